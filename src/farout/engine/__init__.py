@@ -1,0 +1,1 @@
+"""Passes over partitions, and the summaries that merge across them."""

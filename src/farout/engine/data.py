@@ -1,0 +1,157 @@
+"""What a method is fitted to: a table that it can sample, or pass over one partition at a time."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+
+from farout.arrays import Ints
+from farout.tables.batch import Batch, joined
+from farout.tables.layout import Layout
+from farout.threads import Mapper, on_threads
+
+R = TypeVar("R")
+
+SEED = 1977
+# Up to this many cells, a sample does not depend on the order of the rows. More costs hashing.
+SHUFFLE_PROOF_CELLS = 4_000_000
+
+
+class Partition(Protocol):
+    """Rows that can be loaded as a batch, here or on a worker."""
+
+    @property
+    def rows(self) -> int: ...
+
+    def load(self) -> Batch: ...
+
+
+@dataclass(frozen=True)
+class Loaded:
+    batch: Batch
+
+    @property
+    def rows(self) -> int:
+        return len(self.batch)
+
+    def load(self) -> Batch:
+        return self.batch
+
+
+@dataclass(frozen=True)
+class _Derived:
+    partition: Partition
+    step: Callable[[Batch], Batch]
+    rows: int
+
+    def load(self) -> Batch:
+        return self.step(self.partition.load())
+
+
+@dataclass(frozen=True, eq=False)
+class Data:
+    """An in-memory table is the case of one partition. Work given to `map` or `derive` must
+    pickle (a module's function, or a `partial` of one), because it may run on a cluster."""
+
+    layout: Layout
+    partitions: Sequence[Partition]
+    held: bool = True
+    """Whether all the rows fit in memory. If not, ask `sample` for a bounded number."""
+    groups: Sequence[str | None] | None = None
+    """With `by`, each group's label. Only a method with `vectorises_groups` sees any."""
+    mapper: Mapper = on_threads
+    memo: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
+    """Summaries that were already paid for with a pass."""
+
+    @classmethod
+    def of(cls, batch: Batch) -> "Data":
+        """A table of just these rows."""
+        return cls(batch.layout, [Loaded(replace(batch, place=0, groups=None))])
+
+    @property
+    def rows(self) -> int:
+        return sum(partition.rows for partition in self.partitions)
+
+    def map(self, work: Callable[[Batch], R], label: str | None = None) -> Iterator[R]:
+        """One pass: the result of `work` on each partition, in order."""
+        return self.mapper(partial(_on_partition, work), self.partitions, label)
+
+    def derive(
+        self,
+        step: Callable[[Batch], Batch],
+        layout: Layout | None = None,
+        rows: Sequence[int] | None = None,
+    ) -> "Data":
+        """The table after a step on each batch, with the layout and row counts that it leaves."""
+        counts = [each.rows for each in self.partitions] if rows is None else rows
+        derived = [_Derived(p, step, n) for p, n in zip(self.partitions, counts, strict=True)]
+        return replace(
+            self,
+            layout=self.layout if layout is None else layout,
+            partitions=[Loaded(each.load()) for each in derived] if self.held else derived,
+        )
+
+    def select(self, columns: Sequence[int]) -> "Data":
+        return self.derive(partial(Batch.select, columns=columns), self.layout.take(columns))
+
+    def draw(self, most: int) -> Batch:
+        """Up to `most` rows at seeded positions, in the table's order, however it is split."""
+        if ("draw", most) not in self.memo:
+            sizes = [each.rows for each in self.partitions]
+            picks = [*zip(self.partitions, seeded_picks(sizes, most), strict=True)]
+            wanted = [pick for pick in picks if pick[1] is None or len(pick[1])] or picks[:1]
+            self.memo["draw", most] = joined(list(self.mapper(_picked, wanted, "Sampling")))
+        drawn: Batch = self.memo["draw", most]
+        return drawn
+
+    def sample(self, most: int) -> Batch:
+        """Up to `most` rows, in a pseudo-random order that their content decides.
+
+        Shuffling or splitting the table leaves the sample as it is, so a seeded fit to it does
+        not change either. Equal rows stand together; use `spaced` for a smaller sample.
+        """
+        pool = self.draw(max(most, SHUFFLE_PROOF_CELLS // len(self.layout)))
+        if ("order", len(pool)) not in self.memo:
+            self.memo["order", len(pool)] = np.argsort(_fingerprints(pool))
+        return pool.take(self.memo["order", len(pool)][spaced(len(pool), most)])
+
+
+def spaced(count: int, most: int) -> Ints:
+    """Up to `most` positions spread evenly over `range(count)`."""
+    taken = min(count, most)
+    return (2 * np.arange(taken) + 1) * count // (2 * max(taken, 1))
+
+
+def seeded_picks(sizes: Sequence[int], most: int) -> list[Ints | None]:
+    """The rows to take from each part for a sample of the whole; None takes them all."""
+    total = sum(sizes)
+    if total <= most:
+        return [None] * len(sizes)
+    # One row from each of `most` equal stretches: no sorting, and no period to fall in step with.
+    edges = (np.arange(most + 1) * (total / most)).astype(np.int64)
+    chosen = edges[:-1] + (np.random.default_rng(SEED).random(most) * np.diff(edges)).astype(int)
+    starts = np.cumsum([0, *sizes])
+    cuts = np.searchsorted(chosen, starts)
+    return [chosen[cuts[at] : cuts[at + 1]] - starts[at] for at in range(len(sizes))]
+
+
+def _on_partition(work: Callable[[Batch], R], partition: Partition) -> R:
+    return work(partition.load())
+
+
+def _picked(pick: tuple[Partition, Ints | None]) -> Batch:
+    partition, rows = pick
+    return partition.load() if rows is None else partition.load().take(rows)
+
+
+def _fingerprints(batch: Batch) -> np.ndarray[Any, np.dtype[np.uint64]]:
+    """A hash of each row that no library's version can change."""
+    mixed = np.zeros(len(batch), np.uint64)
+    for position in range(len(batch.layout)):
+        values = batch.column(position)
+        mixed ^= np.where(values == values, values + 0.0, np.inf).view(np.uint64)
+        mixed ^= mixed >> np.uint64(32)
+        mixed *= np.uint64(0x9E3779B97F4A7C15)
+    return mixed

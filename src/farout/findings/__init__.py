@@ -1,0 +1,1 @@
+"""What a method reports about cells and rows."""

@@ -1,0 +1,63 @@
+"""Findings as a method gives them: columns of arrays, with sentences left for later."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from farout.arrays import Array, Bools, Floats, Ints
+
+Kind: TypeAlias = Literal["value", "relation", "row"]
+
+MISSING_CODE = "missing-code"
+"""The cause whose correction is a blank when there is no suggestion."""
+
+TOP_SCORE = 1e30
+"""Scores are finite: this is the score of an infinite value."""
+
+
+class Choice(NamedTuple):
+    """One of a few strings for each finding: `options[picks[i]]`."""
+
+    options: Sequence[str | None]
+    picks: Array
+
+
+Words: TypeAlias = str | Choice | None
+Numbers: TypeAlias = float | Floats
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Found:
+    """Some findings in one batch. A single value stands for all of them; NaN means none.
+
+    A method gives at most one finding for a cell, and at most one `row` finding for a row.
+    """
+
+    row: Ints
+    """Positions in the batch."""
+    kind: Kind | Choice
+    score: Numbers
+    """Finite, and comparable across all that one method finds."""
+    far: bool | Bools
+    reason: str | Choice
+    """One plain sentence as a template. Its slots are {column}, {value}, {expected}, {low},
+    {high}, {suggestion}, {score} and {figure}. Pass users' text in it through `verbatim`."""
+    column: Words = None
+    value: Numbers = np.nan
+    expected: Numbers = np.nan
+    low: Numbers = np.nan
+    high: Numbers = np.nan
+    cause: Words = None
+    suggestion: Numbers = np.nan
+    figure: Numbers = np.nan
+    """Any other number that the reason needs."""
+    against: Words = None
+    """The column that shows the finding best in a plot: the main predictor of a `relation`
+    finding's cell, or the column that contributes most to a `row` finding."""
+
+
+def verbatim(text: str) -> str:
+    """Users' text, made safe to stand in a reason's template."""
+    return text.replace("{", "{{").replace("}", "}}")

@@ -1,0 +1,1 @@
+"""The detection methods: one file each, behind the protocol in `protocol`."""

@@ -1,0 +1,176 @@
+"""What every method is: options that `fit` to plain data, which then judges any batch."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+import polars as pl
+
+from farout.arrays import Array, Floats
+from farout.engine.data import Data
+from farout.errors import InputError, OptionError, hint
+from farout.findings.found import TOP_SCORE, Choice, Found
+from farout.tables.batch import Batch
+from farout.tables.layout import Layout, Role
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False)
+class Verdict:
+    found: Sequence[Found]
+    scores: Floats | None = None
+    """Each row's score, where judging worked it out anyway."""
+    labels: Mapping[str, Array] = field(default_factory=dict)
+    """Anything else that the method knows of each row, such as its "cluster"."""
+
+
+@dataclass(frozen=True)
+class Question:
+    """A value that fills part of a column and may or may not stand for missing."""
+
+    column: str
+    value: float
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Fitted(ABC):
+    """What a method learned, as a frozen dataclass of plain data.
+
+    Fields hold arrays, numbers, strings, None, tuples of those, mappings from strings to those,
+    and dataclasses of those. That is all that saving a model or sending it to a worker needs.
+    """
+
+    notes: tuple[str, ...] = ()
+    """What the user should know about the fit, a sentence each."""
+    questions: tuple[Question, ...] = ()
+    picked: Mapping[str, float | str] = field(default_factory=dict)
+    """The options that were left out and picked from the data."""
+
+    finds_infinity: ClassVar[bool] = False
+    """Whether `judge` reports infinite cells itself. If not, `verdict` adds them."""
+
+    @abstractmethod
+    def judge(self, batch: Batch) -> Verdict:
+        """The findings. Pure: a row's verdict does not depend on the rest of its batch."""
+
+    @abstractmethod
+    def score(self, batch: Batch) -> Floats:
+        """A finite score for each row, higher being more outlying, and as pure as `judge`."""
+
+    @abstractmethod
+    def check(self, layout: Layout) -> None:
+        """Raise ValueError unless every shape and index is sound. Run on a loaded model."""
+
+    def limits(self, layout: Layout) -> pl.DataFrame | None:
+        """Each column's `column`, `low`, `high` and statistics, if the method has any."""
+        return None
+
+    def with_scores(self, data: Data) -> "Fitted":
+        """This fit, ready to `score`. Work that only scores need goes here, to spare `judge`."""
+        return self
+
+    def verdict(self, batch: Batch) -> Verdict:
+        """`judge`, and a finding for each infinite measure."""
+        verdict = self.judge(batch)
+        if self.finds_infinity or not len(batch.infinite[0]):
+            return verdict
+        rows, columns = batch.infinite
+        infinite = Found(
+            row=rows,
+            kind="value",
+            score=TOP_SCORE,
+            far=True,
+            reason="{column} is {value}, which no measurement can be.",
+            column=Choice(batch.layout.names, columns),
+            value=np.array([batch.column(c)[r] for r, c in zip(rows, columns, strict=True)]),
+        )
+        scores = None if verdict.scores is None else self._topped(verdict.scores, batch)
+        return replace(verdict, found=[*verdict.found, infinite], scores=scores)
+
+    def scores(self, batch: Batch) -> Floats:
+        """`score`, with the top score for a row that holds an infinite value."""
+        return self._topped(self.score(batch), batch)
+
+    def _topped(self, scores: Floats, batch: Batch) -> Floats:
+        if not self.finds_infinity and len(batch.infinite[0]):
+            scores = scores.copy()
+            scores[batch.infinite[0]] = TOP_SCORE
+        return scores
+
+
+class TooFewRowsError(InputError):
+    """Too little to fit. Under `by`, the group is named and the others are still judged."""
+
+
+@dataclass(frozen=True)
+class Method(ABC):
+    """A frozen dataclass whose fields, declared with `option`, are also command-line options."""
+
+    name: ClassVar[str]
+    uses: ClassVar[tuple[Role, ...]] = ("measure", "flag")
+    """The roles that the method reads. With "date" it also gets running numbers."""
+    vectorises_groups: ClassVar[bool] = False
+    """Whether `fit` handles `data.groups`. If not, each group is fitted on its own."""
+
+    def select(self, layout: Layout) -> Layout:
+        """The columns that `fit` and `judge` will get, out of all those on offer."""
+        return layout.take(
+            at
+            for at, column in enumerate(layout)
+            if column.role in self.uses or (column.running and "date" in self.uses)
+        )
+
+    @abstractmethod
+    def fit(self, data: Data) -> Fitted: ...
+
+
+def option(default: T, help: str) -> T:
+    """A method's field, with the line that `--help` shows for it."""
+    declared: T = field(default=default, metadata={"help": help})
+    return declared
+
+
+def require_between(name: str, value: Any, low: float, high: float = math.inf) -> None:
+    """Refuse an option outside the open interval. None, which leaves it to the data, passes."""
+    if value is None:
+        return
+    if isinstance(value, bool) or not isinstance(value, int | float | np.number):
+        raise OptionError(f"{name} must be a number, not {value!r}.")
+    if not low < value < high:
+        span = f"above {low:g}" if high == math.inf else f"between {low:g} and {high:g}"
+        raise OptionError(f"{name} must be {span}, not {value}.")
+
+
+def require_count(name: str, value: Any, least: int = 1, most: float = math.inf) -> None:
+    """Refuse an option that is not a whole number in range. None passes."""
+    whole = isinstance(value, int | np.integer) and not isinstance(value, bool)
+    if value is not None and not (whole and least <= value <= most):
+        span = f"of at least {least}" if most == math.inf else f"from {least} to {most:,}"
+        raise OptionError(f"{name} must be a whole number {span}, not {value!r}.")
+
+
+def require_choice(name: str, value: Any, choices: Sequence[str]) -> None:
+    if value not in choices:
+        raise OptionError(f'{name} cannot be "{value}". {hint(str(value), choices)}')
+
+
+def require_shape(array: Array, shape: Sequence[int | None], dtype: type = np.float64) -> None:
+    """For `Fitted.check`: refuse an array of another type or shape. None matches any length."""
+    if not (
+        isinstance(array, np.ndarray)
+        and array.dtype == dtype
+        and array.ndim == len(shape)
+        and all(want in (None, got) for want, got in zip(shape, array.shape, strict=True))
+    ):
+        raise ValueError(f"an array is not {np.dtype(dtype)} of shape {tuple(shape)}")
+
+
+def require_indices(array: Array, count: int, least: int = 0) -> None:
+    """For `Fitted.check`: refuse an index that would lead a kernel out of bounds."""
+    if array.size and not least <= array.min() <= array.max() < count:
+        raise ValueError(f"an index is outside {least} to {count - 1}")

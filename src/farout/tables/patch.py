@@ -1,0 +1,86 @@
+"""The changes that a treatment makes to one part of a table."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from farout.arrays import Ints
+
+CHANGES_SCHEMA = pl.Schema(
+    {
+        "row": pl.Int64,
+        "column": pl.String,
+        "action": pl.String,
+        "old": pl.Float64,
+        "new": pl.Float64,
+        "label": pl.String,
+        "reason": pl.String,
+    }
+)
+
+
+class Edit(NamedTuple):
+    """New values for some cells of one column."""
+
+    rows: Ints
+    """Positions in the part, ascending and distinct."""
+    values: pl.Series
+    """Null blanks the cell. Of the column's own type, unless the column has to change type:
+    Float64 for fractions in a column of integers, String for the labels of bins."""
+    reason: pl.Series | str
+
+
+class Drop(NamedTuple):
+    """Records to remove."""
+
+    rows: Ints
+    """Positions in the part, ascending and distinct. None of them is also edited."""
+    reason: pl.Series | str
+
+
+@dataclass(frozen=True)
+class Patch:
+    edits: Mapping[str, Edit] = field(default_factory=dict)
+    drop: Drop = field(default_factory=lambda: Drop(np.empty(0, np.int64), ""))
+    added: pl.DataFrame | None = None
+    """Columns to append, with a value for every row of the part."""
+
+    def edited(self, column: pl.Series) -> pl.Series:
+        """A copy of the column with its edits made."""
+        rows, values, _ = self.edits[column.name]
+        if len(rows) == len(column):
+            return values.alias(column.name)
+        return column.cast(values.dtype).clone().scatter(rows, values)
+
+    def kept(self, rows: int) -> np.ndarray[tuple[int], np.dtype[np.bool_]]:
+        """Which of the part's rows stay."""
+        mask = np.ones(rows, np.bool_)
+        mask[self.drop.rows] = False
+        return mask
+
+    def apply(self, frame: pl.DataFrame) -> pl.DataFrame:
+        treated = frame.with_columns(self.edited(frame.get_column(name)) for name in self.edits)
+        if self.added is not None:
+            treated = treated.hstack(self.added)
+        return treated.filter(self.kept(frame.height)) if len(self.drop.rows) else treated
+
+    def changes(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """One row for each edited cell and each dropped record, in the order of the part."""
+        pieces = [pl.DataFrame(schema=CHANGES_SCHEMA)]
+        for name, (rows, values, reason) in self.edits.items():
+            labels = values.dtype == pl.String
+            pieces.append(
+                pl.DataFrame({"row": rows}).with_columns(
+                    column=pl.lit(name),
+                    action=pl.when(values.is_null()).then(pl.lit("blank")).otherwise(pl.lit("set")),
+                    old=frame.get_column(name).gather(rows).cast(pl.Float64),
+                    reason=pl.lit(reason),
+                    **{"label": values} if labels else {"new": values.cast(pl.Float64)},
+                )
+            )
+        dropped = pl.DataFrame({"row": self.drop.rows})
+        pieces.append(dropped.with_columns(action=pl.lit("drop"), reason=pl.lit(self.drop.reason)))
+        return pl.concat(pieces, how="diagonal").sort("row", maintain_order=True)

@@ -1,0 +1,69 @@
+"""A table as the rest of farout sees it: a schema, and parts that are read one at a time."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+import polars as pl
+
+from farout.arrays import Ints
+
+
+class Part(Protocol):
+    """A run of data rows that fits in memory. A part pickles, so that a worker can read it."""
+
+    @property
+    def rows(self) -> int: ...
+
+    @property
+    def path(self) -> Path | None:
+        """The file that holds the part, if any."""
+
+    def read(self, columns: Sequence[str] | None = None) -> pl.DataFrame:
+        """The rows, typed as in the source's schema; missing cells are null or NaN."""
+
+    def lines(self, rows: Ints) -> Ints | None:
+        """The file's 1-based line, or the sheet's row, of each of these rows of the part."""
+
+
+@dataclass(frozen=True)
+class FramePart:
+    """A part that is already in memory and has no lines."""
+
+    frame: pl.DataFrame
+    path: Path | None = None
+
+    @property
+    def rows(self) -> int:
+        return self.frame.height
+
+    def read(self, columns: Sequence[str] | None = None) -> pl.DataFrame:
+        if columns is None:
+            return self.frame
+        # By position, because `select` would read a name such as "^a.*$" as a pattern.
+        return pl.DataFrame([self.frame.get_column(name) for name in columns])
+
+    def lines(self, rows: Ints) -> Ints | None:
+        return None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    """A table. Each file format subclasses it to add what writing the table back needs."""
+
+    name: str
+    """What messages call the table, such as "sales.csv"."""
+    schema: Mapping[str, pl.DataType]
+    """Unique column names, in order, with the types that every part reads as."""
+    parts: Sequence[Part]
+    held: bool = True
+    """Whether the table is in memory whole. If not, each pass reads the parts again."""
+    notes: Sequence[str] = ()
+    """What the reader skipped, assumed or could not read, a sentence each."""
+    places: Mapping[str, int] = field(default_factory=dict)
+    """Decimal places of the columns that are written with a fixed number, as money is."""
+
+    @property
+    def rows(self) -> int:
+        return sum(part.rows for part in self.parts)

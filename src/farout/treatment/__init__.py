@@ -1,0 +1,1 @@
+"""Treatments, smoothing and decisions: from findings to changes."""
