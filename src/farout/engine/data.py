@@ -27,6 +27,9 @@ class Partition(Protocol):
 
     def load(self) -> Batch: ...
 
+    def select(self, columns: Sequence[int]) -> "Partition":
+        """The same rows with fewer columns, which may be cheaper to load."""
+
 
 @dataclass(frozen=True)
 class Loaded:
@@ -39,15 +42,23 @@ class Loaded:
     def load(self) -> Batch:
         return self.batch
 
+    def select(self, columns: Sequence[int]) -> Partition:
+        return Loaded(self.batch.select(columns))
+
 
 @dataclass(frozen=True)
-class _Derived:
+class Derived:
+    """A partition with a step applied each time that it is loaded."""
+
     partition: Partition
     step: Callable[[Batch], Batch]
     rows: int
 
     def load(self) -> Batch:
         return self.step(self.partition.load())
+
+    def select(self, columns: Sequence[int]) -> Partition:
+        return Derived(self, partial(Batch.select, columns=columns), self.rows)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +85,10 @@ class Data:
     def rows(self) -> int:
         return sum(partition.rows for partition in self.partitions)
 
+    @property
+    def group_count(self) -> int:
+        return 1 if self.groups is None else len(self.groups)
+
     def map(self, work: Callable[[Batch], R], label: str | None = None) -> Iterator[R]:
         """One pass: the result of `work` on each partition, in order."""
         return self.mapper(partial(_on_partition, work), self.partitions, label)
@@ -86,7 +101,7 @@ class Data:
     ) -> "Data":
         """The table after a step on each batch, with the layout and row counts that it leaves."""
         counts = [each.rows for each in self.partitions] if rows is None else rows
-        derived = [_Derived(p, step, n) for p, n in zip(self.partitions, counts, strict=True)]
+        derived = [Derived(p, step, n) for p, n in zip(self.partitions, counts, strict=True)]
         return replace(
             self,
             layout=self.layout if layout is None else layout,
@@ -94,10 +109,14 @@ class Data:
         )
 
     def select(self, columns: Sequence[int]) -> "Data":
-        return self.derive(partial(Batch.select, columns=columns), self.layout.take(columns))
+        if list(columns) == list(range(len(self.layout))):
+            return self
+        partitions = [each.select(columns) for each in self.partitions]
+        return replace(self, layout=self.layout.take(columns), partitions=partitions)
 
     def draw(self, most: int) -> Batch:
         """Up to `most` rows at seeded positions, in the table's order, however it is split."""
+        most = min(most, self.rows)
         if ("draw", most) not in self.memo:
             sizes = [each.rows for each in self.partitions]
             picks = [*zip(self.partitions, seeded_picks(sizes, most), strict=True)]

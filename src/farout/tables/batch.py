@@ -1,6 +1,6 @@
 """Rows as methods see them: every column as float64, with NaN for a missing cell."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,10 +10,13 @@ import polars as pl
 from farout.arrays import Bools, Floats, Ints, frozen
 from farout.errors import InputError
 from farout.tables.layout import Column, Layout
+from farout.threads import in_blocks
 
 UNSEEN = -1.0
 """The code of a category value that is not among the column's levels."""
 MICROSECONDS_A_DAY = 86_400e6
+# Cells turned from rows to columns, or back, at a time: few enough to stay in cache.
+TRANSPOSED_CELLS = 1 << 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,15 +44,36 @@ class Batch:
 
     def column(self, position: int) -> Floats:
         """One column, read-only and contiguous, infinite values included."""
-        if isinstance(self.cells, np.ndarray):
-            return frozen(self.cells[:, position])
-        return frozen(self.cells[position])
+        return self.columns[position]
+
+    @cached_property
+    def columns(self) -> Sequence[Floats]:
+        cells = self.cells
+        if not isinstance(cells, np.ndarray):
+            return [frozen(column) for column in cells]
+        if cells.flags.f_contiguous:
+            return list(frozen(cells.T))
+        turned = np.empty(cells.shape[::-1])
+        self._in_blocks(lambda rows: np.copyto(turned[:, rows], cells[rows].T))
+        return list(frozen(turned))
+
+    def _in_blocks(self, work: Callable[[slice], object]) -> None:
+        size = max(64, TRANSPOSED_CELLS // len(self.layout))
+
+        def span(start: int, stop: int) -> None:
+            for first in range(start, stop, size):
+                work(slice(first, first + size))
+
+        in_blocks(span, len(self), 32 * size)
 
     @cached_property
     def _stacked(self) -> Floats:
-        if isinstance(self.cells, np.ndarray):
-            return frozen(self.cells, np.float64)
-        return frozen(np.stack(self.cells, axis=1))
+        cells = self.cells
+        if isinstance(cells, np.ndarray):
+            return frozen(cells, np.float64)
+        stacked = np.empty((len(self), len(cells)))
+        self._in_blocks(lambda rows: np.stack([c[rows] for c in cells], axis=1, out=stacked[rows]))
+        return frozen(stacked)
 
     @cached_property
     def infinite(self) -> tuple[Ints, Ints]:
@@ -68,8 +92,13 @@ class Batch:
 
     def take(self, rows: Ints | Bools | slice) -> "Batch":
         cells = self.cells
-        if isinstance(self.place, int) and isinstance(rows, slice):
-            place: int | Ints | None = self.place + rows.indices(len(self))[0]
+        if isinstance(rows, np.ndarray) and rows.dtype == np.bool_:
+            rows = np.flatnonzero(rows)
+        place: int | Ints | None
+        if isinstance(self.place, int) and isinstance(rows, np.ndarray):
+            place = self.place + rows.astype(np.int64)
+        elif isinstance(self.place, int) and isinstance(rows, slice) and rows.step is None:
+            place = self.place + rows.indices(len(self))[0]
         else:
             place = None if (positions := self.positions) is None else positions[rows]
         return Batch(
@@ -86,6 +115,17 @@ class Batch:
             layout=self.layout.take(columns),
             cells=cells[:, columns] if isinstance(cells, np.ndarray) else [cells[c] for c in columns],
         )
+
+    def mapped(self, change: Callable[[int, Floats], Floats]) -> "Batch":
+        """The same rows, with each column replaced by `change(position, values)`."""
+        columns = self.columns
+        together = max(1, TRANSPOSED_CELLS * 4 // max(len(self), 1))
+        changed = in_blocks(
+            lambda start, stop: [change(at, columns[at]) for at in range(start, stop)],
+            len(columns),
+            together,
+        )
+        return replace(self, cells=[column for block in changed for column in block])
 
     def as_new(self) -> "Batch":
         """The same rows, to be judged as if the fit had never seen them."""

@@ -1,0 +1,193 @@
+"""Exact order statistics of every column and group, in bounded memory.
+
+A sample brackets each wanted rank. A pass then counts the values below the bracket and keeps
+those inside, among which the rank is selected. If the bracket holds too many to keep, a share of
+them narrows it for another pass, as after Floyd and Rivest (1975). Luck decides only how many
+passes it takes, never the answer.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import count
+from typing import TypeAlias
+
+import numpy as np
+
+from farout.arrays import Array, Floats, Ints
+from farout.engine.data import Data
+from farout.engine.groups import Groups
+from farout.engine.passes import column_pass, over_blocks
+from farout.engine.sieve import Sieved, merged_sieves, sieved
+from farout.tables.batch import Batch
+from farout.threads import on_threads
+
+Positions: TypeAlias = Callable[[Ints], Array]
+"""From counts with a last axis of one, the wanted 0-based positions along that axis. A fraction
+asks for a value between two neighbours."""
+
+# Up to here, sorting a column is quicker than bracketing it.
+SORTED_ROWS = 100_000
+# The values that one pass may keep, which bounds memory.
+KEPT_VALUES = 8_000_000
+# With fewer kept for a bracket than this, a pass would hardly narrow it.
+LEAST_KEPT = 200
+# Half a bracket's width, in standard errors: wider keeps more, narrower misses more.
+MARGIN = 4.0
+LOWEST = -np.finfo(np.float64).max
+
+
+def order_statistics(data: Data, positions: Positions) -> tuple[Ints, Floats]:
+    """The count of finite values by column and group, and the values at their `positions`."""
+    if data.rows <= SORTED_ROWS or (data.held and data.groups is not None):
+        size, pairs = _by_sorting(data.draw(data.rows), data.group_count, positions)
+    else:
+        size, pairs = _Search(data, positions).finished()
+    share = _wanted(positions, size) % 1
+    lower, upper = pairs[..., 0], pairs[..., 1]
+    # Halved first, so that the gap between two huge values cannot overflow.
+    between = np.where(share == 0.5, lower / 2 + upper / 2, lower + (upper / 2 - lower / 2) * 2 * share)
+    return size, np.where(size[..., None] > 0, between, np.nan)
+
+
+def _wanted(positions: Positions, size: Ints) -> Floats:
+    last = np.maximum(size[..., None] - 1, 0)
+    return np.clip(positions(size[..., None]), 0, last).astype(np.float64)
+
+
+def _ranks(positions: Positions, size: Ints) -> Ints:
+    """The whole ranks on either side of each position, along a new last axis."""
+    wanted = _wanted(positions, size)
+    return np.stack([np.floor(wanted), np.ceil(wanted)], axis=-1).astype(np.int64)
+
+
+def _at(stack: Floats, ranks: Ints) -> Floats:
+    """From each row of sorted values, those at its ranks."""
+    rows = np.arange(len(stack)).reshape(-1, *[1] * (ranks.ndim - 1))
+    values: Floats = stack[rows, np.clip(ranks, 0, stack.shape[1] - 1)]
+    return values
+
+
+def _by_sorting(batch: Batch, group_count: int, positions: Positions) -> tuple[Ints, Floats]:
+    groups = Groups(batch.groups, group_count)
+    size = np.zeros((len(batch.layout), group_count), np.int64)
+    pairs = np.zeros(_ranks(positions, size).shape)
+
+    def select(column: int, _: slice) -> None:
+        for members, stack, finite in groups.sorted(batch.column(column)):
+            size[column, members] = finite
+            picked = _at(stack, _ranks(positions, finite))
+            pairs[column, members] = np.where(finite[:, None, None] > 0, picked, 0.0)
+
+    groups.prepare_sorting()
+    over_blocks(batch, select, range(len(size)), max(len(batch), 1))
+    return size, pairs
+
+
+def _bracket(stack: Floats, size: Ints, share: Floats, outer: Floats) -> tuple[Floats, Floats]:
+    """Four cuts around a share of each row of sorted samples, and the share that they enclose.
+
+    Values between the outer and inner cut of a side are all equal, and need only be counted.
+    Where the sample is too small to tell, the cuts in `outer` stay.
+    """
+    reach = MARGIN * np.sqrt(size * share * (1 - share)) + 3
+    first = np.floor(share * size - reach).astype(np.int64)
+    last = np.ceil(share * size + reach).astype(np.int64)
+    open_low, open_high = first < 0, last >= size
+    low = np.where(open_low, outer[..., 0], _at(stack, first))
+    high = np.where(open_high, outer[..., 1], _at(stack, last))
+    with np.errstate(over="ignore"):
+        after_low, after_high = np.nextafter(low, np.inf), np.nextafter(high, np.inf)
+    tied_low = ~open_low & (_at(stack, first + 1) == low)
+    tied_high = ~open_high & (_at(stack, last - 1) == high)
+    inner_low = np.where(tied_low, after_low, low)
+    outer_high = np.where(open_high, high, after_high)
+    inner_high = np.maximum(np.where(tied_high, high, outer_high), inner_low)
+    enclosed = (np.minimum(last, size) - np.maximum(first, 0) + 1) / (size + 1)
+    return np.stack([low, inner_low, inner_high, outer_high], axis=-1), enclosed
+
+
+class _Search:
+    """The brackets of one search, by column, group and target."""
+
+    def __init__(self, data: Data, positions: Positions) -> None:
+        self.data, self.positions = data, positions
+        self.size = np.zeros((len(data.layout), data.group_count), np.int64)
+        self.pairs = np.full(_ranks(positions, self.size).shape, np.nan)
+        shape = self.pairs.shape[:-1]
+        self.cuts = np.tile([LOWEST, LOWEST, np.inf, np.inf], (*shape, 1))
+        # The sample that balances the cost of sorting it against that of the values kept.
+        sample = data.draw(min(int(data.rows ** (2 / 3)) * 2, KEPT_VALUES // 2 // shape[0] + 1000))
+        self.scale = data.rows / len(sample)
+        self.inside = np.full(shape, self.scale)
+        groups = Groups(sample.groups, data.group_count)
+        over_blocks(sample, lambda c, _: self._start(c, sample, groups), range(shape[0]), len(sample))
+
+    def _start(self, column: int, sample: Batch, groups: Groups) -> None:
+        for members, stack, finite in groups.sorted(sample.column(column)):
+            guess = (np.maximum(finite, 1) * self.scale).astype(np.int64)
+            share = _wanted(self.positions, guess) / guess[:, None]
+            cuts, enclosed = _bracket(stack, finite[:, None], share, np.array([LOWEST, np.inf]))
+            self.cuts[column, members] = cuts
+            self.inside[column, members] = enclosed * guess[:, None]
+
+    def finished(self) -> tuple[Ints, Floats]:
+        for attempt in count():
+            rates = self._rates()
+            columns = np.flatnonzero(rates.any(axis=(1, 2)))
+            if not len(columns):
+                break
+            work = partial(sieved, self.cuts[columns], rates[columns], attempt)
+            found = column_pass(self.data.select(columns.tolist()), work, merged_sieves)
+            steps = list(zip(columns, found, rates[columns], strict=True))
+            list(on_threads(lambda step: self._advance(*step), steps))
+        return self.size, self.pairs
+
+    def _rates(self) -> Floats:
+        """The share of each bracket's values that the next pass keeps; 0 makes it wait."""
+        inside = np.where(np.isnan(self.pairs).any(axis=-1), np.maximum(self.inside, 1), 0)
+        allowed = np.inf
+        if inside.sum() > KEPT_VALUES:
+            allowed = max(LEAST_KEPT, KEPT_VALUES / np.count_nonzero(inside))
+        kept = np.minimum(inside, allowed)
+        waiting = (np.cumsum(kept).reshape(kept.shape) - kept) >= KEPT_VALUES
+        rates: Floats = np.where(waiting, 0.0, kept / np.maximum(inside, 1))
+        return rates
+
+    def _advance(self, column: int, found: Sieved, rates: Floats) -> None:
+        self.size[column] = found.size
+        self.pairs[column, found.size == 0] = 0.0
+        ranks = _ranks(self.positions, found.size)
+        for target in np.flatnonzero(rates.any(axis=0)):
+            self._settle(column, target, found, ranks[:, target], rates[:, target])
+
+    def _settle(self, column: int, target: int, found: Sieved, ranks: Ints, rate: Floats) -> None:
+        """Fill in the ranks that this pass reached, and bracket the others anew."""
+        pairs, cuts = self.pairs[column, :, target], self.cuts[column, :, target]
+        edges = np.column_stack([np.full(len(cuts), LOWEST), cuts, np.full(len(cuts), np.inf)])
+        below = np.column_stack([np.zeros_like(found.size), found.below[:, target], found.size])
+        stretch = (ranks[..., None] >= below[:, None, 1:5]).sum(axis=-1)
+        sought = np.isnan(pairs) & (rate > 0)[:, None]
+        tied = sought & (stretch % 2 == 1)
+        pairs[tied] = np.take_along_axis(edges, stretch, axis=1)[tied]
+        sought &= ~tied
+
+        asked = np.flatnonzero(sought.any(axis=1))
+        first = np.where(sought, stretch, 4).min(axis=1)[asked]
+        last = np.where(sought, stretch, 0).max(axis=1)[asked] + 1
+        cuts[asked] = np.column_stack([edges[asked, first]] * 2 + [edges[asked, last]] * 2)
+        self.inside[column, asked, target] = below[asked, last] - below[asked, first]
+
+        values, groups = found.between(target)
+        for members, stack, finite in groups.sorted(values):
+            within = ranks[members] - below[members, 2:3]
+            held = sought[members] & (stretch[members] == 2)
+            whole = held & (rate[members] == 1)[:, None]
+            pairs[members] = np.where(whole, _at(stack, within), pairs[members])
+            thinned = (held & ~whole).any(axis=1) & (held == sought[members]).all(axis=1)
+            if thinned.any():
+                narrowed = members[thinned]
+                share = within[thinned, 0] / self.inside[column, narrowed, target]
+                cuts[narrowed], enclosed = _bracket(
+                    stack[thinned], finite[thinned], share.clip(0, 1), edges[narrowed, 2:4]
+                )
+                self.inside[column, narrowed, target] *= enclosed
