@@ -1,0 +1,52 @@
+"""The formats that can be written, and which one a file's name asks for."""
+
+import gzip
+from pathlib import Path
+from typing import BinaryIO, Literal, cast
+
+from farout.errors import OptionError
+
+FORMATS = {
+    ".csv": "csv",
+    ".tsv": "tsv",
+    ".tab": "tsv",
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".parquet": "parquet",
+    ".pq": "parquet",
+    ".arrow": "arrow",
+    ".feather": "arrow",
+    ".ipc": "arrow",
+    ".xlsx": "xlsx",
+}
+TEXT_FORMATS = ("csv", "tsv", "jsonl")
+
+GZIP_LEVEL = 4
+"""Higher levels save a few percent of a table's size and take several times as long."""
+
+
+def zipped(path: Path) -> bool:
+    return path.suffix.lower() == ".gz"
+
+
+def extension(path: Path) -> str:
+    """The extension in lower case, looking past ".gz"."""
+    return Path(path.stem if zipped(path) else path.name).suffix.lower()
+
+
+def format_of(path: Path) -> str:
+    """The format that the name asks for."""
+    format = FORMATS.get(extension(path))
+    if format is None or (zipped(path) and format not in TEXT_FORMATS):
+        raise OptionError(
+            f'Cannot tell which format to write from the name "{path.name}". End it in .csv, '
+            ".tsv, .jsonl (each with or without .gz), .parquet, .arrow or .xlsx."
+        )
+    return format
+
+
+def open_bytes(path: Path, mode: Literal["rb", "wb"], gzipped: bool) -> BinaryIO:
+    """The file's content. A gzip header gets no time, so that equal tables give equal files."""
+    if gzipped:
+        return cast(BinaryIO, gzip.GzipFile(path, mode, GZIP_LEVEL, mtime=0))
+    return path.open(mode)

@@ -1,0 +1,67 @@
+"""Columns made plain enough for formats that hold only numbers, dates and text."""
+
+import polars as pl
+
+RUNS_AS_FORMULA = r"^(\s*[=+\-@]|[\t\r])"
+HARMLESS = r"^\s*[+\-]([\d.,]*([eE][+\-]?\d+)?%?|inf)\s*$"
+"""A signed number or a lone dash, which a spreadsheet shows and does not run."""
+
+
+def nameless(column: pl.Series) -> pl.Series:
+    """Many Series methods select the column by name, and read one like "^a$" as a pattern."""
+    return column.alias("v")
+
+
+def for_json(frame: pl.DataFrame) -> pl.DataFrame:
+    """Bytes as hexadecimal text, however deep they lie."""
+    return frame.select(_hexed(pl.nth(at), dtype) for at, dtype in enumerate(frame.dtypes))
+
+
+def for_cells(frame: pl.DataFrame) -> pl.DataFrame:
+    """Also lists and records as JSON, and durations and categories as text."""
+    return pl.DataFrame({column.name: _flat(nameless(column)) for column in for_json(frame)})
+
+
+def defused(column: pl.Series) -> pl.Series:
+    """An apostrophe before each text that a spreadsheet would run on opening a CSV."""
+    text = nameless(column)
+    runs = text.str.contains(RUNS_AS_FORMULA) & ~text.str.contains(HARMLESS)
+    return ("'" + text).zip_with(runs, text).alias(column.name) if runs.any() else column
+
+
+def as_json(column: pl.Series) -> pl.Series:
+    """Each value as JSON text."""
+    records = column.to_frame("v").to_struct("v").struct.json_encode()
+    return records.str.strip_prefix('{"v":').str.strip_suffix("}")
+
+
+def _hexed(values: pl.Expr, dtype: pl.DataType | type[pl.DataType]) -> pl.Expr:
+    if not _holds_bytes(dtype):
+        return values
+    if isinstance(dtype, pl.List | pl.Array):
+        return values.cast(pl.List(dtype.inner)).list.eval(_hexed(pl.element(), dtype.inner))
+    if isinstance(dtype, pl.Struct):
+        return values.struct.with_fields(
+            _hexed(pl.field(field.name), field.dtype)
+            for field in dtype.fields
+            if _holds_bytes(field.dtype)
+        )
+    return values.bin.encode("hex")
+
+
+def _holds_bytes(dtype: pl.DataType | type[pl.DataType]) -> bool:
+    if isinstance(dtype, pl.List | pl.Array):
+        return _holds_bytes(dtype.inner)
+    if isinstance(dtype, pl.Struct):
+        return any(_holds_bytes(field.dtype) for field in dtype.fields)
+    return dtype == pl.Binary
+
+
+def _flat(column: pl.Series) -> pl.Series:
+    if column.dtype.is_nested():
+        return as_json(column).set(column.is_null(), None)
+    if column.dtype == pl.Duration:
+        return column.dt.to_string("iso")
+    if column.dtype in (pl.Categorical, pl.Enum, pl.Null):
+        return column.cast(pl.String)
+    return column
