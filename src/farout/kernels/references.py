@@ -1,0 +1,188 @@
+"""Scores from the L1 distances to a few thousand reference rows, by brute force.
+
+`reference` holds one row for each feature, so that the inner loops run along memory. A missing
+cell adds nothing to a distance. Every row is worked out alone and in a fixed order, so its result
+is the same in any batch.
+"""
+
+import math
+
+import numpy as np
+
+from farout.arrays import Floats, Ints, Singles
+from farout.kernels.jit import kernel
+
+# Passes that fill a row's missing cells; each one brings them nearer their conditional mean.
+SWEEPS = 8
+# Groups whose minima bound the nearest neighbours: wide enough to vectorise.
+LANES = 64
+
+
+@kernel()
+def _distances(row: Singles, reference: Singles, out: Singles) -> None:
+    out[:] = 0
+    at = 0
+    while at < len(row):
+        a = row[at]
+        if at + 4 <= len(row) and not math.isnan(a + row[at + 1] + row[at + 2] + row[at + 3]):
+            # Four features a pass, because reading and writing `out` is what costs.
+            b, c, d = row[at + 1], row[at + 2], row[at + 3]
+            p, q, r, s = reference[at], reference[at + 1], reference[at + 2], reference[at + 3]
+            for k in range(len(out)):
+                out[k] += (abs(p[k] - a) + abs(q[k] - b)) + (abs(r[k] - c) + abs(s[k] - d))
+            at += 4
+            continue
+        if not math.isnan(a):
+            p = reference[at]
+            for k in range(len(out)):
+                out[k] += abs(p[k] - a)
+        at += 1
+
+
+@kernel()
+def _minima(values: Singles, out: Singles) -> None:
+    """Deal the values out to `len(out)` groups, and keep each group's least."""
+    out[:] = np.inf
+    for start in range(0, len(values), len(out)):
+        dealt = values[start : start + len(out)]
+        for k in range(len(dealt)):
+            out[k] = dealt[k] if dealt[k] < out[k] else out[k]
+
+
+@kernel()
+def _mean_but_least(values: Singles) -> float:
+    total, least = 0.0, math.inf
+    for value in values:
+        total += value
+        least = min(least, value)
+    return (total - least) / (len(values) - 1) if len(values) > 1 else total
+
+
+@kernel()
+def nearest_in_draws(rows: Singles, reference: Singles, draws: int, merged: int) -> Floats:
+    """The mean distance to the nearest row of each draw, for `draws` small and `merged` large ones.
+
+    The least is left out, so that a row scores the same whether or not it is in the reference.
+    """
+    out = np.empty(len(rows))
+    distances = np.empty(reference.shape[1], np.float32)
+    small, large = np.empty(draws, np.float32), np.empty(merged, np.float32)
+    for i in range(len(rows)):
+        _distances(rows[i], reference, distances)
+        _minima(distances, small)
+        _minima(small, large)
+        out[i] = math.sqrt(_mean_but_least(small) * _mean_but_least(large))
+    return out
+
+
+@kernel()
+def _select(distances: Singles, bound: float, least: Singles, chosen: Ints) -> None:
+    """The smallest distances in order, with their positions. None of them exceeds `bound`."""
+    least[:] = np.inf
+    for k in range(len(distances)):
+        value = distances[k]
+        if value <= bound and value < least[-1]:
+            at = len(least) - 1
+            while at and least[at - 1] > value:
+                least[at], chosen[at] = least[at - 1], chosen[at - 1]
+                at -= 1
+            least[at], chosen[at] = value, k
+
+
+@kernel()
+def among_neighbours(
+    rows: Singles, reference: Singles, spacing: Floats, count: int, closest: int, own: bool
+) -> tuple[Floats, Floats, Singles]:
+    """For each row: its mean distance to its `closest` neighbours, the mean `spacing` of its
+    `count` neighbours, and its difference from their mean. With `own`, the rows are the
+    reference's, and none is its own neighbour."""
+    near, around = np.zeros(len(rows)), np.zeros(len(rows))
+    residuals = np.empty(rows.shape, np.float32)
+    distances = np.empty(reference.shape[1], np.float32)
+    lanes, least = np.empty(LANES, np.float32), np.empty(count, np.float32)
+    chosen = np.zeros(count, np.int64)
+    for i in range(len(rows)):
+        _distances(rows[i], reference, distances)
+        if own:
+            distances[i] = np.inf
+        _minima(distances, lanes)
+        _minima(lanes, least)
+        bound = 0.0
+        for value in least:
+            bound = max(bound, value)
+        _select(distances, bound, least, chosen)
+        for k in range(count):
+            around[i] += spacing[chosen[k]] / count
+        for k in range(closest):
+            near[i] += least[k] / closest
+        for j in range(rows.shape[1]):
+            total = 0.0
+            for k in range(count):
+                total += reference[j, chosen[k]]
+            residuals[i, j] = rows[i, j] - total / count
+    return near, around, residuals
+
+
+@kernel()
+def whitened_lengths(rows: Singles, centre: Floats, basis: Floats) -> Floats:
+    """sqrt(|r|^2 - |r basis|^2) for r = row - centre, with the missing cells that make it least."""
+    out = np.empty(len(rows))
+    width, rank = basis.shape
+    r, along = np.empty(width), np.empty(rank)
+    for i in range(len(rows)):
+        along[:] = 0
+        sweeps = 0
+        for j in range(width):
+            r[j] = rows[i, j] - centre[j]
+            if math.isnan(r[j]):
+                r[j], sweeps = 0.0, SWEEPS
+            value, direction = r[j], basis[j]
+            for k in range(rank):
+                along[k] += value * direction[k]
+        for _ in range(sweeps):
+            for j in range(width):
+                if math.isnan(rows[i, j]):
+                    slope, curve = r[j], 1.0
+                    for k in range(rank):
+                        slope -= basis[j, k] * along[k]
+                        curve -= basis[j, k] * basis[j, k]
+                    r[j] -= slope / curve
+                    for k in range(rank):
+                        along[k] -= slope / curve * basis[j, k]
+        total = 0.0
+        for value in r:
+            total += value * value
+        for value in along:
+            total -= value * value
+        out[i] = math.sqrt(total) if total > 0 else 0.0
+    return out
+
+
+@kernel()
+def distance_matrix(rows: Singles, reference: Singles) -> Singles:
+    out = np.empty((len(rows), reference.shape[1]), np.float32)
+    for i in range(len(rows)):
+        _distances(rows[i], reference, out[i])
+    return out
+
+
+@kernel(fastmath={"reassoc"})
+def smooth_terms(
+    rows: Singles, slopes: Floats, landmarks: Singles, weights: Floats, width: float, known: int
+) -> tuple[Floats, Floats]:
+    """For each row: `slopes` times the row plus `weights` times 1 / (1 + distance / width)^2, and
+    its harmonic mean distance, in widths, to the first `known` landmarks."""
+    linear, apart = np.empty(len(rows)), np.empty(len(rows))
+    distances = np.empty(landmarks.shape[1], np.float32)
+    for i in range(len(rows)):
+        _distances(rows[i], landmarks, distances)
+        total = closeness = 0.0
+        for j in range(len(slopes)):
+            total += slopes[j] * rows[i, j]
+        for k in range(len(weights)):
+            similar = width / (width + distances[k])
+            total += weights[k] * similar * similar
+        for k in range(known):
+            closeness += width / (0.01 * width + distances[k])
+        linear[i], apart[i] = total, known / closeness
+    return linear, apart
