@@ -1,1 +1,73 @@
 """Find the outliers in a table, see why each is odd, and treat them without losing anything."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from farout.errors import ColumnError as ColumnError
+    from farout.errors import FaroutError as FaroutError
+    from farout.errors import FormatError as FormatError
+    from farout.errors import InputError as InputError
+    from farout.errors import OptionError as OptionError
+    from farout.errors import OutputError as OutputError
+    from farout.methods.adjusted_iqr import AdjustedIQR as AdjustedIQR
+    from farout.methods.auto import Auto as Auto
+    from farout.methods.chebyshev import Chebyshev as Chebyshev
+    from farout.methods.dbscan import DBSCAN as DBSCAN
+    from farout.methods.distance import Distance as Distance
+    from farout.methods.esd import ESD as ESD
+    from farout.methods.iforest import IsolationForest as IsolationForest
+    from farout.methods.iqr import IQR as IQR
+    from farout.methods.kmeans import KMeans as KMeans
+    from farout.methods.knn import KNN as KNN
+    from farout.methods.lof import LOF as LOF
+    from farout.methods.mad import MAD as MAD
+    from farout.methods.mahalanobis import Mahalanobis as Mahalanobis
+    from farout.methods.regression import Regression as Regression
+    from farout.methods.zscore import ZScore as ZScore
+    from farout.models.fitting import fit as fit
+    from farout.models.model import Model as Model
+    from farout.models.saved import load as load
+    from farout.result import Result as Result
+    from farout.scanning import scan as scan
+    from farout.smoothing import smooth as smooth
+    from farout.tables.writing.undo import undo as undo
+    from farout.treatment.binning import Bins as Bins
+    from farout.treatment.decisions import Decision as Decision
+    from farout.treatment.decisions import Decisions as Decisions
+
+from farout.catalogue import METHODS
+
+__version__ = "0.1.0"
+
+# Each name is imported on first use, so that `farout --help` need not wait for NumPy and Polars.
+_HOMES = {
+    "scan": "scanning",
+    "smooth": "smoothing",
+    "fit": "models.fitting",
+    "load": "models.saved",
+    "undo": "tables.writing.undo",
+    "Result": "result",
+    "Model": "models.model",
+    "Bins": "treatment.binning",
+    **dict.fromkeys(("Decision", "Decisions"), "treatment.decisions"),
+    **dict.fromkeys(
+        ("FaroutError", "InputError", "OptionError", "ColumnError", "OutputError", "FormatError"),
+        "errors",
+    ),
+    **{name: f"methods.{module}" for module, name in METHODS.values()},
+}
+__all__ = list(_HOMES)
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'farout' has no attribute {name!r}")
+        value = globals()[name] = getattr(import_module(f"farout.{_HOMES[name]}"), name)
+        return value

@@ -1,1 +1,74 @@
-"""The command line."""
+"""The command line: one thin module for each command, imported only when it runs."""
+
+import os
+import sys
+from importlib import import_module
+
+import click
+
+from farout import __version__
+from farout.errors import FaroutError
+from farout.text import printable
+
+COMMANDS = {
+    "scan": "List the outliers in a table, worst first, each with its reason.",
+    "review": "Decide on each finding in a local page.",
+    "clean": "Write the table with its outliers treated, and a change log.",
+    "undo": "Get the original back from a cleaned table and its change log.",
+    "smooth": "Replace each value by its bin's mean, median, edge or label.",
+    "fit": "Learn from a table once, and save the model.",
+    "score": "Give each new row a score and a verdict from a saved model.",
+}
+BAD_INPUT, INTERRUPTED = 2, 130
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"farout.cli.{cmd_name}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+    def invoke(self, ctx: click.Context) -> object:
+        from farout.cli.watcher import showing_progress
+
+        try:
+            with showing_progress():
+                return super().invoke(ctx)
+        except FaroutError as error:
+            message = str(error)
+        except click.UsageError as error:
+            message = error.format_message()
+        except MemoryError:
+            message = "Out of memory. Set FAROUT_MEMORY to fewer megabytes to stream the table."
+        except BrokenPipeError:  # The reader has all it wants; Python would complain at exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            ctx.exit(0)
+        except OSError as error:
+            message = str(error)
+        except KeyboardInterrupt:
+            click.echo("Interrupted.", err=True)
+            ctx.exit(INTERRUPTED)
+        click.echo(f"Error: {printable(message)}", err=True)
+        ctx.exit(BAD_INPUT)
+
+
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, prog_name="farout")
+def main() -> None:
+    """Find the outliers in a table, see why each is odd, and treat them without losing anything.
+
+    Start with: farout scan FILE
+    """
+    if reconfigure := getattr(sys.stdout, "reconfigure", None):
+        reconfigure(errors="backslashreplace")

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from farout.tables.layout import Layout
 from farout.threads import Mapper, on_threads
 
 R = TypeVar("R")
+Step: TypeAlias = Callable[[Batch], Batch]
 
 SEED = 1977
 # Up to this many cells, a sample does not depend on the order of the rows. More costs hashing.
@@ -47,18 +48,18 @@ class Loaded:
 
 
 @dataclass(frozen=True)
-class Derived:
+class _Derived:
     """A partition with a step applied each time that it is loaded."""
 
     partition: Partition
-    step: Callable[[Batch], Batch]
+    step: Step
     rows: int
 
     def load(self) -> Batch:
         return self.step(self.partition.load())
 
     def select(self, columns: Sequence[int]) -> Partition:
-        return Derived(self, partial(Batch.select, columns=columns), self.rows)
+        return _Derived(self, partial(Batch.select, columns=columns), self.rows)
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,13 +96,17 @@ class Data:
 
     def derive(
         self,
-        step: Callable[[Batch], Batch],
+        step: Step | Sequence[Step],
         layout: Layout | None = None,
         rows: Sequence[int] | None = None,
     ) -> "Data":
-        """The table after a step on each batch, with the layout and row counts that it leaves."""
+        """The table after a step on each batch, with the layout and row counts that it leaves.
+
+        Given several steps, each partition has its own.
+        """
+        steps = [step] * len(self.partitions) if callable(step) else step
         counts = [each.rows for each in self.partitions] if rows is None else rows
-        derived = [Derived(p, step, n) for p, n in zip(self.partitions, counts, strict=True)]
+        derived = list(map(_Derived, self.partitions, steps, counts))
         return replace(
             self,
             layout=self.layout if layout is None else layout,
@@ -113,6 +118,9 @@ class Data:
             return self
         partitions = [each.select(columns) for each in self.partitions]
         return replace(self, layout=self.layout.take(columns), partitions=partitions)
+
+    def ungrouped(self) -> "Data":
+        return replace(self.derive(partial(replace, groups=None)), groups=None)
 
     def draw(self, most: int) -> Batch:
         """Up to `most` rows at seeded positions, in the table's order, however it is split."""

@@ -45,7 +45,9 @@ def order_statistics(data: Data, positions: Positions) -> tuple[Ints, Floats]:
     share = _wanted(positions, size) % 1
     lower, upper = pairs[..., 0], pairs[..., 1]
     # Halved first, so that the gap between two huge values cannot overflow.
-    between = np.where(share == 0.5, lower / 2 + upper / 2, lower + (upper / 2 - lower / 2) * 2 * share)
+    between = np.where(
+        share == 0.5, lower / 2 + upper / 2, lower + (upper / 2 - lower / 2) * 2 * share
+    )
     return size, np.where(size[..., None] > 0, between, np.nan)
 
 
@@ -120,7 +122,9 @@ class _Search:
         self.scale = data.rows / len(sample)
         self.inside = np.full(shape, self.scale)
         groups = Groups(sample.groups, data.group_count)
-        over_blocks(sample, lambda c, _: self._start(c, sample, groups), range(shape[0]), len(sample))
+        over_blocks(
+            sample, lambda c, _: self._start(c, sample, groups), range(shape[0]), len(sample)
+        )
 
     def _start(self, column: int, sample: Batch, groups: Groups) -> None:
         for members, stack, finite in groups.sorted(sample.column(column)):

@@ -40,7 +40,9 @@ def sieved(
         under = []
         for cut, repeated in enumerate([False, *(edges[:, 1:] == edges[:, :-1]).all(axis=0)]):
             under.append(under[-1] if repeated else values < groups.each(edges[:, cut]))
-            below[:, target, cut] = below[:, target, cut - 1] if repeated else groups.count(under[-1])
+            below[:, target, cut] = (
+                below[:, target, cut - 1] if repeated else groups.count(under[-1])
+            )
         rows = np.flatnonzero(under[1] ^ under[2])
         if rate.min() < 1:
             luck = np.random.default_rng([seed, len(rows)]).random(len(rows))

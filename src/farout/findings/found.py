@@ -15,6 +15,7 @@ MISSING_CODE = "missing-code"
 
 TOP_SCORE = 1e30
 """Scores are finite: this is the score of an infinite value."""
+INFINITE_REASON = "{column} is {value}, which no measurement can be."
 
 
 class Choice(NamedTuple):

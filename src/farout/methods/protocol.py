@@ -2,9 +2,9 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, TypeAlias, TypeVar
 
 import numpy as np
 import polars as pl
@@ -12,11 +12,18 @@ import polars as pl
 from farout.arrays import Array, Floats
 from farout.engine.data import Data
 from farout.errors import InputError, OptionError, hint
-from farout.findings.found import TOP_SCORE, Choice, Found
+from farout.findings.found import INFINITE_REASON, TOP_SCORE, Choice, Found
 from farout.tables.batch import Batch
 from farout.tables.layout import Layout, Role
 
 T = TypeVar("T")
+
+Labels: TypeAlias = Array | Callable[[], Array]
+"""A value for each row, or a picklable way to work them out if they are ever asked for."""
+
+
+def realised(labels: Labels) -> Array:
+    return labels() if callable(labels) else labels
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +31,7 @@ class Verdict:
     found: Sequence[Found]
     scores: Floats | None = None
     """Each row's score, where judging worked it out anyway."""
-    labels: Mapping[str, Array] = field(default_factory=dict)
+    labels: Mapping[str, Labels] = field(default_factory=dict)
     """Anything else that the method knows of each row, such as its "cluster"."""
 
 
@@ -85,7 +92,7 @@ class Fitted(ABC):
             kind="value",
             score=TOP_SCORE,
             far=True,
-            reason="{column} is {value}, which no measurement can be.",
+            reason=INFINITE_REASON,
             column=Choice(batch.layout.names, columns),
             value=np.array([batch.column(c)[r] for r, c in zip(rows, columns, strict=True)]),
         )

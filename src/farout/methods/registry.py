@@ -1,35 +1,18 @@
-"""The methods by name. Adding one takes its file, a line here and a section in the docs."""
+"""From a method's name and options to the method."""
 
 from dataclasses import fields
 from importlib import import_module
 from typing import Any
 
+from farout.catalogue import METHODS
 from farout.errors import OptionError, hint
 from farout.methods.protocol import Method
-
-METHODS = {
-    "auto": "auto:Auto",
-    "iqr": "iqr:IQR",
-    "zscore": "zscore:ZScore",
-    "chebyshev": "chebyshev:Chebyshev",
-    "mad": "mad:MAD",
-    "adjusted-iqr": "adjusted_iqr:AdjustedIQR",
-    "esd": "esd:ESD",
-    "regression": "regression:Regression",
-    "distance": "distance:Distance",
-    "dbscan": "dbscan:DBSCAN",
-    "kmeans": "kmeans:KMeans",
-    "knn": "knn:KNN",
-    "lof": "lof:LOF",
-    "iforest": "iforest:IsolationForest",
-    "mahalanobis": "mahalanobis:Mahalanobis",
-}
 
 
 def method_class(name: str) -> type[Method]:
     if name not in METHODS:
         raise OptionError(f'No method "{name}". {hint(name, METHODS, most=len(METHODS))}')
-    module, attribute = METHODS[name].split(":")
+    module, attribute = METHODS[name]
     found: type[Method] = getattr(import_module(f"farout.methods.{module}"), attribute)
     return found
 

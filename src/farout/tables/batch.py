@@ -113,7 +113,9 @@ class Batch:
         return replace(
             self,
             layout=self.layout.take(columns),
-            cells=cells[:, columns] if isinstance(cells, np.ndarray) else [cells[c] for c in columns],
+            cells=cells[:, columns]
+            if isinstance(cells, np.ndarray)
+            else [cells[c] for c in columns],
         )
 
     def mapped(self, change: Callable[[int, Floats], Floats]) -> "Batch":
@@ -126,6 +128,13 @@ class Batch:
             together,
         )
         return replace(self, cells=[column for block in changed for column in block])
+
+    def in_known_groups(self) -> "Batch":
+        """For summaries: a row of a group that the fit never saw is all missing."""
+        if self.groups is None or not (strangers := self.groups < 0).any():
+            return self
+        known = self.mapped(lambda _, values: np.where(strangers, np.nan, values))
+        return replace(known, groups=np.maximum(self.groups, 0))
 
     def as_new(self) -> "Batch":
         """The same rows, to be judged as if the fit had never seen them."""

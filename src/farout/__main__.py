@@ -1,0 +1,6 @@
+"""`python -m farout`."""
+
+from farout.cli import main
+
+if __name__ == "__main__":
+    main(prog_name="farout")

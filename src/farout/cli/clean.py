@@ -1,0 +1,56 @@
+"""`farout clean`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from farout.cli.options import scan_options
+from farout.cli.outputs import Outputs, output_options, terminal_width
+from farout.cli.scan import scanned
+from farout.cli.treating import deliver, outcome_lines, require_out, writing_options
+from farout.report.terminal import listed_findings
+from farout.rules.rule import TREATMENTS, Treatment
+from farout.text import counted, printable
+from farout.treatment.cleaning import GRADES, Cleaned, require_treatment
+
+
+@click.command("clean")
+@writing_options
+@click.option("--treat", metavar="NAME", help=f"One of {', '.join(TREATMENTS)}.")
+@click.option(
+    "--grade", type=click.Choice(GRADES), default="out", help="With far, treat only the worst."
+)
+@scan_options
+@output_options
+def command(
+    out: str | None,
+    dry_run: bool,
+    values_only: bool,
+    treat: Treatment | None,
+    grade: str,
+    **options: Any,
+) -> None:
+    """Write FILE with its outliers treated, and beside it a change log for `farout undo`.
+
+    FILE itself is never changed. Name a treatment with --treat, or give --decisions or --rules.
+    """
+    require_treatment(treat, grade, bool(options["decisions"] or options["rules"]))
+    require_out(out, dry_run)
+    outputs = Outputs.taken_from(options, out)
+    result = scanned(**options)
+    cleaned = result.clean(treat, grade=grade)
+    outputs.write(result, cleaned)
+    delivered = deliver(cleaned, out, dry_run, values_only)
+    lines = [printable(result.headline), *outcome_lines(cleaned), *_left(cleaned, outputs.top)]
+    click.echo("\n".join([*lines, "", delivered]), err=outputs.json)
+    raise click.exceptions.Exit(outputs.exit_status(result))
+
+
+def _left(cleaned: Cleaned, most: int) -> Iterator[str]:
+    count, worst = cleaned.untreated(most)
+    if count:
+        yield f"\nLeft alone: {counted(count, 'finding')}."
+        yield from listed_findings(worst, terminal_width()) if worst.height else ()
+    if count > worst.height:
+        yield f" ... and {count - worst.height:,} more"

@@ -1,0 +1,125 @@
+"""Options that several commands share. Those of methods and readers come from their fields."""
+
+import csv
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import Field, fields
+from typing import Any, Literal, TypeVar, get_args, get_origin
+
+import click
+
+from farout.catalogue import METHODS
+from farout.methods.registry import method_class
+from farout.tables.reading.options import Reading
+
+C = TypeVar("C", bound=Callable[..., Any])
+
+
+class NameList(click.ParamType[tuple[str, ...]]):
+    """Names between commas. One with a comma in it goes in double quotes."""
+
+    name = "names"
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> tuple[str, ...]:
+        return tuple(next(csv.reader([value]), ())) if isinstance(value, str) else value
+
+
+class Number(click.ParamType[Any]):
+    """Whatever is not a number is passed on, for the method to accept or to explain."""
+
+    name = "number"
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> Any:
+        for kind in (int, float):
+            with suppress(ValueError):
+                return kind(value)
+        return value
+
+
+def together(*options: Callable[[C], C]) -> Callable[[C], C]:
+    def decorate(command: C) -> C:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def names_option(flag: str, help: str) -> Callable[[C], C]:
+    """Takes `a,b`, and may be repeated. The command gets a list, or None."""
+
+    def flattened(_: object, __: object, lists: Sequence[Sequence[str]]) -> list[str] | None:
+        return [name for names in lists for name in names] or None
+
+    return click.option(flag, type=NameList(), multiple=True, callback=flattened, help=help)
+
+
+def given(options: dict[str, Any]) -> dict[str, Any]:
+    """Without the options that the user left out, so that the library's defaults hold."""
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _from_field(field: Field[Any], help: str) -> Callable[[C], C]:
+    flag = "--" + field.name.replace("_", "-")
+    kinds = [get_origin(kind) or kind for kind in (field.type, *get_args(field.type))]
+    if bool in kinds:
+        return click.option(f"{flag}/--no-{flag[2:]}", default=None, help=help)
+    if Sequence in kinds:
+        return names_option(flag, help)
+    numeric = Literal not in kinds and (int in kinds or float in kinds)
+    return click.option(flag, type=Number() if numeric else str, help=help)
+
+
+def _method_fields() -> list[Callable[[C], C]]:
+    sharing: dict[str, list[tuple[str, Field[Any]]]] = {}
+    for name in METHODS:
+        for field in fields(method_class(name)):
+            sharing.setdefault(field.name, []).append((name, field))
+    return [_from_field(users[0][1], _described(users)) for users in sharing.values()]
+
+
+def _described(users: Sequence[tuple[str, Field[Any]]]) -> str:
+    meanings: dict[str, list[str]] = {}
+    for name, field in users:
+        meaning = field.metadata["help"].rstrip(".")
+        if get_origin(field.type) is Literal:
+            meaning += f" ({', '.join(get_args(field.type))})"
+        default = "" if field.default is None else f" [{field.default}]"
+        meanings.setdefault(meaning[0].lower() + meaning[1:] + default, []).append(name)
+    return " ".join(f"{', '.join(names)}: {meaning}." for meaning, names in meanings.items())
+
+
+def reading_options(command: C) -> C:
+    """How to read the file, and where to run. The cluster arrives as `client`."""
+    return together(
+        *(_from_field(field, field.metadata["help"]) for field in fields(Reading)),
+        click.option("--cluster", "client", metavar="ADDRESS", help="Run on this Dask scheduler."),
+    )(command)
+
+
+def column_options(command: C) -> C:
+    return together(
+        names_option("--columns", "Use only these columns; numbers named here are measures."),
+        names_option("--ignore", "Leave these columns out."),
+        names_option("--by", "Take each group of rows with equal values in these on its own."),
+    )(command)
+
+
+def method_options(command: C) -> C:
+    return together(
+        click.option("--method", metavar="NAME", help=f"One of {', '.join(METHODS)}. [auto]"),
+        *_method_fields(),
+        click.option("--rules", metavar="FILE", help="Standing knowledge of each column, in TOML."),
+    )(command)
+
+
+def scan_options(command: C) -> C:
+    """Everything that decides what is found; `cli.scan.scanned` takes them."""
+    return together(
+        click.argument("file"),
+        column_options,
+        method_options,
+        click.option("--model", metavar="FILE", help="Judge by a saved model, instead of fitting."),
+        click.option("--decisions", metavar="FILE", help="An expert's decisions, from a review."),
+        reading_options,
+    )(command)

@@ -1,0 +1,105 @@
+"""The outputs that `scan` and `clean` share."""
+
+import shutil
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+import polars as pl
+
+from farout.cli.options import together
+from farout.cli.watcher import note
+from farout.errors import OptionError, OutputError
+from farout.report.terminal import MOST_FINDINGS
+from farout.result import Result
+from farout.treatment.cleaning import GRADES, Cleaned
+
+C = TypeVar("C", bound=Callable[..., Any])
+
+FAIL_ON_MET = 1
+
+
+def output_options(command: C) -> C:
+    return together(
+        click.option("--json", is_flag=True, help="Print one JSON object instead of the summary."),
+        click.option("--findings", metavar="FILE", help="Write every finding as a table."),
+        click.option("--report", metavar="FILE.html", help="Write a report to send."),
+        click.option("--plot", metavar="FILE.png", help="Write the plots as PNG, SVG or PDF."),
+        click.option("--steps", is_flag=True, help="Print the working of a column method."),
+        click.option(
+            "--top",
+            type=click.IntRange(0),
+            default=MOST_FINDINGS,
+            metavar="N",
+            show_default=True,
+            help="Findings to list.",
+        ),
+        click.option(
+            "--fail-on", type=click.Choice(GRADES), help="Exit with 1 if a finding is this bad."
+        ),
+    )(command)
+
+
+def terminal_width() -> int:
+    """Text that goes to a file or a pipe is not wrapped, so that it can be searched."""
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else 10_000
+
+
+@dataclass(frozen=True)
+class Outputs:
+    json: bool
+    findings: str | None
+    report: str | None
+    plot: str | None
+    steps: bool
+    top: int
+    fail_on: str | None
+
+    @classmethod
+    def taken_from(cls, options: dict[str, Any], *more: str | None) -> "Outputs":
+        """Removes its own options, and checks the paths, `more` too, before any long work."""
+        outputs = cls(**{name: options.pop(name) for name in cls.__dataclass_fields__})
+        if outputs.json and outputs.steps:
+            raise OptionError("--steps prints text, so it cannot go with --json.")
+        read = [options[name] for name in ("file", "rules", "decisions", "model")]
+        taken = {Path(path).resolve() for path in read if path}
+        for path in filter(None, (outputs.findings, outputs.report, outputs.plot, *more)):
+            if (resolved := Path(path).resolve()) in taken:
+                raise OutputError(f"{path} is an input, or is named twice. Choose another name.")
+            if not resolved.parent.is_dir():
+                raise OutputError(f"Cannot write {path}: there is no folder {Path(path).parent}.")
+            taken.add(resolved)
+        return outputs
+
+    def write(self, result: Result, cleaned: Cleaned | None = None) -> None:
+        """The files, the notes, and the JSON or the steps."""
+        from farout.report.listing import json_pieces
+
+        steps = result.steps() if self.steps else None
+        if self.findings:
+            result.write_findings(self.findings)
+        if self.report:
+            (cleaned or result).report(self.report)
+        if self.plot:
+            (cleaned or result).plot(self.plot)
+        note(result.notes)
+        for question in result.questions:
+            note([f"{question.text} {_how_to_answer(question.column, question.value)}"], "Question")
+        if steps:
+            click.echo(steps + "\n")
+        for piece in json_pieces(result) if self.json else ():
+            click.echo(piece.encode(), nl=False)
+
+    def exit_status(self, result: Result) -> int:
+        bad_enough = pl.col("grade").is_in(GRADES[GRADES.index(self.fail_on or "out") :])
+        return FAIL_ON_MET if self.fail_on and result.found.top(1, bad_enough).height else 0
+
+
+def _how_to_answer(column: str, value: float) -> str:
+    import json
+
+    key = json.dumps(column, ensure_ascii=False)
+    return f"If missing, say so in a --rules file: columns.{key}.missing = [{value:g}]"

@@ -1,0 +1,58 @@
+"""`farout scan`."""
+
+import shlex
+from typing import Any
+
+import click
+
+from farout.cli.options import given, scan_options
+from farout.cli.outputs import Outputs, output_options, terminal_width
+from farout.report.terminal import as_text
+from farout.result import Result
+from farout.scanning import scan
+from farout.text import printable
+
+
+def scanned(file: str, model: str | None, **options: Any) -> Result:
+    """The result that `scan_options` ask for."""
+    if model is None:
+        return scan(file, **given(options))
+    from farout.models.saved import load
+
+    return load(model).scan(file, **given(options))
+
+
+@click.command("scan")
+@scan_options
+@output_options
+def command(**options: Any) -> None:
+    """List the outliers in FILE, worst first, each with its reason. Nothing is changed.
+
+    FILE is CSV, TSV, xlsx, Parquet, Arrow or JSON Lines; a folder or glob of parts; or - for
+    standard input.
+    """
+    outputs = Outputs.taken_from(options)
+    result = scanned(**options)
+    summary = None if outputs.json else as_text(result, terminal_width(), outputs.top)
+    outputs.write(result)
+    if summary is not None:
+        click.echo(summary)
+        if len(result.found) and options["file"] != "-":
+            click.echo("\n" + printable(_next_steps(result, options)), err=True)
+    raise click.exceptions.Exit(outputs.exit_status(result))
+
+
+def _next_steps(result: Result, options: dict[str, Any]) -> str:
+    """The commands that go on from this scan, with the options that decide its findings."""
+    words = [options["file"]]
+    for parameter in click.get_current_context().command.params:
+        value = options.get(parameter.name or "")
+        if isinstance(parameter, click.Option) and isinstance(value, bool):
+            words.append((parameter.opts if value else parameter.secondary_opts)[0])
+        elif isinstance(parameter, click.Option) and value is not None:
+            words += [parameter.opts[0], ",".join(value) if isinstance(value, list) else str(value)]
+    treat = "correct" if result.method.name in ("auto", "regression") else "flag"
+    path = result.prepared.table.source.parts[0].path
+    out = "clean" + ("".join(path.suffixes[-1 - (path.suffix == ".gz") :]) if path else ".csv")
+    same = shlex.join(words)
+    return f"Next: farout review {same}    or    farout clean {same} -o {shlex.quote(out)} --treat {treat}"

@@ -1,0 +1,57 @@
+"""What `clean` and `smooth` share: writing a treated table, and saying what changed."""
+
+import shlex
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
+
+import click
+
+from farout.cli.options import together
+from farout.cli.watcher import note
+from farout.errors import OptionError
+from farout.report.terminal import treatment_lines
+from farout.text import counted, listed, printable
+from farout.treatment.treated import Treated
+
+C = TypeVar("C", bound=Callable[..., Any])
+
+
+def writing_options(command: C) -> C:
+    return together(
+        click.option("-o", "--out", metavar="OUT", help="The file, or folder of parts, to write."),
+        click.option("--dry-run", is_flag=True, help="Show what would change; write no table."),
+        click.option(
+            "--values-only", is_flag=True, help="Write a workbook's values alone, in a new one."
+        ),
+    )(command)
+
+
+def require_out(out: str | None, dry_run: bool) -> None:
+    if out is None and not dry_run:
+        raise OptionError("Name the file to write with -o OUT, or look first with --dry-run.")
+
+
+def deliver(treated: Treated, out: str | None, dry_run: bool, values_only: bool) -> str:
+    """Writes the table unless this is a dry run, and gives the line that says so."""
+    if out is None or dry_run:
+        return "Dry run: no table was written."
+    written = treated.write(out, values_only=values_only)
+    note(written.notes)
+    return printable(
+        f"Wrote {out} and {written.log}. To go back: farout undo {shlex.quote(out)} -o RESTORED"
+    )
+
+
+def outcome_lines(treated: Treated) -> Iterator[str]:
+    changed, blanked, dropped, flagged = treated.counts
+    done = (
+        (changed, "cell", "changed"),
+        (blanked, "cell", "blanked"),
+        (dropped, "row", "dropped"),
+        (flagged, "row", "flagged"),
+    )
+    said = [f"{counted(count, noun)} {verb}" for count, noun, verb in done if count]
+    yield f"{listed(said) or 'Nothing changed'}."
+    if changed or blanked or dropped:
+        yield ""
+        yield from treatment_lines(treated)

@@ -1,0 +1,207 @@
+"""An open table: its source, the roles of its columns, and where passes over it run."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from farout.arrays import Ints
+from farout.engine.data import Data, Loaded, Partition, seeded_picks
+from farout.engine.grouping import Grouping
+from farout.errors import InputError, OptionError
+from farout.tables.batch import Batch, encode
+from farout.tables.frames import open_frame
+from farout.tables.frames.native import NativeSource
+from farout.tables.frames.of_numpy import MatrixPart
+from farout.tables.layout import Layout
+from farout.tables.reading.options import Reading
+from farout.tables.roles import MOST_LEVELS, infer, levels_of
+from farout.tables.source import Part, Source
+from farout.threads import Mapper, on_threads
+
+# Rows from which roles are inferred: enough to tell a category from free text.
+ROLE_SAMPLE = 10_000
+
+
+def split_reading(options: dict[str, Any]) -> tuple[Reading, dict[str, Any]]:
+    """The options that say how to read a file, and the others."""
+    names = {each.name for each in fields(Reading)}
+    reading = Reading(**{name: value for name, value in options.items() if name in names})
+    return reading, {name: value for name, value in options.items() if name not in names}
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    source: Source
+    mapper: Mapper = on_threads
+
+    @classmethod
+    def open(cls, table: Any, reading: Reading = Reading(), client: Any = None) -> "Table":  # noqa: B008
+        """From a path or a table in memory. `client` is a Dask client or a scheduler's address."""
+        if isinstance(table, Table):
+            return table
+        mapper: Mapper | None = None
+        if client is not None or type(table).__module__.startswith("dask"):
+            from farout.engine.cluster import OnCluster
+
+            mapper = OnCluster.current() if client is None else OnCluster(client)
+        source: Source
+        if isinstance(table, str | os.PathLike):
+            from farout.tables.reading.files import open_path
+
+            source = open_path(os.fspath(table), reading, mapper or on_threads)
+        elif reading != Reading():
+            raise OptionError("Options on how to read a file do not apply to a table in memory.")
+        else:
+            source = open_frame(table)
+        if not source.rows or not source.schema:
+            raise InputError(f"There are no rows in {source.name}.")
+        return cls(source, on_threads if mapper is None or source.held else mapper)
+
+    @cached_property
+    def starts(self) -> Ints:
+        """The position of each part's first row, then the number of rows."""
+        return np.cumsum([0, *(part.rows for part in self.source.parts)])
+
+    @property
+    def rows(self) -> int:
+        return int(self.starts[-1])
+
+    @property
+    def files(self) -> list[str | None]:
+        """Each part's file within the folder, if the table is in several: lines count in these."""
+        paths = [part.path for part in self.source.parts]
+        if None in paths or len(set(paths)) == 1:
+            return [None] * len(paths)
+        folder = os.path.commonpath(map(str, paths))
+        return [os.path.relpath(str(path), folder) for path in paths]
+
+    @cached_property
+    def sample(self) -> pl.DataFrame:
+        picks = seeded_picks([part.rows for part in self.source.parts], ROLE_SAMPLE)
+        return self._gathered([*zip(self.source.parts, picks, strict=True)])
+
+    @cached_property
+    def layout(self) -> Layout:
+        """Every column, with the role that its values suggest."""
+        bare = isinstance(self.source, NativeSource) and self.source.bare
+        columns = [infer(each, self.rows, bare=bare) for each in self.sample.get_columns()]
+        if self.rows > ROLE_SAMPLE:  # A third value, which the sample missed, may be the error.
+            flags = [each for each in columns if each.role == "flag" and self.is_numeric(each.name)]
+            levels = self._levels([each.name for each in flags])
+            varied = {name for name, found in levels.items() if len(found) > 2}
+            columns = [replace(c, role="measure") if c.name in varied else c for c in columns]
+        if len(columns) == 1 and columns[0].running:
+            columns = [replace(columns[0], role="measure", running=False)]
+        return Layout(tuple(columns), self.source.name)
+
+    @cached_property
+    def missing(self) -> dict[str, int]:
+        counts = np.sum(list(self.mapper(_missing, self.source.parts, "Counting")), axis=0)
+        return dict(zip(self.source.schema, counts.tolist(), strict=True))
+
+    def is_numeric(self, name: str) -> bool:
+        return self.source.schema[name].is_numeric()
+
+    def with_all_levels(self, layout: Layout) -> Layout:
+        """The layout with the rare values of its categories too, which the sample may lack."""
+        if self.rows <= ROLE_SAMPLE:
+            return layout
+        levels = self._levels([column.name for column in layout if column.levels])
+        whole = {name: found for name, found in levels.items() if len(found) <= MOST_LEVELS}
+        columns = (replace(each, levels=whole.get(each.name, each.levels)) for each in layout)
+        return replace(layout, columns=tuple(columns))
+
+    def grouping(self, by: Sequence[str]) -> Grouping | None:
+        work = partial(_distinct_rows, by)
+        return Grouping.of(by, self.mapper(work, self.source.parts, "Grouping")) if by else None
+
+    def data(self, layout: Layout, grouping: Grouping | None = None, *, new: bool = False) -> Data:
+        """These columns, for a method. `new` rows are not the ones that were fitted."""
+        partitions: list[Partition] = [
+            TablePartition(part, layout, grouping, None if new else int(start))
+            for part, start in zip(self.source.parts, self.starts, strict=False)
+        ]
+        if self.source.held:
+            partitions = list(on_threads(lambda each: Loaded(each.load()), partitions))
+        groups = None if grouping is None else grouping.labels.to_list()
+        return Data(layout, partitions, self.source.held, groups, self.mapper)
+
+    def by_part(self, rows: Ints) -> Iterator[tuple[Part, Ints]]:
+        """Ascending positions in the table, as positions in each part."""
+        cuts = np.searchsorted(rows, self.starts)
+        for at, part in enumerate(self.source.parts):
+            yield part, rows[cuts[at] : cuts[at + 1]] - self.starts[at]
+
+    def take(self, rows: Sequence[int] | Ints) -> pl.DataFrame:
+        """Whole rows by position, in the order asked."""
+        distinct, order = np.unique(np.asarray(rows, np.int64), return_inverse=True)
+        return self._gathered([*self.by_part(distinct)]).gather(order)
+
+    def present(self, frame: pl.DataFrame) -> Any:
+        """A table that farout made, as the kind of frame that the caller works in."""
+        return self.source.present(frame) if isinstance(self.source, NativeSource) else frame
+
+    def _gathered(self, picks: list[tuple[Part, Ints | None]]) -> pl.DataFrame:
+        wanted = [pick for pick in picks if pick[1] is None or len(pick[1])] or picks[:1]
+        return pl.concat(self.mapper(_rows_of, wanted, "Sampling"))
+
+    def _levels(self, names: list[str]) -> dict[str, tuple[str, ...]]:
+        found: dict[str, set[str]] = {name: set() for name in names}
+        for levels in self.mapper(partial(_levels_in, names), self.source.parts) if names else ():
+            for name, each in zip(names, levels, strict=True):
+                found[name].update(each)
+        return {name: tuple(sorted(each)) for name, each in found.items()}
+
+
+@dataclass(frozen=True)
+class TablePartition:
+    part: Part
+    layout: Layout
+    grouping: Grouping | None
+    start: int | None
+
+    @property
+    def rows(self) -> int:
+        return self.part.rows
+
+    def load(self) -> Batch:
+        part, names = self.part, self.layout.names
+        if isinstance(part, MatrixPart) and self.grouping is None and names == tuple(part.names):
+            if not any(column.levels for column in self.layout):
+                return Batch(self.layout, part.matrix.astype(np.float64, copy=False), self.start)
+        by = () if self.grouping is None else self.grouping.columns
+        frame = part.read(list(dict.fromkeys([*names, *by])))
+        groups = None if self.grouping is None else self.grouping.codes(frame)
+        return replace(encode(frame, self.layout), place=self.start, groups=groups)
+
+    def select(self, columns: Sequence[int]) -> Partition:
+        return replace(self, layout=self.layout.take(columns))
+
+
+def _rows_of(pick: tuple[Part, Ints | None]) -> pl.DataFrame:
+    part, rows = pick
+    if rows is None:
+        return part.read()
+    if isinstance(part, MatrixPart):
+        return part.frame(rows)
+    gathered = part.read().gather(rows)
+    # Gathered strings would keep the whole part's text alive; serialising copies just theirs.
+    return pl.read_ipc(gathered.write_ipc(None)) if part.path else gathered
+
+
+def _missing(part: Part) -> list[int]:
+    columns = part.read().get_columns()
+    return [c.null_count() + (int(c.is_nan().sum()) if c.dtype.is_float() else 0) for c in columns]
+
+
+def _distinct_rows(names: Sequence[str], part: Part) -> pl.DataFrame:
+    return part.read(names).unique()
+
+
+def _levels_in(names: Sequence[str], part: Part) -> list[tuple[str, ...]]:
+    return [levels_of(each)[: MOST_LEVELS + 1] for each in part.read(names).get_columns()]

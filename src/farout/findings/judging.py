@@ -1,0 +1,100 @@
+"""The one driver of judging: every partition's verdict, whether in memory, streamed or on Dask."""
+
+import tempfile
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from farout.arrays import Array, Ints
+from farout.engine.data import Data, Partition
+from farout.engine.table import Table
+from farout.findings.store import Findings, Held, Piece, Scratch, Spilled
+from farout.findings.table import as_frame, ranked
+from farout.tables.source import Part
+
+if TYPE_CHECKING:
+    from farout.methods.protocol import Fitted, Verdict
+
+
+class _Job(NamedTuple):
+    partition: Partition
+    part: Part
+    start: int
+    file: str | None
+
+
+class _Outcome(NamedTuple):
+    piece: Held
+    verdict: "Verdict | None"
+    strangers: int
+
+
+@dataclass(frozen=True, eq=False)
+class Judged:
+    findings: Findings
+    verdicts: "list[Verdict]"
+    """Of a table in memory, each partition's, with any scores and labels. Empty if streamed."""
+    strangers: int
+    """Rows in groups that the fit never saw."""
+
+
+def judge(fitted: "Fitted", table: Table, data: Data, kept: pl.DataFrame | None) -> Judged:
+    """Cells and rows in `kept`, by `row` and `column`, are not raised again."""
+    jobs = map(_Job, data.partitions, table.source.parts, table.starts.tolist(), table.files)
+    groups = None if data.groups is None else pl.Series([*data.groups, None], dtype=pl.String)
+    work = partial(_judged, fitted, groups, kept, data.held)
+    scratch = None if data.held else Scratch()
+    pieces: list[Piece] = []
+    verdicts, strangers = [], 0
+    for outcome in data.mapper(work, list(jobs), "Judging"):
+        pieces.append(outcome.piece if scratch is None else Spilled(outcome.piece, scratch))
+        verdicts += [] if outcome.verdict is None else [outcome.verdict]
+        strangers += outcome.strangers
+    return Judged(Findings(pieces), verdicts, strangers)
+
+
+def per_row(pieces: Iterable[Array], data: Data) -> Array:
+    """Each partition's values as one array, which is on disk if the table is streamed."""
+    if data.held:
+        arrays = list(pieces)
+        return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
+    with tempfile.TemporaryFile(prefix="farout-") as file:
+        for piece in pieces:
+            piece.tofile(file)
+        file.flush()
+        return np.asarray(np.memmap(file, piece.dtype, "r+"))
+
+
+def _judged(
+    fitted: "Fitted", groups: pl.Series | None, kept: pl.DataFrame | None, held: bool, job: _Job
+) -> _Outcome:
+    batch = job.partition.load()
+    verdict = fitted.verdict(batch)
+    rows = np.concatenate([np.empty(0, np.int64), *(each.row for each in verdict.found)])
+    codes = None if batch.groups is None else batch.groups[rows]
+    piece = Held(rows + job.start, partial(_framed, verdict, job, groups, codes))
+    if kept is not None:
+        unseen = piece.make().join(
+            kept, ["row", "column"], "anti", nulls_equal=True, maintain_order="left"
+        )
+        piece = Held.of(unseen)
+    strangers = 0 if batch.groups is None else int(np.count_nonzero(batch.groups < 0))
+    return _Outcome(piece, verdict, strangers) if held else _Outcome(piece.made(), None, strangers)
+
+
+def _framed(
+    verdict: "Verdict", job: _Job, groups: pl.Series | None, codes: Ints | None
+) -> pl.DataFrame:
+    frame = as_frame(verdict.found)
+    rows = frame.get_column("row").to_numpy()
+    lines = job.part.lines(rows) if len(rows) else None
+    frame = frame.with_columns(row=pl.col("row") + job.start, line=pl.lit(lines, pl.Int64))
+    if job.file is not None:
+        frame = frame.with_columns(file=pl.lit(job.file))
+    if groups is not None and codes is not None:
+        frame = frame.with_columns(group=groups.gather(codes))
+    return ranked(frame)

@@ -1,0 +1,144 @@
+"""Where the findings of each part wait: in memory, or on disk when the table is streamed."""
+
+import shutil
+import tempfile
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import count
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+import polars as pl
+
+from farout.arrays import Ints
+from farout.findings.table import ranked
+
+# Findings in memory at a time while parts are merged into one ranking.
+MERGED_FINDINGS = 400_000
+ROW_GROUP = 16_384
+
+
+class Scratch:
+    """A private folder that goes when nothing refers to it any more."""
+
+    def __init__(self) -> None:
+        self._folder = Path(tempfile.mkdtemp(prefix="farout-"))
+        self._numbers = count()
+        weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
+
+    def new(self, suffix: str) -> Path:
+        return self._folder / f"{next(self._numbers)}{suffix}"
+
+
+class Piece(Protocol):
+    """One part's findings, worst first, with `row` counted in the whole table."""
+
+    @property
+    def rows(self) -> Ints:
+        """Each finding's row, in any order."""
+
+    def __len__(self) -> int: ...
+
+    def lazy(self) -> pl.LazyFrame: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Held:
+    rows: Ints
+    make: Callable[[], pl.DataFrame]
+    """Gives the findings, ranked. Called once, and only if more than the rows is asked for."""
+
+    @classmethod
+    def of(cls, findings: pl.DataFrame) -> "Held":
+        return cls(findings.get_column("row").to_numpy(), lambda: findings)
+
+    def made(self) -> "Held":
+        """The same findings, made now, and no longer tied to what they were made from."""
+        return Held.of(self._frame)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def lazy(self) -> pl.LazyFrame:
+        return self._frame.lazy()
+
+    @cached_property
+    def _frame(self) -> pl.DataFrame:
+        return self.make()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Held.of, (self._frame,)
+
+
+class Spilled:
+    def __init__(self, piece: Piece, scratch: Scratch) -> None:
+        self._scratch, self._path, self._count = scratch, scratch.new(".parquet"), len(piece)
+        piece.lazy().collect().write_parquet(
+            self._path, compression="lz4", row_group_size=ROW_GROUP
+        )
+
+    @property
+    def rows(self) -> Ints:
+        return self.lazy().select("row").collect().to_series().to_numpy()
+
+    def __len__(self) -> int:
+        return self._count
+
+    def lazy(self) -> pl.LazyFrame:
+        return pl.scan_parquet(self._path, glob=False)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker cannot see this disk, so the findings themselves travel."""
+        return Held.of, (self.lazy().collect(),)
+
+
+@dataclass(frozen=True)
+class Findings:
+    """All the findings, in the raw form of `table.RAW_SCHEMA`, a piece for each part."""
+
+    pieces: Sequence[Piece]
+
+    def __len__(self) -> int:
+        return sum(map(len, self.pieces))
+
+    def lazy(self) -> pl.LazyFrame:
+        """In no particular order."""
+        return pl.concat([piece.lazy() for piece in self.pieces])
+
+    def top(self, most: int | None = None, where: pl.Expr | None = None) -> pl.DataFrame:
+        """The worst findings that meet a condition, or all of them."""
+        frames = [p.lazy() if where is None else p.lazy().filter(where) for p in self.pieces]
+        best = frames[0].slice(0, most).collect()
+        if len(frames) > 1:
+            best = ranked(pl.concat([best, *(f.slice(0, most).collect() for f in frames[1:])]))
+        return best.slice(0, most)
+
+    def in_rank_order(self) -> Iterator[pl.DataFrame]:
+        """Every finding, worst first, a bounded number at a time; at least one frame."""
+        step = max(MERGED_FINDINGS // len(self.pieces), ROW_GROUP // 8)
+        unread = dict.fromkeys(range(len(self.pieces)), 0)
+        last: dict[int, tuple[float, int]] = {}
+        waiting = self.pieces[0].lazy().clear().collect()
+        cut = (-np.inf, 0)
+        while True:
+            fresh = [waiting]
+            for at in [at for at in unread if last.get(at, cut) <= cut]:
+                fresh.append(self.pieces[at].lazy().slice(unread[at], step).collect())
+                unread[at] += step
+                if unread[at] >= len(self.pieces[at]):
+                    del unread[at]
+                else:
+                    last[at] = (-fresh[-1].item(-1, "score"), fresh[-1].item(-1, "row"))
+            waiting = ranked(pl.concat(fresh))
+            if not unread:
+                yield waiting
+                return
+            # No piece has anything unread that ranks above the best of their last findings.
+            cut = min(last[at] for at in unread)
+            score, row = pl.col("score"), pl.col("row")
+            ready = waiting.filter((score > -cut[0]) | ((score == -cut[0]) & (row <= cut[1])))
+            yield ready
+            waiting = waiting.slice(ready.height)

@@ -1,0 +1,99 @@
+"""Findings as a frame: ranked, and with their sentences once someone asks."""
+
+from collections.abc import Sequence
+from string import Formatter
+
+import numpy as np
+import polars as pl
+
+from farout.findings.found import Choice, Found, Numbers, Words
+
+FIELDS = "row line column value kind grade score expected low high cause suggestion reason".split()
+"""What users see of a finding, in order."""
+OPTIONAL_FIELDS = ("group", "file")
+"""These follow under `by`, and for a table in several files."""
+NUMBERS = ("value", "score", "expected", "low", "high", "suggestion", "figure")
+RAW_SCHEMA = pl.Schema(
+    {"row": pl.Int64}
+    | dict.fromkeys(("column", "kind", "grade", "cause", "template", "against"), pl.String)
+    | dict.fromkeys(NUMBERS, pl.Float64)
+)
+# Significant digits in a sentence. A cell's own value is quoted; estimates are rounded.
+DIGITS = {"value": 7, "suggestion": 7, "score": 3}
+ESTIMATE_DIGITS = 5
+
+
+def as_frame(found: Sequence[Found]) -> pl.DataFrame:
+    """One row for each finding, with its `template` in place of a reason."""
+    some = [each for each in found if len(each.row)]
+    if not some:
+        return pl.DataFrame(schema=RAW_SCHEMA)
+    sizes = [len(each.row) for each in some]
+    columns = {"row": pl.Series(np.concatenate([each.row for each in some]), dtype=pl.Int64)}
+    for name in ("column", "kind", "cause", "against", "reason"):
+        words = _words([getattr(each, name) for each in some], sizes)
+        columns["template" if name == "reason" else name] = words
+    far = _spread([each.far for each in some], sizes).astype(np.uint8)
+    columns["grade"] = pl.Series(["out", "far"]).gather(far)
+    for name in NUMBERS:
+        numbers = _spread([getattr(each, name) for each in some], sizes)
+        columns[name] = pl.Series(numbers, dtype=pl.Float64, nan_to_null=True)
+    return pl.DataFrame({name: columns[name] for name in RAW_SCHEMA})
+
+
+def ranked(findings: pl.DataFrame) -> pl.DataFrame:
+    """Worst first; ties in the table's order."""
+    return findings.sort(["score", "row"], descending=[True, False], maintain_order=True)
+
+
+def with_reasons(findings: pl.DataFrame) -> pl.DataFrame:
+    """Adds `reason`, by filling each template's slots from the finding's own fields."""
+    templates = findings.get_column("template")
+    distinct = templates.unique()
+    parsed = [list(Formatter().parse(template)) for template in distinct]
+    which = templates.cast(pl.Enum(distinct)).to_physical()
+    pieces = [pl.lit("")]
+    for at in range(max(map(len, parsed), default=0)):
+        here = [each[at] if at < len(each) else ("", None) for each in parsed]
+        pieces.append(pl.lit(pl.Series([piece[0] for piece in here]).gather(which)))
+        slots = [piece[1] for piece in here]
+        for slot in set(filter(None, slots)):
+            chosen = pl.Series([each == slot for each in slots]).gather(which)
+            pieces.append(pl.when(chosen).then(_spelled(slot)))
+    reason = pl.concat_str(pieces, ignore_nulls=True)
+    if "group" in findings.columns:
+        reason = pl.concat_str(pl.lit("In "), "group", pl.lit(": "), reason, ignore_nulls=True)
+    return findings.with_columns(reason=reason)
+
+
+def public(findings: pl.DataFrame) -> pl.DataFrame:
+    """The fields that users see."""
+    present = [name for name in OPTIONAL_FIELDS if name in findings.columns]
+    return with_reasons(findings).select(*FIELDS, *present)
+
+
+def _spelled(slot: str) -> pl.Expr:
+    if slot == "column":
+        return pl.col(slot)
+    digits, number = DIGITS.get(slot, ESTIMATE_DIGITS), pl.col(slot)
+    large = number.abs().is_between(10 ** (digits - 3), 1e15) & (slot != "score")
+    rounded = pl.when(large).then(number.round(2)).otherwise(number.round_sig_figs(digits))
+    return rounded.cast(pl.String).str.strip_suffix(".0")
+
+
+def _spread(values: Sequence[Numbers | bool], sizes: Sequence[int]) -> np.ndarray:
+    return np.concatenate([np.broadcast_to(v, n) for v, n in zip(values, sizes, strict=True)])
+
+
+def _words(values: Sequence[Words], sizes: Sequence[int]) -> pl.Series:
+    options: list[str | None] = []
+    starts: dict[int, int] = {}
+    picks = []
+    for each in values:
+        choice = each if isinstance(each, Choice) else Choice([each], np.array(0))
+        shared = id(each.options if isinstance(each, Choice) else each)
+        if shared not in starts:  # Many pieces choose among the same column names.
+            starts[shared] = len(options)
+            options.extend(choice.options)
+        picks.append(choice.picks.astype(np.int64) % max(len(choice.options), 1) + starts[shared])
+    return pl.Series(options, dtype=pl.String).gather(_spread(picks, sizes))

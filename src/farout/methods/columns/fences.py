@@ -1,0 +1,173 @@
+"""Limits for each column and group, and how values are judged against them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from farout.arrays import Floats, Ints
+from farout.engine.groups import Groups
+from farout.engine.passes import BLOCK_ROWS, over_blocks
+from farout.findings.found import INFINITE_REASON, TOP_SCORE, Choice, Found
+from farout.methods.protocol import Fitted, Verdict, require_shape
+from farout.tables.batch import Batch
+from farout.tables.layout import Layout
+from farout.threads import in_blocks
+
+# A constant column has no spread, so a departure is scored in this share of its value.
+CONSTANT_UNIT = 1e-3
+CONSTANT_REASON = "{column} is {value}, but has always been {expected}."
+
+
+@dataclass(frozen=True, kw_only=True)
+class Limits:
+    """Arrays of columns by groups. Pairs hold the low side, then the high side.
+
+    A value's score is how many `unit`s it lies beyond `start`. It is flagged past `reach` of
+    them, and is far past twice that.
+    """
+
+    expected: Floats
+    start: tuple[Floats, Floats]
+    unit: tuple[Floats, Floats]
+    reach: float | Floats
+    statistics: Mapping[str, Floats]
+    """What a reader needs to check the limits by hand."""
+    notes: tuple[str, ...] = ()
+    exact: tuple[Floats, Floats] | None = None
+    """The limits themselves, if they are not at `reach`."""
+
+    @classmethod
+    def around(
+        cls,
+        centre: Floats,
+        spread: Floats,
+        reach: float | Floats,
+        statistics: Mapping[str, Floats],
+        notes: tuple[str, ...] = (),
+    ) -> "Limits":
+        return cls(
+            expected=centre,
+            start=(centre, centre),
+            unit=(spread, spread),
+            reach=reach,
+            statistics=statistics,
+            notes=notes,
+        )
+
+    def at(self, times: float) -> Floats:
+        """The low and high limits at a multiple of the reach."""
+        with np.errstate(over="ignore"):
+            low, high = (times * self.reach * unit for unit in self.unit)
+            return np.array([self.start[0] - low, self.start[1] + high])
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Fences(Fitted):
+    """Arrays are by side (low, high), column and group. A last group of NaN serves the rows of
+    groups that the fit never saw, and NaN limits flag nothing."""
+
+    bounds: Floats
+    far: Floats
+    start: Floats
+    unit: Floats
+    expected: Floats
+    statistics: Mapping[str, Floats] = field(default_factory=dict)
+    reasons: tuple[str, ...]
+    """The templates for a value that is too low, and too high."""
+
+    finds_infinity = True
+
+    def judge(self, batch: Batch) -> Verdict:
+        groups = Groups(batch.groups)
+
+        def outside(column: int, rows: slice) -> tuple[Ints, Floats]:
+            values, members = batch.column(column)[rows], groups.take(rows)
+            low, high = (members.each(side[column]) for side in self._finite_bounds)
+            beyond = values < low
+            beyond |= values > high
+            hits = np.flatnonzero(beyond)
+            return hits + rows.start, values.take(hits)
+
+        columns = over_blocks(batch, outside, range(len(batch.layout)))
+        rows, values = (np.concatenate([b[at] for c in columns for b in c]) for at in (0, 1))
+        column = np.repeat(np.arange(len(columns)), [sum(len(b[0]) for b in c) for c in columns])
+        group = 0 if batch.groups is None else batch.groups[rows] % self.expected.shape[1]
+        return Verdict([self._found(batch.layout, rows, column, group, values)])
+
+    def score(self, batch: Batch) -> Floats:
+        scores, groups, columns = np.zeros(len(batch)), Groups(batch.groups), batch.columns
+
+        def fill(start: int, stop: int) -> None:
+            best, members = scores[start:stop], groups.take(slice(start, stop))
+            for column, values in enumerate(columns):
+                for side in (0, 1):
+                    origin, unit = (members.each(a[side, column]) for a in (self.start, self._unit))
+                    np.fmax(best, _units(values[start:stop], origin, unit), out=best)
+            np.minimum(best, TOP_SCORE, out=best)
+
+        in_blocks(fill, len(batch), BLOCK_ROWS // 2)
+        return scores
+
+    def limits(self, layout: Layout) -> pl.DataFrame:
+        column, group = np.nonzero(~np.isnan(self.expected))
+        numbers = {"low": self.bounds[0], "high": self.bounds[1], **self.statistics}
+        names = pl.Series(layout.names).gather(column)
+        cells = {name: table[column, group] for name, table in numbers.items()}
+        return pl.DataFrame({"column": names, "group": group, **cells})
+
+    def check(self, layout: Layout) -> None:
+        require_shape(self.expected, (len(layout), None))
+        for table in self.statistics.values():
+            require_shape(table, self.expected.shape)
+        for table in (self.bounds, self.far, self.start, self.unit):
+            require_shape(table, (2, *self.expected.shape))
+        if len(self.reasons) != 2:
+            raise ValueError("fences need two reasons")
+
+    @cached_property
+    def _finite_bounds(self) -> Floats:
+        """So that an infinite value is outside, even where there are no limits."""
+        largest = np.finfo(np.float64).max
+        return np.array([np.fmax(self.bounds[0], -largest), np.fmin(self.bounds[1], largest)])
+
+    @cached_property
+    def _unit(self) -> Floats:
+        """Negative on the low side, so that one formula scores both."""
+        flat = CONSTANT_UNIT * np.where(self.start == 0, 1, np.abs(self.start))
+        return np.where(self.unit > 0, self.unit, flat) * np.array([-1, 1])[:, None, None]
+
+    def _found(
+        self, layout: Layout, rows: Ints, column: Ints, group: Ints | int, values: Floats
+    ) -> Found:
+        cell = column * self.expected.shape[1] + group
+        low, high = (side.take(cell) for side in self.bounds)
+        above = (values > high) | (values == np.inf)
+        sided = cell + above * self.expected.size
+        score = _units(values, self.start.take(sided), self._unit.take(sided))
+        far, infinite = self.far.take(sided), np.isinf(values)
+        constant = low == high
+        return Found(
+            row=rows,
+            kind="value",
+            score=np.fmin(score, TOP_SCORE),
+            far=np.where(above, values > far, values < far) | infinite,
+            reason=Choice(
+                (*self.reasons, CONSTANT_REASON, INFINITE_REASON),
+                np.where(infinite, 3, np.where(constant, 2, above)),
+            ),
+            column=Choice(layout.names, column),
+            value=values,
+            expected=self.expected.take(cell),
+            low=low,
+            high=high,
+        )
+
+
+def _units(values: Floats, origin: Floats, unit: Floats) -> Floats:
+    with np.errstate(over="ignore", invalid="ignore"):
+        beyond = values - origin
+        beyond /= unit
+    return beyond

@@ -1,0 +1,161 @@
+"""`by` for any method: each group is fitted and judged as a table of its own."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from farout.arrays import Array, Bools, Floats, Ints
+from farout.engine.data import Data, Loaded
+from farout.engine.groups import Groups
+from farout.errors import InputError
+from farout.methods.protocol import Fitted, Labels, Method, TooFewRowsError, Verdict, realised
+from farout.tables.batch import Batch
+from farout.tables.layout import Layout
+from farout.text import counted, listed
+from farout.threads import on_threads
+
+# Out of core, small groups are gathered into memory together, up to this many cells a pass.
+BUNDLE_CELLS = 10_000_000
+# Notes from further groups are only counted.
+MOST_NOTES = 12
+
+
+def fit_by_group(method: Method, data: Data) -> Fitted:
+    """Fit a method to a table that may have groups."""
+    if data.groups is None or method.vectorises_groups:
+        return method.fit(data)
+    outcomes = _for_each_group(data, partial(_fitted_or_why_not, method))
+    fits = tuple(each if isinstance(each, Fitted) else None for each in outcomes)
+    named = list(zip(data.groups, outcomes, strict=True))
+    if not any(fits):
+        raise TooFewRowsError(f'No group can be judged. In "{named[0][0]}": {named[0][1]}')
+    said = [
+        f'In "{label}": {note}'
+        for label, each in named
+        if not isinstance(each, TooFewRowsError)
+        for note in (each.notes if isinstance(each, Fitted) else [str(each)])
+    ]
+    notes = too_small([label for label, each in named if isinstance(each, TooFewRowsError)])
+    notes += said[:MOST_NOTES]
+    if len(said) > MOST_NOTES:
+        notes.append(f"{counted(len(said) - MOST_NOTES, 'more note')} on other groups not shown.")
+    asked = {(q.column, q.value): q for fit in fits if fit for q in fit.questions}
+    return Grouped(fits=fits, notes=tuple(notes), questions=tuple(asked.values()))
+
+
+def too_small(groups: Sequence[object]) -> list[str]:
+    """The note that names groups too small to judge, if there are any."""
+    names = listed([f'"{label}"' for label in groups[:21]] + list(groups[21:]), 20)
+    return [f"Too few rows to judge in {counted(len(groups), 'group')}: {names}."] * bool(groups)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Grouped(Fitted):
+    fits: tuple[Fitted | None, ...]
+    """By group; None for one that could not be judged."""
+
+    finds_infinity = True
+
+    def judge(self, batch: Batch) -> Verdict:
+        judged = self._each(batch, lambda fit, rows: fit.verdict(rows))
+        found = [replace(f, row=rows[f.row]) for rows, verdict in judged for f in verdict.found]
+        scores = [(rows, v.scores) for rows, v in judged if v.scores is not None]
+        labels = {
+            name: partial(_placed, len(batch), [(rows, v.labels[name]) for rows, v in judged], -1)
+            for name in (judged[0][1].labels if judged else ())
+        }
+        whole = len(scores) == len(judged)
+        return Verdict(found, _placed(len(batch), scores, 0.0) if whole else None, labels)
+
+    def score(self, batch: Batch) -> Floats:
+        return _placed(len(batch), self._each(batch, lambda fit, rows: fit.scores(rows)), 0.0)
+
+    def check(self, layout: Layout) -> None:
+        for fit in filter(None, self.fits):
+            fit.check(layout)
+
+    def limits(self, layout: Layout) -> pl.DataFrame | None:
+        frames = [
+            limits.with_columns(group=pl.lit(group, pl.Int64))
+            for group, fit in enumerate(self.fits)
+            if fit and (limits := fit.limits(layout)) is not None
+        ]
+        return pl.concat(frames, how="diagonal_relaxed") if frames else None
+
+    def with_scores(self, data: Data) -> Fitted:
+        return replace(self, fits=tuple(_for_each_group(data, self._ready_to_score)))
+
+    def _ready_to_score(self, group: int, data: Data) -> Fitted | None:
+        return (fit := self.fits[group]) and fit.with_scores(data)
+
+    def _each(self, batch: Batch, work: Callable[[Fitted, Batch], Any]) -> list[tuple[Ints, Any]]:
+        members = Groups(batch.groups).members()
+        fits = [(fit, rows) for group, rows in members if (fit := self.fits[group])]
+        return list(on_threads(lambda job: (job[1], work(job[0], _ungrouped(batch, job[1]))), fits))
+
+
+def _placed(rows: int, pieces: Sequence[tuple[Ints, Labels]], filler: float) -> Array:
+    placed = np.full(rows, filler)
+    for members, values in pieces:
+        placed[members] = realised(values)
+    return placed
+
+
+def _ungrouped(batch: Batch, rows: Ints) -> Batch:
+    return replace(batch.take(rows), groups=None)
+
+
+def _fitted_or_why_not(method: Method, _: int, data: Data) -> Fitted | InputError:
+    try:
+        return method.fit(data)
+    except InputError as error:
+        return error
+
+
+def _for_each_group(data: Data, work: Callable[[int, Data], Any]) -> list[Any]:
+    """`work(group, its rows)` for every group that has any."""
+    if data.held:
+        done = dict(_in_memory(data, work))
+    else:
+        sizes = np.array(list(data.map(partial(_sizes, data.group_count), "Grouping")))
+        cells = sizes.sum(axis=0) * len(data.layout)
+        bundles = np.cumsum(cells) // BUNDLE_CELLS * 2 - (cells > BUNDLE_CELLS)
+        chosen = [bundles == bundle for bundle in np.unique(bundles)]
+        fit = partial(_in_bundle, replace(data, mapper=on_threads), sizes, work)
+        done = {
+            group: result for each in data.mapper(fit, chosen, "Fitting") for group, result in each
+        }
+    return [done.get(group, None) for group in range(data.group_count)]
+
+
+def _in_memory(data: Data, work: Callable[[int, Data], Any]) -> Iterator[tuple[int, Any]]:
+    whole = data.draw(data.rows)
+
+    def one(member: tuple[int, Ints]) -> tuple[int, Any]:
+        group, rows = member
+        return group, work(group, Data(data.layout, [Loaded(_ungrouped(whole, rows))]))
+
+    return on_threads(one, list(Groups(whole.groups).members()), "Fitting")
+
+
+def _in_bundle(
+    data: Data, sizes: Ints, work: Callable[[int, Data], Any], chosen: Bools
+) -> list[tuple[int, Any]]:
+    rows = sizes[:, chosen].sum(axis=1).tolist()
+    bundle = data.derive(partial(_only, chosen), rows=rows)
+    if chosen.sum() > 1 or sum(rows) * len(data.layout) <= BUNDLE_CELLS:
+        return list(_in_memory(bundle, work))
+    group = int(chosen.argmax())
+    return [(group, work(group, bundle.ungrouped()))]
+
+
+def _sizes(count: int, batch: Batch) -> Ints:
+    return Groups(batch.groups, count).sizes(len(batch))
+
+
+def _only(chosen: Bools, batch: Batch) -> Batch:
+    return batch.take(chosen[batch.groups])

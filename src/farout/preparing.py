@@ -1,0 +1,72 @@
+"""From what a user asks for to what a method is given: the table, its roles, groups and rules."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from farout.engine.choosing import offered, with_roles
+from farout.engine.data import Data
+from farout.engine.grouping import Grouping
+from farout.engine.table import Table, split_reading
+from farout.errors import ColumnError, InputError
+from farout.methods.protocol import Fitted, Method
+from farout.methods.registry import resolve
+from farout.rules.reading import RulesLike, rules_for
+from farout.rules.rule import Rule
+from farout.rules.ruled import fit_with_rules, select_with_rules
+from farout.tables.layout import Layout, Names, match_names
+from farout.text import listed
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    table: Table
+    method: Method
+    roles: Layout
+    """Every column of the table, with its final role."""
+    data: Data
+    """The columns that the method uses."""
+    grouping: Grouping | None = None
+    rules: tuple[Rule, ...] = ()
+    new: bool = False
+    """Whether these are new rows, to be judged by a fit to others."""
+
+    def fit(self, data: Data | None = None) -> Fitted:
+        """Fit the method, with groups and rules, to the table or to some of its rows."""
+        return fit_with_rules(self.method, self.rules, self.data if data is None else data)
+
+
+def prepare(
+    table: Any,
+    method: Method | str = "auto",
+    *,
+    columns: Names = None,
+    ignore: Names = None,
+    by: Names = None,
+    rules: RulesLike = None,
+    client: Any = None,
+    **options: Any,
+) -> Prepared:
+    """`options` are the method's, and those that say how to read a file."""
+    reading, options = split_reading(options)
+    method = resolve(method, options)
+    opened = Table.open(table, reading, client)
+    names, called = list(opened.source.schema), opened.source.name
+    named, ignored, keys = (match_names(each, names, called) for each in (columns, ignore, by))
+    standing = rules_for(rules, opened)
+    roles = with_roles(opened, {rule.column: rule.role for rule in standing if rule.role}, named)
+    on_offer = offered(roles, named, ignored + keys)
+    layout = select_with_rules(method, standing, on_offer)
+    for name in named:
+        if name in on_offer.names and name not in layout.names and not opened.is_numeric(name):
+            raise ColumnError(
+                f'The {method.name} method cannot judge "{name}": it holds no numbers.'
+            )
+    if not layout.having("measure") and not (layout.having("flag") and "flag" in method.uses):
+        found = listed([f'"{column.name}" ({column.role})' for column in on_offer]) or "no columns"
+        raise InputError(
+            f"The {method.name} method has no measure to judge in {called}, which leaves it {found}. "
+            "To have a column of numbers judged, name it in columns (--columns)."
+        )
+    grouping = opened.grouping(keys)
+    data = opened.data(opened.with_all_levels(layout), grouping)
+    return Prepared(opened, method, roles, data, grouping, standing)

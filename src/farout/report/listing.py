@@ -1,0 +1,65 @@
+"""Every finding, for programs: as JSON or as a table file, in bounded memory."""
+
+import json
+import os
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import polars as pl
+import polars.selectors as cs
+
+from farout.findings.store import Scratch
+from farout.findings.table import public
+
+if TYPE_CHECKING:
+    from farout.result import Result
+
+JSON_FORMAT = 1
+
+
+def json_pieces(result: "Result") -> Iterator[str]:
+    """One JSON object, a piece at a time."""
+    head = {
+        "format": JSON_FORMAT,
+        "rows": result.rows,
+        "method": result.method.name,
+        "options": asdict(result.method) | dict(result.picked),
+        "notes": result.notes,
+        "questions": [asdict(question) for question in result.questions],
+        "columns": result.column_table.to_dicts(),
+    }
+    yield json.dumps(head, default=str)[:-1]
+    yield f', "limits": [{_objects(result.limit_table)}], "findings": ['
+    before = "\n"
+    for findings in result.found.in_rank_order():
+        if findings.height:
+            yield before + _objects(public(findings))
+            before = ",\n"
+    yield "\n]}\n"
+
+
+def write_findings(result: "Result", path: str | os.PathLike[str]) -> None:
+    from farout.tables.writing.atomic import refuse_inputs
+    from farout.tables.writing.composed import write_table
+
+    refuse_inputs(Path(path), result.prepared.table.source)
+    if result.prepared.data.held:
+        write_table(public(result.found.top()), Path(path))
+        return
+    scratch, files = Scratch(), []
+    for findings in result.found.in_rank_order():
+        files.append(scratch.new(".parquet"))
+        public(findings).write_parquet(files[-1], compression="lz4")
+    write_table(pl.scan_parquet(files, glob=False), Path(path))
+
+
+def _objects(frame: pl.DataFrame) -> str:
+    """JSON has no infinity, so the largest finite number stands for it."""
+    largest = 1.7976931348623157e308
+    text = frame.with_columns(cs.float().clip(-largest, largest)).write_ndjson()
+    # These are legal in JSON as they stand, but some terminals obey them.
+    for control in () if text.isascii() and "\x7f" not in text else map(chr, range(0x7F, 0xA0)):
+        text = text.replace(control, f"\\u{ord(control):04x}")
+    return text.rstrip("\n").replace("\n", ",\n")

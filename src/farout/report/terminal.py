@@ -1,0 +1,185 @@
+"""The summary for a terminal: the verdict, the worst findings, and a box plot for each column."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from farout.findings.found import MISSING_CODE
+from farout.findings.table import ranked, with_reasons
+from farout.report.boxes import boxes
+from farout.report.text_table import aligned, shortened
+from farout.tables.layout import ROLES
+from farout.text import counted, listed, number, printable
+
+if TYPE_CHECKING:
+    from farout.result import Result
+    from farout.treatment.treated import Treated
+
+# These cap the summary at about one screen.
+MOST_FINDINGS, MOST_BOXES, MOST_CODES, MOST_NAMES = 15, 12, 8, 12
+BOX_WIDTH = 34
+# A box plot shows this many whisker spans beyond each whisker, so one wild value cannot squash it.
+VIEW_BEYOND = 0.4
+
+
+def as_text(result: "Result", width: int = 100, most: int = MOST_FINDINGS) -> str:
+    blocks = [
+        [printable(result.headline)],
+        list(finding_lines(result, width, most)),
+        list(_box_lines(result)),
+        list(_role_lines(result)),
+    ]
+    return "\n\n".join("\n".join(block) for block in blocks if block)
+
+
+def finding_lines(result: "Result", width: int, most: int) -> Iterator[str]:
+    """The worst findings. A code for missing takes one line, however many cells it fills."""
+    if not len(result.found):
+        return
+    coded = pl.col("cause").eq_missing(MISSING_CODE)
+    codes = pl.concat(_codes(piece.lazy().filter(coded)) for piece in result.found.pieces)
+    codes = (
+        ranked(codes)
+        .group_by("column", "value", maintain_order=True)
+        .agg(pl.exclude("cells", "recovered").first(), pl.sum("cells", "recovered"))
+    )
+    others = result.found.top(most, ~coded).with_columns(cells=1, recovered=0)
+    shown = ranked(pl.concat([codes.head(MOST_CODES), others], how="diagonal_relaxed"))
+    yield from listed_findings(shown, width)
+    if (more := len(result.found) - int(shown["cells"].sum())) > 0:
+        yield f" ... and {counted(more, 'more finding')}: see them all with --findings FILE or --report FILE.html"
+
+
+def listed_findings(findings: pl.DataFrame, width: int) -> Iterator[str]:
+    place = "row" if findings["line"].has_nulls() else "line"
+    rows = [_finding_cells(each, place) for each in with_reasons(findings).iter_rows(named=True)]
+    yield from aligned(
+        [place, "column", "value", "expected", "grade", "why"], rows, "><><<<", width
+    )
+
+
+def treatment_lines(treated: "Treated") -> Iterator[str]:
+    """What a treatment did to the statistics of the columns that it touched."""
+    table = treated.compared
+    names = ("count", "mean", "median", "std")
+    moved = pl.any_horizontal(pl.col(f"{n}_before").ne_missing(pl.col(f"{n}_after")) for n in names)
+    table = table.filter(moved)
+    rows = [
+        [shortened(each["column"]) * (when == "before"), when, f"{each[f'count_{when}']:,}"]
+        + ["" if (value := each[f"{name}_{when}"]) is None else number(value) for name in names[1:]]
+        for each in table.head(MOST_BOXES).iter_rows(named=True)
+        for when in ("before", "after")
+    ]
+    if rows:
+        yield from aligned(["column", "", *names], rows, "<<>>>>")
+    if table.height > MOST_BOXES:
+        yield f" ... and {counted(table.height - MOST_BOXES, 'more column')}"
+
+
+def _codes(coded: pl.LazyFrame) -> pl.DataFrame:
+    counts = {
+        "cells": pl.len().cast(pl.Int64),
+        "recovered": pl.col("suggestion").count().cast(pl.Int64),
+    }
+    return (
+        coded.group_by("column", "value", maintain_order=True)
+        .agg(pl.all().first(), **counts)
+        .collect()
+    )
+
+
+def _finding_cells(finding: dict[str, Any], place: str) -> list[str]:
+    where, reason = str(finding[place]), finding["reason"]
+    if finding.get("file"):
+        where = f"{shortened(finding['file'])}:{where}"
+    value = "" if finding["value"] is None else number(finding["value"], 7)
+    expected = _plausible(finding["low"], finding["high"])
+    if finding.get("cells", 1) > 1:
+        where, expected = counted(finding["cells"], "row"), ""
+        recovered = f"; {finding['recovered']:,} can be recomputed" * bool(finding["recovered"])
+        reason = f"{value} stands for missing{recovered}."
+    return [
+        where,
+        shortened(finding["column"] or "(row)"),
+        value,
+        expected,
+        finding["grade"],
+        reason,
+    ]
+
+
+def _plausible(low: float | None, high: float | None) -> str:
+    if low is None or high is None:
+        return (
+            f"from {number(low)}"
+            if low is not None
+            else ""
+            if high is None
+            else f"up to {number(high)}"
+        )
+    digits = next((d for d in (4, 6, 9) if number(low, d - 1) != number(high, d - 1)), 6)
+    return f"{number(low, digits)} to {number(high, digits)}"
+
+
+def _box_lines(result: "Result") -> Iterator[str]:
+    layout = result.prepared.data.layout
+    measures = [layout.names[at] for at in layout.having("measure")]
+    tallies = (p.lazy().group_by("column").len().collect() for p in result.found.pieces)
+    counts = dict(pl.concat(tallies).group_by("column").sum().iter_rows())
+    chosen = set(sorted(measures, key=lambda name: -counts.get(name, 0))[:MOST_BOXES])
+    if not chosen:
+        return
+    groups = result.prepared.data.group_count
+    drawn = boxes(
+        result, [n for n in measures if n in chosen], pooled=groups * len(chosen) > 2 * MOST_BOXES
+    )
+    rows = [
+        [
+            shortened(box["column"] + (f" in {box['group']}" if box["group"] else ""), 36),
+            number(box["min"]),
+            _box(box),
+            number(box["max"]),
+            number(box["median"]),
+            _plausible(box["low"], box["high"]),
+        ]
+        for box in drawn.iter_rows(named=True)
+    ]
+    limits = "limits" if any(row[-1] for row in rows) else ""
+    yield from aligned(["column", "min", "", "max", "median", limits], rows, "<><<><")
+    if len(measures) > len(chosen):
+        yield f" ... and {counted(len(measures) - len(chosen), 'more measure')}"
+
+
+def _box(box: dict[str, Any]) -> str:
+    """As in `o  |--[==|=]----|   >`, where `o` is an extreme value and `>` one off the scale."""
+    low, high = min(box["whisker_low"], box["q1"]), max(box["whisker_high"], box["q3"])
+    beyond = VIEW_BEYOND * (high - low) or float("inf")
+    left, right = max(box["min"], low - beyond), min(box["max"], high + beyond)
+    span = right / 2 - left / 2
+
+    def at(value: float) -> int:
+        share = (value / 2 - left / 2) / span if span else 0.5
+        return round(min(max(share, 0), 1) * (BOX_WIDTH - 1))
+
+    cells = [" "] * BOX_WIDTH
+    for first, last, fill in ((low, high, "-"), (box["q1"], box["q3"], "=")):
+        cells[at(first) : at(last) + 1] = fill * (at(last) + 1 - at(first))
+    marks: Sequence[tuple[float, str]] = [
+        (box["min"], "<" if box["min"] < left else "o"),
+        (box["max"], ">" if box["max"] > right else "o"),
+        *((low, "|"), (high, "|"), (box["q1"], "["), (box["q3"], "]"), (box["median"], "|")),
+    ]
+    for value, mark in marks:
+        cells[at(value)] = mark
+    return "".join(cells)
+
+
+def _role_lines(result: "Result") -> Iterator[str]:
+    layout, used = result.prepared.roles, set(result.prepared.data.layout.names)
+    for role in ROLES:
+        names = [layout.names[at] for at in layout.having(role)]
+        if role == "measure":  # Those that were judged have box plots.
+            role, names = "measure, left out", [name for name in names if name not in used]  # type: ignore[assignment]
+        if names:
+            yield f" {role}: {listed([shortened(name) for name in names], MOST_NAMES)}"

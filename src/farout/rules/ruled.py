@@ -1,0 +1,176 @@
+"""Any method under rules: known bad cells are findings, and never reach the method."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from farout.arrays import Bools, Floats
+from farout.engine.data import Data
+from farout.findings.found import MISSING_CODE, Choice, Found
+from farout.methods.grouped import fit_by_group
+from farout.methods.protocol import Fitted, Method, Verdict
+from farout.rules.rule import Bounds, Rule
+from farout.tables.batch import Batch
+from farout.tables.layout import Layout
+
+# What an expert has ruled out ranks above what a method suspects.
+RULE_SCORE = 1e9
+
+
+def select_with_rules(method: Method, rules: Sequence[Rule], layout: Layout) -> Layout:
+    """The method's columns, then any others that rules judge."""
+    chosen = method.select(layout)
+    ruled = {rule.column for rule in rules if rule.bounds != Bounds() or rule.method}
+    more = [replace(c, levels=()) for c in layout if c.name in ruled - set(chosen.names)]
+    return replace(chosen, columns=(*chosen.columns, *more))
+
+
+def fit_with_rules(method: Method, rules: Sequence[Rule], data: Data) -> Fitted:
+    layout = data.layout
+    rules = [rule for rule in rules if rule.column in layout.names]
+    bounds = {rule.column: rule.bounds for rule in rules if rule.bounds != Bounds()}
+    if not bounds and not any(rule.method for rule in rules):
+        return fit_by_group(method, data)
+    sound = data.derive(partial(_masked, bounds))
+    used = tuple(layout.find(name) for name in method.select(layout).names)
+    members = [Member(used, fit_by_group(method, sound.select(used)))]
+    for rule in rules:
+        if rule.method:
+            own = (layout.find(rule.column),)
+            members.append(Member(own, fit_by_group(rule.method, sound.select(own))))
+    asked = [question for member in members for question in member.fitted.questions]
+    return Ruled(
+        bounds=bounds,
+        members=tuple(members),
+        notes=tuple(dict.fromkeys(note for member in members for note in member.fitted.notes)),
+        questions=tuple(
+            q for q in asked if not bounds.get(q.column, Bounds()).is_fine(np.array([q.value]))[0]
+        ),
+        picked=members[0].fitted.picked,
+    )
+
+
+@dataclass(frozen=True)
+class Member:
+    columns: tuple[int, ...]
+    fitted: Fitted
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Ruled(Fitted):
+    bounds: Mapping[str, Bounds]
+    members: tuple[Member, ...]
+    """The scan's method, then the methods of single columns, which overrule it there."""
+
+    finds_infinity = True
+
+    def judge(self, batch: Batch) -> Verdict:
+        sound = _masked(self.bounds, batch)
+        found, overruled = list(self._broken(batch)), self._overruled(batch.layout)
+        verdicts = [member.fitted.verdict(sound.select(member.columns)) for member in self.members]
+        for at, verdict in enumerate(verdicts):
+            found += [self._allowed(each, () if at else overruled) for each in verdict.found]
+        return Verdict(found, labels=verdicts[0].labels)
+
+    def score(self, batch: Batch) -> Floats:
+        main = self.members[0]
+        scores = main.fitted.scores(_masked(self.bounds, batch).select(main.columns)).copy()
+        for broken in self._broken(batch):
+            scores[broken.row] = np.maximum(scores[broken.row], RULE_SCORE)
+        return scores
+
+    def with_scores(self, data: Data) -> Fitted:
+        main = self.members[0]
+        sound = data.derive(partial(_masked, self.bounds)).select(main.columns)
+        ready = replace(main, fitted=main.fitted.with_scores(sound))
+        return replace(self, members=(ready, *self.members[1:]))
+
+    def limits(self, layout: Layout) -> pl.DataFrame | None:
+        frames = [member.fitted.limits(layout.take(member.columns)) for member in self.members]
+        if frames[0] is not None:
+            frames[0] = frames[0].filter(~pl.col("column").is_in(self._overruled(layout)))
+        some = [frame for frame in frames if frame is not None]
+        return pl.concat(some, how="diagonal_relaxed") if some else None
+
+    def check(self, layout: Layout) -> None:
+        ranges = [each for b in self.bounds.values() for each in (*b.impossible, *b.fine)]
+        columns = {at for member in self.members for at in member.columns}
+        if not (
+            self.members
+            and set(self.bounds) <= set(layout.names)
+            and columns <= set(range(len(layout)))
+            and all(len(each) == 2 for each in ranges)
+        ):
+            raise ValueError("the rules do not fit the columns")
+        for member in self.members:
+            member.fitted.check(layout.take(member.columns))
+
+    def _overruled(self, layout: Layout) -> list[str]:
+        return [layout.names[member.columns[0]] for member in self.members[1:]]
+
+    def _broken(self, batch: Batch) -> Iterator[Found]:
+        for name, bounds in self.bounds.items():
+            values = batch.column(batch.layout.find(name))
+            coded = bounds.is_code(values)
+            rows = np.flatnonzero(coded | bounds.is_impossible(values))
+            why = np.select(
+                [coded[rows], values[rows] < bounds.low, values[rows] > bounds.high], [0, 1, 2], 3
+            )
+            low, high = (
+                np.where(coded[rows] | np.isinf(side), np.nan, side)
+                for side in (bounds.low, bounds.high)
+            )
+            yield Found(
+                row=rows,
+                kind="value",
+                score=RULE_SCORE,
+                far=True,
+                reason=Choice(REASONS, why),
+                column=name,
+                value=values[rows],
+                low=low,
+                high=high,
+                cause=Choice([MISSING_CODE, "impossible"], why > 0),
+            )
+
+    def _allowed(self, found: Found, overruled: Sequence[str]) -> Found:
+        """Without the findings in overruled columns, and those on values that are always fine."""
+        count = len(found.row)
+        column = found.column
+        names, picks = column if isinstance(column, Choice) else ([column], np.zeros(count, int))
+        values, kept = np.broadcast_to(found.value, count), np.ones(count, np.bool_)
+        for at, name in enumerate(names):
+            if name in overruled:
+                kept &= picks != at
+            elif name in self.bounds:
+                kept &= (picks != at) | ~self.bounds[name].is_fine(values)
+        return _only(found, kept)
+
+
+REASONS = (
+    "{column} is {value}, which the rules call a code for missing.",
+    "{column} is {value}, below the least that the rules allow, {low}.",
+    "{column} is {value}, above the most that the rules allow, {high}.",
+    "{column} is {value}, which the rules call impossible.",
+)
+
+
+def _only(found: Found, kept: Bools) -> Found:
+    def part(value: object) -> object:
+        if isinstance(value, Choice):
+            return Choice(value.options, value.picks[kept])
+        return value[kept] if isinstance(value, np.ndarray) and value.ndim else value
+
+    return replace(found, **{each.name: part(getattr(found, each.name)) for each in fields(found)})  # type: ignore[arg-type]
+
+
+def _masked(bounds: Mapping[str, Bounds], batch: Batch) -> Batch:
+    def sound(column: int, values: Floats) -> Floats:
+        if (known := bounds.get(batch.layout.names[column])) is None:
+            return values
+        return np.where(known.is_code(values) | known.is_impossible(values), np.nan, values)
+
+    return batch.mapped(sound)

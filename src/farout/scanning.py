@@ -1,0 +1,41 @@
+"""`scan`: fit a method to a table, and judge the same table."""
+
+from typing import Any
+
+from farout.methods.protocol import Method
+from farout.preparing import prepare
+from farout.result import Result
+from farout.rules.reading import RulesLike
+from farout.tables.layout import Names
+from farout.treatment.decisions import DecisionsLike
+
+
+def scan(
+    table: Any,
+    method: Method | str = "auto",
+    *,
+    columns: Names = None,
+    ignore: Names = None,
+    by: Names = None,
+    rules: RulesLike = None,
+    decisions: DecisionsLike = None,
+    client: Any = None,
+    **options: Any,
+) -> Result:
+    """Find the outliers in a table. The table is never changed.
+
+    Args:
+        table: A path, a list, a NumPy array, or a pandas, Polars, Arrow or Dask table.
+        method: A name such as "iqr", or a method such as `farout.IQR(k=3)`.
+        columns: Use only these; a column of numbers named here is a measure.
+        ignore: Leave these out.
+        by: Judge each group of rows with equal values in these columns on its own.
+        rules: A TOML file of standing knowledge about columns, or the same as a dictionary.
+        decisions: An expert's decisions, or their file. A value that was kept is not raised again.
+        client: A Dask client or a scheduler's address, to spread the work over a cluster.
+        options: The named method's options, such as `k`, and how to read a file, such as `sheet`.
+    """
+    prepared = prepare(
+        table, method, columns=columns, ignore=ignore, by=by, rules=rules, client=client, **options
+    )
+    return Result(prepared, prepared.fit(), decisions)

@@ -1,0 +1,63 @@
+"""Dask DataFrames: each of their partitions is a part."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import dask
+import dask.dataframe as dd
+import polars as pl
+
+from farout.arrays import Ints
+from farout.errors import InputError
+from farout.tables.frames.native import NativeSource
+from farout.tables.frames.of_pandas import from_pandas, patched_pandas, to_pandas
+from farout.tables.patch import Patch
+from farout.tables.source import FramePart
+
+
+@dataclass(frozen=True, eq=False)
+class DaskPart:
+    partition: Any
+    """A delayed pandas frame. On a worker, the cluster's mapper has put the frame in its place."""
+    rows: int
+    number: int
+    schema: pl.Schema
+    path: Path | None = None
+
+    def read(self, columns: Sequence[str] | None = None) -> pl.DataFrame:
+        (table,) = dask.compute(self.partition, scheduler="sync")
+        frame = from_pandas(table, [])
+        if frame.columns != self.schema.names():
+            raise InputError(f"Partition {self.number} has other columns than the DataFrame.")
+        try:
+            return FramePart(frame.cast(self.schema)).read(columns)
+        except pl.exceptions.PolarsError as error:
+            raise InputError(f"Partition {self.number} has other types: {error}") from None
+
+    def lines(self, rows: Ints) -> Ints | None:
+        return None
+
+
+def open_dask(table: Any) -> NativeSource:
+    partitions = table.to_delayed()
+    sizes = dask.compute(*map(dask.delayed(len), partitions))
+    schema = from_pandas(table._meta_nonempty, []).schema
+
+    def restore(patchers: Sequence[Callable[[pl.DataFrame], Patch]]) -> Any:
+        treated = [
+            dask.delayed(_patched)(partition, dask.delayed(patcher, traverse=False))
+            for partition, patcher in zip(partitions, patchers, strict=True)
+        ]
+        return dd.from_delayed(treated, verify_meta=False)
+
+    parts = [DaskPart(each, sizes[at], at, schema) for at, each in enumerate(partitions)]
+    return NativeSource(
+        name="the table", schema=schema, parts=parts, held=False, restore=restore, present=to_pandas
+    )
+
+
+def _patched(table: Any, patcher: Callable[[pl.DataFrame], Patch]) -> Any:
+    frame = from_pandas(table, [])
+    return patched_pandas(table, frame, patcher(frame))

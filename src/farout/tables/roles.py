@@ -1,0 +1,112 @@
+"""What each column is for, judged from its type, its name and a sample of its values."""
+
+import re
+
+import numpy as np
+import polars as pl
+
+from farout.arrays import Floats
+from farout.tables.batch import as_labels
+from farout.tables.layout import Column
+
+MOST_LEVELS = 1_000
+"""A column of words with more distinct values than this is not a category."""
+# A code with at most this many values sorts rows into kinds, rather than naming them.
+FEW_CODES = 50
+# Two numbers make a flag only if the rarer one is this common; a rarer one may be an error.
+FLAG_SHARE, FLAG_COUNT = 0.05, 3
+# With fewer rows, consecutive numbers may be chance.
+SHORTEST_RUN = 10
+# Distinct integers that all have the same number of digits, at least this many, are keys.
+KEY_DIGITS = 9
+
+# The last word of a name that marks a key whatever the values, and one that does if they differ.
+KEY_WORDS = frozenset(
+    "id ids key code zip zipcode postcode postalcode plz fips sku uuid phone telephone isbn ean "
+    "ssn iban rownames".split()
+)
+UNIQUE_KEY_WORDS = frozenset(
+    "no nr num number index idx row unnamed account invoice order customer subject patient "
+    "serial ref reference".split()
+)
+CALENDAR_WORDS = {"month": 12, "quarter": 4, "weekday": 7}
+YEAR_WORDS = frozenset({"year", "yr", "jahr"})
+
+
+def infer(sample: pl.Series, rows: int, *, bare: bool = False) -> Column:
+    """The role of a column of `rows` values. A bare one has no name to go by, and is no key."""
+    name, dtype = sample.name, sample.dtype
+    if dtype == pl.Boolean:
+        return Column(name, "flag")
+    if dtype in (pl.Date, pl.Datetime):
+        return Column(name, "date")
+    if dtype.is_numeric():
+        return _of_numbers(sample, rows, bare)
+    if dtype in (pl.String, pl.Categorical, pl.Enum):
+        return _of_words(sample)
+    return Column(name, "text")
+
+
+def levels_of(sample: pl.Series) -> tuple[str, ...]:
+    return tuple(as_labels(sample.unique()).drop_nulls().sort())
+
+
+def _words_in(name: str) -> list[str]:
+    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)] or [""]
+
+
+def _of_words(sample: pl.Series) -> Column:
+    present = sample.drop_nulls()
+    kinds = present.n_unique()
+    repeats = kinds <= len(present) / 2 or (sample.dtype != pl.String and kinds < len(present))
+    if 0 < kinds <= MOST_LEVELS and (repeats or kinds == 2 < len(present)):
+        return Column(sample.name, "flag" if kinds == 2 else "category", levels_of(present))
+    one_word = kinds and not present.cast(pl.String).str.contains(" ", literal=True).any()
+    keyed = _words_in(sample.name)[-1] in KEY_WORDS or (one_word and kinds >= 0.9 * len(present))
+    return Column(sample.name, "identifier" if keyed else "text")
+
+
+def _of_numbers(sample: pl.Series, rows: int, bare: bool) -> Column:
+    name = sample.name
+    head = sample.head(8).cast(pl.Float64).to_numpy()
+    if len({value for value in head.tolist() if value % 1 > 0}) > 2:
+        return Column(name, "measure")  # The usual case, settled without sorting the sample.
+    values = sample.cast(pl.Float64).to_numpy()
+    kinds, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    if len(kinds) == 2 and _is_flag(kinds, int(counts.min()), int(counts.sum())):
+        return Column(name, "flag")
+    if bare or len(kinds) < 2 or not np.array_equal(kinds, np.round(kinds)):
+        return Column(name, "measure")
+    words, all_differ = _words_in(name), len(kinds) == counts.sum()
+    if all_differ and _runs(kinds, rows):
+        return Column(name, "identifier", running=True)
+    if (
+        YEAR_WORDS & set(words)
+        and 1500 <= np.quantile(values[~np.isnan(values)], 0.02) <= kinds[-1] <= 2200
+    ):
+        return Column(name, "identifier", running=True)
+    in_calendar = len(words) == 1 and 0 <= kinds[0] < kinds[-1] <= CALENDAR_WORDS.get(words[0], 0)
+    if in_calendar or (words[-1] in KEY_WORDS and len(kinds) <= min(FEW_CODES, len(values) / 2)):
+        return Column(name, "category", levels_of(sample))
+    named_key = words[-1] in UNIQUE_KEY_WORDS or words[-1].endswith(("erid", "ntid", "emid"))
+    long_key = sample.dtype.is_integer() and _like_long_keys(kinds)
+    if words[-1] in KEY_WORDS or (
+        all_differ and len(kinds) >= SHORTEST_RUN and (named_key or long_key)
+    ):
+        return Column(name, "identifier")
+    return Column(name, "measure")
+
+
+def _is_flag(pair: Floats, rarer: int, count: int) -> bool:
+    return pair.tolist() == [0, 1] or rarer >= max(FLAG_COUNT, FLAG_SHARE * count)
+
+
+def _runs(kinds: Floats, rows: int) -> bool:
+    """Whether distinct whole numbers count up, give or take a few gaps in a long table."""
+    gaps_allowed = 0.25 * rows if len(kinds) >= 5 * SHORTEST_RUN else 0
+    return len(kinds) >= SHORTEST_RUN and bool(kinds[-1] - kinds[0] < rows + gaps_allowed)
+
+
+def _like_long_keys(kinds: Floats) -> bool:
+    shortest, longest = (len(f"{each:.0f}") for each in kinds[[0, -1]])
+    return bool(kinds[0] > 0) and shortest == longest >= KEY_DIGITS

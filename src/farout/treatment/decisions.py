@@ -1,0 +1,200 @@
+"""An expert's decisions, and the file that keeps them: JSON Lines, in which later lines win."""
+
+import json
+import math
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
+
+import numpy as np
+
+from farout.arrays import Floats
+from farout.engine.table import Table
+from farout.errors import FaroutError, FormatError, OptionError, OutputError
+from farout.methods.protocol import require_choice, require_count
+from farout.treatment.matching import Matched, identify, match
+
+if TYPE_CHECKING:
+    from farout.result import Result
+
+FORMAT = 1
+HEADER = {"farout": "decisions", "format": FORMAT}
+
+Action: TypeAlias = Literal["keep", "set", "blank", "drop", "undecided"]
+
+
+@dataclass(frozen=True)
+class Decision:
+    row: Mapping[str, Any]
+    """The row's cells by column name: all of them, or enough to tell it from every other."""
+    column: str | None
+    """The cell that was decided on; None for the row as a whole."""
+    action: Action
+    """"undecided" withdraws an earlier decision."""
+    value: float | None = None
+    note: str = ""
+    copy: int = 0
+    """Which one, counted from 0, among rows that are equal in every cell."""
+
+    def __post_init__(self) -> None:
+        require_choice("action", self.action, get_args(Action))
+        require_count("copy", self.copy, 0, 2**62)
+        if not isinstance(self.row, Mapping) or not self.row:
+            raise OptionError('A decision names its row by cells, as in {"id": 7}.')
+        if not isinstance(self.note, str) or not isinstance(self.column, str | None):
+            raise OptionError("A decision's column and note are text.")
+        if self.action in ("set", "blank") and self.column is None:
+            raise OptionError(f'"{self.action}" needs a column; a whole row is kept or dropped.')
+        number = isinstance(self.value, int | float | np.number) and not isinstance(
+            self.value, bool
+        )
+        if self.action == "set" and not (number and math.isfinite(self.value or 0)):
+            raise OptionError(f'"set" needs a finite number, not {self.value!r}.')
+
+    @cached_property
+    def subject(self) -> tuple[Any, ...]:
+        """What was decided on. A later decision with the same subject replaces this one."""
+        return (
+            frozenset((name, str(cell)) for name, cell in self.row.items()),
+            self.copy,
+            self.column,
+        )
+
+    def as_line(self) -> str:
+        value = None if self.action != "set" else float(self.value or 0)
+        optional = {"value": value, "note": self.note or None, "copy": self.copy or None}
+        entry = {"action": self.action, "column": self.column}
+        entry |= {name: each for name, each in optional.items() if each is not None}  # type: ignore[misc]
+        return json.dumps(entry | {"row": dict(self.row)}, ensure_ascii=False, default=str) + "\n"
+
+
+class Decisions:
+    """Decisions in force. Given a path, it reads the file if there is one, and each decision
+    that is added is on disk before `add` returns."""
+
+    def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
+        self.path = None if path is None else Path(path)
+        self._current: dict[tuple[Any, ...], Decision] = {}
+        self._torn_at: int | None = None
+        if self.path is not None and self.path.exists():
+            self._remember(self._read(self.path))
+
+    @classmethod
+    def load(cls, decisions: "str | os.PathLike[str] | Decisions") -> "Decisions":
+        """From a file that has to exist."""
+        if isinstance(decisions, Decisions):
+            return decisions
+        if not Path(decisions).exists():
+            raise FormatError(f"No decisions file {decisions}. `farout review` makes one.")
+        return cls(decisions)
+
+    def __iter__(self) -> Iterator[Decision]:
+        return iter(self._current.values())
+
+    def __len__(self) -> int:
+        return len(self._current)
+
+    def add(self, decisions: Iterable[Decision]) -> None:
+        decisions = list(decisions)
+        if self.path is not None:
+            self._append(self.path, "".join(each.as_line() for each in decisions))
+        self._remember(decisions)
+
+    def decide(
+        self,
+        result: "Result",
+        row: int,
+        column: str | None,
+        action: Action,
+        value: float | None = None,
+        note: str = "",
+    ) -> Decision:
+        """Add a decision on the row at this position of a scanned table."""
+        layout = result.prepared.roles
+        name = None if column is None else layout.names[layout.find(column)]
+        ((cells, copy),) = identify(result.prepared.table, [row])
+        self.add([decision := Decision(cells, name, action, value, note, copy)])
+        return decision
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the decisions in force, without those that were replaced or withdrawn."""
+        from farout.tables.writing.atomic import atomically
+
+        with atomically(Path(path)) as temporary:
+            lines = [json.dumps(HEADER) + "\n", *(each.as_line() for each in self)]
+            temporary.write_text("".join(lines), "utf-8", newline="\n")
+        self._torn_at = None if Path(path) == self.path else self._torn_at
+
+    def match(self, table: Table) -> Matched:
+        return match(list(self), table)
+
+    def labels(self, table: Any) -> Floats:
+        """For `fit`: 1 for a row that was changed or dropped, 0 for one kept, NaN if undecided."""
+        opened = Table.open(table)
+        actions = self.match(opened).actions
+        rows, kept = actions["row"].to_numpy(), (actions["action"] == "keep").to_numpy()
+        labels = np.full(opened.rows, np.nan)
+        labels[rows[kept]], labels[rows[~kept]] = 0, 1
+        return labels
+
+    def _remember(self, decisions: Sequence[Decision]) -> None:
+        for decision in decisions:
+            self._current.pop(decision.subject, None)
+            if decision.action != "undecided":
+                self._current[decision.subject] = decision
+
+    def _read(self, path: Path) -> list[Decision]:
+        try:
+            content = path.read_bytes()
+        except OSError as error:
+            raise FormatError(f"Cannot read {path}: {error.strerror}.") from None
+        decisions, lines = [], content.split(b"\n")
+        for number, line in enumerate(lines, 1):
+            try:
+                if number == 1 and content:
+                    _check_header(line, path)
+                elif line.strip():
+                    decisions.append(Decision(**{"column": None} | json.loads(line)))
+            except FormatError:
+                raise
+            except (FaroutError, TypeError, ValueError) as error:
+                if number < len(lines) or isinstance(error, FaroutError | TypeError):
+                    raise FormatError(f"In {path.name}, line {number}: {error}") from None
+                self._torn_at = len(content) - len(line)  # Cut short by a kill; never confirmed.
+        return decisions
+
+    def _append(self, path: Path, lines: str) -> None:
+        if not path.exists() or not path.stat().st_size:
+            self.save(path)
+        try:
+            with path.open("ab+", buffering=0) as file:
+                end = file.truncate(file.tell() if self._torn_at is None else self._torn_at)
+                file.seek(end - 1)
+                data = memoryview((b"" if file.read(1) == b"\n" else b"\n") + lines.encode())
+                self._torn_at = end
+                while data:
+                    data = data[file.write(data) :]
+                os.fsync(file.fileno())
+                self._torn_at = None
+        except OSError as error:
+            raise OutputError(f"Cannot add to {path}: {error.strerror}.") from None
+
+
+DecisionsLike: TypeAlias = str | os.PathLike[str] | Decisions | None
+
+
+def _check_header(line: bytes, path: Path) -> None:
+    try:
+        header = json.loads(line)
+    except ValueError:
+        header = None
+    if not isinstance(header, dict) or header.get("farout") != "decisions":
+        raise FormatError(f"{path.name} is not a file of farout's decisions.")
+    if header.get("format") != FORMAT:
+        raise FormatError(
+            f"{path.name} has format {header.get('format')}, and this farout reads {FORMAT}. "
+            "Upgrade farout."
+        )

@@ -1,0 +1,158 @@
+"""Finding a decision's row again by its cells, wherever the row now stands."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from farout.arrays import Ints
+from farout.engine.table import Table
+from farout.errors import OptionError
+from farout.tables.batch import as_labels
+from farout.tables.source import Part
+from farout.text import counted, listed
+
+if TYPE_CHECKING:
+    from farout.treatment.decisions import Decision
+
+ACTIONS_SCHEMA = pl.Schema(
+    {
+        "row": pl.Int64,
+        "column": pl.String,
+        "action": pl.String,
+        "new": pl.Float64,
+        "reason": pl.String,
+    }
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Matched:
+    placed: "Sequence[tuple[int, Decision]]" = ()
+    """Each decision that found its row, with that row's position."""
+    stale: "Sequence[Decision]" = field(default_factory=list)
+    """Those whose row has changed, is gone, or cannot be told from another."""
+
+    @property
+    def actions(self) -> pl.DataFrame:
+        rows = [
+            (row, d.column, d.action, d.value, f"Decided in review. {d.note}".strip())
+            for row, d in self.placed
+        ]
+        actions = pl.DataFrame(rows, ACTIONS_SCHEMA, orient="row")
+        return actions.unique(["row", "column"], keep="last", maintain_order=True)
+
+    @property
+    def notes(self) -> list[str]:
+        described = [f"{d.action} {d.column or 'row'} at {_briefly(d.row)}" for d in self.stale]
+        said = (
+            f"{counted(len(described), 'decision')} not applied, because the row has changed, is "
+            f"gone or is no longer the only match: {listed(described, 5)}."
+        )
+        return [said] if described else []
+
+
+def identify(table: Table, rows: Sequence[int] | Ints) -> list[tuple[dict[str, Any], int]]:
+    """The cells of each row as text, and which copy it is among equal rows."""
+    rows = np.asarray(rows, np.int64)
+    if len(rows) and not 0 <= rows.min() <= rows.max() < table.rows:
+        raise OptionError(f"A row is a position from 0 to {table.rows - 1:,}.")
+    names = _comparable(table)
+    texts = _texts(table.take(rows), names)
+    copies = dict(_equal_rows(table, names, texts).select("row", "copy").iter_rows())
+    cells = texts.iter_rows()
+    return [
+        (dict(zip(names, c, strict=True)), copies[r])
+        for r, c in zip(rows.tolist(), cells, strict=True)
+    ]
+
+
+def match(decisions: "Sequence[Decision]", table: Table) -> Matched:
+    by_names: dict[tuple[str, ...], list[int]] = {}
+    for at, decision in enumerate(decisions):
+        by_names.setdefault(tuple(decision.row), []).append(at)
+    rows: dict[int, int] = {}
+    comparable = set(_comparable(table))
+    for names, members in by_names.items():
+        if not comparable.issuperset(names):
+            continue
+        cells = [[_text(decisions[at].row[name]) for at in members] for name in names]
+        wanted = pl.DataFrame([pl.Series(str(at), c, pl.String) for at, c in enumerate(cells)])
+        found = _equal_rows(table, names, wanted)
+        if len(names) < len(comparable):  # Rows that agree on just some cells are not copies.
+            found = found.filter(pl.len().over(wanted.columns) == 1)
+        asked = wanted.with_columns(
+            at=pl.Series(members), copy=pl.Series([decisions[at].copy for at in members])
+        )
+        pairs = asked.join(found, [*wanted.columns, "copy"], nulls_equal=True)
+        rows.update(pairs.select("at", "row").iter_rows())
+    usable = {at for at in rows if _can_apply(decisions[at], table)}
+    return Matched(
+        [(rows[at], decisions[at]) for at in sorted(usable)],
+        [decision for at, decision in enumerate(decisions) if at not in usable],
+    )
+
+
+def _can_apply(decision: "Decision", table: Table) -> bool:
+    name = decision.column
+    if name is None or decision.action in ("keep", "drop"):
+        return name is None or name in table.source.schema
+    return name in table.source.schema and table.is_numeric(name)
+
+
+def _comparable(table: Table) -> list[str]:
+    schema = table.source.schema
+    return [n for n, t in schema.items() if not t.is_nested() and t not in (pl.Binary, pl.Object)]
+
+
+def _text(cell: Any) -> str | None:
+    """A cell that was given from Python, spelled as `_as_text` spells the table's."""
+    if cell is None or isinstance(cell, str):
+        return cell
+    text: str | None = _as_text(pl.Series([cell]))[0]
+    return text
+
+
+def _as_text(column: pl.Series) -> pl.Series:
+    """The same text for the same value, whichever format or library it came through."""
+    column = column.alias("")
+    if column.dtype in (pl.Datetime, pl.Duration):
+        return column.dt.to_string("iso").str.replace(r"( 00:00:00)?\.0+$", "")
+    return as_labels(column.cast(pl.Float64) if column.dtype.is_decimal() else column)
+
+
+def _texts(frame: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
+    return pl.DataFrame({str(at): _as_text(frame.get_column(n)) for at, n in enumerate(names)})
+
+
+def _equal_rows(table: Table, names: Sequence[str], wanted: pl.DataFrame) -> pl.DataFrame:
+    """The cells, `row` and `copy` of every row that equals one of those wanted."""
+    jobs = list(zip(table.source.parts, table.starts.tolist(), strict=False))
+    found = pl.concat(table.mapper(partial(_equal_in_part, names, wanted), jobs, "Matching"))
+    return found.with_columns(copy=pl.int_range(pl.len()).over(wanted.columns))
+
+
+def _equal_in_part(
+    names: Sequence[str], wanted: pl.DataFrame, job: tuple[Part, int]
+) -> pl.DataFrame:
+    frame = job[0].read(names)
+    rows = np.arange(frame.height)
+    for column, texts in zip(frame.get_columns(), wanted.get_columns(), strict=True):
+        # Spelling out every cell is slow, so numbers rule out most rows first.
+        if column.dtype.is_numeric() and not texts.has_nulls():
+            numbers = texts.cast(
+                pl.Float32 if column.dtype == pl.Float32 else pl.Float64, strict=False
+            )
+            cells = column.alias("") if len(rows) == len(column) else column.alias("").gather(rows)
+            rows = rows[
+                cells.cast(numbers.dtype).is_in(numbers.implode()).fill_null(False).to_numpy()
+            ]
+    likely = _texts(frame.gather(rows), names).with_columns(row=pl.Series(rows + job[1]))
+    return likely.join(wanted, wanted.columns, "semi", nulls_equal=True, maintain_order="left")
+
+
+def _briefly(row: Mapping[str, Any]) -> str:
+    return "(" + ", ".join(f"{name} {cell}" for name, cell in list(row.items())[:3]) + ")"

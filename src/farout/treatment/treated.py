@@ -1,0 +1,190 @@
+"""A table with changes waiting: as data, as a list of changes, or written to a file."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+
+import numpy as np
+import polars as pl
+
+from farout.arrays import Bools, Ints
+from farout.engine.data import Data
+from farout.engine.summary import Summary
+from farout.engine.table import Table
+from farout.tables.frames.native import NativeSource
+from farout.tables.layout import Column, Layout
+from farout.tables.patch import Patch
+from farout.tables.source import FramePart, Part
+
+if TYPE_CHECKING:
+    from farout.tables.writing.treated import Written
+
+PatchMaker: TypeAlias = Callable[[pl.DataFrame], Patch]
+"""From a part's rows to its patch. It pickles."""
+
+
+class Counts(NamedTuple):
+    changed: int
+    blanked: int
+    dropped: int
+    flagged: int
+
+
+class Treated:
+    """Nothing is worked out until it is asked for, and the input is never changed."""
+
+    def __init__(
+        self,
+        table: Table,
+        patchers: Sequence[PatchMaker],
+        about: Mapping[str, object],
+        measures: Sequence[str],
+        notes: Sequence[str] = (),
+    ) -> None:
+        """`about` heads the change log; `measures` are the columns that `statistics` compares."""
+        self.table, self.about, self.measures, self.notes = table, about, measures, list(notes)
+        self.patchers = [*map(_Remembered, patchers)] if table.source.held else list(patchers)
+
+    @cached_property
+    def data(self) -> Any:
+        """The treated table, of the type that came in; a Polars frame for a file."""
+        source = self.table.source
+        if isinstance(source, NativeSource):
+            return source.restore(self.patchers)
+        return pl.concat(self._each(_applied), how="vertical_relaxed")
+
+    @cached_property
+    def changes(self) -> Any:
+        """Each changed cell and dropped record: row, line, column, action, old, new and reason."""
+        changes = pl.concat(self._each(_changes))
+        return self.table.present(changes if changes["label"].count() else changes.drop("label"))
+
+    @cached_property
+    def kept(self) -> Bools:
+        """Which rows of the input stay: use it to filter labels or weights alike."""
+        return np.concatenate(self._each(_kept))
+
+    @cached_property
+    def counts(self) -> Counts:
+        """Cells changed and blanked; rows dropped and flagged."""
+        return Counts(*np.sum(self._each(_counts), axis=0).tolist())
+
+    @cached_property
+    def statistics(self) -> Any:
+        """The count, mean, median and standard deviation of each measure, before and after."""
+        return self.table.present(self.compared)
+
+    @cached_property
+    def compared(self) -> pl.DataFrame:
+        """`statistics`, always as a Polars frame."""
+        summaries = dict(
+            zip(("before", "after"), map(Summary, self.before_and_after()), strict=True)
+        )
+        columns = {
+            f"{name}_{when}": getattr(summary, name)[:, 0]
+            for name in ("count", "mean", "median", "std")
+            for when, summary in summaries.items()
+        }
+        return pl.DataFrame({"column": list(self.measures), **columns}, nan_to_null=True)
+
+    def before_and_after(self) -> tuple[Data, Data]:
+        """The measures as they were and as they will be. A dropped row is all missing."""
+        layout = Layout(tuple(Column(name, "measure") for name in self.measures))
+        parts = [*map(_TreatedPart, self.table.source.parts, self.patchers)]
+        after = replace(self.table, source=replace(self.table.source, parts=parts))
+        return self.table.data(layout), after.data(layout)
+
+    def write(self, path: str | os.PathLike[str], *, values_only: bool = False) -> "Written":
+        """Write the treated table, and beside it the change log that `undo` needs."""
+        from farout.tables.writing.treated import write_treated
+
+        return write_treated(
+            self.table.source,
+            self.patchers,
+            Path(path),
+            about=self.about,
+            mapper=self.table.mapper,
+            values_only=values_only,
+        )
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.table.source.name}: {self.counts}>"
+
+    def _each(self, work: Callable[["_Job"], Any]) -> list[Any]:
+        jobs = map(_Job, self.table.source.parts, self.patchers, self.table.starts.tolist())
+        return list(self.table.mapper(work, list(jobs), "Treating"))
+
+
+class _Remembered:
+    """A part in memory has one patch, however many outputs ask for it."""
+
+    def __init__(self, patcher: PatchMaker) -> None:
+        self._patcher, self._patch = patcher, list[Patch]()
+
+    def __call__(self, frame: pl.DataFrame) -> Patch:
+        self._patch = self._patch or [self._patcher(frame)]
+        return self._patch[0]
+
+
+class _Job(NamedTuple):
+    part: Part
+    patcher: PatchMaker
+    start: int
+
+    def opened(self) -> tuple[pl.DataFrame, Patch]:
+        frame = self.part.read()
+        return frame, self.patcher(frame)
+
+
+@dataclass(frozen=True)
+class _TreatedPart:
+    part: Part
+    patcher: PatchMaker
+    path: Path | None = None
+
+    @property
+    def rows(self) -> int:
+        return self.part.rows
+
+    def read(self, columns: Sequence[str] | None = None) -> pl.DataFrame:
+        frame = self.part.read()
+        patch = self.patcher(frame)
+        treated = []
+        for column in FramePart(frame).read(columns).get_columns():
+            values = patch.edited(column) if column.name in patch.edits else column
+            values = (
+                values.cast(pl.Float64) if values.dtype.is_numeric() else values.clear(self.rows)
+            )
+            treated.append(values.clone().scatter(patch.drop.rows, None))
+        return pl.DataFrame(treated)
+
+    def lines(self, rows: Ints) -> Ints | None:
+        return self.part.lines(rows)
+
+
+def _applied(job: _Job) -> pl.DataFrame:
+    frame, patch = job.opened()
+    return patch.apply(frame)
+
+
+def _changes(job: _Job) -> pl.DataFrame:
+    frame, patch = job.opened()
+    changes = patch.changes(frame)
+    lines = pl.lit(job.part.lines(changes["row"].to_numpy()), pl.Int64)
+    return changes.select(pl.col("row") + job.start, lines.alias("line"), pl.exclude("row"))
+
+
+def _kept(job: _Job) -> Bools:
+    return job.opened()[1].kept(job.part.rows)
+
+
+def _counts(job: _Job) -> Counts:
+    patch = job.opened()[1]
+    blanked = sum(edit.values.null_count() for edit in patch.edits.values())
+    changed = sum(len(edit.rows) for edit in patch.edits.values()) - blanked
+    marks = patch.added.to_series() if patch.added is not None else None
+    flagged = int(marks.sum()) if marks is not None and marks.dtype == pl.Boolean else 0
+    return Counts(changed, blanked, len(patch.drop.rows), flagged)
