@@ -105,7 +105,7 @@ def _partition(
 def _split(points: Floats, order: Ints, nodes: Ints, pivots: Floats, leaf: int) -> tuple[int, int]:
     """Lay out the nodes, and count them and their tiles.
 
-    Splits are at a mean, not a median: it falls between the two values of a flag, and so parts them.
+    Splits are at a mean, not a median: it falls between a flag's two values, and so parts them.
     """
     sums = np.empty((2, points.shape[1]))
     waiting = [(0, len(order), -1, 0)]

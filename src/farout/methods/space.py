@@ -108,6 +108,12 @@ class Space:
             return np.zeros(len(matrix), np.bool_)
         return np.asarray(self.departures(matrix).any(axis=1))
 
+    def raised(self, scores: Floats, matrix: Floats, least: float) -> Floats:
+        """The scores, with at least `least` for a departing row: scaled, it is infinitely far."""
+        if not self.scaled:
+            return scores
+        return np.where(self.departing(matrix), scores.clip(min=least), scores)
+
     def findings(
         self,
         batch: Batch,
