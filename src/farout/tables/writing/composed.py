@@ -9,7 +9,7 @@ import polars as pl
 
 from farout.tables.writing.atomic import atomically
 from farout.tables.writing.formats import format_of, open_bytes, zipped
-from farout.tables.writing.new_workbook import write_workbook
+from farout.tables.writing.workbook.new import write_workbook
 from farout.tables.writing.plain import defused, for_cells, for_json
 
 SEPARATORS = {"csv": ",", "tsv": "\t"}

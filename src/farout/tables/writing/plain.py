@@ -12,6 +12,11 @@ def nameless(column: pl.Series) -> pl.Series:
     return column.alias("v")
 
 
+def present(column: pl.Series) -> pl.Series:
+    """The column, nameless, with null as its only way to be missing."""
+    return nameless(column).fill_nan(None) if column.dtype.is_float() else nameless(column)
+
+
 def for_json(frame: pl.DataFrame) -> pl.DataFrame:
     """Bytes as hexadecimal text, however deep they lie."""
     return frame.select(_hexed(pl.nth(at), dtype) for at, dtype in enumerate(frame.dtypes))
@@ -30,7 +35,12 @@ def defused(column: pl.Series) -> pl.Series:
 
 
 def as_json(column: pl.Series) -> pl.Series:
-    """Each value as JSON text."""
+    """Each value as JSON text. JSON has no number for infinity, which becomes a string."""
+    if column.dtype.is_numeric():
+        text = nameless(column).cast(pl.String).fill_null("null")
+        if column.dtype.is_float() and (odd := ~nameless(column).is_finite()).any():
+            return ('"' + text + '"').zip_with(odd.fill_null(False), text)
+        return text
     records = column.to_frame("v").to_struct("v").struct.json_encode()
     return records.str.strip_prefix('{"v":').str.strip_suffix("}")
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import polars as pl
 
 from farout.errors import OutputError
-from farout.tables.writing.cells import MOST_COLUMNS, MOST_ROWS, contents
+from farout.tables.writing.workbook.cells import MOST_COLUMNS, MOST_ROWS, contents
 from farout.tables.writing.plain import for_cells, nameless
 
 SHEET = "xl/worksheets/sheet1.xml"
@@ -49,6 +49,7 @@ def write_workbook(table: pl.LazyFrame, path: Path) -> None:
 def _empty_package(frame: pl.DataFrame) -> tuple[zipfile.ZipFile, dict[str, int]]:
     """A workbook with the table's extent, widths and styles, and the number of each style."""
     from openpyxl import Workbook
+    from openpyxl.cell import WriteOnlyCell
     from openpyxl.styles import Font
     from openpyxl.utils import get_column_letter
 
@@ -61,12 +62,11 @@ def _empty_package(frame: pl.DataFrame) -> tuple[zipfile.ZipFile, dict[str, int]
         longest = max(map(len, [column.name, *nameless(column).cast(pl.String).drop_nulls()]))
         width = min(max(longest + 2, WIDTHS[0]), WIDTHS[1])
         sheet.column_dimensions[get_column_letter(at)].width = width
-    sample, styles = sheet.cell(1, 1), {}
+    samples = {kind: WriteOnlyCell(sheet) for kind in ("header", *DATE_FORMATS)}
+    samples["header"].font = Font(name="Calibri", size=11, bold=True)
     for kind, number_format in DATE_FORMATS.items():
-        sample.number_format = number_format
-        styles[kind] = sample.style_id
-    sample.number_format, sample.font = "General", Font(name="Calibri", size=11, bold=True)
-    styles["header"] = sample.style_id
+        samples[kind].number_format = number_format
+    styles = {kind: sample.style_id for kind, sample in samples.items()}
     book.save(saved := io.BytesIO())
     return zipfile.ZipFile(saved), styles
 

@@ -5,7 +5,7 @@ from datetime import datetime
 import polars as pl
 
 from farout.errors import OutputError
-from farout.tables.writing.plain import nameless
+from farout.tables.writing.plain import present
 
 MOST_ROWS = 1_048_576
 MOST_COLUMNS = 16_384
@@ -22,25 +22,16 @@ ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"} | {
 }
 
 
-def contents(column: pl.Series, prefix: str = "") -> pl.Series:
-    """What follows `<c r="A1"` for each value, up to the end of the cell; null if it is missing.
-
-    The column is plain (see `for_cells`). `prefix` is the sheet's XML namespace prefix.
-    """
-    values = nameless(column).fill_nan(None) if column.dtype.is_float() else nameless(column)
+def contents(column: pl.Series) -> pl.Series:
+    """What follows `<c r="A1"` for each value of a plain column; null for a missing one."""
+    values = present(column)
     if values.dtype == pl.Boolean:
-        return f' t="b"><{prefix}v>' + values.cast(pl.UInt8).cast(pl.String) + _end("v", prefix)
-    numbers = _numbers(values)
-    cells = f"><{prefix}v>" + numbers.cast(pl.String) + _end("v", prefix)
+        return ' t="b"><v>' + values.cast(pl.UInt8).cast(pl.String) + "</v></c>"
+    numbers = "><v>" + _numbers(values).cast(pl.String) + "</v></c>"
     if numbers.null_count() == values.null_count():
-        return cells
-    opening = f' t="inlineStr"><{prefix}is><{prefix}t xml:space="preserve">'
-    texts = opening + _escaped(values.cast(pl.String), column.name)
-    return cells.fill_null(texts + f"</{prefix}t>" + _end("is", prefix))
-
-
-def _end(tag: str, prefix: str) -> str:
-    return f"</{prefix}{tag}></{prefix}c>"
+        return numbers
+    text = _escaped(values.cast(pl.String), column.name)
+    return numbers.fill_null(' t="inlineStr"><is><t xml:space="preserve">' + text + "</t></is></c>")
 
 
 def _numbers(values: pl.Series) -> pl.Series:

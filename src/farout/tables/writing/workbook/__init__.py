@@ -1,0 +1,1 @@
+"""Workbooks: new ones, and edits made in the XML of an existing one."""
