@@ -1,0 +1,152 @@
+"""How plausible each cell is, given its column and the rest of its row."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from farout.arrays import Bools, Floats, Ints
+from farout.methods.auto.profile import Profile
+from farout.methods.auto.relation import Relation
+from farout.methods.auto.terms import Term, evaluate
+
+# A value is explained when its relation is less surprised than this, and brings it this much
+# nearer than the column's median does.
+EXPLAINED_SURPRISE, EXPLAINED_SHARE = 7.0, 0.5
+# Where a relation does not explain a value, the column's own verdict stands, less this allowance.
+COLUMN_ALLOWANCE = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Outlook:
+    """What the rest of each row says of one measure."""
+
+    measure: "Measure"
+    relation: Ints
+    """Which of the measure's relations speaks for each row, or -1."""
+    prediction: Floats
+    width: Floats
+    expected: Floats
+
+    def take(self, rows: Ints) -> "Outlook":
+        parts = (self.relation, self.prediction, self.width, self.expected)
+        return Outlook(self.measure, *(part[rows] for part in parts))
+
+    def _speakers(self) -> Iterator[tuple[Relation, Bools]]:
+        for at, relation in enumerate(self.measure.relations):
+            if (rows := self.relation == at).any():
+                yield relation, rows
+
+    def read(self, values: Floats) -> tuple[Floats, Floats, Floats]:
+        """Each value's log density and surprise in its row, and its log density in its column."""
+        profile = self.measure.profile
+        alone, startle = profile.read(values)
+        density, surprise = alone.copy(), startle.copy()
+        for relation, rows in self._speakers():
+            if relation.skips_mass:
+                rows = rows & (values != profile.mass)
+            cells, width = values[rows], self.width[rows]
+            standard = (relation.scale.forward(cells) - self.prediction[rows]) / width
+            within, shock = relation.residuals.read(standard)
+            penalty = profile.sign_penalty(cells)
+            within += np.log(relation.scale.slope(cells) / width) - penalty
+            shock += penalty
+            miss = np.abs(cells - self.expected[rows])
+            near = miss < EXPLAINED_SHARE * np.abs(cells - profile.median)
+            near &= (profile.clumps[0] <= cells) & (cells <= profile.clumps[1])
+            odd = (startle[rows] > 5) & ~(near & (shock < EXPLAINED_SURPRISE))
+            density[rows] = np.where(
+                odd, np.minimum(within, alone[rows] + COLUMN_ALLOWANCE), within
+            )
+            surprise[rows] = np.where(odd, np.maximum(shock, startle[rows]), shock)
+        return density, surprise, alone
+
+    def bounds(self, surprise: float) -> Floats:
+        """Each row's lowest and highest value with no more than this surprise."""
+        bounds = np.tile(np.array(self.measure.profile.bounds(surprise))[:, None], len(self.width))
+        for relation, rows in self._speakers():
+            reach = relation.residuals.bounds(surprise)[:, None] * self.width[rows]
+            bounds[:, rows] = relation.scale.inverse(self.prediction[rows] + reach)
+        return np.maximum(bounds, 0) if self.measure.profile.positive else bounds
+
+
+@dataclass(frozen=True, eq=False)
+class Measure:
+    column: int
+    profile: Profile
+    relations: tuple[Relation, ...]
+
+    def outlook(self, terms: Floats, columns: Floats) -> Outlook:
+        count = columns.shape[1]
+        chosen, best = np.full(count, -1), np.zeros(count)
+        prediction, width = np.zeros(count), np.ones(count)
+        expected = np.full(count, self.profile.median)
+        for at, relation in enumerate(self.relations):
+            centre, uncertainty, gain = relation.predict(terms, columns)
+            better = gain > best
+            chosen[better] = at
+            best = np.maximum(best, gain)
+            np.copyto(prediction, centre, where=better)
+            np.copyto(width, uncertainty, where=better)
+            middle = centre + relation.residuals.centre * uncertainty
+            np.copyto(expected, relation.scale.inverse(middle), where=better)
+        if self.profile.positive:
+            expected = np.maximum(expected, 0)
+        return Outlook(self, chosen, prediction, width, expected)
+
+    def suspects(self, terms: Floats, columns: Floats, surprise: float) -> Bools:
+        """The rows in which the cell may have more than this surprise: a quick screen."""
+        values = columns[self.column]
+        suspect = self.profile.outside(values, surprise)
+        for relation in self.relations:
+            prediction, width, _ = relation.predict(terms, columns)
+            standard = (relation.scale.forward(values) - prediction) / width
+            low, high = relation.residuals.bounds(surprise)
+            off = (standard < low) | (standard > high)
+            suspect |= off & (values != self.profile.mass) if relation.skips_mass else off
+        return suspect
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """Measures by rows. A missing cell has a density and a surprise of 0."""
+
+    outlooks: list[Outlook]
+    values: Floats
+    density: Floats
+    surprise: Floats
+    alone: Floats
+
+    @property
+    def plausibility(self) -> Floats:
+        """Each row's log density, roughly. A relation is seen from both ends, so it counts half."""
+        return np.asarray((self.density + self.alone).sum(axis=0) / 2)
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """The model of a table's cells. Its methods take columns by rows."""
+
+    measures: tuple[Measure, ...]
+    terms: tuple[Term, ...]
+
+    @property
+    def positions(self) -> Ints:
+        return np.array([measure.column for measure in self.measures], np.int64)
+
+    def suspects(self, columns: Floats, surprise: float) -> Bools:
+        terms = evaluate(self.terms, columns)
+        suspect = np.zeros(columns.shape[1], bool)
+        for measure in self.measures:
+            suspect |= measure.suspects(terms, columns, surprise)
+        return suspect
+
+    def read(self, columns: Floats) -> Reading:
+        terms = evaluate(self.terms, columns)
+        outlooks = [measure.outlook(terms, columns) for measure in self.measures]
+        values = columns[self.positions]
+        parts = np.zeros((3, *values.shape))
+        for at, outlook in enumerate(outlooks):
+            parts[:, at] = outlook.read(values[at])
+        parts[:, np.isnan(values)] = 0.0
+        return Reading(outlooks, values, *parts)

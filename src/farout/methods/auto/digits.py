@@ -1,0 +1,86 @@
+"""How finely a column is recorded. A slipped decimal point shows in the digits too."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from farout.arrays import Floats, Ints
+
+# Digits past this many are not read: single precision leaves noise there.
+SIGNIFICANT = 6
+_SHIFTS = 10.0 ** np.arange(SIGNIFICANT)
+_LN10 = float(np.log(10))
+
+
+def last_place(values: Floats) -> tuple[Ints, Ints]:
+    """The power of ten of each value's last digit (-2 for 3.18), and its count of digits.
+
+    A value with more than SIGNIFICANT digits is given one more than that.
+    """
+    size = np.clip(np.abs(np.where(values == values, values, 0.0)), 1e-290, 1e290)
+    first = np.floor(np.log10(size) + 1e-9)
+    shifted = (size / 10.0**first)[..., None] * _SHIFTS
+    count = 1 + (np.abs(shifted - np.rint(shifted)) > 1.2e-7 * shifted).sum(axis=-1)
+    return first.astype(np.int64) - count + 1, count
+
+
+def tidy(values: Floats) -> Floats:
+    """Values without the dust of binary arithmetic, so that 31.8 / 10 is 3.18."""
+    return np.array([float(f"{value:.14g}") for value in values.tolist()])
+
+
+@dataclass(frozen=True, eq=False)
+class Digits:
+    step: float
+    """The column's resolution, or 0 if it is not rounded."""
+    finest: int
+    shares: Floats
+    """The log share of the values that end in each place, from `finest` up."""
+    unrounded: float
+    """The log share of the values with more digits than are read."""
+
+    def log_width(self, values: Floats) -> Floats:
+        """What turns a density at each value into the chance of exactly that value."""
+        place, count = last_place(values)
+        place = np.where(values == 0, self.finest + 1, place)
+        share = self.shares[np.clip(place - self.finest, 0, len(self.shares) - 1)]
+        # Past the coarsest place in use, each further zero is a one-in-ten chance.
+        width = np.minimum(place, self.finest + len(self.shares) - 1) * _LN10
+        return np.where(count > SIGNIFICANT, self.unrounded + place * _LN10, share + width)
+
+    def rounded(self, values: Floats) -> Floats:
+        if not self.step:
+            return values
+        # Dividing by a whole power of ten gives the float nearest the decimal; multiplying may not.
+        steps = np.rint(values / self.step) + 0.0
+        return steps * self.step if self.step >= 1 else steps / np.rint(1 / self.step)
+
+
+def fit_digits(values: Floats) -> Digits:
+    values = values[values != 0]
+    values = values[:: 1 + len(values) // 1024]
+    if not len(values):
+        return Digits(0.0, 0, np.zeros(1), 0.0)
+    place, count = last_place(values)
+    short = place[count <= SIGNIFICANT]
+    rare = 0.5 / (len(values) + 1)
+    unrounded = float(np.log(1 - len(short) / len(values) + rare))
+    if not len(short):
+        return Digits(_step(values, place), int(place.max()), np.log([rare]), unrounded)
+    finest = int(short.min()) - 1
+    shares = np.bincount(short - finest) / len(values) + rare
+    for at in range(2, len(shares)):
+        shares[at] = max(shares[at], shares[at - 1] / 10)
+    return Digits(_step(values, place), finest, np.log(shares), unrounded)
+
+
+def _step(values: Floats, place: Ints) -> float:
+    """The largest power of ten of which nearly every value is a multiple."""
+    strays = len(values) // 30
+    start = int(np.partition(place, strays)[strays])
+    for power in range(start, start - 7, -1):
+        steps = np.clip(values, -1e15 * 10.0**power, 1e15 * 10.0**power) / 10.0**power
+        slack = np.minimum(1.2e-7 * np.abs(steps), 0.02 if power == start else 1e-3)
+        if (np.abs(steps - np.rint(steps)) > slack).sum() <= strays:
+            return float(f"1e{power}")
+    return 0.0

@@ -1,0 +1,161 @@
+"""The default method once fitted: it judges any rows by what it learned from a sample."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from farout.arrays import Bools, Floats, Ints
+from farout.engine.data import Data
+from farout.findings.found import Choice, Found
+from farout.methods.auto.causes import CODE, SWAP
+from farout.methods.auto.cells import Cells
+from farout.methods.auto.diagnosis import MOST_ROUNDS, Faults, diagnose, suspects
+from farout.methods.auto.ensemble import Ensemble, fit_ensemble
+from farout.methods.auto.isolation import Isolation
+from farout.methods.auto.naming import coded_faults, named
+from farout.methods.auto.soundness import check_cells
+from farout.methods.auto.wording import FAR_SCORE, as_score, cell_findings, row_findings
+from farout.methods.protocol import Fitted, Verdict, require_indices, require_shape
+from farout.tables.batch import Batch
+from farout.tables.layout import Layout
+from farout.threads import in_blocks
+
+# Rows are screened in blocks that stay in cache, yet are long enough to repay NumPy's overhead.
+BLOCK_ROWS, BLOCK_CELLS = 8192, 4_000_000
+# The evidence of a known missing code, in thresholds: below gross errors, above marginal ones.
+CODE_EVIDENCE = 2.0
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class AutoFit(Fitted):
+    cells: Cells
+    threshold: float
+    """The log odds of an error at which a cell is reported."""
+    bounds: Floats
+    """Each measure's low and high."""
+    codes: tuple[Floats, ...]
+    """Each measure's values that stand for missing."""
+    matches: Floats
+    """The share of rows in which each measure equals the next one."""
+    constant_columns: Ints
+    constants: Floats
+    isolation: Isolation | None
+    ensemble: Ensemble | None = None
+
+    def judge(self, batch: Batch) -> Verdict:
+        found = self._departures(batch)
+        if self.cells.measures and len(batch):
+            size = max(256, min(BLOCK_ROWS, BLOCK_CELLS // len(batch.layout)))
+            blocks = in_blocks(lambda a, b: self._screen(batch.matrix[a:b], a), len(batch), size)
+            rows = np.concatenate(blocks)
+            if len(rows):
+                parts = in_blocks(lambda a, b: self._examine(batch, rows[a:b]), len(rows), 4 * size)
+                found += [each for part in parts for each in part]
+        return Verdict(found)
+
+    def _without_codes(self, matrix: Floats) -> tuple[Floats, Bools]:
+        """Columns by rows with the codes blanked, and where they were, measures by rows."""
+        columns = np.array(matrix.T, order="C")
+        coded = np.zeros((len(self.codes), len(matrix)), bool)
+        for at, (measure, codes) in enumerate(zip(self.cells.measures, self.codes, strict=True)):
+            for code in codes:
+                coded[at] |= columns[measure.column] == code
+            if len(codes):
+                columns[measure.column, coded[at]] = np.nan
+        return columns, coded
+
+    def _screen(self, matrix: Floats, start: int) -> Ints:
+        columns, coded = self._without_codes(matrix)
+        suspect = coded.any(axis=0) | suspects(self.cells, columns, self.threshold)
+        if self.isolation:
+            suspect |= self.isolation.suspects(self.cells, columns)
+        return start + np.flatnonzero(suspect)
+
+    def _examine(self, batch: Batch, rows: Ints) -> list[Found]:
+        matrix, cells, names = batch.matrix[rows], self.cells, batch.layout.names
+        columns, coded = self._without_codes(matrix)
+        faults = named(cells, diagnose(cells, columns, self.threshold), columns, self.matches)
+        whole, shares, score = self._odd_rows(faults, columns)
+        faults = faults.take(~np.isin(faults.row, whole) | (faults.diagnosis == CODE))
+        least = np.where(faults.diagnosis == CODE, CODE_EVIDENCE * self.threshold, 0)
+        faults = replace(faults, evidence=np.maximum(faults.evidence, least))
+        if coded.any():
+            columns[cells.positions[faults.measure], faults.row] = np.nan
+            codes = coded_faults(cells, columns, coded, CODE_EVIDENCE * self.threshold)
+            faults = Faults.joined([faults, codes])
+        values = matrix[faults.row, cells.positions[faults.measure]]
+        found = cell_findings(cells, names, faults, values, self.bounds, self.threshold)
+        if len(whole):
+            found.append(row_findings([names[at] for at in cells.positions], whole, shares, score))
+        return [replace(each, row=rows[each.row]) for each in found]
+
+    def _odd_rows(self, faults: Faults, columns: Floats) -> tuple[Ints, Floats, Floats]:
+        """The rows that are odd as a whole, each measure's share in that, and their scores."""
+        shares = np.zeros((len(self.cells.measures), columns.shape[1]))
+        unknown = faults.take(~np.isin(faults.diagnosis, [CODE, SWAP]))
+        shares[unknown.measure, unknown.row] = as_score(unknown.evidence, self.threshold)
+        too_many = max(2, min(MOST_ROUNDS, 0.6 * len(shares)))
+        score = np.where(np.count_nonzero(shares, axis=0) >= too_many, shares.max(axis=0), 0)
+        if self.isolation:
+            blameless = np.setdiff1d(np.arange(len(score)), faults.row)
+            far, distances, parts = self.isolation.find(self.cells, columns[:, blameless])
+            shares[:, blameless[far]] = parts
+            score[blameless[far]] = as_score(distances, self.isolation.limit)
+        rows = np.flatnonzero(score)
+        return rows, shares[:, rows], score[rows]
+
+    def _departures(self, batch: Batch) -> list[Found]:
+        values = batch.matrix[:, self.constant_columns]
+        row, at = np.nonzero(np.abs(values - self.constants) > 1e-12 * np.abs(self.constants))
+        if not len(row):
+            return []
+        usual = self.constants[at]
+        departure = Found(
+            row=row,
+            kind="value",
+            score=FAR_SCORE,
+            far=True,
+            reason="{column} is {value}, where nearly every row has {expected}.",
+            column=Choice(batch.layout.names, self.constant_columns[at]),
+            value=values[row, at],
+            expected=usual,
+            low=usual,
+            high=usual,
+        )
+        return [departure]
+
+    def with_scores(self, data: Data) -> "AutoFit":
+        return self if self.ensemble else replace(self, ensemble=fit_ensemble(data))
+
+    def score(self, batch: Batch) -> Floats:
+        if self.ensemble is None:
+            raise ValueError("A fit scores rows only after `with_scores`.")
+        return self.ensemble.score(batch)
+
+    def limits(self, layout: Layout) -> pl.DataFrame:
+        measures = self.cells.measures
+        table = {
+            "column": [layout.names[each.column] for each in measures],
+            "low": self.bounds[:, 0],
+            "high": self.bounds[:, 1],
+            "expected": np.array([each.profile.median for each in measures]),
+        }
+        return pl.DataFrame(table, schema_overrides={"column": pl.String})
+
+    def check(self, layout: Layout) -> None:
+        count = len(self.cells.measures)
+        check_cells(self.cells, len(layout))
+        require_shape(self.bounds, [count, 2])
+        require_shape(self.matches, [count])
+        require_shape(self.constant_columns, [None], np.int64)
+        require_indices(self.constant_columns, len(layout))
+        require_shape(self.constants, [len(self.constant_columns)])
+        if len(self.codes) != count or not self.threshold > 0:
+            raise ValueError("the codes or the threshold are unsound")
+        for codes in self.codes:
+            require_shape(codes, [None])
+        if self.isolation:
+            self.isolation.check(count)
+        if self.ensemble:
+            self.ensemble.check(layout)

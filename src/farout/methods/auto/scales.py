@@ -1,0 +1,75 @@
+"""The scales on which a column can be read: as it is, by its square root or by its logarithm."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from farout.arrays import Floats
+
+RAW, ROOT, LOG = 1.0, 0.5, 0.0
+# Values are capped at this many units, so that their squares and products stay finite.
+HUGE = 1e60
+
+
+@dataclass(frozen=True)
+class Scale:
+    """A power of the magnitude that keeps the sign, and is a straight line within `unit` of zero.
+
+    Every number has a place on it, and above `unit` the logarithm is exact, as products need.
+    """
+
+    power: float
+    unit: float
+
+    def _units(self, values: Floats) -> Floats:
+        reach = HUGE * self.unit
+        return np.minimum(np.maximum(values, -reach), reach) / self.unit
+
+    def forward(self, values: Floats) -> Floats:
+        units = self._units(values)
+        if self.power == RAW:
+            return units
+        size = np.abs(units)
+        beyond = np.maximum(size, 1.0)
+        bent = np.log(beyond) if self.power == LOG else 2 * np.sqrt(beyond) - 2
+        return np.copysign(bent + np.minimum(size, 1.0), units)
+
+    def inverse(self, places: Floats) -> Floats:
+        if self.power == RAW:
+            return places * self.unit
+        size = np.abs(places)
+        bent = np.maximum(size - 1, 0.0)
+        beyond = np.expm1(np.minimum(bent, 140)) if self.power == LOG else bent + bent**2 / 4
+        return np.copysign(beyond + np.minimum(size, 1.0), places) * self.unit
+
+    def slope(self, values: Floats) -> Floats:
+        """The derivative of `forward`."""
+        return np.maximum(np.abs(self._units(values)), 1.0) ** (self.power - 1) / self.unit
+
+
+def scales_for(ordered: Floats, step: float) -> tuple[Scale, ...]:
+    """The scales worth trying on sorted values that are recorded in steps of `step`."""
+    sizes = np.abs(ordered[ordered != 0])
+    if not len(sizes):
+        return (Scale(RAW, 1.0),)
+    typical = float(sizes[len(sizes) // 2])
+    edge = len(ordered) // 25
+    if ordered[edge] < 0 < ordered[-1 - edge]:
+        typical = float(np.median(sizes))
+        return Scale(RAW, typical), Scale(LOG, typical)
+    unit = max(step / 2, float(sizes.min()) / 100, typical * 1e-30)
+    return Scale(RAW, typical), Scale(ROOT, unit), Scale(LOG, unit)
+
+
+def most_normal(ordered: Floats, scales: tuple[Scale, ...]) -> Scale:
+    """The scale on which sorted values look most like a bell, by the Box-Cox likelihood."""
+    count = len(ordered)
+    edge = count // 50
+    probe = ordered[edge : count - edge : max(1, count // 64)]
+
+    def fit(scale: Scale) -> float:
+        spread = float(scale.forward(probe).std()) or HUGE
+        gain = float(np.log(scale.slope(probe)).mean() - np.log(spread))
+        return gain + (0.5 / count + 0.003) * scale.power  # A tie goes to the plainer scale.
+
+    return max(scales, key=fit)

@@ -1,0 +1,77 @@
+"""The terms from which one column is predicted: other columns on several scales, and levels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from farout.arrays import Floats
+from farout.methods.auto.profile import Profile
+from farout.methods.auto.scales import RAW, Scale
+
+# A category with more levels than this gets an effect for each level instead of terms.
+FEW_LEVELS = 12
+
+
+@dataclass(frozen=True)
+class Term:
+    """A column on a scale, perhaps only above a bend; or, with no scale, whether it is `level`."""
+
+    column: int
+    scale: Scale | None = None
+    level: float = np.nan
+    bend: float = -np.inf
+    coded: bool = False
+    """Whether the column holds a category's codes, so that an unseen one counts as missing."""
+    centre: float = 0.0
+    spread: float = 1.0
+
+    def of(self, values: Floats) -> Floats:
+        """The term in standard units; NaN where the column is missing."""
+        if self.scale is None:
+            known = values >= 0 if self.coded else values == values
+            plain = np.where(known, values == self.level, np.nan)
+        else:
+            plain = self.scale.forward(np.maximum(values, self.bend) if self.bent else values)
+        return (plain - self.centre) / self.spread
+
+    @property
+    def bent(self) -> bool:
+        return self.bend > -np.inf
+
+
+def evaluate(terms: Sequence[Term], columns: Floats) -> Floats:
+    """Terms by rows, from columns by rows."""
+    values = np.empty((len(terms), columns.shape[1]))
+    for at, term in enumerate(terms):
+        values[at] = term.of(columns[term.column])
+    return values
+
+
+def measure_terms(column: int, ordered: Floats, profile: Profile) -> list[Term]:
+    """The first of them is the column on the scale that suits it."""
+    own = profile.humps[0].scale
+    terms = [Term(column, scale) for scale in sorted(profile.scales, key=lambda each: each != own)]
+    if profile.mass_share:
+        terms.append(Term(column, level=profile.mass))
+    return terms + _bends(column, ordered, own)
+
+
+def time_terms(column: int, ordered: Floats) -> list[Term]:
+    scale = Scale(RAW, 1.0)
+    return [Term(column, scale), *_bends(column, ordered, scale)]
+
+
+def level_terms(column: int, ordered: Floats, coded: bool) -> list[Term]:
+    levels = np.unique(ordered)
+    if len(levels) > FEW_LEVELS:
+        return []
+    levels = levels[1:] if len(levels) == 2 else levels
+    return [Term(column, level=level, coded=coded) for level in levels.tolist()]
+
+
+def _bends(column: int, ordered: Floats, scale: Scale) -> list[Term]:
+    if len(ordered) < 50:
+        return []
+    bends = {float(ordered[len(ordered) * share // 100]) for share in (15, 50, 85)}
+    return [Term(column, scale, bend=bend) for bend in sorted(bends) if bend > ordered[0]]
