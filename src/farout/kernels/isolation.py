@@ -104,7 +104,7 @@ def _part(state: Array, cells: Singles, rows: Ints, column: int, threshold: np.f
 
 @kernel()
 def overshoots(rows: Floats, centre: Floats, reach: Floats) -> tuple[Floats, Bools]:
-    """Each row's largest distance from a centre in reaches, or 0 within them, and if it has gaps."""
+    """Each row's largest distance from a centre in reaches (0 within them), and if it has NaN."""
     worst, gappy = np.zeros(len(rows)), np.zeros(len(rows), np.bool_)
     for row in range(len(rows)):
         for column in range(rows.shape[1]):

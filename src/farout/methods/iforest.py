@@ -12,7 +12,7 @@ from farout.engine.data import SEED, Data
 from farout.errors import OptionError
 from farout.methods.forest import Forest, Nodes
 from farout.methods.protocol import Fitted, Method, Verdict, option, require_count, require_shape
-from farout.methods.rows import usable_sample
+from farout.methods.rows import distance_cut, skipped_notes, usable_sample
 from farout.methods.space import LARGEST, Space
 from farout.methods.threshold import FAR, default_cut
 from farout.tables.batch import Batch
@@ -30,6 +30,10 @@ FREE_COLUMNS = 10
 # column gets. More than that are a second population, which the trees have seen.
 BEYOND_SHARE = 0.4
 LEAST_BEYOND_SHARE = 0.005
+# The same for the reach that all the columns share.
+SHARED_SHARE = 0.06
+# Ties make a count's tail look shorter than it is, so its reach allows this many times the steps.
+STEPS = 2
 LARGEST_SINGLE = 1e37
 
 
@@ -66,7 +70,7 @@ class IsolationForest(Method):
             usual=float(_unsplit_lengths(size)[size]),
             reach=_reaches(pool, space, data.rows),
             cut=1.0,
-            notes=tuple(note for note in space.notes if note.startswith("Skipped")),
+            notes=skipped_notes(space),
         )
         # The cut wants a ratio: how many times shorter than usual a path is. Equal rows count
         # once, because every other row is quick to part from a heap of them.
@@ -179,11 +183,16 @@ def _reaches(pool: Floats, space: Space, rows: int) -> Floats:
     chances = rows * max(columns, FREE_COLUMNS) // FREE_COLUMNS
     most = max(max(BEYOND_SHARE / columns, LEAST_BEYOND_SHARE) * len(pool), 2)
     distances = np.abs(space.place(pool).T, order="C")
+    # Rows far out in different directions blur each column's tail, but stand clear of this one.
+    largest = np.fmax.reduce(distances[space.varying], initial=0)
+    shared = distance_cut(largest, rows, STEPS * space.step)
+    if (largest > shared).mean() > SHARED_SHARE:
+        shared = math.inf
     for at in space.varying:
         apart, spread = distances[at], float(space.spread[at])
-        cut_on = partial(default_cut, rows=chances, unit=1, step=space.grid[at] / spread)
+        cut_on = partial(default_cut, rows=chances, unit=1, step=STEPS * space.grid[at] / spread)
         cut = cut_on(apart)
         while len(apart := apart[apart > cut]) > most:
             cut = max(cut_on(apart), float(np.median(apart)))
-        reach[at] = spread * cut
+        reach[at] = spread * min(cut, shared)
     return reach

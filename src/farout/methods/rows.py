@@ -1,11 +1,19 @@
 """What the methods that fit a model to a sample of whole rows have in common."""
 
+import math
+from statistics import NormalDist
+
 import numpy as np
 
-from farout.arrays import Floats
+from farout.arrays import Floats, Ints
 from farout.engine.data import Data
 from farout.methods.protocol import TooFewRowsError
+from farout.methods.space import Space
+from farout.methods.threshold import FALSE_ALARM, FAR, MOST_SHARE, default_cut
 from farout.text import counted
+
+# Fewer rows than this, far out, could be a long tail by chance.
+LEAST_STREWN = 5
 
 
 def usable_sample(data: Data, most: int, least: int, method: str) -> Floats:
@@ -19,6 +27,47 @@ def usable_sample(data: Data, most: int, least: int, method: str) -> Floats:
             f' {counted(len(sample), "row")}. Add rows, or try the "mad" method.'
         )
     return sample
+
+
+def compared_columns(space: Space) -> Ints:
+    """The columns that vary. If none does, one that has values stands in, to give scores of 0."""
+    return space.varying if len(space.varying) else np.flatnonzero(~np.isnan(space.centre))[:1]
+
+
+def compared_points(space: Space, columns: Ints, matrix: Floats) -> Floats:
+    """These columns of the rows, centred and scaled."""
+    placed = space.place(matrix)
+    return placed if len(columns) == matrix.shape[1] else placed.take(columns, axis=1)
+
+
+def skipped_notes(space: Space) -> tuple[str, ...]:
+    """The space's notes that matter to a method which no change of units can affect."""
+    return tuple(note for note in space.notes if note.startswith("Skipped"))
+
+
+def distance_cut(distances: Floats, rows: int, step: float = 0.0) -> float:
+    """The default cut on distances from a centre, in spreads, or a lower one for strewn outliers.
+
+    Those leave no gap to cut at. So the cut moves to where a log-normal tail on the bulk would
+    end, if more rows are beyond that than in the octave below, which a long tail does not do.
+    """
+    distinct = np.unique(distances)
+    if 2 * len(distinct) < len(distances):  # Heaps of equal rows say nothing about the tail.
+        return default_cut(distinct, rows * len(distinct) // len(distances), unit=1, step=step)
+    cut = default_cut(distances, rows, unit=1, step=step)
+    end = lognormal_end(distances, rows) + step
+    beyond = (distances > end).sum()
+    strewn = beyond >= LEAST_STREWN and 2 * beyond > (distances > end / 2).sum()
+    return min(cut, end) if strewn else cut
+
+
+def lognormal_end(distances: Floats, rows: int) -> float:
+    """Where a log-normal tail on the bulk would end; nowhere, if the bulk is a heap or a smear."""
+    middle, upper = np.quantile(distances, [0.5, 1 - MOST_SHARE])
+    if not 0 < middle < upper < FAR * middle or (distances == middle).mean() > MOST_SHARE:
+        return math.inf
+    power = NormalDist().inv_cdf(FALSE_ALARM / rows) / NormalDist().inv_cdf(MOST_SHARE)
+    return float(middle * (upper / middle) ** power)
 
 
 def tie_variances(points: Floats) -> Floats:
