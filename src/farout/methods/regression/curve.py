@@ -1,0 +1,159 @@
+"""One target's prediction curve, and the interval around it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.polynomial import Polynomial
+
+from farout.arrays import Bools, Floats, Ints
+from farout.findings.found import TOP_SCORE
+from farout.methods.protocol import require_indices, require_shape
+from farout.methods.regression.squares import Solution, Squares
+from farout.methods.regression.terms import Variable, design, owners
+from farout.tables.layout import Layout
+from farout.text import number
+
+# Around an exact fit, a miss of this share of the value's distance from the mean is still
+# rounding: it covers numbers that were once stored in single precision.
+ROUNDING = 2e-7
+MOST_DEGREE = 10
+SHOWN_TERMS = 8
+# An equation is written in powers of x itself unless x lies this many spreads from zero.
+FAR_FROM_ZERO = 1000
+
+
+class Band(NamedTuple):
+    """For each row. NaN where the row has a level that the fit never saw."""
+
+    expected: Floats
+    reach: Floats
+    """Half the width of the interval."""
+    leverage: Floats
+    blind: Bools
+    """All the predictors are missing, so `expected` is only the target's mean."""
+
+    def scores(self, values: Floats) -> Floats:
+        """Distances from the curve in half-widths of the interval; 0 where there is none."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            scores: Floats = np.abs(values - self.expected) / self.reach
+        return np.minimum(np.fmax(scores, 0), TOP_SCORE)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Curve:
+    target: Variable
+    predictors: tuple[Variable, ...]
+    squares: Squares
+    scale: float
+    """The residuals' standard deviation, in spreads of the target."""
+    critical: float
+    """The interval's half-width in standard errors."""
+    single: bool
+    """Whether the interval is for a single value, and not for the mean."""
+    extents: Floats
+    """How many standard deviations from its mean each predictor reached in the fit."""
+
+    @cached_property
+    def solution(self) -> Solution:
+        return self.squares.solve()
+
+    @cached_property
+    def columns(self) -> list[int]:
+        return [each.column for each in self.predictors]
+
+    @cached_property
+    def owners(self) -> Ints:
+        return owners(self.predictors)
+
+    @cached_property
+    def strongest(self) -> list[int]:
+        """The predictors' positions, from the one that moves the curve most."""
+        moves = np.square(self.solution.slopes * self.squares.deviations[:-1])
+        return [int(at) for at in np.argsort(-np.bincount(self.owners, moves), kind="stable")]
+
+    def band(self, matrix: Floats) -> Band:
+        """A row that lacks some predictors gets the fit to those it has, and a wider interval."""
+        terms, missing = design(self.predictors, matrix), np.isnan(matrix[:, self.columns])
+        expected, reach, leverage = np.empty((3, len(matrix)))
+        for rows, absent in _patterns(missing):
+            expected[rows], reach[rows], leverage[rows] = self._without(absent, terms[rows])
+        for at, each in enumerate(self.predictors):
+            if each.levels:
+                own = self.owners == at
+                seen = terms[:, own][:, self.squares.means[:-1][own] != 0].any(axis=1)
+                expected[~seen & ~missing[:, at]] = np.nan
+        centre, spread = self.target.centre, self.target.spread
+        blind = missing.all(axis=1) & bool(self.predictors)
+        with np.errstate(over="ignore"):
+            return Band(centre + spread * expected, spread * reach, leverage, blind)
+
+    def _without(self, absent: Bools, terms: Floats) -> tuple[Floats, Floats, Floats]:
+        fit, unknown = self.solution, 0.0
+        if absent.any():
+            used = ~absent[self.owners]
+            fit, terms = self.squares.solve(used), terms[:, used]
+            # What the absent predictors would have explained need not be normal, so the
+            # interval allows for the most extreme value that any of them took.
+            lost = np.sqrt(max(fit.squares - self.solution.squares, 0) / fit.rows)
+            unknown = lost * max(self.extents[absent].max(), self.critical)
+        expected, leverage = fit.at(terms)
+        rounding = ROUNDING * np.abs(expected - fit.level)
+        error = np.maximum(self.scale * np.sqrt(leverage + self.single), rounding)
+        return expected, np.hypot(self.critical * error, unknown), leverage
+
+    def equation(self, layout: Layout) -> str:
+        """The curve in the columns' own units, as in "y = 3 + 2 * x + an offset for each shop"."""
+        fit, spread = self.solution, self.target.spread
+        constant = self.target.centre + spread * (fit.level - fit.slopes @ fit.means)
+        parts = []
+        for at in self.strongest:
+            each, name = self.predictors[at], layout.names[self.columns[at]]
+            if each.levels:
+                parts.append(f"+ an offset for each {name}")
+                continue
+            far = each.degree > 1 and abs(each.centre) > FAR_FROM_ZERO * each.spread
+            if layout[each.column].role == "date":
+                name = f"(days from 1970 to {name})"
+            if far:
+                name = f"({name} {_signed(-each.centre, 15)})"
+            standard = Polynomial([0 if far else -each.centre / each.spread, 1 / each.spread])
+            with np.errstate(over="ignore", invalid="ignore"):
+                powers = Polynomial([0, *spread * fit.slopes[self.owners == at]])(standard).coef
+                constant += powers[0]
+            for power, slope in enumerate(powers[1:], 1):
+                parts.append(f"{_signed(slope)} * {name}{f'^{power}' if power > 1 else ''}")
+        shown = [number(constant), *parts[:SHOWN_TERMS], *["+ ..."][: len(parts) > SHOWN_TERMS]]
+        return f"{layout.names[self.target.column]} = {' '.join(shown)}"
+
+    def check(self, layout: Layout) -> None:
+        variables = (self.target, *self.predictors)
+        require_indices(np.array([each.column for each in variables]), len(layout))
+        for each in variables:
+            levels = len(layout[each.column].levels)
+            if not (each.levels == levels and 1 <= each.degree <= MOST_DEGREE and each.spread > 0):
+                raise ValueError("a variable does not match its column")
+        width = sum(each.width for each in self.predictors) + 2
+        require_shape(self.squares.factor, (width, width))
+        require_shape(self.extents, (len(self.predictors),))
+        factor, sizes = self.squares.factor, (self.squares.rows, self.scale, self.critical)
+        if not (np.isfinite(factor).all() and factor[0, 0] and all(size > 0 for size in sizes)):
+            raise ValueError("a curve has no spread")
+
+
+def _signed(value: float, digits: int = 6) -> str:
+    return f"{'-' if value < 0 else '+'} {number(abs(value), digits)}"
+
+
+def _patterns(missing: Bools) -> Iterator[tuple[Ints | slice, Bools]]:
+    """The rows that lack the same predictors, and which those are."""
+    if not missing.any():
+        yield slice(None), np.zeros(missing.shape[1], np.bool_)
+        return
+    packed = np.packbits(missing, axis=1)
+    order = np.lexsort(packed.T)
+    changes = (packed[order[1:]] != packed[order[:-1]]).any(axis=1)
+    for rows in np.split(order, np.flatnonzero(changes) + 1):
+        yield rows, missing[rows[0]]
