@@ -70,11 +70,11 @@ def settle(columns: Floats, centres: Floats, steps: int, gain: float) -> tuple[I
         sums.fill(0.0)
         counts.fill(0.0)
         for row in range(len(labels)):
-            label = np.uint64(labels[row])
+            own = np.uint64(labels[row])
             for at in range(len(columns)):
                 value = columns[at, row]
-                sums[label, at] += value if value == value else 0.0
-                counts[label, at] += value == value
+                sums[own, at] += value if value == value else 0.0
+                counts[own, at] += value == value
         for label in range(len(centres)):
             for at in range(len(columns)):
                 if counts[label, at]:

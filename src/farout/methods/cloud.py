@@ -79,8 +79,15 @@ class Cloud:
     def contributions(self, points: Floats) -> Floats:
         """How much of each row's squared distance would go if a cell were set to fit the rest."""
         # Not BLAS, whose sums for a row depend on the size of its batch.
-        pull = np.einsum("ij,jk->ik", self.completed(points)[0], self.precision)
-        return np.where(np.isnan(points), 0, pull**2 / np.diag(self.precision))
+        offsets = self.completed(points)[0]
+        pull = np.einsum("ij,jk->ik", offsets, self.precision)
+        drops = np.where(np.isnan(points), 0, pull**2 / np.diag(self.precision))
+        # One wrong cell makes its correlates look wrong too: they share only what it leaves.
+        top = drops.max(axis=1, keepdims=True)
+        lesser = 2 * drops < top
+        left = (pull * offsets).sum(axis=1, keepdims=True) - top
+        claimed = (drops * lesser).sum(axis=1, keepdims=True).clip(min=1 / FARTHEST)
+        return np.where(lesser, drops * (left / claimed).clip(0, 1), drops)
 
     def completed(self, points: Floats, doubt: Floats | None = None) -> tuple[Floats, Ints]:
         """Offsets from the centre, with missing cells as expected, and the cells each row has.

@@ -129,7 +129,7 @@ class FittedForest(Fitted):
                     beyond,
                     np.where(reaches > 1, reaches.clip(max=LARGEST), 0),
                     score=scores[beyond],
-                    far=(reaches > FAR).any(axis=1),
+                    far=np.fmax.reduce(reaches, axis=1) > FAR,
                     reason="The row lies far outside the range of the rest",
                 )
             )

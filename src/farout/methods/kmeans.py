@@ -112,7 +112,7 @@ class FittedClusters(Fitted):
         labels, homes, radii = self.measure(batch.matrix)
         scores = self._raised(radii, batch)
         rows = np.flatnonzero(scores > self.cut)
-        # A row that is as far from a tiny cluster as an outlier is from a sizeable one is not in it.
+        # A row is not in a tiny cluster if it lies as far from it as an outlier would.
         own = np.nansum(self._offsets(batch.matrix[rows], labels[rows]) ** 2, axis=1)
         tiny = (self.weights[labels[rows]] == 0) & (own * self.weights[homes[rows]] < self.cut**2)
         far_off = "{score} radii from the nearest sizeable cluster"

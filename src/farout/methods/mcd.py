@@ -31,17 +31,29 @@ REWEIGHTINGS = 12
 # its tightest half is a poor guide: a quarter of the share at this many rows for each column.
 TRIM = 0.025
 TRIM_ROWS_PER_COLUMN = 30
+# With a smaller share of the rows, a cloud is one of two groups, and neither is the outliers.
+MAJORITY = 0.55
 
 
 def robust_cloud(points: Floats) -> Cloud:
     """The cloud that most rows form. They are robustly centred and scaled, and may hold NaN."""
     points = points.clip(-FARTHEST, FARTHEST)
     count, width = points.shape
-    worth = _worth(points)
     ridge = tie_variances(points) + THINNEST
     if wide := is_wide(points):
-        ridge += min(width / (2 * worth * count), 1.0)
-    cloud, kept = _tightest_half(points, ridge, wide)
+        ridge += min(width / (2 * _worth(points) * count), 1.0)
+    cloud, kept = _reweighted(points, *_tightest_half(points, ridge, wide), ridge, wide)
+    if kept.mean() < MAJORITY:
+        most = _nearest(cloud.distances(points, 0.5), (3 * count + 3) // 4)
+        cloud, _ = _reweighted(points, cloud, most, ridge, wide)
+    return cloud
+
+
+def _reweighted(
+    points: Floats, cloud: Cloud, kept: Bools, ridge: Floats, wide: bool
+) -> tuple[Cloud, Bools]:
+    """The cloud of all the rows that could belong with the kept ones, and those rows."""
+    (count, width), worth = points.shape, _worth(points)
     level = TRIM / (1 + TRIM_ROWS_PER_COLUMN * width / (worth * count)) ** 2
     for _ in range(REWEIGHTINGS):
         cloud = _estimate(points[kept], None if wide else cloud, ridge, max(kept.mean(), 0.5))
@@ -52,12 +64,12 @@ def robust_cloud(points: Floats) -> Cloud:
             break
         kept = admitted
     cloud = _estimate(points[kept], None if wide else cloud, ridge, 1 - level)
-    return _held_out(points, kept, cloud, wide)[0]
+    return _held_out(points, kept, cloud, wide)[0], kept
 
 
 def is_wide(points: Floats) -> bool:
     """Whether there are too few rows to estimate a whole covariance."""
-    return _worth(points) * len(points) < ROWS_PER_COLUMN * points.shape[1]
+    return bool(_worth(points) * len(points) < ROWS_PER_COLUMN * points.shape[1])
 
 
 def _worth(points: Floats) -> float:

@@ -14,6 +14,8 @@ from farout.text import counted
 
 # Fewer rows than this, far out, could be a long tail by chance.
 LEAST_STREWN = 5
+# The gap beside a heap of equal rows is no sign of outliers, unless they are this many spreads out.
+BESIDE_HEAP = 10.0
 
 
 def usable_sample(data: Data, most: int, least: int, method: str) -> Floats:
@@ -52,9 +54,10 @@ def distance_cut(distances: Floats, rows: int, step: float = 0.0) -> float:
     end, if more rows are beyond that than in the octave below, which a long tail does not do.
     """
     distinct = np.unique(distances)
-    if 2 * len(distinct) < len(distances):  # Heaps of equal rows say nothing about the tail.
-        return default_cut(distinct, rows * len(distinct) // len(distances), unit=1, step=step)
     cut = default_cut(distances, rows, unit=1, step=step)
+    if 2 * len(distinct) < len(distances):
+        spaced = default_cut(distinct, rows * len(distinct) // len(distances), unit=1, step=step)
+        return max(cut, min(spaced, BESIDE_HEAP))
     end = lognormal_end(distances, rows) + step
     beyond = (distances > end).sum()
     strewn = beyond >= LEAST_STREWN and 2 * beyond > (distances > end / 2).sum()

@@ -20,7 +20,7 @@ def blobs(count, rows=600, spreads=(1,) * 5):
 @pytest.mark.parametrize("count", [1, 2, 3, 5])
 def test_it_picks_the_number_of_clusters_and_says_so(count):
     cells, truth = blobs(count, spreads=(1, 0.2, 2, 1, 1))
-    fit = fitted(KMeans(), cells)
+    fit = fitted(KMeans(scale="none"), cells)
     verdict = fit.judge(batch(cells))
     assert fit.picked == {"clusters": count}
     assert f"Picked {count} cluster" in fit.notes[-1]
