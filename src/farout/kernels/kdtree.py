@@ -43,7 +43,11 @@ def build(points: Floats, leaf: int) -> Tree:
     nodes = np.zeros((2 * (count // LEAST_LEAF) + 1, 5), np.int64)
     pivots = np.empty(len(nodes))
     used, tile_count = _split(frozen(points), order, nodes, pivots, max(leaf, 2 * LEAST_LEAF))
-    nodes, pivots, rows = nodes[:used].copy(), pivots[:used].copy(), points.take(order, axis=0)
+    nodes, pivots, rows = (
+        nodes[:used].copy(),
+        pivots[:used].copy(),
+        frozen(points.take(order, axis=0)),
+    )
     origin, shrink = _frame(rows[:: count // SPLIT_SAMPLE + 1])
     boxes = np.empty((used, 2, width))
     tiles = _aligned(tile_count * width * TILE).reshape(tile_count, width, TILE)

@@ -1,4 +1,7 @@
-"""The three searches of a k-d tree: nearest rows, counts within a radius, and connected rows."""
+"""The three searches of a k-d tree: nearest rows, counts within a radius, and connected rows.
+
+Constant arguments are wrapped in NumPy types, because Numba compiles a step again for each literal.
+"""
 
 import math
 
@@ -64,7 +67,7 @@ def _gather(
     tree: Tree, group: Group, homes: Ints, skip: Ints, heaps: Floats, missing: bool
 ) -> None:
     """Fill a group's heaps. Each lane starts in its own leaf, which gives it a tight bound."""
-    top = walk.push(group, np.int64(0), np.int64(0), ~(-2 << (len(homes) - 1)))
+    top = walk.push(group, np.int64(0), np.int64(0), walk.first_lanes(len(homes)))
     for lane in range(len(homes)):
         if lane == 0 or homes[lane] != homes[lane - 1]:
             top = walk.push(group, top, ~homes[lane], np.int64(0))
@@ -108,7 +111,7 @@ def nearest(
     for first in range(0, len(picks), GROUP):
         last, missing = min(first + GROUP, len(picks)), np.bool_(False)
         for lane in range(last - first):
-            missing |= walk.seat(tree, group, lane, queries, picks[first + lane])
+            missing |= walk.seat(tree, group, lane, queries[picks[first + lane]])
             walk.set_bound(tree, group, lane, np.inf, NO_POSITION)
             for at in range(k):
                 heaps[lane, at, 0], heaps[lane, at, 1] = np.inf, NO_POSITION
@@ -159,13 +162,12 @@ def count(tree: Tree, queries: Floats, picks: Ints, bound: float, enough: int, o
     group = walk.new_group(queries.shape[1], np.bool_(False))
     counts = np.empty(GROUP, np.int64)
     for first in range(0, len(picks), GROUP):
-        size, among, missing = min(GROUP, len(picks) - first), 0, np.bool_(False)
+        size, missing = min(GROUP, len(picks) - first), np.bool_(False)
         for lane in range(size):
-            missing |= walk.seat(tree, group, lane, queries, picks[first + lane])
+            missing |= walk.seat(tree, group, lane, queries[picks[first + lane]])
             walk.set_bound(tree, group, lane, bound, NO_POSITION)
             counts[lane] = 0
-            among |= 1 << lane
-        _tally(tree, group, among, enough, counts, missing)
+        _tally(tree, group, walk.first_lanes(size), enough, counts, missing)
         for lane in range(size):
             out[picks[first + lane]] = min(counts[lane], enough)
 
@@ -222,14 +224,13 @@ def connect(
     group = walk.new_group(tree.rows.shape[1], np.bool_(False))
     head, tail, seed = at[0], at[1], at[2]
     while head < stop:
-        size, among = min(GROUP, tail - head), 0
+        size = min(GROUP, tail - head)
         while not size and labels[seed] >= 0:
             seed += 1
         for lane in range(max(size, 1)):
-            walk.seat(tree, group, lane, tree.rows, queue[head + lane] if size else seed)
+            walk.seat(tree, group, lane, tree.rows[queue[head + lane] if size else seed])
             walk.set_bound(tree, group, lane, bound, NO_POSITION)
-            among |= 1 << lane
-        reached = _claim(tree, group, among, free, spent, queue, tail)
+        reached = _claim(tree, group, walk.first_lanes(max(size, 1)), free, spent, queue, tail)
         for place in range(tail, reached):
             labels[queue[place]] = seed
         head, tail = head + size, reached

@@ -65,11 +65,11 @@ def new_group(width: int, l1: bool) -> Group:
 
 
 @step
-def seat(tree: Tree, group: Group, lane: int, queries: Floats, query: int) -> bool:
+def seat(tree: Tree, group: Group, lane: int, query: Floats) -> bool:
     """Put a query in a lane, and say whether it has a missing cell."""
     norm, missing = 0.0, False
-    for column in range(queries.shape[1]):
-        value = single = queries[query, column]
+    for column in range(len(query)):
+        value = single = query[column]
         if value == value:
             single = (value - tree.origin[column]) * tree.shrink
             single = min(max(single, -LARGEST_SINGLE), LARGEST_SINGLE)
@@ -111,6 +111,11 @@ def lanes_near(tree: Tree, group: Group, node: int, among: int, whole: bool) -> 
             bits = lanes.box_near(columns, lane, boxes, node, bound, worst, start, width)
         near |= bits << lane
     return near & among
+
+
+@step
+def first_lanes(count: int) -> int:
+    return ~(-2 << (count - 1))
 
 
 @step

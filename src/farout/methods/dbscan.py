@@ -9,7 +9,13 @@ from farout.arrays import Bools, Floats, Ints
 from farout.engine.data import Data
 from farout.methods.neighbours.index import Index
 from farout.methods.neighbours.passes import sparse_rows
-from farout.methods.neighbours.radius import RADIUS_SCALE_HELP, RadiusFit, scale_for, typeable
+from farout.methods.neighbours.radius import (
+    RADIUS_SCALE_HELP,
+    RadiusFit,
+    announced,
+    scale_for,
+    typeable,
+)
 from farout.methods.neighbours.reference import Reference
 from farout.methods.protocol import (
     Method,
@@ -149,12 +155,12 @@ def _picked_eps(reference: Reference, min_samples: int) -> float:
 
 
 def _notes(reference: Reference, picked: dict[str, float], core: Bools) -> tuple[str, ...]:
-    notes = [f"Picked {name} = {number(value)} from the data." for name, value in picked.items()]
+    notes = announced(picked)
     if not reference.whole:
         notes.append(
             "The table does not fit in memory. Noise is the rows that are not core in the whole"
-            f" table and not within eps of a core row of a sample of {len(core):,}, so it may include"
-            " rows on a cluster's border. Cluster labels come from the sample."
+            f" table and not within eps of a core row of a sample of {len(core):,}, so it may"
+            " include rows on a cluster's border. Cluster labels come from the sample."
         )
     elif not core.any():
         notes.append("No row is core, so every row is noise. Raise eps, or leave it out.")

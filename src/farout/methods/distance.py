@@ -8,8 +8,14 @@ from farout.arrays import Bools, Floats
 from farout.engine.data import Data, spaced
 from farout.errors import OptionError
 from farout.methods.neighbours.index import Index, squared
-from farout.methods.neighbours.passes import sparse_rows
-from farout.methods.neighbours.radius import RADIUS_SCALE_HELP, RadiusFit, scale_for, typeable
+from farout.methods.neighbours.passes import recounted, sparse_rows
+from farout.methods.neighbours.radius import (
+    RADIUS_SCALE_HELP,
+    RadiusFit,
+    announced,
+    scale_for,
+    typeable,
+)
 from farout.methods.neighbours.reference import Reference
 from farout.methods.protocol import Method, option, require_between
 from farout.methods.space import Scale, require_scale
@@ -55,6 +61,7 @@ class Distance(Method):
 
     def fit(self, data: Data) -> "FittedDistance":
         reference, queries = Reference.fit(data, scale_for(self.d, self.scale))
+        reference = reference if reference.whole else recounted(reference, data)
         space, rows = reference.space, reference.rows
         p = _share(self.p) or _picked_share(rows)
         # The slack keeps 7% of 100 rows at 7, which floating point makes 7.000000000000001.
@@ -150,11 +157,11 @@ def _convincing(reference: Reference, enough: int) -> int:
 
 
 def _notes(reference: Reference, picked: dict[str, float], enough: int) -> tuple[str, ...]:
-    notes = [f"Picked {name} = {number(value)} from the data." for name, value in picked.items()]
+    notes = announced(picked)
     if enough == 1:
         notes.append(
-            f"With {counted(reference.rows, 'row')}, none can be an outlier at this p, because a row"
-            " is never far from itself. Lower p, or leave it out."
+            f"With {counted(reference.rows, 'row')}, none can be an outlier at this p, because a"
+            " row is never far from itself. Lower p, or leave it out."
         )
     if not reference.whole:
         notes.append(

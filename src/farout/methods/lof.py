@@ -16,6 +16,9 @@ from farout.tables.layout import Layout
 
 # Fewer neighbours make densities noisy; more blur small clusters.
 USUAL_K = 20
+# An outlier's factor is at least this much above the highest ordinary one. More has fewer false
+# alarms in one or two columns; less finds more in many, where all factors are close to 1.
+FACTOR_UNIT = 0.6
 # On a grid of whole numbers, one step changes a density by about this factor. The cut is above it.
 GRID_FACTOR = 4.0
 
@@ -48,7 +51,7 @@ class LOF(Method):
             near = index.nearest(queries[holed], k, skip=holed)
             known[holed] = _factors(near, _sparsity(near, radii), sparsity)
         least = GRID_FACTOR if reference.space.step else 0.0
-        cut = max(default_cut(known, reference.rows, unit=1.0), least)
+        cut = max(default_cut(known, reference.rows, unit=FACTOR_UNIT), least)
         return FittedLOF(
             reference=reference,
             k=k,

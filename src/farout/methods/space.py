@@ -133,10 +133,11 @@ class Space:
         departures = self.departures(batch.matrix[rows])
         departs = departures.any(axis=1)
         named = _leading(np.where(departs[:, None], departures, contributions))
-        kinds, picks = np.unique(np.column_stack([departs, named]), axis=0, return_inverse=True)
-        names = batch.layout.names
+        names, kinds = batch.layout.names, np.column_stack([departs, named])
+        codes = np.ravel_multi_index(tuple(kinds.T + 1), [len(names) + 2] * kinds.shape[1])
+        _, first, picks = np.unique(codes, return_index=True, return_inverse=True)
         sentences = []
-        for departed, *columns in kinds.tolist():
+        for departed, *columns in kinds[first].tolist():
             words = verbatim(listed([names[at] for at in columns if at >= 0]))
             sentences.append(
                 f"The row differs in {words}, where every fitted row had the same value."

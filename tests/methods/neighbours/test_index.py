@@ -2,22 +2,11 @@ import pickle
 
 import numpy as np
 import pytest
+from neighbouring import SHAPES, plain_distances, with_holes
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
 
 from farout.methods.neighbours.index import Index, squared
-
-SHAPES = {
-    "normal": lambda rng, size: rng.normal(size=size),
-    "offset": lambda rng, size: rng.normal(size=size) + 1e12,
-    "grid": lambda rng, size: rng.integers(0, 4, size).astype(float),
-    "decimals": lambda rng, size: rng.integers(0, 9, size) / 10,
-    "mostly equal": lambda rng, size: rng.normal(size=size) * (rng.random((size[0], 1)) < 0.1),
-    "wild": lambda rng, size: np.where(rng.random(size) < 0.01, 1e30, rng.normal(size=size)),
-    "far clusters": lambda rng, size: rng.normal(size=size) + 1e9 * rng.integers(0, 2, size),
-    "tiny": lambda rng, size: rng.normal(size=size) * 1e-60,
-    "every magnitude": lambda rng, size: 10 ** rng.uniform(-40, 40, size),
-}
 
 
 @pytest.fixture(params=SHAPES)
@@ -25,18 +14,6 @@ def tables(request):
     rng = np.random.default_rng(0)
     sizes = [(2, 1), (33, 2), (700, 1), (900, 3), (600, 21)]
     return [SHAPES[request.param](rng, size) for size in sizes]
-
-
-def plain_distances(queries, points, l1=False):
-    total = np.zeros((len(queries), len(points)))
-    for query, point in zip(queries.T, points.T, strict=True):
-        gap = np.nan_to_num(np.abs(query[:, None] - point))
-        total += gap if l1 else gap * gap
-    return total if l1 else np.sqrt(total)
-
-
-def with_holes(points):
-    return np.where(np.random.default_rng(1).random(points.shape) < 0.3, np.nan, points)
 
 
 @pytest.mark.parametrize("l1", [False, True])
@@ -109,3 +86,8 @@ def test_a_pickled_index_leaves_its_tree_behind():
     packed = pickle.dumps(index)
     assert len(packed) < 1.1 * points.nbytes
     assert np.array_equal(pickle.loads(packed).reach(points, 2), expected)
+
+
+def test_rows_that_a_kernel_could_not_rank_are_refused():
+    with pytest.raises(ValueError, match="missing"):
+        Index(np.array([[0.0], [np.nan]])).nearest(np.zeros((1, 1)), 2)

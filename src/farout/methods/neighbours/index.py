@@ -10,6 +10,7 @@ import numpy as np
 
 from farout.arrays import Floats, Ints, frozen
 from farout.methods.protocol import require_shape
+from farout.methods.space import LARGEST
 from farout.progress import tracked
 from farout.threads import in_blocks
 
@@ -33,7 +34,7 @@ class Neighbours(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Index:
-    """Finite rows to search. Only they are saved or sent; the tree is built where it is used.
+    """Complete rows to search. Only they are saved or sent; the tree is built where it is used.
 
     Distances are those of a plain float64 loop, bit for bit, and no answer depends on the other
     queries. A query's NaN cells are left out of its distances.
@@ -51,6 +52,7 @@ class Index:
     def _tree(self) -> "Tree":
         from farout.kernels.kdtree import build
 
+        self.check(self.points.shape[1])
         return build(self.points, LEAF)
 
     def nearest(
@@ -115,8 +117,8 @@ class Index:
     def check(self, width: int) -> None:
         """For `Fitted.check`. Every index that a kernel follows is derived from the points."""
         require_shape(self.points, [None, width])
-        if not (width and np.isfinite(self.points).all()):
-            raise ValueError("the fitted rows are not all finite")
+        if not (self.points.size and -LARGEST <= self.points.min() <= self.points.max() <= LARGEST):
+            raise ValueError("the rows to search are absent, missing or too large")
 
     @property
     def _block(self) -> int:

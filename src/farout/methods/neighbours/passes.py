@@ -1,6 +1,7 @@
 """Exact counts within a radius for a table that does not fit in memory."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from farout.arrays import Bools, Floats, Ints
 from farout.engine.data import Data
 from farout.methods.neighbours.index import Index
-from farout.methods.neighbours.reference import coordinates, donors, filled, has_cells
+from farout.methods.neighbours.reference import Reference, coordinates, donors, filled, has_cells
 from farout.methods.space import Space
 from farout.tables.batch import Batch
 
@@ -28,6 +29,16 @@ def sparse_rows(
         counts = sum(data.map(tally, "Counting neighbours"), np.zeros_like(positions))
         found.append(positions[counts < enough])
     return np.sort(np.concatenate(found))
+
+
+def recounted(reference: Reference, data: Data) -> Reference:
+    """The reference with the exact number of rows that have any cell, at the cost of a pass."""
+    counts = data.map(partial(_with_cells, reference.space), "Counting rows")
+    return replace(reference, rows=sum(counts))
+
+
+def _with_cells(space: Space, batch: Batch) -> int:
+    return len(has_cells(space, batch))
 
 
 def _index_of(space: Space, donors: Index, batch: Batch) -> Index:

@@ -2,6 +2,7 @@
 
 import math
 from abc import abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +16,7 @@ from farout.methods.space import Scale
 from farout.methods.threshold import FAR
 from farout.tables.batch import Batch
 from farout.tables.layout import Layout
+from farout.text import number
 
 RADIUS_SCALE_HELP = (
     "robust divides each column by its spread; none keeps the data's own units. Left out, none if"
@@ -32,7 +34,7 @@ class RadiusFit(Fitted):
     reference: Reference
     radius: float
     outliers: Ints | None = None
-    """For a table larger than the reference, the positions of the rows that passes over it found."""
+    """For a table larger than the reference, the outliers' positions, from passes over it."""
 
     @abstractmethod
     def isolated(self, queries: Floats) -> Bools:
@@ -49,7 +51,8 @@ class RadiusFit(Fitted):
 
     def score(self, batch: Batch) -> Floats:
         queries = self.reference.queries(batch)
-        return self._scores(batch, queries, self.flagged(batch, queries))
+        index, needed = self.gauge
+        return self._scores(batch, index.reach(queries, needed), self.flagged(batch, queries))
 
     def judge(self, batch: Batch) -> Verdict:
         queries = self.reference.queries(batch)
@@ -57,11 +60,12 @@ class RadiusFit(Fitted):
         if not len(rows):
             return Verdict([])
         index, needed = self.gauge
-        scores = self._scores(batch.take(rows), queries[rows], np.ones(len(rows), np.bool_))
+        reach, contributions = contrasts(index, queries[rows], needed)
+        scores = self._scores(batch.take(rows), reach, np.ones(len(rows), np.bool_))
         found = self.reference.space.findings(
             batch,
             rows,
-            contrasts(index, queries[rows], needed),
+            contributions,
             score=scores,
             far=scores > FAR * self.radius,
             reason=self.reason,
@@ -85,9 +89,7 @@ class RadiusFit(Fitted):
         flagged[rows] = ~np.isnan(batch.matrix[rows]).all(axis=1)
         return flagged
 
-    def _scores(self, batch: Batch, queries: Floats, flagged: Bools) -> Floats:
-        index, needed = self.gauge
-        reach = index.reach(queries, needed)
+    def _scores(self, batch: Batch, reach: Floats, flagged: Bools) -> Floats:
         beyond = math.nextafter(self.radius, math.inf)
         scores = np.where(flagged, reach.clip(min=beyond), reach.clip(max=self.radius))
         return self.reference.space.raised(scores, batch.matrix, FAR * beyond).clip(max=TOP_SCORE)
@@ -96,6 +98,10 @@ class RadiusFit(Fitted):
 def scale_for(radius: float | None, scale: Scale | None) -> Scale:
     """A distance that the user gives is in the data's own units, unless they ask for scaling."""
     return scale or ("robust" if radius is None else "none")
+
+
+def announced(picked: Mapping[str, float]) -> list[str]:
+    return [f"Picked {name} = {number(value)} from the data." for name, value in picked.items()]
 
 
 def typeable(radius: float) -> float:

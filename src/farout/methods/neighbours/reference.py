@@ -36,7 +36,7 @@ class Reference:
     positions: Ints
     """Where each of the index's rows stands in the table."""
     rows: int
-    """The table's rows that have any cell: more than the index holds, if that is a sample."""
+    """The table's rows that have any cell. If the index holds a sample, this is an estimate."""
 
     @classmethod
     def fit(cls, data: Data, scale: Scale | None) -> tuple["Reference", Floats]:
@@ -57,7 +57,8 @@ class Reference:
                 f"Comparing rows with their neighbours needs 2 rows with values, and"
                 f" {data.layout.table} has {len(points)}."
             )
-        return cls(space, Index(points), positions, len(points) * data.rows // len(drawn)), queries
+        rows = -(-len(points) * data.rows // len(drawn))
+        return cls(space, Index(points), positions, rows), queries
 
     @property
     def whole(self) -> bool:
@@ -130,15 +131,18 @@ def filled(queries: Floats, donors: Index) -> Floats:
     return points
 
 
-def contrasts(index: Index, queries: Floats, k: int, skip: Ints | None = None) -> Floats:
-    """Each column's squared differences between a query and the outer of its k nearest rows.
+def contrasts(
+    index: Index, queries: Floats, k: int, skip: Ints | None = None
+) -> tuple[Floats, Floats]:
+    """Each query's distance to its k-th nearest row, and what each column adds to such distances.
 
-    The inner ones may be fellow outliers, from which it does not differ.
+    Only the outer neighbours count, because the inner ones may be fellow outliers.
     """
+    outer = index.nearest(queries, k, skip=skip, keep=min((k + 1) // 2, COMPARED))
     total = np.zeros(queries.shape)
-    for neighbour in index.nearest(queries, k, skip=skip, keep=min(-(-k // 2), COMPARED)).indices.T:
+    for neighbour in outer.indices.T:
         total += (queries - index.points[neighbour]) ** 2
-    return total
+    return outer.distances[:, -1], total
 
 
 def _bounded(rows: int, data: Data) -> int:

@@ -41,10 +41,11 @@ class ScoredFit(Fitted):
         if not len(rows):
             return Verdict([], scores)
         queries = reference.queries(batch.take(rows))
+        _, contributions = contrasts(reference.index, queries, self.k, own[rows])
         found = reference.space.findings(
             batch,
             rows,
-            contrasts(reference.index, queries, self.k, own[rows]),
+            contributions,
             score=scores[rows],
             far=scores[rows] > FAR * self.cut,
             reason=self.reason,
