@@ -94,10 +94,10 @@ def among_neighbours(
     rows: Singles, reference: Singles, spacing: Floats, count: int, closest: int, own: bool
 ) -> tuple[Floats, Floats, Singles]:
     """For each row: its mean distance to its `closest` neighbours, the mean `spacing` of its
-    `count` neighbours, and its difference from their mean. With `own`, the rows are the
+    `count` neighbours, and their mean. With `own`, the rows are the
     reference's, and none is its own neighbour."""
     near, around = np.zeros(len(rows)), np.zeros(len(rows))
-    residuals = np.empty(rows.shape, np.float32)
+    means = np.empty(rows.shape, np.float32)
     distances = np.empty(reference.shape[1], np.float32)
     lanes, least = np.empty(LANES, np.float32), np.empty(count, np.float32)
     chosen = np.zeros(count, np.int64)
@@ -119,8 +119,8 @@ def among_neighbours(
             total = 0.0
             for k in range(count):
                 total += reference[j, chosen[k]]
-            residuals[i, j] = rows[i, j] - total / count
-    return near, around, residuals
+            means[i, j] = total / count
+    return near, around, means
 
 
 @kernel()
@@ -168,17 +168,23 @@ def distance_matrix(rows: Singles, reference: Singles) -> Singles:
 
 @kernel(fastmath={"reassoc"})
 def smooth_terms(
-    rows: Singles, slopes: Floats, landmarks: Singles, weights: Floats, width: float, known: int
+    rows: Singles,
+    slopes: Floats,
+    largest: float,
+    landmarks: Singles,
+    weights: Floats,
+    width: float,
+    known: int,
 ) -> tuple[Floats, Floats]:
-    """For each row: `slopes` times the row plus `weights` times 1 / (1 + distance / width)^2, and
-    its harmonic mean distance, in widths, to the first `known` landmarks."""
+    """For each row: `slopes` times the clipped row plus `weights` times 1 / (1 + distance / width)^2,
+    and its harmonic mean distance, in widths, to the first `known` landmarks."""
     linear, apart = np.empty(len(rows)), np.empty(len(rows))
     distances = np.empty(landmarks.shape[1], np.float32)
     for i in range(len(rows)):
         _distances(rows[i], landmarks, distances)
         total = closeness = 0.0
         for j in range(len(slopes)):
-            total += slopes[j] * rows[i, j]
+            total += slopes[j] * min(max(rows[i, j], -largest), largest)
         for k in range(len(weights)):
             similar = width / (width + distances[k])
             total += weights[k] * similar * similar

@@ -47,11 +47,17 @@ class Features:
     levels: Floats
 
     @classmethod
-    def fit(cls, sample: Batch) -> "Features":
+    def fit(cls, sample: Batch, telling: Batch | None = None) -> "Features":
+        """The levels that are common among the `telling` rows get features too."""
         cells = sample.matrix[spaced(len(sample), SAMPLE_ROWS)]
         numeric = np.array(sample.layout.having("measure", "flag"), np.int64)
         centre, spread = _scales(cells[:, numeric])
-        pairs = [(at, c) for at in sample.layout.having("category") for c in _common(cells[:, at])]
+        counted = [cells] if telling is None else [cells, telling.matrix]
+        pairs = [
+            (at, level)
+            for at in sample.layout.having("category")
+            for level in np.unique(np.concatenate([_common(each[:, at]) for each in counted]))
+        ]
         categorical, levels = np.array(pairs).reshape(-1, 2).T.copy()
         return cls(numeric, centre, spread, categorical.astype(np.int64), levels)
 

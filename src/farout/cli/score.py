@@ -1,0 +1,117 @@
+"""`farout score`."""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+import polars as pl
+
+from farout.cli.options import given, names_option, reading_options
+from farout.cli.outputs import FAIL_ON_MET
+from farout.cli.watcher import note
+from farout.engine.table import Table, split_reading
+from farout.findings.store import Scratch
+from farout.models.model import Model
+from farout.models.saved import load
+from farout.models.verdicts import SCHEMA
+from farout.tables.writing.atomic import refuse_inputs, refuse_same, refuse_unwritable
+from farout.tables.writing.composed import as_text, write_table
+from farout.tables.writing.formats import format_of
+from farout.text import counted, printable
+from farout.treatment.cleaning import GRADES
+
+
+@click.command("score")
+@click.argument("file")
+@click.option("--model", "path", required=True, metavar="FILE", help="A model from `farout fit`.")
+@click.option("-o", "--output", metavar="FILE", help="Write to this file, in its name's format.")
+@click.option("--json", is_flag=True, help="Print JSON Lines instead of CSV.")
+@names_option("--keep", "Copy these columns, such as an id, into the output.")
+@click.option("--flagged", is_flag=True, help="Give only the rows that are flagged.")
+@click.option("--fail-on", type=click.Choice(GRADES), help="Exit with 1 if a row is this bad.")
+@reading_options
+def command(
+    file: str,
+    path: str,
+    output: str | None,
+    json: bool,
+    keep: list[str] | None,
+    flagged: bool,
+    fail_on: str | None,
+    **options: Any,
+) -> None:
+    """Print each row's score, p-value, verdict and reason, as CSV.
+
+    With - as FILE, rows are read from standard input and each is answered as it arrives.
+    """
+    if output is not None:
+        format_of(Path(output))
+        refuse_unwritable(Path(output))
+        refuse_same(Path(output), Path(path))
+    model = load(path)
+    run = _Run(model, keep)
+    frames = run.verdicts(_tables(file, model, output, given(options)))
+    frames = (frame.filter("flagged") if flagged else frame for frame in frames)
+    if output is None:
+        _print(frames, "jsonl" if json else "csv")
+    else:
+        _write(frames, output)
+    click.echo(f"{counted(run.rows, 'row')} scored, {run.flagged:,} flagged.", err=True)
+    if fail_on and run.grades.intersection(GRADES[GRADES.index(fail_on) :]):
+        raise click.exceptions.Exit(FAIL_ON_MET)
+
+
+class _Run:
+    """Tables that follow one another, numbered and counted as one."""
+
+    def __init__(self, model: Model, keep: list[str] | None) -> None:
+        self._model, self._keep = model, keep
+        self.rows, self.flagged, self.grades = 0, 0, set[str]()
+
+    def verdicts(self, tables: Iterator[Table]) -> Iterator[pl.DataFrame]:
+        said: list[str] = []
+        for table in tables:
+            result, start = self._model.scan(table), self.rows
+            note(each for each in result.notes if each not in said)
+            said = [*self._model.notes, *result.notes]
+            for frame in self._model.verdicts_of(result, self._keep):
+                self.rows += frame.height
+                self.flagged += int(frame["flagged"].sum())
+                self.grades.update(frame["grade"].drop_nulls().unique())
+                yield frame.with_columns(pl.col("row") + start)
+        if not self.rows:
+            yield pl.DataFrame(schema=SCHEMA)
+
+
+def _tables(
+    file: str, model: Model, output: str | None, options: dict[str, Any]
+) -> Iterator[Table]:
+    reading, others = split_reading(options)
+    if file == "-" and output is None:
+        from farout.tables.reading.pipe import arriving
+
+        numbers = [model.layout.names[at] for at in model.layout.having("measure")]
+        yield from map(Table, arriving(sys.stdin.buffer, reading, numbers))
+        return
+    table = Table.open(file, reading, **others)
+    if output is not None:
+        refuse_inputs(output, table.source)
+    yield table
+
+
+def _print(frames: Iterator[pl.DataFrame], format: str) -> None:
+    for at, frame in enumerate(frames):
+        text = as_text(frame, format, header=not at, defuse=True)
+        if sys.stdout.isatty():
+            text = "\n".join(map(printable, text.decode().split("\n"))).encode()
+        click.echo(text, nl=False)
+
+
+def _write(frames: Iterator[pl.DataFrame], output: str) -> None:
+    scratch, paths = Scratch(), []
+    for frame in frames:  # By way of the disk, since there may be more rows than memory holds.
+        paths.append(scratch.new(".parquet"))
+        frame.write_parquet(paths[-1], compression="lz4")
+    write_table(pl.scan_parquet(paths, glob=False), output)

@@ -1,0 +1,153 @@
+"""A classifier for rare anomalies: a weighted sum of log odds from members that fail differently.
+
+With a handful of anomalies the simple members lead: a linear model, and how much nearer a row is
+to the anomalies than to ordinary rows. With hundreds, boosted trees lead. A last term rises
+steeply for a row far from every row seen, which no classifier would otherwise flag.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from farout.arrays import Bools, Floats, Ints, Singles, frozen
+from farout.engine.data import spaced
+from farout.methods.auto.ensemble import Ensemble
+from farout.methods.auto.ensemble_features import LEAST_REFERENCE, SAMPLE_ROWS, Features
+from farout.methods.forest import Forest
+from farout.methods.protocol import Fitted, Verdict, require_indices, require_shape
+from farout.models.explaining import blaming
+from farout.models.smooth import Smooth
+from farout.models.trees import bagged, boosted
+from farout.tables.batch import Batch
+from farout.tables.layout import Column, Layout
+
+# With this many anomalies, the simple members and the boosted trees have half their top weight.
+HALF_TRUST = 20
+# Boosting on fewer anomalies than this adds time and no accuracy.
+LEAST_BOOSTED = 10
+# A row is new once it is this many times as remote as all but 0.1% of the other rows...
+NOVEL = 1.25
+# ...and its log odds then rise by this much for each factor of e.
+NOVELTY_SLOPE = 25.0
+# A reason considers this many of a row's columns, the farthest from typical; each costs a scoring.
+SUSPECTS = 16
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Classifier(Fitted):
+    ordinary: Ensemble
+    """The unsupervised score, of the rows that are not known anomalies."""
+    novel: float
+    gaps: Ints
+    """The features that were sometimes missing. Whether each is missing is a feature too."""
+    typical: Floats
+    """Each column's median or commonest value, for reasons."""
+    smooth: Smooth
+    bagged: Forest
+    boosted: Forest | None
+    trust: float
+    """From 0 to 1, rising with the number of anomalies."""
+    grouped: bool
+    """With `by`, a row's group is one more category: a group alone has too few anomalies."""
+
+    @classmethod
+    def fit(cls, sample: Batch, abnormal: Bools, *, grouped: bool) -> "Classifier":
+        """From rows in random order."""
+        sample = _with_group(sample, grouped)
+        others = sample.take(~abnormal)
+        features = Features.fit(sample, sample.take(abnormal))
+        placed = features.of(sample.matrix)
+        usual = frozen(placed[~abnormal][spaced(len(others), SAMPLE_ROWS)])
+        ordinary = Ensemble.of(features, usual, LEAST_REFERENCE)
+        gaps = np.flatnonzero(np.isnan(placed).any(axis=0))
+        rows, count = _filled(placed, gaps), int(abnormal.sum())
+        trust = count / (count + HALF_TRUST)
+        return cls(
+            ordinary=ordinary,
+            novel=NOVEL * float(np.quantile(ordinary.remoteness(usual), 0.999)) + 1e-3,
+            gaps=gaps,
+            typical=_typical(others),
+            smooth=Smooth.fit(rows, abnormal, linear=0.5 - 0.4 * trust, kernel=0.2),
+            bagged=bagged(rows, abnormal),
+            boosted=boosted(rows, abnormal) if count >= LEAST_BOOSTED else None,
+            trust=trust,
+            grouped=grouped,
+        )
+
+    def score(self, batch: Batch) -> Floats:
+        return self._scored(_with_group(batch, self.grouped).matrix)
+
+    def judge(self, batch: Batch) -> Verdict:
+        """An explanation for every row: how much its score falls when a column is made typical."""
+        cells, features = _with_group(batch, self.grouped).matrix, self.ordinary.features
+        apart = np.abs(features.of(cells) - features.of(self.typical[None]))
+        apart = features.by_column(np.nan_to_num(apart, nan=1.0), len(self.typical))
+        suspects = np.argsort(-apart[:, : len(batch.layout)], axis=1, kind="stable")[:, :SUSPECTS]
+        each, scores = np.arange(len(batch)), self._scored(cells)
+        # The least of the distances breaks the tie when no one column lowers the score.
+        falls = 1e-9 * apart[:, : len(batch.layout)]
+        for columns in suspects.T:
+            changed = cells.copy()
+            changed[each, columns] = self.typical[columns]
+            falls[each, columns] += (scores - self._scored(changed)).clip(min=0)
+        novel = self.ordinary.remoteness(features.of(cells)) > self.novel
+        found = []
+        for chosen, reason in (
+            (~novel, "The row resembles the known anomalies"),
+            (novel, "The row is far from the rows that the model learned from"),
+        ):
+            rows = np.flatnonzero(chosen)
+            found.append(replace(blaming(batch.take(rows), falls[rows], reason), row=rows))
+        return Verdict(found)
+
+    def check(self, layout: Layout) -> None:
+        layout = _with_group_column(layout) if self.grouped else layout
+        self.ordinary.check(layout)
+        require_shape(self.typical, [len(layout)])
+        require_shape(self.gaps, [None], np.int64)
+        require_indices(self.gaps, len(self.ordinary.features))
+        for member in (self.smooth, self.bagged, self.boosted):
+            if member is not None:
+                member.check(len(self.ordinary.features) + len(self.gaps))
+        if not self.novel > 0:
+            raise ValueError("the classifier's reach is not positive")
+
+    def _scored(self, cells: Floats) -> Floats:
+        return self.ordinary.features.scored(self._log_odds, cells)
+
+    def _log_odds(self, placed: Singles) -> Floats:
+        rows, remoteness = _filled(placed, self.gaps), self.ordinary.remoteness(placed)
+        odds, apart = self.smooth.terms(rows)
+        cells = rows.astype(np.float64)
+        votes = self.bagged.total(cells)
+        odds += 0.2 * np.log((votes + 0.02) / (1.02 - votes))
+        odds += (1 - self.trust) * np.log((remoteness / self.smooth.width + 0.01) / apart)
+        if self.boosted is not None:
+            odds += 0.5 * self.trust * self.boosted.total(cells)
+        return odds + NOVELTY_SLOPE * np.log(np.maximum(remoteness / self.novel, 1.0))
+
+
+def _filled(placed: Singles, gaps: Ints) -> Singles:
+    missing = np.isnan(placed)
+    filled = np.where(missing, np.float32(0), placed)
+    return frozen(np.hstack([filled, missing[:, gaps]]) if len(gaps) else filled)
+
+
+def _typical(rows: Batch) -> Floats:
+    typical = np.full(len(rows.layout), np.nan)
+    for at, cells in enumerate(rows.matrix[spaced(len(rows), SAMPLE_ROWS)].T):
+        values, counts = np.unique(cells[~np.isnan(cells)], return_counts=True)
+        if len(values):
+            middle = np.searchsorted(counts.cumsum(), counts.sum() / 2)
+            typical[at] = values[counts.argmax() if rows.layout[at].role == "category" else middle]
+    return typical
+
+
+def _with_group(batch: Batch, grouped: bool) -> Batch:
+    if not grouped or batch.groups is None:
+        return batch
+    return Batch(_with_group_column(batch.layout), np.column_stack([batch.matrix, batch.groups]))
+
+
+def _with_group_column(layout: Layout) -> Layout:
+    return replace(layout, columns=(*layout.columns, Column("group", "category")))

@@ -1,0 +1,142 @@
+"""`fit`: learn from a table once, to judge other rows later."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from farout.arrays import Floats
+from farout.engine.data import Data
+from farout.engine.summary import Summary
+from farout.engine.table import Table, split_reading
+from farout.errors import InputError, OptionError
+from farout.findings.table import as_frame
+from farout.methods.protocol import Fitted, Method, require_between
+from farout.models.folds import held, only
+from farout.models.labels import ABNORMAL, UNKNOWN, Labels, in_array, in_column
+from farout.models.learning import CALIBRATION_ROWS, Conformal, Supervised
+from farout.models.model import Model, Setting
+from farout.preparing import Prepared, prepare
+from farout.rules.reading import RulesLike
+from farout.rules.ruled import select_with_rules
+from farout.tables.layout import Names, match_name, match_names
+from farout.treatment.decisions import Decisions, DecisionsLike
+
+FALSE_ALARM_RATE = 0.001
+# Rows that give the medians and means: to within about 1% of a column's spread.
+CENTRE_ROWS = 20_000
+
+
+def fit(
+    table: Any,
+    method: Method | str = "auto",
+    *,
+    normal: bool = False,
+    labels: Any = None,
+    abnormal: Any = None,
+    false_alarm_rate: float | None = None,
+    columns: Names = None,
+    ignore: Names = None,
+    by: Names = None,
+    rules: RulesLike = None,
+    decisions: DecisionsLike = None,
+    client: Any = None,
+    **options: Any,
+) -> Model:
+    """Learn a model. The arguments that are not described here are those of `scan`.
+
+    Args:
+        normal: Every row is normal, so learn what normal looks like.
+        labels: A column's name, a label for each row, or an expert's `Decisions`. Labels are 1 and
+            0, booleans or words; a blank, NaN or None is unknown.
+        abnormal: The label, or labels, that mean abnormal, where that is not evident.
+        false_alarm_rate: The share of normal rows that may be flagged. By default it is 0.001 with
+            `normal`; labels choose their own threshold, and otherwise the method does.
+        decisions: Rows that an expert corrected or dropped are not learned from as normal.
+    """
+    require_between("false_alarm_rate", false_alarm_rate, 0, 1)
+    if normal and labels is not None:
+        raise OptionError("Give normal (every row is normal) or labels (some are not), not both.")
+    if abnormal is not None and labels is None:
+        raise OptionError("abnormal names some of the labels, so give labels too.")
+    reading, options = split_reading(options)
+    opened = Table.open(table, reading, client)
+    names = list(opened.source.schema)
+    ignored = match_names(ignore, names, opened.source.name)
+    if isinstance(labels, str):
+        ignored.append(labels := match_name(labels, names, opened.source.name))
+        names.remove(labels)
+    prepared = prepare(
+        opened, method, columns=columns, ignore=ignored, by=by, rules=rules, **options
+    )
+    known = _labels(opened, labels, abnormal, decisions)
+    rate = FALSE_ALARM_RATE if normal and false_alarm_rate is None else false_alarm_rate
+    rate = rate and float(rate)
+    if labels is not None:
+        learning = Supervised(prepared.method, rate, known.marks)
+        return _model(prepared, learning, "supervised", names, known.notes)
+    if len(wrong := np.flatnonzero(known.marks == ABNORMAL)):
+        if len(wrong) == opened.rows:
+            raise InputError("The decisions correct or drop every row, so none is left to fit.")
+        prepared = replace(prepared, data=only(prepared.data, wrong, invert=True))
+    conformal = None if rate is None else Conformal(prepared.method, rate, bool(normal))
+    return _model(prepared, conformal, "normal" if normal else "unsupervised", names, known.notes)
+
+
+def _labels(table: Table, labels: Any, abnormal: Any, decisions: DecisionsLike) -> Labels:
+    """What is known of each row. Where there are both, a decision overrules a label."""
+    named = None if abnormal is None else np.atleast_1d(np.array(abnormal, object)).tolist()
+    if isinstance(labels, Decisions):
+        labels = labels.labels(table)
+    if labels is None:
+        known = Labels(np.broadcast_to(np.int8(UNKNOWN), table.rows))
+    elif isinstance(labels, str):
+        known = in_column(table, labels, named)
+    else:
+        known = in_array(labels, table.rows, named)
+    if decisions is None:
+        return known
+    decided = Decisions.load(decisions).labels(table)
+    return replace(known, marks=np.where(np.isnan(decided), known.marks, decided).astype(np.int8))
+
+
+def _model(
+    prepared: Prepared,
+    learning: Method | None,
+    setting: Setting,
+    inputs: list[str],
+    notes: tuple[str, ...],
+) -> Model:
+    data, scores = prepared.data, None
+    if learning is None:
+        fitted = prepared.fit().with_scores(data)
+        scores = np.sort(fitted.scores(data.sample(CALIBRATION_ROWS)))
+    else:
+        used = select_with_rules(learning, prepared.rules, data.layout)
+        data = data.select([data.layout.find(name) for name in used.names])
+        fitted = replace(prepared, method=learning).fit(data)
+    return Model(
+        method=prepared.method,
+        setting=setting,
+        rows=data.rows,
+        inputs=tuple(inputs),
+        layout=data.layout,
+        grouping=prepared.grouping,
+        rules=prepared.rules,
+        fitted=fitted,
+        own_scores=scores,
+        centres=_centres(fitted, data),
+        fit_notes=(*prepared.table.source.notes, *notes),
+    )
+
+
+def _centres(fitted: Fitted, data: Data) -> dict[str, Floats]:
+    """Of a sample's values, without those in findings: an outlier must not choose its replacement."""
+    sample = data.draw(CENTRE_ROWS)
+    cells = sample.matrix.copy()
+    found = as_frame(fitted.verdict(sample).found).drop_nulls("column")
+    columns = found["column"].cast(pl.Enum(data.layout.names)).to_physical()
+    cells[found["row"].to_numpy(), columns.to_numpy()] = np.nan
+    summary = Summary(held(data, replace(sample, cells=cells)))
+    return {"median": summary.median, "mean": summary.mean}

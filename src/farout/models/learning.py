@@ -1,0 +1,182 @@
+"""The ways to learn a threshold, each a method that wraps the user's own.
+
+Being methods, they are fitted inside the rules: a cell that the rules call missing or impossible
+is never learned from, and never moves a threshold.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+from importlib.util import find_spec
+from typing import ClassVar
+
+import numpy as np
+
+from farout.engine.data import SEED, Data
+from farout.errors import InputError, MissingExtraError
+from farout.methods.auto.ensemble import fit_ensemble
+from farout.methods.grouped import fit_by_group
+from farout.methods.protocol import Fitted, Method, TooFewRowsError
+from farout.models.calibration import HeldOut, cut_for_rate, rows_to_certify
+from farout.models.classifier import Classifier
+from farout.models.explaining import Extent
+from farout.models.folds import Learn, cross_scored, held, only, positions
+from farout.models.labels import ABNORMAL, NORMAL, Marks
+from farout.models.neighbourhood import Neighbourhood
+from farout.models.threshold import Threshold
+from farout.tables.layout import Layout
+from farout.text import counted, number
+
+LEAST_ROWS = 5
+# More folds make each fit more like the final one, and cost a fit each.
+FOLDS, LABELLED_FOLDS = 10, 5
+# A table of twice this many rows holds them out for calibration instead of using folds. A small
+# rate raises it, up to the second figure, until ten false alarms can be expected among them.
+CALIBRATION_ROWS, MOST_CALIBRATION_ROWS = 20_000, 1_000_000
+# The most rows of each class that a classifier learns from: more are slower and barely better.
+MOST_ANOMALIES, MOST_OTHERS = 20_000, 50_000
+# Unknown rows stand in for normal ones, unless this many are labelled normal, or a tenth as many
+# that make up a twentieth of the table. Rows that someone looked at are seldom a fair sample.
+ENOUGH_NORMAL = 2000
+
+
+@dataclass(frozen=True)
+class _Learning(Method):
+    method: Method
+    rate: float | None
+
+    vectorises_groups: ClassVar[bool] = True
+
+    @property
+    def auto(self) -> bool:
+        return self.method.name == "auto"
+
+    def select(self, layout: Layout) -> Layout:
+        chosen = self.method.select(layout)
+        # New rows lie beyond the fitted dates and running numbers, and are no odder for that.
+        return chosen.take(chosen.having("measure", "flag", "category")) if self.auto else chosen
+
+    def fit_method(self, data: Data) -> Fitted:
+        return fit_by_group(self.method, data).with_scores(data)
+
+
+@dataclass(frozen=True)
+class _Scorer(Method):
+    """Makes a method of a function, so that it can be fitted group by group."""
+
+    learn: Learn
+
+    def fit(self, data: Data) -> Fitted:
+        return self.learn(data)
+
+
+@dataclass(frozen=True)
+class Conformal(_Learning):
+    """A threshold that a share `rate` of rows like the fitted ones will pass."""
+
+    rate: float
+    normal: bool
+    """Whether the rows are clean, so that a score may trust each one of them."""
+
+    def fit(self, data: Data) -> Threshold:
+        if data.rows < LEAST_ROWS:
+            raise TooFewRowsError(
+                f"A threshold needs at least {LEAST_ROWS} rows to learn from; there"
+                f" {'is' if data.rows == 1 else 'are'} {counted(data.rows, 'sample')} here."
+            )
+        learn: Learn = self.fit_method
+        if self.auto:
+            learn = partial(
+                fit_by_group, _Scorer(Neighbourhood.fit if self.normal else fit_ensemble)
+            )
+        wanted = min(max(CALIBRATION_ROWS, round(10 / self.rate)), MOST_CALIBRATION_ROWS)
+        if data.rows > 2 * wanted:
+            sample = data.sample(wanted)
+            scorer = learn(only(data, positions(sample), invert=True))
+            scores = scorer.scores(sample.as_new())
+        else:
+            sample, scorer = data.sample(data.rows), learn(data)
+            scores = cross_scored(learn, data, sample, np.arange(data.rows) % FOLDS)
+        scores, certified = np.sort(scores), len(scores) >= rows_to_certify(self.rate)
+        return Threshold(
+            scorer=scorer,
+            cut=cut_for_rate(scores, self.rate),
+            calibration=scores,
+            rate=self.rate,
+            extent=Extent.of(sample, constants_only=certified),
+            explainer=fit_by_group(self.method, data) if self.auto else None,
+            notes=(*scorer.notes, *_uncertified(len(scores), self.rate)),
+            picked=scorer.picked,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Supervised(_Learning):
+    """A classifier, or a named method fitted to the normal rows, with a threshold from labels."""
+
+    marks: Marks
+
+    def fit(self, data: Data) -> Threshold:
+        if self.auto and find_spec("sklearn") is None:
+            raise MissingExtraError("Learning from labels", "learn")
+        labelled = int(np.count_nonzero(self.marks == NORMAL))
+        enough = labelled >= min(ENOUGH_NORMAL, max(ENOUGH_NORMAL / 10, data.rows / 20))
+        anomalies = np.flatnonzero(self.marks == ABNORMAL)
+        others = np.flatnonzero(self.marks == NORMAL if enough else self.marks != ABNORMAL)
+        _require_both(len(anomalies), len(others))
+        rng = np.random.default_rng(SEED)
+        drawn = [
+            rows if len(rows) <= most else rng.choice(rows, most, replace=False)
+            for rows, most in ((anomalies, MOST_ANOMALIES), (others, MOST_OTHERS))
+        ]
+        chosen = only(data, np.concatenate(drawn))
+        sample = chosen.sample(chosen.rows)
+        abnormal = self.marks[positions(sample)] == ABNORMAL
+        count = min(LABELLED_FOLDS, len(anomalies))
+        folds = np.where(abnormal, abnormal.cumsum(), (~abnormal).cumsum()) % count
+        scores = cross_scored(self._learn, data, sample, folds)
+        weight = len(others) / len(drawn[1]) * len(drawn[0]) / len(anomalies)
+        out = HeldOut(
+            np.sort(scores[abnormal]), np.sort(scores[~abnormal]), weight, len(others) > labelled
+        )
+        cut = out.best_cut() if self.rate is None else cut_for_rate(out.others, self.rate)
+        scorer = self._learn(held(data, sample))
+        return Threshold(
+            scorer=scorer,
+            cut=cut,
+            calibration=out.others,
+            rate=self.rate,
+            extent=Extent.of(sample.take(~abnormal), constants_only=False),
+            validation=out.validation(cut, count),
+            notes=(*scorer.notes, *_uncertified(len(out.others), self.rate)),
+            picked=scorer.picked,
+        )
+
+    def _learn(self, data: Data) -> Fitted:
+        rows = data.sample(data.rows)
+        abnormal = self.marks[positions(rows)] == ABNORMAL
+        if self.auto:
+            return Classifier.fit(rows, abnormal, grouped=data.groups is not None)
+        return self.fit_method(held(data, rows.take(~abnormal)))
+
+
+def _require_both(anomalies: int, others: int) -> None:
+    if anomalies < 2:
+        raise InputError(
+            f"{counted(anomalies, 'row is', 'rows are')} labelled abnormal, and one class cannot be"
+            " learned from fewer than 2. Label more, or fit the clean rows with normal (--normal)."
+        )
+    if others < LEAST_ROWS:
+        raise InputError(
+            f"{counted(others, 'row is', 'rows are')} normal or unlabelled, and that class needs at"
+            f" least {LEAST_ROWS}. Add ordinary rows; they need no labels."
+        )
+
+
+def _uncertified(rows: int, rate: float | None) -> tuple[str, ...]:
+    if rate is None or rows >= rows_to_certify(rate):
+        return ()
+    return (
+        f"Too few rows to certify a false-alarm rate of {number(rate)}: that takes"
+        f" {rows_to_certify(rate):,}, and the model was calibrated on {rows:,}. Only a row far"
+        " beyond all of them is flagged.",
+    )

@@ -1,0 +1,170 @@
+"""A fitted model: it scores and judges rows that it has not seen."""
+
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+import polars as pl
+
+from farout.arrays import Floats
+from farout.engine.grouping import Grouping
+from farout.engine.table import Table
+from farout.findings.judging import per_row
+from farout.methods.protocol import Fitted, Method, require_shape
+from farout.models.calibration import Validation, p_values
+from farout.models.new_rows import as_matrix, opened
+from farout.models.threshold import Threshold, require_calibration
+from farout.models.verdicts import verdicts
+from farout.preparing import Prepared
+from farout.result import Result
+from farout.rules.rule import Rule
+from farout.rules.ruled import Ruled
+from farout.tables.batch import Batch
+from farout.tables.layout import Layout, Names
+from farout.text import counted, listed, number
+from farout.treatment.decisions import DecisionsLike
+
+Setting: TypeAlias = Literal["unsupervised", "normal", "supervised"]
+
+LEARNED_FROM = {
+    "unsupervised": ("unlabelled row", None),
+    "normal": ("normal row", None),
+    "supervised": ("row with labels", "rows with labels"),
+}
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Model:
+    """What `fit` and `load` return. It never changes, so threads may share one.
+
+    New rows come as any table that `scan` takes, and are matched by column name. An array is
+    matched by position; one row may be a flat array, a list, or a dictionary of values.
+    """
+
+    method: Method
+    setting: Setting
+    rows: int
+    """In the fitted table."""
+    inputs: tuple[str, ...]
+    """The fitted table's columns, without its labels: the order that an array is taken to have."""
+    layout: Layout
+    """The columns that the model reads."""
+    grouping: Grouping | None
+    rules: tuple[Rule, ...]
+    fitted: Fitted
+    own_scores: Floats | None
+    """Without a threshold, the fitted rows' ascending scores, for p-values."""
+    centres: Mapping[str, Floats]
+    """The "median" and "mean" of each column and group, for the treatments of those names."""
+    fit_notes: tuple[str, ...]
+
+    def score(self, table: Any, **options: Any) -> Floats:
+        """For each row; higher is more outlying. `options` say how to read a file, and `client`."""
+        if self._takes_arrays and not options:
+            matrix = as_matrix(table, len(self.layout))
+            if matrix is not None:
+                return self.fitted.scores(Batch(self.layout, matrix))
+        new = opened(table, self.inputs, self.columns, options)
+        data = new.data(self.layout, self.grouping, new=True)
+        return per_row(data.map(self.fitted.scores, "Scoring"), data)
+
+    def p_values(self, table: Any, **options: Any) -> Floats:
+        """For each row, the probability that a normal row would score at least as high."""
+        return p_values(self._calibration, self.score(table, **options))
+
+    def scan(self, table: Any, *, decisions: DecisionsLike = None, **options: Any) -> Result:
+        """The findings in new rows, with reasons, as `farout.scan` gives them."""
+        new = opened(table, self.inputs, self.columns, options)
+        return Result(self._prepared(new), self.fitted, decisions)
+
+    def verdicts(self, table: Any, *, keep: Names = None, **options: Any) -> Any:
+        """A frame with each row's score, p_value, flagged, grade and reason, and columns to `keep`."""
+        result = self.scan(table, **options)
+        return result.prepared.table.present(pl.concat(self.verdicts_of(result, keep)))
+
+    def verdicts_of(self, result: Result, keep: Names = None) -> Iterator[pl.DataFrame]:
+        """`verdicts` for a result of `scan`, one part of its table at a time."""
+        return verdicts(result, self._calibration, keep)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write one file of data only, which `farout.load` reads."""
+        from farout.models.saved import save
+
+        save(self, path)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The columns that new rows must have."""
+        return (*self.layout.names, *(self.grouping.columns if self.grouping else ()))
+
+    @property
+    def threshold(self) -> float | None:
+        """The score above which a row is flagged; None if the method's own findings decide."""
+        return None if self._threshold is None else self._threshold.cut
+
+    @property
+    def false_alarm_rate(self) -> float | None:
+        return None if self._threshold is None else self._threshold.rate
+
+    @property
+    def validation(self) -> Validation | None:
+        """With labels, the cross-validated `precision`, `recall` and `average_precision`."""
+        return None if self._threshold is None else self._threshold.validation
+
+    @property
+    def notes(self) -> list[str]:
+        """What was skipped, picked or assumed in fitting, a sentence each."""
+        return [*self.fit_notes, *self.fitted.notes]
+
+    @property
+    def summary(self) -> str:
+        """What was learned, from what, and how well."""
+        rows = counted(self.rows, *LEARNED_FROM[self.setting])
+        lines = [f"Model: {self.method.name}, from {rows}. Columns: {listed(self.columns, 12)}."]
+        if self.threshold is not None:
+            rate = self.false_alarm_rate
+            why = "chosen from the labels" if rate is None else f"false-alarm rate {number(rate)}"
+            lines.append(f"A score above {number(self.threshold, 4)} is flagged ({why}).")
+        return "\n".join(lines + ([str(self.validation)] if self.validation else []))
+
+    def __repr__(self) -> str:
+        return "\n".join([self.summary, *self.notes])
+
+    def check(self) -> None:
+        """Raise ValueError unless every shape and index is sound."""
+        if not 0 < len(set(self.columns)) == len(self.columns):
+            raise ValueError("the model's columns are missing or repeated")
+        self.fitted.check(self.layout)
+        require_calibration(self._calibration)
+        groups = len(self.grouping.keys) if self.grouping else 1
+        for name in ("median", "mean"):
+            require_shape(self.centres[name], [len(self.layout), groups])
+
+    @cached_property
+    def _threshold(self) -> Threshold | None:
+        inner = self.fitted.members[0].fitted if isinstance(self.fitted, Ruled) else self.fitted
+        return inner if isinstance(inner, Threshold) else None
+
+    @property
+    def _calibration(self) -> Floats:
+        if self._threshold is not None:
+            return self._threshold.calibration
+        return np.empty(0) if self.own_scores is None else self.own_scores
+
+    @cached_property
+    def _takes_arrays(self) -> bool:
+        """Whether an array of the model's own columns is a batch as it stands."""
+        plain = self.grouping is None and not any(column.levels for column in self.layout)
+        return plain and list(self.columns) == [n for n in self.inputs if n in self.columns]
+
+    def _prepared(self, new: Table) -> Prepared:
+        layout = replace(self.layout, table=new.source.name)
+        fitted = dict(zip(layout.names, layout, strict=True))
+        others = new.layout.columns if len(new.source.schema) > len(layout) else ()
+        roles = {each.name: each for each in others} | fitted
+        every = Layout(tuple(roles[name] for name in new.source.schema), layout.table)
+        data = new.data(layout, self.grouping, new=True)
+        return Prepared(new, self.method, every, data, self.grouping, self.rules, new=True)

@@ -1,0 +1,114 @@
+"""Normal behaviour, learned from clean rows: a normal row is close to some of them.
+
+Two things count equally. One is the L1 distance to the nearest normal rows, against how closely
+those lie to each other. The other is the Mahalanobis length of the row's difference from their
+mean, which notices a small step in a direction that normal rows never take. It fails when the
+"clean" rows hold anomalies, since each then vouches for its like.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from farout.arrays import Floats, Singles, frozen
+from farout.engine.data import Data, spaced
+from farout.methods.auto.ensemble_features import SAMPLE_ROWS, Features, as_reference
+from farout.methods.protocol import Fitted, TooFewRowsError, Verdict, require_shape
+from farout.models.explaining import blaming
+from farout.models.whitening import Whitening
+from farout.tables.batch import Batch
+from farout.tables.layout import Layout
+
+# Neighbours that set the local mean and spacing, and the closest of them, that set the distance.
+NEIGHBOURS, CLOSEST = 8, 3
+# Added to a length before its logarithm, as a share of the mean: equal rows are at distance 0.
+CUSHION = 0.05
+# The least cushion, in spreads, and the least spread of the logarithms, for a table of repeats.
+LEAST_CUSHION, LEAST_SPREAD = 1e-3, 0.05
+
+
+@dataclass(frozen=True)
+class LogScale:
+    """Puts a length on the scale of the normal rows' own: 0 is typical, 1 a deviation above."""
+
+    cushion: float
+    mean: float
+    deviation: float
+
+    @classmethod
+    def fit(cls, lengths: Floats) -> "LogScale":
+        cushion = CUSHION * float(lengths.mean()) + LEAST_CUSHION
+        logs = np.log(lengths + cushion)
+        return cls(cushion, float(logs.mean()), max(float(logs.std()), LEAST_SPREAD))
+
+    def of(self, lengths: Floats) -> Floats:
+        return (np.log(lengths + self.cushion) - self.mean) / self.deviation
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Neighbourhood(Fitted):
+    features: Features
+    reference: Singles
+    spacing: Floats
+    """Each reference row's distance to its own closest neighbours."""
+    whitening: Whitening
+    distance: LogScale
+    difference: LogScale
+
+    @classmethod
+    def fit(cls, data: Data) -> "Neighbourhood":
+        if data.rows < 2:
+            raise TooFewRowsError("One row cannot show what is normal.")
+        sample = data.sample(SAMPLE_ROWS)
+        features = Features.fit(sample)
+        rows = features.of(sample.matrix[spaced(len(sample), features.reference_rows)])
+        reference, unknown = as_reference(rows), frozen(np.zeros(len(rows)))
+        if (missing := np.isnan(rows)).any():
+            # A reference row takes its neighbours' mean for a missing cell.
+            means = _among(rows, reference, unknown, own=True)[2]
+            reference = as_reference(np.where(missing, means, rows))
+        near = _among(rows, reference, unknown, own=True)[0]
+        spacing = frozen(near + 2 * CUSHION * near.mean() + LEAST_CUSHION)
+        near, around, means = _among(rows, reference, spacing, own=True)
+        residuals = rows - means
+        whitening = Whitening.fit(residuals[:, : len(features.numeric)])
+        return cls(
+            features=features,
+            reference=reference,
+            spacing=spacing,
+            whitening=whitening,
+            distance=LogScale.fit(near / np.sqrt(around)),
+            difference=LogScale.fit(whitening.lengths(residuals)),
+        )
+
+    def score(self, batch: Batch) -> Floats:
+        return self.features.scored(self._oddness, batch.matrix)
+
+    def judge(self, batch: Batch) -> Verdict:
+        """An explanation for every row: which rows to ask about is for a threshold to say."""
+        rows = self.features.of(batch.matrix)
+        residuals = rows - _among(rows, self.reference, self.spacing)[2]
+        shares = self.features.by_column(residuals.astype(np.float64) ** 2, len(batch.layout))
+        return Verdict([blaming(batch, shares, "The row is unlike the normal rows nearest to it")])
+
+    def check(self, layout: Layout) -> None:
+        self.features.check(layout)
+        self.whitening.check(len(self.features.numeric))
+        require_shape(self.spacing, [None])
+        require_shape(self.reference, [len(self.features), len(self.spacing)], np.float32)
+        if len(self.spacing) < 2 or not (self.spacing > 0).all():
+            raise ValueError("the reference rows are too few, or their spacing is not positive")
+
+    def _oddness(self, rows: Singles) -> Floats:
+        near, around, means = _among(rows, self.reference, self.spacing)
+        distance = self.distance.of(near / np.sqrt(around))
+        return 0.5 * (distance + self.difference.of(self.whitening.lengths(rows - means)))
+
+
+def _among(
+    rows: Singles, reference: Singles, spacing: Floats, *, own: bool = False
+) -> tuple[Floats, Floats, Singles]:
+    from farout.kernels.references import among_neighbours
+
+    count = min(NEIGHBOURS, reference.shape[1] - 1)
+    return among_neighbours(rows, reference, spacing, count, min(CLOSEST, count), own)

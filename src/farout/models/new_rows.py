@@ -1,0 +1,77 @@
+"""New rows, lined up with the columns that a model was fitted to."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from numbers import Number
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from farout.arrays import Floats
+from farout.engine.table import Table, split_reading
+from farout.errors import ColumnError, OptionError, hint
+from farout.tables.frames.native import LONE_COLUMN, NativeSource
+from farout.text import counted, listed
+
+
+def as_matrix(table: Any, width: int) -> Floats | None:
+    """A plain array of numbers as rows of this width, or None if it is anything else."""
+    if type(table) is not np.ndarray or table.dtype.kind not in "biuf":
+        return None
+    if table.ndim == 1:
+        table = table[:, None] if width == 1 else table[None]
+    return table.astype(np.float64, copy=False) if table.shape[1:] == (width,) else None
+
+
+def opened(
+    table: Any, inputs: Sequence[str], needed: Sequence[str], options: dict[str, Any]
+) -> Table:
+    """The table, under the model's names. `inputs` are all the fitted columns, in order."""
+    reading, others = split_reading(options)
+    client = others.pop("client", None)
+    if others:
+        raise OptionError(
+            f"A model has its own method, columns and rules, so it cannot take {listed([*others])}."
+            " Leave that out, or fit a new model."
+        )
+    orders = [list(inputs), [name for name in inputs if name in needed]]
+    new = Table.open(_as_rows(table, orders), reading, client)
+    names, source = list(new.source.schema), new.source
+    missing = [name for name in needed if name not in source.schema]
+    nameless = isinstance(source, NativeSource) and (source.bare or names == [LONE_COLUMN])
+    if nameless and names not in orders:
+        return _named(new, orders)
+    if missing:
+        near = hint(missing[0], [name for name in names if name not in needed])
+        quoted = listed([f'"{name}"' for name in missing])
+        raise ColumnError(
+            f"The model needs {'the column' if len(missing) == 1 else 'the columns'} {quoted},"
+            f" which {source.name} lacks. "
+            + (near if near.startswith("Did") else "Add it; a cell may be blank.")
+        )
+    return new
+
+
+def _as_rows(table: Any, orders: list[list[str]]) -> Any:
+    """One row that was given flat, as a table of one row."""
+    if isinstance(table, Mapping) and all(np.ndim(cell) == 0 for cell in table.values()):
+        return {name: [cell] for name, cell in table.items()}
+    listing = isinstance(table, list | tuple) and all(isinstance(x, Number) for x in table[:1])
+    if listing or (isinstance(table, np.ndarray) and table.ndim == 1 and not table.dtype.names):
+        return np.asarray(table)[None] if len(orders[1]) > 1 else table
+    return table
+
+
+def _named(table: Table, orders: list[list[str]]) -> Table:
+    """Columns without names, which are either all the fitted ones or just those needed."""
+    width = len(table.source.schema)
+    for names in orders:
+        if len(names) == width:
+            frame = pl.concat(part.read() for part in table.source.parts)
+            named = Table.open(pl.DataFrame(dict(zip(names, frame.get_columns(), strict=True))))
+            return Table(replace(named.source, name=table.source.name))
+    raise ColumnError(
+        f"The model was fitted to {counted(len(orders[0]), 'column')} ({listed(orders[0])}), but"
+        f" {table.source.name} has {width:,}. Give them all, in that order, or a frame with names."
+    )

@@ -1,0 +1,79 @@
+"""The model file: arrays and a JSON description in the safetensors layout, with a checksum."""
+
+import hashlib
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save as packed
+
+from farout.arrays import Array
+from farout.errors import FormatError, InputError
+from farout.models.model import Model
+from farout.models.plain import flattened, rebuilt
+from farout.tables.writing.atomic import atomically
+
+FORMAT = 1
+"""Raise it, and keep reading the old one, whenever a saved class's name, fields or meaning change."""
+
+KEY = "farout-model"
+DESCRIPTION = "description"
+
+
+def save(model: Model, path: str | os.PathLike[str]) -> None:
+    arrays: dict[str, Array] = {}
+    description = json.dumps(flattened(model, arrays), allow_nan=False, separators=(",", ":"))
+    arrays[DESCRIPTION] = np.frombuffer(description.encode(), np.uint8)
+    # One entry, because the order of several would differ from run to run.
+    contents = packed(arrays, {KEY: json.dumps({"format": FORMAT, "sha256": _checksum(arrays)})})
+    with atomically(Path(path)) as temporary:
+        temporary.write_bytes(contents)
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """Read a model that `Model.save` wrote. The file is data only: nothing in it is run."""
+    path = Path(path)
+    if not path.is_file():
+        raise InputError(f"There is no model file {path}. Make one with farout fit.")
+    try:
+        arrays = _verified_arrays(path)
+        model: Model = rebuilt(json.loads(arrays[DESCRIPTION].tobytes()), Model, arrays)
+        model.check()
+    except FormatError:
+        raise
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
+    except SafetensorError:
+        raise FormatError(
+            f"{path} is not a farout model, or is truncated or damaged. Copy or fit it again."
+        ) from None
+    except (ValueError, TypeError, LookupError, ArithmeticError, RecursionError) as error:
+        raise FormatError(f"{path} is damaged: {error}. Copy or fit the model again.") from None
+    return model
+
+
+def _verified_arrays(path: Path) -> dict[str, Array]:
+    with safe_open(path, "numpy") as file:
+        if KEY not in (metadata := file.metadata() or {}):
+            raise FormatError(f"{path} is not a farout model. Make one with farout fit.")
+        stamp = json.loads(metadata[KEY])
+        if stamp["format"] > FORMAT:
+            raise FormatError(
+                f"{path} is from a newer farout: it has model format {stamp['format']}, and this"
+                f" version reads up to {FORMAT}. Upgrade farout."
+            )
+        arrays = {name: file.get_tensor(name) for name in file.offset_keys()}
+    if stamp != {"format": FORMAT, "sha256": _checksum(arrays)}:
+        raise ValueError("its contents do not match their checksum, so it has been altered")
+    return arrays
+
+
+def _checksum(arrays: Mapping[str, Array]) -> str:
+    digest = hashlib.sha256()
+    for name, array in sorted(arrays.items()):
+        digest.update(f"{name} {array.dtype.str} {array.shape}".encode())
+        digest.update(array.tobytes())
+    return digest.hexdigest()

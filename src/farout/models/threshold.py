@@ -1,0 +1,74 @@
+"""Any score with a threshold on it: a row is flagged exactly when its score is above the cut."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from farout.arrays import Bools, Floats
+from farout.findings.found import Found
+from farout.methods.protocol import Fitted, Verdict, require_shape
+from farout.models.calibration import Validation
+from farout.models.explaining import Extent
+from farout.tables.batch import Batch
+from farout.tables.layout import Layout
+
+# A row is far once it passes the cut by this share of the cut's distance from the median score.
+FAR = 0.5
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Threshold(Fitted):
+    scorer: Fitted
+    cut: float
+    calibration: Floats
+    """The ascending scores of normal rows, each from a fit that had not seen it."""
+    rate: float | None
+    """The false-alarm rate that set the cut, if one did."""
+    extent: Extent
+    explainer: Fitted | None = None
+    """A method whose findings name cells and causes, where the scorer's cannot."""
+    validation: Validation | None = None
+
+    finds_infinity = True
+
+    def score(self, batch: Batch) -> Floats:
+        scores = self.scorer.scores(batch)
+        if (beyond := self.extent.beyond(batch)).any():
+            lifted = np.nextafter(self.cut, np.inf) + self.extent.score(batch)
+            scores = np.where(beyond.any(axis=1), np.maximum(scores, lifted), scores)
+        return scores
+
+    def judge(self, batch: Batch) -> Verdict:
+        scores = self.score(batch)
+        far = self.cut + FAR * abs(self.cut - self.calibration[len(self.calibration) // 2])
+        grave = (scores > far) | self.extent.beyond(batch).any(axis=1)
+        graded = [
+            replace(each, score=scores[each.row], far=each.far | grave[each.row])
+            for each in self._reasons(batch, scores > self.cut)
+        ]
+        return Verdict(graded, scores)
+
+    def check(self, layout: Layout) -> None:
+        for part in filter(None, (self.scorer, self.extent, self.explainer)):
+            part.check(layout)
+        require_calibration(self.calibration)
+        if not math.isfinite(self.cut):
+            raise ValueError("the threshold is not a number")
+
+    def _reasons(self, batch: Batch, unexplained: Bools) -> list[Found]:
+        """For each flagged row, the findings of the first explainer that has any."""
+        methods = [each.verdict for each in (self.explainer, self.scorer) if each is not None]
+        found = []
+        for explain in (*methods, self.extent.judge, self.extent.blame):
+            if len(rows := np.flatnonzero(unexplained)):
+                for each in explain(batch.take(rows)).found:
+                    found.append(replace(each, row=rows[each.row]))
+                    unexplained[rows[each.row]] = False
+        return found
+
+
+def require_calibration(scores: Floats) -> None:
+    require_shape(scores, [None])
+    if not (len(scores) and (scores[:-1] <= scores[1:]).all()):
+        raise ValueError("the calibration scores are missing or out of order")
