@@ -8,7 +8,7 @@ import click
 from farout.cli.options import scan_options
 from farout.cli.outputs import Outputs, output_options, terminal_width
 from farout.cli.scan import scanned
-from farout.cli.treating import deliver, outcome_lines, require_out, writing_options
+from farout.cli.treating import deliver, outcome_lines, refuse_bad_out, require_out, writing_options
 from farout.report.terminal import listed_findings
 from farout.rules.rule import TREATMENTS, Treatment
 from farout.text import counted, printable
@@ -39,6 +39,7 @@ def command(
     require_out(out, dry_run)
     outputs = Outputs.taken_from(options, out)
     result = scanned(**options)
+    refuse_bad_out(result.prepared.table.source, out, values_only)
     cleaned = result.clean(treat, grade=grade)
     outputs.write(result, cleaned)
     delivered = deliver(cleaned, out, dry_run, values_only)

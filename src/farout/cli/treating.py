@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
@@ -10,6 +11,7 @@ from farout.cli.options import together
 from farout.cli.watcher import note
 from farout.errors import OptionError
 from farout.report.terminal import treatment_lines
+from farout.tables.source import Source
 from farout.text import counted, listed, printable
 from farout.treatment.treated import Treated
 
@@ -29,6 +31,14 @@ def writing_options(command: C) -> C:
 def require_out(out: str | None, dry_run: bool) -> None:
     if out is None and not dry_run:
         raise OptionError("Name the file to write with -o OUT, or look first with --dry-run.")
+
+
+def refuse_bad_out(source: Source, out: str | None, values_only: bool) -> None:
+    """Before any report or other file is written."""
+    from farout.tables.writing.outputs import plan_outputs
+
+    if out is not None:
+        plan_outputs(source, Path(out), values_only)
 
 
 def deliver(treated: Treated, out: str | None, dry_run: bool, values_only: bool) -> str:

@@ -20,7 +20,7 @@ from farout.tables.frames.of_numpy import MatrixPart
 from farout.tables.layout import Layout
 from farout.tables.reading.options import Reading
 from farout.tables.roles import MOST_LEVELS, infer, levels_of
-from farout.tables.source import Part, Source
+from farout.tables.source import Part, Source, unnamed
 from farout.threads import Mapper, on_threads
 
 # Rows from which roles are inferred: enough to tell a category from free text.
@@ -191,11 +191,11 @@ def _rows_of(pick: tuple[Part, Ints | None]) -> pl.DataFrame:
         return part.frame(rows)
     gathered = part.read().gather(rows)
     # Gathered strings would keep the whole part's text alive; serialising copies just theirs.
-    return pl.read_ipc(gathered.write_ipc(None)) if part.path else gathered
+    return pl.read_ipc(gathered.write_ipc(None).getvalue()) if part.path else gathered
 
 
 def _missing(part: Part) -> list[int]:
-    columns = part.read().get_columns()
+    columns = map(unnamed, part.read().get_columns())
     return [c.null_count() + (int(c.is_nan().sum()) if c.dtype.is_float() else 0) for c in columns]
 
 

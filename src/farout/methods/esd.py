@@ -138,7 +138,7 @@ def _removals(tails: Tails, size: Ints, steps: Ints) -> _Step:
     padded = np.pad(tails.values, ((0, 0), (1, 1)), constant_values=(-np.inf, np.inf))
     first, stop, trail = np.zeros_like(size), tails.lengths.copy(), []
     for step in range(int(steps.max()) + 1):
-        left = size - np.minimum(step, steps)
+        left = np.maximum(size - np.minimum(step, steps), 1)
         shift = (tails.total + totals[rows, stop] - totals[rows, first]) / left
         spread = tails.squares + squares[rows, stop] - squares[rows, first] - left * shift**2
         lowest, highest = padded[rows, first + 1], padded[rows, stop]

@@ -10,6 +10,7 @@ import polars as pl
 from farout.arrays import Bools, Floats, Ints, frozen
 from farout.errors import InputError
 from farout.tables.layout import Column, Layout
+from farout.tables.source import unnamed
 from farout.threads import in_blocks
 
 UNSEEN = -1.0
@@ -158,6 +159,7 @@ def joined(batches: Sequence[Batch]) -> Batch:
 
 def as_labels(series: pl.Series) -> pl.Series:
     """Values as the text that names a level or a group, so that 3, 3.0 and "3" are one."""
+    series = unnamed(series)
     if series.dtype.is_float():
         return series.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     return series.cast(pl.String)
@@ -165,6 +167,7 @@ def as_labels(series: pl.Series) -> pl.Series:
 
 def encoded(series: pl.Series, column: Column) -> Floats:
     """A column's values as numbers."""
+    series = unnamed(series)
     if column.levels:
         labels = as_labels(series)
         codes = labels.cast(pl.Enum(column.levels), strict=False).to_physical().cast(pl.Float64)

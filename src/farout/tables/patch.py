@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from farout.arrays import Ints
+from farout.arrays import Bools, Ints
+from farout.tables.source import unnamed
 
 CHANGES_SCHEMA = pl.Schema(
     {
@@ -55,7 +56,7 @@ class Patch:
             return values.alias(column.name)
         return column.cast(values.dtype).clone().scatter(rows, values)
 
-    def kept(self, rows: int) -> np.ndarray[tuple[int], np.dtype[np.bool_]]:
+    def kept(self, rows: int) -> Bools:
         """Which of the part's rows stay."""
         mask = np.ones(rows, np.bool_)
         mask[self.drop.rows] = False
@@ -76,7 +77,7 @@ class Patch:
                 pl.DataFrame({"row": rows}).with_columns(
                     column=pl.lit(name),
                     action=pl.when(values.is_null()).then(pl.lit("blank")).otherwise(pl.lit("set")),
-                    old=frame.get_column(name).gather(rows).cast(pl.Float64),
+                    old=unnamed(frame.get_column(name)).gather(rows).cast(pl.Float64),
                     reason=pl.lit(reason),
                     **{"label": values} if labels else {"new": values.cast(pl.Float64)},
                 )

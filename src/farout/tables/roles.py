@@ -8,6 +8,7 @@ import polars as pl
 from farout.arrays import Floats
 from farout.tables.batch import as_labels
 from farout.tables.layout import Column
+from farout.tables.source import unnamed
 
 MOST_LEVELS = 1_000
 """A column of words with more distinct values than this is not a category."""
@@ -19,6 +20,8 @@ FLAG_SHARE, FLAG_COUNT = 0.05, 3
 SHORTEST_RUN = 10
 # Distinct integers that all have the same number of digits, at least this many, are keys.
 KEY_DIGITS = 9
+# So are shorter ones, if chance would have made this many of them equal.
+KEY_REPEATS = 6
 
 # The last word of a name that marks a key whatever the values, and one that does if they differ.
 KEY_WORDS = frozenset(
@@ -29,7 +32,9 @@ UNIQUE_KEY_WORDS = frozenset(
     "no nr num number index idx row unnamed account invoice order customer subject patient "
     "serial ref reference".split()
 )
-CALENDAR_WORDS = {"month": 12, "quarter": 4, "weekday": 7}
+KEY_ENDINGS = ("erid", "ntid", "emid")  # As in userid, accountid and itemid.
+CALENDAR = {"month": (0, 12), "quarter": (0, 4), "weekday": (0, 7), "day": (0, 31), "hour": (0, 24)}
+YEARS = (1500, 2200)
 YEAR_WORDS = frozenset({"year", "yr", "jahr"})
 
 
@@ -48,7 +53,7 @@ def infer(sample: pl.Series, rows: int, *, bare: bool = False) -> Column:
 
 
 def levels_of(sample: pl.Series) -> tuple[str, ...]:
-    return tuple(as_labels(sample.unique()).drop_nulls().sort())
+    return tuple(as_labels(unnamed(sample).unique()).drop_nulls().sort())
 
 
 def _words_in(name: str) -> list[str]:
@@ -56,7 +61,7 @@ def _words_in(name: str) -> list[str]:
 
 
 def _of_words(sample: pl.Series) -> Column:
-    present = sample.drop_nulls()
+    present = unnamed(sample).drop_nulls()
     kinds = present.n_unique()
     repeats = kinds <= len(present) / 2 or (sample.dtype != pl.String and kinds < len(present))
     if 0 < kinds <= MOST_LEVELS and (repeats or kinds == 2 < len(present)):
@@ -77,24 +82,23 @@ def _of_numbers(sample: pl.Series, rows: int, bare: bool) -> Column:
         return Column(name, "flag")
     if bare or len(kinds) < 2 or not np.array_equal(kinds, np.round(kinds)):
         return Column(name, "measure")
-    words, all_differ = _words_in(name), len(kinds) == counts.sum()
-    if all_differ and _runs(kinds, rows):
+    return _of_whole_numbers(sample, kinds, len(kinds) == counts.sum(), rows)
+
+
+def _of_whole_numbers(sample: pl.Series, kinds: Floats, all_differ: bool, rows: int) -> Column:
+    name, words = sample.name, _words_in(sample.name)
+    # One value out of range leaves a year or month a measure, so that the error is found.
+    least, most = CALENDAR.get(words[0] if len(words) == 1 else "", (0, 0))
+    yearly = not YEAR_WORDS.isdisjoint(words) and YEARS[0] <= kinds[0] and kinds[-1] <= YEARS[1]
+    if yearly or (all_differ and _runs(kinds, rows)):
         return Column(name, "identifier", running=True)
-    if (
-        YEAR_WORDS & set(words)
-        and 1500 <= np.quantile(values[~np.isnan(values)], 0.02) <= kinds[-1] <= 2200
-    ):
-        return Column(name, "identifier", running=True)
-    in_calendar = len(words) == 1 and 0 <= kinds[0] < kinds[-1] <= CALENDAR_WORDS.get(words[0], 0)
-    if in_calendar or (words[-1] in KEY_WORDS and len(kinds) <= min(FEW_CODES, len(values) / 2)):
+    coded = words[-1] in KEY_WORDS and len(kinds) <= min(FEW_CODES, len(sample) / 2)
+    if coded or (least <= kinds[0] and kinds[-1] <= most):
         return Column(name, "category", levels_of(sample))
-    named_key = words[-1] in UNIQUE_KEY_WORDS or words[-1].endswith(("erid", "ntid", "emid"))
-    long_key = sample.dtype.is_integer() and _like_long_keys(kinds)
-    if words[-1] in KEY_WORDS or (
-        all_differ and len(kinds) >= SHORTEST_RUN and (named_key or long_key)
-    ):
-        return Column(name, "identifier")
-    return Column(name, "measure")
+    named = words[-1] in UNIQUE_KEY_WORDS or words[-1].endswith(KEY_ENDINGS)
+    distinct = all_differ and len(kinds) >= SHORTEST_RUN
+    keyed = distinct and (named or (sample.dtype.is_integer() and _like_keys(kinds)))
+    return Column(name, "identifier" if keyed or words[-1] in KEY_WORDS else "measure")
 
 
 def _is_flag(pair: Floats, rarer: int, count: int) -> bool:
@@ -107,6 +111,9 @@ def _runs(kinds: Floats, rows: int) -> bool:
     return len(kinds) >= SHORTEST_RUN and bool(kinds[-1] - kinds[0] < rows + gaps_allowed)
 
 
-def _like_long_keys(kinds: Floats) -> bool:
+def _like_keys(kinds: Floats) -> bool:
+    """Distinct numbers of one length: long ones, or so close that measures would have repeated."""
     shortest, longest = (len(f"{each:.0f}") for each in kinds[[0, -1]])
-    return bool(kinds[0] > 0) and shortest == longest >= KEY_DIGITS
+    repeats_by_chance = len(kinds) / (3 * np.median(np.diff(kinds)))
+    unlikely = longest >= KEY_DIGITS or repeats_by_chance >= KEY_REPEATS
+    return bool(kinds[0] > 0 and shortest == longest > 3 and unlikely)

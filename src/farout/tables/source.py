@@ -10,6 +10,11 @@ import polars as pl
 from farout.arrays import Ints
 
 
+def unnamed(column: pl.Series) -> pl.Series:
+    """Many of a series' methods fail if its name reads as a pattern, as "*" and "^a$" do."""
+    return column.alias("")
+
+
 class Part(Protocol):
     """A run of data rows that fits in memory. A part pickles, so that a worker can read it."""
 

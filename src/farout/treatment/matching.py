@@ -12,7 +12,7 @@ from farout.arrays import Ints
 from farout.engine.table import Table
 from farout.errors import OptionError
 from farout.tables.batch import as_labels
-from farout.tables.source import Part
+from farout.tables.source import Part, unnamed
 from farout.text import counted, listed
 
 if TYPE_CHECKING:
@@ -118,7 +118,7 @@ def _text(cell: Any) -> str | None:
 
 def _as_text(column: pl.Series) -> pl.Series:
     """The same text for the same value, whichever format or library it came through."""
-    column = column.alias("")
+    column = unnamed(column)
     if column.dtype in (pl.Datetime, pl.Duration):
         return column.dt.to_string("iso").str.replace(r"( 00:00:00)?\.0+$", "")
     return as_labels(column.cast(pl.Float64) if column.dtype.is_decimal() else column)
@@ -146,7 +146,7 @@ def _equal_in_part(
             numbers = texts.cast(
                 pl.Float32 if column.dtype == pl.Float32 else pl.Float64, strict=False
             )
-            cells = column.alias("") if len(rows) == len(column) else column.alias("").gather(rows)
+            cells = unnamed(column) if len(rows) == len(column) else unnamed(column).gather(rows)
             rows = rows[
                 cells.cast(numbers.dtype).is_in(numbers.implode()).fill_null(False).to_numpy()
             ]

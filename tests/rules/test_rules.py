@@ -1,0 +1,84 @@
+import numpy as np
+import polars as pl
+import pytest
+
+import farout
+
+TABLE = pl.DataFrame(
+    {
+        "age": [*range(20, 60, 2), -3, 104, *[-1] * 10],
+        "pay": [*range(100, 131), 9000],
+        "name": [f"n{n}" for n in range(32)],
+    }
+)
+
+
+def found(rules, method="iqr", table=TABLE):
+    findings = farout.scan(table, method, rules={"columns": rules}).findings
+    return set(findings.select("column", "value", "cause").rows())
+
+
+def test_codes_and_impossible_values_are_findings_that_no_statistic_sees():
+    rules = {"columns": {"AGE": {"min": 0, "missing": [-1]}}}
+    result = farout.scan(TABLE, "iqr", rules=rules)
+    assert found(rules["columns"]) == {
+        ("age", -3, "impossible"),
+        ("age", -1, "missing-code"),
+        ("age", 104, None),
+        ("pay", 9000, None),
+    }
+    assert result.limits["median"][0] == 40
+    assert result.clean("correct").data["age"].null_count() == 10
+    assert result.clean("clip").data["age"][20] == 0
+    assert result.scores[20] > result.scores[21] > result.scores[19]
+
+
+def test_a_fine_range_is_never_raised():
+    assert ("pay", 9000, None) in found({})
+    assert ("pay", 9000, None) not in found({"pay": {"fine": [0, 10_000]}})
+    assert ("pay", 9000, None) in found({"pay": {"fine": [[0, 10], [20, 30]]}})
+
+
+def test_a_column_has_its_own_method_and_role():
+    assert not {f for f in found({"pay": {"method": "iqr", "k": 5000}}) if f[0] == "pay"}
+    assert not {f for f in found({"pay": {"role": "identifier"}}) if f[0] == "pay"}
+
+
+def test_rules_hold_under_a_method_that_judges_rows():
+    assert ("age", -3, "impossible") in found({"age": {"impossible": [-5, -2]}}, "knn")
+
+
+def test_a_column_has_its_own_treatment():
+    rules = {"columns": {"age": {"missing": -1, "treat": "keep"}, "pay": {"treat": "blank"}}}
+    result = farout.scan(TABLE, "iqr", rules=rules)
+    assert result.clean().changes.select("column", "action").rows() == [("pay", "blank")]
+    assert result.clean("drop").data.height == 32
+
+
+def test_a_model_carries_its_rules(tmp_path):
+    farout.fit(TABLE, "iqr", rules={"columns": {"age": {"max": 45}}}).save(tmp_path / "m")
+    new = pl.DataFrame({"age": [44, 46], "pay": [110, 110]})
+    np.testing.assert_array_equal(farout.load(tmp_path / "m").scan(new).flagged, [False, True])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("[columns.age]\nmni = 0", r'columns\.age\.mni.*"min"'),
+        ("[columns.agee]\nmin = 0", r'columns\.agee.*"age"'),
+        ('[columns.age]\nmin = "0"', r"columns\.age\.min.*number"),
+        ("[columns.age]\nmin = 5\nmax = 1", r"columns\.age\.max"),
+        ("[columns.age]\nfine = [1]", r"columns\.age\.fine"),
+        ('[columns.age]\nmethod = "knn"', r"columns\.age\.method.*several columns"),
+        ('[columns.age]\nmethod = "iqr"\nk = -1', r"columns\.age\.k"),
+        ('[columns.age]\ntreat = "zap"', r"columns\.age\.treat"),
+        ("[columns.name]\nmin = 0", r"columns\.name\.min.*numbers"),
+        ("[age]\nmin = 0", "at age"),
+        ("format = 2", "at format.*Upgrade"),
+        ("[columns", "not TOML"),
+    ],
+)
+def test_a_mistake_is_reported_by_key(tmp_path, text, message):
+    (tmp_path / "rules.toml").write_text(text)
+    with pytest.raises(farout.FormatError, match=message):
+        farout.scan(TABLE, "iqr", rules=tmp_path / "rules.toml")

@@ -1,0 +1,134 @@
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from polars.testing import assert_frame_equal
+
+import farout
+
+VALUES = [1, 2, 3, 4, 5, 6, 7, 8, 9, 90]
+CLIPPED = [*VALUES[:-1], 15]  # Q1 is 3 and Q3 is 8, so the fence is 15.5.
+
+
+def cleaned(table, treat="clip"):
+    return farout.scan(table, "iqr").clean(treat).data
+
+
+@pytest.mark.parametrize(
+    "index",
+    [
+        pd.RangeIndex(10),
+        pd.Index(list("aabbccddee"), name="key"),
+        pd.date_range("2020", periods=10),
+        pd.MultiIndex.from_product([[2, 1], list("vwxyz")]),
+    ],
+)
+def test_pandas_keeps_index_labels_and_types(index):
+    kinds = ["int64", "Int32", "uint8", "int64[pyarrow]"]
+    table = pd.DataFrame({kind: pd.array(VALUES, kind) for kind in kinds}).astype(
+        {"int64": "int64"}
+    )
+    table[7] = pd.Categorical(list("abcabcabca"), list("cba"), ordered=True)
+    table["when"] = pd.date_range("2021", periods=10, tz="Europe/Paris")
+    table["things"] = [{}, [], *"abcdefg", None]
+    table.index = index
+    before = table.copy()
+    expected = table.copy()
+    expected.iloc[9, :4] = 15
+    result = farout.scan(table, "iqr")
+    assert isinstance(result.findings, pd.DataFrame) and set(result.findings["row"]) == {9}
+    pd.testing.assert_frame_equal(result.clean("clip").data, expected)
+    pd.testing.assert_frame_equal(result.clean("drop").data, table.iloc[:9], check_freq=False)
+    flagged = result.clean("flag").data
+    assert flagged["outlier"].tolist() == [False] * 9 + [True] and flagged.index.equals(index)
+    pd.testing.assert_frame_equal(table, before)
+
+
+def test_pandas_blanks_keep_integers_whole_and_exact():
+    table = pd.DataFrame({"x": VALUES, "n": pd.array([None, *VALUES[1:]], "Int16"), "f": VALUES})
+    blanked = cleaned(table.astype({"f": "float32"}), "blank")
+    assert blanked.dtypes.astype(str).tolist() == ["Int64", "Int16", "float32"]
+    assert blanked.iloc[9].isna().all() and blanked["x"][:9].tolist() == VALUES[:9]
+
+
+def test_pandas_columns_may_share_a_name():
+    table = pd.DataFrame([[v, 10 - v % 9] for v in VALUES], columns=["x", "x"])
+    assert cleaned(table).iloc[9].tolist() == [15, 10]
+    assert cleaned(table).columns.tolist() == ["x", "x"]
+
+
+def test_a_stray_word_in_a_pandas_column_is_reported_and_kept():
+    result = farout.scan(pd.DataFrame({"x": [*VALUES, "oops"]}), "iqr")
+    assert "row 10" in result.notes[0]
+    assert result.clean("clip").data["x"].tolist() == [*CLIPPED, "oops"]
+
+
+def test_series_come_back_as_series():
+    index = list("abcdefghij")
+    pd.testing.assert_series_equal(cleaned(pd.Series(VALUES, index)), pd.Series(CLIPPED, index))
+    assert cleaned(pl.Series("s", VALUES)).equals(pl.Series("s", CLIPPED), check_names=True)
+
+
+def test_polars_keeps_its_types():
+    schema = {"i": pl.Int8, "f": pl.Float32, "d": pl.Decimal(6, 2)}
+    table = pl.DataFrame(dict.fromkeys(schema, VALUES)).cast(schema)
+    before = table.clone()
+    assert cleaned(table).schema == table.schema
+    assert cleaned(table).row(9) == (15, 15.5, Decimal("15.50"))
+    assert_frame_equal(cleaned(table.lazy()), cleaned(table).lazy())
+    assert table.rows() == before.rows() and table["i"][9] == 90
+
+
+def test_arrow_keeps_its_schema_and_metadata():
+    table = pa.table(
+        {"x": pa.array(VALUES, pa.int32()), "s": pa.array(list("aabbccddee")).dictionary_encode()},
+        metadata={"origin": "test"},
+    )
+    assert cleaned(table).schema.equals(table.schema, check_metadata=True)
+    assert cleaned(table)["x"].to_pylist() == CLIPPED
+    assert cleaned(table.to_batches()[0], "drop").equals(table.slice(0, 9).to_batches()[0])
+    assert cleaned(pa.array(VALUES)).equals(pa.array(CLIPPED))
+
+
+@pytest.mark.parametrize("dtype", [np.int16, np.float32, np.float64])
+@pytest.mark.parametrize("order", "CF")
+def test_numpy_keeps_shape_and_type(dtype, order):
+    matrix = np.array([VALUES, VALUES[::-1]], dtype).T.copy(order)
+    treated = cleaned(matrix)
+    assert treated.dtype == dtype and treated.shape == (10, 2)
+    assert treated[9, 0] == treated[0, 1] == dtype(15.5)
+    assert cleaned(matrix[:, 0], "drop").tolist() == VALUES[:9]
+    assert np.isnan(cleaned(matrix, "blank")).sum() == 2
+
+
+def test_masked_cells_are_missing():
+    assert not farout.scan(np.ma.masked_equal(VALUES, 90), "iqr").flagged.any()
+
+
+def test_plain_python_comes_back_as_it_came():
+    assert cleaned(VALUES) == CLIPPED
+    assert cleaned((None, *VALUES)) == (None, *CLIPPED)
+    assert cleaned({"x": VALUES}) == {"x": CLIPPED}
+    assert cleaned([[v, "a"] for v in VALUES]) == [[v, "a"] for v in CLIPPED]
+    assert cleaned([{"x": v} for v in VALUES], "drop") == [{"x": v} for v in VALUES[:9]]
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        ([], "no rows"),
+        (pd.DataFrame({"x": []}), "no rows"),
+        (np.zeros((2, 2, 2)), "two dimensions"),
+        (np.array(["a", "b"]), "must hold numbers"),
+        ([[1, 2], [3]], "length"),
+        ([1, 2, "x"], "mixes numbers with text"),
+        (["a", "b", "c"], "no measure"),
+        (7, "Cannot read"),
+    ],
+)
+def test_bad_tables_get_a_typed_error(table, message):
+    with pytest.raises(farout.InputError, match=message):
+        farout.scan(table, "iqr")
