@@ -106,7 +106,7 @@ def _robust_fit(sample: Floats, level: Level, starts: int, whole: Formula) -> Fi
     residuals = response - fit.at(design(predictors, rows))[0]
     # Ties may have drawn the curve away from the rows that show the scatter.
     shown = residuals[trust.kept & trust.telling]
-    scale = max(trust.scale, fit.scale, float(np.sqrt(np.square(shown).mean())))
+    scale = max(trust.scale, fit.scale, float(np.sqrt(shown @ shown / max(len(shown), 1))))
     curve = _curve(formula, squares, kept, scale, trust.freedom, level)
     usual = reach = curve.critical
     if level.alpha is None and level.single:

@@ -46,6 +46,8 @@ def trusted(
 ) -> Trust:
     """The rows that follow the majority's curve. All are complete; `target` is standardised."""
     values, codes, counts = np.unique(target, return_inverse=True, return_counts=True)
+    if len(values) == 1:
+        return _around_ties(target, codes == 0)
     tied = (counts > max(TIED_SHARE * len(target), 3))[codes]
     step = float(np.median(np.diff(values))) if len(values) < len(target) / 2 else 0.0
     kept, fit = _followers(predictors, matrix, target, starts, floor, step)
@@ -68,7 +70,8 @@ def _is_rule(kept: Bools, codes: Ints) -> bool:
 
 def _trust(kept: Bools, telling: Bools, fit: Solution) -> Trust:
     cut_off = min(1 - kept[telling].mean(), ADMIT_ALPHA)
-    return Trust(kept, telling, fit.scale / math.sqrt(1 - LOST_VARIANCE * cut_off), fit.freedom)
+    scale = fit.scale / math.sqrt(1 - LOST_VARIANCE * cut_off)
+    return Trust(kept, telling, scale, fit.freedom + int(kept[~telling].sum()))
 
 
 def _around_ties(target: Floats, tied: Bools) -> Trust:

@@ -1,0 +1,65 @@
+"""From bins to the patch that smooths one part of a table."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from farout.arrays import Floats, Ints
+from farout.tables.batch import encoded
+from farout.tables.layout import Column
+from farout.tables.patch import Edit, Patch
+from farout.treatment.binning import Bins, ColumnBins
+from farout.treatment.binning.column import To
+
+REASONS = {
+    "mean": "Smoothed to the mean of its bin.",
+    "median": "Smoothed to the median of its bin.",
+    "edge": "Smoothed to the nearer edge of its bin.",
+    "label": "Replaced by the label of its bin.",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Smoother:
+    bins: Bins
+    to: To
+    types: Mapping[str, pl.DataType]
+    """Each column's type afterwards, settled once so that every part agrees."""
+
+    @classmethod
+    def of(cls, bins: Bins, to: To, schema: Mapping[str, pl.DataType]) -> "Smoother":
+        return cls(bins, to, {name: _type_after(bins[name], to, schema[name]) for name in bins})
+
+    def __call__(self, frame: pl.DataFrame) -> Patch:
+        groups = None if self.bins.grouping is None else self.bins.grouping.codes(frame)
+        return Patch({name: self._edit(frame.get_column(name), groups) for name in self.bins})
+
+    def _edit(self, column: pl.Series, groups: Ints | None) -> Edit:
+        bins, dtype = self.bins[column.name], self.types[column.name]
+        old = encoded(column.alias(""), Column(column.name, "measure"))
+        if self.to == "label":
+            # A NaN is edited too: cast to text, it would turn into the word.
+            rows = np.flatnonzero(column.alias("").is_not_null().to_numpy())
+            return Edit(rows, bins.label(old, groups).gather(rows), REASONS[self.to])
+        new = pl.Series(bins.smooth(old, self.to, groups))
+        if dtype == pl.Float32:
+            new = new.cast(dtype)
+        rows = np.flatnonzero((new.to_numpy() != old) & ~np.isnan(old))
+        return Edit(rows, new.gather(rows).cast(dtype), REASONS[self.to])
+
+
+def _type_after(bins: ColumnBins, to: To, dtype: pl.DataType) -> pl.DataType:
+    """The column's own type, if it can hold every value that the bins give."""
+    if to == "label":
+        return pl.String()
+    given: Floats = np.array(bins.boundaries) if to == "edge" else bins.centres[to]
+    given = given[np.isfinite(given)]
+    if dtype.is_integer():
+        whole = (given == np.round(given)).all()
+        if whole and not pl.Series(given).cast(dtype, strict=False).null_count():
+            return dtype
+    elif dtype == pl.Float32 and (np.abs(given) <= np.finfo(np.float32).max).all():
+        return dtype
+    return pl.Float64()
