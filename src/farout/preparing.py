@@ -64,7 +64,7 @@ def prepare(
     if not layout.having("measure") and not (layout.having("flag") and "flag" in method.uses):
         found = listed([f'"{column.name}" ({column.role})' for column in on_offer]) or "no columns"
         raise InputError(
-            f"The {method.name} method has no measure to judge in {called}, which leaves it {found}. "
+            f"The {method.name} method has no measure to judge in {called}, only {found}. "
             "To have a column of numbers judged, name it in columns (--columns)."
         )
     grouping = opened.grouping(keys)

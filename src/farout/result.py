@@ -30,7 +30,7 @@ class Result:
         self.prepared, self.fitted = prepared, fitted
         table = prepared.table
         self._matched = None if decisions is None else Decisions.load(decisions).match(table)
-        kept = self._matched and self._matched.actions.filter(pl.col("action") == "keep")
+        kept = self._matched.actions.filter(action="keep") if self._matched else None
         self._judged = judge(fitted, table, prepared.data, kept)
         self.found = self._judged.findings
         """The findings in raw form, which need not fit in memory."""

@@ -57,7 +57,7 @@ class _Commands(click.Group):
             click.echo("Interrupted.", err=True)
             ctx.exit(INTERRUPTED)
         click.echo(f"Error: {printable(message)}", err=True)
-        ctx.exit(BAD_INPUT)
+        raise click.exceptions.Exit(BAD_INPUT)
 
 
 @click.group(

@@ -55,4 +55,5 @@ def _next_steps(result: Result, options: dict[str, Any]) -> str:
     path = result.prepared.table.source.parts[0].path
     out = "clean" + ("".join(path.suffixes[-1 - (path.suffix == ".gz") :]) if path else ".csv")
     same = shlex.join(words)
-    return f"Next: farout review {same}    or    farout clean {same} -o {shlex.quote(out)} --treat {treat}"
+    clean = f"farout clean {same} -o {shlex.quote(out)} --treat {treat}"
+    return f"Next: farout review {same}    or    {clean}"

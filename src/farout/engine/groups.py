@@ -38,7 +38,7 @@ class Groups:
 
     def sum(self, values: Floats) -> Floats:
         if self.codes is None:
-            return values.sum(keepdims=True)
+            return np.array([values.sum()])
         return np.bincount(self.codes, values, self.total).astype(np.float64, copy=False)
 
     def reduce(self, how: np.ufunc, values: Floats, initial: float) -> Floats:

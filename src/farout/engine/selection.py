@@ -115,7 +115,7 @@ class _Search:
         self.data, self.positions = data, positions
         self.size = np.zeros((len(data.layout), data.group_count), np.int64)
         self.pairs = np.full(_ranks(positions, self.size).shape, np.nan)
-        shape = self.pairs.shape[:-1]
+        shape: tuple[int, ...] = self.pairs.shape[:-1]
         self.cuts = np.tile([LOWEST, LOWEST, np.inf, np.inf], (*shape, 1))
         # The sample that balances the cost of sorting it against that of the values kept.
         sample = data.draw(min(int(data.rows ** (2 / 3)) * 2, KEPT_VALUES // 2 // shape[0] + 1000))
@@ -142,7 +142,7 @@ class _Search:
                 break
             work = partial(sieved, self.cuts[columns], rates[columns], attempt)
             found = column_pass(self.data.select(columns.tolist()), work, merged_sieves)
-            steps = list(zip(columns, found, rates[columns], strict=True))
+            steps = list(zip(columns.tolist(), found, rates[columns], strict=True))
             list(on_threads(lambda step: self._advance(*step), steps))
         return self.size, self.pairs
 
@@ -161,7 +161,7 @@ class _Search:
         self.size[column] = found.size
         self.pairs[column, found.size == 0] = 0.0
         ranks = _ranks(self.positions, found.size)
-        for target in np.flatnonzero(rates.any(axis=0)):
+        for target in np.flatnonzero(rates.any(axis=0)).tolist():
             self._settle(column, target, found, ranks[:, target], rates[:, target])
 
     def _settle(self, column: int, target: int, found: Sieved, ranks: Ints, rate: Floats) -> None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from farout.arrays import Floats, Ints
+from farout.arrays import Bools, Floats, Ints
 from farout.engine.groups import Groups
 
 
@@ -37,7 +37,7 @@ def sieved(
     kept: list[list[tuple[Floats, Groups]]] = [[] for _ in range(cuts.shape[2])]
     for target in np.flatnonzero(rates[column].any(axis=0)):
         edges, rate = cuts[column, :, target], rates[column, :, target]
-        under = []
+        under: list[Bools] = []
         for cut, repeated in enumerate([False, *(edges[:, 1:] == edges[:, :-1]).all(axis=0)]):
             under.append(under[-1] if repeated else values < groups.each(edges[:, cut]))
             below[:, target, cut] = (

@@ -171,9 +171,9 @@ class TablePartition:
 
     def load(self) -> Batch:
         part, names = self.part, self.layout.names
-        if isinstance(part, MatrixPart) and self.grouping is None and names == tuple(part.names):
-            if not any(column.levels for column in self.layout):
-                return Batch(self.layout, part.matrix.astype(np.float64, copy=False), self.start)
+        as_it_is = self.grouping is None and not any(column.levels for column in self.layout)
+        if as_it_is and isinstance(part, MatrixPart) and names == tuple(part.names):
+            return Batch(self.layout, part.matrix.astype(np.float64, copy=False), self.start)
         by = () if self.grouping is None else self.grouping.columns
         frame = part.read(list(dict.fromkeys([*names, *by])))
         groups = None if self.grouping is None else self.grouping.codes(frame)

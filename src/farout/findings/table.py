@@ -6,7 +6,8 @@ from string import Formatter
 import numpy as np
 import polars as pl
 
-from farout.findings.found import Choice, Found, Numbers, Words
+from farout.arrays import Array
+from farout.findings.found import Choice, Found, Words
 
 FIELDS = "row line column value kind grade score expected low high cause suggestion reason".split()
 """What users see of a finding, in order."""
@@ -81,7 +82,7 @@ def _spelled(slot: str) -> pl.Expr:
     return rounded.cast(pl.String).str.strip_suffix(".0")
 
 
-def _spread(values: Sequence[Numbers | bool], sizes: Sequence[int]) -> np.ndarray:
+def _spread(values: Sequence[Array | float], sizes: Sequence[int]) -> Array:
     return np.concatenate([np.broadcast_to(v, n) for v, n in zip(values, sizes, strict=True)])
 
 

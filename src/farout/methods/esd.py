@@ -50,8 +50,8 @@ class ESD(ColumnMethod):
 
     name = "esd"
     reasons = (
-        "{column} is {value}, {score} standard deviations below the other values' mean of {expected}.",
-        "{column} is {value}, {score} standard deviations above the other values' mean of {expected}.",
+        "{column} is {value}, {score} standard deviations below the others' mean of {expected}.",
+        "{column} is {value}, {score} standard deviations above the others' mean of {expected}.",
     )
 
     def __post_init__(self) -> None:
@@ -97,7 +97,7 @@ class ESD(ColumnMethod):
             "mean": rest.mean,
             "std": rest.std,
             "critical": reach,
-            "outliers": outliers * 1.0,
+            "outliers": outliers.astype(np.float64),
         }
         full = (outliers > 0) & (outliers == self.steps(columns.count)) & (self.most is None)
         notes = note_on(

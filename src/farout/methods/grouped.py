@@ -129,7 +129,7 @@ def _for_each_group(data: Data, work: Callable[[int, Data], Any]) -> list[Any]:
         done = {
             group: result for each in data.mapper(fit, chosen, "Fitting") for group, result in each
         }
-    return [done.get(group, None) for group in range(data.group_count)]
+    return [done.get(group) for group in range(data.group_count)]
 
 
 def _in_memory(data: Data, work: Callable[[int, Data], Any]) -> Iterator[tuple[int, Any]]:

@@ -48,8 +48,9 @@ class ZScore(ColumnMethod):
         mean, std = columns.mean, columns.std
         judged = int(columns.count[(std > 0) & (columns.count >= FEWEST_VALUES)].sum())
         chance = self.alpha * judged
+        about = f"{chance:,.0f}" if chance >= 10 else number(chance, 2)
         notes = (
-            f"Chance alone would flag about {f'{chance:,.0f}' if chance >= 10 else number(chance, 2)}"
+            f"Chance alone would flag about {about}"
             f" of these {counted(judged, 'value')}, even if they were normal and free of errors.",
             *out_of_reach(columns, self.z),
             *note_on(

@@ -48,7 +48,7 @@ def finding_lines(result: "Result", width: int, most: int) -> Iterator[str]:
     shown = ranked(pl.concat([codes.head(MOST_CODES), others], how="diagonal_relaxed"))
     yield from listed_findings(shown, width)
     if (more := len(result.found) - int(shown["cells"].sum())) > 0:
-        yield f" ... and {counted(more, 'more finding')}: see them all with --findings FILE or --report FILE.html"
+        yield f" ... and {counted(more, 'more finding')}; --findings FILE lists them all"
 
 
 def listed_findings(findings: pl.DataFrame, width: int) -> Iterator[str]:

@@ -83,7 +83,7 @@ def _rule(column: str, entries: Mapping[str, Any], table: Table, called: str, at
     with _at(called, f"{at}.max"):
         _range([low, high])
     bounds = Bounds(low, high, *(read.get(key, ()) for key in BOUND_KEYS[2:]))
-    method = chosen and chosen(**{key: read[key] for key in options if key in read})
+    method = chosen(**{key: read[key] for key in options if key in read}) if chosen else None
     role = read.get("role", "measure" if method else None)
     return Rule(column, bounds, role, method, read.get("treat"))
 

@@ -41,7 +41,7 @@ class Bounds:
 @dataclass(frozen=True)
 class Rule:
     column: str
-    bounds: Bounds = Bounds()  # noqa: RUF009
+    bounds: Bounds = Bounds()
     role: Role | None = None
     method: Method | None = None
     treat: Treatment | Literal["keep"] | None = None

@@ -145,7 +145,7 @@ class Ruled(Fitted):
         for at, name in enumerate(names):
             if name in overruled:
                 kept &= picks != at
-            elif name in self.bounds:
+            elif name is not None and name in self.bounds:
                 kept &= (picks != at) | ~self.bounds[name].is_fine(values)
         return _only(found, kept)
 

@@ -96,8 +96,8 @@ def require_treatment(treat: str | None, grade: str, otherwise_told: bool) -> No
         require_choice("treat", treat, TREATMENTS)
     elif not otherwise_told:
         raise OptionError(
-            f"An outlier is not always an error, so name a treatment (--treat): {', '.join(TREATMENTS)}. "
-            "Or give decisions from a review (--decisions)."
+            "An outlier is not always an error, so name a treatment (--treat): "
+            f"{', '.join(TREATMENTS)}. Or give decisions from a review (--decisions)."
         )
 
 

@@ -92,7 +92,8 @@ class Fences(Fitted):
             return hits + rows.start, values.take(hits)
 
         columns = over_blocks(batch, outside, range(len(batch.layout)))
-        rows, values = (np.concatenate([b[at] for c in columns for b in c]) for at in (0, 1))
+        rows = np.concatenate([block[0] for blocks in columns for block in blocks])
+        values = np.concatenate([block[1] for blocks in columns for block in blocks])
         column = np.repeat(np.arange(len(columns)), [sum(len(b[0]) for b in c) for c in columns])
         group = 0 if batch.groups is None else batch.groups[rows] % self.expected.shape[1]
         return Verdict([self._found(batch.layout, rows, column, group, values)])
@@ -137,7 +138,8 @@ class Fences(Fitted):
     def _unit(self) -> Floats:
         """Negative on the low side, so that one formula scores both."""
         flat = CONSTANT_UNIT * np.where(self.start == 0, 1, np.abs(self.start))
-        return np.where(self.unit > 0, self.unit, flat) * np.array([-1, 1])[:, None, None]
+        low, high = np.where(self.unit > 0, self.unit, flat)
+        return np.array([-low, high])
 
     def _found(
         self, layout: Layout, rows: Ints, column: Ints, group: Ints | int, values: Floats

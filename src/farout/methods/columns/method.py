@@ -78,6 +78,10 @@ def note_on(data: Data, where: Bools, sentence: str) -> tuple[str, ...]:
 
 def _too_few(data: Data, small: Bools) -> list[str]:
     whole_groups = small.all(axis=0)
-    labels = [data.groups[group] for group in np.flatnonzero(whole_groups)] if data.groups else []
+    labels = (
+        [data.groups[group] for group in np.flatnonzero(whole_groups).tolist()]
+        if data.groups
+        else []
+    )
     rest = note_on(data, small & ~whole_groups, "Too few values to judge {}.")
     return [*too_small(labels), *rest]

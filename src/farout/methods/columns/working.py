@@ -15,7 +15,8 @@ MOST_SHOWN = 40
 def shown(values: Floats) -> str:
     if len(values) > MOST_SHOWN:
         ends = MOST_SHOWN // 5
-        return f"{shown(values[:ends])}, ... {len(values) - 2 * ends:,} more ..., {shown(values[-ends:])}"
+        between = f", ... {len(values) - 2 * ends:,} more ..., "
+        return between.join([shown(values[:ends]), shown(values[-ends:])])
     return ", ".join(number(value, 10) for value in values) or "none"
 
 
@@ -58,5 +59,5 @@ def moment_steps(values: Floats, limits: Mapping[str, float]) -> Iterator[tuple[
     yield "Mean", f"{number(float(values.sum()), 10)} / {count} = {said['mean']}"
     yield (
         "Std",
-        f"sqrt(sum of squared deviations / (n - 1)) = sqrt({squares} / {count - 1}) = {said['std']}",
+        f"sqrt(squared deviations / (n - 1)) = sqrt({squares} / {count - 1}) = {said['std']}",
     )

@@ -17,7 +17,7 @@ LONE_COLUMN = "value"
 class NativeSource(Source):
     restore: Callable[[Sequence[Callable[[pl.DataFrame], Patch]]], Any]
     """A copy of the caller's own table with each part's patch applied."""
-    present: Callable[[pl.DataFrame], Any] = lambda frame: frame  # noqa: E731
+    present: Callable[[pl.DataFrame], Any] = lambda frame: frame
     """Findings and other tables that farout makes, as the kind of frame the caller works in."""
     bare: bool = False
     """Just numbers, with no names to go by: every column counts."""

@@ -23,8 +23,8 @@ def open_lists(given: Any) -> NativeSource:
     def patched(patch: Patch) -> Any:
         # From the caller's own values, so that an untouched 3 does not come back as 3.0.
         treated = {name: list(column) for name, column in zip(names, columns, strict=True)}
-        for name, (rows, values, _) in patch.edits.items():
-            for row, value in zip(rows, values, strict=True):
+        for name, edit in patch.edits.items():
+            for row, value in zip(edit.rows, edit.values, strict=True):
                 treated[name][row] = value
         added = {} if patch.added is None else patch.added.to_dict(as_series=False)
         kept = np.flatnonzero(patch.kept(frame.height))
