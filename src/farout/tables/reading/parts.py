@@ -1,0 +1,96 @@
+"""The files that make up one table, and the checks that they belong together."""
+
+import glob
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from farout.errors import InputError
+from farout.tables.source import Source
+from farout.text import listed
+
+CHANGE_LOG = ".changes.jsonl"
+
+
+@dataclass(frozen=True, kw_only=True)
+class FileSource(Source):
+    folder: Path | None = None
+    """If the table was given as a folder or a glob, the folder that holds all its files."""
+
+
+def files_in(given: str) -> tuple[Path, list[Path]]:
+    """The files of a folder or a glob in natural order, and the folder that holds them all."""
+    path = Path(given).expanduser().absolute()
+    if path.is_dir():
+        found = _parts_under(path)
+        if not found:
+            raise InputError(f'The folder "{given}" holds no table.')
+        return path, sorted(found, key=_natural)
+    pattern = os.path.expanduser(given)  # noqa: PTH111
+    matches = [Path(each).absolute() for each in glob.glob(pattern, recursive=True)]  # noqa: PTH207
+    found = [each for each in matches if _is_part(each)]
+    if not found:
+        found = [part for each in matches if each.is_dir() for part in _parts_under(each)]
+    if not found:
+        remote = " farout reads local files: download it first." if "://" in given else ""
+        raise InputError(f'No file "{given}".{remote}')
+    return Path(os.path.commonpath([each.parent for each in found])), sorted(found, key=_natural)
+
+
+def _parts_under(folder: Path) -> list[Path]:
+    return [
+        each
+        for each in folder.rglob("*")
+        if _is_part(each) and not any(map(_is_hidden, each.relative_to(folder).parts))
+    ]
+
+
+def _is_hidden(name: str) -> bool:
+    """Such as .DS_Store, Spark's _SUCCESS and the lock file of an open workbook."""
+    return name.startswith((".", "_", "~$"))
+
+
+def _is_part(path: Path) -> bool:
+    if _is_hidden(path.name) or path.name.endswith(CHANGE_LOG) or path.is_dir():
+        return False
+    # A broken link counts, so that it is reported.
+    return not path.exists() or path.stat().st_size > 0
+
+
+def _natural(path: Path) -> list[str | int]:
+    """So that part-2 comes before part-10."""
+    pieces = re.split(r"([0-9]+)", str(path))
+    return [*(int(piece) if at % 2 else piece for at, piece in enumerate(pieces)), 0, str(path)]
+
+
+def check_names(files: Mapping[str, Sequence[str]]) -> None:
+    (first, expected), *others = files.items()
+    for file, names in others:
+        if list(names) == list(expected):
+            continue
+        lacking, extra = (
+            [f'"{name}"' for name in ours if name not in theirs]
+            for ours, theirs in ((expected, set(names)), (names, set(expected)))
+        )
+        faults = [
+            f"{verb} {listed(some)}" for verb, some in (("lacks", lacking), ("adds", extra)) if some
+        ]
+        raise InputError(
+            f"{file} does not have the columns of {first}: it "
+            f"{' and '.join(faults) or 'has them in another order'}."
+        )
+
+
+def check_types(files: Mapping[str, Mapping[str, object]]) -> None:
+    """Each file gives the types of those columns whose type it shows."""
+    seen: dict[str, tuple[str, object]] = {}
+    for file, types in files.items():
+        for name, dtype in types.items():
+            first, expected = seen.setdefault(name, (file, dtype))
+            if dtype != expected:
+                raise InputError(
+                    f'Column "{name}" holds {dtype} in {file}, but {expected} in {first}. '
+                    "The parts of a table must have the same types."
+                )

@@ -1,0 +1,131 @@
+"""What one cell's text says: a number with its marks and unit, a date, or nothing."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+MISSING_TEXT = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "null", "NULL", "NaN", "nan", "\\N", "-")
+MISSING = frozenset(
+    (*MISSING_TEXT, "na", "n.a.", "N.A.", "#NA", "Null", "None", "none", "NAN", "NaT", "missing")
+) | {"--", "---", "\u2013", "\u2014", "\u2212", ".", "..", "?"}
+"""Among numbers and dates. In text, "None" or "?" may well be an answer."""
+
+MINUS = "-\u2212\u2013"
+SPACES = " \u00a0\u202f\u2009"
+GROUP_MARKS = SPACES + "'\u2019"
+"""Besides whichever of the point and the comma is not the decimal mark."""
+SIGNS = f"{MINUS}+(){SPACES}"
+
+CURRENCY = re.compile(
+    r"(?:US|AU|NZ|HK|[ACRS])?\$|[¢£¤¥₠-₿]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN"
+    r"|CZK|BRL|MXN|ZAR|(?:kr|Fr|Rs)\.?|zł|Kč"
+)
+_UNIT = re.compile(r"[%‰]|(?!(?:st|nd|rd|th)$)(?:[^\W\d_]|°)(?:[^\W\d_]|[°/·]){0,11}[23]?\.?")
+_PARTS = re.compile(
+    rf"([^0-9]*?)((?:[0-9](?:[0-9.,{GROUP_MARKS}]*[0-9])?|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?)(.*)"
+)
+_INFINITY = re.compile(r"[-+]?inf(?:inity)?", re.IGNORECASE)
+
+_DAYS = {
+    r"\d{4}-\d\d?-\d\d?": "%Y-%m-%d",
+    r"\d{4}/\d\d?/\d\d?": "%Y/%m/%d",
+    r"\d{4}\.\d\d?\.\d\d?": "%Y.%m.%d",
+    r"\d\d?\.\d\d?\.\d{4}": "%d.%m.%Y",
+    r"\d\d?/\d\d?/\d{4}": "%d/%m/%Y",
+    r"\d\d?-\d\d?-\d{4}": "%d-%m-%Y",
+    r"\d\d? [A-Za-z]{3,9} \d{4}": "%d %B %Y",
+    r"\d\d?-[A-Za-z]{3}-\d{4}": "%d-%B-%Y",
+    r"[A-Za-z]{3,9} \d\d?, \d{4}": "%B %d, %Y",
+}
+_DATE = re.compile(
+    f"(?:{'|'.join(f'({day})' for day in _DAYS)})"
+    r"(?:(?P<gap>[ T])\d\d?:\d\d(?P<seconds>:\d\d(?:\.\d+)?)?"
+    r"(?P<noon> [APap][Mm])?(?P<zone>Z|[-+]\d\d(?::?\d\d)?)?)?"
+)
+
+
+def digits_pattern(decimal: str) -> str:
+    """A number without sign or unit. Thousands may be grouped, also in the Indian way."""
+    group = f"[{',' if decimal == '.' else '.'}{GROUP_MARKS}]"
+    whole = rf"[1-9][0-9]{{0,2}}(?:(?:{group}[0-9]{{3}})+|(?:,[0-9]{{2}})+,[0-9]{{3}})|[0-9]+"
+    if decimal == ",":
+        whole = rf"[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+|[0-9]+"
+    return rf"(?:(?:{whole})(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][-+]?[0-9]+)?"
+
+
+def signed_pattern(digits: str, unit: str) -> str:
+    """The digits with a sign or parentheses, and perhaps the unit on either side."""
+    gap, sign = f"[{SPACES}]*", f"[{MINUS}+]?"
+    mark = f"{gap}(?:{unit})?{gap}"
+    return (
+        rf"(?:{sign}{mark}{digits}{mark}|{mark}{sign}{digits}{mark}|{mark}{digits}{mark}-"
+        rf"|{mark}\({mark}{digits}{mark}\){mark})"
+    )
+
+
+_DIGITS = {decimal: re.compile(digits_pattern(decimal)) for decimal in ".,"}
+_SIGNED = re.compile(signed_pattern("0", "u"))
+
+
+class Spelling(NamedTuple):
+    before: str
+    digits: str
+    after: str
+    unit: str
+    decimals: str
+    """The decimal marks under which the digits are a number: both, for 12 and for 1,234."""
+
+    @property
+    def negative(self) -> bool:
+        return any(sign in self.before + self.after for sign in MINUS + "(")
+
+
+def spelling_of(cell: str) -> Spelling | None:
+    """The parts of a number, or None for any other text."""
+    if len(cell) > 400 or not (parts := _PARTS.fullmatch(cell)):
+        return Spelling("", "inf", "", "", ".,") if _INFINITY.fullmatch(cell) else None
+    before, digits, after = parts.groups()
+    if after == "." and digits.isdecimal():
+        digits, after = digits + after, ""
+    decimals = "".join(mark for mark, pattern in _DIGITS.items() if pattern.fullmatch(digits))
+    leading, trailing = before.strip(SIGNS), after.strip(SIGNS)
+    unit = leading or trailing
+    if unit and not (CURRENCY.fullmatch(unit) or (not leading and _UNIT.fullmatch(unit))):
+        return None
+    outline = f"{before}0{after}".replace(unit, "u", 1) if unit else f"{before}0{after}"
+    if not decimals or not _SIGNED.fullmatch(outline):
+        return None
+    return Spelling(before, digits, after, unit, decimals)
+
+
+def date_format(cell: str) -> str | None:
+    """The format of a date, with the day first wherever the month might be."""
+    if not (date := _DATE.fullmatch(cell)):
+        return None
+    day = next(form for form, text in zip(_DAYS.values(), date.groups(), strict=False) if text)
+    if not date["gap"]:
+        return day
+    time = ("%I:%M" if date["noon"] else "%H:%M") + (":%S%.f" if date["seconds"] else "")
+    return day + date["gap"] + time + (" %p" if date["noon"] else "") + "%#z" * bool(date["zone"])
+
+
+def is_date(cell: str) -> bool:
+    return _DATE.fullmatch(cell) is not None
+
+
+_LEADING_ZERO = re.compile(r"0(?<![0-9.,]0)")
+_OUTLINE = bytes.maketrans(b"0123456789\x01", b"99999999990")
+
+
+def examples(cells: Sequence[str]) -> list[tuple[str, int]]:
+    """One cell for each way of writing, with how many are written so, commonest first.
+
+    Cells that differ only in their digits are written the same way, unless one has a leading zero.
+    """
+    text = _LEADING_ZERO.sub("\x01", "\0".join(cells))
+    outlines = text.encode().translate(_OUTLINE).split(b"\0") if cells else []
+    if len(outlines) != len(cells):
+        return Counter(cells).most_common()
+    example = dict(zip(outlines, cells, strict=True))
+    return [(example[outline], count) for outline, count in Counter(outlines).most_common()]

@@ -1,0 +1,137 @@
+"""One run of rows, converted under a guess at its columns, with what did not fit the guess."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+import polars as pl
+
+from farout.arrays import Ints
+from farout.tables.reading.guessing import CODE
+from farout.tables.reading.kinds import Kind, strays
+from farout.tables.reading.spelling import MISSING
+
+Kinds = Mapping[str, Kind]
+
+SHOWN = 5
+"""How many faults of one sort a note lists by line."""
+WITNESSES = 200
+"""How many cells from beyond the sample may revise a column's guess."""
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Columns as a parser gave them: text, or already typed."""
+
+    columns: Mapping[str, pl.Series]
+    rows: int
+    line_count: int
+    lines: Ints | None = None
+    """Each row's line in the block, from 0. None if every line is a row."""
+    ragged: Ints = field(default_factory=lambda: np.empty(0, np.int64))
+    """The rows with the wrong number of fields. Their cells are null."""
+    regular: bool = False
+    """Whether one typed parse gave these, so that another reading needs no checks."""
+
+    def lines_of(self, rows: Ints) -> list[int]:
+        return [int(line) for line in (rows if self.lines is None else self.lines[rows])]
+
+
+class Block(Protocol):
+    """A run of rows in a file."""
+
+    @property
+    def path(self) -> Path | None: ...
+
+    def cells(self, kinds: Kinds, regular: bool = False) -> Cells:
+        """The columns that have a kind, and perhaps others. Each series is nameless, since
+        Polars takes some names for patterns."""
+
+    def lines(self) -> Ints:
+        """Each row's line in the block, from 0."""
+
+
+@dataclass(frozen=True)
+class Faults:
+    count: int = 0
+    first: tuple[tuple[str, int, str], ...] = ()
+    """The file, line and text of the first few."""
+
+    def __add__(self, other: "Faults") -> "Faults":
+        return Faults(self.count + other.count, (self.first + other.first)[:SHOWN])
+
+    def placed(self, file: str, first_line: int) -> "Faults":
+        first = tuple((file, first_line + line, text) for _, line, text in self.first)
+        return Faults(self.count, first)
+
+
+@dataclass(frozen=True)
+class Tally:
+    """How one column's cells fitted its kind."""
+
+    values: int = 0
+    strays: Faults = Faults()
+    fractions: bool = False
+    codes: bool = False
+    witnesses: tuple[str, ...] = ()
+    """Cells that match the kind's doubt."""
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(
+            self.values + other.values,
+            self.strays + other.strays,
+            self.fractions or other.fractions,
+            self.codes or other.codes,
+            (self.witnesses + other.witnesses)[:WITNESSES],
+        )
+
+    def placed(self, file: str, first_line: int) -> "Tally":
+        if not self.strays.count:
+            return self
+        return replace(self, strays=self.strays.placed(file, first_line))
+
+
+@dataclass(frozen=True)
+class Tallied:
+    cells: Cells
+    """Converted. Without its columns and lines if the table is not held."""
+    consecutive: bool
+    ragged: Faults
+    tallies: Mapping[str, Tally]
+
+
+def tally_block(block: Block, kinds: Kinds, hold: bool) -> Tallied:
+    cells = block.cells(kinds)
+    columns, tallies = {}, {}
+    for name, kind in kinds.items():
+        values = kind.convert(cells.columns[name])
+        tallies[name] = _tally(cells, cells.columns[name], values, kind)
+        if hold:
+            columns[name] = values.rechunk()
+    ragged = tuple(("", line, "") for line in cells.lines_of(cells.ragged[:SHOWN]))
+    kept = Cells(
+        columns, cells.rows, cells.line_count, cells.lines if hold else None, regular=cells.regular
+    )
+    return Tallied(kept, cells.lines is None, Faults(len(cells.ragged), ragged), tallies)
+
+
+def _tally(cells: Cells, column: pl.Series, values: pl.Series, kind: Kind) -> Tally:
+    tally = Tally(len(values) - values.null_count(), fractions=values.dtype.is_float())
+    if column.dtype != pl.String:
+        return tally
+    if kind.doubt:
+        telling = column.filter(column.str.contains(kind.doubt)).str.strip_chars()
+        telling = telling.filter(~telling.is_in(list(MISSING)))
+        tally = replace(tally, witnesses=tuple(telling.head(WITNESSES)))
+    if kind.dtype.is_integer():
+        tally = replace(tally, codes=column.str.contains(CODE).any())
+    if not kind.is_text and len(rows := strays(column, values)):
+        texts: Sequence[str] = column.gather(rows[:SHOWN]).to_list()
+        lines = cells.lines_of(rows[:SHOWN].to_numpy())
+        first = tuple(
+            ("", line, text.strip()[:40]) for line, text in zip(lines, texts, strict=True)
+        )
+        tally = replace(tally, strays=Faults(len(rows), first))
+    return tally
