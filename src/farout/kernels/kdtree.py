@@ -126,7 +126,7 @@ def _split(points: Floats, order: Ints, nodes: Ints, pivots: Floats, leaf: int) 
         step = (stop - start) // SPLIT_SAMPLE + 1
         column, pivot = _widest(points, order, start, stop, step, sums)
         if column < 0:
-            column, pivot = _widest(points, order, start, stop, np.int64(1), sums)
+            column, pivot = _widest(points, order, start, stop, 1, sums)
         if column < 0 or depth >= HALVING_DEPTH:
             column, pivot, middle = 0, np.inf, (start + stop) // 2
         else:

@@ -1,7 +1,4 @@
-"""The three searches of a k-d tree: nearest rows, counts within a radius, and connected rows.
-
-Constant arguments are wrapped in NumPy types, because Numba compiles a step again for each literal.
-"""
+"""The three searches of a k-d tree: nearest rows, counts within a radius, and connected rows."""
 
 import math
 
@@ -44,7 +41,7 @@ def _offer(
     """Offer a leaf's rows to the heaps of some lanes."""
     count, tile = walk.activate(group, among), tree.nodes[node, FIRST_TILE]
     for start in range(tree.nodes[node, START], tree.nodes[node, STOP], TILE):
-        walk.sieve(tree, group, tile, count, np.int64(1), missing)
+        walk.sieve(tree, group, tile, count, 1, missing)
         tile += 1
         for at in range(count):
             hits = group.hits[MAYBE, at] & walk.filled(tree, node, start)
@@ -67,10 +64,10 @@ def _gather(
     tree: Tree, group: Group, homes: Ints, skip: Ints, heaps: Floats, missing: bool
 ) -> None:
     """Fill a group's heaps. Each lane starts in its own leaf, which gives it a tight bound."""
-    top = walk.push(group, np.int64(0), np.int64(0), walk.first_lanes(len(homes)))
+    top = walk.set_out(group, len(homes))
     for lane in range(len(homes)):
         if lane == 0 or homes[lane] != homes[lane - 1]:
-            top = walk.push(group, top, ~homes[lane], np.int64(0))
+            top = walk.push(group, top, ~homes[lane], 0)
         group.stack[top - 1, 1] |= 1 << lane
     while top:
         top -= 1
@@ -78,7 +75,7 @@ def _gather(
         if node < 0:
             node = ~node
         else:
-            among = walk.lanes_near(tree, group, node, among, np.bool_(False))
+            among = walk.lanes_near(tree, group, node, among, whole=False)
             if among and tree.nodes[node, RIGHT]:
                 top = walk.branch(tree, group, top, node, among)
                 continue
@@ -109,10 +106,9 @@ def nearest(
     group = walk.new_group(queries.shape[1], l1)
     heaps = np.empty((min(GROUP, len(picks)), k, 2))
     for first in range(0, len(picks), GROUP):
-        last, missing = min(first + GROUP, len(picks)), np.bool_(False)
+        last = min(first + GROUP, len(picks))
+        missing = walk.board(tree, group, queries, picks[first:last], np.inf)
         for lane in range(last - first):
-            missing |= walk.seat(tree, group, lane, queries[picks[first + lane]])
-            walk.set_bound(tree, group, lane, np.inf, NO_POSITION)
             for at in range(k):
                 heaps[lane, at, 0], heaps[lane, at, 1] = np.inf, NO_POSITION
         _gather(tree, group, homes[first:last], skip[first:last], heaps, missing)
@@ -126,16 +122,17 @@ def nearest(
 
 
 @step
-def _tally(tree: Tree, group: Group, among: int, enough: int, counts: Ints, missing: bool) -> None:
+def _tally(tree: Tree, group: Group, size: int, enough: int, counts: Ints, missing: bool) -> None:
     """Count the rows within a group's bounds, dropping each lane once it has enough."""
-    top, unsettled = walk.push(group, np.int64(0), np.int64(0), among), among
+    top = walk.set_out(group, size)
+    unsettled = group.stack[0, 1]
     while top and unsettled:
         top -= 1
         node = group.stack[top, 0]
-        among = walk.lanes_near(tree, group, node, group.stack[top, 1] & unsettled, np.bool_(False))
+        among = walk.lanes_near(tree, group, node, group.stack[top, 1] & unsettled, whole=False)
         first, stop = tree.nodes[node, START], tree.nodes[node, STOP]
         if enough >= WHOLE_BOX_COUNT and tree.nodes[node, RIGHT]:
-            inside = walk.lanes_near(tree, group, node, among, np.bool_(True))
+            inside = walk.lanes_near(tree, group, node, among, whole=True)
             among &= ~inside
             for at in range(walk.activate(group, inside)):
                 counts[group.active[at]] += stop - first
@@ -147,7 +144,7 @@ def _tally(tree: Tree, group: Group, among: int, enough: int, counts: Ints, miss
             continue
         count, tile = walk.activate(group, among), tree.nodes[node, FIRST_TILE]
         for start in range(first, stop, TILE):
-            walk.sieve(tree, group, tile, count, np.int64(2), missing)
+            walk.sieve(tree, group, tile, count, 2, missing)
             tile += 1
             rows = walk.filled(tree, node, start)
             for at in range(count):
@@ -159,29 +156,27 @@ def _tally(tree: Tree, group: Group, among: int, enough: int, counts: Ints, miss
 @kernel()
 def count(tree: Tree, queries: Floats, picks: Ints, bound: float, enough: int, out: Ints) -> None:
     """Write how many rows are within a squared distance of each picked query, up to `enough`."""
-    group = walk.new_group(queries.shape[1], np.bool_(False))
+    group = walk.new_group(queries.shape[1], l1=False)
     counts = np.empty(GROUP, np.int64)
     for first in range(0, len(picks), GROUP):
-        size, missing = min(GROUP, len(picks) - first), np.bool_(False)
-        for lane in range(size):
-            missing |= walk.seat(tree, group, lane, queries[picks[first + lane]])
-            walk.set_bound(tree, group, lane, bound, NO_POSITION)
-            counts[lane] = 0
-        _tally(tree, group, walk.first_lanes(size), enough, counts, missing)
+        size = min(GROUP, len(picks) - first)
+        missing = walk.board(tree, group, queries, picks[first : first + size], bound)
+        counts[:] = 0
+        _tally(tree, group, size, enough, counts, missing)
         for lane in range(size):
             out[picks[first + lane]] = min(counts[lane], enough)
 
 
 @step
 def _claim(
-    tree: Tree, group: Group, among: int, free: Ints, spent: Ints, queue: Ints, tail: int
+    tree: Tree, group: Group, size: int, free: Ints, spent: Ints, queue: Ints, tail: int
 ) -> int:
     """Queue the free rows within a group's bounds. A node with none left is not visited again."""
-    top, missing = walk.push(group, np.int64(0), np.int64(0), among), np.bool_(False)
+    top = walk.set_out(group, size)
     while top:
         top -= 1
         node, among = group.stack[top, 0], group.stack[top, 1]
-        among = 0 if spent[node] else walk.lanes_near(tree, group, node, among, np.bool_(False))
+        among = 0 if spent[node] else walk.lanes_near(tree, group, node, among, whole=False)
         if not among:
             continue
         if tree.nodes[node, RIGHT]:
@@ -190,10 +185,10 @@ def _claim(
             continue
         count, tile, left = walk.activate(group, among), tree.nodes[node, FIRST_TILE], 0
         for start in range(tree.nodes[node, START], tree.nodes[node, STOP], TILE):
-            walk.sieve(tree, group, tile, count, np.int64(2), missing)
+            walk.sieve(tree, group, tile, count, 2, missing=False)
             free[tile] &= walk.filled(tree, node, start)
             for at in range(count):
-                reached = walk.settled(tree, group, at, start, free[tile], missing)
+                reached = walk.settled(tree, group, at, start, free[tile], missing=False)
                 free[tile] &= ~reached
                 while reached:
                     queue[tail] = start + lowest_bit(reached)
@@ -221,17 +216,16 @@ def connect(
     A position's label is the position at which its flood began. `at` carries the queue's head and
     tail, and that position, from call to call.
     """
-    group = walk.new_group(tree.rows.shape[1], np.bool_(False))
-    head, tail, seed = at[0], at[1], at[2]
+    group = walk.new_group(tree.rows.shape[1], l1=False)
+    head, tail = at[0], at[1]
     while head < stop:
         size = min(GROUP, tail - head)
-        while not size and labels[seed] >= 0:
-            seed += 1
-        for lane in range(max(size, 1)):
-            walk.seat(tree, group, lane, tree.rows[queue[head + lane] if size else seed])
-            walk.set_bound(tree, group, lane, bound, NO_POSITION)
-        reached = _claim(tree, group, walk.first_lanes(max(size, 1)), free, spent, queue, tail)
+        while not size and labels[at[2]] >= 0:
+            at[2] += 1
+        picks = queue[head : head + size] if size else at[2:]
+        walk.board(tree, group, tree.rows, picks, bound)
+        reached = _claim(tree, group, len(picks), free, spent, queue, tail)
         for place in range(tail, reached):
-            labels[queue[place]] = seed
+            labels[queue[place]] = at[2]
         head, tail = head + size, reached
-    at[0], at[1], at[2] = head, tail, seed
+    at[0], at[1] = head, tail

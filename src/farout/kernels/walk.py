@@ -65,7 +65,7 @@ def new_group(width: int, l1: bool) -> Group:
 
 
 @step
-def seat(tree: Tree, group: Group, lane: int, query: Floats) -> bool:
+def _seat(tree: Tree, group: Group, lane: int, query: Floats) -> bool:
     """Put a query in a lane, and say whether it has a missing cell."""
     norm, missing = 0.0, False
     for column in range(len(query)):
@@ -96,6 +96,16 @@ def set_bound(tree: Tree, group: Group, lane: int, bound: float, worst: float) -
 
 
 @step
+def board(tree: Tree, group: Group, queries: Floats, picks: Ints, bound: float) -> bool:
+    """Give the picked queries the first lanes and one bound; say whether any cell is missing."""
+    missing = False
+    for lane in range(len(picks)):
+        missing |= _seat(tree, group, lane, queries[picks[lane]])
+        set_bound(tree, group, lane, bound, NO_POSITION)
+    return missing
+
+
+@step
 def lanes_near(tree: Tree, group: Group, node: int, among: int, whole: bool) -> int:
     """The lanes within whose bound some of a node's box lies, or with `whole`, all of it."""
     columns, bound, worst, boxes = group.columns, group.bound, group.worst, tree.boxes
@@ -114,14 +124,15 @@ def lanes_near(tree: Tree, group: Group, node: int, among: int, whole: bool) -> 
 
 
 @step
-def first_lanes(count: int) -> int:
-    return ~(-2 << (count - 1))
-
-
-@step
 def push(group: Group, top: int, node: int, among: int) -> int:
     group.stack[top, 0], group.stack[top, 1] = node, among
     return top + 1
+
+
+@step
+def set_out(group: Group, count: int) -> int:
+    """Stack the root with the first `count` lanes, and give the stack's height."""
+    return push(group, 0, 0, ~(-2 << (count - 1)))
 
 
 @step

@@ -131,7 +131,7 @@ class Space:
         does. `reason` is a template without its full stop, to which the columns' names are added.
         """
         departures = self.departures(batch.matrix[rows])
-        departs = departures.any(axis=1)
+        departs = np.asarray(departures.any(axis=1))
         named = _leading(np.where(departs[:, None], departures, contributions))
         names, kinds = batch.layout.names, np.column_stack([departs, named])
         codes = np.ravel_multi_index(tuple(kinds.T + 1), [len(names) + 2] * kinds.shape[1])

@@ -3,7 +3,8 @@
 The highest ordinary scores are modelled with a power-law tail, whose log spacings are independent
 exponentials (Weissman, 1978). Going up from the bulk, the first score that lies beyond the reach
 of those below it is an outlier, with everything above it. Each test looks only downwards, so
-outliers cannot hide one another; if no test fails, nothing is flagged.
+outliers cannot hide one another. Where stragglers bridge the gap, a cliff in the ranked scores
+gives the cut instead. If there is neither, nothing is flagged.
 """
 
 import math
@@ -27,12 +28,13 @@ SHORT_RATIO = 3.0
 LEAST_STEPS = 1.5
 # A row nearer than this many spreads to its neighbours is never an outlier.
 LEAST_UNITS = 0.25
-# How much heavier than the bulk's the far tail may be before it counts as contamination.
-BULK_MARGIN = 2.0
-# The bulk's bound applies only this many spreads out, where no tied or skewed bulk can put it.
-BULK_UNITS = 10.0
-# Fewer scores than this say too little about the bulk's tail.
-BULK_ROWS = 200
+# Scattered outliers leave no gap, but a cliff: as the rank doubles, the score falls by at least
+# CLIFF_RATIO, and CLIFF_STEEPNESS times as fast as it does further down. A clean tail of distances
+# falls by about 2 at most. A cliff counts from rank CLIFF_RANK, and CLIFF_UNITS spreads out.
+CLIFF_RATIO = 3.0
+CLIFF_STEEPNESS = 3.0
+CLIFF_RANK = 6
+CLIFF_UNITS = 2.0
 # Keeps a cut, and its multiples, finite.
 LARGEST_LOG = 300.0
 # A score this many times the cut is graded far.
@@ -58,7 +60,7 @@ def default_cut(scores: Floats, rows: int, *, unit: float = 0.0, step: float = 0
     cuts = np.maximum(_reaches(top, window, unit, unseen), _floors(top, window, unit, step))
     gaps = np.flatnonzero(ranked[: tried - 1] > cuts[1:])
     cut = cuts[gaps[-1] + 1 if len(gaps) else 0]
-    return float(min(cut, max(_bulk_reach(ranked, rows), BULK_UNITS * unit)))
+    return float(min(cut, _cliff(ranked, unit)))
 
 
 def _reaches(top: Floats, window: int, unit: float, unseen: float) -> Floats:
@@ -67,7 +69,8 @@ def _reaches(top: Floats, window: int, unit: float, unseen: float) -> Floats:
     # Hill's estimate: the mean excess of a window of log scores over the one just below it.
     scale = np.convolve(logs[:-1], np.full(window, 1 / window), "valid") - logs[window:]
     allowance = window * math.expm1((unseen - math.log(FALSE_ALARM)) / window)
-    return np.exp(np.minimum(logs[:tried] + scale * allowance, LARGEST_LOG)) - unit
+    reach: Floats = np.exp(np.minimum(logs[:tried] + scale * allowance, LARGEST_LOG))
+    return reach - unit
 
 
 def _floors(top: Floats, window: int, unit: float, step: float) -> Floats:
@@ -80,15 +83,19 @@ def _floors(top: Floats, window: int, unit: float, step: float) -> Floats:
     tied = ordinary == top[(window + 1) // 2 :][: len(ordinary)]
     margin = np.where(tied, np.maximum(margin, ordinary), margin)
     margin = np.where(top[window:] == 0, np.maximum(margin, unit), margin)
-    return np.maximum(ordinary + margin.clip(min=LEAST_STEPS * step), LEAST_UNITS * unit)
+    floors: Floats = ordinary + margin.clip(min=LEAST_STEPS * step)
+    return floors.clip(min=LEAST_UNITS * unit)
 
 
-def _bulk_reach(ranked: Floats, rows: int) -> float:
-    """A bound from the bulk alone, for outliers so many and so scattered that they leave no gap."""
-    upper, middle = ranked[int(MOST_SHARE * len(ranked))], ranked[len(ranked) // 2]
-    if len(ranked) < BULK_ROWS or not upper > middle > 0:
+def _cliff(ranked: Floats, unit: float) -> float:
+    """The middle of the steepest cliff in the scores, if there is one."""
+    positive = ranked[ranked > 0]
+    ranks = np.arange(CLIFF_RANK, len(positive) // 8)
+    high, low, deep = (np.log(positive[times * ranks]) for times in (1, 2, 8))
+    fall, further = high - low, (low - deep) / 2
+    steep = (fall > math.log(CLIFF_RATIO)) & (fall > CLIFF_STEEPNESS * further)
+    cliffs = np.flatnonzero(steep & (positive[ranks] > CLIFF_UNITS * unit))
+    if not len(cliffs):
         return math.inf
-    scale = BULK_MARGIN * math.log(upper / middle) / math.log(0.5 / MOST_SHARE)
-    return float(upper) * math.exp(
-        min(scale * math.log(MOST_SHARE * rows / FALSE_ALARM), LARGEST_LOG)
-    )
+    at = cliffs[fall[cliffs].argmax()]
+    return max(math.exp((high[at] + low[at]) / 2), CLIFF_UNITS * unit)

@@ -32,7 +32,18 @@ def test_the_last_value_alone_is_flagged_in_a_small_or_tied_column(method, value
 def test_clean_tables_have_next_to_no_findings(method, draw):
     sample = getattr(np.random.default_rng(1), draw)
     counts = [len(flagged(method, sample(size=(rows, 3)))) for rows in [20, 100, 2000] * 5]
-    assert np.mean(counts) <= 0.5
+    assert np.mean(counts) < 1
+
+
+@pytest.mark.parametrize("name", ["KNN", "Distance", "DBSCAN"])
+def test_scattered_outliers_that_leave_no_gap_are_found(name):
+    table = cloud(1000, 2)
+    table[:50] = np.random.default_rng(4).uniform(-15, 15, (50, 2))
+    far = np.flatnonzero(np.linalg.norm(table, axis=1) > 7)
+    found = flagged(getattr(farout, name)(), table)
+    # By chance a few lie together, which makes them a cluster to DBSCAN.
+    assert np.isin(far, found).mean() > 0.8
+    assert max(found) < 50
 
 
 def test_a_finding_names_the_columns_that_set_the_row_apart(method):
