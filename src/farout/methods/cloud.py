@@ -33,7 +33,7 @@ class Cloud:
 
     @cached_property
     def precision(self) -> Floats:
-        return frozen(self.factor.T @ self.factor)
+        return self.factor.T @ self.factor
 
     def limits(self, level: float) -> Floats:
         """The distance that a row passes with chance `level`, for 0, 1, ... cells present."""
@@ -101,7 +101,8 @@ class Cloud:
         if np.isnan(offsets).any():
             from farout.kernels.cloud import complete
 
-            complete(offsets, self.precision, seen, np.empty((0, 0)) if doubt is None else doubt)
+            doubt = np.empty((0, 0)) if doubt is None else doubt
+            complete(offsets, frozen(self.precision), seen, doubt)
         return offsets, seen
 
     def check(self, columns: int) -> None:

@@ -79,6 +79,10 @@ class Forest:
     def __len__(self) -> int:
         return len(self.roots)
 
+    def __getstate__(self) -> dict[str, Array]:
+        # The kernel's views would come back writable, and be compiled for again.
+        return {name: value for name, value in vars(self).items() if name != "_trees"}
+
     def total(self, rows: Floats) -> Floats:
         """The sum of each row's leaves. A missing value takes the side with the larger share."""
         from farout.kernels.forest import leaf_sums

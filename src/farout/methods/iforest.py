@@ -24,8 +24,9 @@ POOL_ROWS = 16_384
 POOL_CELLS = 4_000_000
 # The limit on trees times sample, which bounds the nodes in memory.
 MOST_DRAWS = 10_000_000
-# Columns that may each spend the default false alarm. A wider table shares out this many.
-FREE_COLUMNS = 10
+# Every cut is a chance of a false alarm, so each allows for the rows times this, or times the
+# number of columns if that is more.
+CHANCES = 3
 # The share of the rows that can be out of reach, divided among the columns, and the least that a
 # column gets. More than that are a second population, which the trees have seen.
 BEYOND_SHARE = 0.4
@@ -74,7 +75,9 @@ class IsolationForest(Method):
         )
         # The cut wants a ratio: how many times shorter than usual a path is. Equal rows count
         # once, because every other row is quick to part from a heap of them.
-        shortness = default_cut(-1 / np.log2(np.unique(fitted.isolation(pool))), data.rows)
+        shortness = default_cut(
+            -1 / np.log2(np.unique(fitted.isolation(pool))), CHANCES * data.rows
+        )
         return replace(fitted, cut=2 ** (-1 / shortness))
 
 
@@ -180,18 +183,19 @@ def _reaches(pool: Floats, space: Space, rows: int) -> Floats:
     """The default cut on each column's distances from its centre; rounding, if it is constant."""
     reach = 2 * np.spacing(np.abs(np.nan_to_num(space.centre)))
     columns = max(len(space.varying), 1)
-    chances = rows * max(columns, FREE_COLUMNS) // FREE_COLUMNS
+    chances = rows * max(columns, CHANCES)
     most = max(max(BEYOND_SHARE / columns, LEAST_BEYOND_SHARE) * len(pool), 2)
     distances = np.abs(space.place(pool).T, order="C")
     # Rows far out in different directions blur each column's tail, but stand clear of this one.
     largest = np.fmax.reduce(distances[space.varying], initial=0)
-    shared = distance_cut(largest, rows, STEPS * space.step)
+    shared = distance_cut(largest, CHANCES * rows, STEPS * space.step)
     if (largest > shared).mean() > SHARED_SHARE:
         shared = math.inf
     for at in space.varying:
         apart, spread = distances[at], float(space.spread[at])
-        cut_on = partial(default_cut, rows=chances, unit=1, step=STEPS * space.grid[at] / spread)
-        cut = cut_on(apart)
+        step = STEPS * space.grid[at] / spread
+        cut_on = partial(default_cut, rows=chances, unit=1, step=step)
+        cut = distance_cut(apart[apart >= 0], chances, step) if step else cut_on(apart)
         while len(apart := apart[apart > cut]) > most:
             cut = max(cut_on(apart), float(np.median(apart)))
         reach[at] = spread * min(cut, shared)

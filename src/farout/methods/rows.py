@@ -14,6 +14,8 @@ from farout.text import counted
 
 # Fewer rows than this, far out, could be a long tail by chance.
 LEAST_STREWN = 5
+# Strewn rows outnumber those in the octave below them this many times; a long tail has fewer.
+STREWN_EXCESS = 1.25
 # The gap beside a heap of equal rows is no sign of outliers, unless they are this many spreads out.
 BESIDE_HEAP = 10.0
 
@@ -60,7 +62,8 @@ def distance_cut(distances: Floats, rows: int, step: float = 0.0) -> float:
         return max(cut, min(spaced, BESIDE_HEAP))
     end = lognormal_end(distances, rows) + step
     beyond = (distances > end).sum()
-    strewn = beyond >= LEAST_STREWN and 2 * beyond > (distances > end / 2).sum()
+    below = (distances > end / 2).sum() - beyond
+    strewn = beyond >= max(LEAST_STREWN, STREWN_EXCESS * below)
     return min(cut, end) if strewn else cut
 
 
