@@ -2,19 +2,16 @@
 
 import polars as pl
 
+from farout.tables.source import unnamed
+
 RUNS_AS_FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 HARMLESS = r"^\s*[+\-]([\d.,]*([eE][+\-]?\d+)?%?|inf)\s*$"
 """A signed number or a lone dash, which a spreadsheet shows and does not run."""
 
 
-def nameless(column: pl.Series) -> pl.Series:
-    """Many Series methods select the column by name, and read one like "^a$" as a pattern."""
-    return column.alias("v")
-
-
 def present(column: pl.Series) -> pl.Series:
-    """The column, nameless, with null as its only way to be missing."""
-    return nameless(column).fill_nan(None) if column.dtype.is_float() else nameless(column)
+    """The column, unnamed, with null as its only way to be missing."""
+    return unnamed(column).fill_nan(None) if column.dtype.is_float() else unnamed(column)
 
 
 def for_json(frame: pl.DataFrame) -> pl.DataFrame:
@@ -24,12 +21,12 @@ def for_json(frame: pl.DataFrame) -> pl.DataFrame:
 
 def for_cells(frame: pl.DataFrame) -> pl.DataFrame:
     """Also lists and records as JSON, and durations and categories as text."""
-    return pl.DataFrame({column.name: _flat(nameless(column)) for column in for_json(frame)})
+    return pl.DataFrame({column.name: _flat(unnamed(column)) for column in for_json(frame)})
 
 
 def defused(column: pl.Series) -> pl.Series:
     """An apostrophe before each text that a spreadsheet would run on opening a CSV."""
-    text = nameless(column)
+    text = unnamed(column)
     runs = text.str.contains(RUNS_AS_FORMULA) & ~text.str.contains(HARMLESS)
     return ("'" + text).zip_with(runs, text).alias(column.name) if runs.any() else column
 
@@ -37,8 +34,8 @@ def defused(column: pl.Series) -> pl.Series:
 def as_json(column: pl.Series) -> pl.Series:
     """Each value as JSON text. JSON has no number for infinity, which becomes a string."""
     if column.dtype.is_numeric():
-        text = nameless(column).cast(pl.String).fill_null("null")
-        if column.dtype.is_float() and (odd := ~nameless(column).is_finite()).any():
+        text = unnamed(column).cast(pl.String).fill_null("null")
+        if column.dtype.is_float() and (odd := ~unnamed(column).is_finite()).any():
             return ('"' + text + '"').zip_with(odd.fill_null(False), text)
         return text
     records = column.to_frame("v").to_struct("v").struct.json_encode()

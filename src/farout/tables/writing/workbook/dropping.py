@@ -117,14 +117,21 @@ def _move_areas(parent: Element, removal: Removal) -> None:
     for child in list(parent):
         if local(child.tag) == "sheetViews":
             continue
-        had_children = len(child) > 0
+        was_filled = _is_filled(child)
         _move_areas(child, removal)
-        if not _move_own_area(child, removal) or (had_children and len(child) == 0):
+        if not _move_own_area(child, removal) or (was_filled and not _is_filled(child)):
             parent.remove(child)
             if "count" in parent.attrib:
                 parent.set("count", str(len(parent)))
     if local(parent.tag) == "table":
         _move_own_area(parent, removal)
+
+
+def _is_filled(element: Element) -> bool:
+    """Excel calls a workbook damaged if a list in it is empty."""
+    if local(element.tag) == "sparklineGroup":
+        return bool(named(element, "sparkline"))
+    return len(element) > 0 or local(element.tag) == "autoFilter"
 
 
 def _move_own_area(element: Element, removal: Removal) -> bool:

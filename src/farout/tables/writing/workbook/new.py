@@ -12,8 +12,9 @@ from pathlib import Path
 import polars as pl
 
 from farout.errors import OutputError
+from farout.tables.source import unnamed
+from farout.tables.writing.plain import for_cells
 from farout.tables.writing.workbook.cells import MOST_COLUMNS, MOST_ROWS, contents
-from farout.tables.writing.plain import for_cells, nameless
 
 SHEET = "xl/worksheets/sheet1.xml"
 CELLS_AT_ONCE = 500_000
@@ -59,7 +60,7 @@ def _empty_package(frame: pl.DataFrame) -> tuple[zipfile.ZipFile, dict[str, int]
     sheet.freeze_panes = "A2"
     sheet.cell(frame.height + 1, max(frame.width, 1))
     for at, column in enumerate(frame.head(100), 1):
-        longest = max(map(len, [column.name, *nameless(column).cast(pl.String).drop_nulls()]))
+        longest = max(map(len, [column.name, *unnamed(column).cast(pl.String).drop_nulls()]))
         width = min(max(longest + 2, WIDTHS[0]), WIDTHS[1])
         sheet.column_dimensions[get_column_letter(at)].width = width
     samples = {kind: WriteOnlyCell(sheet) for kind in ("header", *DATE_FORMATS)}

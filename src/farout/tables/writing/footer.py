@@ -1,0 +1,102 @@
+"""What a Parquet file says about its table besides the values, such as pandas' index."""
+
+import base64
+import json
+from dataclasses import dataclass, field
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+ARROW_SCHEMA = "ARROW:schema"
+SPARK_SCHEMA = "org.apache.spark.sql.parquet.row.metadata"
+LEFT_OUT = (
+    "pandas will not see this file's index and column types, since carrying them over needs the "
+    '"pandas" extra: install farout[pandas].'
+)
+
+
+@dataclass(frozen=True)
+class Footer:
+    metadata: dict[str, str] = field(default_factory=dict)
+    categories: dict[str, list[str]] = field(default_factory=dict)
+    """The categories of each dictionary column in their order, which Polars does not keep."""
+
+    @classmethod
+    def of(cls, path: Path, schema: pl.Schema) -> "Footer":
+        with path.open("rb") as file:
+            metadata = pl.read_parquet_metadata(file)
+        names = [name for name, dtype in schema.items() if dtype == pl.Categorical]
+        if not (names and find_spec("pyarrow")):
+            return cls(metadata)
+        return cls(metadata, _categories(path, names))
+
+    def dress(
+        self, table: pl.LazyFrame, original: pl.Schema
+    ) -> tuple[pl.LazyFrame, dict[str, str]]:
+        """The table and metadata to write, given the schema that the metadata was made for.
+
+        Arrow's readers look for metadata only inside the stored Arrow schema, so that is rebuilt.
+        """
+        schema = table.collect_schema()
+        unchanged = {name for name, dtype in schema.items() if original.get(name) == dtype}
+        stale = (ARROW_SCHEMA,) if schema == original else (ARROW_SCHEMA, SPARK_SCHEMA)
+        metadata = {key: value for key, value in self.metadata.items() if key not in stale}
+        if "pandas" in metadata and schema != original:
+            metadata["pandas"] = _pandas_without(metadata["pandas"], schema.keys() - unchanged)
+        table = table.with_columns(
+            pl.nth(at).cast(pl.Enum(self.categories[name]))
+            for at, name in enumerate(schema)
+            if name in self.categories and name in unchanged
+        )
+        if metadata and find_spec("pyarrow"):
+            metadata[ARROW_SCHEMA] = self._arrow_schema(table, unchanged, metadata)
+        elif self._reusable(schema, original):
+            metadata = self.metadata
+        return table, metadata
+
+    def notes(self, schema: pl.Schema, original: pl.Schema) -> list[str]:
+        kept = find_spec("pyarrow") or self._reusable(schema, original)
+        return [LEFT_OUT] if "pandas" in self.metadata and not kept else []
+
+    def _reusable(self, schema: pl.Schema, original: pl.Schema) -> bool:
+        """Whether Polars stores every column just as the original Arrow schema says."""
+        plain = (pl.String, pl.Boolean, pl.Date, pl.Datetime)
+        return (
+            "pandas" in self.metadata
+            and schema == original
+            and all(d.is_integer() or d.is_float() or d in plain for d in schema.values())
+        )
+
+    def _arrow_schema(self, table: pl.LazyFrame, unchanged: set[str], metadata: Any) -> str:
+        import pyarrow as pa
+
+        fields = {f.name: f for f in pl.DataFrame(schema=table.collect_schema()).to_arrow().schema}
+        if stored := self.metadata.get(ARROW_SCHEMA):
+            for old in pa.ipc.read_schema(pa.py_buffer(base64.b64decode(stored))):
+                same_storage = old.type in (pa.string(), pa.binary()) or old.name in self.categories
+                if old.name in unchanged and same_storage:
+                    fields[old.name] = old
+        return base64.b64encode(pa.schema(fields.values(), metadata).serialize()).decode()
+
+
+def _categories(path: Path, names: list[str]) -> dict[str, list[str]]:
+    import pyarrow.parquet as pq
+
+    found: dict[str, dict[str, None]] = {}
+    with pq.ParquetFile(path) as file:
+        for batch in file.iter_batches(columns=names):
+            for name, column in zip(batch.schema.names, batch.columns, strict=True):
+                words = column.dictionary_encode().dictionary.drop_null().to_pylist()
+                found.setdefault(name, {}).update(dict.fromkeys(words))
+    return {name: list(words) for name, words in found.items()}
+
+
+def _pandas_without(described: str, retyped: set[str]) -> str:
+    """pandas would force a column that has changed type back into its old one."""
+    pandas = json.loads(described)
+    for column in pandas["columns"]:
+        if column.get("field_name") in retyped:
+            column.update(pandas_type="object", numpy_type="object", metadata=None)
+    return json.dumps(pandas)

@@ -1,0 +1,117 @@
+"""The original table again, from a treated one and its change log."""
+
+import zlib
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+import polars as pl
+
+from farout.errors import FaroutError, FormatError, InputError, OptionError, OutputError
+from farout.tables.writing import log as logs
+from farout.tables.writing.atomic import atomically, refuse_same, staging
+from farout.tables.writing.formats import FORMATS, extension, format_of, open_bytes, zipped
+from farout.tables.writing.publishing import refuse_as_folder, settle_folder
+from farout.tables.writing.text_file import restore_text
+from farout.tables.writing.values_back import restore_values
+from farout.tables.writing.workbook.sheet import restore_workbook
+from farout.tables.writing.writer import Record
+
+MALFORMED = (
+    LookupError,
+    TypeError,
+    ValueError,
+    StopIteration,
+    zlib.error,
+    pl.exceptions.PolarsError,
+)
+
+
+def undo(cleaned: str | Path, restored: str | Path, *, log: str | Path | None = None) -> Path:
+    """Write the table that `cleaned` was made from to `restored`, and return that path.
+
+    A CSV or JSON Lines file comes back byte for byte; other formats, and a table that changed
+    format, come back value for value. `log` is the change log, if it is not beside `cleaned`.
+    A file that was edited after it was written is refused.
+    """
+    cleaned, restored = Path(cleaned), Path(restored)
+    log = logs.current_log(cleaned) if log is None else Path(log)
+    header = _checked_header(cleaned, log)
+    files = logs.files_of(cleaned, header)
+    for path in (cleaned, log, *files.values()):
+        refuse_same(restored, path)
+    try:
+        if header["folder"]:
+            _restore_folder(files, logs.undoing_records(log), restored)
+        else:
+            records = logs.undoing_records(log)
+            with atomically(restored) as draft:
+                _restore(cleaned, next(records), records, draft, rename=True)
+    except FaroutError:
+        raise
+    except MALFORMED as error:
+        raise FormatError(f'The change log "{log}" cannot be followed ({error!r}).') from error
+    return restored
+
+
+def _checked_header(cleaned: Path, log: Path) -> Record:
+    try:
+        if not cleaned.exists():
+            raise InputError(f'No file "{cleaned}".')
+        if not log.is_file():
+            raise InputError(
+                f'No change log "{log}". It was written beside the cleaned table; '
+                "if it has moved, name it with --log."
+            )
+        header = logs.read_header(log)
+        logs.check_seal(log)
+        edited = logs.first_edited(cleaned, header)
+    except OSError as error:
+        raise InputError(f'Cannot read "{error.filename}": {error.strerror}.') from error
+    if edited is not None:
+        how = "edited" if edited.exists() else "removed"
+        raise InputError(
+            f'"{edited}" was {how} after farout wrote it, or "{log}" is the log of another table. '
+            "Undoing needs it exactly as it was written."
+        )
+    return header
+
+
+def _restore_folder(files: dict[str, Path], records: Iterator[Record], restored: Path) -> None:
+    refuse_as_folder(restored)
+    if restored.exists() and any(restored.iterdir()):
+        raise OutputError(f'The folder "{restored}" is not empty. Name a new or empty folder.')
+    with staging(restored) as folder:
+        for output in records:
+            cleaned, draft = files[output["output"]], folder / "output" / output["output"]
+            draft.parent.mkdir(parents=True, exist_ok=True)
+            _restore(cleaned, output, records, draft, rename=False)
+        settle_folder(folder / "output", restored)
+
+
+def _restore(
+    cleaned: Path, output: Record, records: Iterator[Record], to: Path, *, rename: bool
+) -> None:
+    """Restore one file. If the user has named it, its name says the format and compression."""
+    undos = (record["undo"] for record in islice(records, output["pieces"]))
+    gzipped = zipped(to) if rename else output.get("gzip", False)
+    if output["kind"] == "values":
+        format = format_of(to) if rename else output["type"]
+        restore_values(cleaned, output, undos, to, format, gzipped)
+        return
+    if rename:
+        _refuse_other_format(to, output["type"])
+    if output["kind"] == "workbook":
+        restore_workbook(cleaned, next(undos), to)
+    else:
+        with open_bytes(to, "wb", gzipped) as file:
+            restore_text(cleaned, output, undos, file)
+
+
+def _refuse_other_format(to: Path, format: str) -> None:
+    asked = FORMATS.get(extension(to), format).replace("tsv", "csv")
+    if asked != format or (zipped(to) and format == "xlsx"):
+        raise OptionError(
+            f'The original comes back as it was, a .{format} file, so "{to.name}" would be '
+            f"misnamed. End the name in .{format}."
+        )

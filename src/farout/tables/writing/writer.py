@@ -1,0 +1,68 @@
+"""What every way of writing a treated file has in common."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+import polars as pl
+
+from farout.arrays import Ints
+from farout.tables.patch import Edit, Patch
+from farout.tables.source import Part, unnamed
+from farout.tables.writing.plain import present
+
+Record: TypeAlias = dict[str, Any]
+"""One line of the change log."""
+
+STALE_TOTALS = "The totals row was left as it was, and may no longer match the rows above it."
+
+
+@dataclass(frozen=True)
+class Patched:
+    """A part, what it holds, what is to change, and where it comes in its file."""
+
+    part: Part
+    frame: pl.DataFrame
+    patch: Patch
+    first: bool
+    last: bool
+
+    @cached_property
+    def edits(self) -> dict[str, Edit]:
+        """The edits that change a value. A cell that stays missing keeps what is written in it."""
+        edits = {}
+        for name, (rows, values, reason) in self.patch.edits.items():
+            old, new = present(unnamed(self.frame.get_column(name)).gather(rows)), present(values)
+            comparable = old.dtype.is_numeric() == new.dtype.is_numeric()
+            differs = old.ne_missing(new) if comparable else old.is_not_null() | new.is_not_null()
+            if len(at := np.flatnonzero(differs.to_numpy())):
+                why = reason if isinstance(reason, str) else reason.gather(at)
+                edits[name] = Edit(rows[at], new.gather(at), why)
+        return edits
+
+    @property
+    def changes_values(self) -> bool:
+        return bool(self.edits or len(self.patch.drop.rows))
+
+    def added(self) -> tuple[Ints, pl.DataFrame]:
+        """The rows that stay, and their cells in the added columns."""
+        if self.patch.added is None:
+            return np.empty(0, np.int64), pl.DataFrame()
+        rows = np.flatnonzero(self.patch.kept(self.frame.height))
+        return rows, self.patch.added[rows]
+
+
+class Writer(Protocol):
+    """Writes one file, a piece for each part. It pickles, so that workers can."""
+
+    def describe(self) -> Record:
+        """What undoing needs to know about the whole file; "kind" says how to undo it."""
+
+    def write(self, patched: Patched, piece: Path) -> tuple[Record, list[str]]:
+        """Write one piece. Gives what undoing it needs, and notes for the user."""
+
+    def join(self, pieces: Sequence[Path], file: Path) -> Path:
+        """The finished file: `file`, or the only piece if that is already it."""

@@ -1,0 +1,41 @@
+from functools import partial
+
+import numpy as np
+import polars as pl
+import pytest
+
+from farout.tables.patch import Drop, Edit, Patch
+from farout.tables.reading.files import open_path
+from farout.tables.reading.options import Reading
+from farout.tables.source import Source
+from farout.tables.writing.treated import write_treated
+
+
+def share_of(edits, drop, added, start, frame):
+    """The patch for the part that starts at this row of the table."""
+
+    def inside(rows):
+        return np.array(sorted(r - start for r in rows if 0 <= r - start < frame.height), np.int64)
+
+    patch = {}
+    for name, values in edits.items():
+        if isinstance(values, pl.Series):
+            patch[name] = Edit(np.arange(frame.height), values.slice(start, frame.height), "binned")
+        else:
+            new = [values[start + row] for row in inside(values).tolist()]
+            patch[name] = Edit(inside(values), pl.Series(new, dtype=frame.schema[name]), "odd")
+    columns = None if added is None else pl.DataFrame(added).slice(start, frame.height)
+    return Patch(patch, Drop(inside(drop), "gone"), columns)
+
+
+@pytest.fixture
+def treat():
+    """Writes a file or source with edits ({column: {row: value} or a whole Series}) made."""
+
+    def treat(table, out, edits=None, drop=(), added=None, reading=None, **options):
+        source = table if isinstance(table, Source) else open_path(table, reading or Reading())
+        starts = np.cumsum([0, *(part.rows for part in source.parts)]).tolist()[:-1]
+        patchers = [partial(share_of, edits or {}, drop, added, start) for start in starts]
+        return write_treated(source, patchers, out, about={"treatment": "test"}, **options)
+
+    return treat

@@ -1,0 +1,51 @@
+import zipfile
+
+import openpyxl
+import polars as pl
+import pytest
+
+from farout.tables.writing.undo import undo
+from farout.tables.writing.unsafe import UnsafeEditError
+
+
+@pytest.fixture
+def table(tmp_path):
+    book = openpyxl.Workbook()
+    rows = [(None, f"r{row}", row + 0.5, f"1.23{row},50 €") for row in range(5)]
+    for row in [["Sales"], [], [None, "id", "x", "price"], *rows]:
+        book.active.append(row)
+    book.create_sheet("Sums")["A1"] = "=SUM(Sheet!C4:C8)+Sheet!C8"
+    book.save(tmp_path / "in.xlsx")
+    return tmp_path / "in.xlsx"
+
+
+def parts(path):
+    with zipfile.ZipFile(path) as archive:
+        return [(name, archive.read(name)) for name in archive.namelist()]
+
+
+def test_a_sheet_is_treated_in_place_and_every_part_comes_back(tmp_path, table, treat):
+    edits = {"x": {0: 0.1 + 0.2, 2: None}, "price": {0: 2000.0}}
+    written = treat(
+        table, tmp_path / "out.xlsx", edits, drop=[1], added={"=why": ["=1", *[None] * 4]}
+    )
+    book = openpyxl.load_workbook(written.path)
+    assert list(book.active.values)[2:5] == [
+        (None, "id", "x", "price", "=why"),
+        (None, "r0", 0.1 + 0.2, "2.000,00 €", "=1"),
+        (None, "r2", None, "1.232,50 €", None),
+    ]
+    assert book.active["E3"].data_type == book.active["E4"].data_type == "s"
+    assert book["Sums"]["A1"].value == "=SUM(Sheet!C4:C7)+Sheet!C7"
+    assert "stale" in written.notes[0]
+    assert parts(undo(written.path, tmp_path / "back.xlsx")) == parts(table)
+
+
+def test_a_refused_drop_works_as_values_only(tmp_path, table, treat):
+    with pytest.raises(UnsafeEditError, match="Sheet!C8, which would be dropped"):
+        treat(table, tmp_path / "out.xlsx", drop=[4])
+    assert list(tmp_path.iterdir()) == [table]
+    written = treat(table, tmp_path / "out.xlsx", drop=[4], values_only=True)
+    assert pl.read_excel(written.path)["x"].to_list() == [0.5, 1.5, 2.5, 3.5]
+    assert "only in the original" in written.notes[0]
+    assert pl.read_excel(undo(written.path, tmp_path / "back.xlsx")).height == 5
