@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Mapping
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from farout.arrays import Bools, Floats, Ints
+from farout.caching import cached_property
 from farout.errors import OptionError
 from farout.findings.judging import judge, per_row
 from farout.findings.table import public

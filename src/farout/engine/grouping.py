@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import polars as pl
 
 from farout.arrays import Ints
+from farout.caching import cached_property
 from farout.tables.batch import as_labels
 
 # Control characters, which cannot be mistaken for part of a value.

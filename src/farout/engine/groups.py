@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from farout.arrays import Array, Bools, Floats, Ints
+from farout.caching import cached_property
 
 # Groups whose sizes are within this ratio are padded to one width and sorted together.
 PADDING_RATIO = 1.3

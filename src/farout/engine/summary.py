@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
 from farout.arrays import Floats, Ints
+from farout.caching import cached_property
 from farout.engine.data import Data
 from farout.engine.groups import Groups
 from farout.engine.moments import Moments, merged_moments, moments_of

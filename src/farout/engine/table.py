@@ -3,13 +3,14 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from farout.arrays import Ints
+from farout.caching import cached_property
 from farout.engine.data import Data, Loaded, Partition, seeded_picks
 from farout.engine.grouping import Grouping
 from farout.errors import InputError, OptionError

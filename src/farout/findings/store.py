@@ -5,7 +5,6 @@ import tempfile
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import count
 from pathlib import Path
 from typing import Any, Protocol
@@ -14,6 +13,7 @@ import numpy as np
 import polars as pl
 
 from farout.arrays import Ints
+from farout.caching import cached_property
 from farout.findings.table import ranked
 
 # Findings in memory at a time while parts are merged into one ranking.

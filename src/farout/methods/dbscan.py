@@ -1,11 +1,12 @@
 """Rows that density-based clustering leaves in no cluster."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
 from farout.arrays import Bools, Floats, Ints
+from farout.caching import cached_property
 from farout.engine.data import Data
 from farout.methods.neighbours.index import Index
 from farout.methods.neighbours.passes import sparse_rows

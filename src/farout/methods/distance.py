@@ -2,9 +2,10 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 
 from farout.arrays import Bools, Floats
+from farout.caching import cached_property
 from farout.engine.data import Data, spaced
 from farout.errors import OptionError
 from farout.methods.neighbours.index import Index, squared

@@ -1,12 +1,13 @@
 """The space in which whole rows are compared, and the findings for rows that lie apart in it."""
 
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from typing import Literal, TypeAlias
 
 import numpy as np
 
 from farout.arrays import Bools, Floats, Ints
+from farout.caching import cached_property
 from farout.engine.data import Data
 from farout.findings.found import TOP_SCORE, Choice, Found, Numbers, verbatim
 from farout.methods.protocol import require_choice, require_shape

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 import polars as pl
 
 from farout.arrays import Bools, Floats, Ints, frozen
+from farout.caching import cached_property
 from farout.errors import InputError
 from farout.tables.layout import Column, Layout
 from farout.tables.source import unnamed

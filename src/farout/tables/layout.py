@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal, TypeAlias, get_args
 
+from farout.caching import cached_property
 from farout.errors import ColumnError, hint
 
 Role: TypeAlias = Literal["measure", "flag", "category", "identifier", "date", "text"]

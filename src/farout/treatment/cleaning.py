@@ -1,12 +1,13 @@
 """`clean`: a treatment, rules and decisions, applied to a scan's findings."""
 
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 
+from farout.caching import cached_property
 from farout.engine.summary import Summary
 from farout.errors import OptionError
 from farout.findings.store import Piece

@@ -5,13 +5,13 @@ import math
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
 
 import numpy as np
 
 from farout.arrays import Floats
+from farout.caching import cached_property
 from farout.engine.table import Table
 from farout.errors import FaroutError, FormatError, OptionError, OutputError
 from farout.methods.protocol import require_choice, require_count

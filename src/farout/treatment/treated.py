@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
@@ -11,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from farout.arrays import Bools, Ints
+from farout.caching import cached_property
 from farout.engine.data import Data
 from farout.engine.summary import Summary
 from farout.engine.table import Table

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 import polars as pl
 
 from farout.arrays import Floats, Ints
+from farout.caching import cached_property
 from farout.engine.groups import Groups
 from farout.engine.passes import BLOCK_ROWS, over_blocks
 from farout.findings.found import INFINITE_REASON, TOP_SCORE, Choice, Found

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from farout.arrays import Floats, Ints, frozen
+from farout.caching import cached_property
 from farout.methods.protocol import require_shape
 from farout.methods.space import LARGEST
 from farout.progress import tracked

@@ -1,11 +1,11 @@
 """The fitted rows, among which every row's neighbours are sought."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from farout.arrays import Floats, Ints
+from farout.caching import cached_property
 from farout.engine.data import Data
 from farout.methods.neighbours.index import Index
 from farout.methods.protocol import TooFewRowsError, require_shape

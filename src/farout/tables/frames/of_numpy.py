@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from farout.arrays import Array, Ints
+from farout.caching import cached_property
 from farout.errors import InputError
 from farout.tables.frames.native import LONE_COLUMN, NativeSource, of_one_frame
 from farout.tables.patch import Patch
