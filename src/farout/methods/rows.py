@@ -12,10 +12,6 @@ from farout.methods.space import Space
 from farout.methods.threshold import FALSE_ALARM, FAR, MOST_SHARE, default_cut
 from farout.text import counted
 
-# Fewer rows than this, far out, could be a long tail by chance.
-LEAST_STREWN = 5
-# Strewn rows outnumber those in the octave below them this many times; a long tail has fewer.
-STREWN_EXCESS = 1.25
 # The gap beside a heap of equal rows is no sign of outliers, unless they are this many spreads out.
 BESIDE_HEAP = 10.0
 
@@ -50,21 +46,13 @@ def skipped_notes(space: Space) -> tuple[str, ...]:
 
 
 def distance_cut(distances: Floats, rows: int, step: float = 0.0) -> float:
-    """The default cut on distances from a centre, in spreads, or a lower one for strewn outliers.
-
-    Those leave no gap to cut at. So the cut moves to where a log-normal tail on the bulk would
-    end, if more rows are beyond that than in the octave below, which a long tail does not do.
-    """
+    """The default cut on distances from a centre, in spreads, allowing for heaps of equal rows."""
     distinct = np.unique(distances)
     cut = default_cut(distances, rows, unit=1, step=step)
     if 2 * len(distinct) < len(distances):
         spaced = default_cut(distinct, rows * len(distinct) // len(distances), unit=1, step=step)
         return max(cut, min(spaced, BESIDE_HEAP))
-    end = lognormal_end(distances, rows) + step
-    beyond = (distances > end).sum()
-    below = (distances > end / 2).sum() - beyond
-    strewn = beyond >= max(LEAST_STREWN, STREWN_EXCESS * below)
-    return min(cut, end) if strewn else cut
+    return cut
 
 
 def lognormal_end(distances: Floats, rows: int) -> float:
