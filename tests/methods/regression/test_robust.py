@@ -122,6 +122,7 @@ def test_a_code_that_fills_a_third_of_the_target_is_found():
     x, y = line(90)
     y[:30] = -999
     assert flagged(batch_of(x=x, y=y), target="y") == list(range(30))
+    assert flagged(batch_of(x=x, y=y)) == []
 
 
 @pytest.mark.parametrize("noise", [0.3, 0.5, 1])
@@ -141,6 +142,15 @@ def test_heavy_tails_widen_the_default_interval():
     fit = fitted(batch, target="y")
     assert flagged(batch, fit) == [0]
     assert any("heavier tails" in note for note in fit.notes)
+
+
+def test_without_a_target_a_long_unbroken_tail_is_left_alone():
+    x, _ = line(2000)
+    y = np.random.default_rng(9).lognormal(0, 1, 2000)
+    y[0] = 5000
+    found = flagged(batch_of(x=x, y=y))
+    assert found[0] == 0
+    assert len(found) <= 2
 
 
 @pytest.mark.parametrize("column", ["x", "y"])

@@ -71,7 +71,7 @@ def _gains(
 ) -> Floats:
     """How much misfit goes if each suspect cell does."""
     gains = np.full(scores.shape, -np.inf)
-    for at in np.flatnonzero(suspects.any(axis=0)):
+    for at in np.flatnonzero(suspects.any(axis=0)).tolist():
         rows, column = np.flatnonzero(suspects[:, at]), curves[at].target.column
         without = _blanked(matrix[rows], column)
         gains[rows, at] = _misfit(curves[at], scores[rows, at])

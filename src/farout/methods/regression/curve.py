@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numpy.polynomial import Polynomial
 
 from farout.arrays import Bools, Floats, Ints
 from farout.findings.found import TOP_SCORE
@@ -14,15 +13,13 @@ from farout.methods.protocol import require_indices, require_shape
 from farout.methods.regression.squares import Solution, Squares
 from farout.methods.regression.terms import Variable, design, owners
 from farout.tables.layout import Layout
-from farout.text import number
 
 # Around an exact fit, a miss of this share of the value's distance from the mean is still
 # rounding: it covers numbers that were once stored in single precision.
 ROUNDING = 2e-7
+# A term that moves the curve by less than this many spreads is the solver's rounding error.
+NEGLIGIBLE = 1e-10
 MOST_DEGREE = 10
-SHOWN_TERMS = 8
-# An equation is written in powers of x itself unless x lies this many spreads from zero.
-FAR_FROM_ZERO = 1000
 
 
 class Band(NamedTuple):
@@ -70,9 +67,11 @@ class Curve:
 
     @cached_property
     def strongest(self) -> list[int]:
-        """The predictors' positions, from the one that moves the curve most."""
-        moves = np.square(self.solution.slopes * self.squares.deviations[:-1])
-        return [int(at) for at in np.argsort(-np.bincount(self.owners, moves), kind="stable")]
+        """The positions of the predictors that move the curve, from the one that does most."""
+        deviations = self.squares.deviations
+        moves = np.bincount(self.owners, np.square(self.solution.slopes * deviations[:-1]))
+        order = np.argsort(-moves, kind="stable").tolist()
+        return [at for at in order if moves[at] > (NEGLIGIBLE * min(deviations[-1], 1)) ** 2]
 
     def band(self, matrix: Floats) -> Band:
         """A row that lacks some predictors gets the fit to those it has, and a wider interval."""
@@ -86,7 +85,7 @@ class Curve:
                 seen = terms[:, own][:, self.squares.means[:-1][own] != 0].any(axis=1)
                 expected[~seen & ~missing[:, at]] = np.nan
         centre, spread = self.target.centre, self.target.spread
-        blind = missing.all(axis=1) & bool(self.predictors)
+        blind = np.logical_and(missing.all(axis=1), bool(self.predictors))
         with np.errstate(over="ignore"):
             return Band(centre + spread * expected, spread * reach, leverage, blind)
 
@@ -104,30 +103,6 @@ class Curve:
         error = np.maximum(self.scale * np.sqrt(leverage + self.single), rounding)
         return expected, np.hypot(self.critical * error, unknown), leverage
 
-    def equation(self, layout: Layout) -> str:
-        """The curve in the columns' own units, as in "y = 3 + 2 * x + an offset for each shop"."""
-        fit, spread = self.solution, self.target.spread
-        constant = self.target.centre + spread * (fit.level - fit.slopes @ fit.means)
-        parts = []
-        for at in self.strongest:
-            each, name = self.predictors[at], layout.names[self.columns[at]]
-            if each.levels:
-                parts.append(f"+ an offset for each {name}")
-                continue
-            far = each.degree > 1 and abs(each.centre) > FAR_FROM_ZERO * each.spread
-            if layout[each.column].role == "date":
-                name = f"(days from 1970 to {name})"
-            if far:
-                name = f"({name} {_signed(-each.centre, 15)})"
-            standard = Polynomial([0 if far else -each.centre / each.spread, 1 / each.spread])
-            with np.errstate(over="ignore", invalid="ignore"):
-                powers = Polynomial([0, *spread * fit.slopes[self.owners == at]])(standard).coef
-                constant += powers[0]
-            for power, slope in enumerate(powers[1:], 1):
-                parts.append(f"{_signed(slope)} * {name}{f'^{power}' if power > 1 else ''}")
-        shown = [number(constant), *parts[:SHOWN_TERMS], *["+ ..."][: len(parts) > SHOWN_TERMS]]
-        return f"{layout.names[self.target.column]} = {' '.join(shown)}"
-
     def check(self, layout: Layout) -> None:
         variables = (self.target, *self.predictors)
         require_indices(np.array([each.column for each in variables]), len(layout))
@@ -141,10 +116,6 @@ class Curve:
         factor, sizes = self.squares.factor, (self.squares.rows, self.scale, self.critical)
         if not (np.isfinite(factor).all() and factor[0, 0] and all(size > 0 for size in sizes)):
             raise ValueError("a curve has no spread")
-
-
-def _signed(value: float, digits: int = 6) -> str:
-    return f"{'-' if value < 0 else '+'} {number(abs(value), digits)}"
 
 
 def _patterns(missing: Bools) -> Iterator[tuple[Ints | slice, Bools]]:

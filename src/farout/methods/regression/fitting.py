@@ -53,6 +53,8 @@ class Level:
     cells: int
     """How many values will be checked."""
     single: bool
+    unasked: bool
+    """No target was named, so nobody has vouched that a curve suits these columns."""
 
     @property
     def each(self) -> float:
@@ -99,7 +101,7 @@ def _robust_fit(sample: Floats, level: Level, starts: int, whole: Formula) -> Fi
     rows = formula.complete(sample[:, [each.column for each in variables]])
     response = formula.response(rows)
     floor = ROUNDING + EPSILON * abs(target.centre) / target.spread
-    trust = trusted(predictors, rows, response, starts, floor)
+    trust = trusted(predictors, rows, response, starts, floor, level.unasked)
     kept = rows[trust.kept]
     squares = formula.squares(kept)
     fit = squares.solve()
@@ -110,7 +112,8 @@ def _robust_fit(sample: Floats, level: Level, starts: int, whole: Formula) -> Fi
     curve = _curve(formula, squares, kept, scale, trust.freedom, level)
     usual = reach = curve.critical
     if level.alpha is None and level.single:
-        reach = max(usual, tail_reach(residuals[trust.telling] / curve.scale, level.each))
+        standard = residuals[trust.telling] / curve.scale
+        reach = max(usual, tail_reach(standard, level.each, level.unasked))
     curve = replace(curve, target=whole.target, predictors=whole.predictors, critical=reach)
     return Fit(curve, reach / usual)
 

@@ -1,6 +1,6 @@
 """The regression method: its options, its columns and what it says about the fit."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar, Literal
 
@@ -20,10 +20,11 @@ from farout.methods.protocol import (
 from farout.methods.regression.choice import Candidates
 from farout.methods.regression.curve import MOST_DEGREE
 from farout.methods.regression.fitted import Curves
-from farout.methods.regression.fitting import Fit, Formula, Level, plain_fits, robust_fits
+from farout.methods.regression.fitting import Formula, Level, plain_fits, robust_fits
+from farout.methods.regression.notes import fit_notes
 from farout.methods.regression.terms import Variable, complete
 from farout.tables.layout import Column, Layout, Role, match_names
-from farout.text import counted, listed, number
+from farout.text import listed
 
 # The sample for a robust fit: this many cells, within these bounds on its rows.
 SAMPLE_CELLS, FEWEST_SAMPLED, MOST_SAMPLED = 2_000_000, 2000, 20_000
@@ -31,7 +32,6 @@ SAMPLE_CELLS, FEWEST_SAMPLED, MOST_SAMPLED = 2_000_000, 2000, 20_000
 MOST_TERMS = 500
 # Up to this many terms, and with this many rows for each, all the other columns predict a target.
 ALL_FOR_ONE, ALL_FOR_EACH = (60, 2), (24, 5)
-SHOWN_EQUATIONS = 5
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,8 @@ class Regression(Method):
         layout = data.layout
         most = min(max(SAMPLE_CELLS // len(layout), FEWEST_SAMPLED), MOST_SAMPLED)
         sample = np.asfortranarray(data.sample(most).matrix)
-        formulas, skipped = [], []
+        formulas: list[Formula] = []
+        skipped: list[Formula] = []
         for formula in self._formulas(layout, sample):
             (formulas if _can_fit(formula, sample) else skipped).append(formula)
         short = listed([layout.names[formula.target.column] for formula in skipped])
@@ -105,12 +106,13 @@ class Regression(Method):
                 f"Too few complete rows in {layout.table} to fit a curve to {short}: it takes two "
                 "more than the curve has coefficients. Use fewer predictors or a lower degree."
             )
-        level = Level(self.alpha, data.rows * len(formulas), self.interval == "prediction")
+        single = self.interval == "prediction"
+        level = Level(self.alpha, data.rows * len(formulas), single, self.target is None)
         if self.robust:
             fits = robust_fits(formulas, sample, level)
         else:
             fits = plain_fits(formulas, data, sample, level)
-        notes = list(_notes(fits, layout, sample))
+        notes = list(fit_notes(fits, layout, sample))
         if skipped:
             notes.append(f"Too few complete rows to check {short}.")
         if self.robust and len(sample) < data.rows:
@@ -175,26 +177,3 @@ def _can_fit(formula: Formula, sample: Floats) -> bool:
         for each in formula.predictors
     )
     return bool(usable.sum() >= max(terms, 0) + 3)
-
-
-def _notes(fits: Sequence[Fit], layout: Layout, sample: Floats) -> Iterator[str]:
-    curves = [fit.curve for fit in fits]
-    constant = [curve for curve in curves if not curve.squares.deviations[-1]]
-    alone = [curve for curve in curves if not curve.predictors and curve not in constant]
-    related = [curve for curve in curves if curve.predictors and curve not in constant]
-    widened = [fit.curve for fit in fits if fit.widened > 1]
-    for curve in related[:SHOWN_EQUATIONS]:
-        scatter = number(curve.scale * curve.target.spread, 3)
-        yield f"{curve.equation(layout)}, with a residual standard deviation of {scatter}."
-    if len(related) > SHOWN_EQUATIONS:
-        yield f"Fitted {counted(len(related) - SHOWN_EQUATIONS, 'more curve')} like these."
-    for some, note in (
-        (constant, "Constant, so there is no curve to fit: {}."),
-        (alone, "No other column predicts {}, so each value is compared with the mean."),
-        (widened, "The scatter of {} has heavier tails than normal, so the interval is wider."),
-    ):
-        if some:
-            yield note.format(listed([layout.names[curve.target.column] for curve in some]))
-    used = sorted({column for curve in curves for column in curve.columns})
-    if gaps := [layout.names[at] for at in used if np.isnan(sample[:, at]).any()]:
-        yield f"A row that lacks {listed(gaps)} is judged from its other predictors, if it has any."

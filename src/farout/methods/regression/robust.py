@@ -42,7 +42,12 @@ class Trust(NamedTuple):
 
 
 def trusted(
-    predictors: Sequence[Variable], matrix: Floats, target: Floats, starts: int, floor: float
+    predictors: Sequence[Variable],
+    matrix: Floats,
+    target: Floats,
+    starts: int,
+    floor: float,
+    unasked: bool,
 ) -> Trust:
     """The rows that follow the majority's curve. All are complete; `target` is standardised."""
     values, codes, counts = np.unique(target, return_inverse=True, return_counts=True)
@@ -59,7 +64,9 @@ def trusted(
     kept[free], fit = _followers(predictors, matrix[free], target[free], starts, floor, step)
     kept[tied] = _distances(fit, terms[tied], target[tied]) <= _cut(fit, floor)
     explained = kept[tied].mean() > 0.5 and fit.scale < flat.scale
-    return _trust(kept, free, fit) if explained or tied.mean() < 0.5 else flat
+    # So common a value can be an error only in a minority, and in a target that the user named.
+    suspect = tied.mean() < 0.5 and not unasked
+    return _trust(kept, free, fit) if explained or suspect else flat
 
 
 def _is_rule(kept: Bools, codes: Ints) -> bool:

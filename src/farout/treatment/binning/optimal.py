@@ -14,6 +14,8 @@ from farout.errors import OptionError
 
 # The cells that each break starts with. Up to this many values, one round settles everything.
 FIRST_CELLS = 256
+# Steps across the range that also start cells. They resolve a long tail, where the cost lies.
+RANGE_CELLS = 256
 # The cells that survive number about sqrt(bins**3 * values), so this bounds time and memory.
 MOST_WORK = 2e14
 EPSILON = float(np.finfo(np.float64).eps)
@@ -34,11 +36,9 @@ def optimal_breaks(values: Floats, weights: Floats, bins: int) -> Ints:
     values = _conditioned(values, weights, bins)
     sums = frozen(running_sums(frozen(values), frozen(weights)))
     rounding = 8 * bins * EPSILON * sums[-1, 2]
-    step = -(-count // FIRST_CELLS)
-    cells = np.arange(1, count, step)
+    cells = _first_cells(values)
     low = np.concatenate([[0], np.tile(cells, bins - 1), [count]])
-    high = np.minimum(low + step, count) - 1
-    high[0], high[-1] = 0, count
+    high = np.concatenate([[0], np.tile(np.append(cells[1:], count) - 1, bins - 1), [count]])
     starts = np.concatenate([[0], 1 + len(cells) * np.arange(bins), [len(low)]])
     best, by_value = math.inf, True
     while True:
@@ -48,6 +48,16 @@ def optimal_breaks(values: Floats, weights: Floats, bins: int) -> Ints:
         best = min(best, cost)
         low, high, starts = _halved(values, low, high, starts, bounds <= best + rounding, by_value)
         by_value = not by_value
+
+
+def _first_cells(values: Floats) -> Ints:
+    """Where the cells start: each is short both in positions and in range."""
+    count = len(values)
+    if count <= FIRST_CELLS:
+        return np.arange(1, count)
+    by_position = np.linspace(1, count - 1, FIRST_CELLS).astype(np.int64)
+    by_range = np.searchsorted(values, np.linspace(values[0], values[-1], RANGE_CELLS))
+    return np.unique(np.clip(np.concatenate([by_position, by_range - 1, by_range]), 1, count - 1))
 
 
 def _halved(
