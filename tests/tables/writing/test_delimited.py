@@ -47,6 +47,44 @@ def test_blanking_the_only_cell_keeps_the_row(cleaned, tmp_path):
     assert open_path(tmp_path / "out.csv", Reading()).rows == 3
 
 
+def test_blanking_the_last_value_of_a_row_keeps_the_row(cleaned, tmp_path):
+    assert cleaned("x,y\n1,2\n,3\n4,5\n", {"y": {0: None, 1: None}}) == b"x,y\n1,\n,NA\n4,5\n"
+    assert open_path(tmp_path / "out.csv", Reading()).rows == 3
+
+
+def test_between_spaces_an_empty_cell_is_quoted(cleaned):
+    text, spaces = "x   y  z\n1   2  3\n4   5  6\n", Reading(separator=" ")
+    expected = b'x   y  z why\n1   ""  3 ""\n4   5  6 "too far"\n'
+    assert (
+        cleaned(text, {"y": {0: None}}, added={"why": [None, "too far"]}, reading=spaces)
+        == expected
+    )
+
+
+def test_an_encoding_is_kept_unless_writing_would_change_untouched_bytes(cleaned):
+    japanese = Reading(encoding="cp932")
+    text = "名前,x\n東京,1\n".encode("cp932")
+    assert cleaned(text, {"x": {0: 2}}, reading=japanese) == text.replace(b"1\n", b"2\n")
+    with pytest.raises(UnsafeEditError, match="other bytes"):
+        cleaned(text + b"\x87\x90,3\n", reading=japanese)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_in_many_parts_is_written_as_it_would_be_whole(
+    cleaned, monkeypatch, tmp_path, encoding
+):
+    rows = "".join(f'"é\n{row}",{row}.5\r\n' for row in range(200_000))
+    original = f"Title\r\n\r\na,x\r\n{rows}".encode(encoding)
+    changes = ({"x": {0: 1.25, 199_999: None}}, range(5, 199_000, 999), {"n": range(200_000)})
+    whole, log = cleaned(original, *changes), (tmp_path / "out.csv.changes.jsonl").read_bytes()
+    monkeypatch.setenv("FAROUT_MEMORY", "8")
+    assert len(open_path(tmp_path / "in.csv", Reading()).parts) > 2
+    assert cleaned(original, *changes) == whole
+    logs = log, (tmp_path / "out.csv.changes.jsonl").read_bytes()
+    before, after = ([line for line in each.splitlines() if b'"row"' in line] for each in logs)
+    assert before == after
+
+
 def test_dropping_takes_whole_records_and_leaves_blank_lines(cleaned):
     assert cleaned('a,x\n"p\nq",1\n\nr,2\ns,3', drop=[0, 2]) == b"a,x\n\nr,2\n"
 

@@ -115,3 +115,21 @@ def test_a_plain_pandas_file_keeps_its_index_without_pyarrow(
     written = treat(tmp_path / "in.parquet", tmp_path / "out.parquet", drop=[3])
     pd.testing.assert_frame_equal(pd.read_parquet(written.path), from_pandas[["n"]][:3])
     assert not written.notes
+
+
+def test_parts_with_different_categories_go_to_one_file(tmp_path, treat):
+    (parts := tmp_path / "parts").mkdir()
+    for kind in "ba":
+        pd.DataFrame({"kind": pd.Categorical([kind])}).to_parquet(parts / f"{kind}.parquet")
+    out = treat(parts, tmp_path / "out.parquet").path
+    assert pd.read_parquet(out)["kind"].tolist() == ["a", "b"]
+
+
+def test_what_a_conversion_leaves_behind_comes_back_on_undoing(tmp_path, treat):
+    original = ("Größen\n\na;x\n" + "p;1,50\n" * 30 + "q;oops\n").encode("utf-16")
+    (tmp_path / "in.csv").write_bytes(original)
+    written = treat(tmp_path / "in.csv", tmp_path / "out.parquet", drop=[0])
+    assert "could not be read" in written.notes[0]
+    assert undo(written.path, tmp_path / "back.csv").read_bytes() == original
+    restored = pl.read_parquet(undo(written.path, tmp_path / "back.parquet"))
+    assert restored["x"].to_list() == [1.5] * 30 + [None]

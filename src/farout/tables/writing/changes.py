@@ -21,8 +21,9 @@ def change_lines(patched: Patched, first_row: int, file: str | None) -> Iterator
     """The part's changes in the order of its rows. `file` is named if there are several."""
     frame, edits, drop = patched.frame, patched.edits, patched.patch.drop
     touched = np.zeros(frame.height, np.bool_)
-    for change in (drop, *edits.values()):
-        touched[change.rows] = True
+    touched[drop.rows] = True
+    for edit in edits.values():
+        touched[edit.rows] = True
     if not len(rows := np.flatnonzero(touched)):
         return
     lines = patched.part.lines(rows)

@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import hashlib
+from collections.abc import Sequence
 from io import BufferedIOBase
 from pathlib import Path
 from typing import cast
@@ -20,6 +21,7 @@ from farout.tables.writing.delimited import Delimited
 from farout.tables.writing.footer import Footer
 from farout.tables.writing.formats import FORMATS, extension, format_of, zipped
 from farout.tables.writing.json_lines import JsonLines
+from farout.tables.writing.original import KeepingOriginal
 from farout.tables.writing.text_file import Syntax, TextWriter
 from farout.tables.writing.unsafe import UnsafeEditError
 from farout.tables.writing.values import ValuesWriter
@@ -33,26 +35,40 @@ ONE_SPELLING = ("utf-8", "utf-16-le", "utf-16-be", "cp1252")
 """The usual encodings, each of which has only one way to write a character."""
 
 
-def writer_for(source: Source, file: int, part: int, out: Path, values_only: bool) -> Writer:
-    """The writer for the source's file of this number, which starts with this part."""
-    original = source.parts[part].path
-    same_ending = original is not None and extension(original) == extension(out)
-    if not values_only:
-        if isinstance(source, SheetSource) and _is_editable(source, out):
+def writer_for(
+    source: Source, parts: range, file: int | None, out: Path, values_only: bool
+) -> Writer:
+    """The writer for these parts, which make up the source's `file`, or None if several files."""
+    paths = list(dict.fromkeys(path for at in parts if (path := source.parts[at].path)))
+    same_ending = bool(paths) and extension(paths[0]) == extension(out)
+    if isinstance(source, SheetSource):
+        if not values_only and _is_editable(source, out):
             return _sheet_writer(source)
-        if isinstance(source, TextSource | JsonSource):
-            text = source.files[file]
-            if same_ending or _stays_text(source, text, out):
-                return _text_writer(source, text, zipped(out))
-    stored = source.format if isinstance(source, ColumnarSource) else None
-    # Parts that Hive writes have no extension at all.
-    format = stored.removesuffix("-stream") if stored and same_ending else format_of(out)
+        return KeepingOriginal(_values_writer(source, format_of(out), out), _sheet_writer(source))
+    if isinstance(source, TextSource | JsonSource) and file is not None:
+        text = source.files[file]
+        in_kind = _text_writer(source, text, zipped(out))
+        if not values_only and (same_ending or _stays_text(source, text, out)):
+            _refuse_respelling(text.parts[0].block.content)
+            return in_kind
+        if source.notes:
+            return KeepingOriginal(_values_writer(source, format_of(out), out), in_kind)
+    if isinstance(source, ColumnarSource):
+        # Parts that Hive writes have no extension at all.
+        format = source.format.removesuffix("-stream") if same_ending else format_of(out)
+        return _values_writer(source, format, out, paths if source.format == "parquet" else [])
+    return _values_writer(source, format_of(out), out)
+
+
+def _values_writer(
+    source: Source, format: str, out: Path, parquet: Sequence[Path] = ()
+) -> ValuesWriter:
     schema = pl.Schema(source.schema)
     if format == "xlsx":
         refuse_oversize(source.rows, len(schema))
     if objects := [name for name, dtype in schema.items() if dtype == pl.Object]:
         raise OutputError(f'Column "{objects[0]}" holds Python objects, which no file can store.')
-    footer = Footer.of(original, schema) if stored == "parquet" and original else Footer()
+    footer = Footer.of(parquet, schema) if parquet else Footer()
     return ValuesWriter(format=format, gzipped=zipped(out), schema=schema, footer=footer)
 
 
@@ -75,8 +91,6 @@ def _is_editable(source: SheetSource, out: Path) -> bool:
 
 
 def _text_writer(source: TextSource | JsonSource, text: TextFile, gzipped: bool) -> TextWriter:
-    if text.encoding not in ONE_SPELLING:
-        _refuse_respelling(text.parts[0].block.content)
     syntax: Syntax = JsonLines()
     if isinstance(source, TextSource):
         syntax = Delimited(
@@ -101,7 +115,6 @@ def _text_writer(source: TextSource | JsonSource, text: TextFile, gzipped: bool)
 def _sheet_writer(source: SheetSource) -> SheetWriter:
     return SheetWriter(
         stored=source.stored,
-        stamp=source.stamp,
         sheet=source.sheet,
         header=source.header,
         columns=source.columns,
@@ -112,6 +125,8 @@ def _sheet_writer(source: SheetSource) -> SheetWriter:
 
 def _refuse_respelling(content: Content) -> None:
     """Some encodings, such as cp932, have two codes for one character, and write only one."""
+    if content.encoding in ONE_SPELLING:
+        return
     again, encoder = hashlib.sha256(content.bom), codecs.getincrementalencoder(content.encoding)()
     decoder = codecs.getincrementaldecoder("utf-8")()
     for block in content.blocks():

@@ -2,15 +2,17 @@
 
 import base64
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
 ARROW_SCHEMA = "ARROW:schema"
 SPARK_SCHEMA = "org.apache.spark.sql.parquet.row.metadata"
+ROWS_AT_ONCE = 1_000_000
+"""Every batch repeats the dictionary, so batches are long."""
 LEFT_OUT = (
     "pandas will not see this file's index and column types, since carrying them over needs the "
     '"pandas" extra: install farout[pandas].'
@@ -24,13 +26,13 @@ class Footer:
     """The categories of each dictionary column in their order, which Polars does not keep."""
 
     @classmethod
-    def of(cls, path: Path, schema: pl.Schema) -> "Footer":
-        with path.open("rb") as file:
+    def of(cls, paths: Sequence[Path], schema: pl.Schema) -> "Footer":
+        with paths[0].open("rb") as file:
             metadata = pl.read_parquet_metadata(file)
         names = [name for name, dtype in schema.items() if dtype == pl.Categorical]
-        if not (names and find_spec("pyarrow")):
+        if not (names and metadata.keys() - {ARROW_SCHEMA} and find_spec("pyarrow")):
             return cls(metadata)
-        return cls(metadata, _categories(path, names))
+        return cls(metadata, _categories(paths, names))
 
     def dress(
         self, table: pl.LazyFrame, original: pl.Schema
@@ -69,7 +71,9 @@ class Footer:
             and all(d.is_integer() or d.is_float() or d in plain for d in schema.values())
         )
 
-    def _arrow_schema(self, table: pl.LazyFrame, unchanged: set[str], metadata: Any) -> str:
+    def _arrow_schema(
+        self, table: pl.LazyFrame, unchanged: set[str], metadata: dict[str, str]
+    ) -> str:
         import pyarrow as pa
 
         fields = {f.name: f for f in pl.DataFrame(schema=table.collect_schema()).to_arrow().schema}
@@ -81,16 +85,17 @@ class Footer:
         return base64.b64encode(pa.schema(fields.values(), metadata).serialize()).decode()
 
 
-def _categories(path: Path, names: list[str]) -> dict[str, list[str]]:
+def _categories(paths: Sequence[Path], names: list[str]) -> dict[str, list[str]]:
     import pyarrow.parquet as pq
 
-    found: dict[str, dict[str, None]] = {}
-    with pq.ParquetFile(path) as file:
-        for batch in file.iter_batches(columns=names):
-            for name, column in zip(batch.schema.names, batch.columns, strict=True):
-                words = column.dictionary_encode().dictionary.drop_null().to_pylist()
-                found.setdefault(name, {}).update(dict.fromkeys(words))
-    return {name: list(words) for name, words in found.items()}
+    found: dict[str, dict[str, None]] = {name: {} for name in names}
+    for path in paths:
+        with pq.ParquetFile(path) as file:
+            for batch in file.iter_batches(ROWS_AT_ONCE, columns=names):
+                for name, words in found.items():
+                    dictionary = batch[name].dictionary_encode().dictionary
+                    words.update(dict.fromkeys(dictionary.drop_null().to_pylist()))
+    return {name: list(words) for name, words in found.items() if words}
 
 
 def _pandas_without(described: str, retyped: set[str]) -> str:

@@ -1,6 +1,8 @@
 """The formats that can be written, and which one a file's name asks for."""
 
 import gzip
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, Literal, cast
 
@@ -45,8 +47,12 @@ def format_of(path: Path) -> str:
     return format
 
 
-def open_bytes(path: Path, mode: Literal["rb", "wb"], gzipped: bool) -> BinaryIO:
-    """The file's content. A gzip header gets no time, so that equal tables give equal files."""
-    if gzipped:
-        return cast(BinaryIO, gzip.GzipFile(path, mode, GZIP_LEVEL, mtime=0))
-    return path.open(mode)
+@contextmanager
+def open_bytes(path: Path, mode: Literal["rb", "wb"], gzipped: bool) -> Iterator[BinaryIO]:
+    """The file's content. Gzip's header gets no name or time, so equal tables give equal files."""
+    with path.open(mode) as file:
+        if not gzipped:
+            yield file
+            return
+        with gzip.GzipFile("", mode, GZIP_LEVEL, file, mtime=0) as content:
+            yield cast(BinaryIO, content)

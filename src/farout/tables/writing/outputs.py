@@ -16,12 +16,11 @@ from farout.tables.writing.choice import writer_for
 from farout.tables.writing.formats import FORMATS, extension, zipped
 from farout.tables.writing.log import log_beside, previous_log
 from farout.tables.writing.publishing import refuse_as_folder, refuse_foreign_content
-from farout.tables.writing.values import ValuesWriter
 from farout.tables.writing.writer import Writer
 
 VALUES_ALONE = (
-    "{} holds the table's values as they were read. Titles, totals, formats, other sheets and "
-    "cells that could not be read are only in the original."
+    "{} holds the table's values as they were read, without any titles, totals, formats, other "
+    "sheets or cells that could not be read."
 )
 
 
@@ -44,25 +43,20 @@ def plan_outputs(source: Source, out: Path, values_only: bool = False) -> Plan:
     """Decide what to write. Raises if `out` will not do, so it can be asked before long work."""
     root = source.folder if isinstance(source, FileSource) else None
     origins = [_under(root, part.path) for part in source.parts]
-    files = [list(run) for _, run in groupby(range(len(origins)), origins.__getitem__)]
     folder = root is not None and (out.is_dir() or not _names_a_table(out))
     _refuse_bad_place(source, out, folder)
-    if folder:
-        names = [str(origins[parts[0]]) for parts in files]
-        outputs = [
-            Output(
-                name,
-                range(parts[0], parts[-1] + 1),
-                writer_for(source, at, parts[0], Path(name), values_only),
-            )
-            for at, (name, parts) in enumerate(zip(names, files, strict=True))
-        ]
-    else:
-        writer = writer_for(source, 0, 0, out, values_only or len(files) > 1)
-        outputs = [Output(out.name, range(len(origins)), writer)]
-    text = isinstance(source, TextSource | JsonSource)
-    skips = isinstance(source, SheetSource) or (text and source.notes)
-    reduced = skips and isinstance(outputs[0].writer, ValuesWriter)
+    runs = [list(run) for _, run in groupby(range(len(origins)), origins.__getitem__)]
+    files = [range(run[0], run[-1] + 1) for run in runs]
+    outputs = []
+    for at, parts in enumerate(files if folder else [range(len(origins))]):
+        name = str(origins[parts[0]]) if folder else out.name
+        file = at if parts == files[at] else None
+        outputs.append(
+            Output(name, parts, writer_for(source, parts, file, Path(name), values_only))
+        )
+    skipped = isinstance(source, TextSource | JsonSource) and source.notes
+    converted = outputs[0].writer.describe()["kind"] == "values"
+    reduced = converted and (skipped or isinstance(source, SheetSource))
     return Plan(outputs, folder, origins, [VALUES_ALONE.format(out.name)] if reduced else [])
 
 

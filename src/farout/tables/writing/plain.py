@@ -1,6 +1,7 @@
 """Columns made plain enough for formats that hold only numbers, dates and text."""
 
 import polars as pl
+from polars.datatypes import DataTypeClass
 
 from farout.tables.source import unnamed
 
@@ -42,7 +43,7 @@ def as_json(column: pl.Series) -> pl.Series:
     return records.str.strip_prefix('{"v":').str.strip_suffix("}")
 
 
-def _hexed(values: pl.Expr, dtype: pl.DataType | type[pl.DataType]) -> pl.Expr:
+def _hexed(values: pl.Expr, dtype: pl.DataType | DataTypeClass) -> pl.Expr:
     if not _holds_bytes(dtype):
         return values
     if isinstance(dtype, pl.List | pl.Array):
@@ -56,7 +57,7 @@ def _hexed(values: pl.Expr, dtype: pl.DataType | type[pl.DataType]) -> pl.Expr:
     return values.bin.encode("hex")
 
 
-def _holds_bytes(dtype: pl.DataType | type[pl.DataType]) -> bool:
+def _holds_bytes(dtype: pl.DataType | DataTypeClass) -> bool:
     if isinstance(dtype, pl.List | pl.Array):
         return _holds_bytes(dtype.inner)
     if isinstance(dtype, pl.Struct):

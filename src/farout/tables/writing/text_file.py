@@ -71,11 +71,20 @@ class TextWriter:
     def join(self, pieces: Sequence[Path], file: Path) -> Path:
         return concatenate(pieces, file, self.gzipped)
 
+    def original(self, patched: Patched) -> bytes:
+        """The bytes that the part's piece would have if nothing changed."""
+        encoded = _recoded(b"".join(self._text(patched)), "utf-8", self.encoding)
+        return self.bom + encoded if patched.first else encoded
+
+    def _text(self, patched: Patched) -> tuple[bytes, bytes, bytes]:
+        """The part's text, between the file's head and foot if it borders them."""
+        raw = cast(TextPart, patched.part).raw()
+        return self.above if patched.first else b"", raw, self.below if patched.last else b""
+
     def _replacements(self, patched: Patched) -> tuple[bytes, list[Replacements]]:
-        """The part's text, with the file's head or foot if it borders them, and its changes."""
         part, patch = cast(TextPart, patched.part), patched.patch
-        above, below = self.above if patched.first else b"", self.below if patched.last else b""
-        raw, added = part.raw(), [] if patch.added is None else patch.added.columns
+        above, raw, below = self._text(patched)
+        added = [] if patch.added is None else patch.added.columns
         found = self.syntax.above(above, added) if added and above else []
         if patched.frame.height and (added or patched.changes_values):
             records = part.records(raw)

@@ -59,7 +59,7 @@ def write_treated(
     `patchers[i]` gives the patch for the rows of `source.parts[i]`, and `about` goes in the log's
     header. All reading and writing of data is work for `mapper`, which returns only file names.
     """
-    out = Path(out)
+    out = Path(out).expanduser()
     plan = plan_outputs(source, out, values_only)
     with staging(out) as folder:
         done = iter(list(mapper(_write_piece, _tasks(source, plan, patchers, folder), "Writing")))

@@ -11,6 +11,7 @@ from farout.errors import FaroutError, FormatError, InputError, OptionError, Out
 from farout.tables.writing import log as logs
 from farout.tables.writing.atomic import atomically, refuse_same, staging
 from farout.tables.writing.formats import FORMATS, extension, format_of, open_bytes, zipped
+from farout.tables.writing.packing import unpack_bytes
 from farout.tables.writing.publishing import refuse_as_folder, settle_folder
 from farout.tables.writing.text_file import restore_text
 from farout.tables.writing.values_back import restore_values
@@ -34,8 +35,8 @@ def undo(cleaned: str | Path, restored: str | Path, *, log: str | Path | None = 
     format, come back value for value. `log` is the change log, if it is not beside `cleaned`.
     A file that was edited after it was written is refused.
     """
-    cleaned, restored = Path(cleaned), Path(restored)
-    log = logs.current_log(cleaned) if log is None else Path(log)
+    cleaned, restored = Path(cleaned).expanduser(), Path(restored).expanduser()
+    log = logs.current_log(cleaned) if log is None else Path(log).expanduser()
     header = _checked_header(cleaned, log)
     files = logs.files_of(cleaned, header)
     for path in (cleaned, log, *files.values()):
@@ -95,23 +96,28 @@ def _restore(
     """Restore one file. If the user has named it, its name says the format and compression."""
     undos = (record["undo"] for record in islice(records, output["pieces"]))
     gzipped = zipped(to) if rename else output.get("gzip", False)
-    if output["kind"] == "values":
+    original = output["type"] if output["kind"] != "values" else output.get("original")
+    as_it_was = original is not None and (not rename or _suits(to, original))
+    if output["kind"] == "values" and not as_it_was:
         format = format_of(to) if rename else output["type"]
         restore_values(cleaned, output, undos, to, format, gzipped)
-        return
-    if rename:
-        _refuse_other_format(to, output["type"])
-    if output["kind"] == "workbook":
-        restore_workbook(cleaned, next(undos), to)
+    elif not as_it_was:
+        raise OptionError(
+            f'The original comes back as it was, a .{original} file, so "{to.name}" would be '
+            f"misnamed. End the name in .{original}."
+        )
+    elif output["kind"] == "workbook":
+        (only,) = undos
+        restore_workbook(cleaned, only, to)
     else:
         with open_bytes(to, "wb", gzipped) as file:
-            restore_text(cleaned, output, undos, file)
+            if output["kind"] == "text":
+                restore_text(cleaned, output, undos, file)
+            else:
+                file.writelines(unpack_bytes(each["original"]) for each in undos)
 
 
-def _refuse_other_format(to: Path, format: str) -> None:
-    asked = FORMATS.get(extension(to), format).replace("tsv", "csv")
-    if asked != format or (zipped(to) and format == "xlsx"):
-        raise OptionError(
-            f'The original comes back as it was, a .{format} file, so "{to.name}" would be '
-            f"misnamed. End the name in .{format}."
-        )
+def _suits(path: Path, format: str) -> bool:
+    """Whether the name promises no other format. Delimited text counts as one format."""
+    asked = FORMATS.get(extension(path), format).replace("tsv", "csv")
+    return asked == format and not (zipped(path) and format == "xlsx")

@@ -60,7 +60,7 @@ class ValuesWriter:
             return concatenate(pieces, file, self.gzipped)
         if len(pieces) == 1:
             return pieces[0]
-        self.sink(pl.scan_ipc(pieces, glob=False, hive_partitioning=False), file)
+        self.sink(pl.scan_ipc(list(pieces), glob=False, hive_partitioning=False), file)
         return file
 
     def sink(self, table: pl.LazyFrame, file: Path) -> None:
@@ -78,8 +78,9 @@ def from_text(text: bytes, format: str, schema: pl.Schema, width: int) -> dict[s
     try:
         if format == "jsonl":
             return pl.read_ndjson(text, schema=wanted, ignore_errors=True).to_dict()
-        names = [*schema, *[None] * (width - len(schema))]
-        types = {str(at): wanted.get(name, pl.String()) for at, name in enumerate(names)}
+        types = {str(at): pl.String() for at in range(width)} | {
+            str(at): wanted[name] for at, name in enumerate(schema) if name in wanted
+        }
         separator = SEPARATORS[format]
         rows = pl.read_csv(
             text, has_header=False, separator=separator, schema=types, ignore_errors=True

@@ -21,7 +21,7 @@ def restore_values(
 ) -> None:
     schema = unpack_frame(output["schema"]).schema
     with tempfile.TemporaryDirectory(dir=to.parent) as folder:
-        pieces = []
+        pieces: list[Path] = []
         for columns, undo in _treated_parts(cleaned, output, schema, undos):
             pieces.append(Path(folder, str(len(pieces))))
             _original(columns, undo, schema).write_ipc(pieces[-1])

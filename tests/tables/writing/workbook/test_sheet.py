@@ -47,5 +47,6 @@ def test_a_refused_drop_works_as_values_only(tmp_path, table, treat):
     assert list(tmp_path.iterdir()) == [table]
     written = treat(table, tmp_path / "out.xlsx", drop=[4], values_only=True)
     assert pl.read_excel(written.path)["x"].to_list() == [0.5, 1.5, 2.5, 3.5]
-    assert "only in the original" in written.notes[0]
-    assert pl.read_excel(undo(written.path, tmp_path / "back.xlsx")).height == 5
+    assert "without any titles" in written.notes[0]
+    assert undo(written.path, tmp_path / "back.xlsx").read_bytes() == table.read_bytes()
+    assert pl.read_csv(undo(written.path, tmp_path / "back.csv")).height == 5

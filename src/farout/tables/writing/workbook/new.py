@@ -41,7 +41,9 @@ def write_workbook(table: pl.LazyFrame, path: Path) -> None:
             if name != SHEET:
                 book.writestr(name, package.read(name))
         before, _, rest = package.read(SHEET).partition(b"<sheetData>")
-        with book.open(SHEET, "w") as sheet:
+        # Only for a sheet that may pass 2 GB, since older readers do not know the larger zip.
+        huge = 100 * frame.height * frame.width + 7 * frame.estimated_size() > zipfile.ZIP64_LIMIT
+        with book.open(SHEET, "w", force_zip64=huge) as sheet:
             sheet.write(before + b"<sheetData>")
             sheet.writelines(_rows(frame, styles))
             sheet.write(rest[rest.index(b"</sheetData>") :])

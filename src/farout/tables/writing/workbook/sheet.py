@@ -1,6 +1,8 @@
 """A treated sheet written back into its workbook, and the workbook restored."""
 
+import io
 import zipfile
+import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,11 +10,11 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from farout.errors import InputError
 from farout.tables.reading.content import Stored
 from farout.tables.reading.numbers import NumberStyle
 from farout.tables.writing.packing import pack_bytes, unpack_bytes
 from farout.tables.writing.plain import for_cells
+from farout.tables.writing.unsafe import UnsafeEditError
 from farout.tables.writing.workbook.cells import contents
 from farout.tables.writing.workbook.editing import SheetChanges, edit_workbook
 from farout.tables.writing.workbook.package import Package, copy_package
@@ -27,7 +29,6 @@ STALE_FORMULAS = (
 @dataclass(frozen=True, kw_only=True)
 class SheetWriter:
     stored: Stored
-    stamp: tuple[int, int]
     sheet: str
     header: int | None
     columns: Mapping[str, int]
@@ -40,20 +41,25 @@ class SheetWriter:
         return {"kind": "workbook", "type": "xlsx"}
 
     def write(self, patched: Patched, piece: Path) -> tuple[Record, list[str]]:
-        if self.stored.stamp() != self.stamp:
-            raise InputError(f"{self.stored.name} has changed since it was read. Run this again.")
-        with self.stored.open() as stream, zipfile.ZipFile(stream) as archive:
-            package = Package(archive)
-            stale = edit_workbook(package, self._changes(patched))
-            package.save(piece)
-            originals = {name: pack_bytes(archive.read(name)) for name in package.changed}
-            undo = {"parts": archive.namelist(), "originals": originals}
+        try:
+            with zipfile.ZipFile(io.BytesIO(self.original(patched))) as archive:
+                package = Package(archive)
+                stale = edit_workbook(package, self._changes(patched))
+                package.save(piece)
+                originals = {name: pack_bytes(archive.read(name)) for name in package.changed}
+        except (KeyError, zipfile.BadZipFile, zlib.error) as error:
+            raise UnsafeEditError(f"Part of {self.stored.name} is damaged ({error}).") from error
+        undo = {"parts": archive.namelist(), "originals": originals}
         notes = [STALE_TOTALS] if self.totals and patched.changes_values else []
         return undo, [*notes, STALE_FORMULAS] if stale else notes
 
     def join(self, pieces: Sequence[Path], file: Path) -> Path:
         (whole,) = pieces
         return whole
+
+    def original(self, patched: Patched) -> bytes:
+        with self.stored.open() as stream:
+            return stream.read()
 
     def _changes(self, patched: Patched) -> SheetChanges:
         lines = patched.part.lines(np.arange(patched.frame.height))
