@@ -77,7 +77,12 @@ class Content:
             if self.stored.stamp() != self.stamp:
                 raise InputError(f"{self.name} has changed since it was read. Run this again.")
             if self.packed:
-                return b"".join(self.blocks())[start:stop]
+                text = bytearray()
+                for block in self.blocks():
+                    text += block
+                    if len(text) >= stop:
+                        break
+                return bytes(memoryview(text)[start:stop])
             with self.unpacked.open("rb") if self.unpacked else self.stored.open() as stream:
                 stream.seek(start if self.unpacked else start + len(self.bom))
                 return stream.read(stop - start)
@@ -86,8 +91,10 @@ class Content:
         decoder = codecs.getincrementaldecoder(self.encoding)()
         with _unzipped(self.stored, self.gzipped) as stream:
             stream.read(len(self.bom))
-            while block := stream.read(2 * LONGEST_ROW):
-                if len(block) > LONGEST_ROW and b"\n" not in block and b"\r" not in block:
+            unbroken = 0
+            while block := stream.read(MEGABYTE):
+                unbroken = 0 if b"\n" in block or b"\r" in block else unbroken + len(block)
+                if unbroken > 2 * LONGEST_ROW:
                     raise long_row(self.name)
                 yield block if self.encoding == "utf-8" else decoder.decode(block).encode()
         yield decoder.decode(b"", final=True).encode()

@@ -22,7 +22,7 @@ def dialect_of(head: bytes, separator: str | None) -> Dialect:
     values = [bool(spelling_of(line.strip()) or is_date(line.strip())) for line in lines]
     if len(lines) > 1 and "," not in lines[0] and sum(values[1:]) > 0.8 * len(lines[1:]):
         # One column under its name, so a comma belongs to a number.
-        return _single_column(head, line_end, ";\t|")
+        return _single_column(head, line_end)
     fits = {
         each: _fit(_rows(head, Dialect(each, line_end)))
         for each in SEPARATORS
@@ -32,7 +32,7 @@ def dialect_of(head: bytes, separator: str | None) -> Dialect:
         return Dialect(max(fits, key=fits.__getitem__), line_end)
     if _spaced(_rows(head, Dialect(" ", line_end))):
         return Dialect(" ", line_end)
-    return _single_column(head, line_end, ",;\t|")
+    return _single_column(head, line_end)
 
 
 def _line_end(head: bytes) -> str:
@@ -72,7 +72,7 @@ def _spaced(rows: list[list[str]]) -> bool:
     return width > 1 and min(count, numbers + 1) > 0.8 * len(rows)
 
 
-def _single_column(head: bytes, line_end: str, separators: str) -> Dialect:
+def _single_column(head: bytes, line_end: str) -> Dialect:
     """A separator that the file does not use."""
-    unused = (each for each in separators if each.encode() not in head)
-    return Dialect(next(unused, separators[0]), line_end)
+    unused = (each for each in ",;\t|" if each.encode() not in head)
+    return Dialect(next(unused, ";"), line_end)

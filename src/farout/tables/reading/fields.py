@@ -129,9 +129,7 @@ class DelimitedChunk(Chunk):
 
 
 def _with_lines(cells: Cells, records: Records) -> Cells:
-    consecutive = not len(records) or records.lines[-1] == len(records) - 1
-    lines = None if consecutive else records.lines
-    return replace(cells, lines=lines, line_count=records.line_count)
+    return replace(cells, lines=records.offsets, line_count=records.line_count)
 
 
 def _empty(column: pl.Series) -> pl.Series:
@@ -189,4 +187,5 @@ def _marked(data: bytes, records: Records, separator: str, line_end: str) -> byt
     codes[records.ends] = ord(line_end)
     edges = np.column_stack([records.starts, records.ends + 1]).ravel()
     lengths = np.diff(edges, prepend=0, append=len(codes))
-    return codes[np.repeat(np.arange(len(lengths)) % 2 == 1, lengths)].tobytes()
+    kept: Bools = np.repeat(np.arange(len(lengths)) % 2 == 1, lengths)
+    return codes[kept].tobytes()

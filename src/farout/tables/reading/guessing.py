@@ -15,6 +15,7 @@ from farout.tables.reading.spelling import (
     MISSING_TEXT,
     date_format,
     examples,
+    may_scale,
     spelling_of,
 )
 from farout.text import listed
@@ -53,14 +54,21 @@ class _Evidence:
 
     @cached_property
     def numbers(self) -> Spellings:
-        return [(each, count) for each, count in self.spellings if each.unit in ("", self.unit)]
+        return [
+            (each, count)
+            for each, count in self.spellings
+            if each.unit == self.unit
+            or (not each.unit and (not may_scale(self.unit) or not each.digits.strip("0.,")))
+        ]
 
     def mostly(self, count: int) -> bool:
         return count > 0 and not too_many_strays(self.filled - count, self.filled)
 
     @cached_property
     def numeric(self) -> bool:
-        return self.mostly(sum(count for _, count in self.numbers))
+        # 50-, 55-, 60- are age bands, not negatives with a trailing sign.
+        bands = all(each.after == "-" and each.digits.isdecimal() for each, _ in self.numbers)
+        return not bands and self.mostly(sum(count for _, count in self.numbers))
 
     def undecided(self, mark: str) -> int:
         """The count of cells such as 1,234, whose one mark could be either kind."""
@@ -154,10 +162,10 @@ def _other_kind(column: _Evidence) -> Kind:
         return _date_kind(column, tuple(dict.fromkeys(form for form, _ in formats)))
     if any(cell == "+" for cell, _ in written):
         return Kind("text", missing=tuple(each for each in MISSING_TEXT if each != "-"))
-    units = sorted({each.unit for each, _ in column.spellings if each.unit})
+    units = sorted({each.unit or "none" for each, _ in column.spellings})
     if 1 < len(units) <= 6 and column.mostly(sum(count for _, count in column.spellings)):
         return Kind("text", note=f"it mixes units ({listed(units)})")
-    if 2 * sum(count for _, count in column.numbers) > column.filled:
+    if column.filled / 2 < sum(count for _, count in column.numbers) < column.filled:
         word = next(cell for cell, _ in written if spelling_of(cell) not in dict(column.numbers))
         return as_text(word)
     return Kind("text")

@@ -66,7 +66,7 @@ def _find(rows: Sequence[Row], valued: Valued) -> tuple[int, bool]:
             records, widest_record = records + 1, max(widest_record, row.reach)
             continue
         # Rows such as "Year, 2024" may stand above a header that is wider or set apart.
-        apart = at > 0 and row.line > rows[at - 1].last_line + 1 and 2 * records <= at
+        apart = at > 0 and row.line > rows[at - 1].last_line + 1 and records <= max(1, (at - 1) / 2)
         fits = words and 2 * row.filled >= used and (apart or row.reach > widest_record)
         if fits and not (best and _is_units(row, valued, known=True)):
             remark = row.cells[0].startswith("#") or row.cells[0].endswith(":")
@@ -134,7 +134,8 @@ def _told_apart(labels: list[str], upper: Row, lower: Row) -> list[str]:
     """The labels, with blank and repeated ones made of both rows. A group's name is written
     once, over the first of its columns."""
     counts = Counter(labels)
-    groups = accumulate(map(upper.cell, range(len(labels))), lambda last, cell: cell or last)
+    written = [upper.cell(at) for at in range(len(labels))]
+    groups = accumulate(written, lambda last, cell: cell or last)
     return [
         f"{group} {lower.cell(at)}".strip()
         if (not label or counts[label] > 1) and (upper.cell(at) or lower.cell(at))

@@ -38,8 +38,7 @@ class JsonChunk(Chunk):
         records = self.records(data)
         frame = self._parse(data, self.schema and {name: self.schema[name] for name in kinds})
         columns = {column.name: column.alias("") for column in frame}
-        lines = None if records.line_count == len(records) else records.lines
-        return Cells(columns, len(records), records.line_count, lines)
+        return Cells(columns, len(records), records.line_count, records.offsets)
 
     def first_rows(self) -> pl.DataFrame:
         """With the types that suit every row of the chunk."""

@@ -14,6 +14,7 @@ from farout.tables.reading.spelling import (
     SIGNS,
     Spelling,
     digits_pattern,
+    may_scale,
     signed_pattern,
 )
 
@@ -45,11 +46,13 @@ class NumberStyle:
         """Null where a cell is no such number. Int64 if `whole` is asked for and is true."""
         dtype = pl.Int64 if whole else pl.Float64
         values = self._undressed(cells).cast(dtype, strict=False)
-        if values.null_count() == cells.null_count():
-            return values
-        rest = (values.is_null() & cells.is_not_null()).arg_true()
-        more = self._parsed_in_full(cells.gather(rest), whole)
-        return values.cast(more.dtype).scatter(rest, more)
+        if values.null_count() > cells.null_count():
+            rest = (values.is_null() & cells.is_not_null()).arg_true()
+            more = self._parsed_in_full(cells.gather(rest), whole)
+            values = values.cast(more.dtype).scatter(rest, more)
+        if may_scale(self.unit):
+            return values.set(~cells.str.contains(self.unit, literal=True) & (values != 0), None)
+        return values
 
     def _undressed(self, cells: pl.Series) -> pl.Series:
         """The usual cell as a plain number, by literal edits that cannot change a value."""

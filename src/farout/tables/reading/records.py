@@ -44,6 +44,11 @@ class Records:
     def __len__(self) -> int:
         return len(self.starts)
 
+    @property
+    def offsets(self) -> Ints | None:
+        """The lines, or None if they are simply 0, 1, 2 and so on."""
+        return self.lines if len(self) and self.lines[-1] >= len(self) else None
+
     def take(self, rows: Ints | Bools | slice) -> "Records":
         each = ("starts", "ends", "stops", "lines", "widths", "firsts")
         return replace(self, **{name: getattr(self, name)[rows] for name in each})

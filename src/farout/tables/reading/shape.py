@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from farout.errors import InputError
+from farout.errors import InputError, OptionError
 from farout.tables.reading.foot import foot_of
 from farout.tables.reading.header import Heading, heading_of
 from farout.tables.reading.limits import check_columns
@@ -37,10 +37,12 @@ def shape_of(
     name: str,
     place: str = "line",
     row_names: bool = False,
+    width: int = 1,
 ) -> Shape:
     """`head` and `tail` are rows that are not empty; `complete` says that none lies between.
 
-    With `row_names`, a header may lack its first field, as when R writes a table.
+    With `row_names`, a header may lack its first field, as when R writes a table. `width`
+    is the number of fields known to be in use somewhere.
     """
     if not head:
         raise InputError(f"{name} is empty.")
@@ -49,10 +51,13 @@ def shape_of(
     rows = [*heading.data, *tail]
     if reading.footer is None:
         below, totals = foot_of(rows, complete)
+    elif reading.footer > len(tail) and not complete:
+        raise OptionError(f"footer can be at most {len(tail)} for {name}, not {reading.footer}.")
     else:
         below, totals = min(reading.footer, len(rows)), None
     records, foot = rows[: len(rows) - below], rows[len(rows) - below :]
     labels, fields = _labels(heading, records, row_names)
+    labels += [""] * (width - len(labels))
     names = _unique(labels)
     whole = [row.cells for row in records if row.reach <= len(names) <= len(row.cells)]
     columns = zip(*whole, strict=False) if whole else [()] * len(names)
@@ -60,7 +65,7 @@ def shape_of(
     return Shape(
         names=names,
         unnamed=frozenset(new for new, label in zip(names, labels, strict=True) if not label),
-        fields=fields,
+        fields=max(fields, len(names)),
         header=heading.header,
         last_above=above[-1] if above else None,
         first_below=foot[0] if foot else None,
@@ -79,8 +84,8 @@ def _labels(heading: Heading, records: Sequence[Row], row_names: bool) -> tuple[
     if labels and row_names and used == fields == len(labels) + 1:
         return ["", *labels], fields
     named = max((at + 1 for at, label in enumerate(labels) if label), default=0)
-    width = max(named, min(used, len(labels)) if labels else used, 1)
-    return (labels + [""] * width)[:width], max(fields, width)
+    width = max(named, min(used, len(labels)) if labels else used)
+    return (labels + [""] * width)[:width], fields
 
 
 def _unique(labels: Sequence[str]) -> list[str]:

@@ -21,7 +21,9 @@ CURRENCY = re.compile(
     r"(?:US|AU|NZ|HK|[ACRS])?\$|[¢£¤¥₠-₿]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN"
     r"|CZK|BRL|MXN|ZAR|(?:kr|Fr|Rs)\.?|zł|Kč"
 )
-_UNIT = re.compile(r"[%‰]|(?!(?:st|nd|rd|th)$)(?:[^\W\d_]|°)(?:[^\W\d_]|[°/·]){0,11}[23]?\.?")
+_UNIT = re.compile(
+    r"[%‰]|(?!(?:st|nd|rd|th)$)(?:[^\W\d_]|°)(?:[^\W\d_]|[°/·]){0,11}(?:(?<=[mt])[23])?\.?"
+)
 _PARTS = re.compile(
     rf"([^0-9]*?)((?:[0-9](?:[0-9.,{GROUP_MARKS}]*[0-9])?|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?)(.*)"
 )
@@ -97,6 +99,11 @@ def spelling_of(cell: str) -> Spelling | None:
     if not decimals or not _SIGNED.fullmatch(outline):
         return None
     return Spelling(before, digits, after, unit, decimals)
+
+
+def may_scale(unit: str) -> bool:
+    """Whether a number means something else without this unit, as with 12% and 5k."""
+    return len(unit) == 1 and unit in "%‰kKMbB"
 
 
 def date_format(cell: str) -> str | None:

@@ -171,7 +171,7 @@ class Surveyor:
         notes = []
         pairs = zip(tallied, places, strict=True)
         ragged = sum((each.ragged.placed(*place) for each, place in pairs), Faults())
-        if 2 * ragged.count > sum(each.cells.rows for each in tallied) and not self.numbers:
+        if ragged.count > max(1, sum(each.cells.rows for each in tallied) / 2) and not self.numbers:
             raise InputError(
                 f"Most rows of {self.name} do not have as many fields as its header: "
                 f"{self._where(ragged)}. Name the --separator or the --header line."

@@ -108,17 +108,15 @@ def _named(asked: str, sheets: Sequence[str], name: str) -> str:
 def _table(stored: Stored, sheet: str, grid: Grid, reading: Reading) -> SheetSource:
     head, tail = grid.ends()
     complete = len(head) + len(tail) == len(grid.lines)
-    shape = shape_of(head, tail, complete, reading, f'Sheet "{sheet}" of {stored.name}', "row")
+    name = f'Sheet "{sheet}" of {stored.name}'
+    shape = shape_of(head, tail, complete, reading, name, place="row", width=len(grid.texts))
     body = grid.between(shape.last_above, shape.first_below)
-    # A value beside the table, in rows that the sample did not reach, makes a column too.
-    beside = [f"column_{at + 1}" for at in range(len(shape.names), len(grid.texts))]
-    names = shape.names + [name for name in beside if name not in shape.names]
-    positions = {name: at for at, name in enumerate(names)}
+    positions = {name: at for at, name in enumerate(shape.names)}
     survey = Surveyor(
         name=stored.name,
         separator="",
         decimal=reading.decimal,
-        unnamed={*shape.unnamed, *beside},
+        unnamed=shape.unnamed,
         place="row",
     ).survey(
         [Run(stored.name, 0, [_SheetBlock(stored.path, body, positions)])],

@@ -1,0 +1,139 @@
+import pytest
+
+from farout.errors import InputError, OptionError
+
+HEADER = "name,size,count\n"
+ROWS = "ant,1.5,3\nbee,2.25,40\ncod,10,5\ndab,4,7\n"
+COLUMNS = {"name": ["ant", "bee", "cod", "dab"], "size": [1.5, 2.25, 10, 4], "count": [3, 40, 5, 7]}
+
+
+@pytest.mark.parametrize(
+    "above",
+    [
+        "Survey\n",
+        "Survey,,\n,,\n",
+        "# Exported: 2024-01-05\n# By: the lab, second floor\n",
+        "Site,North\nSamples,4\nDate,2024-01-05\n",
+        "Site,North,x\nSamples,4,4\n\n",
+        '"A title on\ntwo lines"\n',
+        ",Measures,\n",
+        "Who,Measures,Measures\n",
+        "2024\n",
+    ],
+)
+def test_rows_above_the_header_are_skipped_and_said(read, above):
+    table = read(above + HEADER + ROWS)
+    assert table.columns == COLUMNS
+    assert table.lines[0] == above.count("\n") + 2
+    assert "above the table" in table.notes
+
+
+@pytest.mark.parametrize("units", [",cm,pcs", "-,(cm),(n)", "text,cm,kg", ",-,-", ",wide,many"])
+def test_a_units_row_is_skipped_and_said(read, units):
+    table = read(f"{HEADER}{units}\n{ROWS}")
+    assert table.columns == COLUMNS
+    assert "line 2" in table.notes
+
+
+@pytest.mark.parametrize("first", ["eel,NA,NA", "eel,-,-", "eel,,", "eel,lost,lost", "eel,lost,1"])
+def test_a_first_row_without_numbers_is_still_a_record(read, first):
+    assert read(f"{HEADER}{first}\n{ROWS}").columns["name"][0] == "eel"
+
+
+def test_two_header_rows_tell_repeated_names_apart(read):
+    table = read(",Before,,After,\nid,x,y,x,y\na,1,2,3,4\nb,5,6,7,9\n")
+    assert table.frame.columns == ["id", "Before x", "Before y", "After x", "After y"]
+
+
+def test_repeated_and_blank_names_become_unique(read):
+    table = read(",x,x,x_2,^x.*$\n0,1,2,3,4\n1,5,6,7,NA\n")
+    assert table.frame.columns == ["column_1", "x", "x_3", "x_2", "^x.*$"]
+    assert table.frame.row(1) == (1, 5, 6, 7, None)
+
+
+def test_a_header_may_lack_the_name_of_r_row_names(read):
+    table = read('"x" "y"\n"a" 1 2\n"b" 3 5\n"c" 4 5\n"d" 1 1\n"e" 2 2\n')
+    assert table.frame.head(1).to_dicts() == [{"column_1": "a", "x": 1, "y": 2}]
+
+
+@pytest.mark.parametrize(
+    "text", [ROWS, "51\n45\n87\n", "2019,5.5\n2020,6.5\n", "1,2,3\n4,5,6\n", "a,1999\nb,1850\n"]
+)
+def test_a_file_without_a_header_keeps_its_first_row(read, text):
+    table = read(text)
+    assert table.frame.height == text.count("\n")
+    assert table.frame.columns[0] == "column_1"
+    assert "--header" in table.notes
+
+
+@pytest.mark.parametrize(
+    "header", ["place,2019,2020,2021,2022", "0,1,2,3,4", "sample,400,402.5,405,407.5", "id,1,2,a,b"]
+)
+def test_numbers_can_be_names(read, header):
+    table = read(f"{header}\n" + "7,1.5,20,3,2000\n8,2.5,4,30,1\n")
+    assert table.frame.columns == header.split(",")
+    assert table.frame.height == 2
+
+
+def test_the_header_can_be_named(read):
+    assert read("5,9\n1,2\n3,4\n", header=1).columns == {"5": [1, 3], "9": [2, 4]}
+    assert read("a,b\nc,d\n", header=0).frame.height == 2
+    assert read("a,b\nc,d\ne,f\n", header=2).columns == {"c": ["e"], "d": ["f"]}
+    with pytest.raises(OptionError, match="header is 9"):
+        read(HEADER + ROWS, header=9)
+
+
+@pytest.mark.parametrize(
+    "foot",
+    [
+        "Total,17.75,55\n",
+        "\nGrand total:,,55\n",
+        "Summe,18.5,60\n",
+        ",17.75,55\n",
+        "Total,17.75,55\nAverage,4.4375,13.75\n",
+        "Total,17.75,55\n\nSource: the lab\n",
+        "End of report\n",
+    ],
+)
+def test_totals_and_footnotes_are_skipped_and_said(read, foot):
+    table = read(HEADER + ROWS + foot)
+    assert table.columns == COLUMNS
+    assert "Skipped" in table.notes
+    assert table.source.files[0].below.decode() == foot.lstrip("\n")
+
+
+@pytest.mark.parametrize(
+    "last",
+    ["Total,3,8", "Total Recall,11,8", "Summer,900,9000", "eel,17.75,1", ",900,9000", "New York,,"],
+)
+def test_a_real_last_row_is_not_totals(read, last):
+    table = read(f"{HEADER}{ROWS}{last}\n")
+    assert table.frame.height == 5
+    assert table.notes == ""
+
+
+def test_a_last_number_that_happens_to_be_the_sum_is_kept(read):
+    assert read("x\n1\n2\n3\n6\n").columns == {"x": [1, 2, 3, 6]}
+
+
+@pytest.mark.parametrize("rows", [3000, 30000])
+def test_totals_are_found_below_a_long_table(read, rows):
+    body = "".join(f"r{at},{at % 7},{at % 5 - 2}\n" for at in range(rows))
+    table = read(f"{HEADER}{body}Total,{3 * rows},0\n" + ",,\n" * rows * 4)
+    assert table.frame.height == rows
+    assert table.source.files[0].totals
+
+
+def test_the_footer_can_be_named(read):
+    assert read(HEADER + ROWS + "Total,17.75,55\n", footer=0).frame.height == 5
+    assert read(HEADER + ROWS, footer=2).columns["name"] == ["ant", "bee"]
+
+
+def test_a_header_alone_is_a_table_without_rows(read):
+    assert read(HEADER).columns == {"name": [], "size": [], "count": []}
+
+
+@pytest.mark.parametrize("text", ["", "\n\n", " \n"])
+def test_an_empty_file_is_refused(read, text):
+    with pytest.raises(InputError, match="is empty"):
+        read(text)

@@ -1,0 +1,82 @@
+from datetime import date, datetime
+
+import openpyxl
+import polars as pl
+import pytest
+
+from farout.errors import InputError, OptionError
+
+TABLE = [["name", "size"], ["ant", 1.5], ["bee", 2], ["cod", 4]]
+
+
+@pytest.fixture
+def book(tmp_path, read_path):
+    def write_and_read(sheets, **options):
+        workbook = openpyxl.Workbook()
+        workbook.remove(workbook.active)
+        for name, rows in (sheets if isinstance(sheets, dict) else {"Data": sheets}).items():
+            sheet = workbook.create_sheet(name)
+            for row in rows:
+                sheet.append(row)
+        workbook.save(tmp_path / "book.xlsx")
+        return read_path(tmp_path / "book.xlsx", **options)
+
+    return write_and_read
+
+
+def test_cells_keep_their_types_and_every_digit(book):
+    rows = [
+        [1.234567890123e-12, 3, "007", True, date(2024, 1, 2), datetime(2024, 1, 2, 3, 4), "1.10"],
+        [1.234, -4, "12", False, date(2024, 1, 3), datetime(2024, 1, 3), "x"],
+    ]
+    table = book([list("abcdefg"), *rows])
+    assert [list(row) for row in table.frame.rows()] == rows
+    assert table.frame["b"].dtype == pl.Int64
+
+
+def test_a_table_is_found_among_titles_gaps_and_totals(book):
+    rows = [[], ["Survey"], [], *TABLE[:2], [], *TABLE[2:], ["Total", 7.5]]
+    table = book([[None, row[0], None, *row[1:]] if row else [] for row in rows])
+    assert table.columns == {"name": ["ant", "bee", "cod"], "size": [1.5, 2, 4]}
+    assert table.lines == [5, 7, 8]
+    source = table.source
+    assert (source.header, source.columns, source.totals) == (4, {"name": 2, "size": 4}, True)
+
+
+def test_numbers_stored_as_text_read_beside_true_ones(book):
+    table = book([["x"], ["1.234,5"], [1.234], ["1.234"], ["2,5"], ["n/a"], ["7,25"], ["lost"]])
+    assert table.columns == {"x": [1234.5, 1.234, 1234, 2.5, None, 7.25, None]}
+    assert '"lost" on row 8' in table.notes
+    assert table.source.styles["x"].decimal == ","
+
+
+def test_an_error_cell_is_missing(book):
+    assert book([*TABLE, ["dab", "#DIV/0!"]]).columns["size"] == [1.5, 2, 4, None]
+
+
+def test_the_first_sheet_with_numbers_is_read_unless_another_is_named(book):
+    sheets = {
+        "Empty": [],
+        "Read me": [["About"], ["this"], ["book"]],
+        "Data": TABLE,
+        "B": TABLE[:2],
+    }
+    table = book(sheets)
+    assert (table.source.sheet, table.frame.height) == ("Data", 3)
+    assert "--sheet" in table.notes
+    assert book(sheets, sheet=" b").frame.height == book(sheets, sheet="4").frame.height == 1
+    with pytest.raises(OptionError, match='Did you mean "Data"'):
+        book(sheets, sheet="Dta")
+    with pytest.raises(InputError, match="is empty"):
+        book(sheets, sheet="Empty")
+
+
+def test_a_value_in_a_far_corner_is_refused_before_the_sheet_is_loaded(book):
+    with pytest.raises(InputError, match="50,000,000 cells"):
+        book([*TABLE, *[[]] * 9000, {"XFD": 1}])
+
+
+def test_a_workbook_that_unpacks_past_the_limit_is_refused(book, monkeypatch):
+    monkeypatch.setattr("farout.tables.reading.archive.LARGEST_WORKBOOK", 1000)
+    with pytest.raises(InputError, match="unpacks to"):
+        book(TABLE)
