@@ -27,7 +27,7 @@ SPLITS = {"even": [1_000, 2_000], "ragged": [1, 1, 40, 2_999]}
 def table():
     rng = np.random.default_rng(0)
     values = rng.normal(size=(ROWS, 1)) + 0.3 * rng.standard_t(5, (ROWS, 3))
-    values[rng.integers(0, ROWS, 20), rng.integers(0, 3, 20)] += 25
+    values[rng.integers(0, ROWS, 20), rng.integers(0, 3, 20)] += rng.uniform(-80, 80, 20)
     values[rng.integers(0, ROWS, 20), 0] = np.nan
     frame = pl.DataFrame(values.round(3), ["a", "b", "c"], nan_to_null=True)
     return frame.with_columns(g=rng.choice(["p", "q", "r"], ROWS, p=[0.8, 0.1, 0.1]))

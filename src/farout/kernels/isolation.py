@@ -103,14 +103,20 @@ def _part(state: Array, cells: Singles, rows: Ints, column: int, threshold: np.f
 
 
 @kernel()
-def overshoots(rows: Floats, centre: Floats, reach: Floats) -> tuple[Floats, Bools]:
-    """Each row's largest distance from a centre in reaches (0 within them), and if it has NaN."""
+def overshoots(rows: Floats, centre: Floats, reach: Floats, axes: Floats) -> tuple[Floats, Bools]:
+    """How many times each row exceeds the `reach` of a column, or an ellipse with these `axes`,
+    around a centre (0 within both), and whether it has a NaN."""
     worst, gappy = np.zeros(len(rows)), np.zeros(len(rows), np.bool_)
     for row in range(len(rows)):
+        radial = 0.0
         for column in range(rows.shape[1]):
             apart = abs(rows[row, column] - centre[column])
             if not apart <= reach[column]:
-                if apart > reach[column]:
-                    worst[row] = max(worst[row], apart / reach[column])
                 gappy[row] |= rows[row, column] != rows[row, column]
+                if apart != apart:
+                    continue
+                worst[row] = max(worst[row], apart / reach[column])
+            radial += (apart / axes[column]) ** 2
+        if radial > 1:
+            worst[row] = max(worst[row], math.sqrt(radial))
     return worst, gappy

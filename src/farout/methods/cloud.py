@@ -1,11 +1,11 @@
 """An elliptical cloud: a centre, a covariance, and how far out its own rows can be expected."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from farout.arrays import Floats, Ints, frozen
+from farout.caching import cached_property
 from farout.methods.protocol import require_shape
 from farout.threads import in_blocks
 

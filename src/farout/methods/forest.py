@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from farout.arrays import Array, Floats, Singles, frozen
+from farout.caching import cached_property
 from farout.methods.protocol import require_indices, require_shape
 from farout.threads import in_blocks
 

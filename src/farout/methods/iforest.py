@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -11,8 +10,9 @@ from farout.arrays import Floats, frozen
 from farout.engine.data import SEED, Data
 from farout.errors import OptionError
 from farout.methods.forest import Forest, Nodes
-from farout.methods.protocol import Fitted, Method, Verdict, option, require_count, require_shape
-from farout.methods.rows import distance_cut, skipped_notes, usable_sample
+from farout.methods.protocol import Fitted, Method, Verdict, option, require_count
+from farout.methods.reach import CHANCES, Reach
+from farout.methods.rows import skipped_notes, usable_sample
 from farout.methods.space import LARGEST, Space
 from farout.methods.threshold import FAR, default_cut
 from farout.tables.batch import Batch
@@ -24,17 +24,6 @@ POOL_ROWS = 16_384
 POOL_CELLS = 4_000_000
 # The limit on trees times sample, which bounds the nodes in memory.
 MOST_DRAWS = 10_000_000
-# Every cut is a chance of a false alarm, so each allows for the rows times this, or times the
-# number of columns if that is more.
-CHANCES = 3
-# The share of the rows that can be out of reach, divided among the columns, and the least that a
-# column gets. More than that are a second population, which the trees have seen.
-BEYOND_SHARE = 0.4
-LEAST_BEYOND_SHARE = 0.005
-# The same for the reach that all the columns share.
-SHARED_SHARE = 0.06
-# Ties make a count's tail look shorter than it is, so its reach allows this many times the steps.
-STEPS = 2
 LARGEST_SINGLE = 1e37
 
 
@@ -69,7 +58,7 @@ class IsolationForest(Method):
             space=space,
             forest=_grown(pool, space, self.trees, size),
             usual=float(_unsplit_lengths(size)[size]),
-            reach=_reaches(pool, space, data.rows),
+            reach=Reach.fit(pool, space, data.rows),
             cut=1.0,
             notes=skipped_notes(space),
         )
@@ -83,18 +72,17 @@ class IsolationForest(Method):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class FittedForest(Fitted):
-    """The score is the usual one, below 1, unless a value is beyond its column's reach.
+    """The score is the usual one, below 1, unless the row is beyond the data's reach.
 
-    Trees cannot tell the edge of their sample from a mile past it. So a row with such a value
-    gains 1, and the logarithm of how many reaches away the value is.
+    Trees cannot tell the edge of their sample from a mile past it. So such a row gains 1, and
+    the logarithm of how many reaches away it is.
     """
 
     space: Space
     forest: Forest
     usual: float
     """The path length of an average row."""
-    reach: Floats
-    """How far from its centre each column's own tail can go."""
+    reach: Reach
     cut: float
 
     def score(self, batch: Batch) -> Floats:
@@ -124,15 +112,13 @@ class FittedForest(Fitted):
                 )
             )
         if len(beyond):
-            with np.errstate(over="ignore"):
-                reaches = np.abs(batch.matrix[beyond] - self.space.centre) / self.reach
             found.append(
                 self.space.findings(
                     batch,
                     beyond,
-                    np.where(reaches > 1, reaches.clip(max=LARGEST), 0),
+                    self.reach.contributions(batch.matrix[beyond]),
                     score=scores[beyond],
-                    far=np.fmax.reduce(reaches, axis=1) > FAR,
+                    far=self.reach.overshoots(batch.matrix[beyond])[0] > FAR,
                     reason="The row lies far outside the range of the rest",
                 )
             )
@@ -141,17 +127,14 @@ class FittedForest(Fitted):
     def check(self, layout: Layout) -> None:
         self.space.check(layout)
         self.forest.check(len(layout))
-        require_shape(self.reach, [len(layout)])
-        if not (self.usual > 0 and 0 < self.cut <= 1 and (self.reach > 0).all()):
+        self.reach.check(len(layout))
+        if not (self.usual > 0 and 0 < self.cut <= 1):
             raise ValueError("a forest's limit is out of range")
         if (self.forest.value < 0).any():
             raise ValueError("a path length is negative")
 
     def _measure(self, matrix: Floats) -> tuple[Floats, Floats]:
-        from farout.kernels.isolation import overshoots
-
-        require_shape(matrix, [None, len(self.reach)])
-        overshoot, gappy = overshoots(frozen(matrix), frozen(self.space.centre), frozen(self.reach))
+        overshoot, gappy = self.reach.overshoots(matrix)
         if gappy.any():
             lengths = np.empty(len(matrix))
             lengths[~gappy] = self.forest.total(matrix[~gappy])
@@ -177,26 +160,3 @@ def _grown(pool: Floats, space: Space, trees: int, size: int) -> Forest:
     firsts = grow(frozen(cells, np.float32), size, frozen(seeds), unsplit, links, numbers)
     nodes = [Nodes(*links[a:b].T, *numbers[a:b].T) for a, b in pairwise(firsts)]
     return Forest.of(nodes, np.nan_to_num(space.centre), space.divisor)
-
-
-def _reaches(pool: Floats, space: Space, rows: int) -> Floats:
-    """The default cut on each column's distances from its centre; rounding, if it is constant."""
-    reach = 2 * np.spacing(np.abs(np.nan_to_num(space.centre)))
-    columns = max(len(space.varying), 1)
-    chances = rows * max(columns, CHANCES)
-    most = max(max(BEYOND_SHARE / columns, LEAST_BEYOND_SHARE) * len(pool), 2)
-    distances = np.abs(space.place(pool).T, order="C")
-    # Rows far out in different directions blur each column's tail, but stand clear of this one.
-    largest = np.fmax.reduce(distances[space.varying], initial=0)
-    shared = distance_cut(largest, CHANCES * rows, STEPS * space.step)
-    if (largest > shared).mean() > SHARED_SHARE:
-        shared = math.inf
-    for at in space.varying:
-        apart, spread = distances[at], float(space.spread[at])
-        step = STEPS * space.grid[at] / spread
-        cut_on = partial(default_cut, rows=chances, unit=1, step=step)
-        cut = distance_cut(apart[apart >= 0], chances, step) if step else cut_on(apart)
-        while len(apart := apart[apart > cut]) > most:
-            cut = max(cut_on(apart), float(np.median(apart)))
-        reach[at] = spread * min(cut, shared)
-    return reach

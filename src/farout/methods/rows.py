@@ -8,7 +8,7 @@ import numpy as np
 from farout.arrays import Floats, Ints
 from farout.engine.data import Data
 from farout.methods.protocol import TooFewRowsError
-from farout.methods.space import Space
+from farout.methods.space import SKIPPED, Space
 from farout.methods.threshold import FALSE_ALARM, FAR, MOST_SHARE, default_cut
 from farout.text import counted
 
@@ -42,7 +42,7 @@ def compared_points(space: Space, columns: Ints, matrix: Floats) -> Floats:
 
 def skipped_notes(space: Space) -> tuple[str, ...]:
     """The space's notes that matter to a method which no change of units can affect."""
-    return tuple(note for note in space.notes if note.startswith("Skipped"))
+    return tuple(note for note in space.notes if note.startswith(SKIPPED))
 
 
 def distance_cut(distances: Floats, rows: int, step: float = 0.0) -> float:

@@ -28,6 +28,7 @@ SWAMPING = 10.0
 # A reason names the fewest columns that hold this share of a row's oddness, up to MOST_NAMED.
 NAMED_SHARE = 0.75
 MOST_NAMED = 3
+SKIPPED = "Skipped as constant or empty"
 
 
 def require_scale(scale: object) -> None:
@@ -211,7 +212,7 @@ def _notes(layout: Layout, spread: Floats, tied: Bools, scaled: bool) -> tuple[s
             " most common one stands in."
         )
     if (spread == 0).any():
-        notes.append(f"Skipped as constant or empty: {named(spread == 0)}.")
+        notes.append(f"{SKIPPED}: {named(spread == 0)}.")
     second, widest = np.sort(np.append(spread, 0.0))[-2:]
     if not scaled and 0 < SWAMPING * second <= widest:
         notes.append(

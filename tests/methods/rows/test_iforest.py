@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import sklearn.ensemble
@@ -46,9 +48,20 @@ def test_scores_keep_rising_beyond_the_training_range():
 def test_a_row_that_is_only_odd_as_a_whole_is_isolated():
     cells = np.random.default_rng(3).normal(size=(1000, 12))
     cells[5] = 3.2
-    found = reasons(fitted(IsolationForest(), cells), cells)
-    assert list(found) == [5]
-    assert "random cuts" in found[5]
+    fit = fitted(IsolationForest(), cells)
+    assert list(reasons(fit, cells)) == [5]
+    by_trees_alone = reasons(
+        replace(fit, reach=replace(fit.reach, axes=np.full(12, np.inf))), cells
+    )
+    assert list(by_trees_alone) == [5]
+    assert "random cuts" in by_trees_alone[5]
+
+
+def test_rows_far_out_in_different_directions_do_not_hide_each_other():
+    random = np.random.default_rng(0)
+    cells = random.normal(size=(2000, 5))
+    cells[:20] *= random.uniform(8, 15, (20, 1)) / np.linalg.norm(cells[:20], axis=1, keepdims=True)
+    assert sorted(flagged(IsolationForest(), cells)) == list(range(20))
 
 
 def test_amounts_that_are_mostly_zero_are_not_flagged():

@@ -1,6 +1,6 @@
 """What the isolation forest, Mahalanobis distances and k-means all promise."""
 
-from dataclasses import fields, replace
+from dataclasses import fields, is_dataclass, replace
 
 import numpy as np
 import pytest
@@ -104,13 +104,22 @@ def test_too_few_rows_are_refused(method):
         fitted(method, [1, 2, 3, np.nan, np.nan, np.nan])
 
 
+def with_one_array_cut_short(state):
+    for name in (each.name for each in fields(state)):
+        value = getattr(state, name)
+        if isinstance(value, np.ndarray):
+            yield replace(state, **{name: value[1:]})
+        elif is_dataclass(value):
+            yield from (replace(state, **{name: each}) for each in with_one_array_cut_short(value))
+
+
 def test_check_refuses_any_array_of_another_shape(method):
     cells = np.random.default_rng(8).normal(size=(100, 3))
     fit = fitted(method, cells)
-    arrays = [each.name for each in fields(fit) if isinstance(getattr(fit, each.name), np.ndarray)]
-    assert arrays
-    for name in arrays:
+    damaged = list(with_one_array_cut_short(fit))
+    assert damaged
+    for each in damaged:
         with pytest.raises(ValueError):
-            replace(fit, **{name: getattr(fit, name)[1:]}).check(batch(cells).layout)
+            each.check(batch(cells).layout)
     with pytest.raises(ValueError):
         fit.check(batch(cells[:, :2]).layout)
