@@ -1,0 +1,175 @@
+// One finding against the sampled normal rows: in its column, or against a second column.
+
+const INSET = 10; // Pixels from the edge to a value that is off the scale.
+const REACH = 1.5; // Spans of the normal rows within which a value is drawn in its place.
+const FEW = 60; // Up to this many rows are single dots, not bars.
+const DAY = 86400e3;
+
+const brief = (value) =>
+  Math.abs(value) >= 1e300 ? (value < 0 ? "-inf" : "inf") : String(+value.toPrecision(10));
+
+/** Maps values to pixels. It holds the bulk of the values, and the marks that are near them. */
+function scale(values, marks, from, to) {
+  const known = marks.filter((mark) => mark !== null);
+  const sorted = Float64Array.from(values.length ? values : known).sort();
+  const trimmed = Math.floor(sorted.length / 50);
+  const [first, last] = [sorted[trimmed] ?? 0, sorted.at(-1 - trimmed) ?? 0];
+  const reach = REACH * (last - first) || 1e299;
+  const near = [...sorted, ...known].filter((v) => v >= first - reach && v <= last + reach);
+  const [least, most] = [Math.min(first, ...near), Math.max(last, ...near)];
+  const span = most - least || Math.abs(most) || 1;
+  const low = least - span * (known.some((mark) => mark < least) ? 0.25 : 0.06);
+  const high = most + span * (known.some((mark) => mark > most) ? 0.25 : 0.06);
+  const side = (value) => (value > high) - (value < low);
+  const exact = (value) => from + ((value - low) / (high - low)) * (to - from);
+  const inward = Math.sign(to - from) * INSET;
+  const at = (value) => [from + inward, exact(value), to - inward][side(value) + 1];
+  const within = (value) => exact(Math.min(Math.max(value, low), high));
+  return { low, high, least, most, side, at, within };
+}
+
+/** Round values along a scale, each with its label. */
+function ticks({ low, high }, column, count) {
+  const rough = (high - low) / (column.date ? count / 1.5 : count);
+  const power = 10 ** Math.floor(Math.log10(rough));
+  let step = power * [1, 2, 5, 10].find((times) => times * power >= rough * 0.999);
+  if (column.levels.length || column.date) step = Math.max(1, step);
+  const first = Math.ceil(low / step);
+  const values = Array.from({ length: 24 }, (_, at) => (first + at) * step).filter((v) => v <= high);
+  return values.map((value) => {
+    if (column.levels.length) return [value, column.levels[value]];
+    return [value, column.date ? new Date(value * DAY).toJSON()?.slice(0, 10) : brief(value)];
+  });
+}
+
+const words = (x, y, anchor, text, style = "") =>
+  svg("text", { x, y, "text-anchor": anchor, class: style }, text);
+
+const dots = (points) =>
+  svg("path", {
+    class: points.length <= FEW ? "dots few" : "dots",
+    d: points.map(([x, y]) => `M${x.toFixed(1)} ${y.toFixed(1)}h0`).join(""),
+  });
+
+/** The finding: a dot, or an arrowhead that points to where it lies off the scale. */
+function marker(x, y, right, up) {
+  if (!right && !up) return svg("circle", { class: "mark", cx: x, cy: y, r: 6 });
+  const turn = right ? 90 - 90 * right : -90 * up;
+  return svg("path", { class: "mark", d: "M8 0L-6 -7v14z", transform: `translate(${x} ${y}) rotate(${turn})` });
+}
+
+function baseline(x, column, frame) {
+  const marks = ticks(x, column, (frame.right - frame.left) / 75);
+  return [
+    svg("path", { class: "rule", d: `M${frame.left} ${frame.bottom}H${frame.right}` }),
+    ...marks.map(([value, text]) => words(x.at(value), frame.bottom + 15, "middle", text)),
+    words((frame.left + frame.right) / 2, frame.bottom + 31, "middle", column.name),
+  ];
+}
+
+/** Stacked dots for a few values, and bars for many. */
+function distribution(values, x, frame) {
+  const shown = values.filter((value) => !x.side(value));
+  const distinct = [...new Set(shown)].sort((a, b) => a - b);
+  const finest = Math.min(...distinct.slice(1).map((value, at) => value - distinct[at]));
+  const rough = ((x.high - x.low) * 9) / (frame.right - frame.left);
+  // A bar holds a whole number of the column's steps, or some would stand out for holding more.
+  const step = finest < Infinity && finest > rough / 8 ? finest : rough;
+  const width = step > 3 * rough ? rough : Math.ceil(rough / step) * step;
+  const origin = distinct[0] - Math.min(step, width) / 2;
+  const bins = Map.groupBy(shown, (value) => Math.floor((value - origin) / width));
+  const tallest = Math.max(...[...bins.values()].map((bin) => bin.length));
+  const room = frame.bottom - frame.top - 34;
+  if (shown.length <= FEW) {
+    const rise = Math.min(10, room / tallest);
+    const stacks = [...bins.values()].map((bin) => bin.map((v, at) => [x.at(v), frame.bottom - 9 - at * rise]));
+    return dots(stacks.flat());
+  }
+  const bars = [...bins].map(([at, bin]) => {
+    const [left, right] = [at, at + 1].map((edge) => x.within(origin + edge * width));
+    const height = Math.max(1.5, (room * bin.length) / tallest);
+    return `M${left} ${frame.bottom}v${-height}H${right - 1}v${height}z`;
+  });
+  return svg("path", { class: "bars", d: bars.join("") });
+}
+
+/** The plausible range's two ends, in pixels, at least 3 apart. */
+function bandOf({ low, high }, along) {
+  if (low === null && high === null) return null;
+  const ends = [low ?? -Infinity, high ?? Infinity].map(along.within).sort((a, b) => a - b);
+  return ends[1] - ends[0] < 3 ? [ends[0] - 1.5, ends[1] + 1.5] : ends;
+}
+
+function inColumn(plot, [column], rows, frame) {
+  const [value] = plot.at;
+  const values = rows.map((row) => column.values[row]);
+  const x = scale(values, [value, plot.suggestion], frame.left, frame.right);
+  const band = bandOf(plot, x);
+  const [at, level] = [x.at(value), frame.bottom - 9];
+  const anchor = (place) => (place < frame.left + 40 ? "start" : place > frame.right - 40 ? "end" : "middle");
+  const to = plot.suggestion === null ? null : x.at(plot.suggestion);
+  return [
+    band && svg("rect", { class: "band", x: band[0], y: frame.top, width: band[1] - band[0], height: frame.bottom - frame.top }),
+    distribution(values, x, frame),
+    ...baseline(x, column, frame),
+    to !== null && svg("path", { class: "move", d: `M${at} ${level}H${to}` }),
+    to !== null && svg("circle", { class: "ring", cx: to, cy: level, r: 5 }),
+    to !== null && Math.abs(to - at) > 50 && words(to, level - 13, anchor(to), brief(plot.suggestion), "label fix"),
+    value !== null && marker(at, level, x.side(value), 0),
+    value !== null && words(at, level - 13, anchor(at), brief(value), "label found"),
+  ];
+}
+
+function againstColumn(plot, [column, other], rows, outer) {
+  const [value, along] = plot.at;
+  const y = scale(rows.map((row) => column.values[row]), [value, plot.suggestion], outer.bottom, outer.top + 14);
+  const levels = ticks(y, column, (outer.bottom - outer.top) / 45);
+  const frame = { ...outer, left: 12 + 6.2 * Math.max(2, ...levels.map(([, text]) => text?.length ?? 0)) };
+  const ends = other.levels.length ? [-0.5, other.levels.length - 0.5] : [];
+  const x = scale(rows.map((row) => other.values[row]), [along, ...ends], frame.left, frame.right);
+  const spread = (row) => (ends.length ? ((row * 0.618) % 1) * 0.4 - 0.2 : 0);
+  const points = rows.map((row) => [other.values[row] + spread(row), column.values[row]]);
+  const [at, level, band] = [x.at(along), y.at(value), bandOf(plot, y)];
+  const [beside, anchor] = at > frame.right - 90 ? [at - 12, "end"] : [at + 12, "start"];
+  const to = plot.suggestion === null ? null : y.at(plot.suggestion);
+  return [
+    ...levels.flatMap(([each, text]) => [
+      svg("path", { class: "rule", opacity: 0.6, d: `M${frame.left} ${y.at(each)}H${frame.right}` }),
+      words(frame.left - 7, y.at(each) + 4, "end", text),
+    ]),
+    words(0, frame.top + 4, "start", column.name),
+    dots(points.filter(([a, b]) => !x.side(a) && !y.side(b)).map(([a, b]) => [x.at(a), y.at(b)])),
+    ...baseline(x, other, frame),
+    band && svg("rect", { class: "band", x: at - 14, y: band[0], width: 28, height: band[1] - band[0], rx: 2 }),
+    to !== null && svg("path", { class: "move", d: `M${at} ${level}V${to}` }),
+    to !== null && svg("circle", { class: "ring", cx: at, cy: to, r: 5 }),
+    to !== null && Math.abs(to - level) > 14 && words(beside, to + 4, anchor, brief(plot.suggestion), "label fix"),
+    value !== null && marker(at, level, y.side(value) ? 0 : x.side(along), y.side(value)),
+    value !== null && words(beside, level + 4, anchor, brief(value), "label found"),
+  ];
+}
+
+/** Draws into a figure that is already on the page, at the width that it has there. */
+function drawPlot(figure, plot, backdrop) {
+  const columns = plot.columns.map((at) => backdrop.columns[at]);
+  const rows = [...columns[0].values.keys()].filter(
+    (row) =>
+      columns.every((column) => column.values[row] !== null) &&
+      (plot.group === null || backdrop.groups[row] === plot.group),
+  );
+  const width = figure.clientWidth;
+  const height = width < 400 ? 190 : 236;
+  const frame = { left: 0, right: width, top: 6, bottom: height - 36 };
+  const marks = (columns.length > 1 ? againstColumn : inColumn)(plot, columns, rows, frame);
+  const label = columns.map((column) => column.name).join(" against ");
+  const key = [
+    `${thousands(rows.length)} normal ${rows.length === 1 ? "row" : "rows"}${plot.group === null ? "" : " of its group"}`,
+    (plot.low ?? plot.high) !== null && "shaded: plausible",
+    plot.suggestion !== null && "ring: suggested",
+    marks.some((mark) => mark?.matches?.("path.mark")) && "arrowhead: off the scale",
+  ];
+  figure.replaceChildren(
+    svg("svg", { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": label }, marks),
+    html("figcaption", {}, key.filter(Boolean).join(" · ")),
+  );
+}

@@ -1,0 +1,75 @@
+"""What a report says of the table as a whole: its columns, the method, and any treatment."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from farout.report.boxes import boxes
+from farout.report.cards import Plain
+from farout.report.plots.box import changed_statistics
+from farout.report.topics import most_found
+from farout.report.window import Window
+
+if TYPE_CHECKING:
+    from farout.result import Result
+    from farout.treatment.treated import Treated
+
+# Up to this many boxes in all, each group has its own; beyond it the groups are pooled.
+MOST_GROUP_BOXES = 60
+BOX_MARKS = ("min", "whisker_low", "q1", "median", "q3", "whisker_high", "max")
+
+
+def column_entries(result: "Result", counts: dict[str, int], most: int) -> list[Plain]:
+    """Up to `most` columns in the table's order, those with findings before any other."""
+    entries = result.column_table.to_dicts()
+    chosen = {e["name"] for e in sorted(entries, key=lambda e: -counts.get(e["name"], 0))[:most]}
+    measures = [name for name in most_found(result, counts, len(entries)) if name in chosen]
+    drawn: dict[str, list[Plain]] = {}
+    if measures:
+        pooled = len(measures) * result.prepared.data.group_count > MOST_GROUP_BOXES
+        for (name,), own in boxes(result, measures, pooled=pooled).group_by("column"):
+            window = Window.of_boxes(own.to_dicts())
+            drawn[str(name)] = [_placed(box, window) for box in own.to_dicts()]
+    used = set(result.prepared.data.layout.names)
+    return [
+        entry | {"used": name in used, "found": counts.get(name, 0), "boxes": drawn.get(name, [])}
+        for entry in entries
+        if (name := entry["name"]) in chosen
+    ]
+
+
+def settings(result: "Result") -> list[tuple[str, str]]:
+    prepared = result.prepared
+    given = {name: value for name, value in asdict(result.method).items() if value is not None}
+    picked = {name: f"{_setting(v)} (picked from the data)" for name, v in result.picked.items()}
+    context = {
+        "fitted to": "other rows, in a saved model" if prepared.new else None,
+        "by": prepared.grouping and prepared.grouping.columns,
+        "rules for": [rule.column for rule in prepared.rules],
+    }
+    chosen = given | picked | {name: value for name, value in context.items() if value}
+    return [(name.replace("_", " "), _setting(value)) for name, value in chosen.items()]
+
+
+def treatment(treated: "Treated", most: int) -> Plain:
+    moved = treated.compared.filter(changed_statistics())
+    return {
+        "name": treated.about.get("treatment", ""),
+        "counts": treated.counts,
+        "columns": moved.head(most).with_columns(pl.col("^count_.*$").cast(int)).to_dicts(),
+        "more": max(moved.height - most, 0),
+    }
+
+
+def _setting(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return ", ".join(map(str, value))
+    return f"{value:.6g}" if isinstance(value, float) else str(value)
+
+
+def _placed(box: Mapping[str, Any], window: Window) -> Plain:
+    """The box, with each mark's place along its scale as a percentage."""
+    places = {name: f"{100 * window.share(box[name]):.1f}" for name in BOX_MARKS}
+    return {**box, "at": places, "off": {end: window.side(box[end]) for end in ("min", "max")}}

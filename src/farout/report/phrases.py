@@ -1,0 +1,34 @@
+"""Pieces of text that the plots and the pages share."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from farout.text import number, printable
+
+NAME_LENGTH = 48
+
+
+def excerpt(text: str, most: int = NAME_LENGTH) -> str:
+    """The start of users' text, with invisible and direction-changing characters spelled out."""
+    shown = printable(text[: most + 1])
+    return shown if len(shown) <= most else shown[: most - 1] + "…"
+
+
+def place_of(finding: Mapping[str, Any]) -> str:
+    """Where the user finds it: as in "line 59", or "row 57" if the table has no lines."""
+    place = f"row {finding['row']}" if finding["line"] is None else f"line {finding['line']}"
+    return f"{excerpt(finding['file'])}, {place}" if finding.get("file") else place
+
+
+def spelled(value: float | None, digits: int = 12) -> str:
+    return "" if value is None else number(value, digits)
+
+
+def plausible(low: float | None, high: float | None) -> str:
+    """A range, with enough digits to tell its ends apart."""
+    if low is None:
+        return "" if high is None else f"up to {number(high)}"
+    if high is None:
+        return f"from {number(low)}"
+    digits = next((d for d in (4, 6, 9) if number(low, d - 1) != number(high, d - 1)), 6)
+    return " to ".join(dict.fromkeys([number(low, digits), number(high, digits)]))

@@ -1,0 +1,78 @@
+"""Matplotlib figures, made without pyplot from summaries and bounded samples."""
+
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from farout.errors import ColumnError, OptionError, hint
+from farout.methods.protocol import require_choice
+from farout.report.plots.bins import bins_figure
+from farout.report.plots.box import box_figure, change_figure
+from farout.report.plots.canvas import FilePath, finished, require_image
+from farout.report.plots.clusters import cluster_figure
+from farout.report.plots.histogram import histogram_figure
+from farout.report.plots.relation import curve_figure, relation_figure
+from farout.tables.layout import Names, match_names
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from farout.result import Result
+    from farout.treatment.treated import Treated
+
+KINDS = {
+    "box": box_figure,
+    "histogram": histogram_figure,
+    "curve": curve_figure,
+    "relation": relation_figure,
+    "clusters": cluster_figure,
+}
+
+
+def plot_result(
+    result: "Result",
+    path: FilePath | None = None,
+    *,
+    kind: str | None = None,
+    columns: Names = None,
+    **unknown: Any,
+) -> "Figure":
+    """The plot that suits the method, or one of `KINDS`, of the most telling columns or these."""
+    for name in unknown:
+        raise OptionError(f'A plot has no option "{name}". {hint(name, ("kind", "columns"))}')
+    kind = kind or _usual_kind(result)
+    require_choice("kind", kind, list(KINDS))
+    require_image(path, result.prepared.table.source)
+    return finished(KINDS[kind](result, _judged(result, columns)), path)
+
+
+def plot_treated(treated: "Treated", path: FilePath | None = None) -> "Figure":
+    """Each column that a treatment changed, before and after."""
+    require_image(path, treated.table.source)
+    return finished(change_figure(treated), path)
+
+
+def plot_bins(frame: pl.DataFrame, path: FilePath | None = None) -> "Figure":
+    """The bins of each column, from `Bins.frame()`."""
+    require_image(path)
+    return finished(bins_figure(frame), path)
+
+
+def _usual_kind(result: "Result") -> str:
+    if result.method.name == "regression":
+        return "curve"
+    if result.method.name in ("dbscan", "kmeans"):
+        return "clusters"
+    by_column = result.method.name == "auto" or result.limit_table.height
+    return "box" if by_column or len(result.prepared.data.layout) == 1 else "clusters"
+
+
+def _judged(result: "Result", columns: Names) -> list[str]:
+    layout = result.prepared.data.layout
+    names = match_names(columns, result.prepared.roles.names, result.name)
+    for name in names:
+        if name not in layout.names or not result.prepared.table.is_numeric(name):
+            raise ColumnError(
+                f'Cannot plot "{name}": it is not among the numbers that were judged.'
+            )
+    return names

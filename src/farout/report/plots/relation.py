@@ -1,0 +1,137 @@
+"""A measure against what predicts it: the regression curve, or the relations that `auto` found."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+
+from farout.arrays import Floats
+from farout.errors import OptionError
+from farout.methods.grouped import Grouped
+from farout.methods.regression import Curves
+from farout.report.phrases import place_of
+from farout.report.plots import canvas
+from farout.report.plots.box import busiest_groups
+from farout.report.plots.canvas import BODY, FIXED, FOUND, INK, MOST_PANELS, WASH
+from farout.report.plots.marks import mark, some_findings
+from farout.report.plots.scatter import cloud, name_axis, some_rows
+from farout.report.sample import Sample
+from farout.report.window import Window
+from farout.rules.ruled import Ruled
+from farout.tables.batch import Batch, encode
+from farout.tables.layout import Column, Layout
+from farout.text import counted, listed
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+    from farout.result import Result
+
+CURVE_POINTS = 200
+# Lines to the corrections of the worst findings; more would hide the cloud.
+MOST_CORRECTIONS = 40
+CORRECTIONS = "Rings are suggested corrections; an arrowhead is off the scale."
+
+
+def relation_figure(result: "Result", named: Sequence[str]) -> "Figure":
+    related = pl.col("column").is_not_null() & pl.col("against").is_not_null()
+    related &= pl.col("column").is_in(named) if named else True
+    pieces = (p.lazy().filter(related).group_by("column", "against") for p in result.found.pieces)
+    counts = (
+        pl.concat(piece.len().collect() for piece in pieces).group_by("column", "against").sum()
+    )
+    if not counts.height:
+        raise OptionError('No finding here rests on another column. Try kind="box".')
+    pairs = counts.sort("len", "column", "against", descending=[True, False, False])
+    pairs = pairs.head(MOST_PANELS)
+    caption = CORRECTIONS + canvas.of_all(pairs.height, counts.height, "relations")
+    figure, panels = canvas.grid_of(result.headline, caption, pairs.height, 2.8)
+    sample = Sample(result)
+    dots = some_rows(sample.normal)
+    for axes, (name, against, count) in zip(panels, pairs.iter_rows(), strict=True):
+        where = (pl.col("column") == name) & (pl.col("against") == against)
+        findings, _ = some_findings(result, where)
+        x = sample.encoded(result.prepared.table.take(findings["row"].to_numpy()), against)
+        _draw(axes, sample.values(against)[dots], sample.values(name)[dots], x, findings)
+        name_axis(axes.xaxis, sample.columns[against])
+        canvas.name_panel(axes, name, aside=counted(count, "finding"))
+    return figure
+
+
+@dataclass(frozen=True)
+class _Target:
+    fit: Curves
+    layout: Layout
+    name: str
+    group: str | None
+
+
+def curve_figure(result: "Result", named: Sequence[str]) -> "Figure":
+    targets = [each for each in _targets(result) if not named or each.name in named]
+    if not targets:
+        raise OptionError('Only the targets of the regression method have a curve. Try kind="box".')
+    shown = targets[:MOST_PANELS]
+    caption = f"The curve and its interval. {CORRECTIONS}"
+    caption += canvas.of_all(len(shown), len(targets), "curves")
+    if len(shown) < result.prepared.data.group_count:
+        caption += " The groups with the most findings."
+    figure, panels = canvas.grid_of(result.headline, caption, len(shown), 2.8)
+    sample = Sample(result)
+    for axes, target in zip(panels, shown, strict=True):
+        _curve_panel(axes, result, sample, target)
+    return figure
+
+
+def _targets(result: "Result") -> list[_Target]:
+    fitted, layout = result.fitted, result.prepared.data.layout
+    if isinstance(fitted, Ruled):
+        fitted, layout = fitted.members[0].fitted, layout.take(fitted.members[0].columns)
+    fits = fitted.fits if isinstance(fitted, Grouped) else (fitted,)
+    by_group = dict(zip(result.prepared.data.groups or [None], fits, strict=False))
+    return [
+        _Target(fit, layout, layout.names[curve.target.column], group)
+        for group in busiest_groups(result, MOST_PANELS)
+        if isinstance(fit := by_group.get(group), Curves)
+        for curve in fit.curves
+    ]
+
+
+def _curve_panel(axes: "Axes", result: "Result", sample: Sample, target: _Target) -> None:
+    """With one predictor, against it. With several, against the prediction, as no one shows all."""
+    fit, layout, name = target.fit, target.layout, target.name
+    where = pl.col("column") == name
+    where &= True if target.group is None else pl.col("group") == target.group
+    findings, count = some_findings(result, where)
+    dots = encode(sample.frame[some_rows(sample.normal & sample.in_group(target.group))], layout)
+    y, predictors = dots.column(layout.find(name)), fit.curve(layout, name).columns
+    if len(predictors) == 1 and not (along := layout[predictors[0]]).levels:
+        rows = result.prepared.table.take(findings["row"].to_numpy())
+        _draw(axes, dots.column(predictors[0]), y, sample.encoded(rows, along.name), findings)
+        grid = np.full((CURVE_POINTS, len(layout)), np.nan)
+        x = grid[:, predictors[0]] = np.linspace(*axes.get_xlim(), CURVE_POINTS)
+        expected, low, high = fit.predict(Batch(layout, grid), name)
+    else:
+        band = np.array(fit.predict(dots, name))
+        _draw(axes, band[0], y, findings["expected"].to_numpy(), findings)
+        band = band[:, ~np.isnan(dots.matrix[:, predictors]).any(axis=1)]
+        x, low, high = band[:, np.argsort(band[0])]
+        sources = listed([layout.names[at] for at in predictors], 2) or "its mean"
+        expected, along = x, Column(f"predicted from {sources}", "measure")
+    axes.fill_between(x, low, high, color=WASH, lw=0, zorder=0, rasterized=True, gid="interval")
+    axes.plot(x, expected, color=INK, lw=1.1, gid="curve")
+    name_axis(axes.xaxis, along)
+    canvas.name_panel(axes, name, target.group, counted(count, "finding") * bool(count))
+
+
+def _draw(axes: "Axes", x: Floats, y: Floats, found_x: Floats, findings: pl.DataFrame) -> None:
+    values, fixes = findings["value"].to_numpy(), findings["suggestion"].to_numpy()
+    cloud(axes, x, y, BODY, (found_x, values))
+    across, up = Window(*axes.get_xlim()), Window(*axes.get_ylim())
+    fixed = np.flatnonzero(~np.isnan(fixes + found_x))[:MOST_CORRECTIONS]
+    at, to = across.pinned(found_x[fixed]), up.pinned(fixes[fixed])
+    axes.vlines(at, up.pinned(values[fixed]), to, FOUND, linewidth=0.7, alpha=0.35)
+    axes.scatter(at, to, 22, "white", edgecolors=FIXED, zorder=3, gid="corrections")
+    mark(axes, found_x, values, [place_of(each) for each in findings.iter_rows(named=True)])

@@ -1,0 +1,59 @@
+"""A bounded sample of a scanned table: the backdrop of every plot, and where similar rows come
+from. It is the sample that roles were inferred from, so it costs no further pass."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+
+from farout.arrays import Bools, Floats, Ints
+from farout.engine.data import seeded_picks
+from farout.tables.batch import encoded
+from farout.tables.layout import Column
+
+if TYPE_CHECKING:
+    from farout.result import Result
+
+
+class Sample:
+    def __init__(self, result: "Result") -> None:
+        self._result, prepared = result, result.prepared
+        self.frame = prepared.table.sample
+        self.columns: dict[str, Column] = {
+            column.name: column for column in (*prepared.roles, *prepared.data.layout)
+        }
+        self._values: dict[str, Floats] = {}
+
+    @cached_property
+    def rows(self) -> Ints:
+        """Each sampled row's position in the table."""
+        (picks,) = seeded_picks([self._result.rows], self.frame.height)
+        return np.arange(self.frame.height) if picks is None else picks
+
+    @cached_property
+    def normal(self) -> Bools:
+        """Which sampled rows have no finding."""
+        return ~self._result.flagged[self.rows]
+
+    def values(self, name: str) -> Floats:
+        if name not in self._values:
+            self._values[name] = self.encoded(self.frame, name)
+        return self._values[name]
+
+    def encoded(self, rows: pl.DataFrame, name: str) -> Floats:
+        """A column of any of the table's rows, as the numbers that methods see."""
+        return encoded(rows.get_column(name), self.columns[name])
+
+    def in_group(self, group: str | None) -> Bools:
+        """Which sampled rows are in a group; all of them for None."""
+        labels = self._result.prepared.data.groups
+        if group is None or labels is None:
+            return np.ones(self.frame.height, np.bool_)
+        chosen: Bools = self.groups == labels.index(group)
+        return chosen
+
+    @cached_property
+    def groups(self) -> Ints:
+        grouping = self._result.prepared.grouping
+        return np.zeros(self.frame.height, int) if grouping is None else grouping.codes(self.frame)

@@ -1,0 +1,87 @@
+"""Starting a review: the decisions file, the socket and the browser."""
+
+import os
+import socket
+import threading
+import webbrowser
+from importlib.util import find_spec
+from pathlib import Path
+
+from farout.errors import MissingExtraError, OptionError
+from farout.methods.protocol import require_count
+from farout.result import Result
+from farout.review.desk import Desk
+from farout.tables.writing.atomic import refuse_inputs, refuse_unwritable
+from farout.treatment.decisions import Decisions
+
+SUFFIX = ".decisions"
+"""No table format has it, so that a folder or glob of parts does not take the file for one."""
+
+
+def review(
+    result: Result,
+    decisions: str | os.PathLike[str] | None = None,
+    *,
+    port: int = 0,
+    browser: bool = True,
+) -> Decisions:
+    """Serve the page until interrupted, and give the decisions then in force.
+
+    The address is printed. `decisions` is their file, by default beside the table's; it is
+    created if absent. Scan without `decisions=`, which would hide the findings that were kept.
+    """
+    require_flask()
+    require_count("port", port, 0, 65535)
+    path = decisions_path(result, decisions)
+    refuse_inputs(path, result.prepared.table.source)
+    refuse_unwritable(path)
+    kept = Decisions(path)
+    with _listening(port) as listener:
+        kept.add([])  # A file that cannot be written fails now, and not at the first decision.
+        _serve(Desk(result, kept), path, listener, browser)
+    return kept
+
+
+def require_flask() -> None:
+    if find_spec("flask") is None:
+        raise MissingExtraError("The review page", "review")
+
+
+def decisions_path(result: Result, given: str | os.PathLike[str] | None = None) -> Path:
+    """The one given, or else one beside the table's file; failing that, in the working folder."""
+    if given is not None:
+        return Path(given)
+    files = {part.path for part in result.prepared.table.source.parts}
+    file = files.pop() if len(files) == 1 else None
+    return Path(f"{file or 'table'}{SUFFIX}")
+
+
+def _listening(port: int) -> socket.socket:
+    try:
+        return socket.create_server(("127.0.0.1", port))
+    except OSError as error:
+        raise OptionError(
+            f"Cannot listen on port {port}: {os.strerror(error.errno or 0)}. "
+            "Choose another, or 0 for any that is free."
+        ) from None
+
+
+def _serve(desk: Desk, path: Path, listener: socket.socket, browser: bool) -> None:
+    from werkzeug.serving import WSGIRequestHandler, make_server
+
+    from farout.review.app import Door, create_app
+
+    class Handler(WSGIRequestHandler):
+        disable_nagle_algorithm = True
+
+        def log(self, type: str, message: str, *args: object) -> None:
+            """Requests are not logged: their addresses hold the token."""
+
+    host, port = listener.getsockname()
+    door = Door(port)
+    app = create_app(desk, path.absolute(), door)
+    server = make_server(host, port, app, True, request_handler=Handler, fd=listener.fileno())
+    print(door.url, flush=True)
+    if browser:  # Some browsers do not return until they are closed.
+        threading.Thread(target=webbrowser.open, args=[door.launch_url], daemon=True).start()
+    server.serve_forever()  # Returns on Ctrl-C.
