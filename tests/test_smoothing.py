@@ -91,3 +91,27 @@ def test_earlier_bins_follow_their_groups_and_leave_a_new_group_alone():
 def test_unknown_options_are_refused(option):
     with pytest.raises(farout.OptionError):
         farout.smooth(PRICES, **option)
+
+
+@pytest.mark.parametrize("binning", ["width", "count", "optimal"])
+def test_a_streamed_folder_is_smoothed_like_the_table_in_memory(tmp_path, monkeypatch, binning):
+    rng = np.random.default_rng(0)
+    frame = pl.DataFrame({"shop": rng.choice(list("abc"), 90_000), "x": rng.lognormal(size=90_000)})
+    for at, part in enumerate(frame.iter_slices(25_000)):
+        part.write_parquet(tmp_path / f"{at}.parquet")
+    options = {"by": "shop", "bins": 4, "binning": binning}
+    whole = farout.smooth(frame, **options)
+    monkeypatch.setenv("FAROUT_MEMORY", "1")
+    monkeypatch.setattr("farout.treatment.binning.fitting.SAMPLE_CELLS", 3000)
+    streamed = farout.smooth(tmp_path, **options)
+    if binning == "optimal":
+        assert any("sample of 3,000 rows" in note for note in streamed.notes)
+        assert streamed.data["x"].mean() == pytest.approx(frame["x"].mean())
+    else:
+        assert streamed.data.equals(whole.data)
+    with pytest.raises(farout.OptionError, match="hold no medians"):
+        farout.smooth(frame, bins=streamed.bins, to="median")
+
+
+def test_a_lone_column_is_smoothed_even_if_it_looks_like_a_flag():
+    assert farout.smooth([1, 1, 1, 5, 5, 5], bins=1).data == [3] * 6

@@ -82,6 +82,8 @@ def smooth(
         data = opened.data(_as_measures(opened, list(found)), found.grouping)
         return Smoothed(opened, found, to, list(_stray_notes(found, data)))
 
+    if len(names) == 1 and opened.is_numeric(names[0]):
+        named = names  # Whatever it looks like, nothing else can be meant.
     on_offer = offered(with_roles(opened, {}, named), named, ignored + keys)
     chosen = [each.name for each in on_offer if named or each.role == "measure"]
     grouping = opened.grouping(keys)
@@ -140,7 +142,7 @@ def _count_notes(bins: Bins, asked: int) -> Iterator[str]:
     fewer, empty = [], []
     for name, column in bins.items():
         counts = column.real.sum(axis=1)
-        if short := np.count_nonzero(counts < asked):
+        if short := np.count_nonzero((counts > 0) & (counts < asked)):
             where = f"in {counted(short, 'group')}" if bins.grouping else str(counts[0])
             fewer.append(f"{name} ({where})")
         if (column.real & (column.count == 0)).sum() > counts.sum() / 2:

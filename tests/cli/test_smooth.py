@@ -11,7 +11,7 @@ def test_smoothing_is_undone_byte_for_byte(run, folder, to):
 
 
 def test_edges_are_typed_between_commas(run, folder):
-    (folder / "in.csv").write_text("x\n-3\n4\n12\n")
+    (folder / "in.csv").write_text("x,name\n-3,a\n4,b\n12,c\n")
     run("smooth in.csv -o out.csv --bins -10,0,10,inf --to label")
     assert pl.read_csv("out.csv")["x"].to_list() == ["[-10, 0)", "[0, 10)", "[10, inf]"]
 

@@ -65,7 +65,8 @@ def command(
     if plot:
         smoothed.plot(plot)
     delivered = deliver(smoothed, out, dry_run, values_only)
-    click.echo("\n".join([*_bin_lines(smoothed.bins), "", *outcome_lines(smoothed), "", delivered]))
+    outcome = list(outcome_lines(smoothed))[: 1 if smoothed.to == "label" else None]
+    click.echo("\n".join([*_bin_lines(smoothed.bins), "", *outcome, "", delivered]))
 
 
 def _bin_lines(bins: Bins) -> Iterator[str]:

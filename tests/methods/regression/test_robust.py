@@ -122,7 +122,7 @@ def test_a_code_that_fills_a_third_of_the_target_is_found():
     x, y = line(90)
     y[:30] = -999
     assert flagged(batch_of(x=x, y=y), target="y") == list(range(30))
-    assert flagged(batch_of(x=x, y=y)) == []
+    assert np.isnan([*suggestions(batch_of(x=x, y=y)).values()]).all()
 
 
 @pytest.mark.parametrize("noise", [0.3, 0.5, 1])

@@ -32,54 +32,74 @@ class Blame(NamedTuple):
     """The rows, with the cells at fault missing."""
 
 
+class _Links:
+    """Which curves' targets predict which, by their positions among the curves."""
+
+    def __init__(self, curves: Sequence[Curve]) -> None:
+        self.targets = np.array([curve.target.column for curve in curves])
+        place = {curve.target.column: at for at, curve in enumerate(curves)}
+        self.sources = [[place[c] for c in curve.columns if c in place] for curve in curves]
+        self.dependants: list[list[int]] = [[] for _ in curves]
+        for at, sources in enumerate(self.sources):
+            for source in sources:
+                self.dependants[source].append(at)
+
+    def neighbours(self, at: int) -> Ints:
+        return np.unique([at, *self.sources[at], *self.dependants[at]])
+
+
 def blame(curves: Sequence[Curve], matrix: Floats, scores: Floats) -> Blame:
     """Share out the blame in rows that are off a curve. `scores` is rows by curves."""
-    rest, scores = matrix.copy(), scores.copy()
-    targets = np.array([curve.target.column for curve in curves])
-    dependants: dict[int, list[int]] = {int(column): [] for column in targets}
-    for at, curve in enumerate(curves):
-        for column in dependants.keys() & curve.columns:
-            dependants[column].append(at)
+    links, rest, scores = _Links(curves), matrix.copy(), scores.copy()
     culprits, rivals = np.zeros(scores.shape, np.bool_), np.full(scores.shape, NOBODY)
     suspects = scores > 1
-    while len(rows := np.flatnonzero(suspects.any(axis=1))):
-        gains = _gains(curves, dependants, rest[rows], scores[rows], suspects[rows])
-        each, best = np.arange(len(rows)), gains.argmax(axis=1)
-        most = gains[each, best]
-        gains[each, best] = -np.inf
-        second = gains.argmax(axis=1)
-        culprits[rows, best], suspects[rows, best] = True, False
-        rest[rows, targets[best]] = np.nan
-        for at in np.unique(best):
-            changed = rows[best == at]
-            for other in dependants[targets[at]]:
-                band = curves[other].band(rest[changed])
-                scores[changed, other] = band.scores(rest[changed, targets[other]])
-                suspects[changed, other] &= (scores[changed, other] > 1) & ~band.blind
-            scores[changed, at] = 0
-        close = (most - gains[each, second] < CLEAR_LEAD) & ~suspects[rows, second]
-        rivals[rows[close], best[close]] = targets[second[close]]
+    while suspects.any():
+        leaders, seconds = _leaders(links, _gains(curves, links, rest, scores, suspects))
+        culprits |= leaders
+        suspects &= ~leaders
+        rows, blamed = np.nonzero(leaders)
+        rest[rows, links.targets[blamed]], scores[leaders] = np.nan, 0
+        for at, curve in enumerate(curves):
+            if len(changed := np.flatnonzero(leaders[:, links.sources[at]].any(axis=1))):
+                band = curve.band(rest[changed])
+                scores[changed, at] = band.scores(rest[changed, curve.target.column])
+                suspects[changed, at] &= (scores[changed, at] > 1) & ~band.blind
+        # A close second that is still off its curve is a second error, not a rival.
+        second = seconds[rows, blamed]
+        close = (second != NOBODY) & ~suspects[rows, second]
+        rivals[rows[close], blamed[close]] = links.targets[second[close]]
     return Blame(culprits, rivals, rest)
 
 
 def _gains(
-    curves: Sequence[Curve],
-    dependants: dict[int, list[int]],
-    matrix: Floats,
-    scores: Floats,
-    suspects: Bools,
+    curves: Sequence[Curve], links: _Links, matrix: Floats, scores: Floats, suspects: Bools
 ) -> Floats:
-    """How much misfit goes if each suspect cell does."""
+    """How much misfit goes if each suspect cell does; minus infinity for the other cells."""
     gains = np.full(scores.shape, -np.inf)
     for at in np.flatnonzero(suspects.any(axis=0)).tolist():
-        rows, column = np.flatnonzero(suspects[:, at]), curves[at].target.column
-        without = _blanked(matrix[rows], column)
+        rows = np.flatnonzero(suspects[:, at])
         gains[rows, at] = _misfit(curves[at], scores[rows, at])
-        for other in dependants[column]:
+        rows = rows[suspects[np.ix_(rows, links.neighbours(at))].sum(axis=1) > 1]
+        without = _blanked(matrix[rows], links.targets[at])
+        for other in links.dependants[at] if len(rows) else ():
             curve = curves[other]
             after = curve.band(without).scores(without[:, curve.target.column])
             gains[rows, at] += _misfit(curve, scores[rows, other]) - _misfit(curve, after)
     return gains
+
+
+def _leaders(links: _Links, gains: Floats) -> tuple[Bools, Ints]:
+    """The suspects that gain more than any they predict or are predicted by, and for each a
+    close second or NOBODY. Unrelated errors in a wide row are thus settled in one round."""
+    leaders, seconds = np.zeros(gains.shape, np.bool_), np.full(gains.shape, NOBODY)
+    for at in np.flatnonzero(np.isfinite(gains).any(axis=0)).tolist():
+        rows, near = np.flatnonzero(np.isfinite(gains[:, at])), links.neighbours(at)
+        around = gains[np.ix_(rows, near)]
+        leaders[rows, at] = near[around.argmax(axis=1)] == at
+        around[:, near == at] = -np.inf
+        close = gains[rows, at] - around.max(axis=1) < CLEAR_LEAD
+        seconds[rows[close], at] = near[around.argmax(axis=1)[close]]
+    return leaders, seconds
 
 
 def _misfit(curve: Curve, scores: Floats) -> Floats:

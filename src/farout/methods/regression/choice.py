@@ -34,7 +34,7 @@ class Candidates:
 
     @classmethod
     def among(cls, variables: Sequence[Variable], matrix: Floats) -> "Candidates":
-        usable = [each for each in variables if each.levels <= MOST_LEVELS]
+        usable = [v for v in variables if v.levels <= MOST_LEVELS and complete([v], matrix).any()]
         usable.sort(key=lambda each: each.width)
         fitting = np.cumsum([each.width for each in usable]) <= MOST_OFFERED_TERMS
         return cls(sorted(usable[: fitting.sum()], key=lambda each: each.column), matrix)
@@ -42,9 +42,8 @@ class Candidates:
     def predictors(self, target: Variable, most_terms: int, rows_a_term: int) -> list[Variable]:
         """All the others if they are few and leave enough complete rows, or else the best."""
         others = [each for each in self.variables if each.column != target.column]
-        if sum(each.width for each in others) <= most_terms and self._affords(
-            target, others, rows_a_term
-        ):
+        few = sum(each.width for each in others) <= most_terms
+        if not others or (few and self._affords(target, others, rows_a_term)):
             return others
         return self._forward(target, rows_a_term)
 
