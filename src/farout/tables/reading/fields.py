@@ -49,7 +49,8 @@ class DelimitedChunk(Chunk):
 
     def _tidy(self, data: bytes, kinds: Kinds, types: Mapping[str, pl.DataType]) -> Cells | None:
         """The cells, if every line is a full row."""
-        if self.awkward or not data:
+        quoted = b'"' in data
+        if self.awkward or not data or (quoted and _count(data, QUOTE) % 2):
             return None
         frame = self._parse(data, kinds, types)
         typed = frame is not None
@@ -59,7 +60,6 @@ class DelimitedChunk(Chunk):
         if any(extra.null_count() < rows for extra in frame.get_columns()[width:]):
             return None
         cells = Cells(self._named(frame, kinds), rows, rows, regular=typed)
-        quoted = b'"' in data
         # The parser pads short and blank lines with nulls, so their last cell is empty.
         unfinished = _empty(frame.to_series(width - 1))
         if not unfinished.any():
@@ -121,7 +121,7 @@ class DelimitedChunk(Chunk):
             return pl.read_csv(
                 data, has_header=False, schema=schema, null_values=missing or None, **options
             )
-        except (pl.exceptions.PolarsError, OSError):
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
             return None
 
     def _named(self, frame: pl.DataFrame, kinds: Kinds) -> dict[str, pl.Series]:

@@ -32,6 +32,8 @@ class SheetSource(FileSource):
     path: Path | None
     """None for a pipe."""
     stored: Stored
+    stamp: tuple[int, int]
+    """The workbook's, from before it was read."""
     sheet: str
     header: int | None
     """The sheet's row that has the names."""
@@ -63,6 +65,7 @@ def open_workbook(stored: Stored, reading: Reading) -> SheetSource:
     from fastexcel import FastExcelError, read_excel
 
     try:
+        stamp = stored.stamp()
         check_workbook(stored)
         with stored.open() as stream:
             book = read_excel(stream.read())
@@ -70,7 +73,7 @@ def open_workbook(stored: Stored, reading: Reading) -> SheetSource:
     except (FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, OSError) as error:
         reason = str(error).partition("\n")[0].rstrip(".")
         raise InputError(f"Cannot read {stored.name} as a workbook: {reason}.") from None
-    source = _table(stored, sheet, grid, reading)
+    source = _table(stored, stamp, sheet, grid, reading)
     if reading.sheet is None and (others := [f'"{s}"' for s in book.sheet_names if s != sheet]):
         note = f'Read the sheet "{sheet}". For {listed(others)}, use --sheet.'
         return replace(source, notes=[note, *source.notes])
@@ -105,7 +108,9 @@ def _named(asked: str, sheets: Sequence[str], name: str) -> str:
     raise OptionError(f'No sheet "{asked}" in {name}. {hint(asked, sheets)}')
 
 
-def _table(stored: Stored, sheet: str, grid: Grid, reading: Reading) -> SheetSource:
+def _table(
+    stored: Stored, stamp: tuple[int, int], sheet: str, grid: Grid, reading: Reading
+) -> SheetSource:
     head, tail = grid.ends()
     complete = len(head) + len(tail) == len(grid.lines)
     name = f'Sheet "{sheet}" of {stored.name}'
@@ -129,6 +134,7 @@ def _table(stored: Stored, sheet: str, grid: Grid, reading: Reading) -> SheetSou
         notes=shape.notes + survey.notes,
         path=stored.path,
         stored=stored,
+        stamp=stamp,
         sheet=sheet,
         header=shape.header.line if shape.header else None,
         columns={name: grid.first_column + positions[name] for name in survey.kinds},
