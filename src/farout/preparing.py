@@ -1,8 +1,10 @@
 """From what a user asks for to what a method is given: the table, its roles, groups and rules."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from farout.arrays import Floats
 from farout.engine.choosing import offered, with_roles
 from farout.engine.data import Data
 from farout.engine.grouping import Grouping
@@ -29,6 +31,8 @@ class Prepared:
     rules: tuple[Rule, ...] = ()
     new: bool = False
     """Whether these are new rows, to be judged by a fit to others."""
+    centres: Mapping[str, Floats] | None = None
+    """For new rows, the fitted table's "median" and "mean", by column and group."""
 
     def fit(self, data: Data | None = None) -> Fitted:
         """Fit the method, with groups and rules, to the table or to some of its rows."""
@@ -52,9 +56,10 @@ def prepare(
     opened = Table.open(table, reading, client)
     names, called = list(opened.source.schema), opened.source.name
     named, ignored, keys = (match_names(each, names, called) for each in (columns, ignore, by))
+    own = match_names(method.named_columns, names, called)
     standing = rules_for(rules, opened)
     roles = with_roles(opened, {rule.column: rule.role for rule in standing if rule.role}, named)
-    on_offer = offered(roles, named, ignored + keys)
+    on_offer = offered(roles, named and named + own, ignored + keys)
     layout = select_with_rules(method, standing, on_offer)
     for name in named:
         if name in on_offer.names and name not in layout.names and not opened.is_numeric(name):

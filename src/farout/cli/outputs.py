@@ -2,7 +2,7 @@
 
 import shutil
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -43,6 +43,17 @@ def output_options(command: C) -> C:
     )(command)
 
 
+def refuse_clashes(read: Iterable[str | Path | None], written: Iterable[str | None]) -> None:
+    """No output may replace an input or another output, and each needs its folder."""
+    taken = {Path(path).resolve() for path in read if path}
+    for path in filter(None, written):
+        if (resolved := Path(path).resolve()) in taken:
+            raise OutputError(f"{path} is an input, or is named twice. Choose another name.")
+        if not resolved.parent.is_dir():
+            raise OutputError(f"Cannot write {path}: there is no folder {Path(path).parent}.")
+        taken.add(resolved)
+
+
 def terminal_width() -> int:
     """Text that goes to a file or a pipe is not wrapped, so that it can be searched."""
     return shutil.get_terminal_size().columns if sys.stdout.isatty() else 10_000
@@ -65,13 +76,11 @@ class Outputs:
         if outputs.json and outputs.steps:
             raise OptionError("--steps prints text, so it cannot go with --json.")
         read = [options[name] for name in ("file", "rules", "decisions", "model")]
-        taken = {Path(path).resolve() for path in read if path}
-        for path in filter(None, (outputs.findings, outputs.report, outputs.plot, *more)):
-            if (resolved := Path(path).resolve()) in taken:
-                raise OutputError(f"{path} is an input, or is named twice. Choose another name.")
-            if not resolved.parent.is_dir():
-                raise OutputError(f"Cannot write {path}: there is no folder {Path(path).parent}.")
-            taken.add(resolved)
+        refuse_clashes(read, [outputs.findings, outputs.report, outputs.plot, *more])
+        if outputs.plot:
+            from farout.report.plots.canvas import require_image
+
+            require_image(outputs.plot)
         return outputs
 
     def write(self, result: Result, cleaned: Cleaned | None = None) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from farout.cli.options import column_options, given, reading_options
+from farout.cli.outputs import refuse_clashes
 from farout.cli.treating import deliver, outcome_lines, refuse_bad_out, require_out, writing_options
 from farout.cli.watcher import note
 from farout.errors import OptionError
@@ -51,10 +52,7 @@ def command(
     """
     require_out(out, dry_run)
     asked = _parsed(bins)
-    paths = [Path(each).resolve() for each in (out, save_bins, plot) if each]
-    paths += [asked.resolve()] if isinstance(asked, Path) else []
-    if len(set(paths)) < len(paths):
-        raise OptionError("-o, --bins, --save-bins and --plot must each name a different file.")
+    refuse_clashes([file, asked if isinstance(asked, Path) else None], [out, save_bins, plot])
     smoothed = smooth(file, **given({"bins": asked, **options}))
     for path in filter(None, (save_bins, plot)):
         refuse_inputs(path, smoothed.table.source)

@@ -20,7 +20,9 @@ C = TypeVar("C", bound=Callable[..., Any])
 
 def writing_options(command: C) -> C:
     return together(
-        click.option("-o", "--out", metavar="OUT", help="The file, or folder of parts, to write."),
+        click.option(
+            "-o", "--output", "out", metavar="OUT", help="The file, or folder of parts, to write."
+        ),
         click.option("--dry-run", is_flag=True, help="Show what would change; write no table."),
         click.option(
             "--values-only", is_flag=True, help="Write a workbook's values alone, in a new one."

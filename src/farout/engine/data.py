@@ -74,6 +74,8 @@ class Data:
     groups: Sequence[str | None] | None = None
     """With `by`, each group's label. Only a method with `vectorises_groups` sees any."""
     mapper: Mapper = on_threads
+    among: int | None = None
+    """For one group's rows, the rows of the whole table."""
     memo: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
     """Summaries that were already paid for with a pass."""
 
@@ -85,6 +87,11 @@ class Data:
     @property
     def rows(self) -> int:
         return sum(partition.rows for partition in self.partitions)
+
+    @property
+    def chances(self) -> int:
+        """The rows that could raise a false alarm, which a default limit allows for."""
+        return self.among or self.rows
 
     @property
     def group_count(self) -> int:

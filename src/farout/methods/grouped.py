@@ -137,7 +137,9 @@ def _in_memory(data: Data, work: Callable[[int, Data], Any]) -> Iterator[tuple[i
 
     def one(member: tuple[int, Ints]) -> tuple[int, Any]:
         group, rows = member
-        return group, work(group, Data(data.layout, [Loaded(_ungrouped(whole, rows))]))
+        return group, work(
+            group, Data(data.layout, [Loaded(_ungrouped(whole, rows))], among=data.chances)
+        )
 
     return on_threads(one, list(Groups(whole.groups).members()), "Fitting")
 
@@ -146,7 +148,7 @@ def _in_bundle(
     data: Data, sizes: Ints, work: Callable[[int, Data], Any], chosen: Bools
 ) -> list[tuple[int, Any]]:
     rows = sizes[:, chosen].sum(axis=1).tolist()
-    bundle = data.derive(partial(_only, chosen), rows=rows)
+    bundle = replace(data.derive(partial(_only, chosen), rows=rows), among=data.chances)
     if chosen.sum() > 1 or sum(rows) * len(data.layout) <= BUNDLE_CELLS:
         return list(_in_memory(bundle, work))
     group = int(chosen.argmax())

@@ -80,7 +80,7 @@ class Mahalanobis(Method):
         columns = compared_columns(space)
         points = _affordable(compared_points(space, columns, sample))
         cloud = robust_cloud(points)
-        level = FALSE_ALARM / data.rows if self.alpha is None else float(self.alpha)
+        level = FALSE_ALARM / data.chances if self.alpha is None else float(self.alpha)
         cut = float(cloud.limits(level)[-1])
         shape, picked = Shape(cloud, points), {}
         if self.alpha is None and shape.long_tailed:

@@ -124,6 +124,11 @@ class Method(ABC):
     vectorises_groups: ClassVar[bool] = False
     """Whether `fit` handles `data.groups`. If not, each group is fitted on its own."""
 
+    @property
+    def named_columns(self) -> Sequence[str]:
+        """Columns that its options name. They are on offer even if `columns` leaves them out."""
+        return ()
+
     def select(self, layout: Layout) -> Layout:
         """The columns that `fit` and `judge` will get, out of all those on offer."""
         return layout.take(

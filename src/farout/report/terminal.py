@@ -8,13 +8,15 @@ import polars as pl
 from farout.findings.found import MISSING_CODE
 from farout.findings.table import ranked, with_reasons
 from farout.report.boxes import boxes
+from farout.report.phrases import plausible
 from farout.report.text_table import aligned, shortened
+from farout.report.topics import most_found, tally, totals
 from farout.tables.layout import ROLES
 from farout.text import counted, listed, number, printable
+from farout.treatment.treated import MOVED, STATISTICS, Treated
 
 if TYPE_CHECKING:
     from farout.result import Result
-    from farout.treatment.treated import Treated
 
 # These cap the summary at about one screen.
 MOST_FINDINGS, MOST_BOXES, MOST_CODES, MOST_NAMES = 15, 12, 8, 12
@@ -59,12 +61,9 @@ def listed_findings(findings: pl.DataFrame, width: int) -> Iterator[str]:
     )
 
 
-def treatment_lines(treated: "Treated") -> Iterator[str]:
+def treatment_lines(treated: Treated) -> Iterator[str]:
     """What a treatment did to the statistics of the columns that it touched."""
-    table = treated.compared
-    names = ("count", "mean", "median", "std")
-    moved = pl.any_horizontal(pl.col(f"{n}_before").ne_missing(pl.col(f"{n}_after")) for n in names)
-    table = table.filter(moved)
+    table, names = treated.compared.filter(MOVED), STATISTICS
     rows = [
         [shortened(each["column"]) * (when == "before"), when, f"{each[f'count_{when}']:,}"]
         + ["" if (value := each[f"{name}_{when}"]) is None else number(value) for name in names[1:]]
@@ -94,7 +93,7 @@ def _finding_cells(finding: dict[str, Any], place: str) -> list[str]:
     if finding.get("file"):
         where = f"{shortened(finding['file'])}:{where}"
     value = "" if finding["value"] is None else number(finding["value"], 7)
-    expected = _plausible(finding["low"], finding["high"])
+    expected = plausible(finding["low"], finding["high"])
     if finding.get("cells", 1) > 1:
         where, expected = counted(finding["cells"], "row"), ""
         recovered = f"; {finding['recovered']:,} can be recomputed" * bool(finding["recovered"])
@@ -109,31 +108,14 @@ def _finding_cells(finding: dict[str, Any], place: str) -> list[str]:
     ]
 
 
-def _plausible(low: float | None, high: float | None) -> str:
-    if low is None or high is None:
-        return (
-            f"from {number(low)}"
-            if low is not None
-            else ""
-            if high is None
-            else f"up to {number(high)}"
-        )
-    digits = next((d for d in (4, 6, 9) if number(low, d - 1) != number(high, d - 1)), 6)
-    return f"{number(low, digits)} to {number(high, digits)}"
-
-
 def _box_lines(result: "Result") -> Iterator[str]:
     layout = result.prepared.data.layout
     measures = [layout.names[at] for at in layout.having("measure")]
-    tallies = (p.lazy().group_by("column").len().collect() for p in result.found.pieces)
-    counts = dict(pl.concat(tallies).group_by("column").sum().iter_rows())
-    chosen = set(sorted(measures, key=lambda name: -counts.get(name, 0))[:MOST_BOXES])
+    chosen = most_found(result, totals(tally(result), "column"), MOST_BOXES) if measures else []
     if not chosen:
         return
     groups = result.prepared.data.group_count
-    drawn = boxes(
-        result, [n for n in measures if n in chosen], pooled=groups * len(chosen) > 2 * MOST_BOXES
-    )
+    drawn = boxes(result, chosen, pooled=groups * len(chosen) > 2 * MOST_BOXES)
     rows = [
         [
             shortened(box["column"] + (f" in {box['group']}" if box["group"] else ""), 36),
@@ -141,7 +123,7 @@ def _box_lines(result: "Result") -> Iterator[str]:
             _box(box),
             number(box["max"]),
             number(box["median"]),
-            _plausible(box["low"], box["high"]),
+            plausible(box["low"], box["high"]),
         ]
         for box in drawn.iter_rows(named=True)
     ]

@@ -112,15 +112,18 @@ def _widened(decided: pl.DataFrame, holds: pl.DataFrame) -> list[str]:
 def _centres(result: "Result", wanted: set[Any]) -> pl.DataFrame:
     """Of the values that have no finding: an outlier must not help to choose its replacement."""
     data = result.prepared.data
-    starts = result.prepared.table.starts.tolist()
-    steps = [partial(_without, *job) for job in zip(result.found.pieces, starts, strict=False)]
-    summary = Summary(data.derive(steps))
+    known = result.prepared.centres
+    if known is None:
+        starts = result.prepared.table.starts.tolist()
+        steps = [partial(_without, *job) for job in zip(result.found.pieces, starts, strict=False)]
+        summary = Summary(data.derive(steps))
+        known = {name: getattr(summary, name) for name in wanted}
     column, group = np.divmod(np.arange(len(data.layout) * data.group_count), data.group_count)
     centres = {"column": pl.Series(data.layout.names).gather(column)}
     if data.groups is not None:
         centres["group"] = pl.Series(data.groups).gather(group)
     for name in ("median", "mean"):
-        values = getattr(summary, name).ravel() if name in wanted else np.full(len(column), np.nan)
+        values = known[name].ravel() if name in known else np.full(len(column), np.nan)
         centres[name] = pl.Series(values, nan_to_null=True)
     return pl.DataFrame(centres)
 

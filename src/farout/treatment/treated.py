@@ -26,6 +26,13 @@ PatchMaker: TypeAlias = Callable[[pl.DataFrame], Patch]
 """From a part's rows to its patch. It pickles."""
 
 
+STATISTICS = ("count", "mean", "median", "std")
+MOVED = pl.any_horizontal(
+    pl.col(f"{n}_before").ne_missing(pl.col(f"{n}_after")) for n in STATISTICS
+)
+"""In `Treated.compared`: whether the treatment changed any statistic of a column."""
+
+
 class Counts(NamedTuple):
     changed: int
     blanked: int
@@ -85,7 +92,7 @@ class Treated:
         )
         columns = {
             f"{name}_{when}": getattr(summary, name)[:, 0]
-            for name in ("count", "mean", "median", "std")
+            for name in STATISTICS
             for when, summary in summaries.items()
         }
         return pl.DataFrame({"column": list(self.measures), **columns}, nan_to_null=True)

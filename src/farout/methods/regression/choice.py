@@ -3,11 +3,11 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from farout.arrays import Floats
+from farout.caching import cached_property
 from farout.engine.data import spaced
 from farout.methods.regression.terms import Variable, complete, owners
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from farout.arrays import Bools, Floats, Ints
+from farout.caching import cached_property
 from farout.findings.found import TOP_SCORE
 from farout.methods.protocol import require_indices, require_shape
 from farout.methods.regression.squares import Solution, Squares

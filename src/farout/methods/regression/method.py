@@ -72,6 +72,10 @@ class Regression(Method):
                 raise OptionError("predictors is empty. Name a column, or leave it out.")
             object.__setattr__(self, "predictors", names)
 
+    @property
+    def named_columns(self) -> Sequence[str]:
+        return [*(self.predictors or ()), *([] if self.target is None else [str(self.target)])]
+
     def select(self, layout: Layout) -> Layout:
         named = match_names(self.predictors, layout.names, layout.table)
         chosen = {each.name: each for each in super().select(layout)}
@@ -107,7 +111,7 @@ class Regression(Method):
                 "more than the curve has coefficients. Use fewer predictors or a lower degree."
             )
         single = self.interval == "prediction"
-        level = Level(self.alpha, data.rows * len(formulas), single, self.target is None)
+        level = Level(self.alpha, data.chances * len(formulas), single, self.target is None)
         if self.robust:
             fits = robust_fits(formulas, sample, level)
         else:

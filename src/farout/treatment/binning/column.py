@@ -1,13 +1,13 @@
 """One column's bins, and the values that they give."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal, TypeAlias
 
 import numpy as np
 import polars as pl
 
 from farout.arrays import Bools, Floats, Ints
+from farout.caching import cached_property
 from farout.engine.groups import Groups
 from farout.tables.batch import as_labels
 from farout.treatment.binning.decimals import shortened
