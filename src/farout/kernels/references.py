@@ -14,8 +14,6 @@ from farout.kernels.jit import kernel
 
 # Passes that fill a row's missing cells; each one brings them nearer their conditional mean.
 SWEEPS = 8
-# Groups whose minima bound the nearest neighbours: wide enough to vectorise.
-LANES = 64
 
 
 @kernel()
@@ -91,25 +89,33 @@ def _select(distances: Singles, bound: float, least: Singles, chosen: Ints) -> N
 
 @kernel()
 def among_neighbours(
-    rows: Singles, reference: Singles, spacing: Floats, count: int, closest: int, own: bool
-) -> tuple[Floats, Floats, Singles]:
+    rows: Singles,
+    reference: Singles,
+    spacing: Floats,
+    count: int,
+    closest: int,
+    draws: int,
+    own: bool,
+) -> tuple[Floats, Floats, Floats, Singles]:
     """For each row: its mean distance to its `closest` neighbours, the mean `spacing` of its
-    `count` neighbours, and their mean. With `own`, the rows are the
-    reference's, and none is its own neighbour."""
-    near, around = np.zeros(len(rows)), np.zeros(len(rows))
+    `count` neighbours, its mean distance to the nearest row of each of `draws` draws, and the
+    neighbours' mean. With `own`, the rows are the reference's, and none is its own neighbour."""
+    near, around, wide = np.zeros(len(rows)), np.zeros(len(rows)), np.empty(len(rows))
     means = np.empty(rows.shape, np.float32)
     distances = np.empty(reference.shape[1], np.float32)
-    lanes, least = np.empty(LANES, np.float32), np.empty(count, np.float32)
+    lanes, least = np.empty(draws, np.float32), np.empty(count, np.float32)
     chosen = np.zeros(count, np.int64)
     for i in range(len(rows)):
         _distances(rows[i], reference, distances)
         if own:
             distances[i] = np.inf
         _minima(distances, lanes)
+        wide[i] = _mean_but_least(lanes)
+        # The minima of `count` groups bound the `count` nearest, which spares most comparisons.
         _minima(lanes, least)
         bound = 0.0
         for value in least:
-            bound = max(bound, value)
+            bound = max(bound, float(value))
         _select(distances, bound, least, chosen)
         for k in range(count):
             around[i] += spacing[chosen[k]] / count
@@ -120,7 +126,7 @@ def among_neighbours(
             for k in range(count):
                 total += reference[j, chosen[k]]
             means[i, j] = total / count
-    return near, around, means
+    return near, around, wide, means
 
 
 @kernel()
@@ -176,7 +182,7 @@ def smooth_terms(
     width: float,
     known: int,
 ) -> tuple[Floats, Floats]:
-    """For each row: `slopes` times the clipped row plus `weights` times 1 / (1 + distance / width)^2,
+    """For each row: `slopes` times the clipped row plus `weights` over (1 + distance / width)^2,
     and its harmonic mean distance, in widths, to the first `known` landmarks."""
     linear, apart = np.empty(len(rows)), np.empty(len(rows))
     distances = np.empty(landmarks.shape[1], np.float32)

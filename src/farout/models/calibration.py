@@ -85,11 +85,10 @@ class HeldOut:
         cuts = cuts[cuts >= np.median(self.others)]
         hits = _above(smeared, cuts) / SMEAR_POINTS
         alarms = hits + self.weight * _above(self.others, cuts)
-        merit = (
-            hits**2 / (alarms + 1)
-            if self.unknown_as_normal
-            else hits / (alarms + len(self.anomalies))
-        )
+        merit = hits / (alarms + len(self.anomalies))
+        if self.unknown_as_normal:
+            # Less a standard error, or one known anomaly that happens to score highest would win.
+            merit = (hits - np.sqrt(hits)).clip(min=0) ** 2 / (alarms + 1)
         return float(cuts[merit.argmax()])
 
     def validation(self, cut: float, folds: int) -> Validation:

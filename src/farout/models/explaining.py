@@ -50,7 +50,10 @@ class Extent(Fitted):
         with np.errstate(over="ignore"):
             margin = np.where(watched, np.maximum(most - least, 2 * features.spread), np.nan)
             low[features.numeric] = least - np.maximum(margin, REACH * (centre - least))
-            high[features.numeric] = most + np.maximum(margin, REACH * (most - centre))
+            # A positive column may be log-normal, and so gets the same room on a log scale.
+            skewed = (least >= 0) & (centre > 0)
+            reach = np.maximum(REACH, most / np.where(skewed, centre, np.inf))
+            high[features.numeric] = most + np.maximum(margin, reach * (most - centre))
         return cls(features=features, low=low, high=high)
 
     def beyond(self, batch: Batch) -> Bools:

@@ -132,7 +132,7 @@ def _model(
 
 
 def _centres(fitted: Fitted, data: Data) -> dict[str, Floats]:
-    """Of a sample's values, without those in findings: an outlier must not choose its replacement."""
+    """Of a sample's values that have no finding: an outlier must not choose its replacement."""
     sample = data.draw(CENTRE_ROWS)
     cells = sample.matrix.copy()
     found = as_frame(fitted.verdict(sample).found).drop_nulls("column")

@@ -11,6 +11,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from farout.arrays import Floats
 from farout.engine.data import SEED, Data
 from farout.errors import InputError, MissingExtraError
 from farout.methods.auto.ensemble import fit_ensemble
@@ -23,6 +24,7 @@ from farout.models.folds import Learn, cross_scored, held, only, positions
 from farout.models.labels import ABNORMAL, NORMAL, Marks
 from farout.models.neighbourhood import Neighbourhood
 from farout.models.threshold import Threshold
+from farout.tables.batch import Batch
 from farout.tables.layout import Layout
 from farout.text import counted, number
 
@@ -96,6 +98,7 @@ class Conformal(_Learning):
         else:
             sample, scorer = data.sample(data.rows), learn(data)
             scores = cross_scored(learn, data, sample, np.arange(data.rows) % FOLDS)
+            scores = _calibration(scores, scorer, sample)
         scores, certified = np.sort(scores), len(scores) >= rows_to_certify(self.rate)
         return Threshold(
             scorer=scorer,
@@ -138,14 +141,15 @@ class Supervised(_Learning):
         out = HeldOut(
             np.sort(scores[abnormal]), np.sort(scores[~abnormal]), weight, len(others) > labelled
         )
-        cut = out.best_cut() if self.rate is None else cut_for_rate(out.others, self.rate)
-        scorer = self._learn(held(data, sample))
+        scorer, ordinary = self._learn(held(data, sample)), sample.take(~abnormal)
+        calibration = _calibration(out.others, scorer, ordinary)
+        cut = out.best_cut() if self.rate is None else cut_for_rate(calibration, self.rate)
         return Threshold(
             scorer=scorer,
             cut=cut,
-            calibration=out.others,
+            calibration=calibration,
             rate=self.rate,
-            extent=Extent.of(sample.take(~abnormal), constants_only=False),
+            extent=Extent.of(ordinary, constants_only=False),
             validation=out.validation(cut, count),
             notes=(*scorer.notes, *_uncertified(len(out.others), self.rate)),
             picked=scorer.picked,
@@ -157,6 +161,15 @@ class Supervised(_Learning):
         if self.auto:
             return Classifier.fit(rows, abnormal, grouped=data.groups is not None)
         return self.fit_method(held(data, rows.take(~abnormal)))
+
+
+def _calibration(held_out: Floats, final: Fitted, rows: Batch) -> Floats:
+    """The rows' held-out scores in order, each raised to the final fit's score of the same rank.
+
+    A heap of equal rows scores a little differently under each fit, and would otherwise be
+    flagged whole if the final fit happened to score it highest.
+    """
+    return np.maximum(np.sort(held_out), np.sort(final.scores(rows.as_new())))
 
 
 def _require_both(anomalies: int, others: int) -> None:

@@ -81,7 +81,7 @@ class Model:
         return Result(self._prepared(new), self.fitted, decisions)
 
     def verdicts(self, table: Any, *, keep: Names = None, **options: Any) -> Any:
-        """A frame with each row's score, p_value, flagged, grade and reason, and columns to `keep`."""
+        """Each row's score, p_value, flagged, grade and reason, and the columns to `keep`."""
         result = self.scan(table, **options)
         return result.prepared.table.present(pl.concat(self.verdicts_of(result, keep)))
 

@@ -2,16 +2,19 @@
 
 Two things count equally. One is the L1 distance to the nearest normal rows, against how closely
 those lie to each other. The other is the Mahalanobis length of the row's difference from their
-mean, which notices a small step in a direction that normal rows never take. It fails when the
-"clean" rows hold anomalies, since each then vouches for its like.
+mean, which notices a small step in a direction that normal rows never take. A wider distance
+takes over when it is much the larger, since a few stray rows make a poor neighbourhood. It fails
+when the "clean" rows hold many anomalies, because each then vouches for its like.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from farout.arrays import Floats, Singles, frozen
 from farout.engine.data import Data, spaced
+from farout.methods.auto.ensemble import SMALL_DRAW
 from farout.methods.auto.ensemble_features import SAMPLE_ROWS, Features, as_reference
 from farout.methods.protocol import Fitted, TooFewRowsError, Verdict, require_shape
 from farout.models.explaining import blaming
@@ -25,6 +28,15 @@ NEIGHBOURS, CLOSEST = 8, 3
 CUSHION = 0.05
 # The least cushion, in spreads, and the least spread of the logarithms, for a table of repeats.
 LEAST_CUSHION, LEAST_SPREAD = 1e-3, 0.05
+# Deviations by which the wider distance must lead to take over. Less blurs local anomalies.
+HANDICAP = 1.0
+
+
+class _Neighbours(NamedTuple):
+    near: Floats
+    around: Floats
+    wide: Floats
+    means: Singles
 
 
 @dataclass(frozen=True)
@@ -54,6 +66,7 @@ class Neighbourhood(Fitted):
     whitening: Whitening
     distance: LogScale
     difference: LogScale
+    remoteness: LogScale
 
     @classmethod
     def fit(cls, data: Data) -> "Neighbourhood":
@@ -65,11 +78,11 @@ class Neighbourhood(Fitted):
         reference, unknown = as_reference(rows), frozen(np.zeros(len(rows)))
         if (missing := np.isnan(rows)).any():
             # A reference row takes its neighbours' mean for a missing cell.
-            means = _among(rows, reference, unknown, own=True)[2]
+            means = _among(rows, reference, unknown, own=True).means
             reference = as_reference(np.where(missing, means, rows))
-        near = _among(rows, reference, unknown, own=True)[0]
+        near = _among(rows, reference, unknown, own=True).near
         spacing = frozen(near + 2 * CUSHION * near.mean() + LEAST_CUSHION)
-        near, around, means = _among(rows, reference, spacing, own=True)
+        near, around, wide, means = _among(rows, reference, spacing, own=True)
         residuals = rows - means
         whitening = Whitening.fit(residuals[:, : len(features.numeric)])
         return cls(
@@ -79,6 +92,7 @@ class Neighbourhood(Fitted):
             whitening=whitening,
             distance=LogScale.fit(near / np.sqrt(around)),
             difference=LogScale.fit(whitening.lengths(residuals)),
+            remoteness=LogScale.fit(wide),
         )
 
     def score(self, batch: Batch) -> Floats:
@@ -87,7 +101,7 @@ class Neighbourhood(Fitted):
     def judge(self, batch: Batch) -> Verdict:
         """An explanation for every row: which rows to ask about is for a threshold to say."""
         rows = self.features.of(batch.matrix)
-        residuals = rows - _among(rows, self.reference, self.spacing)[2]
+        residuals = rows - _among(rows, self.reference, self.spacing).means
         shares = self.features.by_column(residuals.astype(np.float64) ** 2, len(batch.layout))
         return Verdict([blaming(batch, shares, "The row is unlike the normal rows nearest to it")])
 
@@ -100,15 +114,17 @@ class Neighbourhood(Fitted):
             raise ValueError("the reference rows are too few, or their spacing is not positive")
 
     def _oddness(self, rows: Singles) -> Floats:
-        near, around, means = _among(rows, self.reference, self.spacing)
+        near, around, wide, means = _among(rows, self.reference, self.spacing)
         distance = self.distance.of(near / np.sqrt(around))
-        return 0.5 * (distance + self.difference.of(self.whitening.lengths(rows - means)))
+        local = distance + self.difference.of(self.whitening.lengths(rows - means))
+        return 0.5 * np.logaddexp(local, 2 * (self.remoteness.of(wide) - HANDICAP))
 
 
-def _among(
-    rows: Singles, reference: Singles, spacing: Floats, *, own: bool = False
-) -> tuple[Floats, Floats, Singles]:
+def _among(rows: Singles, reference: Singles, spacing: Floats, *, own: bool = False) -> _Neighbours:
     from farout.kernels.references import among_neighbours
 
     count = min(NEIGHBOURS, reference.shape[1] - 1)
-    return among_neighbours(rows, reference, spacing, count, min(CLOSEST, count), own)
+    # Every draw has two rows, so that one is left when a row is kept from itself.
+    draws = max(min(NEIGHBOURS, reference.shape[1] // 2), reference.shape[1] // SMALL_DRAW)
+    found = among_neighbours(rows, reference, spacing, count, min(CLOSEST, count), draws, own)
+    return _Neighbours(*found)

@@ -34,7 +34,7 @@ def flattened(value: Any, arrays: dict[str, Array]) -> Any:
         name = str(len(arrays))
         arrays[name] = np.asarray(value, order="C")
         return {"array": name}
-    kind = type(value)
+    kind: Any = type(value)
     if _is_record(kind) and OWN_CLASS.fullmatch(name := f"{kind.__module__}:{kind.__qualname__}"):
         parts = {field: flattened(getattr(value, field), arrays) for field in _fields(kind)}
         return {"class": name, "fields": parts}

@@ -17,7 +17,7 @@ from farout.models.plain import flattened, rebuilt
 from farout.tables.writing.atomic import atomically
 
 FORMAT = 1
-"""Raise it, and keep reading the old one, whenever a saved class's name, fields or meaning change."""
+"""Raise it, and keep reading the old one, when a saved class's name, fields or meaning change."""
 
 KEY = "farout-model"
 DESCRIPTION = "description"

@@ -45,7 +45,8 @@ class Smooth:
         width = float(np.median(distance_matrix(marks, landmarks))) or 1.0
 
         def similar(some: Singles) -> Floats:
-            return (width / (width + distance_matrix(frozen(some), landmarks).astype(float))) ** 2
+            distances = distance_matrix(frozen(some), landmarks).astype(np.float64)
+            return np.square(width / (width + distances))
 
         sizes, directions = np.linalg.eigh(similar(marks))
         basis = directions / np.sqrt(sizes.clip(min=1e-4))

@@ -36,7 +36,9 @@ def verdicts(result: Result, calibration: Floats, keep: Names) -> Iterator[pl.Da
         if len(piece):
             frame = frame.join(_by_row(piece.lazy()), "row", "left", maintain_order="left")
         else:
-            frame = frame.with_columns(grade=pl.lit(None, str), reason=pl.lit(None, str))
+            frame = frame.with_columns(
+                grade=pl.lit(None, pl.String), reason=pl.lit(None, pl.String)
+            )
         if kept:
             names = distinct(kept, frame.columns)
             frame = frame.hstack([*map(pl.Series.alias, part.read(kept).get_columns(), names)])

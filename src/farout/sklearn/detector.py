@@ -53,7 +53,7 @@ class OutlierDetector(OutlierMixin, TableEstimator):  # type: ignore[misc]
         # and a row with a finding is put one further out.
         result = self.model_.scan(table)
         scores = np.arcsinh(result.scores)
-        return -(0.5 + 0.5 * scores / (1 + np.abs(scores)) + result.flagged)
+        return -np.asarray(0.5 + 0.5 * scores / (1 + np.abs(scores)) + result.flagged)
 
     def decision_function(self, X: Any) -> Floats:
         """Negative for an outlier."""

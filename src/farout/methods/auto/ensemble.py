@@ -4,7 +4,7 @@ A row's distance to the nearest of a few sampled rows, averaged over many draws,
 nearest-neighbour distance (Wu and Jermaine, 2006; Sugiyama and Borgwardt, 2013). Draws of 32 see
 a small cluster of anomalies as far from the rest; draws of 128 see a row in a local gap. The
 oddest rows of a first pass are kept out of the draws, so that anomalies do not vouch for each
-other. It fails when anomalies are the dense part of the table, or are more than about a fifth.
+other. It fails when a tight cluster of anomalies is more than about a tenth of the table.
 """
 
 import math
@@ -20,6 +20,8 @@ from farout.tables.batch import Batch
 from farout.tables.layout import Layout
 
 SMALL_DRAW, LARGE_DRAW = 32, 128
+# The first pass's draws. Smaller ones expose a larger cluster of anomalies, and blur more.
+FIRST_DRAW = 12
 # A small table has smaller draws rather than fewer than this.
 LEAST_DRAWS = 8
 # The share of rows that may be drawn. Less resists more anomalies, and slights more rare groups.
@@ -37,14 +39,14 @@ class Ensemble(Fitted):
     def of(cls, features: Features, rows: Singles, most: int) -> "Ensemble":
         """Fit to the features of some rows in random order, keeping `most` for reference."""
         pool = rows[spaced(len(rows), math.ceil(most / ORDINARY_SHARE))]
-        first = _nearest(frozen(pool), as_reference(pool))
+        first = _nearest(frozen(pool), as_reference(pool), FIRST_DRAW, FIRST_DRAW)
         ordinary = pool[first <= np.quantile(first, ORDINARY_SHARE, method="higher")]
         reference = as_reference(ordinary[spaced(len(ordinary), most)])
         return cls(features=features, reference=reference)
 
     def remoteness(self, rows: Singles) -> Floats:
         """The score of rows that are given as features."""
-        return _nearest(rows, self.reference)
+        return _nearest(rows, self.reference, SMALL_DRAW, LARGE_DRAW)
 
     def score(self, batch: Batch) -> Floats:
         return self.features.scored(self.remoteness, batch.matrix)
@@ -65,9 +67,9 @@ def fit_ensemble(data: Data) -> Ensemble:
     return Ensemble.of(features, features.of(sample.matrix), features.reference_rows)
 
 
-def _nearest(rows: Singles, reference: Singles) -> Floats:
+def _nearest(rows: Singles, reference: Singles, *sizes: int) -> Floats:
     from farout.kernels.references import nearest_in_draws
 
     count = reference.shape[1]
-    small, large = (min(count, max(count // n, LEAST_DRAWS)) for n in (SMALL_DRAW, LARGE_DRAW))
+    small, large = (min(count, max(count // n, LEAST_DRAWS)) for n in sizes)
     return nearest_in_draws(rows, reference, small, large)

@@ -109,8 +109,7 @@ class Features:
 def softened(scaled: Singles) -> Singles:
     """Itself near 0 and a square root far out: a skewed column's tail cannot swamp the others,
     and yet a wild value stays the farthest."""
-    soft: Singles = scaled / (0.5 + np.sqrt(0.25 + 0.25 * np.abs(scaled)))
-    return soft
+    return np.asarray(scaled / (0.5 + np.sqrt(0.25 + 0.25 * np.abs(scaled))))
 
 
 def as_reference(rows: Singles) -> Singles:
