@@ -115,6 +115,7 @@ def _text_writer(source: TextSource | JsonSource, text: TextFile, gzipped: bool)
 def _sheet_writer(source: SheetSource) -> SheetWriter:
     return SheetWriter(
         stored=source.stored,
+        stamp=source.stamp,
         sheet=source.sheet,
         header=source.header,
         columns=source.columns,

@@ -35,11 +35,15 @@ def book():
 
 @pytest.fixture
 def edit(tmp_path):
-    def edit(book, *, edited=None, dropped=(), added=None, respell=lambda name, xml: xml):
+    def edit(
+        book, *, edited=None, dropped=(), added=None, respell=lambda name, xml: xml, extra=None
+    ):
         book.save(saved := io.BytesIO())
         with zipfile.ZipFile(saved) as old, zipfile.ZipFile(tmp_path / "in.xlsx", "w") as new:
             for name in old.namelist():
                 new.writestr(name, respell(name, old.read(name)))
+            for name, xml in (extra or {}).items():
+                new.writestr(name, xml)
         with zipfile.ZipFile(tmp_path / "in.xlsx") as archive:
             package = Package(archive)
             edit_workbook(package, SheetChanges("My data", edited or {}, dropped, added or {}))
@@ -190,3 +194,31 @@ def test_entities_are_refused_before_they_expand(book, edit):
 )
 def test_formulas_follow_as_when_excel_deletes_rows_3_and_5(before, after):
     assert Removal("Data", [3, 5]).formula(before, at_home=True) == after
+
+
+def test_what_excel_would_call_damaged_goes_with_the_dropped_rows(book, edit, tmp_path):
+    book.active["C3"] = "=1+1"
+    additions = {
+        SHEET: b"<extLst><ext><sparklineGroups><sparklineGroup><colorSeries/><sparklines>"
+        b"<sparkline><f>B3:C3</f><sqref>D3</sqref></sparkline>"
+        b"</sparklines></sparklineGroup></sparklineGroups></ext></extLst>",
+        "xl/_rels/workbook.xml.rels": b'<Relationship Id="c" Type="x/calcChain" '
+        b'Target="calcChain.xml"/>',
+        "[Content_Types].xml": b'<Override PartName="/xl/calcChain.xml" ContentType="x"/>',
+    }
+
+    def extended(name, xml):
+        before, mark, after = xml.rpartition(b"</")
+        return before + additions.get(name, b"") + mark + after
+
+    edit(book, dropped=[3], respell=extended, extra={"xl/calcChain.xml": "<calcChain/>"})
+    with zipfile.ZipFile(tmp_path / "out.xlsx") as archive:
+        everything = b"".join(name.encode() + archive.read(name) for name in archive.namelist())
+    assert b"calcChain" not in everything
+    assert b"sparkline" not in everything
+
+
+def test_a_link_out_of_the_workbook_keeps_its_anchor(book, edit):
+    book.active["A2"].hyperlink = "notes.txt"
+    book.active["A2"].hyperlink.location = "L9"
+    assert edit(book, dropped=[3]).active["A2"].hyperlink.location == "L9"

@@ -4,6 +4,9 @@ import openpyxl
 import polars as pl
 import pytest
 
+from farout.errors import InputError
+from farout.tables.reading.files import open_path
+from farout.tables.reading.options import Reading
 from farout.tables.writing.undo import undo
 from farout.tables.writing.unsafe import UnsafeEditError
 
@@ -50,3 +53,12 @@ def test_a_refused_drop_works_as_values_only(tmp_path, table, treat):
     assert "without any titles" in written.notes[0]
     assert undo(written.path, tmp_path / "back.xlsx").read_bytes() == table.read_bytes()
     assert pl.read_csv(undo(written.path, tmp_path / "back.csv")).height == 5
+
+
+def test_a_workbook_that_was_saved_again_since_it_was_read_is_refused(tmp_path, table, treat):
+    source = open_path(table, Reading())
+    book = openpyxl.load_workbook(table)
+    book.active.insert_rows(1)
+    book.save(table)
+    with pytest.raises(InputError, match="changed since"):
+        treat(source, tmp_path / "out.xlsx", drop=[0])

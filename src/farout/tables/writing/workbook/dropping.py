@@ -103,8 +103,10 @@ def follow_formulas(root: Element, removal: Removal, *, at_home: bool) -> None:
     for element in root.iter():
         if element.text and local(element.tag) in FORMULA_TAGS:
             element.text = removal.formula(element.text, at_home=at_home)
+        # A link with an id leads out of the workbook, and its location is not a cell of ours.
+        outward = local(element.tag) == "hyperlink" and "id" in map(local, element.keys())
         for key in ("location", "textlink"):
-            if target := element.get(key):
+            if (target := element.get(key)) and not outward:
                 element.set(key, removal.formula(target, at_home=at_home))
 
 

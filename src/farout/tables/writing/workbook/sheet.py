@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from farout.errors import InputError
 from farout.tables.reading.content import Stored
 from farout.tables.reading.numbers import NumberStyle
 from farout.tables.writing.packing import pack_bytes, unpack_bytes
@@ -29,6 +30,7 @@ STALE_FORMULAS = (
 @dataclass(frozen=True, kw_only=True)
 class SheetWriter:
     stored: Stored
+    stamp: tuple[int, int]
     sheet: str
     header: int | None
     columns: Mapping[str, int]
@@ -58,6 +60,8 @@ class SheetWriter:
         return whole
 
     def original(self, patched: Patched) -> bytes:
+        if self.stored.stamp() != self.stamp:
+            raise InputError(f"{self.stored.name} has changed since it was read. Run this again.")
         with self.stored.open() as stream:
             return stream.read()
 
