@@ -3,18 +3,22 @@
 import math
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from farout.tables.reading.rows import Row, Valued, amount
 from farout.tables.reading.spelling import MISSING, spelling_of
 
 LONGEST_FOOT = 20
 """More rows than this at the foot are left for the user to name."""
+COLUMNS_SUMMED = 12
+"""Enough to tell a totals row, however wide the table is."""
 
 _LABEL = re.compile(
     r"\W*(?:(?:grand|sub|overall)[ -]?)?(?:totals?|totaal|totale|totalt|totaux|sum|summe|summa|suma"
-    r"|somme|gesamt\w*|insgesamt|итого|合计|合計|(?P<mean>average|mean|avg))\b",
+    r"|somme|gesamt\w*|insgesamt|итого|合计|合計|average|mean|avg)\b",
     re.IGNORECASE,
 )
+_MEAN = re.compile("average|mean|avg", re.IGNORECASE)
 
 
 def foot_of(rows: Sequence[Row], complete: bool) -> tuple[int, Row | None]:
@@ -65,7 +69,12 @@ def _label(row: Row) -> int | None:
 def _is_totals(row: Row, records: Sequence[Row], valued: Valued, complete: bool) -> bool:
     """A label alone is not enough, since Total is also a company and a category."""
     label = _label(row)
-    if label is not None and any(_LABEL.match(each.cell(label)) for each in records):
+    numeric = [at for at in valued.sorts if spelling_of(row.cell(at))]
+    if label is None:
+        # A few cells clear nearly every ordinary row, at a fraction of the cost.
+        if not any(_compare(row, records[-20:], at, complete).large for at in numeric[:3]):
+            return False
+    elif any(_LABEL.match(each.cell(label)) for each in records):
         return False
     # A gap: the row lacks what every record has, such as a name or a date.
     gap = label in valued.sorts or any(
@@ -73,34 +82,42 @@ def _is_totals(row: Row, records: Sequence[Row], valued: Valued, complete: bool)
         for at in range(records[0].reach)
         if label is not None or not valued.sorts.get(at, "").startswith("number")
     )
-    mean = label is not None and bool(_LABEL.match(row.cells[label])["mean"])  # type: ignore[index]
-    columns = [
-        _compare(row.cell(at), [each.cell(at) for each in records], mean, complete)
-        for at in valued.sorts
-        if spelling_of(row.cell(at))
-    ]
-    exact, large = sum(each[0] for each in columns), sum(each[1] for each in columns)
+    if gap and label is not None:
+        return True
+    if label is None and not (gap or complete):
+        return False
+    columns = [_compare(row, records, at, complete) for at in numeric[:COLUMNS_SUMMED]]
+    sums, large = sum(each.sum for each in columns), sum(each.large for each in columns)
     if label is not None:
-        # Large rather than exact, since totals go stale and a sample's sum falls short.
-        return gap or exact > 0 or 2 * large >= len(columns) > 0
+        # Large will do, since totals go stale and a sample's sum falls short.
+        means = _MEAN.search(row.cells[label]) and any(each.mean for each in columns)
+        return bool(means) or sums > 0 or 2 * large >= len(columns) > 0
     if not complete:
-        return gap and large == len(columns) > 1
-    return len(records) > 2 and 2 * exact > len(columns) and (gap or exact > 2)
+        return large == len(columns) > 1
+    return len(records) > 2 and 2 * sums > len(columns) and (gap or sums > 2)
 
 
-def _compare(cell: str, cells: list[str], mean: bool, complete: bool) -> tuple[bool, bool]:
-    """Whether a number is the sum (or mean) of these, and whether it is about that large."""
-    shown = next(
-        (s.decimals for each in cells if (s := spelling_of(each)) and s.decimals != ".,"), "."
-    )
-    value = amount(cell, shown) or 0.0
-    values = [each for text in cells if (each := amount(text, shown)) is not None]
+class _Likeness(NamedTuple):
+    """What a number is to the rest of its column."""
+
+    sum: bool = False
+    mean: bool = False
+    large: bool = False
+    """Beyond every value, and not much below their sum."""
+
+
+def _compare(row: Row, records: Sequence[Row], at: int, complete: bool) -> _Likeness:
+    cells = [each.cell(at) for each in (row, *records)]
+    marks = (spelling.decimals for spelling in map(spelling_of, cells) if spelling)
+    decimal = next((mark for mark in marks if len(mark) == 1), ".")
+    value, *values = (number for cell in cells if (number := amount(cell, decimal)) is not None)
     if not value or len(values) < 2:
-        return False, False
+        return _Likeness()
     total = sum(values)
-    if mean:
-        return complete and math.isclose(value, total / len(values), rel_tol=1e-3), False
     beyond = abs(value) > max(map(abs, values))
     cancelling = min(values) < 0 < max(values)
-    exact = complete and (beyond or cancelling) and math.isclose(value, total, rel_tol=1e-4)
-    return exact, beyond and abs(value) >= 0.8 * abs(total)
+    return _Likeness(
+        sum=complete and (beyond or cancelling) and math.isclose(value, total, rel_tol=1e-4),
+        mean=complete and math.isclose(value, total / len(values), rel_tol=1e-3),
+        large=beyond and abs(value) >= 0.8 * abs(total),
+    )

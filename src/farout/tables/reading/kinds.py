@@ -35,10 +35,9 @@ class Kind:
         return self.dtype == pl.String
 
     @property
-    def parsed_as(self) -> pl.DataType:
-        """The type to ask of a CSV parser."""
-        direct = self.dtype.is_numeric() and self.style.plain and not self.ambiguous
-        return self.dtype if direct else pl.String()
+    def bare_numbers(self) -> bool:
+        """Whether a CSV parser can be asked for the values themselves."""
+        return self.dtype.is_numeric() and self.style.bare and not self.ambiguous
 
     def reads_like(self, other: "Kind") -> bool:
         """Whether both give the same values, but for integers against floats."""

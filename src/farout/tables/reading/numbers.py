@@ -9,9 +9,7 @@ from typing import TypeVar
 import polars as pl
 
 from farout.tables.reading.spelling import (
-    GROUP_MARKS,
     MINUS,
-    SIGNS,
     Spelling,
     digits_pattern,
     may_scale,
@@ -38,50 +36,48 @@ class NumberStyle:
     missing: str = ""
 
     @property
-    def plain(self) -> bool:
-        """Whether a CSV parser reads these numbers unaided."""
-        return (self.decimal, self.group, self.unit, self.negative) == (".", "", "", ("-", ""))
+    def bare(self) -> bool:
+        """Whether a CSV parser that knows the decimal mark reads these numbers unaided."""
+        return (self.group, self.unit, self.negative) == ("", "", ("-", ""))
 
     def parse(self, cells: pl.Series, whole: bool) -> pl.Series:
         """Null where a cell is no such number. Int64 if `whole` is asked for and is true."""
-        dtype = pl.Int64 if whole else pl.Float64
-        values = self._undressed(cells).cast(dtype, strict=False)
-        if values.null_count() > cells.null_count():
-            rest = (values.is_null() & cells.is_not_null()).arg_true()
-            more = self._parsed_in_full(cells.gather(rest), whole)
-            values = values.cast(more.dtype).scatter(rest, more)
+        if not self.bare or self.decimal != ".":
+            return self._parsed_in_full(cells, whole)
+        values = cells.cast(pl.Int64 if whole else pl.Float64, strict=False)
+        if values.null_count() == cells.null_count():
+            return values
+        rest = (values.is_null() & cells.is_not_null()).arg_true()
+        more = self._parsed_in_full(cells.gather(rest), whole)
+        return values.cast(more.dtype).scatter(rest, more)
+
+    def _parsed_in_full(self, cells: pl.Series, whole: bool) -> pl.Series:
+        """Once a pattern has vouched for the cells, all their dressing can go in one pass over
+        their bytes, which is several times faster than an edit of each cell for each mark."""
+        digits = f"(?:{digits_pattern(self.decimal)}|(?i:inf|infinity))"
+        pattern = f"^{signed_pattern(digits, pl.escape_regex(self.unit))}$"
+        vouched = pl.when(pl.first().str.contains(pattern)).then(pl.first()).otherwise(pl.lit(""))
+        joined = cells.to_frame().select(vouched.str.join("\n").cast(pl.Binary)).item()
+        lines = b"0\n" + self._undressed(joined + b"\n")
+        fractions = not whole or any(mark in lines for mark in b".eEiI")
+        try:
+            frame = pl.read_csv(lines, schema={"0": pl.Float64 if fractions else pl.Int64})
+        except pl.exceptions.ComputeError:  # An integer of more than 64 bits.
+            frame = pl.read_csv(lines, schema={"0": pl.Float64}, ignore_errors=True)
+        values = frame.to_series().head(len(cells)).alias(cells.name)
         if may_scale(self.unit):
             return values.set(~cells.str.contains(self.unit, literal=True) & (values != 0), None)
         return values
 
-    def _undressed(self, cells: pl.Series) -> pl.Series:
-        """The usual cell as a plain number, by literal edits that cannot change a value."""
-        before, after = self.positive
-        if before:
-            cells = cells.str.strip_prefix(before)
-        if after:
-            cells = cells.str.strip_suffix(after)
-        if self.decimal == ",":
-            pointed = cells.str.contains(".", literal=True)
-            cells = cells.str.replace(",", ".", literal=True).set(pointed, None)
-        return cells
-
-    def _parsed_in_full(self, cells: pl.Series, whole: bool) -> pl.Series:
-        digits = f"(?:{digits_pattern(self.decimal)}|(?i:inf|infinity))"
-        pattern = signed_pattern(digits, pl.escape_regex(self.unit))
-        text = pl.first().str.strip_chars()
-        bare = text.str.replace(self.unit, "", literal=True) if self.unit else text
-        marks = dict.fromkeys(GROUP_MARKS + ".,", "") | {self.decimal: "."}
-        plain, negative = cells.to_frame().select(
-            plain=pl.when(text.str.contains(f"^{pattern}$")).then(
-                bare.str.strip_chars(SIGNS).str.replace_many(marks)
-            ),
-            negative=text.str.contains(f"^[^0-9]*[{MINUS}(]|-$"),
-        )
-        sizes = plain.cast(pl.Int64 if whole else pl.Float64, strict=False)
-        if sizes.null_count() > plain.null_count():
-            sizes = plain.cast(pl.Float64, strict=False)
-        return (-sizes).zip_with(negative.fill_null(False), sizes)
+    def _undressed(self, lines: bytes) -> bytes:
+        """Each number as a CSV parser wants it. A minus of several bytes is known by its last."""
+        minuses = bytes(minus.encode()[-1] for minus in MINUS + "(")
+        kept = b"0123456789+eEiInNfFtTyY\n" + self.decimal.encode() + minuses
+        if any(code in kept for code in self.unit.encode()):
+            lines = lines.replace(self.unit.encode(), b"")
+        table = bytes.maketrans(self.decimal.encode() + minuses, b"." + b"-" * len(minuses))
+        lines = lines.translate(table, bytes(code for code in range(256) if code not in kept))
+        return re.sub(rb"(?m)^(.+)-$", rb"-\1", lines) if b"-\n" in lines else lines
 
     def spell(self, values: pl.Series) -> pl.Series:
         """The numbers as this column would write them. None is ever rounded."""

@@ -70,6 +70,8 @@ class Valued:
 
 def _sort(cell: str) -> str | None:
     """A date, a number in some unit, or None for a word."""
+    if cell.removeprefix("-").replace(".", "", 1).isdecimal() and cell.isascii():
+        return "number "
     if spelling := spelling_of(cell):
         return "number " + CURRENCY.sub("", spelling.unit)
     return "date" if is_date(cell) else None

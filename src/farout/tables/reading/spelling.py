@@ -12,10 +12,11 @@ MISSING = frozenset(
 """Among numbers and dates. In text, "None" or "?" may well be an answer."""
 
 MINUS = "-\u2212\u2013"
-SPACES = " \u00a0\u202f\u2009"
-GROUP_MARKS = SPACES + "'\u2019"
+_SPACES = " \u00a0\u202f\u2009"
+_GROUP_MARKS = _SPACES + "'\u2019"
 """Besides whichever of the point and the comma is not the decimal mark."""
-SIGNS = f"{MINUS}+(){SPACES}"
+_PADDING = _SPACES + "\t\r"
+_SIGNS = f"{MINUS}+(){_PADDING}"
 
 CURRENCY = re.compile(
     r"(?:US|AU|NZ|HK|[ACRS])?\$|[¢£¤¥₠-₿]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN"
@@ -25,7 +26,7 @@ _UNIT = re.compile(
     r"[%‰]|(?!(?:st|nd|rd|th)$)(?:[^\W\d_]|°)(?:[^\W\d_]|[°/·]){0,11}(?:(?<=[mt])[23])?\.?"
 )
 _PARTS = re.compile(
-    rf"([^0-9]*?)((?:[0-9](?:[0-9.,{GROUP_MARKS}]*[0-9])?|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?)(.*)"
+    rf"([^0-9]*?)((?:[0-9](?:[0-9.,{_GROUP_MARKS}]*[0-9])?|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?)(.*)"
 )
 _INFINITY = re.compile(r"[-+]?inf(?:inity)?", re.IGNORECASE)
 
@@ -49,7 +50,7 @@ _DATE = re.compile(
 
 def digits_pattern(decimal: str) -> str:
     """A number without sign or unit. Thousands may be grouped, also in the Indian way."""
-    group = f"[{',' if decimal == '.' else '.'}{GROUP_MARKS}]"
+    group = f"[{',' if decimal == '.' else '.'}{_GROUP_MARKS}]"
     whole = rf"[1-9][0-9]{{0,2}}(?:(?:{group}[0-9]{{3}})+|(?:,[0-9]{{2}})+,[0-9]{{3}})|[0-9]+"
     if decimal == ",":
         whole = rf"[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+|[0-9]+"
@@ -58,10 +59,10 @@ def digits_pattern(decimal: str) -> str:
 
 def signed_pattern(digits: str, unit: str) -> str:
     """The digits with a sign or parentheses, and perhaps the unit on either side."""
-    gap, sign = f"[{SPACES}]*", f"[{MINUS}+]?"
+    gap, sign = f"[{_PADDING}]*", f"[{MINUS}+]?"
     mark = f"{gap}(?:{unit})?{gap}"
     return (
-        rf"(?:{sign}{mark}{digits}{mark}|{mark}{sign}{digits}{mark}|{mark}{digits}{mark}-"
+        rf"(?:{gap}{sign}{mark}{digits}{mark}|{mark}{sign}{digits}{mark}|{mark}{digits}{mark}-{gap}"
         rf"|{mark}\({mark}{digits}{mark}\){mark})"
     )
 
@@ -91,7 +92,7 @@ def spelling_of(cell: str) -> Spelling | None:
     if after == "." and digits.isdecimal():
         digits, after = digits + after, ""
     decimals = "".join(mark for mark, pattern in _DIGITS.items() if pattern.fullmatch(digits))
-    leading, trailing = before.strip(SIGNS), after.strip(SIGNS)
+    leading, trailing = before.strip(_SIGNS), after.strip(_SIGNS)
     unit = leading or trailing
     if unit and not (CURRENCY.fullmatch(unit) or (not leading and _UNIT.fullmatch(unit))):
         return None
