@@ -8,7 +8,9 @@ from farout.text import printable
 
 @click.command("undo")
 @click.argument("cleaned")
-@click.option("-o", "--out", metavar="RESTORED", required=True, help="The file or folder to write.")
+@click.option(
+    "-o", "--output", "out", metavar="RESTORED", required=True, help="The file or folder to write."
+)
 @click.option("--log", metavar="FILE", help="The change log, if it is not beside CLEANED.")
 def command(cleaned: str, out: str, log: str | None) -> None:
     """Write the original of CLEANED, a table that `farout clean` or `farout smooth` wrote.

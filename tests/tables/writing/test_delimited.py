@@ -85,6 +85,11 @@ def test_a_file_in_many_parts_is_written_as_it_would_be_whole(
     assert before == after
 
 
+def test_in_one_column_a_label_is_quoted_against_any_separator(cleaned):
+    assert cleaned("x\n1,5\n2,5\n", {"x": pl.Series(["[1, 2)", "high"])}) == b'x\n"[1, 2)"\nhigh\n'
+    assert cleaned("x\n1,5\n2,5\n", {"x": {0: 3.5}}) == b"x\n3,5\n2,5\n"
+
+
 def test_dropping_takes_whole_records_and_leaves_blank_lines(cleaned):
     assert cleaned('a,x\n"p\nq",1\n\nr,2\ns,3', drop=[0, 2]) == b"a,x\n\nr,2\n"
 

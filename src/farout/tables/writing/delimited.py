@@ -64,7 +64,11 @@ class Delimited:
         vanishing = emptied[edit.rows] & (text == "").to_numpy()
         if len(self.fields) > 1:
             text, vanishing = text.set(pl.Series(vanishing), "NA"), np.zeros_like(vanishing)
-        return Replacements(starts, ends, self._quoted(text, quoted(raw, starts) | vanishing))
+        always = quoted(raw, starts) | vanishing
+        if len(self.fields) == 1 and not numbers:
+            # One column shows no separator, so a reader may assume any.
+            always |= text.str.contains(r"[,;|\t]").to_numpy()
+        return Replacements(starts, ends, self._quoted(text, always))
 
     def _spelled(self, column: pl.Series) -> pl.Series:
         values = present(column)

@@ -2,7 +2,8 @@
 
 import uuid
 from collections.abc import Callable, Mapping, Sequence
-from itertools import accumulate, islice
+from functools import partial
+from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
@@ -45,6 +46,11 @@ class _Piece(NamedTuple):
     notes: list[str]
 
 
+class _File(NamedTuple):
+    output: Output
+    pieces: list[_Piece]
+
+
 def write_treated(
     source: Source,
     patchers: Sequence[Patcher],
@@ -62,24 +68,17 @@ def write_treated(
     out = Path(out).expanduser()
     plan = plan_outputs(source, out, values_only)
     with staging(out) as folder:
-        done = iter(list(mapper(_write_piece, _tasks(source, plan, patchers, folder), "Writing")))
-        pieces = [list(islice(done, len(output.parts))) for output in plan.outputs]
-        joins = [
-            (o.writer, [p.data for p in own]) for o, own in zip(plan.outputs, pieces, strict=True)
-        ]
-        files = dict(
-            zip((o.name for o in plan.outputs), mapper(_join, joins, "Joining"), strict=True)
-        )
-        header = {"source": source.name, "rows": source.rows, **about, "folder": plan.folder}
-        header["sha256"] = {name: digest for name, (_, digest) in files.items()}
-        body = [
-            entry for pair in zip(plan.outputs, pieces, strict=True) for entry in _entries(*pair)
-        ]
-        (log,) = mapper(_join_log, [(header, body, folder)])
-        drafts = {name: path for name, (path, _) in files.items()}
+        pieces = list(mapper(_write_piece, _tasks(source, plan, patchers, folder), "Writing"))
+        files = [_File(output, [pieces[at] for at in output.parts]) for output in plan.outputs]
+        drafts, digests = {}, {}
+        for file, (draft, digest) in zip(files, mapper(_join, files, "Joining"), strict=True):
+            drafts[file.output.name], digests[file.output.name] = draft, digest
+        header = {"source": source.name, "rows": source.rows, **about}
+        header |= {"folder": plan.folder, "sha256": digests}
+        (log,) = mapper(partial(_join_log, header, files), [folder])
         publish(_gathered(drafts, folder) if plan.folder else drafts[out.name], log, out)
-    notes = [note for own in pieces for piece in own for note in piece.notes]
-    return Written(out, log_beside(out), list(dict.fromkeys([*plan.notes, *notes])))
+    notes = [*plan.notes, *(note for piece in pieces for note in piece.notes)]
+    return Written(out, log_beside(out), list(dict.fromkeys(notes)))
 
 
 def _tasks(source: Source, plan: Plan, patchers: Sequence[Patcher], folder: Path) -> list[_Task]:
@@ -117,20 +116,18 @@ def _write_piece(task: _Task) -> _Piece:
     return _Piece(data, log, [] if added is None else added.columns, notes)
 
 
-def _join(job: tuple[Writer, list[Path]]) -> tuple[Path, str]:
-    writer, pieces = job
-    file = writer.join(pieces, _fresh(pieces[0].parent))
-    flush(file)
-    return file, sha256(file)
+def _join(file: _File) -> tuple[Path, str]:
+    pieces = [piece.data for piece in file.pieces]
+    draft = file.output.writer.join(pieces, _fresh(pieces[0].parent))
+    flush(draft)
+    return draft, sha256(draft)
 
 
-def _entries(output: Output, pieces: list[_Piece]) -> list[Record | Path]:
-    about = {"output": output.name, "pieces": len(pieces), "added": pieces[0].added}
-    return [about | output.writer.describe(), *(piece.log for piece in pieces)]
-
-
-def _join_log(job: tuple[Record, list[Record | Path], Path]) -> Path:
-    header, body, folder = job
+def _join_log(header: Record, files: Sequence[_File], folder: Path) -> Path:
+    body: list[Record | Path] = []
+    for output, pieces in files:
+        about = {"output": output.name, "pieces": len(pieces), "added": pieces[0].added}
+        body += [about | output.writer.describe(), *(piece.log for piece in pieces)]
     write_log(log := _fresh(folder), header, body)
     flush(log)
     return log
