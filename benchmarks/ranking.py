@@ -1,7 +1,7 @@
 """How well anomalies are ranked in each setting, beside the peers, and how fast a model scores.
 
-    python benchmarks/ranking.py FOLDER [--repeats 3] [--setting normal] [--only farout] [--each]
-    python benchmarks/ranking.py FOLDER --speed
+    python -m benchmarks.ranking FOLDER [--repeats 3] [--setting normal] [--only farout] [--each]
+    python -m benchmarks.ranking FOLDER --speed
 
 FOLDER holds labelled sets as .npz files with arrays X and y, 1 meaning anomaly, as ADBench's do
 (Han et al., NeurIPS 2022). Needs scikit-learn and catboost.

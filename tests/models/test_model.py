@@ -93,7 +93,7 @@ def test_an_infinite_cell_is_one_finding_and_has_a_finite_score(setting):
 
 
 def test_a_missing_column_is_named():
-    with pytest.raises(farout.ColumnError, match='"heat".*Did you mean "Heat"'):
+    with pytest.raises(farout.ColumnError, match=r'"heat".*Did you mean "Heat"'):
         of_readings("normal").score(NEW.rename({"heat": "Heat"}))
     with pytest.raises(farout.ColumnError, match='"heat" and "wait"'):
         of_readings("normal").scan(NEW.drop("heat", "wait"))
@@ -105,7 +105,7 @@ def test_an_array_is_matched_by_position_and_must_have_the_right_width():
     for array in (table.to_numpy(), table.drop("heat").to_numpy()):
         assert np.array_equal(model.score(array), model.score(table))
         assert np.array_equal(model.scan(array).scores, model.score(table))
-    with pytest.raises(farout.ColumnError, match="3 columns.*has 4"):
+    with pytest.raises(farout.ColumnError, match=r"3 columns.*has 4"):
         model.score(np.zeros((2, 4)))
 
 

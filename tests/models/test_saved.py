@@ -81,7 +81,7 @@ def test_a_newer_file_says_to_upgrade(tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(saved, "FORMAT", saved.FORMAT + 1)
         model.save(tmp_path / "model")
-    with pytest.raises(farout.FormatError, match="newer farout.*Upgrade"):
+    with pytest.raises(farout.FormatError, match=r"newer farout.*Upgrade"):
         farout.load(tmp_path / "model")
 
 

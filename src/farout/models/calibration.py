@@ -14,6 +14,8 @@ CAUTION = 2.0
 # Each known anomaly's score is smeared over this many points when a threshold is chosen, and by
 # this many standard errors, so that five anomalies do not put it just under the fifth.
 SMEAR_POINTS, SMEAR_ERRORS = 9, 3.0
+# Added to the alarms, so that a known anomaly that happens to score highest counts for little.
+LUCKY_ALARMS = 10
 
 
 def p_values(calibration: Floats, scores: Floats) -> Floats:
@@ -87,8 +89,8 @@ class HeldOut:
         alarms = hits + self.weight * _above(self.others, cuts)
         merit = hits / (alarms + len(self.anomalies))
         if self.unknown_as_normal:
-            # Less a standard error, or one known anomaly that happens to score highest would win.
-            merit = (hits - np.sqrt(hits)).clip(min=0) ** 2 / (alarms + 1)
+            # Hits less their standard error, so that a few cannot outvote the rest.
+            merit = (hits - np.sqrt(hits)).clip(min=0) ** 2 / (alarms + LUCKY_ALARMS)
         return float(cuts[merit.argmax()])
 
     def validation(self, cut: float, folds: int) -> Validation:

@@ -167,4 +167,6 @@ class Model:
         roles = {each.name: each for each in others} | fitted
         every = Layout(tuple(roles[name] for name in new.source.schema), layout.table)
         data = new.data(layout, self.grouping, new=True)
-        return Prepared(new, self.method, every, data, self.grouping, self.rules, new=True)
+        return Prepared(
+            new, self.method, every, data, self.grouping, self.rules, new=True, centres=self.centres
+        )

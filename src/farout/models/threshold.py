@@ -26,6 +26,8 @@ class Threshold(Fitted):
     rate: float | None
     """The false-alarm rate that set the cut, if one did."""
     extent: Extent
+    named: bool
+    """Whether the scorer is a method that the user named, whose findings are the best reasons."""
     explainer: Fitted | None = None
     """A method whose findings name cells and causes, where the scorer's cannot."""
     validation: Validation | None = None
@@ -58,9 +60,10 @@ class Threshold(Fitted):
 
     def _reasons(self, batch: Batch, unexplained: Bools) -> list[Found]:
         """For each flagged row, the findings of the first explainer that has any."""
-        methods = [each.verdict for each in (self.explainer, self.scorer) if each is not None]
+        order = [self.scorer, self.extent] if self.named else [self.extent, self.scorer]
+        explainers = [each.verdict for each in (self.explainer, *order) if each is not None]
         found = []
-        for explain in (*methods, self.extent.judge, self.extent.blame):
+        for explain in (*explainers, self.extent.blame):
             if len(rows := np.flatnonzero(unexplained)):
                 for each in explain(batch.take(rows)).found:
                     found.append(replace(each, row=rows[each.row]))
