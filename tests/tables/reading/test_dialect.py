@@ -87,6 +87,10 @@ def test_a_quote_inside_a_cell_is_a_character(read):
     assert table.columns["n"] == [1, 2, 3, 4, 5]
 
 
+def test_a_ditto_mark_is_a_stray_word(read):
+    assert read('a,x\nb,1.5\nc,2\nd,3\ne,"\n').columns["x"] == [1.5, 2, 3, None]
+
+
 def test_lines_count_titles_blanks_and_quoted_breaks(read):
     table = read('Report\n\nnote,n\n"a\nb",1\n\nc,2\n"d\r\n\r\ne",3\nf,4\n')
     assert table.columns["note"] == ["a\nb", "c", "d\r\n\r\ne", "f"]

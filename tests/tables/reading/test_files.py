@@ -84,10 +84,12 @@ def test_integers_floats_and_empty_columns_are_one_type_in_text_parts(tmp_path, 
     (tmp_path / "a.csv").write_text("x,y\n1,\n2,\n")
     (tmp_path / "b.csv.gz").write_bytes(gzip.compress(b"x,y\n2.5,7\nlost,8\n4,9\n"))
     (tmp_path / "c.csv").write_text("x,y\n")
+    (tmp_path / "d.csv").touch()
     table = read_path(tmp_path)
     assert table.columns == {"x": [1, 2, 2.5, None, 4], "y": [None, None, 7, 8, 9]}
     assert table.lines == [2, 3, 2, 3, 4]
     assert '"lost" on line 3 of b.csv.gz' in table.notes
+    assert "1 empty file: d.csv" in table.notes
 
 
 @pytest.mark.parametrize("format", ["csv", "parquet"])
@@ -106,7 +108,7 @@ def test_a_part_that_differs_is_named(tmp_path, read_path, format, odd, message)
     assert f"b.{format}" in str(caught.value)
 
 
-@pytest.mark.parametrize("kept", [2, 60])
+@pytest.mark.parametrize("kept", [0, 2, 60])
 def test_a_damaged_part_is_named(tmp_path, read_path, kept):
     FRAME.write_parquet(tmp_path / "a.parquet")
     (tmp_path / "b.parquet").write_bytes((tmp_path / "a.parquet").read_bytes()[:kept])

@@ -157,6 +157,8 @@ def test_places_are_given_only_for_padded_decimals(read):
         ("3", "007", ["3", "007"]),
         ("3", "inf", [3, math.inf]),
         ("3.5", "1,234.5", [3.5, 1234.5]),
+        ("3,5", "1.234", [3.5, 1234]),
+        ("3,5", "1.5", [3.5, None]),
         ("3.5", "oops", [3.5, None]),
         ("1,234", "2,5", [1.234, 2.5]),
         ("1,234", "1,234,567", [1234, 1234567]),
@@ -169,6 +171,11 @@ def test_places_are_given_only_for_padded_decimals(read):
 def test_a_cell_far_from_both_ends_revises_the_guess(read, usual, late, expected):
     values = read(column([usual] * 1500 + [late] + [usual] * 500)).columns["x"]
     assert values[1499:1501] == expected
+
+
+@pytest.mark.parametrize("before", [100, 1500])
+def test_a_rare_leading_zero_is_said(read, before):
+    assert "leading zero" in read(column(["12"] * before + ["012"] + ["7"] * 300)).notes
 
 
 def test_a_column_that_turns_to_words_is_text(read):

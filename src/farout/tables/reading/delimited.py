@@ -7,7 +7,7 @@ from pathlib import Path
 
 from farout.errors import InputError
 from farout.tables.reading.chunks import Chunk, ranges
-from farout.tables.reading.content import Content, Stored
+from farout.tables.reading.content import Content
 from farout.tables.reading.guessing import guess
 from farout.tables.reading.limits import holds_text
 from farout.tables.reading.numbers import NumberStyle
@@ -40,7 +40,8 @@ class TextPart(SurveyedPart):
 class TextFile:
     """A file whose text is `above`, each part's bytes and `below`, all of them given as UTF-8."""
 
-    stored: Stored
+    path: Path | None
+    """None for a pipe."""
     encoding: str
     """A codec that writes no byte-order mark."""
     bom: bytes
@@ -54,14 +55,10 @@ class TextFile:
     totals: bool = False
     """Whether `below` has a totals row."""
 
-    @property
-    def path(self) -> Path | None:
-        return self.stored.path
-
     @classmethod
     def of(cls, content: Content, dialect: Dialect, parts: Sequence[SurveyedPart]) -> "TextFile":
         return cls(
-            stored=content.stored,
+            path=content.stored.path,
             encoding=content.encoding,
             bom=content.bom,
             gzipped=content.gzipped,

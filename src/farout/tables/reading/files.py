@@ -17,6 +17,7 @@ from farout.tables.reading.options import Reading
 from farout.tables.reading.parts import FileSource, files_in
 from farout.tables.reading.survey import Surveyor
 from farout.tables.reading.workbook import open_workbook
+from farout.text import counted, listed
 from farout.threads import Mapper, on_threads
 
 T = TypeVar("T")
@@ -47,12 +48,31 @@ def open_path(path: str | Path, reading: Reading, mapper: Mapper = on_threads) -
     with explained(str(path)):
         if file.is_file():
             return open_stored([Stored(file.name, file, file)], reading, mapper)
-        if file.is_fifo() or file.is_socket() or file == Path("/dev/stdin"):
+        if file.is_fifo() or file == Path("/dev/stdin"):
             with file.open("rb") as stream:
                 return open_stored([piped(stream, str(path))], reading, mapper)
         folder, found = files_in(str(path))
-    files = [Stored(str(each.relative_to(folder)), each, each) for each in found]
-    return replace(open_stored(files, reading, mapper, str(path)), folder=folder)
+        files = [Stored(str(each.relative_to(folder)), each, each) for each in found]
+    return _open_parts(files, folder, str(path), reading, mapper)
+
+
+def _open_parts(
+    files: Sequence[Stored], folder: Path, name: str, reading: Reading, mapper: Mapper
+) -> FileSource:
+    notes = []
+    # Spark writes a text part without rows as a file without bytes.
+    if empty := [file.name for file in files if _is_empty_text(file)]:
+        files = [file for file in files if file.name not in empty] or files
+        notes.append(f"Skipped {counted(len(empty), 'empty file')}: {listed(empty)}.")
+    if keyed := next((each for file in files if "=" in (each := str(Path(file.name).parent))), ""):
+        notes.append(f'Folder names such as "{keyed}" are not read as columns.')
+    source = open_stored(files, reading, mapper, name)
+    return replace(source, folder=folder, notes=[*notes, *source.notes])
+
+
+def _is_empty_text(file: Stored) -> bool:
+    with explained(file.name):
+        return not file.stamp()[0] and Path(file.name).suffix.lower() not in BINARY_SUFFIXES
 
 
 def open_stored(

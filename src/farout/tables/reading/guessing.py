@@ -25,6 +25,8 @@ Sample = Mapping[str, Sequence[str]]
 
 CODE = r"^\s*0[0-9]+\s*$"
 """Digits with a leading zero, which a number would lose."""
+RARE_CODES = Kind("numbers", note="a few of its cells have a leading zero, as codes do")
+"""Said aloud, because those cells might be slips in a column that should be judged."""
 _MARKED = r"[0-9][.,][0-9]"
 _TELLING_MARK = (
     r"[.,][0-9]{1,2}(?:[^0-9]|$)|[.,][0-9]{4}|(?:^|[^0-9.,])0[.,]|[0-9]{4}[.,]|[.,].*[.,]"
@@ -103,8 +105,8 @@ def guess(
     for name, column in columns.items():
         if name not in numeric:
             kinds[name] = _other_kind(column)
-        elif name not in numbers and _codes(column):
-            kinds[name] = Kind("numbers")
+        elif name not in numbers and (codes := _code_kind(column)):
+            kinds[name] = codes
         else:
             mark = decimal or column.decimal or _implied_decimal(column, separator, usual)
             kinds[name] = _number_kind(column, mark)
@@ -129,12 +131,15 @@ def _implied_decimal(column: _Evidence, separator: str, usual: str | None) -> st
     return None
 
 
-def _codes(column: _Evidence) -> bool:
-    """Whether these are keys: whole numbers with leading zeros, or too long for a float."""
+def _code_kind(column: _Evidence) -> Kind | None:
+    """Keys are whole numbers with leading zeros, or too long for a float."""
     if not all(each.digits.isdecimal() for each, _ in column.numbers):
-        return False
+        return None
     long = sum(n for each, n in column.numbers if int(each.digits) > 2**53)
-    return 10 * long > column.filled or any(re.match(CODE, cell) for cell, _ in column.written)
+    padded = sum(count for cell, count in column.written if re.match(CODE, cell))
+    if 10 * long > column.filled or 50 * padded > column.filled:
+        return Kind("numbers")
+    return RARE_CODES if padded else None
 
 
 def _number_kind(column: _Evidence, decimal: str | None) -> Kind:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from itertools import pairwise
 
 from farout.errors import OptionError
 from farout.tables.reading.rows import Row, Valued
@@ -134,8 +134,9 @@ def _told_apart(labels: list[str], upper: Row, lower: Row) -> list[str]:
     """The labels, with blank and repeated ones made of both rows. A group's name is written
     once, over the first of its columns."""
     counts = Counter(labels)
-    written = [upper.cell(at) for at in range(len(labels))]
-    groups = accumulate(written, lambda last, cell: cell or last)
+    groups = [upper.cell(0)]
+    for at in range(1, len(labels)):
+        groups.append(upper.cell(at) or groups[-1])
     return [
         f"{group} {lower.cell(at)}".strip()
         if (not label or counts[label] > 1) and (upper.cell(at) or lower.cell(at))

@@ -53,10 +53,7 @@ def _is_hidden(name: str) -> bool:
 
 
 def _is_part(path: Path) -> bool:
-    if _is_hidden(path.name) or path.name.endswith(CHANGE_LOG) or path.is_dir():
-        return False
-    # A broken link counts, so that it is reported.
-    return not path.exists() or path.stat().st_size > 0
+    return not (_is_hidden(path.name) or path.name.endswith(CHANGE_LOG) or path.is_dir())
 
 
 def _natural(path: Path) -> list[str | int]:

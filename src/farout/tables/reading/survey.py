@@ -10,7 +10,7 @@ import polars as pl
 
 from farout.arrays import Ints
 from farout.errors import InputError
-from farout.tables.reading.guessing import Sample, as_text, guess
+from farout.tables.reading.guessing import RARE_CODES, Sample, as_text, guess
 from farout.tables.reading.kinds import Kind, too_many_strays
 from farout.tables.reading.numbers import NumberStyle
 from farout.tables.reading.tally import Block, Faults, Kinds, Tallied, Tally, tally_block
@@ -141,7 +141,7 @@ class Surveyor:
             if too_many_strays(tally.strays.count, tally.strays.count + tally.values):
                 return as_text(tally.strays.first[0][2])
             if tally.codes and not tally.fractions:
-                return Kind("numbers")
+                return RARE_CODES
         return replace(guessed, dtype=pl.Float64()) if tally.fractions else guessed
 
     def _refuse_ambiguous(self, kinds: Kinds) -> None:
