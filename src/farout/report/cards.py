@@ -26,6 +26,7 @@ Plain: TypeAlias = dict[str, Any]
 # Of a wider table, a card shows the columns that the finding is about and the first of the rest.
 MOST_COLUMNS = 30
 CELL_LENGTH, REASON_LENGTH = 60, 500
+CELL_DIGITS, LISTED_DIGITS, SINGLE_DIGITS = 12, 10, 7
 # Rows behind a plot: enough to show a shape.
 MOST_DOTS = 1500
 
@@ -77,12 +78,11 @@ class Cards:
         }
 
     def _detail(self, finding: Mapping[str, Any], row: pl.DataFrame) -> Plain:
-        suspect, group = finding["column"] or finding["against"], finding.get("group")
+        suspect = finding["column"] or finding["against"]
         plotted = self._plotted(finding, row)
         kept = set(list(dict.fromkeys([*plotted, *self._names[:MOST_COLUMNS]]))[:MOST_COLUMNS])
         names = [name for name in self._names if name in kept]
-        doubted = {suspect, finding["against"]} if finding["cause"] == "swap" else {suspect}
-        similar = self._likeness.similar(row, [n for n in names if n not in doubted], group)
+        similar = self._likeness.similar(row, names, finding)
         sampled = self._sample.frame
         return {
             "names": [excerpt(name) for name in names],
@@ -119,12 +119,13 @@ class Cards:
 
 
 def _line(finding: Mapping[str, Any]) -> Plain:
-    fixes = {"set": spelled(finding["new"]), "blank": "blank", None: ""}
+    digits = SINGLE_DIGITS if finding["single"] else LISTED_DIGITS
+    fixes = {"set": spelled(finding["new"], digits), "blank": "blank", None: ""}
     return {
         "row": finding["row"],
         "place": place_of(finding),
         "column": None if finding["column"] is None else excerpt(finding["column"]),
-        "value": spelled(finding["value"]),
+        "value": spelled(finding["value"], digits),
         "range": plausible(finding["low"], finding["high"]),
         "fix": fixes[finding["action"]],
         "grade": finding["grade"],
@@ -138,7 +139,7 @@ def _cell(column: pl.Series, at: int, places: int | None) -> str | None:
     if isinstance(cell, float):
         if places is not None and abs(cell) < 1e15 and round(cell, places) == cell:
             return f"{cell:.{places}f}"
-        digits = 7 if column.dtype == pl.Float32 else 12
+        digits = SINGLE_DIGITS if column.dtype == pl.Float32 else CELL_DIGITS
         return None if math.isnan(cell) else spelled(cell, digits)
     if isinstance(cell, pl.Series):
         cell = cell.head(CELL_LENGTH).to_list()

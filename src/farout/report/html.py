@@ -13,6 +13,7 @@ from farout.findings.table import ranked
 from farout.report.cards import Cards, Plain
 from farout.report.overview import column_entries, settings, treatment
 from farout.report.page import rendered, templates
+from farout.report.phrases import verdict_of
 from farout.report.topics import TOPIC, tally, title, totals
 from farout.tables.writing.atomic import atomically, refuse_inputs
 
@@ -59,7 +60,7 @@ def _report(result: "Result", treated: "Treated | None") -> bytes:
     content = {
         "result": result,
         "version": __version__,
-        "flagged": int(result.flagged.sum()),
+        **dict(zip(("table", "verdict"), verdict_of(result.headline), strict=True)),
         "far": totals(tallied, "grade").get("far", 0),
         "columns": column_entries(result, totals(tallied, "column"), MOST_COLUMNS),
         "notes": list(dict.fromkeys([*result.notes, *(treated.notes if treated else ())])),

@@ -1,6 +1,7 @@
 """Which sampled normal rows are most like a flagged one."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -13,6 +14,9 @@ SIMILAR_ROWS = 4
 WIDEST_GAP = 2.0
 # What another category, or a missing cell, counts for.
 MISMATCH = 0.5
+# How much more the main predictor of the doubted cell counts.
+PREDICTOR_WEIGHT = 2
+COMPARED = ("measure", "flag", "category")
 
 
 class Likeness:
@@ -20,14 +24,18 @@ class Likeness:
         self._sample = sample
         self._spreads: dict[str, float] = {}
 
-    def similar(self, row: pl.DataFrame, names: Sequence[str], group: str | None) -> Ints:
-        """Positions in the sample, nearest first by these columns, within the row's group."""
-        sample = self._sample
+    def similar(self, row: pl.DataFrame, names: Sequence[str], finding: Mapping[str, Any]) -> Ints:
+        """Positions in the sample, within the row's group, nearest first. The doubted cell
+        counts only where the row has nothing else to go by."""
+        sample, against, group = self._sample, finding["against"], finding.get("group")
+        usable = [n for n in names if sample.columns[n].role in COMPARED or n == against]
+        trusted = [name for name in usable if name != (finding["column"] or against)]
         distances = np.zeros(sample.frame.height)
-        for name in names:
-            if sample.columns[name].role in ("measure", "flag", "category"):
-                gaps = np.minimum(self._gaps(row, name), WIDEST_GAP)
-                distances += np.where(np.isnan(gaps), MISMATCH, gaps) ** 2
+        for name in trusted:
+            gaps = np.nan_to_num(np.minimum(self._gaps(row, name), WIDEST_GAP), nan=MISMATCH)
+            distances += (gaps * (PREDICTOR_WEIGHT if name == against else 1)) ** 2
+        if usable and not trusted:
+            distances = self._gaps(row, usable[0])
         normal = np.flatnonzero(sample.normal & sample.in_group(group))
         if len(normal) > SIMILAR_ROWS:
             normal = normal[np.argpartition(distances[normal], SIMILAR_ROWS)[:SIMILAR_ROWS]]

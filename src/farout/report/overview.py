@@ -8,13 +8,12 @@ import polars as pl
 
 from farout.report.boxes import boxes
 from farout.report.cards import Plain
-from farout.report.plots.box import changed_statistics
 from farout.report.topics import most_found
 from farout.report.window import Window
+from farout.treatment.treated import MOVED, Treated
 
 if TYPE_CHECKING:
     from farout.result import Result
-    from farout.treatment.treated import Treated
 
 # Up to this many boxes in all, each group has its own; beyond it the groups are pooled.
 MOST_GROUP_BOXES = 60
@@ -32,9 +31,13 @@ def column_entries(result: "Result", counts: dict[str, int], most: int) -> list[
         for (name,), own in boxes(result, measures, pooled=pooled).group_by("column"):
             window = Window.of_boxes(own.to_dicts())
             drawn[str(name)] = [_placed(box, window) for box in own.to_dicts()]
-    used = set(result.prepared.data.layout.names)
+    grouping = result.prepared.grouping
+    uses = dict.fromkeys(result.prepared.data.layout.names, "")
+    uses |= dict.fromkeys(grouping.columns if grouping else (), ", groups the rows")
     return [
-        entry | {"used": name in used, "found": counts.get(name, 0), "boxes": drawn.get(name, [])}
+        entry
+        | {"use": uses.get(name, ", not used")}
+        | {"found": counts.get(name, 0), "boxes": drawn.get(name, [])}
         for entry in entries
         if (name := entry["name"]) in chosen
     ]
@@ -53,8 +56,8 @@ def settings(result: "Result") -> list[tuple[str, str]]:
     return [(name.replace("_", " "), _setting(value)) for name, value in chosen.items()]
 
 
-def treatment(treated: "Treated", most: int) -> Plain:
-    moved = treated.compared.filter(changed_statistics())
+def treatment(treated: Treated, most: int) -> Plain:
+    moved = treated.compared.filter(MOVED)
     return {
         "name": treated.about.get("treatment", ""),
         "counts": treated.counts,

@@ -20,6 +20,17 @@ def place_of(finding: Mapping[str, Any]) -> str:
     return f"{excerpt(finding['file'])}, {place}" if finding.get("file") else place
 
 
+def labelled(finding: Mapping[str, Any]) -> str:
+    """As in "6270 (line 59)"."""
+    return f"{number(finding['value'], 7)} ({place_of(finding)})"
+
+
+def verdict_of(headline: str) -> tuple[str, str]:
+    """A result's headline as its two sentences, without their full stops: table, then verdict."""
+    table, _, verdict = headline.removesuffix(".").rpartition(". ")
+    return table, verdict
+
+
 def spelled(value: float | None, digits: int = 12) -> str:
     return "" if value is None else number(value, digits)
 

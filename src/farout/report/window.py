@@ -10,7 +10,10 @@ from farout.arrays import Floats
 # Interquartile ranges shown on either side of the box: more shows far values in place, and
 # leaves the box less room.
 REACH = 8
-MARGIN = 0.05
+# The same for a cloud of points, in widths of its middle nine tenths.
+CLOUD_REACH = 2
+# The room at an end, as a share of the scale; more where arrowheads must stand apart.
+MARGIN, ARROW_MARGIN = 0.05, 0.14
 # Beyond this, the width of an axis would overflow.
 LARGEST = 1e300
 
@@ -30,9 +33,7 @@ class Window(NamedTuple):
         reach = REACH * (q3 - q1 or last - first) or LARGEST
         near = [m for m in marks if m is not None and q1 - reach <= m <= q3 + reach]
         shown = [q1, q3, max(first, q1 - reach), min(last, q3 + reach), *near]
-        low, high = float(min(shown)), float(max(shown))
-        margin = MARGIN * (high - low or abs(low) or 1.0)
-        return cls(low - margin, high + margin)
+        return cls._padded(min(shown), max(shown), [])
 
     @classmethod
     def of_boxes(cls, boxes: Sequence[Mapping[str, Any]], marks: Iterable[float] = ()) -> "Window":
@@ -45,16 +46,20 @@ class Window(NamedTuple):
         return cls.around(each("q1", "q3"), each("whisker_low", "whisker_high"), [*ends, *marks])
 
     @classmethod
-    def of_values(cls, values: Floats, marks: Iterable[float] = ()) -> "Window":
-        """For a cloud of points, whose middle nine tenths stand in for the box."""
-        finite = np.clip(values[np.isfinite(values)], -LARGEST, LARGEST)
-        if not len(finite):
-            return cls.around([0], [0], marks)
-        least, low, high, most = np.quantile(finite, [0, 0.05, 0.95, 1], method="nearest")
-        reach = (high - low) * 1.5 or np.inf
-        near = [v for v in (*finite.tolist(), *marks) if low - reach <= v <= high + reach]
-        near = [v for v in near if abs(v) <= LARGEST] or [least, most]
-        return cls.around([min(near), max(near)], near[:1])
+    def of_values(cls, values: Floats, marks: Floats) -> "Window":
+        """A cloud of points, and the marks that are within its reach."""
+        usable = values[np.abs(values) <= LARGEST]
+        low, high = np.quantile(usable if len(usable) else 0.0, [0.05, 0.95], method="nearest")
+        reach, every = CLOUD_REACH * (high - low) or LARGEST, np.r_[usable, marks, low]
+        near = every[(low - reach <= every) & (every <= high + reach)]
+        return cls._padded(near.min(), near.max(), marks)
+
+    @classmethod
+    def _padded(cls, low: float, high: float, marks: Any) -> "Window":
+        span = high - low or abs(low) or 1.0
+        beyond = (np.less(marks, low).any(), np.greater(marks, high).any())
+        below, above = np.where(beyond, ARROW_MARGIN, MARGIN) * span
+        return cls(float(low - below), float(high + above))
 
     def pinned(self, values: Any) -> Any:
         """The values, with those that are off the scale just inside its edge."""

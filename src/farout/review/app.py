@@ -149,7 +149,7 @@ def _page(desk: Desk, decisions: Path) -> Page:
         "review",
         ["screen.js", "review.js"],
         "connect-src 'self'",
-        name=result.name,
+        table=result.name,
         decisions=decisions.name,
         notes=notes,
         stale=bool(desk.ledger.notes),

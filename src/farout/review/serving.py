@@ -53,7 +53,7 @@ def decisions_path(result: Result, given: str | os.PathLike[str] | None = None) 
         return Path(given)
     files = {part.path for part in result.prepared.table.source.parts}
     file = files.pop() if len(files) == 1 else None
-    return Path(f"{file or 'table'}{SUFFIX}")
+    return Path(f"{file if file and file.is_file() else 'table'}{SUFFIX}")
 
 
 def _listening(port: int) -> socket.socket:

@@ -8,7 +8,7 @@ function rowInContext(detail) {
     html("thead", {}, html("tr", {}, html("th"), cells("th", detail.names))),
     html("tbody", {},
       row("own", "This row", detail.cells),
-      detail.similar.map((texts, at) => row("similar", at ? "" : detail.names.length > 1 ? "Similar" : "Normal", texts)),
+      detail.similar.map((texts, at) => row("similar", at ? "" : "Similar", texts)),
     ),
   );
   const hidden = detail.hidden && html("p", "quiet", `${thousands(detail.hidden)} more columns are not shown.`);

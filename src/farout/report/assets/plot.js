@@ -1,7 +1,7 @@
 // One finding against the sampled normal rows: in its column, or against a second column.
 
 const INSET = 10; // Pixels from the edge to a value that is off the scale.
-const REACH = 1.5; // Spans of the normal rows within which a value is drawn in its place.
+const REACH = 2.5; // Spans of the normal rows within which a value is drawn in its place.
 const FEW = 60; // Up to this many rows are single dots, not bars.
 const DAY = 86400e3;
 
@@ -77,7 +77,11 @@ function distribution(values, x, frame) {
   const step = finest < Infinity && finest > rough / 8 ? finest : rough;
   const width = step > 3 * rough ? rough : Math.ceil(rough / step) * step;
   const origin = distinct[0] - Math.min(step, width) / 2;
-  const bins = Map.groupBy(shown, (value) => Math.floor((value - origin) / width));
+  const bins = new Map();
+  for (const value of shown) {
+    const at = Math.floor((value - origin) / width);
+    bins.set(at, [...(bins.get(at) ?? []), value]);
+  }
   const tallest = Math.max(...[...bins.values()].map((bin) => bin.length));
   const room = frame.bottom - frame.top - 34;
   if (shown.length <= FEW) {
@@ -93,17 +97,22 @@ function distribution(values, x, frame) {
   return svg("path", { class: "bars", d: bars.join("") });
 }
 
-/** The plausible range's two ends, in pixels, at least 3 apart. */
-function bandOf({ low, high }, along) {
+/** The plausible range's two ends in pixels: at least 3 apart, and clear of an arrowhead. */
+function bandOf({ low, high, at: [value] }, along) {
   if (low === null && high === null) return null;
-  const ends = [low ?? -Infinity, high ?? Infinity].map(along.within).sort((a, b) => a - b);
+  const side = along.side(value);
+  const from = Math.max(low ?? -Infinity, side < 0 ? along.least : -Infinity);
+  const to = Math.min(high ?? Infinity, side > 0 ? along.most : Infinity);
+  if (from > to) return null;
+  const ends = [from, to].map(along.within).sort((a, b) => a - b);
   return ends[1] - ends[0] < 3 ? [ends[0] - 1.5, ends[1] + 1.5] : ends;
 }
 
 function inColumn(plot, [column], rows, frame) {
   const [value] = plot.at;
   const values = rows.map((row) => column.values[row]);
-  const x = scale(values, [value, plot.suggestion], frame.left, frame.right);
+  const crossed = plot.high !== null && value > plot.high ? plot.high : plot.low;
+  const x = scale(values, [value, plot.suggestion, crossed], frame.left, frame.right);
   const band = bandOf(plot, x);
   const [at, level] = [x.at(value), frame.bottom - 9];
   const anchor = (place) => (place < frame.left + 40 ? "start" : place > frame.right - 40 ? "end" : "middle");
@@ -140,7 +149,7 @@ function againstColumn(plot, [column, other], rows, outer) {
     words(0, frame.top + 4, "start", column.name),
     dots(points.filter(([a, b]) => !x.side(a) && !y.side(b)).map(([a, b]) => [x.at(a), y.at(b)])),
     ...baseline(x, other, frame),
-    band && svg("rect", { class: "band", x: at - 14, y: band[0], width: 28, height: band[1] - band[0], rx: 2 }),
+    band && svg("rect", { class: "band narrow", x: at - 14, y: band[0], width: 28, height: band[1] - band[0], rx: 2 }),
     to !== null && svg("path", { class: "move", d: `M${at} ${level}V${to}` }),
     to !== null && svg("circle", { class: "ring", cx: at, cy: to, r: 5 }),
     to !== null && Math.abs(to - level) > 14 && words(beside, to + 4, anchor, brief(plot.suggestion), "label fix"),
@@ -158,18 +167,20 @@ function drawPlot(figure, plot, backdrop) {
       (plot.group === null || backdrop.groups[row] === plot.group),
   );
   const width = figure.clientWidth;
-  const height = width < 400 ? 190 : 236;
+  const height = columns.length === 1 && rows.length <= FEW ? 130 : width < 400 ? 190 : 236;
   const frame = { left: 0, right: width, top: 6, bottom: height - 36 };
   const marks = (columns.length > 1 ? againstColumn : inColumn)(plot, columns, rows, frame);
   const label = columns.map((column) => column.name).join(" against ");
+  const entry = (selector, meaning, ...symbol) =>
+    marks.some((mark) => mark?.matches?.(selector)) && [svg("svg", { width: 10, height: 10 }, svg(...symbol)), meaning];
   const key = [
     `${thousands(rows.length)} normal ${rows.length === 1 ? "row" : "rows"}${plot.group === null ? "" : " of its group"}`,
-    (plot.low ?? plot.high) !== null && "shaded: plausible",
-    plot.suggestion !== null && "ring: suggested",
-    marks.some((mark) => mark?.matches?.("path.mark")) && "arrowhead: off the scale",
+    entry(".band", "plausible", "rect", { class: "band narrow", width: 10, height: 10 }),
+    entry(".ring", "suggested", "circle", { class: "ring", cx: 5, cy: 5, r: 3.5 }),
+    entry("path.mark", "off the scale", "path", { class: "mark", d: "M11 5L0 -1v12z" }),
   ];
   figure.replaceChildren(
     svg("svg", { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": label }, marks),
-    html("figcaption", {}, key.filter(Boolean).join(" · ")),
+    html("figcaption", {}, key.filter(Boolean).map((each) => html("span", {}, each))),
   );
 }

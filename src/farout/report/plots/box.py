@@ -1,34 +1,35 @@
 """Box plots: of a scan, from the method's own quartiles and limits, and of a treatment."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 
+from farout.engine.data import Data
 from farout.engine.summary import Summary
 from farout.methods.columns.quartiles import quartiles_of
 from farout.report.boxes import boxes
-from farout.report.phrases import excerpt, place_of
+from farout.report.phrases import excerpt, labelled
 from farout.report.plots import canvas
 from farout.report.plots.canvas import BODY, FOUND, INK, MOST_PANELS, MUTED, WASH
 from farout.report.plots.marks import LABEL_SIZE, mark, some_findings
 from farout.report.topics import most_found, tally, totals
 from farout.report.window import Window
 from farout.text import counted, number
+from farout.treatment.treated import MOVED, Treated
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
     from farout.result import Result
-    from farout.treatment.treated import Treated
 
 # Boxes in a figure; those of the groups with the most findings are drawn.
 MOST_BOXES = 60
 # Inches for a box, and for the title and scale of a panel.
 BOX_INCHES, PANEL_INCHES = 0.42, 0.52
-HALF = 0.2
+HALF = 0.17
 
 Box = Mapping[str, Any]
 
@@ -60,19 +61,20 @@ def box_figure(result: "Result", named: Sequence[str]) -> "Figure":
     rows = table.partition_by("column", as_dict=True)
     limits = ", dashes the limits" if table["low"].count() + table["high"].count() else ""
     caption = (
-        f"Method: {result.method.name}. Boxes span the quartiles{limits}; an arrowhead is off the "
-        f"scale.{left_out}{canvas.of_all(len(groups), result.prepared.data.group_count, 'groups')}"
+        f"Method: {result.method.name}. Boxes are quartiles{limits}, red marks findings; an "
+        f"arrowhead is off the scale.{left_out}"
     )
+    caption += canvas.of_all(len(groups), result.prepared.data.group_count, "groups")
     heights = [PANEL_INCHES + BOX_INCHES * max(len(own), 1.3) for own in rows.values()]
-    figure, panels = canvas.panels(result.headline, caption, heights)
+    figure, panels = canvas.panels(canvas.title_of(result), caption, heights)
     for axes, ((name,), own) in zip(panels, rows.items(), strict=True):
         _scan_panel(axes, result, name, own.to_dicts())
     return figure
 
 
-def change_figure(treated: "Treated") -> "Figure":
+def change_figure(treated: Treated) -> "Figure":
     compared = treated.compared.with_row_index("at")
-    changed = compared.filter(changed_statistics())
+    changed = compared.filter(MOVED)
     shown = (changed if changed.height else compared).head(MOST_PANELS)
     before, after = (
         _whole_boxes(d.select(shown["at"].to_list())) for d in treated.before_and_after()
@@ -90,18 +92,12 @@ def change_figure(treated: "Treated") -> "Figure":
     return figure
 
 
-def changed_statistics() -> pl.Expr:
-    """For `Treated.compared`: whether a treatment moved any statistic of a column."""
-    names = ("count", "mean", "median", "std")
-    return pl.any_horizontal(pl.col(f"{n}_before").ne_missing(pl.col(f"{n}_after")) for n in names)
-
-
 def _shift(moved: Mapping[str, Any], name: str) -> str:
     ends = (moved[f"{name}_{when}"] for when in ("before", "after"))
     return " → ".join(dict.fromkeys("none" if end is None else number(end, 4) for end in ends))
 
 
-def _whole_boxes(data: Any) -> list[dict[str, float]]:
+def _whole_boxes(data: Data) -> list[dict[str, float]]:
     summary = Summary(data)
     names = ("whisker_low", "q1", "median", "q3", "whisker_high")
     table = np.hstack([summary.minimum, *quartiles_of(summary), summary.maximum])
@@ -116,12 +112,14 @@ def _scan_panel(axes: "Axes", result: "Result", name: str, own: Sequence[Box]) -
     findings, count = some_findings(result, where & pl.col("value").is_not_null())
     values, each = findings["value"].to_numpy(), findings.to_dicts()
     _draw_boxes(axes, own, Window.of_boxes(own, values), set(values.tolist()))
-    labels = [f"{number(f['value'], 7)} ({place_of(f)})" for f in each]
-    mark(axes, values, np.array([levels[f.get("group")] for f in each], float), labels)
+    labels = [labelled(f) for f in each]
+    mark(axes, values, np.array([levels[f.get("group")] for f in each], float), labels, lift=9)
     canvas.name_panel(axes, name, aside=counted(count, "finding") if count else "")
 
 
-def _draw_boxes(axes: "Axes", own: Sequence[Box], window: Window, marked: Any = ()) -> None:
+def _draw_boxes(
+    axes: "Axes", own: Sequence[Box], window: Window, marked: Container[float] = ()
+) -> None:
     axes.set(xlim=window, ylim=(len(own) - 0.55, -0.65))
     axes.spines["left"].set_visible(False)
     named = {at: excerpt(box["group"], 24) for at, box in enumerate(own) if box["group"]}

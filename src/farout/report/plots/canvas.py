@@ -2,6 +2,7 @@
 
 import io
 import os
+import textwrap
 import warnings
 from collections.abc import Sequence
 from functools import partial
@@ -9,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from farout.errors import OptionError
-from farout.report.phrases import excerpt
+from farout.report.phrases import excerpt, verdict_of
 from farout.tables.source import Source
 from farout.tables.writing.atomic import atomically, refuse_inputs
 from farout.text import number
@@ -18,11 +19,13 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+    from farout.result import Result
+
 FilePath: TypeAlias = str | os.PathLike[str]
 
 INK, MUTED, RULE = "#1f2a33", "#66717b", "#d9dde0"
 BODY, WASH, FOUND, FIXED = "#6f8ba4", "#dfe8ef", "#c8451f", "#0f7b6c"
-WIDTH, DPI = 9.0, 150
+WIDTH, DPI, CAPTION_WIDTH = 9.0, 150, 138
 # Panels in a figure: more would be too small to read. `columns` chooses others.
 MOST_PANELS = 12
 # Without a date, equal figures give equal files.
@@ -41,12 +44,14 @@ def panels(
 
     across = max(1, min(across, len(heights)))
     rows = list(heights[::across]) or [0.1]
-    head, height = 0.8, 0.9 + sum(rows)
+    caption = textwrap.fill(caption, CAPTION_WIDTH)
+    head = 0.75 + 0.15 * caption.count("\n")
+    height = head + sum(rows) + 0.1
     figure = Figure((WIDTH, height), facecolor="white", layout="constrained")
     engine: Any = figure.get_layout_engine()
     engine.set(rect=(0.012, 0.05 / height, 0.97, 1 - head / height), h_pad=0.08, w_pad=0.1)
-    figure.text(0.022, 1 - 0.33 / height, excerpt(title, 95), size=12, weight="bold", color=INK)
-    figure.text(0.022, 1 - 0.58 / height, caption, size=8.5, color=MUTED)
+    figure.text(0.022, 1 - 0.33 / height, excerpt(title, 80), size=12, weight="bold", color=INK)
+    figure.text(0.022, 1 - 0.46 / height, caption, size=8.5, color=MUTED, va="top")
     grid = figure.add_gridspec(len(rows), across, height_ratios=rows)
     return figure, [_plain(figure.add_subplot(grid[at])) for at in range(len(heights))]
 
@@ -55,6 +60,10 @@ def grid_of(title: str, caption: str, count: int, tall: float) -> tuple["Figure"
     """Panels of one size; a lone one gets more room."""
     across = 2 if count in (2, 4) else 3
     return panels(title, caption, [tall * (1.6 if count == 1 else 1)] * count, across)
+
+
+def title_of(result: "Result") -> str:
+    return f"{excerpt(result.name, 40)}: {verdict_of(result.headline)[1].lower()}"
 
 
 def name_panel(axes: "Axes", name: str, group: str | None = None, aside: str = "") -> None:
@@ -111,10 +120,12 @@ def _plain(axes: "Axes") -> "Axes":
     axes.tick_params(color=RULE, labelcolor=MUTED, labelsize=8, length=3)
     axes.locator_params(nbins=6, steps=[1, 2, 5, 10])
     for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_formatter(_tick)
+        axis.set_major_formatter(partial(_tick, axis))
         axis.label.set(color=MUTED, size=8.5)
     return axes
 
 
-def _tick(value: float, _: object) -> str:
-    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 and value % 1 == 0 else number(value, 10)
+def _tick(axis: Any, value: float, _: object) -> str:
+    """Thousands are marked on the whole of a scale or none of it; a scale of years has none."""
+    large = 1e4 <= max(map(abs, axis.get_view_interval())) < 1e15
+    return f"{value + 0.0:,.0f}" if large and value % 1 == 0 else number(value, 10)

@@ -54,7 +54,7 @@ def cluster_figure(result: "Result", named: Sequence[str]) -> "Figure":
         caption += "Colours are clusters. "
     caption += "Outliers are red; an arrowhead is off the scale."
     caption += " The rows are a sample." * bool(count or len(dots) + len(rows) < result.rows)
-    figure, (axes,) = canvas.panels(result.headline, caption, [5.2])
+    figure, (axes,) = canvas.panels(canvas.title_of(result), caption, [5.2])
     cloud(axes, points[:, 0], points[:, 1], colour, (found[:, 0], found[:, 1]))
     mark(axes, found[:, 0], found[:, 1], [place_of(each) for each in findings.to_dicts()])
     name_axis(axes.xaxis, axis[0])

@@ -15,6 +15,7 @@ from farout.report.plots import canvas
 from farout.report.plots.box import busiest_groups, chosen_columns
 from farout.report.plots.canvas import BODY, FOUND, MOST_PANELS
 from farout.report.plots.marks import LABEL_SIZE, mark, some_findings
+from farout.report.sample import Sample
 from farout.report.window import Window
 from farout.text import counted, number
 
@@ -25,26 +26,27 @@ if TYPE_CHECKING:
     from farout.result import Result
 
 FEWEST_BARS, MOST_BARS = 12, 60
+# A column with this share of whole numbers gets bars of whole widths.
+MOSTLY = 0.9
 
 
 def histogram_figure(result: "Result", named: Sequence[str]) -> "Figure":
     names, left_out = chosen_columns(result, named)
     groups = busiest_groups(result, max(1, MOST_PANELS // len(names)))
     table = boxes(result, names).filter(pl.col("group").is_in(groups, nulls_equal=True))
-    own, data = table.to_dicts(), result.prepared.data
+    own, data, sample = table.to_dicts(), result.prepared.data, Sample(result)
     found = [some_findings(result, _of(box)) for box in own]
     windows = [Window.of_boxes([b], f["value"]) for b, (f, _) in zip(own, found, strict=True)]
     bars = int(np.clip(2 * np.sqrt(result.rows / data.group_count), FEWEST_BARS, MOST_BARS))
     edges: list[dict[int, Floats]] = [{} for _ in names]
     keys = [(names.index(b["column"]), (data.groups or [None]).index(b["group"])) for b in own]
     for (column, group), window in zip(keys, windows, strict=True):
-        whole = result.prepared.table.source.schema[names[column]].is_integer()
-        edges[column][group] = _edges(window, bars, whole)
+        edges[column][group] = _edges(window, bars, sample.values(names[column]))
     data = data.select([data.layout.find(name) for name in names])
     counts = column_pass(data, partial(_counts, edges), _summed)
     caption = f"Method: {result.method.name}. Dashes are limits; an arrowhead is off the scale."
     caption += left_out + canvas.of_all(len(groups), data.group_count, "groups")
-    figure, panels = canvas.grid_of(result.headline, caption, len(own), 2.2)
+    figure, panels = canvas.grid_of(canvas.title_of(result), caption, len(own), 2.2)
     for at, (axes, (column, group)) in enumerate(zip(panels, keys, strict=True)):
         axes.stairs(counts[column][group], edges[column][group], fill=True, color=BODY, alpha=0.6)
         axes.set(xlim=windows[at], ylim=(0, 1.2 * max(counts[column][group].max(), 1)))
@@ -57,10 +59,10 @@ def _of(box: Mapping[str, Any]) -> pl.Expr:
     return where if box["group"] is None else where & (pl.col("group") == box["group"])
 
 
-def _edges(window: Window, bars: int, whole: bool) -> Floats:
+def _edges(window: Window, bars: int, values: Floats) -> Floats:
     """Bars hold equally many whole numbers, or some would stand out for holding one more."""
     low, width = window.low, (window.high - window.low) / bars
-    if whole:
+    if np.mean(values == np.round(values)) > MOSTLY * np.mean(values == values):
         low, width = np.floor(low) - 0.5, np.ceil(width)
     return low + width * np.arange(np.ceil((window.high - low) / width) + 1)
 

@@ -33,8 +33,11 @@ def some_findings(result: "Result", where: pl.Expr) -> tuple[pl.DataFrame, int]:
     return ranked(chosen.unique(["row", "column"], maintain_order=True)), count
 
 
-def mark(axes: "Axes", x: Floats, y: Floats, labels: Sequence[str]) -> None:
-    """Points, worst first, on axes whose limits are set. An arrowhead is off the scale."""
+def mark(axes: "Axes", x: Floats, y: Floats, labels: Sequence[str], lift: float = 6) -> None:
+    """Points, worst first, on axes whose limits are set. An arrowhead is off the scale.
+
+    Labels stand `lift` points above them.
+    """
     across, up = Window(*sorted(axes.get_xlim())), Window(*sorted(axes.get_ylim()))
     sideways = across.side(x)
     upward = np.where(sideways, 0, up.side(y))
@@ -44,10 +47,10 @@ def mark(axes: "Axes", x: Floats, y: Floats, labels: Sequence[str]) -> None:
             size = 20 if pointer == "o" else 42
             style: dict[str, Any] = {"marker": pointer, "edgecolors": "white", "linewidths": 0.5}
             axes.scatter(x[chosen], y[chosen], size, FOUND, zorder=4, clip_on=False, **style)
-    _label(axes, x, y, labels)
+    _label(axes, x, y, labels, lift)
 
 
-def _label(axes: "Axes", x: Floats, y: Floats, labels: Sequence[str]) -> None:
+def _label(axes: "Axes", x: Floats, y: Floats, labels: Sequence[str], lift: float) -> None:
     """The worst first, leaving out any that would lie on another."""
     width, height = axes.get_position().size * axes.figure.bbox.size / axes.figure.dpi
     shares = axes.transLimits.transform(np.column_stack([x, y]))
@@ -64,7 +67,7 @@ def _label(axes: "Axes", x: Floats, y: Floats, labels: Sequence[str]) -> None:
         axes.annotate(
             labels[at],
             (x[at], y[at]),
-            (0, -11 if below else 6),
+            (0, -11 if below else lift),
             textcoords="offset points",
             ha=align,
             size=LABEL_SIZE,
@@ -73,5 +76,5 @@ def _label(axes: "Axes", x: Floats, y: Floats, labels: Sequence[str]) -> None:
             in_layout=False,
             bbox={"facecolor": "white", "alpha": 0.75, "pad": 0.6, "linewidth": 0},
         )
-        if len(taken) >= MOST_LABELS * max(1, height // 2):
+        if len(taken) >= MOST_LABELS * max(1, height // 1.5):
             break

@@ -11,7 +11,7 @@ from farout.arrays import Floats
 from farout.errors import OptionError
 from farout.methods.grouped import Grouped
 from farout.methods.regression import Curves
-from farout.report.phrases import place_of
+from farout.report.phrases import labelled
 from farout.report.plots import canvas
 from farout.report.plots.box import busiest_groups
 from farout.report.plots.canvas import BODY, FIXED, FOUND, INK, MOST_PANELS, WASH
@@ -48,7 +48,7 @@ def relation_figure(result: "Result", named: Sequence[str]) -> "Figure":
     pairs = counts.sort("len", "column", "against", descending=[True, False, False])
     pairs = pairs.head(MOST_PANELS)
     caption = CORRECTIONS + canvas.of_all(pairs.height, counts.height, "relations")
-    figure, panels = canvas.grid_of(result.headline, caption, pairs.height, 2.8)
+    figure, panels = canvas.grid_of(canvas.title_of(result), caption, pairs.height, 2.8)
     sample = Sample(result)
     dots = some_rows(sample.normal)
     for axes, (name, against, count) in zip(panels, pairs.iter_rows(), strict=True):
@@ -76,9 +76,9 @@ def curve_figure(result: "Result", named: Sequence[str]) -> "Figure":
     shown = targets[:MOST_PANELS]
     caption = f"The curve and its interval. {CORRECTIONS}"
     caption += canvas.of_all(len(shown), len(targets), "curves")
-    if len(shown) < result.prepared.data.group_count:
-        caption += " The groups with the most findings."
-    figure, panels = canvas.grid_of(result.headline, caption, len(shown), 2.8)
+    groups = len({target.group for target in shown})
+    caption += canvas.of_all(groups, result.prepared.data.group_count, "groups")
+    figure, panels = canvas.grid_of(canvas.title_of(result), caption, len(shown), 2.8)
     sample = Sample(result)
     for axes, target in zip(panels, shown, strict=True):
         _curve_panel(axes, result, sample, target)
@@ -106,7 +106,8 @@ def _curve_panel(axes: "Axes", result: "Result", sample: Sample, target: _Target
     where &= True if target.group is None else pl.col("group") == target.group
     findings, count = some_findings(result, where)
     dots = encode(sample.frame[some_rows(sample.normal & sample.in_group(target.group))], layout)
-    y, predictors = dots.column(layout.find(name)), fit.curve(layout, name).columns
+    curve = fit.curve(layout, name)
+    y, predictors = dots.column(layout.find(name)), [curve.columns[at] for at in curve.strongest]
     if len(predictors) == 1 and not (along := layout[predictors[0]]).levels:
         rows = result.prepared.table.take(findings["row"].to_numpy())
         _draw(axes, dots.column(predictors[0]), y, sample.encoded(rows, along.name), findings)
@@ -118,7 +119,7 @@ def _curve_panel(axes: "Axes", result: "Result", sample: Sample, target: _Target
         _draw(axes, band[0], y, findings["expected"].to_numpy(), findings)
         band = band[:, ~np.isnan(dots.matrix[:, predictors]).any(axis=1)]
         x, low, high = band[:, np.argsort(band[0])]
-        sources = listed([layout.names[at] for at in predictors], 2) or "its mean"
+        sources = listed([layout.names[at] for at in predictors], 1) or "its mean"
         expected, along = x, Column(f"predicted from {sources}", "measure")
     axes.fill_between(x, low, high, color=WASH, lw=0, zorder=0, rasterized=True, gid="interval")
     axes.plot(x, expected, color=INK, lw=1.1, gid="curve")
@@ -134,4 +135,4 @@ def _draw(axes: "Axes", x: Floats, y: Floats, found_x: Floats, findings: pl.Data
     at, to = across.pinned(found_x[fixed]), up.pinned(fixes[fixed])
     axes.vlines(at, up.pinned(values[fixed]), to, FOUND, linewidth=0.7, alpha=0.35)
     axes.scatter(at, to, 22, "white", edgecolors=FIXED, zorder=3, gid="corrections")
-    mark(axes, found_x, values, [place_of(each) for each in findings.iter_rows(named=True)])
+    mark(axes, found_x, values, [labelled(each) for each in findings.to_dicts()])

@@ -7,6 +7,7 @@ const token = new URLSearchParams(location.search).get("token");
 let view = { at: null, lines: [] };
 let queue = Promise.resolve();
 let failures = 0;
+let pointed = false; // Whether the mouse was used last, and not the keyboard.
 
 async function send(path, body) {
   const headers = { "X-Token": token, "Content-Type": "application/json" };
@@ -130,7 +131,8 @@ async function poll() {
 function onKey(event) {
   const { key, target } = event;
   if (event.altKey || event.isComposing) return;
-  if (target.matches("input")) {
+  pointed = false;
+  if (target.matches("input, select")) {
     if (key === "Enter" && target.id === "value") decide("set");
     else if (key === "Enter" || key === "Escape") target.blur();
     return;
@@ -141,7 +143,7 @@ function onKey(event) {
   const letter = modified ? { z: "u" }[key] : key.toLowerCase();
   const controls = [...document.querySelectorAll("[data-key]")];
   const control = controls.find((each) => each.dataset.key === letter && each.closest("dialog") === dialog);
-  if (step && !dialog && !modified && !target.matches("select")) move(step);
+  if (step && !dialog && !modified) move(step);
   else if (!control) return;
   // The screen may be a step behind the keys, so the server says what is possible. A held key
   // must not decide on findings that nobody saw.
@@ -159,7 +161,8 @@ for (const button of document.querySelectorAll("[data-close]")) {
   button.onclick = () => button.closest("dialog").close();
 }
 byId("filters").oninput = () => go(() => ({}));
-byId("filters").onchange = ({ target }) => target.matches("select") && target.blur();
+byId("filters").onchange = ({ target }) => pointed && target.matches("select") && target.blur();
+byId("filters").onpointerdown = () => (pointed = true);
 byId("list").onclick = ({ target }) => {
   const item = target.closest("li");
   if (item) go(() => ({ at: Number(item.dataset.at) }));

@@ -1,0 +1,48 @@
+"""A real headless Chromium, and a real `farout review` process for it to talk to."""
+
+import shutil
+import subprocess
+import sys
+from contextlib import contextmanager
+
+BROWSERS = ("chromium", "chromium-browser", "google-chrome")
+FLAGS = (
+    "--disable-gpu --disable-quic --no-first-run --disable-background-networking "
+    "--disable-component-update --disable-sync"
+).split()
+
+
+class NoBrowserError(Exception):
+    pass
+
+
+@contextmanager
+def chromium():
+    try:
+        from playwright.sync_api import sync_playwright
+    except ImportError:
+        raise NoBrowserError("Playwright is not installed") from None
+    path = next(filter(None, map(shutil.which, BROWSERS)), None)
+    if path is None:
+        raise NoBrowserError("there is no chromium on PATH")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=path, args=FLAGS)
+        yield browser
+        browser.close()
+
+
+def farout_command(*arguments):
+    return [sys.executable, "-m", "farout", *map(str, arguments)]
+
+
+@contextmanager
+def reviewing(*arguments):
+    """The page's address. The server is killed at the end, with no chance to tidy up."""
+    command = farout_command("review", "--no-browser", *arguments)
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            url = server.stdout.readline().strip()
+            assert url.startswith("http://127.0.0.1:"), "the review did not start"
+            yield url
+        finally:
+            server.kill()

@@ -1,0 +1,122 @@
+import socket
+from pathlib import Path
+
+import pytest
+
+import farout
+from farout.review import serving
+from farout.review.app import Door, create_app
+from farout.review.desk import Desk
+
+HOME = "http://127.0.0.1:8123"
+KEEP = {"at": 0, "action": "keep"}
+
+
+@pytest.fixture
+def door():
+    return Door(8123)
+
+
+@pytest.fixture
+def ask(folder, door):
+    """Sends a request to the application itself, with no socket."""
+    desk = Desk(farout.scan("parcels.csv", "iqr"), farout.Decisions("kept"))
+    client = create_app(desk, folder / "kept", door).test_client()
+
+    def send(path, json=None, **headers):
+        headers = {"X-Token": door.token} | headers
+        method = "GET" if json is None else "POST"
+        return client.open(path, HOME, method=method, json=json, headers=headers)
+
+    return send
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"X-Token": ""},
+        {"X-Token": "wrong \xe9"},
+        {"X-Token": Door(8123).token},
+        {"Host": "elsewhere.invalid:8123"},
+        {"Host": "127.0.0.1:1"},
+        {"Origin": "http://elsewhere.invalid"},
+        {"Origin": "http://127.0.0.1:1"},
+        {"Origin": "null"},
+    ],
+)
+def test_a_stranger_can_neither_read_nor_decide(ask, headers):
+    for path, body in (("/", None), ("/view", {}), ("/decide", KEEP), ("/download", {})):
+        assert ask(path, body, **headers).status_code == 403
+    assert not Path("kept").exists()
+    assert ask("/decide", KEEP, Origin=HOME).status_code == 200
+
+
+def test_no_file_is_served(ask):
+    for path in ("/parcels.csv", "/static/review.js", "/../parcels.csv", "/kept"):
+        assert ask(path).status_code == 404
+
+
+def test_the_address_given_to_a_browser_works_once(ask, door):
+    path = door.launch_url.removeprefix(HOME)
+    assert ask(path, **{"X-Token": ""}).location == door.url
+    assert ask(path, **{"X-Token": ""}).status_code == 403
+
+
+def test_the_page_cannot_be_framed_or_load_anything(ask):
+    policy = ask("/").headers["Content-Security-Policy"]
+    assert "default-src 'none'" in policy
+    assert "frame-ancestors 'none'" in policy
+    assert "unsafe" not in policy
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        [],
+        {"action": "drop"},
+        {"at": -1, "action": "keep"},
+        {"at": 10**9, "action": "keep"},
+        {"at": "0", "action": "keep"},
+        {"at": 0, "action": "burn"},
+        KEEP | {"filter": {"colour": "red"}},
+        KEEP | {"filter": {"column": [1]}},
+    ],
+)
+def test_a_malformed_request_decides_nothing(ask, body):
+    assert ask("/decide", body).status_code == 400
+    assert not Path("kept").exists()
+
+
+def test_an_export_never_replaces_a_file(ask):
+    Path("parcels.clean.csv").write_text("mine")
+    ask("/decide", KEEP)
+    assert "parcels.clean-2.csv" in ask("/export", {}).json["said"]
+    assert Path("parcels.clean.csv").read_text() == "mine"
+    assert Path("parcels.clean-2.csv").read_bytes() == Path("parcels.csv").read_bytes()
+
+
+def test_the_server_listens_on_the_loopback_alone(run, monkeypatch):
+    bound = []
+    monkeypatch.setattr(
+        "werkzeug.serving.BaseWSGIServer.serve_forever",
+        lambda server: (bound.append(server.socket.getsockname()), server.server_close()),
+    )
+    printed = run("review parcels.csv --method iqr --no-browser").stdout
+    ((host, port),) = bound
+    assert host == "127.0.0.1"
+    assert printed.startswith(f"http://127.0.0.1:{port}/?token=")
+    assert not len(farout.Decisions.load("parcels.csv.decisions"))
+
+
+def test_what_would_stop_a_review_is_said_at_the_start(run, monkeypatch):
+    command, before = (
+        "review parcels.csv --method iqr --no-browser",
+        Path("parcels.csv").read_bytes(),
+    )
+    assert "is an input" in run(f"{command} --decisions parcels.csv", 2).stderr
+    assert Path("parcels.csv").read_bytes() == before
+    assert "no folder" in run(f"{command} --decisions absent/kept", 2).stderr
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert "Cannot listen" in run(f"{command} --port {taken.getsockname()[1]}", 2).stderr
+    monkeypatch.setattr(serving, "find_spec", lambda name: None)
+    assert "farout[review]" in run(command, 2).stderr
