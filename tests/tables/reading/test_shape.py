@@ -52,7 +52,7 @@ def test_repeated_and_blank_names_become_unique(read):
 
 
 def test_a_header_may_lack_the_name_of_r_row_names(read):
-    table = read('"x" "y"\n"a" 1 2\n"b" 3 5\n"c" 4 5\n"d" 1 1\n"e" 2 2\n')
+    table = read('"x" "y"\n"a" 1 2\n"b" 3 5\n')
     assert table.frame.head(1).to_dicts() == [{"column_1": "a", "x": 1, "y": 2}]
 
 

@@ -68,6 +68,8 @@ def _spaced(rows: list[list[str]]) -> bool:
     if len(rows) < 2:
         return False
     width, count = Counter(map(len, rows)).most_common(1)[0]
+    # R writes no name over its row names.
+    count += len(rows[0]) == width - 1 > 1
     numbers = sum(any(map(spelling_of, row)) for row in rows)
     return width > 1 and min(count, numbers + 1) > 0.8 * len(rows)
 
