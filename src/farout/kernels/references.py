@@ -15,10 +15,14 @@ from farout.kernels.jit import kernel
 # Passes that fill a row's missing cells; each one brings them nearer their conditional mean.
 SWEEPS = 8
 
+# These allocate nothing, and counting references to their slices would cost more than their work.
+step = kernel(_nrt=False)
 
-@kernel()
+
+@step
 def _distances(row: Singles, reference: Singles, out: Singles) -> None:
-    out[:] = 0
+    for k in range(len(out)):
+        out[k] = 0
     at = 0
     while at < len(row):
         a = row[at]
@@ -37,22 +41,28 @@ def _distances(row: Singles, reference: Singles, out: Singles) -> None:
         at += 1
 
 
-@kernel()
-def _minima(values: Singles, out: Singles) -> None:
-    """Deal the values out to `len(out)` groups, and keep each group's least."""
-    out[:] = np.inf
-    for start in range(0, len(values), len(out)):
-        dealt = values[start : start + len(out)]
-        for k in range(len(dealt)):
-            out[k] = dealt[k] if dealt[k] < out[k] else out[k]
+@step
+def _fold(values: Singles, groups: int) -> None:
+    """Leave in `values[k]`, for k below `groups`, the least of `values[k::groups]`.
+
+    Laying one half over the other keeps the loops long enough to vectorise.
+    """
+    # Distances order as their bits do, and an integer minimum is one instruction.
+    bits, count = values.view(np.int32), len(values)
+    while count > groups:
+        half = (count + 2 * groups - 1) // (2 * groups) * groups
+        upper = bits[half:count]
+        for k in range(len(upper)):
+            bits[k] = min(bits[k], upper[k])
+        count = half
 
 
-@kernel()
+@step
 def _mean_but_least(values: Singles) -> float:
     total, least = 0.0, math.inf
     for value in values:
         total += value
-        least = min(least, value)
+        least = min(least, np.float64(value))
     return (total - least) / (len(values) - 1) if len(values) > 1 else total
 
 
@@ -64,23 +74,22 @@ def nearest_in_draws(rows: Singles, reference: Singles, draws: int, merged: int)
     """
     out = np.empty(len(rows))
     distances = np.empty(reference.shape[1], np.float32)
-    small, large = np.empty(draws, np.float32), np.empty(merged, np.float32)
+    small, large = distances[:draws], distances[:merged]
     for i in range(len(rows)):
         _distances(rows[i], reference, distances)
-        _minima(distances, small)
-        _minima(small, large)
-        out[i] = math.sqrt(_mean_but_least(small) * _mean_but_least(large))
+        _fold(distances, draws)
+        mean = _mean_but_least(small)
+        _fold(small, merged)
+        out[i] = math.sqrt(mean * _mean_but_least(large))
     return out
 
 
-@kernel()
-def _select(distances: Singles, bound: float, least: Singles, chosen: Ints) -> None:
-    """The smallest distances in order, with their positions. None of them exceeds `bound`."""
-    least[:] = np.inf
-    for k in range(len(distances)):
-        value = distances[k]
-        if value <= bound and value < least[-1]:
-            at = len(least) - 1
+@step
+def _select(values: Singles, first: int, stride: int, least: Singles, chosen: Ints) -> None:
+    """Merge `values[first::stride]` into the smallest so far, which are in order."""
+    for k in range(first, len(values), stride):
+        value, at = values[k], len(least) - 1
+        if value < least[at]:
             while at and least[at - 1] > value:
                 least[at], chosen[at] = least[at - 1], chosen[at - 1]
                 at -= 1
@@ -103,20 +112,23 @@ def among_neighbours(
     near, around, wide = np.zeros(len(rows)), np.zeros(len(rows)), np.empty(len(rows))
     means = np.empty(rows.shape, np.float32)
     distances = np.empty(reference.shape[1], np.float32)
-    lanes, least = np.empty(draws, np.float32), np.empty(count, np.float32)
-    chosen = np.zeros(count, np.int64)
+    scratch, least = np.empty_like(distances), np.empty(count, np.float32)
+    minima = scratch[:draws]
+    chosen, likely = np.zeros(count, np.int64), np.zeros(count, np.int64)
     for i in range(len(rows)):
         _distances(rows[i], reference, distances)
         if own:
             distances[i] = np.inf
-        _minima(distances, lanes)
-        wide[i] = _mean_but_least(lanes)
-        # The minima of `count` groups bound the `count` nearest, which spares most comparisons.
-        _minima(lanes, least)
-        bound = 0.0
-        for value in least:
-            bound = max(bound, float(value))
-        _select(distances, bound, least, chosen)
+        for k in range(len(distances)):
+            scratch[k] = distances[k]
+        _fold(scratch, draws)
+        wide[i] = _mean_but_least(minima)
+        # The `count` nearest rows all lie in the `count` draws with the nearest rows.
+        least.fill(np.inf)
+        _select(minima, 0, 1, least, likely)
+        least.fill(np.inf)
+        for k in range(min(count, draws)):
+            _select(distances, likely[k], draws, least, chosen)
         for k in range(count):
             around[i] += spacing[chosen[k]] / count
         for k in range(closest):

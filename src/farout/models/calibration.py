@@ -15,7 +15,7 @@ CAUTION = 2.0
 # this many standard errors, so that five anomalies do not put it just under the fifth.
 SMEAR_POINTS, SMEAR_ERRORS = 9, 3.0
 # Added to the alarms, so that a known anomaly that happens to score highest counts for little.
-LUCKY_ALARMS = 10
+LUCKY_ALARMS = 5
 
 
 def p_values(calibration: Floats, scores: Floats) -> Floats:
