@@ -92,17 +92,17 @@ def _as_held() -> pl.Expr:
     free_places = (FILE_DIGITS - 1 - new.abs().log10().floor()).clip(0, 22)
     # Undoing a named cause gives an exact value, which only a rigid type may round.
     exact = (pl.col("treat") == "correct") & pl.col("cause").is_not_null() & ~pl.col("rigid")
-    places = pl.when(~exact).then("places").fill_null(pl.when("in_file").then(free_places))
-    unit = pl.lit(10.0).pow(places.cast(pl.Float64))
+    fixed = pl.when(~exact).then("places")
+    unit = pl.lit(10.0).pow(fixed.fill_null(pl.when("in_file").then(free_places)).cast(pl.Float64))
+
+    def slips_out(value: pl.Expr) -> pl.Expr:
+        return clipping & ((value - new) * inward < 0)
+
     steps = (new * unit).round()
-    steps = steps + pl.when(clipping & ((steps / unit - new) * inward < 0)).then(inward).otherwise(
-        0
-    )
-    rounded = (steps / unit).fill_null(new)
-    slips_out = (rounded.cast(pl.Float32).cast(pl.Float64) - new) * inward < 0
-    held = rounded + pl.when(clipping & pl.col("single") & slips_out).then(
-        inward * new.abs() * SINGLE_STEP
-    ).otherwise(0)
+    inside = pl.when(fixed.is_not_null()).then((steps + inward) / unit)
+    rounded = pl.when(slips_out(steps / unit)).then(inside).otherwise(steps / unit).fill_null(new)
+    too_coarse = pl.col("single") & slips_out(rounded.cast(pl.Float32).cast(pl.Float64))
+    held = rounded + pl.when(too_coarse).then(inward * new.abs() * SINGLE_STEP).otherwise(0)
     return pl.when(held.is_finite() & held.is_between("bottom", "top")).then(held)
 
 

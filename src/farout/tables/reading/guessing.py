@@ -3,10 +3,10 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
 
 import polars as pl
 
+from farout.caching import cached_property
 from farout.tables.reading.kinds import Kind, too_many_strays
 from farout.tables.reading.numbers import Spellings, commonest, style_of
 from farout.tables.reading.spelling import (

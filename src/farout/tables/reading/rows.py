@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
+from farout.caching import cached_property
 from farout.tables.reading.spelling import (
     CURRENCY,
     MINUS,

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias
 
@@ -10,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from farout.arrays import Ints
+from farout.caching import cached_property
 from farout.tables.patch import Edit, Patch
 from farout.tables.source import Part, unnamed
 from farout.tables.writing.plain import present
