@@ -1,5 +1,6 @@
 """The review page with 100,000 findings, in Chromium: python -m benchmarks.review"""
 
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -7,7 +8,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from tests.browsing import chromium, reviewing
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from browsing import chromium, reviewing
 
 ROWS, MEASURES, FINDINGS = 500_000, 8, 100_000
 OPENINGS, DECISIONS = 5, 400

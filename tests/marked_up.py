@@ -2,7 +2,7 @@
 
 import polars as pl
 
-COLUMN = "<img src=x onerror=alert(1)> $\\a$"
+COLUMN = "$\\a$ <img src=x onerror=alert(1)>"
 CELL = "</script><b id=bold>{{7*7}} $x^$ &amp;'\""
 FILE = "<i>$_$ & 'co'.csv"
 NOTE = '<u>note</u> "$1"'

@@ -1,13 +1,13 @@
-"""Remakes review.png from examples/parcels.csv: python -m docs.images.make_review"""
+"""Remakes review.png from examples/parcels.csv: python docs/images/make_review.py"""
 
+import sys
 import tempfile
 from pathlib import Path
 
-from PIL import Image
+sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tests"))
+from browsing import chromium, reviewing
 
-from tests.browsing import chromium, reviewing
-
-IMAGE = Path(__file__).with_name("review.png")
+IMAGE = Path(__file__).resolve().with_name("review.png")
 TABLE = IMAGE.parents[2] / "examples" / "parcels.csv"
 
 with (
@@ -21,4 +21,3 @@ with (
     page.keyboard.type("aa")
     page.wait_for_selector("#list li.decided:nth-child(2)")
     page.screenshot(path=IMAGE)
-Image.open(IMAGE).quantize(256, Image.Quantize.MAXCOVERAGE).save(IMAGE, optimize=True)

@@ -69,6 +69,14 @@ def test_similar_rows_are_the_nearest_normal_ones_by_the_other_cells(folder):
     assert {row[0] for row in worst["similar"][:3]} == {"48", "49", "52"}
 
 
+def test_similar_rows_have_the_doubted_cell_and_share_the_group(folder):
+    prices = [None] * 5 + [10, 11, 12, 13, 14, 15, 900]
+    table = pl.DataFrame({"shop": ["a"] * 12 + ["b"] * 12, "price": prices + [800, 850, 899] * 4})
+    (detail,) = data(written(farout.scan(table, "iqr", by="shop", columns="price")))["details"]
+    assert len(detail["similar"]) == 4
+    assert all(shop == "a" and price for shop, price in detail["similar"])
+
+
 def test_long_cells_in_many_columns_stay_under_five_megabytes(folder):
     rng = np.random.default_rng(0)
     numbers = {f"{at}{'<' * 200}": rng.standard_cauchy(400) for at in range(2000)}

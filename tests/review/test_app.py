@@ -95,6 +95,15 @@ def test_an_export_never_replaces_a_file(ask):
     assert Path("parcels.clean-2.csv").read_bytes() == Path("parcels.csv").read_bytes()
 
 
+def test_a_download_leaves_no_copy_behind(ask, folder, monkeypatch):
+    (folder / "temporary").mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(folder / "temporary"))
+    ask("/decide", {"at": 0, "action": "drop"})
+    with ask("/download", {}) as response:
+        assert response.data.count(b"\n") == 400
+    assert not list((folder / "temporary").iterdir())
+
+
 def test_the_server_listens_on_the_loopback_alone(run, monkeypatch):
     bound = []
     monkeypatch.setattr(
@@ -106,6 +115,20 @@ def test_the_server_listens_on_the_loopback_alone(run, monkeypatch):
     assert host == "127.0.0.1"
     assert printed.startswith(f"http://127.0.0.1:{port}/?token=")
     assert not len(farout.Decisions.load("parcels.csv.decisions"))
+
+
+def test_decisions_go_beside_the_file_or_folder(folder):
+    (folder / "parts").mkdir()
+    (folder / "parts" / "a.csv").write_bytes(Path("parcels.csv").read_bytes())
+    homes = {
+        "parcels.csv": "parcels.csv",
+        "parts": "parts",
+        "parts/*.csv": "parts",
+        "*.csv": "table",
+    }
+    for table, home in homes.items():
+        path = serving.decisions_path(farout.scan(table, "iqr"))
+        assert path.absolute() == folder / f"{home}.decisions"
 
 
 def test_what_would_stop_a_review_is_said_at_the_start(run, monkeypatch):

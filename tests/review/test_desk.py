@@ -137,6 +137,16 @@ def test_the_finding_in_view_stays_when_it_leaves_the_filter(open_desk):
     assert [desk.view(waiting, 1, step)["at"] for step in (-1, 1, PAGE)] == [0, 2, 3]
 
 
+def test_a_streamed_table_is_reviewed_like_one_in_memory(open_desk, monkeypatch):
+    whole = open_desk("parcels.csv").view(ALL)
+    monkeypatch.setenv("FAROUT_MEMORY", "0.01")
+    desk = open_desk("parcels.csv")
+    assert not desk.result.prepared.data.held
+    assert desk.view(ALL) == whole
+    desk.decide(ALL, 0, "set", "6.27")
+    assert cleaned(desk)["weight_kg"][57] == 6.27
+
+
 def test_many_findings_cost_a_page_and_one_pass_for_many_decisions(open_desk, monkeypatch):
     passes, identify = [], rows.identify
     monkeypatch.setattr(rows, "identify", lambda t, r: passes.append(len(r)) or identify(t, r))

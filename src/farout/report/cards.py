@@ -2,13 +2,12 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import polars as pl
 
-from farout.arrays import Floats
+from farout.arrays import Floats, Ints
 from farout.engine.data import spaced
 from farout.findings.table import with_reasons
 from farout.report.likeness import Likeness
@@ -27,8 +26,8 @@ Plain: TypeAlias = dict[str, Any]
 MOST_COLUMNS = 30
 CELL_LENGTH, REASON_LENGTH = 60, 500
 CELL_DIGITS, LISTED_DIGITS, SINGLE_DIGITS = 12, 10, 7
-# Rows behind a plot: enough to show a shape.
-MOST_DOTS = 1500
+# Rows behind a plot, enough to show a shape; and values behind all of a report's plots together.
+MOST_DOTS, BACKDROP_CELLS = 1500, 60_000
 
 
 class Cards:
@@ -52,23 +51,20 @@ class Cards:
         own = zip(findings.iter_rows(named=True), rows.iter_slices(1), strict=True)
         return [self._detail(finding, row) for finding, row in own]
 
-    def backdrop(self, details: Iterable[Plain], most_cells: float = math.inf) -> Plain:
-        """The sampled normal rows, in the columns that these findings plot."""
+    def backdrop(self, details: Iterable[Plain]) -> Plain:
+        """The sampled normal rows, in the columns and groups that these findings plot."""
         plots = [detail["plot"] for detail in details if detail["plot"]]
         columns = {at for plot in plots for at in plot["columns"]}
-        dots = self._dots[spaced(len(self._dots), int(min(most_cells / max(len(columns), 1), 1e9)))]
         grouped = self._result.prepared.grouping is not None
+        in_view = np.isin(self._sample.groups, [plot["group"] or 0 for plot in plots])
+        dots = np.flatnonzero(self._sample.normal & in_view)
+        dots = dots[spaced(len(dots), min(MOST_DOTS, BACKDROP_CELLS // max(len(columns), 1)))]
         return {
             "columns": {str(at): self._axis(self._names[at], dots) for at in sorted(columns)},
             "groups": self._sample.groups[dots].tolist() if grouped else None,
         }
 
-    @cached_property
-    def _dots(self) -> Any:
-        normal = np.flatnonzero(self._sample.normal)
-        return normal[spaced(len(normal), MOST_DOTS)]
-
-    def _axis(self, name: str, dots: Any) -> Plain:
+    def _axis(self, name: str, dots: Ints) -> Plain:
         column = self._sample.columns[name]
         return {
             "name": excerpt(name),

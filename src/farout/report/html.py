@@ -24,8 +24,6 @@ if TYPE_CHECKING:
 # Small enough to send by mail. Findings are left out until the report fits.
 MOST_BYTES = 4_500_000
 MOST_FINDINGS, MOST_COLUMNS, MOST_NOTES = 500, 150, 40
-# Sampled values behind all the plots together.
-BACKDROP_CELLS = 60_000
 NOTEBOOK_FINDINGS, NOTEBOOK_COLUMNS = 10, 12
 
 
@@ -57,7 +55,7 @@ def _report(result: "Result", treated: "Treated | None") -> bytes:
     findings = _worst_of_each(result, list(topics))
     details = cards.details(findings, result.prepared.table.take(findings["row"].to_numpy()))
     lines = cards.lines(findings)
-    content = {
+    content: Plain = {
         "result": result,
         "version": __version__,
         **dict(zip(("table", "verdict"), verdict_of(result.headline), strict=True)),
@@ -71,7 +69,7 @@ def _report(result: "Result", treated: "Treated | None") -> bytes:
     }
     while True:
         shown = findings.head(len(details))
-        data = {"details": details, "backdrop": cards.backdrop(details, BACKDROP_CELLS)}
+        data = {"details": details, "backdrop": cards.backdrop(details)}
         groups = _groups(shown, lines, topics)
         page = rendered(templates(), "report", ["report.js"], groups=groups, data=data, **content)
         if len(encoded := page.html.encode()) <= MOST_BYTES or not details:

@@ -13,7 +13,7 @@ SIMILAR_ROWS = 4
 # In spreads. No one column counts for more, so a second wrong cell cannot decide the match.
 WIDEST_GAP = 2.0
 # What another category, or a missing cell, counts for.
-MISMATCH = 0.5
+MISMATCH = 1.0
 # How much more the main predictor of the doubted cell counts.
 PREDICTOR_WEIGHT = 2
 COMPARED = ("measure", "flag", "category")
@@ -29,14 +29,16 @@ class Likeness:
         counts only where the row has nothing else to go by."""
         sample, against, group = self._sample, finding["against"], finding.get("group")
         usable = [n for n in names if sample.columns[n].role in COMPARED or n == against]
-        trusted = [name for name in usable if name != (finding["column"] or against)]
+        doubted = finding["column"] or against
+        trusted = [name for name in usable if name != doubted]
         distances = np.zeros(sample.frame.height)
         for name in trusted:
             gaps = np.nan_to_num(np.minimum(self._gaps(row, name), WIDEST_GAP), nan=MISMATCH)
             distances += (gaps * (PREDICTOR_WEIGHT if name == against else 1)) ** 2
         if usable and not trusted:
             distances = self._gaps(row, usable[0])
-        normal = np.flatnonzero(sample.normal & sample.in_group(group))
+        filled = ~np.isnan(sample.values(doubted)) if doubted else True
+        normal = np.flatnonzero(sample.normal & sample.in_group(group) & filled)
         if len(normal) > SIMILAR_ROWS:
             normal = normal[np.argpartition(distances[normal], SIMILAR_ROWS)[:SIMILAR_ROWS]]
         return normal[np.lexsort((normal, distances[normal]))]

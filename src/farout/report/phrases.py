@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from farout.report.text_table import shortened
 from farout.text import number, printable
 
 NAME_LENGTH = 48
@@ -10,8 +11,7 @@ NAME_LENGTH = 48
 
 def excerpt(text: str, most: int = NAME_LENGTH) -> str:
     """The start of users' text, with invisible and direction-changing characters spelled out."""
-    shown = printable(text[: most + 1])
-    return shown if len(shown) <= most else shown[: most - 1] + "…"
+    return shortened(printable(text[: most + 1]), most)
 
 
 def place_of(finding: Mapping[str, Any]) -> str:

@@ -1,6 +1,7 @@
 """A bounded sample of a scanned table: the backdrop of every plot, and where similar rows come
 from. It is the sample that roles were inferred from, so it costs no further pass."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -9,7 +10,7 @@ import polars as pl
 
 from farout.arrays import Bools, Floats, Ints
 from farout.engine.data import seeded_picks
-from farout.tables.batch import encoded
+from farout.tables.batch import Batch, encode, encoded
 from farout.tables.layout import Column
 
 if TYPE_CHECKING:
@@ -44,6 +45,15 @@ class Sample:
     def encoded(self, rows: pl.DataFrame, name: str) -> Floats:
         """A column of any of the table's rows, as the numbers that methods see."""
         return encoded(rows.get_column(name), self.columns[name])
+
+    def batch(self, chosen: Ints) -> Batch:
+        """Some of the sampled rows, as the method judged them."""
+        prepared = self._result.prepared
+        return replace(
+            encode(self.frame[chosen], prepared.data.layout),
+            place=None if prepared.new else self.rows[chosen],
+            groups=None if prepared.grouping is None else self.groups[chosen],
+        )
 
     def in_group(self, group: str | None) -> Bools:
         """Which sampled rows are in a group; all of them for None."""

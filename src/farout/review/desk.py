@@ -46,6 +46,7 @@ class Desk:
         self.listing, self.ledger = Listing(result), Ledger(decisions, table)
         self._cards, self._rows = Cards(result), Rows(table)
         self._editable = [name for name in table.source.schema if table.is_numeric(name)]
+        self._worded: dict[int, tuple[str | None, Plain]] = {}
         self.revision = 0
         """Rises with each change, which tells other tabs to look again."""
         self._settle(self.ledger.rows)
@@ -79,7 +80,7 @@ class Desk:
             "at": at,
             "first": first,
             "listed": len(listed),
-            "lines": self._lines(listed[first : first + PAGE]),
+            "lines": self._lines(listed[first : first + 2 * PAGE].tolist()),
             "detail": detail,
             "backdrop": self._cards.backdrop([detail]),
         }
@@ -179,14 +180,18 @@ class Desk:
         self.listing.decided[numbers] = [self.ledger.on(*cell) is not None for cell in cells]
         self.revision += 1
 
-    def _lines(self, numbers: Ints) -> list[Plain]:
-        findings = self.listing.findings[numbers]
-        own = zip(numbers.tolist(), findings["column"], self._cards.lines(findings), strict=True)
+    def _lines(self, numbers: list[int]) -> list[Plain]:
+        """The first page of these. Wording costs the same for two pages, so the next is kept."""
+        if not self._worded.keys() >= set(numbers[:PAGE]):
+            findings = self.listing.findings[numbers]
+            worded = zip(findings["column"], self._cards.lines(findings), strict=True)
+            self._worded = dict(zip(numbers, worded, strict=True))
         return [
             line
             | {"at": at, "editable": column in self._editable}
             | {"decision": _plain(self.ledger.on(line["row"], column))}
-            for at, column, line in own
+            for at in numbers[:PAGE]
+            for column, line in [self._worded[at]]
         ]
 
     def _named(self, at: int) -> str:

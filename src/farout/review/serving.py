@@ -48,12 +48,18 @@ def require_flask() -> None:
 
 
 def decisions_path(result: Result, given: str | os.PathLike[str] | None = None) -> Path:
-    """The one given, or else one beside the table's file; failing that, in the working folder."""
+    """The one given, or else one beside the table's file or folder, or in the working folder."""
     if given is not None:
         return Path(given)
-    files = {part.path for part in result.prepared.table.source.parts}
-    file = files.pop() if len(files) == 1 else None
-    return Path(f"{file if file and file.is_file() else 'table'}{SUFFIX}")
+    source = result.prepared.table.source
+    home: Path | None = getattr(source, "folder", None) or source.parts[0].path
+    if (
+        home is None
+        or not (home.is_file() or home.is_dir())
+        or Path.cwd().is_relative_to(home.resolve())
+    ):
+        return Path(f"table{SUFFIX}")
+    return Path(f"{home}{SUFFIX}")
 
 
 def _listening(port: int) -> socket.socket:

@@ -92,7 +92,7 @@ def test_markup_and_dollars_are_drawn_as_they_are(folder, kind):
     farout.scan(marked_up.write(folder), "iqr", by="kind").plot("plot.svg", kind=kind)
     drawing = "\n".join(ElementTree.parse("plot.svg").getroot().itertext())
     assert marked_up.FILE in drawing
-    assert marked_up.COLUMN[:20] in drawing
+    assert marked_up.COLUMN[:18] in drawing
 
 
 def test_a_plot_of_many_findings_stays_small_and_leaves_pyplot_alone(folder, monkeypatch):

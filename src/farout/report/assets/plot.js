@@ -5,8 +5,10 @@ const REACH = 2.5; // Spans of the normal rows within which a value is drawn in 
 const FEW = 60; // Up to this many rows are single dots, not bars.
 const DAY = 86400e3;
 
-const brief = (value) =>
-  Math.abs(value) >= 1e300 ? (value < 0 ? "-inf" : "inf") : String(+value.toPrecision(10));
+function brief(value, digits = Number.isInteger(value) ? 16 : 8) {
+  if (Math.abs(value) >= 1e300) return value < 0 ? "below -1e300" : "above 1e300"; // Sent clipped.
+  return String(+value.toPrecision(digits));
+}
 
 /** Maps values to pixels. It holds the bulk of the values, and the marks that are near them. */
 function scale(values, marks, from, to) {
@@ -38,7 +40,7 @@ function ticks({ low, high }, column, count) {
   const values = Array.from({ length: 24 }, (_, at) => (first + at) * step).filter((v) => v <= high);
   return values.map((value) => {
     if (column.levels.length) return [value, column.levels[value]];
-    return [value, column.date ? new Date(value * DAY).toJSON()?.slice(0, 10) : brief(value)];
+    return [value, column.date ? new Date(value * DAY).toJSON()?.slice(0, 10) : brief(value, 14)];
   });
 }
 

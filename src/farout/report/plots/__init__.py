@@ -11,7 +11,7 @@ from farout.report.plots.box import box_figure, change_figure
 from farout.report.plots.canvas import FilePath, finished, require_image
 from farout.report.plots.clusters import cluster_figure
 from farout.report.plots.histogram import histogram_figure
-from farout.report.plots.relation import curve_figure, relation_figure
+from farout.report.plots.relation import curve_figure, curves_of, relation_figure
 from farout.tables.layout import Names, match_names
 
 if TYPE_CHECKING:
@@ -59,10 +59,8 @@ def plot_bins(frame: pl.DataFrame, path: FilePath | None = None) -> "Figure":
 
 
 def _usual_kind(result: "Result") -> str:
-    if result.method.name == "regression":
+    if result.method.name == "regression" and curves_of(result):
         return "curve"
-    if result.method.name in ("dbscan", "kmeans"):
-        return "clusters"
     by_column = result.method.name == "auto" or result.limit_table.height
     return "box" if by_column or len(result.prepared.data.layout) == 1 else "clusters"
 

@@ -8,6 +8,7 @@ import polars as pl
 
 from farout.arrays import Floats
 from farout.errors import OptionError
+from farout.methods.protocol import realised
 from farout.report.phrases import place_of
 from farout.report.plots import canvas
 from farout.report.plots.canvas import BODY, MUTED
@@ -48,8 +49,12 @@ def cluster_figure(result: "Result", named: Sequence[str]) -> "Figure":
         axis = [Column(f"{nth} principal component", "measure") for nth in ("first", "second")]
     colour: Any = BODY
     caption = f"Method: {result.method.name}. "
-    if result.method.name in ("dbscan", "kmeans"):
-        labels = result.clusters[sample.rows[dots]].astype(int)
+    if (
+        len(dots)
+        and (clusters := result.fitted.verdict(sample.batch(dots)).labels.get("cluster"))
+        is not None
+    ):
+        labels = realised(clusters).astype(int)
         colour = np.where(labels < 0, MUTED, np.take(COLOURS, labels, mode="wrap")).tolist()
         caption += "Colours are clusters. "
     caption += "Outliers are red; an arrowhead is off the scale."

@@ -55,7 +55,7 @@ def histogram_figure(result: "Result", named: Sequence[str]) -> "Figure":
 
 
 def _of(box: Mapping[str, Any]) -> pl.Expr:
-    where = (pl.col("column") == box["column"]) & pl.col("value").is_not_null()
+    where: pl.Expr = (pl.col("column") == box["column"]) & pl.col("value").is_not_null()
     return where if box["group"] is None else where & (pl.col("group") == box["group"])
 
 
@@ -92,5 +92,5 @@ def _annotate(axes: "Axes", box: Mapping[str, Any], findings: pl.DataFrame, coun
                 limit, top * 0.92, number(limit, 4), ha="center", size=LABEL_SIZE, color=FOUND
             )
     values = findings["value"].to_numpy()
-    mark(axes, values, np.full(len(values), top / 25), [number(value, 7) for value in values])
+    mark(axes, values, np.full(len(values), top / 25), [number(v, 7) for v in values.tolist()])
     canvas.name_panel(axes, box["column"], box["group"], counted(count, "finding") * bool(count))

@@ -52,10 +52,10 @@ def mark(axes: "Axes", x: Floats, y: Floats, labels: Sequence[str], lift: float 
 
 def _label(axes: "Axes", x: Floats, y: Floats, labels: Sequence[str], lift: float) -> None:
     """The worst first, leaving out any that would lie on another."""
-    width, height = axes.get_position().size * axes.figure.bbox.size / axes.figure.dpi
+    width, height = np.divide(axes.bbox.size, axes.figure.dpi).tolist()
     shares = axes.transLimits.transform(np.column_stack([x, y]))
     taken: list[tuple[float, float, float]] = []
-    for at in np.flatnonzero(np.isfinite(shares).all(axis=1)):
+    for at in np.flatnonzero(np.isfinite(shares).all(axis=1)).tolist():
         across, up = shares[at] * (width, height)
         length = len(labels[at]) * CHARACTER
         left = min(max(across - length / 2, 0), width - length)

@@ -70,7 +70,7 @@ class _Target:
 
 
 def curve_figure(result: "Result", named: Sequence[str]) -> "Figure":
-    targets = [each for each in _targets(result) if not named or each.name in named]
+    targets = [each for each in curves_of(result) if not named or each.name in named]
     if not targets:
         raise OptionError('Only the targets of the regression method have a curve. Try kind="box".')
     shown = targets[:MOST_PANELS]
@@ -85,10 +85,11 @@ def curve_figure(result: "Result", named: Sequence[str]) -> "Figure":
     return figure
 
 
-def _targets(result: "Result") -> list[_Target]:
+def curves_of(result: "Result") -> list[_Target]:
     fitted, layout = result.fitted, result.prepared.data.layout
     if isinstance(fitted, Ruled):
-        fitted, layout = fitted.members[0].fitted, layout.take(fitted.members[0].columns)
+        main = fitted.members[0]
+        fitted, layout = main.fitted, layout.take(main.columns)
     fits = fitted.fits if isinstance(fitted, Grouped) else (fitted,)
     by_group = dict(zip(result.prepared.data.groups or [None], fits, strict=False))
     return [

@@ -27,9 +27,9 @@ def some_rows(chosen: Bools) -> Ints:
 
 def cloud(axes: "Axes", x: Floats, y: Floats, colour: Any, marked: tuple[Floats, Floats]) -> None:
     """Draws the dots, and sets the scales to hold them and the marked points that are near."""
-    few = len(x) < 300
+    few = len(x) < 600
     style: dict[str, Any] = {"linewidths": 0, "alpha": 0.75 if few else 0.4, "gid": "sample"}
-    axes.scatter(x, y, 18 if few else 7, colour, rasterized=not few, **style)
+    axes.scatter(x, y, np.clip(9000 / max(len(x), 1), 7, 18), colour, rasterized=not few, **style)
     across, up = (
         Window.of_values(values if len(values) else extra, extra)
         for values, extra in zip((x, y), marked, strict=True)
