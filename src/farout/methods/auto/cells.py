@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
@@ -13,8 +15,9 @@ from farout.methods.auto.terms import Term, evaluate
 # A value is explained when its relation is less surprised than this, and brings it this much
 # nearer than the column's median does.
 EXPLAINED_SURPRISE, EXPLAINED_SHARE = 7.0, 0.5
-# Where a relation does not explain a value, the column's own verdict stands, less this allowance.
-COLUMN_ALLOWANCE = 1.0
+# Where no relation explains a value this surprising, the column's own verdict on it stands, less
+# an allowance.
+ODD_SURPRISE, COLUMN_ALLOWANCE = 5.0, 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +35,11 @@ class Outlook:
         parts = (self.relation, self.prediction, self.width, self.expected)
         return Outlook(self.measure, *(part[rows] for part in parts))
 
+    def formula_is(self, quality: Literal["exact", "is_result"]) -> Bools:
+        """Whether the relation that speaks for each row is a formula with this quality."""
+        has = [getattr(each, quality) for each in self.measure.relations]
+        return np.array([*has, False])[self.relation]
+
     def _speakers(self) -> Iterator[tuple[Relation, Bools]]:
         for at, relation in enumerate(self.measure.relations):
             if (rows := self.relation == at).any():
@@ -42,6 +50,7 @@ class Outlook:
         profile = self.measure.profile
         alone, startle = profile.read(values)
         density, surprise = alone.copy(), startle.copy()
+        nearer = self.nearer(values)
         for relation, rows in self._speakers():
             if relation.skips_mass:
                 rows = rows & (values != profile.mass)
@@ -51,15 +60,24 @@ class Outlook:
             penalty = profile.sign_penalty(cells)
             within += np.log(relation.scale.slope(cells) / width) - penalty
             shock += penalty
-            miss = np.abs(cells - self.expected[rows])
-            near = miss < EXPLAINED_SHARE * np.abs(cells - profile.median)
-            near &= (profile.clumps[0] <= cells) & (cells <= profile.clumps[1])
-            odd = (startle[rows] > 5) & ~(near & (shock < EXPLAINED_SURPRISE))
+            odd = (startle[rows] > ODD_SURPRISE) & ~(nearer[rows] & (shock < EXPLAINED_SURPRISE))
             density[rows] = np.where(
                 odd, np.minimum(within, alone[rows] + COLUMN_ALLOWANCE), within
             )
             surprise[rows] = np.where(odd, np.maximum(shock, startle[rows]), shock)
         return density, surprise, alone
+
+    def residuals(self, values: Floats) -> Floats:
+        """How far each value is from its prediction, in widths; 0 where there is none."""
+        residuals = np.zeros(len(values))
+        for relation, rows in self._speakers():
+            residuals[rows] = relation.scale.forward(values[rows]) - self.prediction[rows]
+        return residuals / self.width
+
+    def nearer(self, values: Floats) -> Bools:
+        """Whether the row brings each value much nearer than the column's median does."""
+        miss = np.abs(values - self.expected)
+        return miss < EXPLAINED_SHARE * np.abs(values - self.measure.profile.median)
 
     def bounds(self, surprise: float) -> Floats:
         """Each row's lowest and highest value with no more than this surprise."""
@@ -75,6 +93,10 @@ class Measure:
     column: int
     profile: Profile
     relations: tuple[Relation, ...]
+    priors: Floats
+    """The log prior of each slip."""
+    matches_next: float
+    """The share of rows in which it equals the next measure."""
 
     def outlook(self, terms: Floats, columns: Floats) -> Outlook:
         count = columns.shape[1]
@@ -97,7 +119,7 @@ class Measure:
     def suspects(self, terms: Floats, columns: Floats, surprise: float) -> Bools:
         """The rows in which the cell may have more than this surprise: a quick screen."""
         values = columns[self.column]
-        suspect = self.profile.outside(values, surprise)
+        suspect = self.profile.outside(values, surprise) | self.profile.digits.too_fine(values)
         for relation in self.relations:
             prediction, width, _ = relation.predict(terms, columns)
             standard = (relation.scale.forward(values) - prediction) / width
@@ -116,6 +138,29 @@ class Reading:
     density: Floats
     surprise: Floats
     alone: Floats
+
+    def take(self, rows: Ints) -> "Reading":
+        parts = (self.values, self.density, self.surprise, self.alone)
+        return Reading([each.take(rows) for each in self.outlooks], *(a[:, rows] for a in parts))
+
+    @cached_property
+    def too_fine(self) -> Bools:
+        """Whether each cell has more decimals than its column keeps."""
+        pairs = zip(self.outlooks, self.values, strict=True)
+        return np.array([each.measure.profile.digits.too_fine(values) for each, values in pairs])
+
+    @property
+    def in_tail(self) -> Bools:
+        """Whether each cell is among the outer twentieth or so of its column."""
+        bounds = np.array([each.measure.profile.bounds(3.0) for each in self.outlooks])
+        return np.asarray((self.values < bounds[:, :1]) | (self.values > bounds[:, 1:]))
+
+    @property
+    def foreseen(self) -> Bools:
+        """Whether each cell is what the rest of its row would suggest."""
+        pairs = zip(self.outlooks, self.values, strict=True)
+        nearer = np.array([each.nearer(values) for each, values in pairs])
+        return np.asarray(nearer & (self.surprise < EXPLAINED_SURPRISE))
 
     @property
     def plausibility(self) -> Floats:
@@ -140,6 +185,13 @@ class Cells:
         for measure in self.measures:
             suspect |= measure.suspects(terms, columns, surprise)
         return suspect
+
+    def points(self, columns: Floats) -> Floats:
+        """Measures by rows, in standard deviations."""
+        points = np.empty((len(self.measures), columns.shape[1]))
+        for at, measure in enumerate(self.measures):
+            points[at] = measure.profile.standard(columns[measure.column])
+        return points
 
     def read(self, columns: Floats) -> Reading:
         terms = evaluate(self.terms, columns)

@@ -1,76 +1,79 @@
-"""Values that stand for missing, and masses of zeros that may or may not."""
+"""Values that stand for missing: customary codes, and zeros that cannot be real."""
 
 import numpy as np
 
-from farout.arrays import Bools, Floats
+from farout.arrays import Floats
 
-_NINES = [10.0**digits - 1 for digits in range(2, 11)] + [
-    99.9,
-    999.9,
-    9999.9,
-    99.99,
-    999.99,
-    9999.99,
-]
+_NINES = [10.0**digits - 1 for digits in range(2, 11)] + [99.9, 999.9, 9999.9, 99.99, 999.99]
 CODES = np.array(sorted([0.0, -1.0, -9.0, *_NINES, *(-code for code in _NINES)]))
 
 # How many standard deviations from the median a zero must lie to be called a code, by the
 # share of the column that it fills: the more zeros, the likelier that they mean "none".
 _ZERO_SHARES, _ZERO_DISTANCES = (0.05, 0.2, 0.5, 0.6), (3.9, 5.5, 6.5, 15.0)
-
-
-def looks_like_code(values: Floats) -> Bools:
-    return np.isin(values, CODES)
+# A code close to the real values must be this many times as common as any of them near it.
+SPIKE = 8
 
 
 def missing_codes(ordered: Floats) -> Floats:
-    """The customary codes that recur among sorted values, well apart from all the others."""
+    """The customary codes that recur among sorted values and do not belong with the others."""
     counts = np.searchsorted(ordered, CODES, "right") - np.searchsorted(ordered, CODES)
     recurring = counts > 1 + len(ordered) // 1000
-    codes, counts = CODES[recurring], counts[recurring]
-    if not len(codes):
-        return codes
-    others = ordered[~np.isin(ordered, codes)]
-    if len(others) < 4 or others[0] == others[-1]:
-        return codes[:0]
-    apart = np.array([_apart(code, others) for code in codes]) & (codes != 0)
-    for zeros in counts[codes == 0]:
-        rest = ordered[~np.isin(ordered, [0, *codes[apart]])]
-        apart[codes == 0] = zero_is_impossible(rest, zeros / (zeros + len(rest)))
-    if (ordered == 0).any() and -1 in codes and ordered[0] == -1:
-        apart[codes == -1] = _below_a_floor(counts[codes == -1][0], ordered)
-    return codes[apart]
+    times = dict(zip(CODES[recurring].tolist(), counts[recurring].tolist(), strict=True))
+    zeros = times.pop(0.0, 0)
+    others = ordered[~np.isin(ordered, list(times))] if times else ordered
+    if len(others) < 4:
+        return np.zeros(0)
+    codes = [code for code, count in times.items() if _is_code(code, count, others)]
+    if zeros:
+        rest = ordered[~np.isin(ordered, [0, *codes])]
+        codes += [0.0] * zero_is_impossible(rest, zeros / (zeros + len(rest)))
+    return np.array(codes, np.float64)
 
 
-def _apart(code: float, others: Floats) -> bool:
+def _is_code(code: float, count: int, others: Floats) -> bool:
     strays = len(others) // 200
     low, high = others[strays], others[-1 - strays]
-    if code < 0 <= low:
-        return code < -1 or low > 0
-    gap = max(low - code, code - high)
-    return bool(gap > 0.5 * (high - low) and (code != -1 or high > 0))
+    if code == -1:
+        # On a short scale through zero, -1 is a value like any other.
+        return bool(low > 1 or (low >= 0 and high > 10))
+    if code < 0 <= low or (max(low - code, code - high) > 0.5 * (high - low) and abs(code) > 9):
+        # Below the values, nines are just a small value: a price of 99 among thousands.
+        return bool(not 0 < code < low and (code % 1 == 0 or code < 0 or code > 3 * high))
+    return (
+        code % 1 == 0
+        and abs(code) > 9
+        and _is_spike(abs(code), count, np.sort(others * np.sign(code)))
+    )
 
 
-def _below_a_floor(count: int, ordered: Floats) -> bool:
-    """Whether -1, the only negative value, is no part of a scale that runs through zero."""
-    return bool(ordered[count] >= 0 and ordered[len(ordered) * 3 // 4] > 10)
+def _is_spike(code: float, count: int, others: Floats) -> bool:
+    """Whether a code in the upper tail is far commoner than a price point or a cap would be."""
+    upper = others[len(others) // 2 :]
+    if count < SPIKE * np.unique(upper[len(upper) * 9 // 10 :], return_counts=True)[1].max():
+        return False
+    if code < 999:
+        return bool(code > 1.05 * upper[-1])
+    return bool(code > upper[len(upper) * 9 // 10] and count > 0.01 * len(others))
 
 
 def zero_is_impossible(others: Floats, share: float) -> bool:
     """Whether sorted values keep so far from zero that a zero cannot be one of them."""
-    count = len(others)
-    middle = others[count // 2]
-    if middle < 0:
-        others, middle = -others[::-1], -middle
-    others = others[others > 0] if others[count // 30] > 0 else others[:0]
-    count = len(others)
-    if count < 4 or (np.diff(others) > 0).sum() < min(6, count // 2):
+    if len(others) < 4:
         return False
+    if others[len(others) // 2] < 0:
+        others = -others[::-1]
+    if others[len(others) // 30] <= 0:
+        return False
+    others = others[others > 0]
+    count, steps = len(others), np.diff(others)
+    if np.count_nonzero(steps) < min(6, count // 2):
+        return False
+    middle = others[count // 2]
     deviation = max(
         middle - others[count // 6],
         (middle - others[count // 40]) / 2,
         (others[-1 - count // 6] - others[count // 6]) / 3,
-        np.diff(np.unique(others)).min(),
+        steps[steps > 0].min(),
     )
     needed = np.interp(share, _ZERO_SHARES, _ZERO_DISTANCES)
     return bool(middle > needed * deviation and others[count // 200] > middle / 5)

@@ -1,112 +1,126 @@
 """The wrong cells of some rows: screen them all, then mend the suspects one cell at a time."""
 
-from dataclasses import dataclass, fields, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 
 from farout.arrays import Bools, Floats, Ints
-from farout.methods.auto.blame import LEAST_SURPRISE, SURPRISE_MARGIN, Blame, blame
-from farout.methods.auto.causes import KEEPS_DIGITS, SWAP, UNKNOWN
+from farout.methods.auto.blame import FITS, LEAST_SURPRISE, Bar, Blame, blame
+from farout.methods.auto.causes import CONVERSIONS, COPY, SWAP, UNKNOWN
 from farout.methods.auto.cells import Cells, Reading
+from farout.methods.auto.records import Records
 
-MOST_ROUNDS = 4
-# The most that a cause can add to a cell's surprise. More finds a little more, slowly.
-SCREEN_MARGIN = 6.0
-# A cause is named when it is at least this likely, and leaves no more surprise than this.
-CERTAIN, FITS = 0.88, 7.0
+MOST_FAULTS = 4
+# The most that a cause is expected to add to a cell's surprise. More finds a little more, slowly.
+SCREEN_MARGIN = 5.0
+# A cause is named when it is at least this likely, and undoing it makes the cell fit.
+CERTAIN = 0.88
 # The plausible range of a cell in its row holds all but about 1% of such cells.
 RANGE_SURPRISE = 4.6
+# A guessed value whose range is wider than this many spreads is no basis for judging its row.
+VAGUE = 2.0
 # Suspect rows are mended this many cells at a time, since each is copied for every repair.
-CHUNK_CELLS = 200_000
+CHUNK_CELLS, LEAST_CHUNK = 200_000, 256
 
 
 @dataclass(frozen=True, eq=False)
-class Faults:
+class Faults(Records):
     """Wrong cells."""
 
     row: Ints
     measure: Ints
     diagnosis: Ints
-    original: Floats
-    """The value that undoes the error, where the diagnosis is known."""
     other: Ints
-    """The other measure of a swap, one that is about as suspect, or -1."""
+    """The other measure of a swap or a copy, or one that is about as suspect, or -1."""
     relation: Ints
-    evidence: Floats
     expected: Floats
     low: Floats
     high: Floats
+    original: Floats
+    """The value that undoes the error, where the diagnosis is a slip or a swap."""
+    evidence: Floats
     certainty: Floats
-
-    def take(self, picks: Ints | Bools) -> "Faults":
-        return Faults(*(getattr(self, each.name)[picks] for each in fields(self)))
-
-    @staticmethod
-    def joined(parts: list["Faults"]) -> "Faults":
-        parts = parts or [NO_FAULTS]
-        names = [each.name for each in fields(Faults)]
-        return Faults(*(np.concatenate([getattr(part, name) for part in parts]) for name in names))
+    """The chance that this is the one wrong cell of its row."""
 
 
-_NO_INTS, _NO_FLOATS = np.zeros(0, np.int64), np.zeros(0)
-NO_FAULTS = Faults(*[_NO_INTS] * 3, _NO_FLOATS, *[_NO_INTS] * 2, *[_NO_FLOATS] * 5)
+_INTS, _FLOATS = np.zeros(0, np.int64), np.zeros(0)
+_NONE = Faults(_INTS, _INTS, _INTS, _INTS, _INTS, *[_FLOATS] * 6)
 
 
-def suspects(cells: Cells, columns: Floats, threshold: float) -> Bools:
-    return cells.suspects(columns, max(LEAST_SURPRISE, threshold - SCREEN_MARGIN))
+def suspects(cells: Cells, columns: Floats, bar: Bar) -> Bools:
+    """The rows that may have a wrong cell."""
+    surprise = bar.threshold - bar.leniency - SCREEN_MARGIN
+    return cells.suspects(columns, max(LEAST_SURPRISE, surprise))
 
 
-def diagnose(cells: Cells, columns: Floats, threshold: float) -> Faults:
-    """The cells of these rows whose evidence passes the threshold."""
-    size = max(CHUNK_CELLS // len(columns), 256)
-    parts = []
-    for start in range(0, columns.shape[1], size):
-        chunk = columns[:, start : start + size]
-        rows = np.arange(start, start + chunk.shape[1])
-        for _ in range(MOST_ROUNDS):
-            found = blame(cells, chunk, cells.read(chunk), threshold)
-            if found is None:
-                break
-            rows, chunk = rows[found.repairs.row], found.mended
-            parts.append(_faults(found, rows, cells.read(chunk)))
-            # A cell whose true value is only guessed must not accuse its neighbours.
-            last = parts[-1].take(np.arange(len(rows)))
-            spreads = np.array([each.profile.spread for each in cells.measures])[last.measure]
-            guessed = np.flatnonzero(
-                (last.diagnosis == UNKNOWN) & (last.high - last.low > 2 * spreads)
-            )
-            chunk[cells.positions[found.repairs.measure[guessed]], guessed] = np.nan
-    faults = Faults.joined(parts)
+def diagnose(cells: Cells, columns: Floats, bar: Bar, most: int = MOST_FAULTS) -> Faults:
+    """The cells whose evidence passes the bar, after up to `most` repairs in a row."""
+    suspect = np.flatnonzero(suspects(cells, columns, bar))
+    size = max(CHUNK_CELLS // len(columns), LEAST_CHUNK)
+    chunks = [suspect[start : start + size] for start in range(0, len(suspect), size)]
+    faults = Faults.joined(
+        [_NONE, *(f for rows in chunks for f in islice(_rounds(cells, columns, rows, bar), most))]
+    )
     cell = faults.row * len(cells.measures) + faults.measure
     faults = faults.take(np.unique(cell, return_index=True)[1])
     # With another wrong cell in the row, a formula or a conversion may fit by accident.
     crowded = np.bincount(faults.row)[faults.row] > 1
-    accidental = crowded & np.isin(faults.diagnosis, np.flatnonzero(~KEEPS_DIGITS))
+    accidental = crowded & np.isin(faults.diagnosis, CONVERSIONS)
     diagnosis = np.where(accidental, UNKNOWN, faults.diagnosis)
     return replace(faults, diagnosis=diagnosis, certainty=faults.certainty * ~crowded)
 
 
-def _faults(found: Blame, rows: Ints, mended: Reading) -> Faults:
-    repairs = found.repairs
-    named = (found.certainty >= CERTAIN) & (found.left <= FITS)
+def _rounds(cells: Cells, columns: Floats, rows: Ints, bar: Bar) -> Iterator[Faults]:
+    """Each row's worst cell; then, with that mended, its next worst."""
+    chunk, guessed = columns.take(rows, axis=1), np.zeros(columns.shape[1], bool)
+    while (found := blame(cells, chunk, bar)) is not None:
+        rows, chunk = rows[found.repairs.row], found.mended
+        faults = _faults(found, rows)
+        guess = np.isin(faults.diagnosis, (UNKNOWN, COPY))
+        values = columns[cells.positions[faults.measure], faults.row]
+        far, vague = _beyond_column(cells, faults, values, bar.threshold)
+        # After one guess, another cell's quarrel with its row may be the guess's doing.
+        yield faults.take(~guessed[faults.row] | ~guess | far)
+        guessed[faults.row[guess]] = True
+        blank = np.flatnonzero(guess & vague)
+        chunk[cells.positions[faults.measure[blank]], blank] = np.nan
+
+
+def _beyond_column(
+    cells: Cells, faults: Faults, values: Floats, surprise: float
+) -> tuple[Bools, Bools]:
+    """Whether each value is far out in its column, and whether its expected value is no guide:
+    too uncertain, or itself far out because other cells of the row are wrong."""
+    far, vague = np.zeros((2, len(values)), bool)
+    for at in np.unique(faults.measure):
+        picks, profile = faults.measure == at, cells.measures[at].profile
+        far[picks] = profile.outside(values[picks], surprise)
+        vague[picks] = profile.outside(faults.expected[picks], surprise)
+        vague[picks] |= (faults.high - faults.low)[picks] > VAGUE * profile.spread
+    return far, vague | (faults.relation < 0)
+
+
+def _faults(found: Blame, rows: Ints) -> Faults:
+    """A fault for each repair, followed by the second cells of the swaps."""
+    repairs, after, each = found.repairs, found.after, np.arange(len(rows))
+    second = np.where(repairs.diagnosis == SWAP, repairs.partner, repairs.measure)
+    left = np.maximum(after.surprise[repairs.measure, each], after.surprise[second, each])
+    # A copy shows in the values themselves, whichever of the two cells is the wrong one.
+    named = ((found.certainty >= CERTAIN) & (left <= FITS)) | (repairs.diagnosis == COPY)
     diagnosis = np.where(named, repairs.diagnosis, UNKNOWN)
-    rival = found.rival
-    other = np.where(diagnosis == SWAP, repairs.partner, rival)
+    other = np.where(diagnosis == UNKNOWN, found.rival, repairs.partner)
     swaps = np.flatnonzero(diagnosis == SWAP)
-    each = np.append(np.arange(len(rows)), swaps)
-    measure = np.append(repairs.measure, repairs.partner[swaps])
-    relation, expected, low, high = expectations(mended, measure, each)
+    each, measure = np.append(each, swaps), np.append(repairs.measure, repairs.partner[swaps])
     return Faults(
-        row=rows[each],
-        measure=measure,
-        diagnosis=diagnosis[each],
-        original=mended.values[measure, each],
-        other=np.append(other, repairs.measure[swaps]),
-        relation=relation,
+        rows[each],
+        measure,
+        diagnosis[each],
+        np.append(other, repairs.measure[swaps]),
+        *expectations(after, measure, each),
+        original=after.values[measure, each],
         evidence=found.evidence[each],
-        expected=expected,
-        low=low,
-        high=high,
         certainty=found.cell_certainty[each],
     )
 

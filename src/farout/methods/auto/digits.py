@@ -4,10 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from farout.arrays import Floats, Ints
+from farout.arrays import Bools, Floats, Ints
 
 # Digits past this many are not read: single precision leaves noise there.
 SIGNIFICANT = 6
+# Where fewer values than this share have an extra decimal, they are more likely slips than the
+# column's habit.
+STRAY_SHARE = 0.015
 _SHIFTS = 10.0 ** np.arange(SIGNIFICANT)
 _LN10 = float(np.log(10))
 
@@ -33,6 +36,8 @@ def tidy(values: Floats) -> Floats:
 class Digits:
     step: float
     """The column's resolution, or 0 if it is not rounded."""
+    strict: bool
+    """Whether values between the steps are all but absent."""
     finest: int
     shares: Floats
     """The log share of the values that end in each place, from `finest` up."""
@@ -42,11 +47,17 @@ class Digits:
     def log_width(self, values: Floats) -> Floats:
         """What turns a density at each value into the chance of exactly that value."""
         place, count = last_place(values)
-        place = np.where(values == 0, self.finest + 1, place)
         share = self.shares[np.clip(place - self.finest, 0, len(self.shares) - 1)]
         # Past the coarsest place in use, each further zero is a one-in-ten chance.
         width = np.minimum(place, self.finest + len(self.shares) - 1) * _LN10
-        return np.where(count > SIGNIFICANT, self.unrounded + place * _LN10, share + width)
+        width = np.where(count > SIGNIFICANT, self.unrounded + place * _LN10, share + width)
+        return np.where(values == 0, np.log(self.step) if self.step else self.finest * _LN10, width)
+
+    def too_fine(self, values: Floats) -> Bools:
+        """Which values have more decimals than a column that keeps strictly to its step."""
+        if not self.strict:
+            return np.zeros(values.shape, bool)
+        return _off_step(values, self.step, 0.02)
 
     def rounded(self, values: Floats) -> Floats:
         if not self.step:
@@ -60,18 +71,24 @@ def fit_digits(values: Floats) -> Digits:
     values = values[values != 0]
     values = values[:: 1 + len(values) // 1024]
     if not len(values):
-        return Digits(0.0, 0, np.zeros(1), 0.0)
+        return Digits(0.0, False, 0, np.zeros(1), 0.0)
     place, count = last_place(values)
     short = place[count <= SIGNIFICANT]
     rare = 0.5 / (len(values) + 1)
     unrounded = float(np.log(1 - len(short) / len(values) + rare))
+    step = _step(values, place)
     if not len(short):
-        return Digits(_step(values, place), int(place.max()), np.log([rare]), unrounded)
+        return Digits(step, False, int(place.max()), np.log([rare]), unrounded)
     finest = int(short.min()) - 1
     shares = np.bincount(short - finest) / len(values) + rare
+    strict = bool(
+        step and len(values) >= 100 and _off_step(values, step, 0.02).mean() < STRAY_SHARE
+    )
+    if strict:
+        shares[: max(round(np.log10(step)) - finest, 0)] = rare
     for at in range(2, len(shares)):
         shares[at] = max(shares[at], shares[at - 1] / 10)
-    return Digits(_step(values, place), finest, np.log(shares), unrounded)
+    return Digits(step, strict, finest, np.log(shares), unrounded)
 
 
 def _step(values: Floats, place: Ints) -> float:
@@ -79,8 +96,11 @@ def _step(values: Floats, place: Ints) -> float:
     strays = len(values) // 30
     start = int(np.partition(place, strays)[strays])
     for power in range(start, start - 7, -1):
-        steps = np.clip(values, -1e15 * 10.0**power, 1e15 * 10.0**power) / 10.0**power
-        slack = np.minimum(1.2e-7 * np.abs(steps), 0.02 if power == start else 1e-3)
-        if (np.abs(steps - np.rint(steps)) > slack).sum() <= strays:
+        if _off_step(values, 10.0**power, 0.02 if power == start else 1e-3).sum() <= strays:
             return float(f"1e{power}")
     return 0.0
+
+
+def _off_step(values: Floats, step: float, slack: float) -> Bools:
+    steps = np.clip(values, -1e15 * step, 1e15 * step) / step
+    return np.abs(steps - np.rint(steps)) > np.minimum(1.2e-7 * np.abs(steps), slack)

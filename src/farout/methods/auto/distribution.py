@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from farout.arrays import Floats
-from farout.methods.auto.tails import clump_size, forecast, tail_size
+from farout.methods.auto.scales import HUGE
+from farout.methods.auto.tails import forecast, tail_size
 from farout.methods.protocol import require_shape
 
 
@@ -18,9 +19,13 @@ class Distribution:
     knots: Floats
     log_odds: Floats
 
+    def standard(self, values: Floats) -> Floats:
+        reach = HUGE * self.spread
+        return np.minimum(np.maximum(values - self.centre, -reach), reach) / self.spread
+
     def read(self, values: Floats) -> tuple[Floats, Floats]:
         """The log density of each value, and its surprise: -log of the chance of one as far out."""
-        standard = np.clip((values - self.centre) / self.spread, -1e80, 1e80)
+        standard = self.standard(values)
         place = np.arcsinh(standard)
         piece = np.searchsorted(self.knots[1:-1], place)
         slope = (np.diff(self.log_odds) / np.diff(self.knots))[piece]
@@ -41,12 +46,6 @@ class Distribution:
         rising = (np.diff(self.knots) > 0).all() and (np.diff(self.log_odds) > 0).all()
         if not (len(self.knots) > 1 and rising and self.spread > 0):
             raise ValueError("a distribution does not rise")
-
-
-def bulk(ordered: Floats) -> slice:
-    """Sorted values without the clumps of outliers at either end."""
-    stop = len(ordered) - clump_size(ordered)
-    return slice(clump_size(-ordered[:stop][::-1]), stop)
 
 
 def fit_distribution(ordered: Floats) -> Distribution:

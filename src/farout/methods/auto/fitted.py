@@ -8,13 +8,15 @@ import polars as pl
 from farout.arrays import Bools, Floats, Ints
 from farout.engine.data import Data
 from farout.findings.found import Choice, Found
+from farout.methods.auto.blame import Bar
 from farout.methods.auto.causes import CODE, SWAP
 from farout.methods.auto.cells import Cells
-from farout.methods.auto.diagnosis import MOST_ROUNDS, Faults, diagnose, suspects
+from farout.methods.auto.diagnosis import MOST_FAULTS, Faults, diagnose, suspects
 from farout.methods.auto.ensemble import Ensemble, fit_ensemble
 from farout.methods.auto.isolation import Isolation
-from farout.methods.auto.naming import coded_faults, named
+from farout.methods.auto.naming import coded_faults, with_rare_codes
 from farout.methods.auto.soundness import check_cells
+from farout.methods.auto.survey import DUST, as_columns
 from farout.methods.auto.wording import FAR_SCORE, as_score, cell_findings, row_findings
 from farout.methods.protocol import Fitted, Verdict, require_indices, require_shape
 from farout.tables.batch import Batch
@@ -24,20 +26,17 @@ from farout.threads import in_blocks
 # Rows are screened in blocks that stay in cache, yet are long enough to repay NumPy's overhead.
 BLOCK_ROWS, BLOCK_CELLS = 8192, 4_000_000
 # The evidence of a known missing code, in thresholds: below gross errors, above marginal ones.
-CODE_EVIDENCE = 2.0
+CODE_EVIDENCE = 2.4
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class AutoFit(Fitted):
     cells: Cells
-    threshold: float
-    """The log odds of an error at which a cell is reported."""
+    bar: Bar
     bounds: Floats
     """Each measure's low and high."""
     codes: tuple[Floats, ...]
     """Each measure's values that stand for missing."""
-    matches: Floats
-    """The share of rows in which each measure equals the next one."""
     constant_columns: Ints
     constants: Floats
     isolation: Isolation | None
@@ -56,7 +55,7 @@ class AutoFit(Fitted):
 
     def _without_codes(self, matrix: Floats) -> tuple[Floats, Bools]:
         """Columns by rows with the codes blanked, and where they were, measures by rows."""
-        columns = np.array(matrix.T, order="C")
+        columns = as_columns(matrix)
         coded = np.zeros((len(self.codes), len(matrix)), bool)
         for at, (measure, codes) in enumerate(zip(self.cells.measures, self.codes, strict=True)):
             for code in codes:
@@ -67,7 +66,7 @@ class AutoFit(Fitted):
 
     def _screen(self, matrix: Floats, start: int) -> Ints:
         columns, coded = self._without_codes(matrix)
-        suspect = coded.any(axis=0) | suspects(self.cells, columns, self.threshold)
+        suspect = coded.any(axis=0) | suspects(self.cells, columns, self.bar)
         if self.isolation:
             suspect |= self.isolation.suspects(self.cells, columns)
         return start + np.flatnonzero(suspect)
@@ -75,17 +74,15 @@ class AutoFit(Fitted):
     def _examine(self, batch: Batch, rows: Ints) -> list[Found]:
         matrix, cells, names = batch.matrix[rows], self.cells, batch.layout.names
         columns, coded = self._without_codes(matrix)
-        faults = named(cells, diagnose(cells, columns, self.threshold), columns, self.matches)
+        evidence = CODE_EVIDENCE * self.bar.threshold
+        faults = with_rare_codes(cells, diagnose(cells, columns, self.bar), columns, evidence)
         whole, shares, score = self._odd_rows(faults, columns)
         faults = faults.take(~np.isin(faults.row, whole) | (faults.diagnosis == CODE))
-        least = np.where(faults.diagnosis == CODE, CODE_EVIDENCE * self.threshold, 0)
-        faults = replace(faults, evidence=np.maximum(faults.evidence, least))
         if coded.any():
             columns[cells.positions[faults.measure], faults.row] = np.nan
-            codes = coded_faults(cells, columns, coded, CODE_EVIDENCE * self.threshold)
-            faults = Faults.joined([faults, codes])
+            faults = Faults.joined([faults, coded_faults(cells, columns, coded, evidence)])
         values = matrix[faults.row, cells.positions[faults.measure]]
-        found = cell_findings(cells, names, faults, values, self.bounds, self.threshold)
+        found = cell_findings(cells, names, faults, values, self.bounds, self.bar.threshold)
         if len(whole):
             found.append(row_findings([names[at] for at in cells.positions], whole, shares, score))
         return [replace(each, row=rows[each.row]) for each in found]
@@ -94,8 +91,8 @@ class AutoFit(Fitted):
         """The rows that are odd as a whole, each measure's share in that, and their scores."""
         shares = np.zeros((len(self.cells.measures), columns.shape[1]))
         unknown = faults.take(~np.isin(faults.diagnosis, [CODE, SWAP]))
-        shares[unknown.measure, unknown.row] = as_score(unknown.evidence, self.threshold)
-        too_many = max(2, min(MOST_ROUNDS, 0.6 * len(shares)))
+        shares[unknown.measure, unknown.row] = as_score(unknown.evidence, self.bar.threshold)
+        too_many = max(2, min(MOST_FAULTS, 0.6 * len(shares)))
         score = np.where(np.count_nonzero(shares, axis=0) >= too_many, shares.max(axis=0), 0)
         if self.isolation:
             blameless = np.setdiff1d(np.arange(len(score)), faults.row)
@@ -107,7 +104,9 @@ class AutoFit(Fitted):
 
     def _departures(self, batch: Batch) -> list[Found]:
         values = batch.matrix[:, self.constant_columns]
-        row, at = np.nonzero(np.abs(values - self.constants) > 1e-12 * np.abs(self.constants))
+        row, at = np.nonzero(
+            np.abs(as_columns(values).T - self.constants) > DUST * np.abs(self.constants)
+        )
         if not len(row):
             return []
         usual = self.constants[at]
@@ -147,11 +146,10 @@ class AutoFit(Fitted):
         count = len(self.cells.measures)
         check_cells(self.cells, len(layout))
         require_shape(self.bounds, [count, 2])
-        require_shape(self.matches, [count])
         require_shape(self.constant_columns, [None], np.int64)
         require_indices(self.constant_columns, len(layout))
         require_shape(self.constants, [len(self.constant_columns)])
-        if len(self.codes) != count or not self.threshold > 0:
+        if len(self.codes) != count or not self.bar.threshold > 0:
             raise ValueError("the codes or the threshold are unsound")
         for codes in self.codes:
             require_shape(codes, [None])

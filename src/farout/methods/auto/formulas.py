@@ -1,68 +1,80 @@
 """Relations that hold to within rounding: sums and products, written out."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from farout.arrays import Floats, Ints
-from farout.methods.auto.profile import Profile
+from farout.methods.auto.predictors import Predictors
 from farout.methods.auto.relation import Relation
 from farout.methods.auto.scales import LOG, RAW
-from farout.methods.auto.terms import Term
 from farout.text import number
 
-# The share of rows in which a formula must hold.
-HOLDS = 0.9
+# The share of rows in which a formula must hold, and in which an exact one gives the very value.
+HOLDS, HOLDS_EXACTLY = 0.9, 0.95
 # A formula's error is at most this share of its column's spread, or it is just a trend.
 TIGHT = 0.1
+# A relation with a smaller gain is too loose to be a formula.
+LEAST_GAIN = 1.2
 
 
-def as_formula(
-    relation: Relation,
-    terms: Sequence[Term],
-    profiles: Mapping[int, Profile],
-    names: Sequence[str],
-    columns: Floats,
-    rows: Ints,
-) -> Relation:
+def with_formula(relation: Relation, sample: Predictors, rows: Ints) -> Relation:
     """The relation with its formula, if round weights reproduce its column in these rows."""
-    power, profile = relation.scale.power, profiles[relation.column]
-    parts = [
-        (term.column, weight / term.spread / (term.scale.unit if power == RAW else 1))
-        for term, weight in zip((terms[at] for at in relation.terms), relation.weights, strict=True)
-        if term.scale and term.scale.power == power and not term.bent and term.column in profiles
-    ]
-    if power not in (RAW, LOG) or not parts or relation.gain < 1.5:
+    power = relation.scale.power
+    parts = _plain_weights(relation, sample)
+    if power not in (RAW, LOG) or not parts or relation.gain < LEAST_GAIN:
         return relation
-    sources = [column for column, _ in parts]
-    weights = np.array([weight for _, weight in parts]) * (relation.scale.unit if power else 1)
-    values = columns[[relation.column, *sources]].take(rows, axis=1)
-    steps = np.array([[profiles[at].digits.step] for at in [relation.column, *sources]])
+    columns = [relation.column, *parts]
+    values = sample.columns[columns].take(rows, axis=1)
     if power == LOG:
         values = values[:, (values > 0).all(axis=0)]
     if values.shape[1] < max(len(rows) / 2, 8 + 2 * len(parts)):
         return relation
-    slack = steps / 2 + 1e-6 * np.abs(values)
-    stretch = np.ones(1) if power == RAW else values[0]
+    slack = np.array([[sample.profiles[at].digits.step / 2] for at in columns])
+    slack, stretch = slack + 1e-6 * np.abs(values), np.ones(1)
     if power == LOG:
-        values, slack = np.log(values), slack / values
-    for digits in range(1, 8):
-        round_weights = _significant(weights, digits) if power == RAW else _halves(weights, digits)
-        left = values[0] - round_weights @ values[1:]
-        allowed = slack[0] + np.abs(round_weights) @ slack[1:]
+        values, slack, stretch = np.log(values), slack / values, values[0]
+    if not (found := _round_fit(values, slack, np.array([*parts.values()]), power)):
+        return relation
+    weights, constant, errors = found
+    if np.quantile(errors * stretch, HOLDS) > TIGHT * sample.profiles[relation.column].spread:
+        return relation
+    words = [(sample.names[at], w) for at, w in zip(parts, weights, strict=True) if w]
+    written = _sum(words, constant) if power == RAW else _product(words, float(np.exp(constant)))
+    return replace(
+        relation,
+        formula=f"{sample.names[relation.column]} = {written}",
+        exact=bool((errors <= slack[0]).mean() >= HOLDS_EXACTLY),
+        is_result=len(words) > 1 and bool(weights.min() >= 0),
+    )
+
+
+def _plain_weights(relation: Relation, sample: Predictors) -> dict[int, float]:
+    """By column, the weights of the measures that enter on the relation's own scale."""
+    weights, scale = {}, relation.scale
+    for at, weight in sorted(zip(relation.terms, relation.weights, strict=True)):
+        term = sample.terms[at]
+        if term.scale and sample.powers[at] == scale.power and term.column in sample.profiles:
+            units = scale.unit / term.scale.unit if scale.power == RAW else 1.0
+            weights[term.column] = weight / term.spread * units
+    return weights
+
+
+def _round_fit(
+    values: Floats, slack: Floats, weights: Floats, power: float
+) -> tuple[Floats, float, Floats] | None:
+    """The roundest weights and constant that give the first of `values` from the others to
+    within their `slack`, and the errors that they leave."""
+    for digits in range(1, 8 if power == RAW else 3):
+        rounded = _significant(weights, digits) if power == RAW else _halves(weights, digits)
+        left = values[0] - rounded @ values[1:]
+        allowed = slack[0] + np.abs(rounded) @ slack[1:]
         constant = _constant(left, allowed, power)
         errors = np.abs(left - constant)
         if (errors <= allowed).mean() >= HOLDS:
-            break
-    else:
-        return relation
-    if np.quantile(errors * stretch, HOLDS) > TIGHT * profile.spread:
-        return relation
-    words = [(names[at], w) for at, w in zip(sources, round_weights, strict=True) if w]
-    written = _sum(words, constant) if power == RAW else _product(words, float(np.exp(constant)))
-    exact = bool((errors <= slack[0]).mean() >= 0.95)
-    return replace(relation, formula=f"{names[relation.column]} = {written}", exact=exact)
+            return rounded, constant, errors
+    return None
 
 
 def _significant(values: Floats, digits: int) -> Floats:

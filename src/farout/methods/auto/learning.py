@@ -5,10 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from farout.arrays import Bools, Floats, Ints
+from farout.arrays import Floats
+from farout.methods.auto.causes import slip_priors
 from farout.methods.auto.cells import Cells, Measure
+from farout.methods.auto.levels import category_codes, usual_for_a_level
+from farout.methods.auto.predictors import Predictors
 from farout.methods.auto.profile import Profile
-from farout.methods.auto.relating import Search
+from farout.methods.auto.relating import relations
+from farout.methods.auto.survey import present
 from farout.methods.auto.terms import Term, evaluate, level_terms, measure_terms, time_terms
 from farout.tables.layout import Layout
 
@@ -16,48 +20,35 @@ from farout.tables.layout import Layout
 GROSS = 10.0
 
 
-def present(values: Floats) -> Floats:
-    """The values that are not missing, sorted."""
-    return np.sort(values[~np.isnan(values)])
-
-
-def category_codes(layout: Layout, columns: Floats) -> dict[int, Ints]:
-    """Each category's and worded flag's codes, with one past the last for a missing cell."""
-    return {
-        at: np.where(columns[at] >= 0, columns[at], len(column.levels)).astype(np.int64)
-        for at, column in enumerate(layout)
-        if column.levels
-    }
-
-
 def fit_cells(layout: Layout, columns: Floats, profiles: Mapping[int, Profile]) -> Cells:
-    columns, profiles = columns.copy(), dict(profiles)
+    matches = _matches(columns[list(profiles)])
+    columns = columns.copy()
     categories = category_codes(layout, columns)
     for at, profile in profiles.items():
         gross = profile.read(columns[at])[1] > np.log(GROSS * columns.shape[1])
         gross |= (columns[at] < 0) & profile.positive
-        if gross.any() and (usual := _usual_for_a_level(gross, categories)).any():
-            gross &= ~usual
-            profiles[at] = replace(profile, clumps=np.array([-np.inf, np.inf]))
-        columns[at, gross] = np.nan
+        columns[at, gross & ~usual_for_a_level(gross, categories)] = np.nan
     terms, values = _standard_terms(_terms(layout, columns, profiles), columns)
-    search = Search(layout.names, columns, profiles, terms, values, categories)
-    relations = {at: tuple(search.relations(at)) if terms else () for at in profiles}
-    used = np.unique([at for each in relations.values() for r in each for at in r.terms])
+    sample = Predictors(layout.names, columns, profiles, terms, values, categories)
+    found = {at: tuple(relations(sample, at)) if terms else () for at in profiles}
+    used = np.unique([at for each in found.values() for r in each for at in r.terms])
     measures = [
-        Measure(at, profiles[at], tuple(replace(r, terms=used.searchsorted(r.terms)) for r in each))
-        for at, each in relations.items()
+        Measure(
+            column=at,
+            profile=profiles[at],
+            relations=tuple(replace(r, terms=used.searchsorted(r.terms)) for r in each),
+            priors=slip_priors(layout.names[at]),
+            matches_next=match,
+        )
+        for (at, each), match in zip(found.items(), matches.tolist(), strict=True)
     ]
     return Cells(tuple(measures), tuple(terms[at] for at in used))
 
 
-def _usual_for_a_level(gross: Bools, categories: Mapping[int, Ints]) -> Bools:
-    """The rows of the levels in which far values are the rule, which the level then explains."""
-    usual = np.zeros(len(gross), bool)
-    for codes in categories.values():
-        counts = np.bincount(codes, gross)
-        usual |= ((counts >= 3) & (2 * counts > np.bincount(codes)))[codes]
-    return usual
+def _matches(measures: Floats) -> Floats:
+    """The share of rows in which each measure equals the next, beyond one or two."""
+    equal = (measures == np.roll(measures, -1, axis=0)).sum(axis=1)
+    return np.asarray((equal - 2) / measures.shape[1])
 
 
 def _terms(layout: Layout, columns: Floats, profiles: Mapping[int, Profile]) -> list[Term]:

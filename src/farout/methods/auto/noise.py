@@ -22,13 +22,16 @@ def fit_noise(
     """The noise, and its size in each row. `categories` hold codes from 0, by column."""
     count = len(residuals)
     sizes = np.abs(residuals)
-    overall = float(np.partition(sizes, count * 2 // 3)[count * 2 // 3])
+    overall = float(np.partition(sizes, count * 2 // 3)[count * 2 // 3]) or 1e-100
     shares = _BANDS[np.minimum(_BANDS, 1 - _BANDS) * count >= BAND_ROWS]
     edges = np.unique(np.sort(predictions)[(shares * count).astype(np.int64)])
     bands = np.searchsorted(edges, predictions)
     counts = np.bincount(bands)
     middles = (np.bincount(bands, predictions) / np.maximum(counts, 1))[counts > 0]
-    banded = overall * _relative(sizes / overall, bands)[0][counts > 0]
+    relative, gain = _relative(sizes / overall, bands)
+    banded = overall * relative[counts > 0]
+    if gain <= 0:
+        middles, banded = middles[:1], banded.mean(keepdims=True)
     each = np.interp(predictions, middles, banded)
 
     factors, best = ByLevel(0, np.ones(1)), 5.0 + 0.01 * count
@@ -50,4 +53,4 @@ def _relative(sizes: Floats, codes: Ints) -> tuple[Floats, float]:
         sums = np.bincount(codes, np.minimum(sizes, CAP * means[codes]))
         means = (sums + PRIOR_ROWS * overall) / (counts + PRIOR_ROWS)
     gain = counts.sum() * np.log(sums.sum() / counts.sum()) - counts @ np.log(means)
-    return means, float(gain - np.count_nonzero(counts))
+    return means, float(gain - np.count_nonzero(counts) / 2)

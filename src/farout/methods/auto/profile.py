@@ -7,15 +7,13 @@ import numpy as np
 
 from farout.arrays import Bools, Floats
 from farout.methods.auto.digits import Digits, fit_digits
-from farout.methods.auto.distribution import Distribution, bulk, fit_distribution
-from farout.methods.auto.scales import Scale, most_normal, scales_for
-from farout.methods.auto.tails import POPULATION_ROWS, POPULATION_SHARE
+from farout.methods.auto.distribution import Distribution, fit_distribution
+from farout.methods.auto.gaps import bulk, population_cuts
+from farout.methods.auto.scales import RAW, Scale, most_normal, scales_for
 
 FEWEST_VALUES = 4
 # The log odds against a negative value in a column that has almost none.
 NEGATIVE_SURPRISE = 5.0
-# A gap parts two humps when it is this many times as wide as the quarter of each beside it.
-HUMP_GAP = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,8 +46,6 @@ class Profile:
     mass_share: float
     positive: bool
     """Whether negative values are all but absent."""
-    clumps: Floats
-    """Beyond these two values lie clumps of outliers, which cannot vouch for one another."""
 
     def read(self, values: Floats) -> tuple[Floats, Floats]:
         """The log density and the surprise of each value."""
@@ -75,6 +71,16 @@ class Profile:
             outside &= (values < (max(low, 0) if self.positive else low)) | (values > high)
         return outside
 
+    def standard(self, values: Floats) -> Floats:
+        """Values on the column's own scale, in standard deviations. The mass point is left out."""
+        if len(self.humps) > 1:
+            scale = Scale(RAW, self.spread / 2)
+            standard = scale.forward(values - self.median)
+        else:
+            hump = self.humps[0]
+            standard = hump.shape.standard(hump.scale.forward(values))
+        return np.where(values == self.mass, np.nan, standard) if self.mass_share else standard
+
     def bounds(self, surprise: float) -> tuple[float, float]:
         """The lowest and highest values with no more than this surprise."""
         ends = np.array([hump.bounds(surprise) for hump in self.humps])
@@ -91,18 +97,16 @@ def fit_profile(ordered: Floats) -> Profile:
     mass, rest = _mass(ordered, digits.step)
     smooth, grain = _untied(rest, digits.step)
     scales = scales_for(rest, min(grain, digits.step))
-    cuts = [0, *_hump_cuts(smooth, rest, len(rest) * POPULATION_SHARE), len(rest)]
-    humps, clumps = [], np.array([-np.inf, np.inf])
+    cuts = [0, *population_cuts(smooth, rest), len(rest)]
+    humps = []
     for start, stop in pairwise(cuts):
         values = smooth[start:stop]
-        scale = most_normal(values[bulk(values / scales[0].unit)], scales)
+        # Mostly equal values are low counts, whose tail a logarithm would make endless.
+        tied = rest[start + len(values) // 4] == rest[start + len(values) // 2]
+        tried = scales[:2] if tied else scales
+        scale = most_normal(values[bulk(scales[0].forward(values))], tried)
         places = scale.forward(values)
-        kept = bulk(places)
-        humps.append(Hump(len(values) / count, scale, fit_distribution(places[kept])))
-        if start == 0 and kept.start > 2:
-            clumps[0] = values[kept.start]
-        if stop == len(rest) and len(values) - kept.stop > 2:
-            clumps[1] = values[kept.stop - 1]
+        humps.append(Hump(len(values) / count, scale, fit_distribution(places[bulk(places)])))
     negatives = int(np.searchsorted(ordered, 0))
     return Profile(
         humps=tuple(humps),
@@ -115,12 +119,11 @@ def fit_profile(ordered: Floats) -> Profile:
         mass=mass,
         mass_share=1 - len(rest) / count,
         positive=count >= 20 and negatives <= 1 + len(rest) // 50 and _is_floor(ordered, negatives),
-        clumps=clumps,
     )
 
 
 def _is_floor(ordered: Floats, negatives: int) -> bool:
-    """Whether zero is a floor: the negative values are not just the end of a tail that crosses it."""
+    """Whether zero is a floor: the negative values are not just a tail that crosses it."""
     if negatives < 2:
         return True
     return bool(-ordered[negatives // 2] > ordered[negatives + len(ordered) // 12])
@@ -154,24 +157,3 @@ def _untied(ordered: Floats, step: float) -> tuple[Floats, float]:
     widths[counts.argmax()] = min(widths[counts.argmax()], usual)
     within = (np.arange(len(ordered)) - np.repeat(starts, counts) + 0.5) / np.repeat(counts, counts)
     return ordered + (within - 0.5) * np.repeat(widths, counts), usual
-
-
-def _hump_cuts(smooth: Floats, ordered: Floats, share: float) -> list[int]:
-    """Where sorted values part into populations, across gaps that hold a few strays at most."""
-    count, least = len(smooth), max(POPULATION_ROWS, int(share) + 1)
-    span = 2 + count // 400
-    if count < 2 * least + span:
-        return []
-    starts = np.arange(least - 1, count - least - span + 1)
-    gaps = smooth[starts + span] - smooth[starts]
-    start = int(starts[gaps.argmax()])
-    stop = start + span
-    below = smooth[start] - smooth[start - start // 4]
-    above = smooth[stop + (count - stop) // 4] - smooth[stop]
-    if gaps.max() < HUMP_GAP * (below + above) / 2:
-        return []
-    cut = int(np.searchsorted(smooth, smooth[start] / 2 + smooth[stop] / 2))
-    if min(len(np.unique(side)) for side in (ordered[:cut], ordered[cut:])) < 5:
-        return []
-    lower = _hump_cuts(smooth[:cut], ordered[:cut], share)
-    return [*lower, cut, *(cut + at for at in _hump_cuts(smooth[cut:], ordered[cut:], share))]

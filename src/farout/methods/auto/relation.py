@@ -53,14 +53,16 @@ class Relation:
     residuals: Distribution
     gain: float
     """How much better it predicts than the column alone, in log likelihood for each row."""
-    skips_mass: bool
-    """Whether it says nothing of the rows that hold the column's mass point."""
     predictors: Ints
     """The columns that it reads, the most telling first."""
+    skips_mass: bool = False
+    """Whether it says nothing of the rows that hold the column's mass point."""
     formula: str = ""
     """The relation written out, if it holds to within rounding."""
     exact: bool = False
     """Whether the formula gives the very value, to the column's last digit."""
+    is_result: bool = False
+    """Whether the formula only adds or multiplies, as a total's does."""
 
     def predict(self, terms: Floats, columns: Floats) -> tuple[Floats, Floats, Floats]:
         """Each row's prediction on `scale`, its uncertainty, and what is left of `gain`.

@@ -9,6 +9,8 @@ from farout.arrays import Floats
 RAW, ROOT, LOG = 1.0, 0.5, 0.0
 # Values are capped at this many units, so that their squares and products stay finite.
 HUGE = 1e60
+# Larger values are read as this one, and no unit is less than its inverse.
+LARGEST = 1e240
 
 
 @dataclass(frozen=True)
@@ -35,11 +37,12 @@ class Scale:
         return np.copysign(bent + np.minimum(size, 1.0), units)
 
     def inverse(self, places: Floats) -> Floats:
+        places = np.minimum(np.maximum(places, -HUGE), HUGE)
         if self.power == RAW:
             return places * self.unit
         size = np.abs(places)
-        bent = np.maximum(size - 1, 0.0)
-        beyond = np.expm1(np.minimum(bent, 140)) if self.power == LOG else bent + bent**2 / 4
+        bent = np.clip(size - 1, 0.0, np.log(HUGE) if self.power == LOG else HUGE**0.5)
+        beyond = np.expm1(bent) if self.power == LOG else bent + bent**2 / 4
         return np.copysign(beyond + np.minimum(size, 1.0), places) * self.unit
 
     def slope(self, values: Floats) -> Floats:
@@ -49,7 +52,7 @@ class Scale:
 
 def scales_for(ordered: Floats, step: float) -> tuple[Scale, ...]:
     """The scales worth trying on sorted values that are recorded in steps of `step`."""
-    sizes = np.abs(ordered[ordered != 0])
+    sizes = np.maximum(np.abs(ordered[ordered != 0]), 1 / LARGEST)
     if not len(sizes):
         return (Scale(RAW, 1.0),)
     typical = float(sizes[len(sizes) // 2])
@@ -57,7 +60,7 @@ def scales_for(ordered: Floats, step: float) -> tuple[Scale, ...]:
     if ordered[edge] < 0 < ordered[-1 - edge]:
         typical = float(np.median(sizes))
         return Scale(RAW, typical), Scale(LOG, typical)
-    unit = max(step / 2, float(sizes.min()) / 100, typical * 1e-30)
+    unit = max(step, float(sizes.min()) / 100, typical * 1e-30)
     return Scale(RAW, typical), Scale(ROOT, unit), Scale(LOG, unit)
 
 
@@ -70,6 +73,6 @@ def most_normal(ordered: Floats, scales: tuple[Scale, ...]) -> Scale:
     def fit(scale: Scale) -> float:
         spread = float(scale.forward(probe).std()) or HUGE
         gain = float(np.log(scale.slope(probe)).mean() - np.log(spread))
-        return gain + (0.5 / count + 0.003) * scale.power  # A tie goes to the plainer scale.
+        return gain + (1.5 / count + 0.003) * scale.power  # A tie goes to the plainer scale.
 
     return max(scales, key=fit)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from farout.methods.auto.causes import SLIPS
 from farout.methods.auto.cells import Cells
 from farout.methods.auto.profile import Profile
 from farout.methods.auto.relation import Relation
@@ -13,12 +14,12 @@ def check_cells(cells: Cells, columns: int) -> None:
     require_indices(np.array([term.column for term in cells.terms]), columns)
     for measure in cells.measures:
         _check_profile(measure.profile)
+        require_shape(measure.priors, [len(SLIPS)])
         for relation in measure.relations:
             _check_relation(relation, len(cells.terms), columns)
 
 
 def _check_profile(profile: Profile) -> None:
-    require_shape(profile.clumps, [2])
     require_shape(profile.digits.shares, [None])
     if not (profile.humps and profile.scales and len(profile.digits.shares) and profile.spread > 0):
         raise ValueError("a column's profile is empty")

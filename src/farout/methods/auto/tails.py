@@ -4,12 +4,6 @@ import numpy as np
 
 from farout.arrays import Floats
 
-# A second population has at least this many rows and this share of the table.
-POPULATION_ROWS, POPULATION_SHARE = 30, 0.05
-# The largest share of a small table that can be a clump of outliers.
-CLUMP_SHARE = 0.3
-# The log odds against a gap by chance at which the values beyond it are set aside.
-GAP_SURPRISE = 7.0
 # The share of values presumed wrong. More resists masking, and trusts real extremes less.
 CONTAMINATION = 0.004
 
@@ -28,27 +22,6 @@ _REACHES = np.array([0.5, 1, 1.5, 2, 3, 4, 5, 6.5, 8, 10, 13, 17, 23, 32, 50, 10
 def tail_size(count: int) -> int:
     """How many of `count` values make a tail."""
     return max(1, min((count - 1) // 2, int(1.3 * count**0.65)))
-
-
-def clump_size(ordered: Floats) -> int:
-    """How many of the largest of some sorted values stand beyond a gap, too few for a population.
-
-    Each gap is measured against the values below it, so outliers cannot hide one another.
-    """
-    count = len(ordered)
-    most = min(int(CLUMP_SHARE * count), max(POPULATION_ROWS - 1, int(POPULATION_SHARE * count)))
-    if most < 1:
-        return 0
-    falling = ordered[::-1] - ordered[count // 2]
-    window = min(max(tail_size(count - most), 3), count - most - 1)
-    beyond = np.arange(1, most + 1)
-    sums = np.cumsum(falling[: most + window + 1][::-1])[::-1]
-    excess = sums[beyond] - sums[beyond + window] - window * falling[beyond + window]
-    gaps = falling[beyond - 1] - falling[beyond]
-    wide = gaps > np.expm1(GAP_SURPRISE / window) * excess
-    # The edge of a bounded column is sharp, which makes any step past it look like a gap.
-    wide &= gaps > 0.7 * (falling[beyond + (count - beyond) // 10] - falling[-1 - count // 10])
-    return int(beyond[wide][-1]) if wide.any() else 0
 
 
 def _hazards(reach: Floats) -> tuple[Floats, Floats]:

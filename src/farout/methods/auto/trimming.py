@@ -8,7 +8,7 @@ from farout.arrays import Bools, Floats, Ints
 from farout.methods.auto.selection import select
 
 # Rows further than this many robust standard deviations from a fit are left out of the next.
-CUTOFF = 3.5
+CUTOFF = 4.5
 # In a table this small a clump can tilt the first fit, so it is refitted to its closest rows.
 SMALL_ROWS, CLOSEST_SHARE = 150, 0.65
 

@@ -1,12 +1,13 @@
 """Wrong cells and isolated rows as findings, each with its reason."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from farout.arrays import Array, Bools, Floats, Ints
 from farout.findings.found import MISSING_CODE, Choice, Found, verbatim
-from farout.methods.auto.causes import CODE, COPY, SLIPS, SWAP, UNKNOWN
+from farout.methods.auto.causes import CODE, CONVERSIONS, COPY, SLIPS, SWAP, UNKNOWN
 from farout.methods.auto.cells import Cells, Measure
 from farout.methods.auto.diagnosis import Faults
 from farout.methods.auto.digits import tidy
@@ -53,6 +54,15 @@ def _of_one_measure(
     measure = cells.measures[faults.measure[0]]
     digits = measure.profile.digits
     outside = (values < limits[0]) | (values > limits[1])
+    # A relation is not the reason if it has no quarrel with the value, or is itself far off.
+    agrees = (faults.low <= values) & (values <= faults.high)
+    astray = (faults.expected < limits[0]) | (faults.expected > limits[1])
+    mute = outside & (agrees | (astray & np.isin(faults.diagnosis, (UNKNOWN, CODE))))
+    faults = replace(
+        faults,
+        relation=np.where(mute, -1, faults.relation),
+        expected=np.where(mute, measure.profile.median, faults.expected),
+    )
     related = faults.relation >= 0
     expected = digits.rounded(faults.expected)
     suggestion = _suggestions(measure, faults, expected)
@@ -98,12 +108,12 @@ def _suggestions(measure: Measure, faults: Faults, expected: Floats) -> Floats:
         return np.array([*property_of, False])[faults.relation]
 
     digits, diagnosis = measure.profile.digits, faults.diagnosis
-    narrow = faults.high - faults.low < 0.2 * measure.profile.spread
+    narrow = faults.high - faults.low < max(0.2 * measure.profile.spread, 3 * digits.step)
     exact = speaks([each.exact for each in measure.relations]) & (faults.certainty >= SURELY)
     close = speaks([bool(each.formula) for each in measure.relations]) & (diagnosis == CODE)
     suggestion = np.where((exact | close) & narrow, expected, np.nan)
     undone = (diagnosis < UNKNOWN) | (diagnosis == SWAP)
-    converted = np.array([cause == "unit" for cause in _CAUSES])[diagnosis]
+    converted = np.isin(diagnosis, CONVERSIONS)
     originals = np.where(converted, digits.rounded(faults.original), faults.original)
     suggestion[undone] = originals[undone]
     suggestion[diagnosis < UNKNOWN] = tidy(suggestion[diagnosis < UNKNOWN])
@@ -138,7 +148,7 @@ def _reason(
     if formula:
         return f"{{column}} is {{value}}, but {formula} gives {{expected}}{doubt}."
     if relation:
-        return f"{{column}} is {{value}}, but {{low}} to {{high}} would fit {basis}{doubt}."
+        return f"{{column}} is {{value}}, but {{low}} to {{high}} is usual given {basis}{doubt}."
     if not outside and len(measure.profile.humps) > 1:
         return "{column} is {value}, in the gap between the column's groups of values."
     return "{column} is {value}, outside the column's plausible range of {low} to {high}."
