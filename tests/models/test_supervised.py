@@ -59,6 +59,13 @@ def test_a_row_far_from_everything_is_flagged_though_unlike_the_known_anomalies(
     assert model().p_values(row)[0] < 0.05
 
 
+def test_a_row_far_from_every_cluster_is_flagged_though_each_value_is_in_range():
+    X, y = shifted(600, 30)
+    X[:, 2:] += np.where(np.arange(600) % 2, 15, -15)[:, None]
+    findings = farout.fit(X, labels=y).scan([-2, -2, 15, -15, 15, -15]).findings
+    assert findings["reason"][0].startswith("The row is far from the rows")
+
+
 def test_reasons_name_the_columns_that_mark_the_anomalies():
     reason = all_known().scan([3.5, 3.5, 0, 0, 0, 0]).findings["reason"][0]
     assert reason.startswith("The row resembles the known anomalies, mostly because of ")

@@ -31,7 +31,7 @@ def few_trees(monkeypatch):
     monkeypatch.setattr(trees, "BOOSTED_TREES", 8)
 
 
-@pytest.mark.parametrize(("estimator", "check"), checks())
+@pytest.mark.parametrize(("estimator", "check"), [*checks()])
 def test_scikit_learns_own_checks_pass(estimator, check):
     check(estimator)
 

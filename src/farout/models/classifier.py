@@ -1,10 +1,11 @@
 """A classifier for rare anomalies: a weighted sum of log odds from members that fail differently.
 
 With a handful of anomalies the simple members lead: a linear model, and how much nearer a row is
-to the anomalies than to ordinary rows. With hundreds, boosted trees lead. A last term rises
-steeply for a row far from every row seen, which no classifier would otherwise flag.
+to the anomalies than to ordinary rows. With hundreds, boosted trees lead. A row far from every
+row seen, which no member need recognise, is raised to just above the threshold.
 """
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -21,14 +22,14 @@ from farout.models.trees import bagged, boosted
 from farout.tables.batch import Batch
 from farout.tables.layout import Column, Layout
 
-# With this many anomalies, the simple members and the boosted trees have half their top weight.
+# With this many anomalies, half the weight has moved from the simple members to the boosted trees.
 HALF_TRUST = 20
-# Boosting on fewer anomalies than this adds time and no accuracy.
-LEAST_BOOSTED = 10
-# A row is new once it is this many times as remote as all but 0.1% of the other rows...
-NOVEL = 1.25
-# ...and its log odds then rise by this much for each factor of e.
-NOVELTY_SLOPE = 25.0
+# The members' weights; the linear model's with no trust and with all. Halving or doubling any one
+# changes the ranking little.
+LINEAR_WEIGHTS, KERNEL_WEIGHT, BAGGED_WEIGHT, BOOSTED_WEIGHT = (0.5, 0.1), 0.2, 0.2, 0.8
+# A row is new once it is this many times as remote as all but 0.1% of the other rows. Less would
+# flag the tails of skewed columns.
+NOVEL = 1.5
 # A reason considers this many of a row's columns, the farthest from typical; each costs a scoring.
 SUSPECTS = 16
 
@@ -44,11 +45,13 @@ class Classifier(Fitted):
     """Each column's median or commonest value, for reasons."""
     smooth: Smooth
     bagged: Forest
-    boosted: Forest | None
+    boosted: Forest
     trust: float
     """From 0 to 1, rising with the number of anomalies."""
     grouped: bool
     """With `by`, a row's group is one more category: a group alone has too few anomalies."""
+    floor: float = -math.inf
+    """The least score of a new kind of row: the threshold, once there is one."""
 
     @classmethod
     def fit(cls, sample: Batch, abnormal: Bools, *, grouped: bool) -> "Classifier":
@@ -62,14 +65,15 @@ class Classifier(Fitted):
         gaps = np.flatnonzero(np.isnan(placed).any(axis=0))
         rows, count = _filled(placed, gaps), int(abnormal.sum())
         trust = count / (count + HALF_TRUST)
+        linear = float(np.interp(trust, [0, 1], LINEAR_WEIGHTS))
         return cls(
             ordinary=ordinary,
             novel=NOVEL * float(np.quantile(ordinary.remoteness(usual), 0.999)) + 1e-3,
             gaps=gaps,
             typical=_typical(others),
-            smooth=Smooth.fit(rows, abnormal, linear=0.5 - 0.4 * trust, kernel=0.2),
+            smooth=Smooth.fit(rows, abnormal, linear, KERNEL_WEIGHT),
             bagged=bagged(rows, abnormal),
-            boosted=boosted(rows, abnormal) if count >= LEAST_BOOSTED else None,
+            boosted=boosted(rows, abnormal),
             trust=trust,
             grouped=grouped,
         )
@@ -84,7 +88,7 @@ class Classifier(Fitted):
         apart = features.by_column(np.nan_to_num(apart, nan=1.0), len(self.typical))
         suspects = np.argsort(-apart[:, : len(batch.layout)], axis=1, kind="stable")[:, :SUSPECTS]
         each, scores = np.arange(len(batch)), self._scored(cells)
-        # The least of the distances breaks the tie when no one column lowers the score.
+        # A trace of the distances breaks the tie when no one column lowers the score.
         falls = 1e-9 * apart[:, : len(batch.layout)]
         for columns in suspects.T:
             changed = cells.copy()
@@ -107,8 +111,7 @@ class Classifier(Fitted):
         require_shape(self.gaps, [None], np.int64)
         require_indices(self.gaps, len(self.ordinary.features))
         for member in (self.smooth, self.bagged, self.boosted):
-            if member is not None:
-                member.check(len(self.ordinary.features) + len(self.gaps))
+            member.check(len(self.ordinary.features) + len(self.gaps))
         if not self.novel > 0:
             raise ValueError("the classifier's reach is not positive")
 
@@ -120,11 +123,14 @@ class Classifier(Fitted):
         odds, apart = self.smooth.terms(rows)
         cells = rows.astype(np.float64)
         votes = self.bagged.total(cells)
-        odds += 0.2 * np.log((votes + 0.02) / (1.02 - votes))
+        odds += BAGGED_WEIGHT * np.log((votes + 0.02) / (1.02 - votes))
         odds += (1 - self.trust) * np.log((remoteness / self.smooth.width + 0.01) / apart)
-        if self.boosted is not None:
-            odds += 0.5 * self.trust * self.boosted.total(cells)
-        return odds + NOVELTY_SLOPE * np.log(np.maximum(remoteness / self.novel, 1.0))
+        odds += BOOSTED_WEIGHT * self.trust**1.5 * self.boosted.total(cells)
+        if (novel := remoteness > self.novel).any():
+            odds[novel] = np.maximum(
+                odds[novel], self.floor + np.log1p(remoteness[novel] / self.novel)
+            )
+        return odds
 
 
 def _filled(placed: Singles, gaps: Ints) -> Singles:

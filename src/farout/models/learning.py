@@ -4,7 +4,7 @@ Being methods, they are fitted inside the rules: a cell that the rules call miss
 is never learned from, and never moves a threshold.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib.util import find_spec
 from typing import ClassVar
@@ -146,7 +146,7 @@ class Supervised(_Learning):
         calibration = _calibration(out.others, scorer, ordinary)
         cut = out.best_cut() if self.rate is None else cut_for_rate(calibration, self.rate)
         return Threshold(
-            scorer=scorer,
+            scorer=replace(scorer, floor=cut) if isinstance(scorer, Classifier) else scorer,
             cut=cut,
             calibration=calibration,
             rate=self.rate,
