@@ -51,6 +51,15 @@ def test_a_stranger_can_neither_read_nor_decide(ask, headers):
     assert ask("/decide", KEEP, Origin=HOME).status_code == 200
 
 
+def test_the_page_says_when_a_decisions_row_has_changed(folder, door):
+    decisions = farout.Decisions()
+    decisions.add([farout.Decision({"parcel_id": "P0058", "weight_kg": 627}, None, "drop")])
+    desk = Desk(farout.scan("parcels.csv", "iqr"), decisions)
+    page = create_app(desk, folder / "kept", door).test_client().get(door.url)
+    assert "1 decision not applied" in page.text
+    assert not desk.listing.decided.any()
+
+
 def test_no_file_is_served(ask):
     for path in ("/parcels.csv", "/static/review.js", "/../parcels.csv", "/kept"):
         assert ask(path).status_code == 404

@@ -1,6 +1,7 @@
 """Which sampled normal rows are most like a flagged one."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -13,9 +14,9 @@ SIMILAR_ROWS = 4
 # In spreads. No one column counts for more, so a second wrong cell cannot decide the match.
 WIDEST_GAP = 2.0
 # What another category, or a missing cell, counts for.
-MISMATCH = 1.0
-# How much more the main predictor of the doubted cell counts.
-PREDICTOR_WEIGHT = 2
+MISMATCH = 0.7
+# What the main predictor of the doubted cell counts for, and a column that has no bearing on it.
+PREDICTOR_WEIGHT, LEAST_WEIGHT = 2, 0.25
 COMPARED = ("measure", "flag", "category")
 
 
@@ -23,6 +24,7 @@ class Likeness:
     def __init__(self, sample: Sample) -> None:
         self._sample = sample
         self._spreads: dict[str, float] = {}
+        self._weight = cache(self._bearing)
 
     def similar(self, row: pl.DataFrame, names: Sequence[str], finding: Mapping[str, Any]) -> Ints:
         """Positions in the sample, within the row's group, nearest first. The doubted cell
@@ -34,7 +36,9 @@ class Likeness:
         distances = np.zeros(sample.frame.height)
         for name in trusted:
             gaps = np.nan_to_num(np.minimum(self._gaps(row, name), WIDEST_GAP), nan=MISMATCH)
-            distances += (gaps * (PREDICTOR_WEIGHT if name == against else 1)) ** 2
+            distances += (
+                gaps * (PREDICTOR_WEIGHT if name == against else self._weight(name, doubted))
+            ) ** 2
         if usable and not trusted:
             distances = self._gaps(row, usable[0])
         filled = ~np.isnan(sample.values(doubted)) if doubted else True
@@ -52,6 +56,17 @@ class Likeness:
             if name != first
         }
         return sorted(filter(lambda n: apart[n] < np.inf, apart), key=lambda n: -apart[n])[:1]
+
+    def _bearing(self, name: str, doubted: str | None) -> float:
+        """A number counts for as much as it is correlated with the doubted column."""
+        sample = self._sample
+        if doubted is None or sample.columns[name].levels:
+            return 1.0
+        pair = np.array([sample.values(name), sample.values(doubted)])
+        pair = pair[:, sample.normal & np.isfinite(pair).all(axis=0)]
+        with np.errstate(all="ignore"):
+            correlation = np.corrcoef(pair)[0, 1] if pair.shape[1] > 2 else 1.0
+        return float(np.fmax(abs(correlation), LEAST_WEIGHT))
 
     def _gaps(self, row: pl.DataFrame, name: str) -> Floats:
         """From the row to each sampled row in one column, in that column's spreads."""

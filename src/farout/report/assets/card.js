@@ -28,11 +28,23 @@ function explanation(finding) {
   );
 }
 
+/** Scrolls by whole columns, because half of a number reads as another number. */
+function revealSuspect(scroller) {
+  const [label, ...headers] = scroller.querySelector("tr").children;
+  const suspect = headers.find((header) => header.matches(".suspect"));
+  const needed = suspect ? suspect.offsetLeft + suspect.offsetWidth - scroller.clientWidth : 0;
+  if (needed <= 1) return;
+  const first = headers.find((header) => header.offsetLeft - label.offsetWidth >= needed) ?? suspect;
+  const distance = first.offsetLeft - label.offsetWidth;
+  const filler = label.parentNode.appendChild(html("th"));
+  filler.style.minWidth = `${Math.max(0, distance + scroller.clientWidth - scroller.scrollWidth) + 20}px`;
+  scroller.scrollLeft = distance;
+}
+
 /** Fills an element that is already on the page. */
 function showCard(holder, finding, detail, backdrop) {
   const figure = html("figure", "plot");
   holder.replaceChildren(html("article", "card", explanation(finding), figure, rowInContext(detail)));
   if (detail.plot) drawPlot(figure, detail.plot, backdrop);
-  const [scroller, cell] = [".scroll", ".own .suspect"].map((selector) => holder.querySelector(selector));
-  if (cell) scroller.scrollLeft = cell.offsetLeft + cell.offsetWidth + 24 - scroller.clientWidth;
+  revealSuspect(holder.querySelector(".scroll"));
 }

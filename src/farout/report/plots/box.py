@@ -113,7 +113,7 @@ def _scan_panel(axes: "Axes", result: "Result", name: str, own: Sequence[Box]) -
     values, each = findings["value"].to_numpy(), findings.to_dicts()
     _draw_boxes(axes, own, Window.of_boxes(own, values), set(values.tolist()))
     labels = [labelled(f) for f in each]
-    mark(axes, values, np.array([levels[f.get("group")] for f in each], float), labels, lift=9)
+    mark(axes, values, np.array([levels[f.get("group")] for f in each], float), labels, lift=10)
     canvas.name_panel(axes, name, aside=counted(count, "finding") if count else "")
 
 

@@ -21,6 +21,7 @@ MOST_MARKS = 150
 MOST_LABELS, LABEL_SIZE = 6, 7.5
 # A label's size in inches: for each character, and from line to line.
 CHARACTER, LINE = 0.066, 0.17
+LEADER = {"arrowstyle": "-", "color": FOUND, "linewidth": 0.5, "shrinkA": 0, "shrinkB": 3}
 POINTERS = {(0, 0): "o", (-1, 0): "<", (1, 0): ">", (0, -1): "v", (0, 1): "^"}
 
 
@@ -33,7 +34,7 @@ def some_findings(result: "Result", where: pl.Expr) -> tuple[pl.DataFrame, int]:
     return ranked(chosen.unique(["row", "column"], maintain_order=True)), count
 
 
-def mark(axes: "Axes", x: Floats, y: Floats, labels: Sequence[str], lift: float = 6) -> None:
+def mark(axes: "Axes", x: Floats, y: Floats, labels: Sequence[str], lift: float = 8) -> None:
     """Points, worst first, on axes whose limits are set. An arrowhead is off the scale.
 
     Labels stand `lift` points above them.
@@ -62,14 +63,15 @@ def _label(axes: "Axes", x: Floats, y: Floats, labels: Sequence[str], lift: floa
         if any(left < b and a < left + length and abs(up - h) < LINE for a, b, h in taken):
             continue
         taken.append((left - CHARACTER, left + length + CHARACTER, up))
-        align = "left" if left == 0 else "right" if left == width - length else "center"
+        hold = 0 if left == 0 else 1 if left == width - length else 0.5
         below = height > 1.5 and up > height - LINE
         axes.annotate(
             labels[at],
             (x[at], y[at]),
-            (0, -11 if below else lift),
+            (0, -14 if below else lift),
             textcoords="offset points",
-            ha=align,
+            ha={0: "left", 0.5: "center", 1: "right"}[hold],
+            arrowprops=LEADER | {"relpos": (hold, below)},
             size=LABEL_SIZE,
             color=FOUND,
             zorder=5,
