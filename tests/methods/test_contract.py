@@ -137,14 +137,14 @@ def test_groups_are_judged_apart_and_small_ones_named(method):
 
 
 def test_awkward_column_names_stay_text(method):
-    names = ["^a.*$", "{value} {", "*"]
+    names = ["^a.*$", "{value} {", ""]
     awkward = pl.DataFrame(dict(zip(names, table().to_numpy().T, strict=True)))
-    awkward = awkward.hstack([pl.Series("^g$", ["x", "y", "z"] * 100)])
+    awkward = awkward.hstack([pl.Series("*", ["x", "y", "z"] * 100)])
     result = farout.scan(awkward, method)
     assert "{value} {" in result.findings["reason"][0]
     assert "{value} {" in repr(result)
     assert result.clean("drop").data.columns == awkward.columns
-    assert farout.scan(awkward, method, by="^g$").clean("blank").data.height == 300
+    assert farout.scan(awkward, method, by="*").clean("blank").data.height == 300
 
 
 def test_the_callers_array_is_never_changed(method):

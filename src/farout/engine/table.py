@@ -82,9 +82,13 @@ class Table:
         return [os.path.relpath(str(path), folder) for path in paths]
 
     @cached_property
+    def sampled_rows(self) -> Ints:
+        (picks,) = seeded_picks([self.rows], ROLE_SAMPLE)
+        return np.arange(self.rows) if picks is None else picks
+
+    @cached_property
     def sample(self) -> pl.DataFrame:
-        picks = seeded_picks([part.rows for part in self.source.parts], ROLE_SAMPLE)
-        return self._gathered([*zip(self.source.parts, picks, strict=True)])
+        return self._gathered(self.sampled_rows)
 
     @cached_property
     def layout(self) -> Layout:
@@ -141,14 +145,15 @@ class Table:
     def take(self, rows: Sequence[int] | Ints) -> pl.DataFrame:
         """Whole rows by position, in the order asked."""
         distinct, order = np.unique(np.asarray(rows, np.int64), return_inverse=True)
-        return self._gathered([*self.by_part(distinct)]).gather(order)
+        return self._gathered(distinct).gather(order)
 
     def present(self, frame: pl.DataFrame) -> Any:
         """A table that farout made, as the kind of frame that the caller works in."""
         return self.source.present(frame) if isinstance(self.source, NativeSource) else frame
 
-    def _gathered(self, picks: list[tuple[Part, Ints | None]]) -> pl.DataFrame:
-        wanted = [pick for pick in picks if pick[1] is None or len(pick[1])] or picks[:1]
+    def _gathered(self, rows: Ints) -> pl.DataFrame:
+        picks = list(self.by_part(rows))
+        wanted = [pick for pick in picks if len(pick[1])] or picks[:1]
         return pl.concat(self.mapper(_rows_of, wanted, "Sampling"))
 
     def _levels(self, names: list[str]) -> dict[str, tuple[str, ...]]:
@@ -184,9 +189,9 @@ class TablePartition:
         return replace(self, layout=self.layout.take(columns))
 
 
-def _rows_of(pick: tuple[Part, Ints | None]) -> pl.DataFrame:
+def _rows_of(pick: tuple[Part, Ints]) -> pl.DataFrame:
     part, rows = pick
-    if rows is None:
+    if len(rows) == part.rows:
         return part.read()
     if isinstance(part, MatrixPart):
         return part.frame(rows)

@@ -2,14 +2,13 @@
 from. It is the sample that roles were inferred from, so it costs no further pass."""
 
 from dataclasses import replace
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
 from farout.arrays import Bools, Floats, Ints
-from farout.engine.data import seeded_picks
+from farout.caching import cached_property
 from farout.tables.batch import Batch, encode, encoded
 from farout.tables.layout import Column
 
@@ -20,17 +19,11 @@ if TYPE_CHECKING:
 class Sample:
     def __init__(self, result: "Result") -> None:
         self._result, prepared = result, result.prepared
-        self.frame = prepared.table.sample
+        self.frame, self.rows = prepared.table.sample, prepared.table.sampled_rows
         self.columns: dict[str, Column] = {
             column.name: column for column in (*prepared.roles, *prepared.data.layout)
         }
         self._values: dict[str, Floats] = {}
-
-    @cached_property
-    def rows(self) -> Ints:
-        """Each sampled row's position in the table."""
-        (picks,) = seeded_picks([self._result.rows], self.frame.height)
-        return np.arange(self.frame.height) if picks is None else picks
 
     @cached_property
     def normal(self) -> Bools:

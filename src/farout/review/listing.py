@@ -1,12 +1,13 @@
 """The findings under review, worst first, and the filters that narrow them."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import numpy as np
 import polars as pl
 
 from farout.arrays import Bools, Ints
+from farout.caching import cached_property
 from farout.errors import OptionError
 from farout.findings.table import with_reasons
 from farout.methods.protocol import require_choice

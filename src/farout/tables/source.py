@@ -46,8 +46,8 @@ class FramePart:
     def read(self, columns: Sequence[str] | None = None) -> pl.DataFrame:
         if columns is None:
             return self.frame
-        # By position, because `select` would read a name such as "^a.*$" as a pattern.
-        return pl.DataFrame([self.frame.get_column(name) for name in columns])
+        # Not `select`, which would read a name such as "^a.*$" as a pattern.
+        return pl.DataFrame({name: self.frame.get_column(name) for name in columns})
 
     def lines(self, rows: Ints) -> Ints | None:
         return None

@@ -159,13 +159,13 @@ class _TreatedPart:
     def read(self, columns: Sequence[str] | None = None) -> pl.DataFrame:
         frame = self.part.read()
         patch = self.patcher(frame)
-        treated = []
+        treated = {}
         for column in FramePart(frame).read(columns).get_columns():
             values = patch.edited(column) if column.name in patch.edits else column
             values = (
                 values.cast(pl.Float64) if values.dtype.is_numeric() else values.clear(self.rows)
             )
-            treated.append(values.clone().scatter(patch.drop.rows, None))
+            treated[column.name] = values.clone().scatter(patch.drop.rows, None)
         return pl.DataFrame(treated)
 
     def lines(self, rows: Ints) -> Ints | None:

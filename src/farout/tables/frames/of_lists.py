@@ -17,7 +17,7 @@ def open_lists(given: Any) -> NativeSource:
     if len({len(column) for column in columns}) > 1:
         raise InputError("The columns differ in length.")
     names = distinct(keys)
-    frame = pl.DataFrame([_series(*pair) for pair in zip(names, columns, strict=True)])
+    frame = pl.DataFrame({n: _series(n, values) for n, values in zip(names, columns, strict=True)})
     first = None if isinstance(given, dict) or not len(given) else given[0]
 
     def patched(patch: Patch) -> Any:

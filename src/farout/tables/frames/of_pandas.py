@@ -34,7 +34,7 @@ def open_pandas(given: Any) -> NativeSource:
 
 def from_pandas(table: Any, notes: list[str]) -> pl.DataFrame:
     columns = zip(distinct(table.columns), table.items(), strict=True)
-    return pl.DataFrame([_converted(name, column, notes) for name, (_, column) in columns])
+    return pl.DataFrame({name: _converted(name, column, notes) for name, (_, column) in columns})
 
 
 def to_pandas(frame: pl.DataFrame) -> Any:
