@@ -109,6 +109,28 @@ def test_an_array_is_matched_by_position_and_must_have_the_right_width():
         model.score(np.zeros((2, 4)))
 
 
+def test_one_row_may_come_in_any_form():
+    table = readings(200).select("load", "heat", "wait")
+    model, row = farout.fit(table, normal=True), table.row(3, named=True)
+    frame = table.to_pandas()
+    forms = [
+        row,
+        row | {"more": "x"},
+        [*row.values()],
+        (*row.values(),),
+        table[3],
+        frame[3:4],
+        frame.iloc[3],
+    ]
+    for form in forms:
+        assert (
+            model.score(form).tolist()
+            == model.scan(form).scores.tolist()
+            == [model.score(table)[3]]
+        )
+    assert farout.fit(table.to_numpy(), normal=True).score(table)[3] == model.score(table)[3]
+
+
 def test_no_rows_get_no_scores():
     X, y = shifted(100, 5)
     for setting in SETTINGS:

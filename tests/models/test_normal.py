@@ -99,6 +99,20 @@ def test_each_group_has_its_own_normal():
     ]
 
 
+def test_infinite_cells_among_the_normal_rows_do_not_move_the_threshold():
+    model = farout.fit(with_cell(readings(1500), range(9), "wait", float("inf")), normal=True)
+    assert model.scan(with_cell(readings(5, seed=1), 2, "heat", 250)).flagged[2]
+
+
+def test_a_third_word_in_a_column_of_two_counts_as_blank():
+    table = readings(1500).with_columns(
+        night=pl.when("night").then(pl.lit("on")).otherwise(pl.lit("off"))
+    )
+    model = farout.fit(table, normal=True)
+    third, blank = (table.with_columns(night=pl.lit(word, pl.String)) for word in ("auto", None))
+    assert np.array_equal(model.score(third), model.score(blank))
+
+
 def test_equal_rows_flag_only_what_differs():
     model = farout.fit(np.tile([1.0, 2.0], (1500, 1)), normal=True)
     assert model.scan(np.array([[1, 2], [1, 2.1]])).flagged.tolist() == [False, True]

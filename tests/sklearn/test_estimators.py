@@ -75,6 +75,15 @@ def test_the_smoother_gives_new_values_the_means_of_the_training_bins():
     assert smoother.transform(np.array([[0.0], [2.0], [99.0]])).ravel().tolist() == [2, 2, 15]
 
 
+@pytest.mark.parametrize("transformer", [OutlierCleaner("iqr"), BinSmoother()])
+def test_an_array_after_a_frame_is_treated_by_position(transformer):
+    X = readings(200).select("load", "wait").to_pandas()
+    with pytest.warns(UserWarning, match="feature names"):
+        treated = transformer.fit(X).transform(X.to_numpy())
+    assert isinstance(treated, np.ndarray)
+    assert np.array_equal(treated, transformer.transform(X))
+
+
 def test_a_grid_search_finds_the_treatment_that_helps():
     rng = np.random.default_rng(0)
     X = rng.normal(10, 1, (400, 2))

@@ -64,7 +64,7 @@ def fit(
     opened = Table.open(table, reading, client)
     names = list(opened.source.schema)
     ignored = match_names(ignore, names, opened.source.name)
-    if isinstance(labels, str):
+    if isinstance(labels, str | int):
         ignored.append(labels := match_name(labels, names, opened.source.name))
         names.remove(labels)
     prepared = prepare(

@@ -14,6 +14,7 @@ import numpy as np
 from farout.arrays import Floats
 from farout.engine.data import SEED, Data
 from farout.errors import InputError, MissingExtraError
+from farout.findings.found import TOP_SCORE
 from farout.methods.auto.ensemble import fit_ensemble
 from farout.methods.grouped import fit_by_group
 from farout.methods.protocol import Fitted, Method, TooFewRowsError
@@ -24,7 +25,6 @@ from farout.models.folds import Learn, cross_scored, held, only, positions
 from farout.models.labels import ABNORMAL, NORMAL, Marks
 from farout.models.neighbourhood import Neighbourhood
 from farout.models.threshold import Threshold
-from farout.tables.batch import Batch
 from farout.tables.layout import Layout
 from farout.text import counted, number
 
@@ -94,12 +94,12 @@ class Conformal(_Learning):
         if data.rows > 2 * wanted:
             sample = data.sample(wanted)
             scorer = learn(only(data, positions(sample), invert=True))
-            scores = scorer.scores(sample.as_new())
+            scores = _calibration(scorer.scores(sample.as_new()))
         else:
             sample, scorer = data.sample(data.rows), learn(data)
             scores = cross_scored(learn, data, sample, np.arange(data.rows) % FOLDS)
-            scores = _calibration(scores, scorer, sample)
-        scores, certified = np.sort(scores), len(scores) >= rows_to_certify(self.rate)
+            scores = _calibration(scores, scorer.scores(sample.as_new()))
+        certified = len(scores) >= rows_to_certify(self.rate)
         return Threshold(
             scorer=scorer,
             cut=cut_for_rate(scores, self.rate),
@@ -143,7 +143,7 @@ class Supervised(_Learning):
             np.sort(scores[abnormal]), np.sort(scores[~abnormal]), weight, len(others) > labelled
         )
         scorer, ordinary = self._learn(held(data, sample)), sample.take(~abnormal)
-        calibration = _calibration(out.others, scorer, ordinary)
+        calibration = _calibration(out.others, scorer.scores(ordinary.as_new()))
         cut = out.best_cut() if self.rate is None else cut_for_rate(calibration, self.rate)
         return Threshold(
             scorer=replace(scorer, floor=cut) if isinstance(scorer, Classifier) else scorer,
@@ -153,7 +153,7 @@ class Supervised(_Learning):
             named=not self.auto,
             extent=Extent.of(ordinary, constants_only=False),
             validation=out.validation(cut, count),
-            notes=(*scorer.notes, *_uncertified(len(out.others), self.rate)),
+            notes=(*scorer.notes, *_uncertified(len(calibration), self.rate)),
             picked=scorer.picked,
         )
 
@@ -165,13 +165,18 @@ class Supervised(_Learning):
         return self.fit_method(held(data, rows.take(~abnormal)))
 
 
-def _calibration(held_out: Floats, final: Fitted, rows: Batch) -> Floats:
+def _calibration(held_out: Floats, final: Floats | None = None) -> Floats:
     """The rows' held-out scores in order, each raised to the final fit's score of the same rank.
 
     A heap of equal rows scores a little differently under each fit, and would otherwise be
-    flagged whole if the final fit happened to score it highest.
+    flagged whole if the final fit happened to score it highest. A row with an infinite value is
+    flagged whatever the threshold, and so has no say in it.
     """
-    return np.maximum(np.sort(held_out), np.sort(final.scores(rows.as_new())))
+    scores = np.sort(held_out) if final is None else np.maximum(np.sort(held_out), np.sort(final))
+    scores = scores[scores < TOP_SCORE]
+    if len(scores) < LEAST_ROWS:
+        raise TooFewRowsError("Nearly every row has an infinite value. Leave that column out.")
+    return scores
 
 
 def _require_both(anomalies: int, others: int) -> None:

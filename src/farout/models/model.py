@@ -64,7 +64,7 @@ class Model:
     def score(self, table: Any, **options: Any) -> Floats:
         """For each row; higher is more outlying. `options` say how to read a file, and `client`."""
         if self._takes_arrays and not options:
-            matrix = as_matrix(table, len(self.layout))
+            matrix = as_matrix(table, self.layout.names)
             if matrix is not None:
                 return self.fitted.scores(Batch(self.layout, matrix))
         new = opened(table, self.inputs, self.columns, options)
@@ -157,7 +157,7 @@ class Model:
     @cached_property
     def _takes_arrays(self) -> bool:
         """Whether an array of the model's own columns is a batch as it stands."""
-        plain = self.grouping is None and not any(column.levels for column in self.layout)
+        plain = self.grouping is None and not any(c.levels or c.role == "date" for c in self.layout)
         return plain and list(self.columns) == [n for n in self.inputs if n in self.columns]
 
     def _prepared(self, new: Table) -> Prepared:

@@ -8,20 +8,35 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from farout.arrays import Floats
+from farout.arrays import Array, Floats
 from farout.engine.table import Table, split_reading
 from farout.errors import ColumnError, OptionError, hint
 from farout.tables.frames.native import LONE_COLUMN, NativeSource
 from farout.text import counted, listed
 
+# A frame of up to this many rows is tried as an array, which is wasted if it holds any text.
+FEW_ROWS = 64
 
-def as_matrix(table: Any, width: int) -> Floats | None:
-    """A plain array of numbers as rows of this width, or None if it is anything else."""
-    if type(table) is not np.ndarray or table.dtype.kind not in "biuf":
+
+def as_matrix(table: Any, names: Sequence[str]) -> Floats | None:
+    """Plain numbers in just these columns, without the cost of opening a table; otherwise None."""
+    cells = table if type(table) is np.ndarray else _few_cells(table, names)
+    if cells is None or cells.dtype.kind not in "biuf":
         return None
-    if table.ndim == 1:
-        table = table[:, None] if width == 1 else table[None]
-    return table.astype(np.float64, copy=False) if table.shape[1:] == (width,) else None
+    if cells.ndim == 1:
+        cells = cells[:, None] if len(names) == 1 else cells[None]
+    return cells.astype(np.float64, copy=False) if cells.shape[1:] == (len(names),) else None
+
+
+def _few_cells(table: Any, names: Sequence[str]) -> Array | None:
+    """One row of numbers in a list or dictionary, or a short frame of just these columns."""
+    if isinstance(table, dict):
+        table = [table.get(name) for name in names]
+    if isinstance(table, list):
+        return np.array(table) if all(isinstance(cell, int | float) for cell in table) else None
+    if hasattr(table, "to_numpy") and hasattr(table, "columns") and len(table) <= FEW_ROWS:
+        return np.asarray(table.to_numpy()) if tuple(table.columns) == names else None
+    return None
 
 
 def opened(
@@ -40,7 +55,8 @@ def opened(
     names, source = list(new.source.schema), new.source
     missing = [name for name in needed if name not in source.schema]
     nameless = isinstance(source, NativeSource) and (source.bare or names == [LONE_COLUMN])
-    if nameless and names not in orders:
+    fitted_nameless = orders[0] in ([LONE_COLUMN], [str(at) for at in range(len(inputs))])
+    if (nameless and names not in orders) or (fitted_nameless and len(missing) == len(needed)):
         return _named(new, orders)
     if missing:
         near = hint(missing[0], [name for name in names if name not in needed])
@@ -55,6 +71,11 @@ def opened(
 
 def _as_rows(table: Any, orders: list[list[str]]) -> Any:
     """One row that was given flat, as a table of one row."""
+    if isinstance(table, Number):
+        return [table]
+    if np.ndim(getattr(table, "index", None)) == 1 and not hasattr(table, "columns"):
+        # A pandas series is a row if its index holds the names, and otherwise a column.
+        table = table.to_dict() if set(orders[1]) <= set(table.index) else table
     if isinstance(table, Mapping) and all(np.ndim(cell) == 0 for cell in table.values()):
         return {name: [cell] for name, cell in table.items()}
     listing = isinstance(table, list | tuple) and all(isinstance(x, Number) for x in table[:1])

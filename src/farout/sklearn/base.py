@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import polars as pl
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -17,12 +18,12 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _table(self, X: Any, *, fitting: bool = False) -> Any:
         if fitting:
-            self._from_frame = hasattr(X, "columns")
+            self._names = [*map(str, X.columns)] if hasattr(X, "columns") else None
         else:
             check_is_fitted(self)
-        if self._from_frame and hasattr(X, "columns"):
+        if self._names and hasattr(X, "columns"):
             return validate_data(self, X, reset=fitting, skip_check_array=True)
-        return validate_data(
+        array = validate_data(
             self,
             X,
             reset=fitting,
@@ -30,3 +31,4 @@ class TableEstimator(BaseEstimator):  # type: ignore[misc]
             ensure_all_finite=False,
             ensure_min_samples=2 if fitting else 1,
         )
+        return pl.DataFrame(array, self._names, orient="row") if self._names else array

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, Self
 
+import numpy as np
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_consistent_length
@@ -67,7 +68,7 @@ class OutlierCleaner(_Transformer):
                 "transform cannot drop rows, because y would no longer line up with X. "
                 "Call filter(X, y), or treat cells instead, as with clip."
             )
-        return cleaned.data
+        return _like(X, cleaned.data)
 
     def mask(self, X: Any) -> Bools:
         """For each row, whether it stays: it has no finding of the `grade` or worse."""
@@ -112,4 +113,9 @@ class BinSmoother(_Transformer):
 
     def transform(self, X: Any) -> Any:
         table = self._table(X)
-        return smooth(table, bins=self.bins_, to=self.to).data
+        return _like(X, smooth(table, bins=self.bins_, to=self.to).data)
+
+
+def _like(X: Any, treated: Any) -> Any:
+    """An array for an array, even if it had to take the fitted frame's names on the way."""
+    return treated if hasattr(X, "columns") else np.asarray(treated)

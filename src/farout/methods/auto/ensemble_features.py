@@ -9,7 +9,7 @@ import numpy as np
 from farout.arrays import Floats, Ints, Singles, frozen
 from farout.engine.data import spaced
 from farout.methods.protocol import require_indices, require_shape
-from farout.tables.batch import Batch
+from farout.tables.batch import UNSEEN, Batch
 from farout.tables.layout import Layout
 from farout.threads import in_blocks
 
@@ -42,6 +42,8 @@ class Features:
     """The positions of the measures and flags."""
     centre: Floats
     spread: Floats
+    coded: Ints
+    """Which of those are flags of words, where a third word counts as missing."""
     categorical: Ints
     """The column of each level that has a feature."""
     levels: Floats
@@ -59,7 +61,8 @@ class Features:
             for level in np.unique(np.concatenate([_common(each[:, at]) for each in counted]))
         ]
         categorical, levels = np.array(pairs).reshape(-1, 2).T.copy()
-        return cls(numeric, centre, spread, categorical.astype(np.int64), levels)
+        coded = np.flatnonzero([bool(sample.layout[at].levels) for at in numeric])
+        return cls(numeric, centre, spread, coded, categorical.astype(np.int64), levels)
 
     def __len__(self) -> int:
         return len(self.numeric) + len(self.levels)
@@ -75,8 +78,13 @@ class Features:
 
     def of(self, matrix: Floats) -> Singles:
         """The features of some rows. A missing cell stays NaN; an unseen level is all zeros."""
+        cells = matrix.take(self.numeric, axis=1)
+        if len(self.coded):
+            cells[:, self.coded] = np.where(
+                cells[:, self.coded] == UNSEEN, np.nan, cells[:, self.coded]
+            )
         with np.errstate(over="ignore"):
-            scaled = (matrix.take(self.numeric, axis=1) - self.centre) / self.spread
+            scaled = (cells - self.centre) / self.spread
         features = softened(scaled.clip(-LARGEST, LARGEST, out=scaled).astype(np.float32))
         if len(self.levels):
             codes = matrix.take(self.categorical, axis=1)
@@ -101,6 +109,8 @@ class Features:
             require_shape(positions, [None], np.int64)
             require_indices(positions, len(layout))
             require_shape(values, [len(positions)])
+        require_shape(self.coded, [None], np.int64)
+        require_indices(self.coded, len(self.numeric))
         require_shape(self.spread, [len(self.numeric)])
         if not (self.spread > 0).all():
             raise ValueError("a spread is not positive")
