@@ -33,9 +33,16 @@ def measures(table: pd.DataFrame) -> list[str]:
         for name, values in numbers.items()
         if values.nunique() >= LEAST_DISTINCT
         and values.quantile(0.75) > values.quantile(0.25)
-        and not (values.diff().dropna() == 1).all()
+        and not _is_key(values)
         and name.lower() not in ("id", "year")
     ]
+
+
+def _is_key(values: pd.Series) -> bool:
+    """Whole numbers that all differ, and either count up or all have the same number of digits."""
+    if not (pd.api.types.is_integer_dtype(values) and values.is_unique):
+        return False
+    return (values.diff().dropna() == 1).all() or values.astype(str).str.len().nunique() == 1
 
 
 def plant(table: pd.DataFrame, seed: int) -> Planted:
@@ -53,7 +60,9 @@ def plant(table: pd.DataFrame, seed: int) -> Planted:
         kind = KINDS[(len(kinds) + attempt // (50 * wanted)) % len(KINDS)]
         row = int(rng.integers(len(table)))
         changes = _changes(kind, values, row, rng)
-        if row not in kinds and all(abs(v - values[row, c]) >= least[c] for c, v in changes.items()):
+        if row not in kinds and all(
+            abs(v - values[row, c]) >= least[c] for c, v in changes.items()
+        ):
             kinds[row] = kind
             for column, value in changes.items():
                 damaged[row, column], truth[row, names[column]] = value, values[row, column]
@@ -78,7 +87,9 @@ def f1(planted: Planted, flagged: np.ndarray) -> float:
 def repair_counts(planted: Planted, findings: pd.DataFrame) -> dict[str, int]:
     """Counts of blamed cells and of suggestions, from a scan's findings."""
     cells = findings[findings["column"].notna()]
-    true = np.array([planted.truth.get(c, np.nan) for c in zip(cells["row"], cells["column"], strict=True)])
+    true = np.array(
+        [planted.truth.get(c, np.nan) for c in zip(cells["row"], cells["column"], strict=True)]
+    )
     damaged = cells["row"].isin(planted.kinds).to_numpy()
     suggestions = cells["suggestion"].to_numpy(float, na_value=np.nan)
     return {

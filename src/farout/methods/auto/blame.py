@@ -13,8 +13,8 @@ from farout.methods.auto.repairs import Repairs, cell_repairs, slip_odds, swap_r
 LEAST_SURPRISE = 4.0
 # With no cause to point to, surprise alone must pass the threshold by this much.
 SURPRISE_MARGIN = 2.0
-# A departure is worth a look if it is this share of the column's spread, or this many times the
-# relation's noise, or breaks an exact formula. Less lists imprecision along with the errors.
+# A departure is worth a look if it is this share of the column's spread, or this many times a
+# formula's noise, or breaks an exact one. Less lists imprecision along with the errors.
 MATERIAL_SHARE, MATERIAL_NOISES = 0.35, 50.0
 # How many of a row's most surprising cells are tried as the culprit.
 MOST_CULPRITS = 6
@@ -73,7 +73,9 @@ def blame(cells: Cells, columns: Floats, bar: Bar) -> Blame | None:
     mended = repairs.apply(columns, cells.positions)
     after = cells.read(mended)
     odds = _odds(repairs, reading, after)
-    odds += (repairs.diagnosis < UNKNOWN) * min(bar.leniency - SCEPTICISM, 0)
+    odds += np.isin(repairs.diagnosis, (UNKNOWN, COPY), invert=True) * min(
+        bar.leniency - SCEPTICISM, 0
+    )
     odds[~_relevant(repairs, _worst(reading, telling, bar), reading, after)] = -np.inf
 
     best = _best_of_each(repairs.row, odds)
@@ -81,7 +83,7 @@ def blame(cells: Cells, columns: Floats, bar: Bar) -> Blame | None:
     strength = np.minimum(telling.max(axis=0)[rows], evidence[measures, rows] + BORROWED)
     as_swap = np.where(repairs.diagnosis[best] == SWAP, odds[best] + bar.leniency, 0)
     # A broken formula is an error whichever of its cells is blamed.
-    broken = telling * [each.formula_is("exact") for each in reading.outlooks]
+    broken = telling * [each.has("exact") for each in reading.outlooks]
     strength = np.max([strength, as_swap, broken.max(axis=0)[rows]], axis=0)
     best, strength = best[strength > bar.threshold], strength[strength > bar.threshold]
     if not len(best):
@@ -103,7 +105,7 @@ def _evidence(reading: Reading, tried: Bools, leniency: float) -> tuple[Floats, 
     """Measures by rows: the log odds that the cell is wrong if the rest of its row is right, or 0
     if they are against it, and whether its departure is large enough to matter."""
     evidence, material = np.zeros(tried.shape), reading.too_fine.copy()
-    for at in np.flatnonzero(tried.any(axis=1)):
+    for at in np.flatnonzero(tried.any(axis=1)).tolist():
         rows = np.flatnonzero(tried[at])
         outlook, values = reading.outlooks[at].take(rows), reading.values[at, rows]
         profile = outlook.measure.profile
@@ -112,13 +114,13 @@ def _evidence(reading: Reading, tried: Bools, leniency: float) -> tuple[Floats, 
         odds = np.logaddexp(odds, unknown - reading.density[at, rows])
         evidence[at, rows] = np.maximum(odds, reading.surprise[at, rows] - SURPRISE_MARGIN)
         large = np.abs(values - outlook.expected) > MATERIAL_SHARE * profile.spread
-        large |= np.abs(outlook.residuals(values)) > MATERIAL_NOISES
-        material[at, rows] |= large | outlook.formula_is("exact") | (outlook.relation < 0)
+        large |= outlook.has("formula") & (abs(outlook.residuals(values)) > MATERIAL_NOISES)
+        material[at, rows] |= large | outlook.has("exact") | (outlook.relation < 0)
     return evidence, material
 
 
 def _repairs(reading: Reading, culprits: Bools, swappable: Bools) -> Repairs:
-    measures = np.flatnonzero(culprits.any(axis=1))
+    measures = np.flatnonzero(culprits.any(axis=1)).tolist()
     single = [cell_repairs(reading, at, np.flatnonzero(culprits[at])) for at in measures]
     return Repairs.joined([*single, swap_repairs(reading, swappable)])
 
@@ -150,7 +152,7 @@ def _relevant(repairs: Repairs, worst: Ints, before: Reading, after: Reading) ->
 
 def _best_of_each(rows: Ints, odds: Floats) -> Ints:
     order = np.lexsort((-odds, rows))
-    return order[np.diff(rows[order], prepend=-1) != 0]
+    return np.asarray(order[np.diff(rows[order], prepend=-1) != 0])
 
 
 def _chances(rows: Ints, odds: Floats) -> Floats:

@@ -16,7 +16,7 @@ FEWEST_ROWS = 8
 TERM_COST, LEVEL_COST = 2.0, 1.5
 # A category of many levels is tried if it explains this share of what a fit leaves.
 TELLING_SHARE = 0.03
-# Once a fit leaves less than this share of the column's deviation, no other scale is tried.
+# Once a sum or product leaves less than this share of the deviation, no other scale is tried.
 SETTLED = 1e-3
 
 
@@ -83,7 +83,7 @@ def _on_best_scale(
                 float(centres[at]), float(spreads[at]), loss, gain,
             )
         )  # fmt: skip
-        if fit.deviation < SETTLED:
+        if fit.deviation < SETTLED and stages[0][fit.chosen].all():
             break
     return min(candidates, key=lambda each: each.loss)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Literal, TypeAlias
 
 import numpy as np
 
@@ -19,6 +19,8 @@ EXPLAINED_SURPRISE, EXPLAINED_SHARE = 7.0, 0.5
 # an allowance.
 ODD_SURPRISE, COLUMN_ALLOWANCE = 5.0, 1.0
 
+Quality: TypeAlias = Literal["formula", "exact", "is_result"]
+
 
 @dataclass(frozen=True, eq=False)
 class Outlook:
@@ -32,13 +34,11 @@ class Outlook:
     expected: Floats
 
     def take(self, rows: Ints) -> "Outlook":
-        parts = (self.relation, self.prediction, self.width, self.expected)
-        return Outlook(self.measure, *(part[rows] for part in parts))
+        parts = (self.prediction, self.width, self.expected)
+        return Outlook(self.measure, self.relation[rows], *(part[rows] for part in parts))
 
-    def formula_is(self, quality: Literal["exact", "is_result"]) -> Bools:
-        """Whether the relation that speaks for each row is a formula with this quality."""
-        has = [getattr(each, quality) for each in self.measure.relations]
-        return np.array([*has, False])[self.relation]
+    def has(self, quality: Quality) -> Bools:
+        return self.measure.has(quality, self.relation)
 
     def _speakers(self) -> Iterator[tuple[Relation, Bools]]:
         for at, relation in enumerate(self.measure.relations):
@@ -58,7 +58,7 @@ class Outlook:
             standard = (relation.scale.forward(cells) - self.prediction[rows]) / width
             within, shock = relation.residuals.read(standard)
             penalty = profile.sign_penalty(cells)
-            within += np.log(relation.scale.slope(cells) / width) - penalty
+            within += np.log(relation.scale.slope(cells)) - np.log(width) - penalty
             shock += penalty
             odd = (startle[rows] > ODD_SURPRISE) & ~(nearer[rows] & (shock < EXPLAINED_SURPRISE))
             density[rows] = np.where(
@@ -97,6 +97,11 @@ class Measure:
     """The log prior of each slip."""
     matches_next: float
     """The share of rows in which it equals the next measure."""
+
+    def has(self, quality: Quality, relation: Ints) -> Bools:
+        """Whether each of these relations has a quality. -1, for no relation, has none."""
+        qualities = [bool(getattr(each, quality)) for each in self.relations]
+        return np.array([*qualities, False])[relation]
 
     def outlook(self, terms: Floats, columns: Floats) -> Outlook:
         count = columns.shape[1]

@@ -9,7 +9,7 @@ from farout.arrays import Bools, Floats
 from farout.methods.auto.digits import Digits, fit_digits
 from farout.methods.auto.distribution import Distribution, fit_distribution
 from farout.methods.auto.gaps import bulk, population_cuts
-from farout.methods.auto.scales import RAW, Scale, most_normal, scales_for
+from farout.methods.auto.scales import LARGEST, RAW, Scale, most_normal, scales_for
 
 FEWEST_VALUES = 4
 # The log odds against a negative value in a column that has almost none.
@@ -37,7 +37,7 @@ class Profile:
     scales: tuple[Scale, ...]
     digits: Digits
     grain: float
-    """The usual distance between neighbouring values."""
+    """The usual distance between neighbouring values if they repeat, or else the step."""
     median: float
     spread: float
     """The interquartile range, or a wider one where that is 0."""
@@ -61,11 +61,11 @@ class Profile:
         return density - penalty, surprise + penalty
 
     def sign_penalty(self, values: Floats) -> Floats:
-        return (values < 0) * (NEGATIVE_SURPRISE * self.positive)
+        return np.where(values < 0, NEGATIVE_SURPRISE * self.positive, 0.0)
 
     def outside(self, values: Floats, surprise: float) -> Bools:
         """Which values have more than this surprise or a doubtful sign: a quick screen."""
-        outside = values != self.mass
+        outside: Bools = values != self.mass
         for hump in self.humps:
             low, high = hump.bounds(surprise)
             outside &= (values < (max(low, 0) if self.positive else low)) | (values > high)
@@ -112,10 +112,11 @@ def fit_profile(ordered: Floats) -> Profile:
         humps=tuple(humps),
         scales=scales,
         digits=digits,
-        grain=grain,
+        grain=grain if np.count_nonzero(np.diff(rest)) < len(rest) / 2 else digits.step,
         median=float(ordered[(count - 1) // 2] / 2 + ordered[count // 2] / 2),
         spread=float(ordered[-1 - count // 4] - ordered[count // 4])
-        or float(smooth[-1 - len(rest) // 4] - smooth[len(rest) // 4]),
+        or float(smooth[-1 - len(rest) // 4] - smooth[len(rest) // 4])
+        or 1 / LARGEST,
         mass=mass,
         mass_share=1 - len(rest) / count,
         positive=count >= 20 and negatives <= 1 + len(rest) // 50 and _is_floor(ordered, negatives),

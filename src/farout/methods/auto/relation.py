@@ -20,7 +20,7 @@ class ByLevel:
         if len(self.values) == 1:
             return self.values
         codes = np.fmin(columns[self.column], len(self.values) - 1)
-        return self.values[np.maximum(codes, -1).astype(np.int64)]
+        return np.asarray(self.values[np.maximum(codes, -1).astype(np.int64)])
 
 
 @dataclass(frozen=True, eq=False)

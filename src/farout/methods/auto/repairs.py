@@ -6,6 +6,7 @@ import numpy as np
 
 from farout.arrays import Bools, Floats, Ints
 from farout.methods.auto.causes import (
+    CODE_PRIOR,
     COPY,
     COPY_PRIOR,
     SLIPS,
@@ -16,6 +17,7 @@ from farout.methods.auto.causes import (
     unknown_density,
 )
 from farout.methods.auto.cells import Reading
+from farout.methods.auto.codes import CODES
 from farout.methods.auto.digits import last_place
 from farout.methods.auto.records import Records
 
@@ -68,7 +70,11 @@ def cell_repairs(reading: Reading, at: int, rows: Ints) -> Repairs:
     unknown = unknown_density(
         reading.values[at, rows], reading.alone[at, rows], outlook.measure.profile
     )
-    unknown += np.log(RESULT_ODDS) * outlook.formula_is("is_result")[rows]
+    unknown += np.log(RESULT_ODDS) * outlook.has("is_result")[rows]
+    values = reading.values[at, rows]
+    if (codes := np.isin(values, CODES) & (np.abs(values) != 9) & (values != -1)).any():
+        as_code = np.log(CODE_PRIOR) - outlook.measure.profile.digits.log_width(values)
+        unknown = np.where(codes, np.logaddexp(unknown, as_code), unknown)
     source, copied = _copies(reading, at, rows)
     unknown, is_copy = np.logaddexp(unknown, copied), copied > unknown
     odds = np.vstack([odds, unknown - reading.density[at, rows]])

@@ -34,7 +34,7 @@ class Scale:
         size = np.abs(units)
         beyond = np.maximum(size, 1.0)
         bent = np.log(beyond) if self.power == LOG else 2 * np.sqrt(beyond) - 2
-        return np.copysign(bent + np.minimum(size, 1.0), units)
+        return np.asarray(np.copysign(bent + np.minimum(size, 1.0), units))
 
     def inverse(self, places: Floats) -> Floats:
         places = np.minimum(np.maximum(places, -HUGE), HUGE)
@@ -43,7 +43,7 @@ class Scale:
         size = np.abs(places)
         bent = np.clip(size - 1, 0.0, np.log(HUGE) if self.power == LOG else HUGE**0.5)
         beyond = np.expm1(bent) if self.power == LOG else bent + bent**2 / 4
-        return np.copysign(beyond + np.minimum(size, 1.0), places) * self.unit
+        return np.asarray(np.copysign(beyond + np.minimum(size, 1.0), places) * self.unit)
 
     def slope(self, values: Floats) -> Floats:
         """The derivative of `forward`."""

@@ -51,9 +51,9 @@ class Design:
         products, sums, counts = (a - b for a, b in zip(self._whole, dropped, strict=True))
         means = sums / np.maximum(counts, 1)
         gram = products - means @ sums.T
-        free = len(kept) - len(out) - np.count_nonzero(counts) + 1
+        free = len(kept) - len(out) - int(np.count_nonzero(counts)) + 1
         chosen = select(gram, target, stages, free, free * rounding**2)
-        inverse = np.linalg.inv(gram[chosen[:, None], chosen])
+        inverse = np.asarray(np.linalg.inv(gram[chosen[:, None], chosen]), np.float64)
         weights = inverse @ gram[chosen, target]
         intercepts = means[target] - weights @ means[chosen]
         residuals = self.values[target] - weights @ self.values[chosen] - intercepts[self.groups]

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from farout.arrays import Array, Bools, Floats, Ints
+from farout.arrays import Array, Floats, Ints
 from farout.findings.found import MISSING_CODE, Choice, Found, verbatim
 from farout.methods.auto.causes import CODE, CONVERSIONS, COPY, SLIPS, SWAP, UNKNOWN
 from farout.methods.auto.cells import Cells, Measure
@@ -104,13 +104,10 @@ def _distinct(keys: Sequence[Array]) -> tuple[list[list[int]], Ints]:
 
 
 def _suggestions(measure: Measure, faults: Faults, expected: Floats) -> Floats:
-    def speaks(property_of: list[bool]) -> Bools:
-        return np.array([*property_of, False])[faults.relation]
-
     digits, diagnosis = measure.profile.digits, faults.diagnosis
     narrow = faults.high - faults.low < max(0.2 * measure.profile.spread, 3 * digits.step)
-    exact = speaks([each.exact for each in measure.relations]) & (faults.certainty >= SURELY)
-    close = speaks([bool(each.formula) for each in measure.relations]) & (diagnosis == CODE)
+    exact = measure.has("exact", faults.relation) & (faults.certainty >= SURELY)
+    close = measure.has("formula", faults.relation) & (diagnosis == CODE)
     suggestion = np.where((exact | close) & narrow, expected, np.nan)
     undone = (diagnosis < UNKNOWN) | (diagnosis == SWAP)
     converted = np.isin(diagnosis, CONVERSIONS)

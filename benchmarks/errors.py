@@ -1,0 +1,121 @@
+"""How well the default scan finds errors: planted ones, none at all, and documented ones.
+
+Run `python -m benchmarks.errors DATA`, where DATA holds known/truth.json.
+"""
+
+import argparse
+import warnings
+from collections import Counter
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import farout
+from benchmarks.clean_tables import clean_table
+from benchmarks.error_peers import PEERS
+from benchmarks.known_tables import known_errors, known_tables, mean_shift
+from benchmarks.planting import f1, plant, real_table, repair_counts
+
+# The method's constants were tuned on these tables, among others.
+TUNED_ON = (
+    "AER/CASchools",
+    "dslabs/olive",
+    "Ecdat/Produc",
+    "ISLR/Credit",
+    "modeldata/concrete",
+    "modeldata/mlc_churn",
+    "mosaicData/SaratogaHouses",
+    "openintro/fastfood",
+    "Stat2Data/Hawks",
+    "ggplot2/txhousing",
+    "AER/CreditCard",
+    "openintro/satgpa",
+)
+# These were picked afterwards. Tune on them and they confirm nothing.
+HELD_OUT = ()
+SEEDS = range(100, 105)
+# Rows, whether a column has two humps, and how many such tables are made.
+CLEAN = ((100, False, 200), (2_000, True, 100), (200_000, True, 10))
+
+Flagger = Callable[[pd.DataFrame], np.ndarray]
+
+
+def planted_errors(names: Sequence[str], peers: dict[str, Flagger]) -> None:
+    scores, counts = {}, Counter()
+    for name in names:
+        table, runs = real_table(name), []
+        before = farout.scan(table).flagged
+        for seed in SEEDS:
+            planted = plant(table, seed)
+            result = farout.scan(planted.table)
+            counts.update(repair_counts(planted, result.findings))
+            damaged = np.isin(np.arange(len(table)), list(planted.kinds))
+            runs.append(
+                {
+                    "farout": f1(planted, result.flagged),
+                    **{peer: f1(planted, flag(planted.table)) for peer, flag in peers.items()},
+                    "recall": result.flagged[damaged].mean(),
+                    "flagged before planting": before.sum(),
+                    "farout without those": f1(planted, result.flagged & (damaged | ~before)),
+                }
+            )
+        scores[name] = pd.DataFrame(runs).mean()
+    table = pd.DataFrame(scores).T
+    table.loc["mean"] = table.mean()
+    print(table.round(3).to_string())
+    for words, part, whole in (
+        ("Cell findings in damaged rows that blame a damaged cell", "blamed rightly", "blamed"),
+        ("Suggestions that are the true value", "restored", "suggested"),
+        ("The same, in damaged rows only", "restored", "suggested in damaged rows"),
+        ("Planted cells restored", "restored", "planted"),
+    ):
+        print(f"{words}: {counts[part] / counts[whole]:.1%} of {counts[whole]:,}")
+
+
+def false_alarms(peers: dict[str, Flagger]) -> None:
+    means = {}
+    for rows, humps, tables in CLEAN:
+        flaggers = {"farout": _flagged, **(peers if rows == 2_000 else {})}
+        made = (clean_table(rows, seed, humps) for seed in range(1000, 1000 + tables))
+        runs = [{name: flag(table).sum() for name, flag in flaggers.items()} for table in made]
+        means[f"{tables} tables of {rows:,} rows"] = pd.DataFrame(runs).mean()
+    print(pd.DataFrame(means).T.round(2).to_string(na_rep=""))
+
+
+def documented_errors(folder: Path, peers: dict[str, Flagger]) -> None:
+    tables = {name: (table, truth) for name, table, truth in known_tables(folder)}
+    print(pd.DataFrame({name: known_errors(*each) for name, each in tables.items()}).T.to_string())
+    diamonds, truth = tables["diamonds"]
+    print(
+        f"Dropping the flagged diamonds moves the mean price by {mean_shift(diamonds, 'price'):.2%}"
+    )
+    for name, flag in peers.items():
+        flagged = flag(diamonds)
+        print(f"{name} flags {flagged.sum():,} diamonds, {flagged[truth['bad_rows']].sum()} known")
+
+
+def _flagged(table: pd.DataFrame) -> np.ndarray:
+    return farout.scan(table).flagged
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the data folder")
+    parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS, help="default: all")
+    arguments = parser.parse_args()
+    peers = {name: PEERS[name] for name in arguments.peers}
+    warnings.filterwarnings("ignore", module="sklearn|outliertree|pyod")
+    print("Row F1 on planted errors, in tables used for tuning")
+    planted_errors(TUNED_ON, peers)
+    print("\nRow F1 on planted errors, in held-out tables")
+    planted_errors(HELD_OUT, peers)
+    print("\nRows flagged in clean generated tables")
+    false_alarms(peers)
+    print("\nDocumented errors")
+    documented_errors(arguments.data, peers)
+
+
+if __name__ == "__main__":
+    main()

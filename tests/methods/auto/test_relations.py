@@ -1,0 +1,141 @@
+"""Cells that disagree with their row, formulas, and rows that are odd as a whole."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+import farout
+
+
+def cells(result):
+    return sorted(result.findings.select("row", "column").rows())
+
+
+def invoices(rows=400):
+    rng = np.random.default_rng(0)
+    table = {
+        "quantity": rng.integers(1, 12, rows) * 1.0,
+        "price": rng.lognormal(3, 0.6, rows).round(2),
+    }
+    table["net"] = (table["quantity"] * table["price"]).round(2)
+    table["freight"] = rng.gamma(6, 4, rows).round(2)
+    table["total"] = (table["net"] + table["freight"]).round(2)
+    return table
+
+
+@pytest.mark.parametrize("size", [6, 20, 200])
+def test_a_value_of_the_wrong_group_is_found_unaided(size):
+    rng = np.random.default_rng(1)
+    values = np.append(rng.normal(10, 1, size), rng.normal(100, 5, size)).round(1)
+    values[2] = 100
+    result = farout.scan(pl.DataFrame({"group": ["A"] * size + ["B"] * size, "v": values}))
+    (finding,) = result.findings.to_dicts()
+    assert (finding["row"], finding["kind"]) == (2, "relation")
+    assert "group" in finding["reason"]
+
+
+def test_each_of_many_levels_has_its_own_range_and_an_unseen_one_is_not_accused():
+    rng = np.random.default_rng(2)
+    shop = np.repeat(np.arange(60), 12)
+    sales = rng.uniform(100, 900, 60)[shop] + rng.normal(0, 5, 720)
+    sales[5] = sales[5] + 200 if sales[5] < 500 else sales[5] - 200
+    table = pl.DataFrame({"shop": [f"shop {each}" for each in shop], "sales": sales})
+    assert cells(farout.scan(table)) == [(5, "sales")]
+    new = pl.DataFrame({"shop": ["new shop", None], "sales": [150.0, 850.0]})
+    assert not farout.fit(table).scan(new).flagged.any()
+
+
+def test_sums_and_products_are_written_out():
+    notes = " ".join(farout.scan(pl.DataFrame(invoices())).notes)
+    assert "total = net + freight" in notes
+    assert "net = quantity * price" in notes or "price = net / quantity" in notes
+
+
+def test_the_cell_that_breaks_two_formulas_is_blamed_and_recomputed():
+    table = invoices()
+    true = table["net"][9]
+    table["net"][9] += 3.17
+    (finding,) = farout.scan(pl.DataFrame(table)).findings.to_dicts()
+    assert (finding["row"], finding["column"], finding["suggestion"]) == (9, "net", true)
+
+
+def test_two_equally_suspect_cells_are_both_named_and_neither_is_corrected():
+    rng = np.random.default_rng(3)
+    minutes = rng.normal(180, 40, 500).round(1)
+    charge = (0.17 * minutes).round(2)
+    minutes[4], charge[4] = 160.0, 34.0
+    (finding,) = farout.scan(
+        pl.DataFrame({"minutes": minutes, "charge": charge})
+    ).findings.to_dicts()
+    other = {"minutes": "charge", "charge": "minutes"}[finding["column"]]
+    assert f"{other} is about as suspect" in finding["reason"]
+    assert finding["suggestion"] is None
+
+
+def test_a_large_value_that_its_row_explains_is_not_flagged():
+    rng = np.random.default_rng(4)
+    x = rng.normal(50, 10, 500)
+    y = 2 * x + rng.normal(0, 2, 500)
+    x[:2], y[0] = 143, 286
+    assert cells(farout.scan(pl.DataFrame({"x": x, "y": y}))) == [(1, "x")]
+
+
+def test_another_relation_speaks_when_the_main_predictor_is_missing():
+    rng = np.random.default_rng(5)
+    size = rng.normal(100, 15, 800)
+    a, b, c = (size + rng.normal(0, noise, 800) for noise in (0.5, 0.5, 1.5))
+    b[:300] = np.nan
+    a[0], c[0] = 85.0, 118.0
+    assert {row for row, _ in cells(farout.scan(pl.DataFrame({"a": a, "b": b, "c": c})))} == {0}
+
+
+def test_a_quarter_of_a_short_series_off_its_trend_does_not_hide_itself():
+    year = np.arange(1990, 2014)
+    calls = 5 + 0.8 * (year - 1990) + np.random.default_rng(6).normal(0, 0.4, 24)
+    calls[14:20] *= 4
+    result = farout.scan(pl.DataFrame({"year": year, "calls": calls.round(2)}))
+    assert cells(result) == [(row, "calls") for row in range(14, 20)]
+
+
+def test_a_row_that_is_mildly_odd_everywhere_is_a_row_finding():
+    table = np.random.default_rng(7).normal(size=(1000, 10))
+    table[0] = 3.3
+    assert farout.scan(table).findings.select("row", "kind").rows() == [(0, "row")]
+
+
+@pytest.mark.parametrize(("rows", "clump"), [(75, 14), (1000, 20), (6000, 120)])
+def test_a_small_clump_is_a_set_of_outliers(rows, clump):
+    table = np.random.default_rng(8).normal(size=(rows, 3))
+    table[:clump] = table[:clump] / 2 + 12
+    assert np.flatnonzero(farout.scan(table).flagged).tolist() == list(range(clump))
+
+
+@pytest.mark.parametrize(("columns", "shift"), [(3, 10), (12, 4)])
+def test_a_sizeable_clump_is_a_second_population(columns, shift):
+    table = np.random.default_rng(9).normal(size=(600, columns))
+    table[:60] += shift
+    result = farout.scan(table)
+    assert not result.flagged.any()
+    assert any("second population" in note and "10%" in note for note in result.notes)
+
+
+def test_copies_of_one_far_row_are_no_population():
+    table = np.random.default_rng(10).normal(size=(500, 3))
+    table[:40] = 12
+    assert np.flatnonzero(farout.scan(table).flagged).tolist() == list(range(40))
+
+
+def test_a_small_clump_with_a_level_of_its_own_is_not_flagged():
+    rng = np.random.default_rng(11)
+    kind = np.array(["lorry"] * 15 + ["car"] * 585)
+    weight, length = rng.normal(1400, 150, 600), rng.normal(4.4, 0.3, 600)
+    weight[:15], length[:15] = rng.normal(9000, 150, 15), rng.normal(12, 0.3, 15)
+    table = pl.DataFrame({"kind": kind, "weight": weight, "length": length})
+    assert not farout.scan(table).flagged.any()
+
+
+def test_a_table_wider_than_it_is_long_gives_up_its_one_error():
+    rng = np.random.default_rng(12)
+    table = rng.normal(size=(80, 3)) @ rng.normal(size=(3, 150)) + rng.normal(size=(80, 150))
+    table[3, 77] = 90
+    assert cells(farout.scan(table)) == [(3, "77")]
