@@ -27,6 +27,7 @@ STYLES = [
     (["12 kg", "7.5 kg"], [12, 7.5]),
     (["12 m2", "7 m2"], [12, 7]),
     (["1e-7", "2.5", "inf"], [1e-7, 2.5, math.inf]),
+    (["₹12,34,567", "₹1,23,45,678", "₹100"], [1234567, 12345678, 100]),
     (["1.5", "n/a", "2.25"], [1.5, None, 2.25]),
 ]
 
@@ -42,6 +43,31 @@ def test_numbers_read_in_any_style(read, cells, values):
 def test_a_style_spells_numbers_as_its_column_does(read, cells, values):
     table = read(column(cells))
     assert table.source.styles["x"].spell(table.frame["x"]).to_list() == cells
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["1'310.-", "12.50", "-7.-", "3.\u2013", "4.--", "2.50-"], [1310, 12.5, -7, 3, 4, -2.5]),
+        (["1.310,- €", "12,50 €"], [1310, 12.5]),
+        ([" $-   ", " $-   ", " $1,234.50 ", "-", " $(7.25)"], [0, 0, 1234.5, None, -7.25]),
+        (["-   €", "1,50 €"], [0, 1.5]),
+    ],
+)
+def test_a_dash_for_zeros_is_no_minus(read, cells, values):
+    table = read(column(cells))
+    assert table.columns["x"] == values
+    assert table.notes == ""
+
+
+def test_a_mark_before_an_exponent_is_a_decimal_one(read):
+    assert read(column(["1,301E-06", "9,877E+02"])).columns["x"] == [1.301e-6, 987.7]
+
+
+def test_failed_formulas_are_reported_and_leave_a_column_numeric(read):
+    table = read(column(["1.5", "#DIV/0!", "#DIV/0!", "#VALUE!", "2"]))
+    assert table.columns["x"] == [1.5, None, None, None, 2]
+    assert '"#VALUE!" on line 5' in table.notes
 
 
 def test_spelling_never_rounds():

@@ -92,6 +92,9 @@ def test_the_header_can_be_named(read):
         ",17.75,55\n",
         "Total,17.75,55\nAverage,4.4375,13.75\n",
         "Total,17.75,55\n\nSource: the lab\n",
+        "Total,17.75,55\nCount,4,4\n",
+        "Mean,4.4375,13.75\nMax,9,20\n",
+        "\nClosing balance,,12\n",
         "End of report\n",
     ],
 )
@@ -122,6 +125,41 @@ def test_totals_are_found_below_a_long_table(read, rows):
     table = read(f"{HEADER}{body}Total,{3 * rows},0\n" + ",,\n" * rows * 4)
     assert table.frame.height == rows
     assert table.source.files[0].totals
+
+
+def test_the_sum_of_many_numbers_is_totals_under_any_name(read):
+    body = "".join(f"s{at},{at}\n" for at in range(1, 9))
+    assert read(f"shop,x\n{body}All shops,36\n").columns["x"] == list(range(1, 9))
+
+
+@pytest.mark.parametrize("memory", ["1024", "0.00005"])
+def test_subtotals_keep_their_place_without_their_values(read, monkeypatch, memory):
+    monkeypatch.setenv("FAROUT_MEMORY", memory)
+    text = "area,x\nN,1\nN,2\nN Total,3\nS,4\nS,5\nS Total,9\nGrand Total,12\n"
+    table = read(text)
+    assert table.columns["x"] == [1, 2, None, 4, 5, None, None]
+    assert table.source.parts[0].read(["x"])["x"].max() < 9
+    assert '"S Total" on line 7' in table.notes
+    assert read(text, footer=0).columns["x"] == [1, 2, 3, 4, 5, 9, 12]
+
+
+def test_a_total_above_the_records_is_not_read(read):
+    table = read(f"{HEADER}Total,17.75,55\n{ROWS}")
+    assert table.columns["size"] == [None, *COLUMNS["size"]]
+    assert '"Total" on line 2' in table.notes
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "F,1\nM,2\nTotal,3\n" * 4,
+        "Shell,1\nBP,2\nTotal SA,4\nEni,3\nTotal SA,5\n" + "BP,1\n" * 9,
+        "Good,2020\nAverage,2021\n" * 6 + "Good,2020\n",
+    ],
+)
+def test_records_that_are_named_like_totals_are_read(read, body):
+    table = read(f"name,x\n{body}")
+    assert table.frame["x"].count() == body.count("\n")
 
 
 def test_the_footer_can_be_named(read):

@@ -139,8 +139,8 @@ def encoding_of(sample: bytes, asked: str | None, name: str) -> tuple[str, bytes
     )
     if found is None or (asked is None and found != "utf_16" and b"\0" in sample[:4096]):
         raise InputError(
-            f"{name} is not CSV or other text, JSON Lines, Parquet, Arrow or xlsx. If it is text "
-            "in an encoding other than UTF-8, UTF-16 or Windows-1252, name it with --encoding."
+            f"{name} is not Parquet, Arrow, xlsx, or text in UTF-8, Windows-1252 or UTF-16 with a "
+            "byte-order mark. If it is other text, give its --encoding, such as cp1250."
         )
     codec = codecs.lookup(found).name.removesuffix("-sig")
     for ordered, mark in MARKS.items():

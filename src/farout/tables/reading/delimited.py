@@ -98,6 +98,7 @@ def open_delimited(
         separator=outlines[0].dialect.separator,
         decimal=reading.decimal,
         unnamed=outlines[0].shape.unnamed,
+        subtotals=outlines[0].shape.subtotals,
         hold=hold,
         mapper=mapper,
     ).survey(

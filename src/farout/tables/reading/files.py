@@ -105,6 +105,8 @@ def format_by_signature(start: bytes) -> Format | None:
 def text_format(start: bytes, name: str) -> str:
     if re.match(rb"\s*(?:\[\s*[{\[]|\{[ \t\r]*\n)", start):
         raise InputError(f"{name} is one JSON document. Save it with one object on each line.")
+    if re.match(rb"(?i)\s*<(?:html|table|!doctype|\?xml)\b", start):
+        raise InputError(f"{name} is HTML or XML. Open it in a spreadsheet and save it as xlsx.")
     return "JSON Lines" if re.match(rb'\s*\{\s*(?:"(?:[^"\\]|\\.)*"\s*:|\})', start) else "CSV"
 
 

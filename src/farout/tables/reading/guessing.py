@@ -11,6 +11,7 @@ from farout.tables.reading.kinds import Kind, too_many_strays
 from farout.tables.reading.numbers import Spellings, commonest, style_of
 from farout.tables.reading.spelling import (
     CURRENCY,
+    ERRORS,
     MISSING,
     MISSING_TEXT,
     date_format,
@@ -39,7 +40,7 @@ class _Evidence:
 
     def __init__(self, cells: Sequence[str]) -> None:
         self.cells = cells
-        every = examples(cells)
+        every = examples([cell for cell in cells if cell not in ERRORS])
         self.missing = commonest(((cell, n) for cell, n in every if cell in MISSING), "")
         self.written = [(cell, count) for cell, count in every if cell not in MISSING]
         self.filled = sum(count for _, count in self.written)

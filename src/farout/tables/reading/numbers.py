@@ -9,6 +9,7 @@ from typing import TypeVar
 import polars as pl
 
 from farout.tables.reading.spelling import (
+    CURRENCY,
     MINUS,
     Spelling,
     digits_pattern,
@@ -34,6 +35,8 @@ class NumberStyle:
     """The text before and after the digits."""
     negative: tuple[str, str] = ("-", "")
     missing: str = ""
+    lakhs: bool = False
+    """Whether digits above the thousands go in pairs, as in India."""
 
     @property
     def bare(self) -> bool:
@@ -55,7 +58,9 @@ class NumberStyle:
         """Once a pattern has vouched for the cells, all their dressing can go in one pass over
         their bytes, which is several times faster than an edit of each cell for each mark."""
         digits = f"(?:{digits_pattern(self.decimal)}|(?i:inf|infinity))"
-        pattern = f"^{signed_pattern(digits, pl.escape_regex(self.unit))}$"
+        unit = pl.escape_regex(self.unit)
+        zero = rf"|\s*(?:{unit}\s*-|-\s*{unit})\s*" if CURRENCY.fullmatch(self.unit) else ""
+        pattern = f"^(?:{signed_pattern(digits, unit)}{zero})$"
         vouched = pl.when(pl.first().str.contains(pattern)).then(pl.first()).otherwise(pl.lit(""))
         joined = cells.to_frame().select(vouched.str.join("\n").cast(pl.Binary)).item()
         lines = b"0\n" + self._undressed(joined + b"\n")
@@ -77,7 +82,11 @@ class NumberStyle:
             lines = lines.replace(self.unit.encode(), b"")
         table = bytes.maketrans(self.decimal.encode() + minuses, b"." + b"-" * len(minuses))
         lines = lines.translate(table, bytes(code for code in range(256) if code not in kept))
-        return re.sub(rb"(?m)^(.+)-$", rb"-\1", lines) if b"-\n" in lines else lines
+        if b"-\n" not in lines:
+            return lines
+        # A last dash stands for no cents, for zero, or else for the sign.
+        lines = re.sub(rb"(?m)^-$", b"0", re.sub(rb"\.-+\n", b"\n", lines))
+        return re.sub(rb"(?m)^(.+)-$", rb"-\1", lines)
 
     def spell(self, values: pl.Series) -> pl.Series:
         """The numbers as this column would write them. None is ever rounded."""
@@ -86,7 +95,8 @@ class NumberStyle:
         parts = shortest.str.split_exact(".", 1)
         whole, fraction = parts.struct[0], parts.struct[1].fill_null("")
         if self.group:
-            backwards = whole.str.reverse().str.replace_all("([0-9]{3})", "${1}" + self.group)
+            run = "(^[0-9]{3}|[0-9]{2})" if self.lakhs else "([0-9]{3})"
+            backwards = whole.str.reverse().str.replace_all(run, "${1}" + self.group)
             whole = backwards.str.reverse().str.strip_prefix(self.group)
         fraction = fraction.str.pad_end(self.places, "0")
         digits = (
@@ -113,7 +123,7 @@ def style_of(spellings: Spellings, decimal: str, unit: str, missing: str) -> Num
     fitting = [
         (each, count)
         for each, count in spellings
-        if decimal in each.decimals and each.unit in ("", unit) and each.digits != "inf"
+        if decimal in each.decimals and each.unit in ("", unit) and each.digits not in ("0", "inf")
     ]
     dress = [(each.negative, (each.before, each.after), count) for each, count in fitting]
     negative = commonest(((around, n) for minus, around, n in dress if minus), ("-", ""))
@@ -131,4 +141,5 @@ def style_of(spellings: Spellings, decimal: str, unit: str, missing: str) -> Num
     }
     fixed = places.pop() if len(places) == 1 else 0
     group = commonest(groups, "")
-    return NumberStyle(decimal, group, fixed, unit, (before, after), negative, missing)
+    lakhs = any(re.search(",[0-9]{2},", whole) for whole, _ in wholes)
+    return NumberStyle(decimal, group, fixed, unit, (before, after), negative, missing, lakhs)

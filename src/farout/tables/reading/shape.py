@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from farout.errors import InputError, OptionError
-from farout.tables.reading.foot import foot_of
+from farout.tables.reading.foot import foot_of, subtotal_column
 from farout.tables.reading.header import Heading, heading_of
 from farout.tables.reading.limits import check_columns
 from farout.tables.reading.options import Reading
@@ -25,6 +25,8 @@ class Shape:
     last_above: Row | None
     first_below: Row | None
     totals: bool
+    subtotals: str | None
+    """The column that names totals among the records."""
     sample: dict[str, list[str]]
     notes: list[str]
 
@@ -49,8 +51,9 @@ def shape_of(
     check_columns(max(row.reach for row in head), name)
     heading = heading_of(head, reading.header, name)
     rows = [*heading.data, *tail]
+    labelled = None if reading.footer == 0 else subtotal_column(rows, complete)
     if reading.footer is None:
-        below, totals = foot_of(rows, complete)
+        below, totals = foot_of(rows, complete, labelled)
     elif reading.footer > len(tail) and not complete:
         raise OptionError(f"footer can be at most {len(tail)} for {name}, not {reading.footer}.")
     else:
@@ -69,7 +72,8 @@ def shape_of(
         header=heading.header,
         last_above=above[-1] if above else None,
         first_below=foot[0] if foot else None,
-        totals=totals is not None or bool(reading.footer),
+        totals=totals is not None or bool(reading.footer) or labelled is not None,
+        subtotals=names[labelled] if labelled is not None and labelled < len(names) else None,
         sample={each: list(cells) for each, cells in zip(names, columns, strict=False)},
         notes=_notes(heading, foot, totals, labels, names, place),
     )

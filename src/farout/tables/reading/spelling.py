@@ -10,6 +10,8 @@ MISSING = frozenset(
     (*MISSING_TEXT, "na", "n.a.", "N.A.", "#NA", "Null", "None", "none", "NAN", "NaT", "missing")
 ) | {"--", "---", "\u2013", "\u2014", "\u2212", ".", "..", "?"}
 """Among numbers and dates. In text, "None" or "?" may well be an answer."""
+ERRORS = ("#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!")
+"""A spreadsheet's failed formulas. They are reported, but never make a column text."""
 
 MINUS = "-\u2212\u2013"
 _SPACES = " \u00a0\u202f\u2009"
@@ -28,6 +30,7 @@ _UNIT = re.compile(
 _PARTS = re.compile(
     rf"([^0-9]*?)((?:[0-9](?:[0-9.,{_GROUP_MARKS}]*[0-9])?|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?)(.*)"
 )
+_NO_CENTS = re.compile(rf"(?<=[0-9][.,])[{MINUS}]{{1,2}}(?![0-9])")
 _INFINITY = re.compile(r"[-+]?inf(?:inity)?", re.IGNORECASE)
 
 _DAYS = {
@@ -51,10 +54,12 @@ _DATE = re.compile(
 def digits_pattern(decimal: str) -> str:
     """A number without sign or unit. Thousands may be grouped, also in the Indian way."""
     group = f"[{',' if decimal == '.' else '.'}{_GROUP_MARKS}]"
-    whole = rf"[1-9][0-9]{{0,2}}(?:(?:{group}[0-9]{{3}})+|(?:,[0-9]{{2}})+,[0-9]{{3}})|[0-9]+"
-    if decimal == ",":
-        whole = rf"[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+|[0-9]+"
-    return rf"(?:(?:{whole})(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][-+]?[0-9]+)?"
+    indian = "|(?:,[0-9]{2})+,[0-9]{3}" if decimal == "." else ""
+    grouped = rf"[1-9][0-9]{{0,2}}(?:(?:{group}[0-9]{{3}})+{indian})"
+    fraction = rf"(?:[{decimal}][0-9]*)?"
+    plain = rf"(?:[0-9]+{fraction}|[{decimal}][0-9]+)(?:[eE][-+]?[0-9]+)?"
+    no_cents = rf"(?:{grouped}|[0-9]+)[{decimal}][{MINUS}]{{1,2}}"
+    return f"(?:{grouped}{fraction}|{plain}|{no_cents})"
 
 
 def signed_pattern(digits: str, unit: str) -> str:
@@ -85,7 +90,11 @@ class Spelling(NamedTuple):
 
 
 def spelling_of(cell: str) -> Spelling | None:
-    """The parts of a number, or None for any other text."""
+    """The parts of a number, or None for any other text. Accounts write a dash for zeros, as in
+    `$ -` and `12.-`."""
+    if cell.count("-") == 1 and CURRENCY.fullmatch(unit := cell.replace("-", "").strip()):
+        return Spelling("", "0", "", unit, ".,")
+    cell = _NO_CENTS.sub("00", cell)
     if len(cell) > 400 or not (parts := _PARTS.fullmatch(cell)):
         return Spelling("", "inf", "", "", ".,") if _INFINITY.fullmatch(cell) else None
     before, digits, after = parts.groups()

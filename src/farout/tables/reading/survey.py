@@ -13,7 +13,15 @@ from farout.errors import InputError
 from farout.tables.reading.guessing import RARE_CODES, Sample, as_text, guess
 from farout.tables.reading.kinds import Kind, too_many_strays
 from farout.tables.reading.numbers import NumberStyle
-from farout.tables.reading.tally import Block, Faults, Kinds, Tallied, Tally, tally_block
+from farout.tables.reading.tally import (
+    Block,
+    Faults,
+    Kinds,
+    Tallied,
+    Tally,
+    tally_block,
+    without_values,
+)
 from farout.tables.source import FramePart
 from farout.text import counted, listed
 from farout.threads import Mapper, on_threads
@@ -36,6 +44,8 @@ class SurveyedPart:
     consecutive: bool
     """Whether every line is a row."""
     regular: bool
+    subtotals: Ints
+    """The rows whose values are left unread."""
     frame: pl.DataFrame | None = None
     offsets: Ints | None = None
     """Each row's line in the block, if the part is held."""
@@ -48,7 +58,9 @@ class SurveyedPart:
         if self.frame is not None:
             return FramePart(self.frame).read(columns)
         kinds = self.kinds if columns is None else {name: self.kinds[name] for name in columns}
-        cells = self.block.cells(kinds, self.regular).columns if kinds else {}
+        if not kinds:
+            return pl.DataFrame()
+        cells = without_values(self.block.cells(kinds, self.regular), kinds, self.subtotals)
         return _frame({name: kind.convert(cells[name]) for name, kind in kinds.items()}, kinds)
 
     def lines(self, rows: Ints) -> Ints:
@@ -90,6 +102,8 @@ class Surveyor:
     """Columns that hold numbers, however many of their cells are words."""
     given: Kinds | None = None
     """Columns whose kind the file states."""
+    subtotals: str | None = None
+    """The column that names subtotals, if there are any."""
     place: str = "line"
     hold: bool = True
     mapper: Mapper = on_threads
@@ -100,7 +114,7 @@ class Surveyor:
         kinds, decimal = self._guess(sample, self.numbers)
         heard: set[tuple[str, str | None]] = set()
         while True:
-            work = partial(tally_block, kinds=kinds, hold=self.hold)
+            work = partial(tally_block, kinds=kinds, hold=self.hold, labels=self.subtotals)
             tallied = list(self.mapper(work, blocks, "Reading"))
             places = _places(runs, tallied)
             tallies = _merged(tallied, places)
@@ -138,7 +152,8 @@ class Surveyor:
         if not guessed.reads_like(kind):
             return guessed
         if name not in self.numbers:
-            if too_many_strays(tally.strays.count, tally.strays.count + tally.values):
+            words = tally.strays.count - tally.errors
+            if too_many_strays(words, words + tally.values):
                 return as_text(tally.strays.first[0][2])
             if tally.codes and not tally.fractions:
                 return RARE_CODES
@@ -158,7 +173,15 @@ class Surveyor:
         cells = tallied.cells
         frame = _frame(cells.columns, kinds) if self.hold else None
         return SurveyedPart(
-            block, kinds, cells.rows, line, tallied.consecutive, cells.regular, frame, cells.lines
+            block,
+            kinds,
+            cells.rows,
+            line,
+            tallied.consecutive,
+            cells.regular,
+            tallied.subtotal_rows,
+            frame,
+            cells.lines,
         )
 
     def _notes(
@@ -169,7 +192,7 @@ class Surveyor:
         places: Sequence[tuple[str, int]],
     ) -> list[str]:
         notes = []
-        pairs = zip(tallied, places, strict=True)
+        pairs = list(zip(tallied, places, strict=True))
         ragged = sum((each.ragged.placed(*place) for each, place in pairs), Faults())
         if ragged.count > max(1, sum(each.cells.rows for each in tallied) / 2) and not self.numbers:
             raise InputError(
@@ -180,6 +203,11 @@ class Surveyor:
             notes.append(
                 f"Kept but did not read {counted(ragged.count, 'row')} with the wrong number of "
                 f"fields: {self._where(ragged)}."
+            )
+        if (sums := sum((each.subtotals.placed(*at) for each, at in pairs), Faults())).count:
+            notes.append(
+                f"Kept but did not read {counted(sums.count, 'row')} of totals among the records: "
+                f"{self._where(sums)}. To read all rows: --footer 0."
             )
         for name, kind in kinds.items():
             if kind.note:

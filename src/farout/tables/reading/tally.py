@@ -1,6 +1,6 @@
 """One run of rows, converted under a guess at its columns, with what did not fit the guess."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Protocol
@@ -9,9 +9,10 @@ import numpy as np
 import polars as pl
 
 from farout.arrays import Ints
+from farout.tables.reading.foot import SUBTOTAL
 from farout.tables.reading.guessing import CODE
 from farout.tables.reading.kinds import Kind, strays
-from farout.tables.reading.spelling import MISSING
+from farout.tables.reading.spelling import ERRORS, MISSING
 
 Kinds = Mapping[str, Kind]
 
@@ -35,8 +36,13 @@ class Cells:
     regular: bool = False
     """Whether one typed parse gave these, so that another reading needs no checks."""
 
-    def lines_of(self, rows: Ints) -> list[int]:
-        return [int(line) for line in (rows if self.lines is None else self.lines[rows])]
+    def faults(self, rows: Ints, column: pl.Series | None = None) -> "Faults":
+        """These rows, the first few with their lines and their cells in a column of text."""
+        shown = rows[:SHOWN]
+        lines = shown if self.lines is None else self.lines[shown]
+        texts = [""] * len(shown) if column is None else column.gather(shown)
+        first = (("", int(n), text.strip()[:40]) for n, text in zip(lines, texts, strict=True))
+        return Faults(len(rows), tuple(first))
 
 
 class Block(Protocol):
@@ -77,6 +83,8 @@ class Tally:
     codes: bool = False
     witnesses: tuple[str, ...] = ()
     """Cells that match the kind's doubt."""
+    errors: int = 0
+    """How many of the strays are a spreadsheet's errors."""
 
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(
@@ -85,6 +93,7 @@ class Tally:
             self.fractions or other.fractions,
             self.codes or other.codes,
             (self.witnesses + other.witnesses)[:WITNESSES],
+            self.errors + other.errors,
         )
 
     def placed(self, file: str, first_line: int) -> "Tally":
@@ -100,21 +109,37 @@ class Tallied:
     consecutive: bool
     ragged: Faults
     tallies: Mapping[str, Tally]
+    subtotal_rows: Ints
+    subtotals: Faults
 
 
-def tally_block(block: Block, kinds: Kinds, hold: bool) -> Tallied:
+def without_values(cells: Cells, kinds: Kinds, rows: Ints) -> Mapping[str, pl.Series]:
+    """The columns, with nothing but text left in these rows."""
+    return {
+        name: column if kinds[name].is_text or not len(rows) else column.clone().scatter(rows, None)
+        for name, column in cells.columns.items()
+        if name in kinds
+    }
+
+
+def tally_block(block: Block, kinds: Kinds, hold: bool, labels: str | None) -> Tallied:
+    """`labels` is the column that names subtotals, if the table has any."""
     cells = block.cells(kinds)
+    rows, subtotals = np.empty(0, np.int64), Faults()
+    if labels is not None and (column := cells.columns[labels]).dtype == pl.String:
+        rows = column.str.contains(SUBTOTAL.pattern).arg_true().cast(pl.Int64).to_numpy()
+        subtotals = cells.faults(rows, column)
+        cells = replace(cells, columns=without_values(cells, kinds, rows))
     columns, tallies = {}, {}
     for name, kind in kinds.items():
         values = kind.convert(cells.columns[name])
         tallies[name] = _tally(cells, cells.columns[name], values, kind)
         if hold:
             columns[name] = values.rechunk()
-    ragged = tuple(("", line, "") for line in cells.lines_of(cells.ragged[:SHOWN]))
     kept = Cells(
         columns, cells.rows, cells.line_count, cells.lines if hold else None, regular=cells.regular
     )
-    return Tallied(kept, cells.lines is None, Faults(len(cells.ragged), ragged), tallies)
+    return Tallied(kept, cells.lines is None, cells.faults(cells.ragged), tallies, rows, subtotals)
 
 
 def _tally(cells: Cells, column: pl.Series, values: pl.Series, kind: Kind) -> Tally:
@@ -128,10 +153,6 @@ def _tally(cells: Cells, column: pl.Series, values: pl.Series, kind: Kind) -> Ta
     if kind.dtype.is_integer():
         tally = replace(tally, codes=column.str.contains(CODE).any())
     if not kind.is_text and len(rows := strays(column, values)):
-        texts: Sequence[str] = column.gather(rows[:SHOWN]).to_list()
-        lines = cells.lines_of(rows[:SHOWN].to_numpy())
-        first = tuple(
-            ("", line, text.strip()[:40]) for line, text in zip(lines, texts, strict=True)
-        )
-        tally = replace(tally, strays=Faults(len(rows), first))
+        errors = int(column.gather(rows).str.strip_chars().is_in(ERRORS).sum())
+        tally = replace(tally, strays=cells.faults(rows.to_numpy(), column), errors=errors)
     return tally

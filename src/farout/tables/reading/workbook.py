@@ -122,6 +122,7 @@ def _table(
         separator="",
         decimal=reading.decimal,
         unnamed=shape.unnamed,
+        subtotals=shape.subtotals,
         place="row",
     ).survey(
         [Run(stored.name, 0, [_SheetBlock(stored.path, body, positions)])],
