@@ -73,7 +73,7 @@ def _as_rows(table: Any, orders: list[list[str]]) -> Any:
     """One row that was given flat, as a table of one row."""
     if isinstance(table, Number):
         return [table]
-    if np.ndim(getattr(table, "index", None)) == 1 and not hasattr(table, "columns"):
+    if hasattr(table, "iloc") and not hasattr(table, "columns"):
         # A pandas series is a row if its index holds the names, and otherwise a column.
         table = table.to_dict() if set(orders[1]) <= set(table.index) else table
     if isinstance(table, Mapping) and all(np.ndim(cell) == 0 for cell in table.values()):
