@@ -50,8 +50,17 @@ def test_numbers_stored_as_text_read_beside_true_ones(book):
     assert table.source.styles["x"].decimal == ","
 
 
-def test_an_error_cell_is_missing(book):
-    assert book([*TABLE, ["dab", "#DIV/0!"]]).columns["size"] == [1.5, 2, 4, None]
+@pytest.mark.parametrize(
+    ("cell", "note"),
+    [
+        ("#DIV/0!", "Read as missing 2 cells with the error #DIV/0!, starting at B5."),
+        ("=B2*2", "2 cells with a formula that no spreadsheet has calculated yet, starting at B5."),
+    ],
+)
+def test_a_formula_without_a_result_is_missing_and_said(book, cell, note):
+    table = book([*TABLE, ["dab", cell], ["eel", "#N/A"], ["fly", cell]])
+    assert table.columns["size"] == [1.5, 2, 4, None, None, None]
+    assert table.notes.endswith(note)
 
 
 def test_the_first_sheet_with_numbers_is_read_unless_another_is_named(book):

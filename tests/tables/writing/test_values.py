@@ -97,6 +97,13 @@ def test_pandas_finds_its_index_types_and_order_of_categories(tmp_path, treat, f
     assert restored.attrs == {"unit": "kg"}
 
 
+def test_an_arrow_file_keeps_its_index_and_categories(tmp_path, treat, from_pandas):
+    from_pandas.to_feather(tmp_path / "in.arrow")
+    out = treat(tmp_path / "in.arrow", tmp_path / "out.arrow", {"n": {2: 3}}, drop=[3]).path
+    pd.testing.assert_frame_equal(pd.read_feather(out), from_pandas.replace(300, 3)[:3])
+    pd.testing.assert_frame_equal(pd.read_feather(undo(out, tmp_path / "back.arrow")), from_pandas)
+
+
 def test_pandas_reads_a_column_that_changed_type_and_an_added_one(tmp_path, treat, from_pandas):
     labels = ["low", None, "high", "low"]
     out = tmp_path / "out.parquet"

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from farout.arrays import Ints
 from farout.errors import InputError, OptionError, hint
-from farout.tables.reading.archive import check_workbook
+from farout.tables.reading.archive import check_workbook, formula_notes
 from farout.tables.reading.content import Stored
 from farout.tables.reading.grid import Grid
 from farout.tables.reading.numbers import NumberStyle
@@ -70,14 +70,14 @@ def open_workbook(stored: Stored, reading: Reading) -> SheetSource:
         with stored.open() as stream:
             book = read_excel(stream.read())
         sheet, grid = _chosen(book, reading, stored.name)
-    except (FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, OSError) as error:
+        notes = formula_notes(stored, sheet)
+    except (FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, OSError, KeyError) as error:
         reason = str(error).partition("\n")[0].rstrip(".")
         raise InputError(f"Cannot read {stored.name} as a workbook: {reason}.") from None
     source = _table(stored, stamp, sheet, grid, reading)
     if reading.sheet is None and (others := [f'"{s}"' for s in book.sheet_names if s != sheet]):
-        note = f'Read the sheet "{sheet}". For {listed(others)}, use --sheet.'
-        return replace(source, notes=[note, *source.notes])
-    return source
+        notes.insert(0, f'Read the sheet "{sheet}". For {listed(others)}, use --sheet.')
+    return replace(source, notes=[*notes, *source.notes])
 
 
 def _chosen(book: "ExcelReader", reading: Reading, name: str) -> tuple[str, Grid]:

@@ -3,7 +3,6 @@
 import codecs
 import gzip
 import hashlib
-from collections.abc import Sequence
 from io import BufferedIOBase
 from pathlib import Path
 from typing import cast
@@ -56,20 +55,22 @@ def writer_for(
     if isinstance(source, ColumnarSource):
         # Parts that Hive writes have no extension at all.
         format = source.format.removesuffix("-stream") if same_ending else format_of(out)
-        return _values_writer(source, format, out, paths if source.format == "parquet" else [])
+        footer = Footer.of(paths, source.format, pl.Schema(source.schema)) if paths else None
+        return _values_writer(source, format, out, footer)
     return _values_writer(source, format_of(out), out)
 
 
 def _values_writer(
-    source: Source, format: str, out: Path, parquet: Sequence[Path] = ()
+    source: Source, format: str, out: Path, footer: Footer | None = None
 ) -> ValuesWriter:
     schema = pl.Schema(source.schema)
     if format == "xlsx":
         refuse_oversize(source.rows, len(schema))
     if objects := [name for name, dtype in schema.items() if dtype == pl.Object]:
         raise OutputError(f'Column "{objects[0]}" holds Python objects, which no file can store.')
-    footer = Footer.of(parquet, schema) if parquet else Footer()
-    return ValuesWriter(format=format, gzipped=zipped(out), schema=schema, footer=footer)
+    return ValuesWriter(
+        format=format, gzipped=zipped(out), schema=schema, footer=footer or Footer()
+    )
 
 
 def _stays_text(source: TextSource | JsonSource, text: TextFile, out: Path) -> bool:

@@ -1,13 +1,16 @@
-"""What a Parquet file says about its table besides the values, such as pandas' index."""
+"""What a Parquet or Arrow file says about its table besides the values, such as pandas' index."""
 
 import base64
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import polars as pl
+
+from farout.tables.reading.columnar import Columnar
 
 ARROW_SCHEMA = "ARROW:schema"
 SPARK_SCHEMA = "org.apache.spark.sql.parquet.row.metadata"
@@ -26,13 +29,12 @@ class Footer:
     """The categories of each dictionary column in their order, which Polars does not keep."""
 
     @classmethod
-    def of(cls, paths: Sequence[Path], schema: pl.Schema) -> "Footer":
-        with paths[0].open("rb") as file:
-            metadata = pl.read_parquet_metadata(file)
+    def of(cls, paths: Sequence[Path], format: Columnar, schema: pl.Schema) -> "Footer":
+        metadata = _metadata(paths[0], format)
         names = [name for name, dtype in schema.items() if dtype == pl.Categorical]
         if not (names and metadata.keys() - {ARROW_SCHEMA} and find_spec("pyarrow")):
             return cls(metadata)
-        return cls(metadata, _categories(paths, names))
+        return cls(metadata, _categories(paths, format, names))
 
     def dress(
         self, table: pl.LazyFrame, original: pl.Schema
@@ -78,23 +80,66 @@ class Footer:
 
         fields = {f.name: f for f in pl.DataFrame(schema=table.collect_schema()).to_arrow().schema}
         if stored := self.metadata.get(ARROW_SCHEMA):
-            for old in pa.ipc.read_schema(pa.py_buffer(base64.b64decode(stored))):
+            for old in _stored_schema(stored):
                 same_storage = old.type in (pa.string(), pa.binary()) or old.name in self.categories
                 if old.name in unchanged and same_storage:
                     fields[old.name] = old
         return base64.b64encode(pa.schema(fields.values(), metadata).serialize()).decode()
 
 
-def _categories(paths: Sequence[Path], names: list[str]) -> dict[str, list[str]]:
+def _metadata(path: Path, format: Columnar) -> dict[str, str]:
+    """An Arrow file's is given as Parquet would store it. Polars cannot read it."""
+    if format == "parquet":
+        with path.open("rb") as file:
+            return pl.read_parquet_metadata(file)
+    first = next(_batches(path, format, []), None) if find_spec("pyarrow") else None
+    if first is None or not first.schema.metadata:
+        return {}
+    pairs = first.schema.metadata.items()
+    metadata = {key.decode(errors="replace"): text.decode(errors="replace") for key, text in pairs}
+    return metadata | {ARROW_SCHEMA: base64.b64encode(first.schema.serialize()).decode()}
+
+
+def _batches(path: Path, format: Columnar, names: list[str]) -> Iterator[Any]:
+    """Record batches with at least these columns."""
+    import pyarrow as pa
     import pyarrow.parquet as pq
 
+    with pa.OSFile(str(path)) as file:
+        if format == "parquet":
+            yield from pq.ParquetFile(file).iter_batches(ROWS_AT_ONCE, columns=names)
+        elif format == "arrow":
+            reader = pa.ipc.open_file(file)
+            yield from map(reader.get_batch, range(reader.num_record_batches))
+        else:
+            yield from pa.ipc.open_stream(file)
+
+
+def restate_schema(path: Path, metadata: dict[str, str]) -> None:
+    """Write an Arrow file again under the schema in the metadata, which Polars cannot do."""
+    import pyarrow as pa
+
+    plain = path.replace(path.with_name(f"{path.name}.plain"))
+    schema = _stored_schema(metadata[ARROW_SCHEMA])
+    with pa.ipc.new_file(str(path), schema) as file:
+        for batch in _batches(plain, "arrow", []):
+            file.write_batch(batch.cast(schema))
+    plain.unlink()
+
+
+def _stored_schema(text: str) -> Any:
+    import pyarrow as pa
+
+    return pa.ipc.read_schema(pa.py_buffer(base64.b64decode(text)))
+
+
+def _categories(paths: Sequence[Path], format: Columnar, names: list[str]) -> dict[str, list[str]]:
     found: dict[str, dict[str, None]] = {name: {} for name in names}
     for path in paths:
-        with pq.ParquetFile(path) as file:
-            for batch in file.iter_batches(ROWS_AT_ONCE, columns=names):
-                for name, words in found.items():
-                    dictionary = batch[name].dictionary_encode().dictionary
-                    words.update(dict.fromkeys(dictionary.drop_null().to_pylist()))
+        for batch in _batches(path, format, names):
+            for name, words in found.items():
+                dictionary = batch[name].dictionary_encode().dictionary
+                words.update(dict.fromkeys(dictionary.drop_null().to_pylist()))
     return {name: list(words) for name, words in found.items() if words}
 
 

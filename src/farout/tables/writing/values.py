@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ import polars as pl
 from farout.arrays import Ints
 from farout.tables.source import unnamed
 from farout.tables.writing.composed import SEPARATORS, as_text, sink
-from farout.tables.writing.footer import Footer
+from farout.tables.writing.footer import Footer, restate_schema
 from farout.tables.writing.formats import TEXT_FORMATS
 from farout.tables.writing.packing import pack_frame, pack_ints
 from farout.tables.writing.text_file import concatenate
@@ -65,9 +66,11 @@ class ValuesWriter:
 
     def sink(self, table: pl.LazyFrame, file: Path) -> None:
         metadata = None
-        if self.format == "parquet":
+        if self.format in ("parquet", "arrow"):
             table, metadata = self.footer.dress(table, self.schema)
         sink(table, file, self.format, gzipped=self.gzipped, metadata=metadata)
+        if self.format == "arrow" and metadata and find_spec("pyarrow"):
+            restate_schema(file, metadata)
 
 
 def from_text(text: bytes, format: str, schema: pl.Schema, width: int) -> dict[str, pl.Series]:

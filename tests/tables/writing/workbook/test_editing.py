@@ -16,8 +16,8 @@ from openpyxl.worksheet.table import Table
 from farout.errors import InputError
 from farout.tables.writing.unsafe import UnsafeEditError
 from farout.tables.writing.workbook.editing import SheetChanges, edit_workbook
-from farout.tables.writing.workbook.package import Package
 from farout.tables.writing.workbook.references import Removal
+from farout.tables.xlsx.package import Package
 
 SHEET = "xl/worksheets/sheet1.xml"
 

@@ -5,9 +5,9 @@ from xml.etree.ElementTree import Element
 
 from farout.tables.writing.unsafe import UnsafeEditError
 from farout.tables.writing.workbook.grid import cells_of, formula_of, letters, row_number
-from farout.tables.writing.workbook.markup import local, named, rewrite_sheet
-from farout.tables.writing.workbook.package import Package
 from farout.tables.writing.workbook.references import Removal, rows_of
+from farout.tables.xlsx.markup import local, named, rewrite_sheet
+from farout.tables.xlsx.package import Package
 
 FORMULA_TAGS = (
     "f",

@@ -16,9 +16,9 @@ from farout.tables.writing.workbook.grid import (
     letters,
     row_number,
 )
-from farout.tables.writing.workbook.markup import local, named, prefix, rewrite_sheet
-from farout.tables.writing.workbook.package import WORKBOOK, Package
 from farout.tables.writing.workbook.references import Removal, rows_of
+from farout.tables.xlsx.markup import local, named, prefix, rewrite_sheet
+from farout.tables.xlsx.package import WORKBOOK, Package
 
 FORMULA = re.compile(rb"<(\w+:)?(f|formula\d?)[\s>/]")
 LINK = re.compile(rb"\slocation=")

@@ -3,7 +3,7 @@
 from functools import cache
 from xml.etree.ElementTree import Element
 
-from farout.tables.writing.workbook.markup import prefix
+from farout.tables.xlsx.markup import prefix
 
 
 @cache

@@ -18,8 +18,8 @@ from farout.tables.writing.plain import for_cells
 from farout.tables.writing.unsafe import UnsafeEditError
 from farout.tables.writing.workbook.cells import contents
 from farout.tables.writing.workbook.editing import SheetChanges, edit_workbook
-from farout.tables.writing.workbook.package import Package, copy_package
 from farout.tables.writing.writer import STALE_TOTALS, Patched, Record
+from farout.tables.xlsx.package import Package, copy_package
 
 STALE_FORMULAS = (
     "The workbook's formulas keep the results stored before the change, which may now be stale. "

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import IO
 from xml.etree.ElementTree import Element
 
-from farout.tables.writing.workbook.markup import local, named, parse, serialise
+from farout.tables.xlsx.markup import local, named, parse, serialise
 
 WORKBOOK = "xl/workbook.xml"
 
