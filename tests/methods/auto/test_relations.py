@@ -139,3 +139,12 @@ def test_a_table_wider_than_it_is_long_gives_up_its_one_error():
     table = rng.normal(size=(80, 3)) @ rng.normal(size=(3, 150)) + rng.normal(size=(80, 150))
     table[3, 77] = 90
     assert cells(farout.scan(table)) == [(3, "77")]
+
+
+def test_a_level_too_rare_for_the_sample_is_not_judged_as_another():
+    rng = np.random.default_rng(13)
+    kind = rng.integers(0, 3, 40_000)
+    value = 100.0 * kind + rng.normal(0, 5, 40_000)
+    kind[:4], value[:4] = 3, [98, 203, 2, 199]
+    table = pl.DataFrame({"kind": np.array(["a", "b", "c", "d"])[kind], "value": value})
+    assert not farout.scan(table).flagged.any()

@@ -29,6 +29,9 @@ def fit_cells(layout: Layout, columns: Floats, profiles: Mapping[int, Profile]) 
         gross |= (columns[at] < 0) & profile.positive
         columns[at, gross & ~usual_for_a_level(gross, categories)] = np.nan
     terms, values = _standard_terms(_terms(layout, columns, profiles), columns)
+    for term, each in zip(terms, values, strict=True):
+        if term.unknown:
+            columns[term.column, np.isnan(each)] = np.nan
     sample = Predictors(layout.names, columns, profiles, terms, values, categories)
     found = {at: tuple(relations(sample, at)) if terms else () for at in profiles}
     used = np.unique([at for each in found.values() for r in each for at in r.terms])
@@ -58,7 +61,7 @@ def _terms(layout: Layout, columns: Floats, profiles: Mapping[int, Profile]) -> 
         if at in profiles:
             terms += measure_terms(at, ordered, profiles[at])
         elif column.role in ("flag", "category"):
-            terms += level_terms(at, ordered, coded=bool(column.levels))
+            terms += level_terms(at, ordered, len(column.levels))
         elif column.role != "measure":
             terms += time_terms(at, ordered)
     return terms

@@ -25,7 +25,7 @@ SAMPLE_ROWS, SAMPLE_CELLS, LEAST_SAMPLE = 4096, 1_000_000, 1000
 # The number of wrong cells presumed in a table that shows none. More flags more in clean tables.
 PRESUMED_ERRORS = 0.5
 # The wrong cells presumed for each plain slip. More finds subtler slips, and more rare values.
-ERRORS_PER_SLIP = 0.7
+ERRORS_PER_SLIP = 1.2
 # When more than this share of the rows have slips they blur the relations, which are refitted.
 REFIT_SHARE = 0.004
 # Isolation is weaker evidence than a wrong cell, so it must be this much more surprising.
@@ -57,11 +57,11 @@ class Auto(Method):
 
         cells = fit_cells(layout, columns, profiles)
         faults = diagnose(cells, columns, Bar(threshold), most=1)
-        slips = faults.take(faults.diagnosis != UNKNOWN)
+        slips = np.unique(faults.row[faults.diagnosis != UNKNOWN])
         # One slip says little of how common they are.
-        share = max(len(np.unique(slips.row)) - 1, 0) / max(columns.shape[1], 1)
+        share = max(len(slips) - 1, 0) / max(columns.shape[1], 1)
         if share > REFIT_SHARE:
-            columns[cells.positions[slips.measure], slips.row] = np.nan
+            columns[cells.positions[faults.measure], faults.row] = np.nan
             cells = fit_cells(layout, columns, profiles)
 
         bounds = [each.bounds(threshold + SURPRISE_MARGIN) for each in profiles.values()]

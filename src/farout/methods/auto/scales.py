@@ -10,7 +10,7 @@ RAW, ROOT, LOG = 1.0, 0.5, 0.0
 # Values are capped at this many units, so that their squares and products stay finite.
 HUGE = 1e60
 # Larger values are read as this one, and no unit is less than its inverse.
-LARGEST = 1e240
+LARGEST = 1e220
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import numpy as np
 from farout.arrays import Floats
 
 # The share of values presumed wrong. More resists masking, and trusts real extremes less.
-CONTAMINATION = 0.004
+CONTAMINATION = 0.002
 
 # The narrowest tail, in standard deviations, so that a step past a sharp edge is no outlier.
 LEAST_WIDTH = 0.15
@@ -21,7 +21,7 @@ _REACHES = np.array([0.5, 1, 1.5, 2, 3, 4, 5, 6.5, 8, 10, 13, 17, 23, 32, 50, 10
 
 def tail_size(count: int) -> int:
     """How many of `count` values make a tail."""
-    return max(1, min((count - 1) // 2, int(1.3 * count**0.65)))
+    return max(1, min((count - 1) // 2, round(count**0.65)))
 
 
 def _hazards(reach: Floats) -> tuple[Floats, Floats]:

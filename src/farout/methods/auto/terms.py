@@ -8,6 +8,7 @@ import numpy as np
 from farout.arrays import Floats
 from farout.methods.auto.profile import Profile
 from farout.methods.auto.scales import RAW, Scale
+from farout.tables.batch import UNSEEN
 
 # A category with more levels than this gets an effect for each level instead of terms.
 FEW_LEVELS = 12
@@ -21,16 +22,16 @@ class Term:
     scale: Scale | None = None
     level: float = np.nan
     bend: float = -np.inf
-    coded: bool = False
-    """Whether the column holds a category's codes, so that an unseen one counts as missing."""
+    unknown: tuple[float, ...] = ()
+    """The codes of the levels that were too rare to learn, which count as missing."""
     centre: float = 0.0
     spread: float = 1.0
 
     def of(self, values: Floats) -> Floats:
         """The term in standard units; NaN where the column is missing."""
         if self.scale is None:
-            known = values >= 0 if self.coded else values == values
-            plain = np.where(known, values == self.level, np.nan)
+            missing = np.isnan(values) | np.isin(values, self.unknown)
+            plain = np.where(missing, np.nan, values == self.level)
         else:
             plain = self.scale.forward(np.maximum(values, self.bend) if self.bent else values)
         return (plain - self.centre) / self.spread
@@ -62,12 +63,14 @@ def time_terms(column: int, ordered: Floats) -> list[Term]:
     return [Term(column, scale), *_bends(column, ordered, scale)]
 
 
-def level_terms(column: int, ordered: Floats, coded: bool) -> list[Term]:
-    levels = np.unique(ordered)
+def level_terms(column: int, ordered: Floats, codes: int) -> list[Term]:
+    """For a category with this many codes, or with none for a flag of two numbers."""
+    levels, counts = np.unique(ordered, return_counts=True)
     if len(levels) > FEW_LEVELS:
         return []
-    levels = levels[1:] if len(levels) == 2 else levels
-    return [Term(column, level=level, coded=coded) for level in levels.tolist()]
+    levels = levels[counts > 1].tolist()
+    unknown = (UNSEEN, *(float(at) for at in range(codes) if at not in levels)) if codes else ()
+    return [Term(column, level=level, unknown=unknown) for level in levels[len(levels) == 2 :]]
 
 
 def _bends(column: int, ordered: Floats, scale: Scale) -> list[Term]:
