@@ -55,6 +55,10 @@ def test_short_files_decode_as_excel_saves_them(read, word, encoding, mark, gzip
     assert file.gzipped == gzipped
 
 
+def test_a_null_byte_in_a_cell_does_not_hide_the_table(read):
+    assert read("name,x\nthe first,1\nb\0,2\n").columns["x"] == [1, 2]
+
+
 def test_another_encoding_can_be_named(read):
     data = "город,n\nОмск,1\n".encode("cp1251")  # noqa: RUF001
     assert read(data, encoding="cp1251").columns == {"город": ["Омск"], "n": [1]}

@@ -28,6 +28,7 @@ STYLES = [
     (["12 m2", "7 m2"], [12, 7]),
     (["1e-7", "2.5", "inf"], [1e-7, 2.5, math.inf]),
     (["₹12,34,567", "₹1,23,45,678", "₹100"], [1234567, 12345678, 100]),
+    (["+1,200E+03", "-9,877E-05", "n/a", "+0,000E+00"], [1200, -9.877e-5, None, 0]),
     (["1.5", "n/a", "2.25"], [1.5, None, 2.25]),
 ]
 
@@ -61,7 +62,9 @@ def test_a_dash_for_zeros_is_no_minus(read, cells, values):
 
 
 def test_a_mark_before_an_exponent_is_a_decimal_one(read):
-    assert read(column(["1,301E-06", "9,877E+02"])).columns["x"] == [1.301e-6, 987.7]
+    table = read(column(["1,300E-06", "9,877E+02"]))
+    assert table.columns["x"] == [1.3e-6, 987.7]
+    assert not table.source.places
 
 
 def test_failed_formulas_are_reported_and_leave_a_column_numeric(read):

@@ -137,16 +137,20 @@ def encoding_of(sample: bytes, asked: str | None, name: str) -> tuple[str, bytes
         "encoding",
         None,
     )
-    if found is None or (asked is None and found != "utf_16" and b"\0" in sample[:4096]):
-        raise InputError(
-            f"{name} is not Parquet, Arrow, xlsx, or text in UTF-8, Windows-1252 or UTF-16 with a "
-            "byte-order mark. If it is other text, give its --encoding, such as cp1250."
-        )
+    if found is None:
+        raise unknown_format(name)
     codec = codecs.lookup(found).name.removesuffix("-sig")
     for ordered, mark in MARKS.items():
         if ordered.startswith(codec) and sample.startswith(mark):
             return ordered, mark
     return (f"{codec}-le" if codec in ("utf-16", "utf-32") else codec), b""
+
+
+def unknown_format(name: str) -> InputError:
+    return InputError(
+        f"{name} is not Parquet, Arrow, xlsx, or text in UTF-8, Windows-1252 or UTF-16 with a "
+        "byte-order mark. If it is other text, give its --encoding, such as cp1250."
+    )
 
 
 def whole_characters(start: bytes) -> bytes:

@@ -10,7 +10,14 @@ from typing import Literal, TypeVar
 
 from farout.errors import InputError, OptionError
 from farout.tables.reading.columnar import Columnar, open_columnar
-from farout.tables.reading.content import Content, Stored, explained, open_content, piped
+from farout.tables.reading.content import (
+    Content,
+    Stored,
+    explained,
+    open_content,
+    piped,
+    unknown_format,
+)
 from farout.tables.reading.delimited import open_delimited
 from farout.tables.reading.jsonlines import open_json_lines
 from farout.tables.reading.options import Reading
@@ -103,6 +110,8 @@ def format_by_signature(start: bytes) -> Format | None:
 
 
 def text_format(start: bytes, name: str) -> str:
+    if b"\0" in start[:16]:
+        raise unknown_format(name)
     if re.match(rb"\s*(?:\[\s*[{\[]|\{[ \t\r]*\n)", start):
         raise InputError(f"{name} is one JSON document. Save it with one object on each line.")
     if re.match(rb"(?i)\s*<(?:html|table|!doctype|\?xml)\b", start):

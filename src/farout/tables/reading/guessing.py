@@ -154,7 +154,8 @@ def _number_kind(column: _Evidence, decimal: str | None) -> Kind:
     if not any(re.search(_MARKED, each) for each in digits):
         return replace(kind, doubt=_MARKED)
     padded = re.compile(rf"[{decimal}][0-9]+0(?![0-9])")
-    return replace(kind, rounded=style.places >= 2 and any(map(padded.search, column.cells)))
+    fixed = style.places >= 2 and not style.exponent
+    return replace(kind, rounded=fixed and any(map(padded.search, column.cells)))
 
 
 def _other_kind(column: _Evidence) -> Kind:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
+import numpy as np
 import polars as pl
 
 from farout.tables.reading.spelling import (
@@ -37,6 +38,8 @@ class NumberStyle:
     missing: str = ""
     lakhs: bool = False
     """Whether digits above the thousands go in pairs, as in India."""
+    exponent: str = ""
+    """Such as E+04, if every cell has one. `places` is then of the digits before it."""
 
     @property
     def bare(self) -> bool:
@@ -104,11 +107,20 @@ class NumberStyle:
             .then(shortest.str.replace(".", self.decimal, literal=True))
             .otherwise((whole + self.decimal + fraction).str.strip_suffix(self.decimal))
         )
+        if self.exponent:
+            digits = pl.lit(pl.Series(list(map(self._scientific, values)), dtype=pl.String))
         negative, positive = (
             pl.lit(before) + digits + after for before, after in (self.negative, self.positive)
         )
         spelled = pl.when(value < 0).then(negative).otherwise(positive).fill_null(self.missing)
         return values.alias("").to_frame().select(spelled).to_series().alias(values.name)
+
+    def _scientific(self, value: float | None) -> str | None:
+        if value is None or np.isnan(value):
+            return None
+        width = len(self.exponent.lstrip("eE+-"))
+        text = np.format_float_scientific(abs(value), min_digits=self.places, exp_digits=width)
+        return text.replace(".e", "e").replace(".", self.decimal).replace("e", self.exponent[0])
 
 
 def commonest(counted: Iterable[tuple[T, int]], default: T) -> T:
@@ -135,11 +147,16 @@ def style_of(spellings: Spellings, decimal: str, unit: str, missing: str) -> Num
         negative = ("-" + before.replace("+", ""), after)
     wholes = [(each.digits.partition(decimal)[0], count) for each, count in fitting]
     groups = ((re.sub("[-+0-9eE]", "", whole)[:1], n) for whole, n in wholes if len(whole) > 3)
+    halves = [re.split("(?=[eE])", each.digits) for each, _ in fitting]
+    scientific = halves and all(re.search("[eE][-+]", each.digits) for each, _ in fitting)
+    exponent = halves[0][1] if scientific else ""
     places = {
-        0 if "e" in each.digits.lower() else len(each.digits.partition(decimal)[2])
-        for each, _ in fitting
+        0 if power and not exponent else len(digits.partition(decimal)[2])
+        for digits, *power in halves
     }
     fixed = places.pop() if len(places) == 1 else 0
     group = commonest(groups, "")
     lakhs = any(re.search(",[0-9]{2},", whole) for whole, _ in wholes)
-    return NumberStyle(decimal, group, fixed, unit, (before, after), negative, missing, lakhs)
+    return NumberStyle(
+        decimal, group, fixed, unit, (before, after), negative, missing, lakhs, exponent
+    )
