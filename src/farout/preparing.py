@@ -67,7 +67,9 @@ def prepare(
                 f'The {method.name} method cannot judge "{name}": it holds no numbers.'
             )
     if not layout.having("measure") and not (layout.having("flag") and "flag" in method.uses):
-        found = listed([f'"{column.name}" ({column.role})' for column in on_offer]) or "no columns"
+        if not len(on_offer):
+            raise ColumnError(f"No column of {called} is left to judge: see ignore and by.")
+        found = listed([f'"{column.name}" ({column.role})' for column in on_offer])
         raise InputError(
             f"The {method.name} method has no measure to judge in {called}, only {found}. "
             "To have a column of numbers judged, name it in columns (--columns)."

@@ -113,6 +113,8 @@ def test_control_characters_never_reach_the_terminal(run):
         ("scan -", "standard input"),
         ("clean parcels.csv -o out.csv", "name a treatment"),
         ("clean parcels.csv --treat clip", "-o OUT"),
+        ("clean parcels.csv -o o.csv --treat clip --findings o.csv.changes.jsonl", "named twice"),
+        ("scan parcels.csv --columns weight_kg --ignore weight_kg", "is left to judge"),
         ("clean parcels.csv -o ./parcels.csv --treat clip", "is an input"),
     ],
 )

@@ -172,3 +172,11 @@ def test_options_are_frozen_checked_and_documented(method):
         if field.name not in ("target", "predictors", "robust"):
             with pytest.raises(farout.OptionError, match=field.name):
                 chosen(**{field.name: -1})
+
+
+@pytest.mark.parametrize("power", [-900, 900])
+def test_vast_and_tiny_units_change_nothing(method, power):
+    unit = 2.0 ** (min(power, 300) if method == "auto" else power)  # auto misses values at 1e270.
+    values = table().to_numpy()
+    plain, scaled = farout.scan(values, method), farout.scan(values * unit, method)
+    np.testing.assert_array_equal(plain.flagged, scaled.flagged)

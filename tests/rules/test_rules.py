@@ -82,3 +82,28 @@ def test_a_mistake_is_reported_by_key(tmp_path, text, message):
     (tmp_path / "rules.toml").write_text(text)
     with pytest.raises(farout.FormatError, match=message):
         farout.scan(TABLE, "iqr", rules=tmp_path / "rules.toml")
+
+
+@pytest.mark.parametrize("method", ["iqr", "regression"])
+def test_bounds_on_a_category_apply_to_its_numbers(method):
+    months = np.arange(120) % 12 + 1
+    noise = np.random.default_rng(0).normal(size=120)
+    table = pl.DataFrame({"month": months, "sales": 3 * months + noise})
+    assert found({"month": {"min": 1, "max": 11}}, method, table) == {("month", 12, "impossible")}
+
+
+def test_a_single_precision_value_on_a_bound_is_inside():
+    table = pl.DataFrame({"x": [0.1, 0.2, 0.3, 0.15, 99.9]}, {"x": pl.Float32})
+    (finding,) = found({"x": {"min": 0.1, "max": 0.3, "missing": [99.9]}}, table=table)
+    assert finding[2] == "missing-code"
+
+
+@pytest.mark.parametrize("option", ["rules", "decisions"])
+def test_rules_and_decisions_of_the_wrong_kind_are_typed_errors(option):
+    with pytest.raises(farout.OptionError):
+        farout.scan(TABLE, "iqr", **{option: [1]})
+
+
+def test_a_ruled_out_value_is_expected_at_the_median():
+    rules = {"columns": {"value": {"missing": [-999]}}}
+    assert farout.scan([1, 2, 4, -999], "iqr", rules=rules).clean("expected").data == [1, 2, 4, 2]

@@ -1,5 +1,7 @@
+from datetime import timedelta
 from decimal import Decimal
 
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -127,8 +129,87 @@ def test_plain_python_comes_back_as_it_came():
         ([1, 2, "x"], "mixes numbers with text"),
         (["a", "b", "c"], "no measure"),
         (7, "Cannot read"),
+        (pd.DataFrame({"x": VALUES}).groupby("x"), "Cannot read"),
+        (np.array(VALUES, "datetime64[D]"), "real numbers"),
     ],
 )
 def test_bad_tables_get_a_typed_error(table, message):
     with pytest.raises(farout.InputError, match=message):
         farout.scan(table, "iqr")
+
+
+@pytest.mark.parametrize("kind", [list, np.array, pd.Series, pd.DataFrame, pl.Series])
+def test_an_edit_after_the_scan_does_not_reach_the_result(kind):
+    table = kind(VALUES)
+    result = farout.scan(table, "iqr")
+    table[0] = -500
+    assert np.ravel(result.clean("clip").data).tolist() == CLIPPED
+
+
+def test_a_blank_in_a_column_of_objects_leaves_its_words():
+    column = pd.Series([*VALUES, "n/a"], dtype=object)
+    assert cleaned(column, "blank").tolist() == [*VALUES[:9], None, "n/a"]
+
+
+def test_decimals_in_pandas_stay_decimals():
+    column = pd.Series([Decimal(value) / 10 for value in VALUES])
+    assert cleaned(column).sum() == Decimal("6.05")
+
+
+@pytest.mark.parametrize("dtype", [pd.SparseDtype(float, 1.0), np.longdouble, np.float16])
+def test_pandas_keeps_rarer_kinds_of_float(dtype):
+    expected = pd.Series([*VALUES[:9], 15.5]).astype(dtype)
+    pd.testing.assert_series_equal(cleaned(pd.Series(VALUES).astype(dtype)), expected)
+
+
+@pytest.mark.parametrize("cell", [b"\xff", "\ud800"], ids=["bytes", "surrogate"])
+def test_cells_that_are_no_text_do_not_stop_the_rest(cell):
+    table = pd.DataFrame({"x": VALUES, "odd": pd.Series([cell] * 10, dtype=object)})
+    assert cleaned(table).to_dict("list") == {"x": CLIPPED, "odd": [cell] * 10}
+
+
+def test_marks_fit_under_column_labels_of_two_levels():
+    table = pd.DataFrame({("a", "x"): VALUES})
+    assert cleaned(table, "flag")["outlier", ""].tolist() == [False] * 9 + [True]
+
+
+def test_a_list_may_hold_pandas_blanks_and_vast_integers():
+    assert cleaned([pd.NA, *VALUES])[1:] == CLIPPED
+    assert cleaned([*VALUES[:9], 10**40])[-1] == 15.5
+
+
+def test_a_column_may_be_named_by_a_numpy_integer():
+    result = farout.scan(np.column_stack([VALUES, VALUES]), "iqr", columns=np.int64(1))
+    assert result.findings["column"].to_list() == ["1"]
+
+
+def test_durations_make_groups_and_lists_do_not():
+    table = pl.DataFrame({"x": VALUES, "span": [timedelta(days=1)] * 10, "tags": [[1]] * 10})
+    assert farout.scan(table, "iqr", by="span").limits["group"].to_list() == ["1d"]
+    with pytest.raises(farout.ColumnError, match="Cannot group"):
+        farout.scan(table, "iqr", by="tags")
+
+
+def test_groups_that_read_alike_are_treated_apart():
+    values = [*VALUES, *(100 + value for value in VALUES)]
+    table = pl.DataFrame({"x": values, "g": ["(missing)"] * 10 + [None] * 10})
+    changes = farout.scan(table, "iqr", by="g").clean("median").changes
+    assert changes.select("row", "new").rows() == [(9, 5), (19, 105)]
+
+
+@pytest.mark.parametrize(("name", "written"), [("key", "key"), (None, "index"), ("x", "x_2")])
+def test_an_index_of_keys_is_written_to_a_file(tmp_path, name, written):
+    table = pd.DataFrame({"x": VALUES}, pd.Index(list("abcdefghij"), name=name))
+    farout.scan(table, "iqr").clean("clip").write(tmp_path / "out.csv")
+    back = pl.read_csv(tmp_path / "out.csv").to_dict(as_series=False)
+    assert back == {written: list("abcdefghij"), "x": CLIPPED}
+
+
+def test_a_dask_series_keeps_its_kind_divisions_and_index(tmp_path):
+    index = pd.Index(range(10, 20), name="key")
+    series = dd.from_pandas(pd.Series(VALUES, index, name="x"), npartitions=3)
+    clipped = farout.scan(series, "iqr").clean("clip")
+    assert clipped.data.divisions == series.divisions
+    pd.testing.assert_series_equal(clipped.data.compute(), pd.Series(CLIPPED, index, name="x"))
+    clipped.write(tmp_path / "out.csv")
+    assert pl.read_csv(tmp_path / "out.csv").rows() == list(zip(index, CLIPPED, strict=True))

@@ -111,3 +111,9 @@ def test_a_damaged_file_is_refused_by_line(tmp_path, content, message):
     (tmp_path / "d").write_text(content)
     with pytest.raises(farout.FormatError, match=message):
         farout.Decisions(tmp_path / "d")
+
+
+def test_a_cell_of_text_cannot_be_set():
+    result = farout.scan({"x": [1, 2, 4], "name": ["a", "b", "c"]}, "iqr")
+    with pytest.raises(farout.ColumnError, match="does not hold numbers"):
+        farout.Decisions().decide(result, 0, "name", "set", 3)

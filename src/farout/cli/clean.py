@@ -1,6 +1,7 @@
 """`farout clean`."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import click
@@ -11,6 +12,7 @@ from farout.cli.scan import scanned
 from farout.cli.treating import deliver, outcome_lines, refuse_bad_out, require_out, writing_options
 from farout.report.terminal import listed_findings
 from farout.rules.rule import TREATMENTS, Treatment
+from farout.tables.writing.log import log_beside
 from farout.text import counted, printable
 from farout.treatment.cleaning import GRADES, Cleaned, require_treatment
 
@@ -37,7 +39,7 @@ def command(
     """
     require_treatment(treat, grade, bool(options["decisions"] or options["rules"]))
     require_out(out, dry_run)
-    outputs = Outputs.taken_from(options, out)
+    outputs = Outputs.taken_from(options, out, out and str(log_beside(Path(out))))
     result = scanned(**options)
     refuse_bad_out(result.prepared.table.source, out, values_only)
     cleaned = result.clean(treat, grade=grade)

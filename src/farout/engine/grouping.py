@@ -8,6 +8,7 @@ import polars as pl
 from farout.arrays import Ints
 from farout.caching import cached_property
 from farout.tables.batch import as_labels
+from farout.tables.frames.native import distinct
 
 # Control characters, which cannot be mistaken for part of a value.
 BETWEEN, MISSING = "\x1f", "\x1e"
@@ -20,15 +21,17 @@ class Grouping:
     """Each group's values as one text. Its position is the group's number."""
 
     @classmethod
-    def of(cls, columns: Sequence[str], distinct: Iterable[pl.DataFrame]) -> "Grouping":
+    def of(cls, columns: Sequence[str], parts: Iterable[pl.DataFrame]) -> "Grouping":
         """From each part's distinct values of the columns."""
-        values = pl.concat(distinct).unique().sort(pl.nth(range(len(columns))), nulls_last=True)
+        values = pl.concat(parts).unique().sort(pl.nth(range(len(columns))), nulls_last=True)
         return cls(tuple(columns), tuple(_keys(values).unique(maintain_order=True)))
 
     @cached_property
     def labels(self) -> pl.Series:
         """What outputs call each group. Rows without a value form the group "(missing)"."""
-        return self._keys.str.replace_many([BETWEEN, MISSING], [", ", "(missing)"])
+        labels = self._keys.str.replace_many([BETWEEN, MISSING], [", ", "(missing)"])
+        # Findings know their group by its label, so no two may share one.
+        return pl.Series("group", distinct(labels)) if labels.is_duplicated().any() else labels
 
     @cached_property
     def _keys(self) -> pl.Series:
@@ -37,10 +40,10 @@ class Grouping:
     def codes(self, frame: pl.DataFrame) -> Ints:
         """Each row's group, or -1."""
         values = pl.DataFrame({str(at): frame.get_column(c) for at, c in enumerate(self.columns)})
-        distinct = values.unique()
+        unique = values.unique()
         numbers = pl.int_range(len(self.keys), eager=True)
-        known = distinct.with_columns(
-            code=_keys(distinct).replace_strict(self._keys, numbers, default=-1)
+        known = unique.with_columns(
+            code=_keys(unique).replace_strict(self._keys, numbers, default=-1)
         )
         coded = values.join(known, values.columns, "left", nulls_equal=True, maintain_order="left")
         return coded.get_column("code").to_numpy()

@@ -1,6 +1,6 @@
 """Arithmetic for each group of rows at once. An ungrouped table is one group, at no extra cost."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -88,10 +88,11 @@ class Groups:
     def sorted(self, values: Floats) -> Iterator[tuple[Ints, Floats, Ints]]:
         """Some groups at a time: their numbers, a row of ascending values for each, and how many
         of these are finite. What is not finite comes last, as infinity."""
+        stacks: Sequence[tuple[Ints, Floats, Bools | np.bool_]]
         if self.codes is None:
             stacks = [(np.zeros(1, np.int64), values[None].copy(), np.False_)][: len(values)]
         else:
-            stacks = [(groups, values[rows], pad) for groups, rows, pad in self._stacks]  # type: ignore[misc]
+            stacks = [(groups, values[rows], pad) for groups, rows, pad in self._stacks]
         for groups, stack, padding in stacks:
             absent = ~np.isfinite(stack) | padding
             np.copyto(stack, np.inf, where=absent)

@@ -23,6 +23,12 @@ class Moments(NamedTuple):
     maximum: Floats
 
 
+def unit_for(largest: Floats) -> Floats:
+    """What to divide values of this size by before they are squared; nearly always 1."""
+    extreme = (largest > SAFE_TO_SQUARE) | ((largest > 0) & (largest < 1 / SAFE_TO_SQUARE))
+    return np.where(extreme, largest, 1.0)
+
+
 def moments_of(values: Floats, groups: Groups) -> Moments:
     if not (finite := np.isfinite(values)).all():
         kept = np.flatnonzero(finite)
@@ -30,17 +36,16 @@ def moments_of(values: Floats, groups: Groups) -> Moments:
     size = groups.sizes(len(values))
     minimum = groups.reduce(np.minimum, values, np.inf)
     maximum = groups.reduce(np.maximum, values, -np.inf)
-    largest = np.where(size > 0, np.maximum(-minimum, maximum), 0.0)
-    extreme = (largest > SAFE_TO_SQUARE) | ((largest > 0) & (largest < 1 / SAFE_TO_SQUARE))
-    unit = np.where(extreme, largest, 1.0)
-    if extreme.any():
+    unit = unit_for(np.where(size > 0, np.maximum(-minimum, maximum), 0.0))
+    if (unit != 1).any():
         values = values / groups.each(unit)
     mean = groups.sum(values) / np.maximum(size, 1)
     deviations = values - groups.each(mean)
     if groups.codes is not None:  # Sums by group are not pairwise, so they drift at an offset.
         mean += groups.sum(deviations) / np.maximum(size, 1)
         deviations = values - groups.each(mean)
-    norm = np.sqrt(groups.sum(np.square(deviations, out=deviations))) * unit
+    with np.errstate(over="ignore"):
+        norm = np.sqrt(groups.sum(np.square(deviations, out=deviations))) * unit
     level = minimum == maximum
     return Moments(
         size, np.where(level, minimum, mean * unit), np.where(level, 0.0, norm), minimum, maximum
@@ -51,6 +56,13 @@ def merged_moments(pieces: Sequence[Moments]) -> Moments:
     sizes, means, norms, minima, maxima = (np.array(each) for each in zip(*pieces, strict=True))
     size = sizes.sum(axis=0)
     anchor = np.take_along_axis(means, sizes.argmax(axis=0)[None], axis=0)[0]
-    mean = anchor + ((means - anchor) * (sizes / np.maximum(size, 1))).sum(axis=0)
-    norm = np.hypot.reduce(np.hypot(norms, (means - mean) * np.sqrt(sizes)), axis=0)
-    return Moments(size, mean, norm, minima.min(axis=0), maxima.max(axis=0))
+    mean = anchor + 2 * ((means / 2 - anchor / 2) * (sizes / np.maximum(size, 1))).sum(axis=0)
+    with np.errstate(over="ignore"):
+        norm = np.hypot.reduce(np.hypot(norms, (means - mean) * np.sqrt(sizes)), axis=0)
+    return Moments(
+        size,
+        mean,
+        np.minimum(norm, np.finfo(np.float64).max),
+        minima.min(axis=0),
+        maxima.max(axis=0),
+    )

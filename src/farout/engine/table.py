@@ -13,7 +13,7 @@ from farout.arrays import Ints
 from farout.caching import cached_property
 from farout.engine.data import Data, Loaded, Partition, seeded_picks
 from farout.engine.grouping import Grouping
-from farout.errors import InputError, OptionError
+from farout.errors import ColumnError, InputError, OptionError
 from farout.tables.batch import Batch, encode
 from farout.tables.frames import open_frame
 from farout.tables.frames.native import NativeSource
@@ -26,6 +26,8 @@ from farout.threads import Mapper, on_threads
 
 # Rows from which roles are inferred: enough to tell a category from free text.
 ROLE_SAMPLE = 10_000
+BY_LOOKING = Reading()
+"""No word on how to read a file."""
 
 
 def split_reading(options: dict[str, Any]) -> tuple[Reading, dict[str, Any]]:
@@ -41,7 +43,7 @@ class Table:
     mapper: Mapper = on_threads
 
     @classmethod
-    def open(cls, table: Any, reading: Reading = Reading(), client: Any = None) -> "Table":  # noqa: B008
+    def open(cls, table: Any, reading: Reading = BY_LOOKING, client: Any = None) -> "Table":
         """From a path or a table in memory. `client` is a Dask client or a scheduler's address."""
         if isinstance(table, Table):
             return table
@@ -55,7 +57,7 @@ class Table:
             from farout.tables.reading.files import open_path
 
             source = open_path(os.fspath(table), reading, mapper or on_threads)
-        elif reading != Reading():
+        elif reading != BY_LOOKING:
             raise OptionError("Options on how to read a file do not apply to a table in memory.")
         else:
             source = open_frame(table)
@@ -122,6 +124,9 @@ class Table:
         return replace(layout, columns=tuple(columns))
 
     def grouping(self, by: Sequence[str]) -> Grouping | None:
+        for name in by:
+            if (dtype := self.source.schema[name]).is_nested() or dtype in (pl.Binary, pl.Object):
+                raise ColumnError(f'Cannot group by "{name}": it holds {dtype} values.')
         work = partial(_distinct_rows, by)
         return Grouping.of(by, self.mapper(work, self.source.parts, "Grouping")) if by else None
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from farout.arrays import Array, Floats, Ints
+from farout.engine.moments import unit_for
 from farout.engine.summary import Summary
 from farout.methods.columns.fences import Limits
 from farout.methods.columns.method import ColumnMethod, note_on
@@ -112,7 +113,8 @@ class ESD(ColumnMethod):
     def working(self, values: Floats, limits: Mapping[str, float]) -> Iterator[tuple[str, str]]:
         size, zero = np.array([len(values)]), np.zeros(1)
         steps = np.minimum(self.steps(size), STEPS_SHOWN)
-        whole = Tails(size * 0, values[None], size, zero + limits["mean"], zero, zero)
+        centre = zero + limits["mean"]
+        whole = Tails(size * 0, values[None], size, centre, unit_for(abs(centre)), zero, zero)
         trail = _removals(whole, size, steps)
         for step in range(steps[0]):
             mean, std, low, high = (float(each[step, 0]) for each in trail[:4])
@@ -129,7 +131,8 @@ class ESD(ColumnMethod):
 
 def _removals(tails: Tails, size: Ints, steps: Ints) -> _Step:
     rows, place = np.arange(len(size)), np.arange(tails.values.shape[1])
-    deviations = np.where(place < tails.lengths[:, None], tails.values - tails.centre[:, None], 0)
+    deviations = (tails.values - tails.centre[:, None]) / tails.unit[:, None]
+    deviations = np.where(place < tails.lengths[:, None], deviations, 0)
     lower = place < tails.lengths[:, None] // 2
     # An outlier whose square would overflow is no less significant for being nearer.
     totals, squares = (
@@ -143,8 +146,11 @@ def _removals(tails: Tails, size: Ints, steps: Ints) -> _Step:
         spread = tails.squares + squares[rows, stop] - squares[rows, first] - left * shift**2
         lowest, highest = padded[rows, first + 1], padded[rows, stop]
         level = lowest == highest
-        mean = np.where(level, lowest, tails.centre + shift)
-        std = np.where(level, 0, np.sqrt(np.maximum(spread, 0) / np.maximum(left - 1, 1)))
+        mean = np.where(level, lowest, tails.centre + shift * tails.unit)
+        std = (
+            np.where(level, 0, np.sqrt(np.maximum(spread, 0) / np.maximum(left - 1, 1)))
+            * tails.unit
+        )
         trail.append((mean, std, lowest, highest, padded[rows, first], padded[rows, stop + 1]))
         upper, going = highest - mean >= mean - lowest, step < steps
         first, stop = first + (going & ~upper), stop - (going & upper)

@@ -23,6 +23,8 @@ SAMPLE_ROWS = 4096
 MAD_TO_SIGMA = 1.4826
 # Coordinates stop here, so that a sum of their squares is finite.
 LARGEST = 1e150
+# Spreads stop here, so that their small multiples are finite.
+WIDEST = 1e306
 # Without scaling, a column swamps the rest when its spread is this many times any other's.
 SWAMPING = 10.0
 # A reason names the fewest columns that hold this share of a row's oddness, up to MOST_NAMED.
@@ -83,12 +85,12 @@ class Space:
     @property
     def unit(self) -> float:
         """The widest column's spread in the space: `default_cut`'s unit."""
-        return float((self.spread / self.divisor).max()) or 1.0
+        return min(float((self.spread / self.divisor).max()), LARGEST) or 1.0
 
     @property
     def step(self) -> float:
         """The coarsest column's grid in the space: `default_cut`'s step."""
-        return float((self.grid / self.divisor).max())
+        return min(float((self.grid / self.divisor).max()), LARGEST)
 
     def place(self, matrix: Floats) -> Floats:
         """Rows centred and scaled, with every column kept and missing cells still NaN."""
@@ -186,8 +188,8 @@ def _measured(ordered: Floats) -> tuple[float, float, float, bool]:
     if not _varies(ordered):
         return centre, 0.0, 0.0, False
     with np.errstate(over="ignore"):
-        gaps = np.diff(ordered).clip(max=LARGEST)
-        apart = np.abs(ordered[_differs(ordered, centre)] - centre).clip(max=LARGEST)
+        gaps = np.diff(ordered).clip(max=WIDEST)
+        apart = np.abs(ordered[_differs(ordered, centre)] - centre).clip(max=WIDEST)
     gaps = gaps[_differs(ordered[1:], ordered[:-1]) | (gaps == gaps.max())]
     if len(gaps) == 1:
         return centre, gaps[0], gaps[0], False

@@ -161,7 +161,8 @@ def _role_lines(result: "Result") -> Iterator[str]:
     layout, used = result.prepared.roles, set(result.prepared.data.layout.names)
     for role in ROLES:
         names = [layout.names[at] for at in layout.having(role)]
+        heading: str = role
         if role == "measure":  # Those that were judged have box plots.
-            role, names = "measure, left out", [name for name in names if name not in used]  # type: ignore[assignment]
+            heading, names = "measure, left out", [name for name in names if name not in used]
         if names:
-            yield f" {role}: {listed([shortened(name) for name in names], MOST_NAMES)}"
+            yield f" {heading}: {listed([shortened(name) for name in names], MOST_NAMES)}"

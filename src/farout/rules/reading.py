@@ -8,6 +8,8 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import polars as pl
+
 from farout.engine.table import Table
 from farout.errors import FaroutError, FormatError, OptionError, hint
 from farout.methods.protocol import Method, require_choice
@@ -26,6 +28,8 @@ def rules_for(rules: RulesLike, table: Table) -> tuple[Rule, ...]:
     """The rules, checked against the table and with its own spelling of column names."""
     if rules is None:
         return ()
+    if not isinstance(rules, Mapping | str | os.PathLike):
+        raise OptionError(f"Rules are a TOML file or a dictionary, not {rules!r}.")
     called = "the rules" if isinstance(rules, Mapping) else Path(rules).name
     document = rules if isinstance(rules, Mapping) else _loaded(Path(rules))
     for key in document:
@@ -79,6 +83,8 @@ def _rule(column: str, entries: Mapping[str, Any], table: Table, called: str, at
             if chosen and key in options:
                 resolve(chosen.name, {key: value})
             read[key] = _READERS[key](value) if key in _READERS else value
+    if table.source.schema[column] == pl.Float32:  # Its 0.3 is a little more than the rule's.
+        read |= {key: _single(read[key]) for key in BOUND_KEYS if key in read}
     low, high = read.get("min", -math.inf), read.get("max", math.inf)
     with _at(called, f"{at}.max"):
         _range([low, high])
@@ -86,6 +92,12 @@ def _rule(column: str, entries: Mapping[str, Any], table: Table, called: str, at
     method = chosen(**{key: read[key] for key in options if key in read}) if chosen else None
     role = read.get("role", "measure" if method else None)
     return Rule(column, bounds, role, method, read.get("treat"))
+
+
+def _single(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return tuple(map(_single, value))
+    return pl.Series([value]).cast(pl.Float32).item()
 
 
 def _column_method(name: Any) -> type[Method]:

@@ -27,9 +27,7 @@ class Bounds:
     missing: tuple[float, ...] = ()
 
     def is_code(self, values: Floats) -> Bools:
-        # Whole codes are exact in any precision; 99.9 is not.
-        singles = [float(np.float32(code)) for code in self.missing if code % 1]
-        return np.isin(values, [*self.missing, *singles])
+        return np.isin(values, self.missing)
 
     def is_impossible(self, values: Floats) -> Bools:
         return (values < self.low) | (values > self.high) | _within(values, self.impossible)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -14,7 +15,7 @@ from farout.methods.grouped import fit_by_group
 from farout.methods.protocol import Fitted, Method, Verdict
 from farout.rules.rule import Bounds, Rule
 from farout.tables.batch import Batch
-from farout.tables.layout import Layout
+from farout.tables.layout import Column, Layout
 
 # What an expert has ruled out ranks above what a method suspects.
 RULE_SCORE = 1e9
@@ -22,9 +23,15 @@ RULE_SCORE = 1e9
 
 def select_with_rules(method: Method, rules: Sequence[Rule], layout: Layout) -> Layout:
     """The method's columns, then any others that rules judge."""
-    chosen = method.select(layout)
     ruled = {rule.column for rule in rules if rule.bounds != Bounds() or rule.method}
-    more = [replace(c, levels=()) for c in layout if c.name in ruled - set(chosen.names)]
+    # Bounds are on a category's own numbers, not on its codes, so it predicts as a number.
+    uncoded = (
+        Column(c.name, "identifier", running=True) if c.name in ruled and c.levels else c
+        for c in layout
+    )
+    layout = replace(layout, columns=tuple(uncoded))
+    chosen = method.select(layout)
+    more = [column for column in layout if column.name in ruled - set(chosen.names)]
     return replace(chosen, columns=(*chosen.columns, *more))
 
 
@@ -159,12 +166,12 @@ REASONS = (
 
 
 def _only(found: Found, kept: Bools) -> Found:
-    def part(value: object) -> object:
+    def part(value: Any) -> Any:
         if isinstance(value, Choice):
             return Choice(value.options, value.picks[kept])
         return value[kept] if isinstance(value, np.ndarray) and value.ndim else value
 
-    return replace(found, **{each.name: part(getattr(found, each.name)) for each in fields(found)})  # type: ignore[arg-type]
+    return replace(found, **{each.name: part(getattr(found, each.name)) for each in fields(found)})
 
 
 def _masked(bounds: Mapping[str, Bounds], batch: Batch) -> Batch:

@@ -162,6 +162,8 @@ def as_labels(series: pl.Series) -> pl.Series:
     series = unnamed(series)
     if series.dtype.is_float():
         return series.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    if series.dtype == pl.Duration:
+        return series.dt.to_string("polars")
     return series.cast(pl.String)
 
 

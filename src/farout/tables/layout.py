@@ -75,5 +75,5 @@ def match_names(asked: Names, names: Collection[str], table: str) -> list[str]:
     """The columns that a user means by one name or several, each once."""
     if asked is None:
         return []
-    each = [asked] if isinstance(asked, str | int) else asked
+    each = [asked] if isinstance(asked, str) or not isinstance(asked, Iterable) else asked
     return list(dict.fromkeys(match_name(name, names, table) for name in each))

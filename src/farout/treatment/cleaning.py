@@ -34,7 +34,12 @@ class Cleaned(Treated):
         table, by_column = prepared.table, {r.column: r.treat for r in prepared.rules if r.treat}
         require_treatment(treat, grade, bool(by_column) or matched is not None)
         plan = Plan(treat, by_column, grade == "far", what_columns_hold(table.source))
-        if centres := {treat, *by_column.values()} & {"median", "mean"}:
+        asked = {treat, *by_column.values()}
+        if (
+            "expected" in asked and prepared.rules
+        ):  # A rule's findings expect no value of their own.
+            asked.add("median")
+        if centres := asked & {"median", "mean"}:
             plan = replace(plan, centres=_centres(result, centres))
         decided = (matched or Matched()).actions
         widened = _widened(decided, plan.holds)

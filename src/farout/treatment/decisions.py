@@ -13,7 +13,7 @@ import numpy as np
 from farout.arrays import Floats
 from farout.caching import cached_property
 from farout.engine.table import Table
-from farout.errors import FaroutError, FormatError, OptionError, OutputError
+from farout.errors import ColumnError, FaroutError, FormatError, OptionError, OutputError
 from farout.methods.protocol import require_choice, require_count
 from farout.treatment.matching import Matched, identify, match
 
@@ -66,8 +66,8 @@ class Decision:
     def as_line(self) -> str:
         value = None if self.action != "set" else float(self.value or 0)
         optional = {"value": value, "note": self.note or None, "copy": self.copy or None}
-        entry = {"action": self.action, "column": self.column}
-        entry |= {name: each for name, each in optional.items() if each is not None}  # type: ignore[misc]
+        entry: dict[str, Any] = {"action": self.action, "column": self.column}
+        entry |= {name: each for name, each in optional.items() if each is not None}
         return json.dumps(entry | {"row": dict(self.row)}, ensure_ascii=False, default=str) + "\n"
 
 
@@ -87,6 +87,8 @@ class Decisions:
         """From a file that has to exist."""
         if isinstance(decisions, Decisions):
             return decisions
+        if not isinstance(decisions, str | os.PathLike):
+            raise OptionError("Give decisions as their file, or add them to a farout.Decisions().")
         if not Path(decisions).exists():
             raise FormatError(f"No decisions file {decisions}. `farout review` makes one.")
         return cls(decisions)
@@ -115,6 +117,8 @@ class Decisions:
         """Add a decision on the row at this position of a scanned table."""
         layout = result.prepared.roles
         name = None if column is None else layout.names[layout.find(column)]
+        if name and action in ("set", "blank") and not result.prepared.table.is_numeric(name):
+            raise ColumnError(f'Cannot {action} "{name}": it does not hold numbers.')
         ((cells, copy),) = identify(result.prepared.table, [row])
         self.add([decision := Decision(cells, name, action, value, note, copy)])
         return decision

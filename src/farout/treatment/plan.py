@@ -76,7 +76,7 @@ def _replacement() -> pl.Expr:
     value, low, high, treat = pl.col("value"), pl.col("low"), pl.col("high"), pl.col("treat")
     return (
         pl.when(treat == "correct").then("suggestion")
-        .when(treat == "expected").then("expected")
+        .when(treat == "expected").then(pl.coalesce("expected", "median"))
         .when(treat == "median").then("median")
         .when(treat == "mean").then("mean")
         .when((treat == "clip") & (value < low)).then(low)

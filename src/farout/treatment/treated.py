@@ -108,8 +108,11 @@ class Treated:
         """Write the treated table, and beside it the change log that `undo` needs."""
         from farout.tables.writing.treated import write_treated
 
+        source = self.table.source
+        if isinstance(source, NativeSource) and source.with_index:
+            source = source.with_index()
         return write_treated(
-            self.table.source,
+            source,
             self.patchers,
             Path(path),
             about=self.about,

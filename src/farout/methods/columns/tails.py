@@ -8,7 +8,7 @@ import numpy as np
 
 from farout.arrays import Floats, Ints
 from farout.engine.groups import Groups
-from farout.engine.moments import Moments, merged_moments, moments_of
+from farout.engine.moments import Moments, merged_moments, moments_of, unit_for
 from farout.engine.passes import column_pass
 from farout.engine.summary import Summary
 
@@ -22,6 +22,8 @@ class Tails(NamedTuple):
     """A row for each: its lowest values and its highest, ascending, then padding."""
     lengths: Ints
     centre: Floats
+    unit: Floats
+    """Deviations count in this, so that their squares neither overflow nor vanish."""
     total: Floats
     """The sum of the deviations from `centre` of the values that are not in the row."""
     squares: Floats
@@ -51,13 +53,14 @@ def tails_of(columns: Summary, depth: Callable[[Ints], Ints]) -> Iterator[Tails]
     length = np.minimum(2 * deepest(count), count)
     beyond = np.bincount(2 * cells + (outer > edges[cells, 1]), minlength=edges.size)
     copies = np.column_stack([length // 2, length - length // 2]) - beyond.reshape(-1, 2)
-    moved = np.nan_to_num(edges - centre[:, None])
+    unit = unit_for(np.abs(edges).max(axis=1))
+    moved = np.nan_to_num(edges / unit[:, None] - (centre / unit)[:, None])
     total = -(copies * moved).sum(axis=1)
-    squares = np.maximum(norm**2 - (copies * moved**2).sum(axis=1), 0)
+    squares = np.maximum((norm / unit) ** 2 - (copies * moved**2).sum(axis=1), 0)
     values = np.concatenate([outer, edges.repeat(copies.ravel())])
     cells = np.concatenate([cells, np.arange(len(count)).repeat(copies.sum(axis=1))])
     for members, stack, lengths in Groups(cells, len(count)).sorted(values):
-        yield Tails(members, stack, lengths, centre[members], total[members], squares[members])
+        yield Tails(members, stack, lengths, *(a[members] for a in (centre, unit, total, squares)))
 
 
 def _split(edges: Floats, column: int, values: Floats, groups: Groups) -> _Split:

@@ -16,11 +16,11 @@ def open_frame(table: Any) -> NativeSource:
         from farout.tables.frames.of_polars import open_polars
 
         return open_polars(table)
-    if "pandas" in libraries:
+    if "pandas" in libraries and hasattr(table, "to_numpy"):
         from farout.tables.frames.of_pandas import open_pandas
 
         return open_pandas(table)
-    if "pyarrow" in libraries:
+    if "pyarrow" in libraries and not hasattr(table, "as_py"):
         from farout.tables.frames.of_arrow import open_arrow
 
         return open_arrow(table)

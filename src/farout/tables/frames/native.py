@@ -19,6 +19,8 @@ class NativeSource(Source):
     """A copy of the caller's own table with each part's patch applied."""
     present: Callable[[pl.DataFrame], Any] = lambda frame: frame
     """Findings and other tables that farout makes, as the kind of frame the caller works in."""
+    with_index: Callable[[], Source] | None = None
+    """If the index says more than a row's number: the table with it as columns, for a file."""
     bare: bool = False
     """Just numbers, with no names to go by: every column counts."""
 

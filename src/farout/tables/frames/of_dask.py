@@ -11,7 +11,7 @@ import polars as pl
 
 from farout.arrays import Ints
 from farout.errors import InputError
-from farout.tables.frames.native import NativeSource
+from farout.tables.frames.native import LONE_COLUMN, NativeSource
 from farout.tables.frames.of_pandas import from_pandas, patched_pandas, to_pandas
 from farout.tables.patch import Patch
 from farout.tables.source import FramePart
@@ -40,7 +40,9 @@ class DaskPart:
         return None
 
 
-def open_dask(table: Any) -> NativeSource:
+def open_dask(given: Any) -> NativeSource:
+    lone = isinstance(given, dd.Series)
+    table = given.to_frame(LONE_COLUMN if given.name is None else given.name) if lone else given
     partitions = table.to_delayed()
     sizes = dask.compute(*map(dask.delayed(len), partitions))
     schema = from_pandas(table._meta_nonempty, []).schema
@@ -50,11 +52,19 @@ def open_dask(table: Any) -> NativeSource:
             dask.delayed(_patched)(partition, dask.delayed(patcher, traverse=False))
             for partition, patcher in zip(partitions, patchers, strict=True)
         ]
-        return dd.from_delayed(treated, verify_meta=False)
+        frame = dd.from_delayed(treated, divisions=table.divisions, verify_meta=False)
+        return frame[table.columns[0]].rename(given.name) if lone and frame.shape[1] == 1 else frame
 
     parts = [DaskPart(each, sizes[at], at, schema) for at, each in enumerate(partitions)]
+    keyed = table.index.name not in (None, *table.columns)
     return NativeSource(
-        name="the table", schema=schema, parts=parts, held=False, restore=restore, present=to_pandas
+        name="the table",
+        schema=schema,
+        parts=parts,
+        held=False,
+        restore=restore,
+        present=to_pandas,
+        with_index=(lambda: open_dask(table.reset_index())) if keyed else None,
     )
 
 

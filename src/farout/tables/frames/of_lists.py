@@ -56,12 +56,14 @@ def _columns(given: Any) -> tuple[list[Any], list[Any]]:
             return list(range(len(given[0]))), list(zip(*given, strict=True))
     except (AttributeError, TypeError, ValueError):
         raise InputError("The rows or columns are not all of one kind and length.") from None
-    return [LONE_COLUMN], [given]
+    return [LONE_COLUMN], [list(given)]
 
 
 def _series(name: str, values: Any) -> pl.Series:
     plain = [value.item() if isinstance(value, np.generic) else value for value in values]
     kinds = set(map(type, plain))
+    if absent := {kind for kind in kinds if kind.__name__ in ("NAType", "NaTType")}:  # pandas'
+        plain = [None if type(value) in absent else value for value in plain]
     if str in kinds and kinds & {int, float}:
         row = next(at for at, value in enumerate(plain) if isinstance(value, str))
         if any(isinstance(value, int | float) and value == value for value in plain):
@@ -69,4 +71,6 @@ def _series(name: str, values: Any) -> pl.Series:
                 f'"{name}" mixes numbers with text, such as {plain[row]!r} in row {row}.'
             )
         plain = [value if isinstance(value, str) else None for value in plain]
+    if int in kinds and any(type(value) is int and abs(value) >= 2**127 for value in plain):
+        plain = [float(value) if type(value) is int else value for value in plain]
     return pl.Series(name, plain, pl.Float64 if float in kinds else None, strict=False)

@@ -14,6 +14,10 @@ from farout.tables.frames.native import LONE_COLUMN, NativeSource, of_one_frame
 from farout.tables.patch import Patch
 from farout.tables.source import FramePart
 
+# An array of up to this many cells is copied, so that the caller may go on to edit it. For a
+# larger one the copy would cost as much as a column method's whole scan.
+COPIED_CELLS = 1_000_000
+
 
 @dataclass(frozen=True, eq=False)
 class MatrixPart:
@@ -43,6 +47,8 @@ class MatrixPart:
 
 
 def open_numpy(given: Array) -> NativeSource:
+    if given.size <= COPIED_CELLS:
+        given = given.copy(order="K")
     if given.dtype.names:
         frame = pl.DataFrame(given)
         return of_one_frame(frame, lambda patch: patch.apply(frame).to_numpy(structured=True))
@@ -67,8 +73,8 @@ def _as_matrix(given: Array) -> Array:
         raise InputError(f"An array needs one or two dimensions, not {given.ndim}.")
     if np.ma.isMaskedArray(given):
         given = np.ma.filled(given.astype(np.float64), np.nan)
-    if given.dtype.kind == "c":
-        raise InputError("An array of complex numbers has no order to judge by.")
+    if given.dtype.kind in "cmM":
+        raise InputError(f"The array must hold real numbers, not {given.dtype}.")
     if given.dtype.kind not in "biu" and given.dtype not in (np.float32, np.float64):
         try:
             given = given.astype(np.float64)

@@ -1,5 +1,6 @@
 """pandas frames and series, with any index and any column labels."""
 
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,8 @@ def open_pandas(given: Any) -> NativeSource:
             {LONE_COLUMN if (name := getattr(given, "name", None)) is None else name: given}
         )
     else:
-        table = given.copy(deep=False)  # With copy-on-write, later edits by the caller stay theirs.
+        # Later edits by the caller stay theirs. From pandas 3, copy-on-write sees to that.
+        table = given.copy(deep=pd.__version__.startswith("2."))
     notes: list[str] = []
     frame = from_pandas(table, notes)
 
@@ -29,7 +31,15 @@ def open_pandas(given: Any) -> NativeSource:
         treated = patched_pandas(table, frame, patch)
         return treated.iloc[:, 0].rename(name) if lone and treated.shape[1] == 1 else treated
 
-    return of_one_frame(frame, patched, present=to_pandas, notes=notes)
+    index = table.index
+    numbered = index.names == [None] and index.dtype.kind in "iu"
+    with_index = None if numbered else lambda: open_pandas(_index_as_columns(table))
+    return of_one_frame(frame, patched, present=to_pandas, notes=notes, with_index=with_index)
+
+
+def _index_as_columns(table: Any) -> Any:
+    names = ["index" if name is None else name for name in table.index.names]
+    return table.reset_index(names=distinct(names, distinct(table.columns)))
 
 
 def from_pandas(table: Any, notes: list[str]) -> pl.DataFrame:
@@ -43,22 +53,33 @@ def to_pandas(frame: pl.DataFrame) -> Any:
 
 def patched_pandas(table: Any, frame: pl.DataFrame, patch: Patch) -> Any:
     treated = table.copy()
-    for name, (rows, values, _) in patch.edits.items():
+    for name in patch.edits:
         at = frame.get_column_index(name)
-        column = table.iloc[:, at].array.copy()
-        keeps_type = values.dtype == frame.schema[name]
-        native = isinstance(column, pd.arrays.NumpyExtensionArray)
-        if keeps_type and not (native and values.dtype.is_integer() and values.has_nulls()):
-            column = column.to_numpy() if native else column
-            column[rows] = (
-                values.to_numpy() if native and values.dtype.is_float() else values.to_list()
-            )
-        else:  # Labels, fractions among integers, or a blank where NumPy's integers have none.
-            column = _as_array(patch.edited(frame.get_column(name)))
+        column = _edited(table.iloc[:, at], frame.get_column(name), patch)
         treated.isetitem(at, pd.Series(column, index=table.index, dtype=column.dtype, copy=False))
+    below = ("",) * (table.columns.nlevels - 1)
     for added in [] if patch.added is None else patch.added.get_columns():
-        treated[added.name] = _as_array(added)
+        treated[(added.name, *below) if below else added.name] = _as_array(added)
     return treated.iloc[patch.kept(len(table))] if len(patch.drop.rows) else treated
+
+
+def _edited(column: Any, converted: pl.Series, patch: Patch) -> Any:
+    rows, values, _ = patch.edits[converted.name]
+    if isinstance(column.dtype, pd.SparseDtype):
+        dense = _edited(column.sparse.to_dense(), converted, patch)
+        return pd.array(dense, column.dtype) if dense.dtype == column.dtype.subtype else dense
+    native = isinstance(column.dtype, np.dtype)
+    new = values.to_numpy() if native and column.dtype != object else values.to_list()
+    if column.dtype == object:  # It can hold anything, and its other cells stay what they are.
+        if values.dtype.is_numeric() and pd.api.types.infer_dtype(column) == "decimal":
+            new = [None if value is None else Decimal(f"{value:.15g}") for value in new]
+    elif values.dtype != converted.dtype or (
+        native and values.dtype.is_integer() and values.has_nulls()
+    ):  # Labels, fractions among integers, or a blank where NumPy's integers have none.
+        return _as_array(patch.edited(converted))
+    cells = column.to_numpy(copy=True) if native else column.array.copy()
+    cells[rows] = new
+    return cells
 
 
 def _as_array(series: pl.Series) -> Any:
@@ -71,10 +92,9 @@ def _as_array(series: pl.Series) -> Any:
 def _converted(name: str, column: Any, notes: list[str]) -> pl.Series:
     dtype = column.dtype
     if isinstance(dtype, np.dtype) and dtype.kind in "biufmM":
-        values = column.to_numpy()
-        return pl.Series(
-            name, values.astype(f"{dtype.kind}8[us]") if dtype.kind in "mM" else values
-        )
+        # Polars has no long doubles, no times in whole seconds, and only this machine's byte order.
+        held = f"{dtype.kind}{min(dtype.itemsize, 8)}" + "[us]" * (dtype.kind in "mM")
+        return pl.Series(name, column.to_numpy().astype(held, copy=False))
     if isinstance(dtype, pd.CategoricalDtype):
         levels = pl.Series(name, [str(level) for level in dtype.categories], pl.String)
         codes = pl.Series(column.cat.codes.to_numpy()).replace(-1, None)
@@ -104,5 +124,9 @@ def _objects(name: str, column: Any, notes: list[str]) -> pl.Series:
             if len(strays):
                 notes.append(f'"{name}" holds no number in row {listed(strays.tolist())}.')
             return _converted(name, numbers, notes)
-    texts = column.astype(str).to_numpy(object)
-    return pl.Series(name, np.where(column.isna(), None, texts).tolist(), pl.String)
+    cells = zip(column.tolist(), column.isna().tolist(), strict=True)
+    texts = [None if missing else str(cell) for cell, missing in cells]
+    try:
+        return pl.Series(name, texts, pl.String)
+    except UnicodeEncodeError:  # Lone surrogates, as in undecodable file names.
+        return pl.Series(name, [t and t.encode(errors="backslashreplace").decode() for t in texts])
