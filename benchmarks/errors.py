@@ -33,8 +33,22 @@ TUNED_ON = (
     "AER/CreditCard",
     "openintro/satgpa",
 )
-# These were picked afterwards. Tune on them and they confirm nothing.
-HELD_OUT = ()
+# These were drawn at random afterwards, one a package, from the tables with 400 to 10,000 rows, at
+# most 25 columns and at least five measures. Tune on them and they confirm nothing.
+HELD_OUT = (
+    "fpp2/departures",
+    "plm/EmplUK",
+    "wooldridge/attend",
+    "nlme/Remifentanil",
+    "Stat2Data/Goldenrod",
+    "boot/neuro",
+    "texmex/winter",
+    "stevedata/ESS10NO",
+    "Ecdat/Irates",
+    "tidyr/world_bank_pop",
+    "pscl/UKHouseOfCommons",
+    "causaldata/black_politicians",
+)
 SEEDS = range(100, 105)
 # Rows, whether a column has two humps, and how many such tables are made.
 CLEAN = ((100, False, 200), (2_000, True, 100), (200_000, True, 10))

@@ -106,3 +106,11 @@ def test_braces_in_a_name_stay_text_in_a_reason():
     table = dict(zip(["{value}", "b", "c"], people().values(), strict=True))
     table["c"][0] *= 10
     assert "{value}" in findings(table)["reason"][0]
+
+
+def test_zeros_that_a_flag_accounts_for_are_not_codes():
+    rng = np.random.default_rng(6)
+    closed = rng.random(500) < 0.15
+    sales = np.where(closed, 0, rng.normal(5000, 400, 500).round())
+    assert findings({"closed": closed, "sales": sales}).is_empty()
+    assert len(findings({"sales": sales})) == closed.sum()

@@ -148,3 +148,11 @@ def test_a_level_too_rare_for_the_sample_is_not_judged_as_another():
     kind[:4], value[:4] = 3, [98, 203, 2, 199]
     table = pl.DataFrame({"kind": np.array(["a", "b", "c", "d"])[kind], "value": value})
     assert not farout.scan(table).flagged.any()
+
+
+def test_a_curved_relation_is_followed():
+    rng = np.random.default_rng(14)
+    x = rng.uniform(0, 12, 800)
+    y = 5 * np.sin(x) + rng.normal(0, 0.3, 800)
+    x[0], y[0] = 1.6, -2.0
+    assert np.flatnonzero(farout.scan(np.column_stack([x, y])).flagged).tolist() == [0]

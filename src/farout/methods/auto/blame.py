@@ -25,6 +25,9 @@ FITS = 7.0
 # Some slip can bring almost any far value back, so until a table shows that it has slips, their
 # log odds against an error of unknown cause are cut by this much.
 SCEPTICISM = 1.6
+# A formula's result, such as a total, that has at least the first chance of being the wrong cell
+# is blamed unless another cell has more than the second.
+RESULT_CHANCE, LEAN = 0.03, 0.7
 # Another cell is about as suspect if its chance is at least this share of the blamed cell's.
 RIVAL_SHARE = 0.25
 
@@ -60,7 +63,9 @@ class Blame:
 def blame(cells: Cells, columns: Floats, bar: Bar) -> Blame | None:
     reading = cells.read(columns)
     surprise = reading.surprise + LEAST_SURPRISE * reading.too_fine
-    ranks = np.argsort(np.argsort(-surprise, axis=0, kind="stable"), axis=0)
+    # A broken sum surprises all its cells alike, and the total must be among those tried.
+    results = np.array([each.has("is_result") for each in reading.outlooks])
+    ranks = np.argsort(np.argsort(-surprise * (1 + results / 2), axis=0, kind="stable"), axis=0)
     leading, surprising = ranks < MOST_CULPRITS, surprise > LEAST_SURPRISE
     evidence, material = _evidence(reading, leading & surprising, bar.leniency)
     telling = np.where(material, evidence, 0)
@@ -78,17 +83,13 @@ def blame(cells: Cells, columns: Floats, bar: Bar) -> Blame | None:
     )
     odds[~_relevant(repairs, _worst(reading, telling, bar), reading, after)] = -np.inf
 
-    best = _best_of_each(repairs.row, odds)
-    rows, measures = repairs.row[best], repairs.measure[best]
-    strength = np.minimum(telling.max(axis=0)[rows], evidence[measures, rows] + BORROWED)
-    as_swap = np.where(repairs.diagnosis[best] == SWAP, odds[best] + bar.leniency, 0)
-    # A broken formula is an error whichever of its cells is blamed.
-    broken = telling * [each.has("exact") for each in reading.outlooks]
-    strength = np.max([strength, as_swap, broken.max(axis=0)[rows]], axis=0)
+    chances = _chances(repairs.row, odds)
+    leaning = results[repairs.measure, repairs.row] & (chances > RESULT_CHANCE)
+    best = _best_of_each(repairs.row, np.where(leaning, LEAN + chances * (1 - LEAN), chances))
+    strength = _strength(repairs.take(best), odds[best] + bar.leniency, reading, evidence, telling)
     best, strength = best[strength > bar.threshold], strength[strength > bar.threshold]
     if not len(best):
         return None
-    chances = _chances(repairs.row, odds)
     cell_certainty, rival = _rivals(repairs, chances, best, evidence.shape)
     return Blame(
         repairs=repairs.take(best),
@@ -99,6 +100,17 @@ def blame(cells: Cells, columns: Floats, bar: Bar) -> Blame | None:
         mended=mended[:, best],
         after=after.take(best),
     )
+
+
+def _strength(
+    repairs: Repairs, odds: Floats, reading: Reading, evidence: Floats, telling: Floats
+) -> Floats:
+    """The evidence for each row's chosen repair. `telling` is that of material departures."""
+    rows = repairs.row
+    own = np.minimum(telling.max(axis=0)[rows], evidence[repairs.measure, rows] + BORROWED)
+    # A broken formula is an error whichever of its cells is blamed.
+    broken = (telling * [each.has("exact") for each in reading.outlooks]).max(axis=0)[rows]
+    return np.asarray(np.max([own, broken, np.where(repairs.diagnosis == SWAP, odds, 0)], axis=0))
 
 
 def _evidence(reading: Reading, tried: Bools, leniency: float) -> tuple[Floats, Bools]:
@@ -150,8 +162,8 @@ def _relevant(repairs: Repairs, worst: Ints, before: Reading, after: Reading) ->
     return np.asarray(eased | (repairs.measure == worst) | (repairs.partner == worst))
 
 
-def _best_of_each(rows: Ints, odds: Floats) -> Ints:
-    order = np.lexsort((-odds, rows))
+def _best_of_each(rows: Ints, merits: Floats) -> Ints:
+    order = np.lexsort((-merits, rows))
     return np.asarray(order[np.diff(rows[order], prepend=-1) != 0])
 
 

@@ -31,8 +31,8 @@ def _units(factor: float, small: str, large: str, hints: str, shift: float = 0.0
 
 
 # Priors are shares of all wrong cells. They need only be right to within a few times.
-SWAP_PRIOR, COPY_PRIOR, UNIT_PRIOR, HINTED_UNIT_PRIOR = 0.1, 0.01, 0.001, 0.015
-CODE_PRIOR = 0.01
+SWAP_PRIOR, COPY_PRIOR, CODE_PRIOR = 0.1, 0.01, 0.01
+UNIT_PRIOR, HINTED_UNIT_PRIOR = 0.001, 0.015
 # A value that belongs to another row, and one that could be anything.
 STRAY_PRIOR, WILD_PRIOR = 0.2, 0.1
 SLIPS = (

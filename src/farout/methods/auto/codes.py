@@ -9,7 +9,7 @@ CODES = np.array(sorted([0.0, -1.0, -9.0, *_NINES, *(-code for code in _NINES)])
 
 # How many standard deviations from the median a zero must lie to be called a code, by the
 # share of the column that it fills: the more zeros, the likelier that they mean "none".
-_ZERO_SHARES, _ZERO_DISTANCES = (0.05, 0.2, 0.5, 0.6), (3.9, 5.5, 6.5, 15.0)
+_ZERO_SHARES, _ZERO_DISTANCES = (0.01, 0.05, 0.2, 0.5, 0.6), (3.9, 4.5, 5.0, 5.6, 15.0)
 # A code close to the real values must be this many times as common as any of them near it.
 SPIKE = 8
 

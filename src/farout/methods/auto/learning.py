@@ -59,11 +59,11 @@ def _terms(layout: Layout, columns: Floats, profiles: Mapping[int, Profile]) -> 
     for at, column in enumerate(layout):
         ordered = present(columns[at])
         if at in profiles:
-            terms += measure_terms(at, ordered, profiles[at])
+            terms += measure_terms(at, ordered, profiles[at], len(layout))
         elif column.role in ("flag", "category"):
             terms += level_terms(at, ordered, len(column.levels))
         elif column.role != "measure":
-            terms += time_terms(at, ordered)
+            terms += time_terms(at, ordered, len(layout))
     return terms
 
 

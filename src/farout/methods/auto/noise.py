@@ -24,6 +24,8 @@ def fit_noise(
     sizes = np.abs(residuals)
     overall = float(np.partition(sizes, count * 2 // 3)[count * 2 // 3]) or 1e-100
     shares = _BANDS[np.minimum(_BANDS, 1 - _BANDS) * count >= BAND_ROWS]
+    # Equal predictions must share a band, whatever dust arithmetic left on them.
+    predictions = np.rint(predictions / overall * 1e3) * overall / 1e3
     edges = np.unique(np.sort(predictions)[(shares * count).astype(np.int64)])
     bands = np.searchsorted(edges, predictions)
     counts = np.bincount(bands)

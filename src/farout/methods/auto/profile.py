@@ -1,4 +1,4 @@
-"""What one column looks like on its own: its humps, tails, mass point and missing codes."""
+"""What one column looks like on its own: its humps, tails and mass point."""
 
 from dataclasses import dataclass
 from itertools import pairwise

@@ -33,7 +33,9 @@ def _formula_notes(cells: Cells) -> Iterator[str]:
     relations.sort(key=lambda r: (not r.exact, not r.is_result, -r.column))
     formulas: dict[frozenset[int], str] = {}
     for each in relations:
-        formulas.setdefault(frozenset([each.column, *each.predictors.tolist()]), each.formula)
+        columns = frozenset([each.column, *each.predictors.tolist()])
+        if not any(columns <= shown or shown <= columns for shown in formulas):
+            formulas[columns] = each.formula
     for formula in list(formulas.values())[:MOST_FORMULAS]:
         yield f"Formula: {formula}, to within rounding."
     if len(formulas) > MOST_FORMULAS:

@@ -25,8 +25,6 @@ from farout.methods.auto.records import Records
 HOPELESS = 5.0
 # A cell may have been swapped with one up to this many measures away.
 SWAP_REACH = 24
-# The odds in favour of blaming a formula's result, such as a total, when nothing else decides.
-RESULT_ODDS = 5.0
 # Two cells that agree in more than this share of the rows are no sign of a copy.
 CHANCE_MATCH = 0.01
 
@@ -70,7 +68,6 @@ def cell_repairs(reading: Reading, at: int, rows: Ints) -> Repairs:
     unknown = unknown_density(
         reading.values[at, rows], reading.alone[at, rows], outlook.measure.profile
     )
-    unknown += np.log(RESULT_ODDS) * outlook.has("is_result")[rows]
     values = reading.values[at, rows]
     if (codes := np.isin(values, CODES) & (np.abs(values) != 9) & (values != -1)).any():
         as_code = np.log(CODE_PRIOR) - outlook.measure.profile.digits.log_width(values)

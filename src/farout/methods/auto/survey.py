@@ -1,11 +1,13 @@
 """A first look at a sample, one measure at a time."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from farout.arrays import Floats
+from farout.arrays import Floats, Ints
 from farout.methods.auto.codes import missing_codes, zero_is_impossible
+from farout.methods.auto.levels import category_codes, usual_for_a_level
 from farout.methods.auto.profile import FEWEST_VALUES, Profile, fit_profile
 from farout.methods.auto.scales import LARGEST
 from farout.tables.layout import Layout
@@ -41,10 +43,13 @@ def present(values: Floats) -> Floats:
 
 def survey(layout: Layout, sample: Floats) -> Survey:
     columns = as_columns(_distinct(sample))
+    categories = category_codes(layout, columns)
     profiles, codes, constants, too_short = {}, [], {}, []
     for at in layout.having("measure"):
         ordered = present(columns[at])
         missing = missing_codes(ordered)
+        if 0 in missing and _zeros_have_a_level(columns[at], categories):
+            missing = missing[missing != 0]
         if len(missing):
             columns[at, np.isin(columns[at], missing)] = np.nan
             ordered = present(columns[at])
@@ -58,6 +63,12 @@ def survey(layout: Layout, sample: Floats) -> Survey:
                 missing = np.union1d(missing, [0.0])
             codes.append(missing)
     return Survey(columns, profiles, tuple(codes), constants, too_short)
+
+
+def _zeros_have_a_level(values: Floats, categories: Mapping[int, Ints]) -> bool:
+    """Whether the zeros belong to levels of their own, as sales of 0 do to closed days."""
+    zeros = values == 0
+    return bool(usual_for_a_level(zeros, categories)[zeros].mean() > 0.9)
 
 
 def _distinct(sample: Floats) -> Floats:

@@ -6,12 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from farout.arrays import Floats
+from farout.engine.data import spaced
 from farout.methods.auto.profile import Profile
 from farout.methods.auto.scales import RAW, Scale
 from farout.tables.batch import UNSEEN
 
 # A category with more levels than this gets an effect for each level instead of terms.
 FEW_LEVELS = 12
+# The bends that a narrow table shares among its columns. More follow finer curves, more slowly.
+TABLE_BENDS, ROWS_A_BEND = 24, 16
 
 
 @dataclass(frozen=True)
@@ -49,18 +52,18 @@ def evaluate(terms: Sequence[Term], columns: Floats) -> Floats:
     return values
 
 
-def measure_terms(column: int, ordered: Floats, profile: Profile) -> list[Term]:
-    """The first of them is the column on the scale that suits it."""
+def measure_terms(column: int, ordered: Floats, profile: Profile, width: int) -> list[Term]:
+    """For a table of `width` columns. The first is the column on the scale that suits it."""
     own = profile.humps[0].scale
     terms = [Term(column, scale) for scale in sorted(profile.scales, key=lambda each: each != own)]
     if profile.mass_share:
         terms.append(Term(column, level=profile.mass))
-    return terms + _bends(column, ordered, own)
+    return terms + _bends(column, ordered, own, width)
 
 
-def time_terms(column: int, ordered: Floats) -> list[Term]:
+def time_terms(column: int, ordered: Floats, width: int) -> list[Term]:
     scale = Scale(RAW, 1.0)
-    return [Term(column, scale), *_bends(column, ordered, scale)]
+    return [Term(column, scale), *_bends(column, ordered, scale, width)]
 
 
 def level_terms(column: int, ordered: Floats, codes: int) -> list[Term]:
@@ -73,8 +76,7 @@ def level_terms(column: int, ordered: Floats, codes: int) -> list[Term]:
     return [Term(column, level=level, unknown=unknown) for level in levels[len(levels) == 2 :]]
 
 
-def _bends(column: int, ordered: Floats, scale: Scale) -> list[Term]:
-    if len(ordered) < 50:
-        return []
-    bends = {float(ordered[len(ordered) * share // 100]) for share in (15, 50, 85)}
+def _bends(column: int, ordered: Floats, scale: Scale, width: int) -> list[Term]:
+    count = min(max(3, TABLE_BENDS // width), len(ordered) // ROWS_A_BEND)
+    bends = set(ordered[spaced(len(ordered), count)].tolist()) if count >= 3 else set()
     return [Term(column, scale, bend=bend) for bend in sorted(bends) if bend > ordered[0]]
