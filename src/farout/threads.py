@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any, Protocol, TypeVar
 
+from farout.errors import OptionError
 from farout.progress import tracked
 
 T = TypeVar("T")
@@ -30,6 +31,8 @@ class Mapper(Protocol):
 def thread_count() -> int:
     """FAROUT_THREADS, or the cores that this process may use."""
     if asked := os.environ.get("FAROUT_THREADS"):
+        if not asked.isdecimal():
+            raise OptionError(f'FAROUT_THREADS must be a number of threads, not "{asked}".')
         return max(1, int(asked))
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 

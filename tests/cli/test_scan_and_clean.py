@@ -158,3 +158,38 @@ def test_every_command_and_option_is_in_the_reference(name):
         assert not isinstance(parameter, click.Option) or any(
             f"`{o}" in reference for o in parameter.opts
         ), parameter.opts
+
+
+def test_a_thread_count_that_is_no_number_is_bad_input(run, monkeypatch):
+    monkeypatch.setenv("FAROUT_THREADS", "many")
+    assert "FAROUT_THREADS" in run("scan parcels.csv --method knn --by depot", 2).stderr
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
+def test_ctrl_c_during_a_polars_query_is_raised_once(folder):
+    script = """
+import os, signal, threading, time
+import polars as pl
+from farout.cli import main, scan
+
+def scanned(**options):
+    def interrupt(column):
+        os.kill(os.getpid(), signal.SIGINT)
+        time.sleep(0.3)
+        return column
+
+    def query():
+        try:
+            pl.LazyFrame({"x": [1]}).select(pl.col("x").map_batches(interrupt, pl.Int64)).collect()
+        except KeyboardInterrupt:
+            print("raised in the query too")
+
+    worker = threading.Thread(target=query)
+    worker.start()
+    time.sleep(30)
+
+scan.scanned = scanned
+main(["scan", "parcels.csv"])
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.returncode, done.stdout, done.stderr) == (130, "", "Interrupted.\n")

@@ -29,3 +29,9 @@ def test_scaled_scores_do_not_depend_on_units():
 def test_k_must_be_below_the_number_of_rows():
     with pytest.raises(InputError, match="k = 5 needs more than 5 rows"):
         farout.scan(np.arange(10.0).reshape(5, 2) ** 1.5, farout.KNN(k=5))
+
+
+def test_a_note_that_holds_for_every_group_is_given_once():
+    table = {"x": np.random.default_rng(0).normal(size=90), "g": list("abc") * 30}
+    (note,) = [n for n in farout.scan(table, "knn", by="g").notes if "scaled robustly" in n]
+    assert note.startswith("In every group: ")

@@ -1,7 +1,9 @@
 """The command line: one thin module for each command, imported only when it runs."""
 
 import os
+import signal
 import sys
+import threading
 from importlib import import_module
 
 import click
@@ -70,5 +72,9 @@ def main() -> None:
 
     Start with: farout scan FILE
     """
+    # Polars, imported by now, adds a handler of its own. Ctrl-C would then be raised twice, and
+    # the second would land in the clearing up after the first.
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGINT, signal.getsignal(signal.SIGINT))
     if reconfigure := getattr(sys.stdout, "reconfigure", None):
         reconfigure(errors="backslashreplace")

@@ -33,11 +33,14 @@ def fit_by_group(method: Method, data: Data) -> Fitted:
     named = list(zip(data.groups, outcomes, strict=True))
     if not any(fits):
         raise TooFewRowsError(f'No group can be judged. In "{named[0][0]}": {named[0][1]}')
-    said = [
+    judged = [fit.notes for fit in fits if fit]
+    shared = [note for note in judged[0] if len(judged) > 1 and all(note in n for n in judged)]
+    said = [f"In every group: {note}" for note in shared] + [
         f'In "{label}": {note}'
         for label, each in named
         if not isinstance(each, TooFewRowsError)
         for note in (each.notes if isinstance(each, Fitted) else [str(each)])
+        if note not in shared
     ]
     notes = too_small([label for label, each in named if isinstance(each, TooFewRowsError)])
     notes += said[:MOST_NOTES]
