@@ -19,6 +19,9 @@ from farout.tables.layout import Layout, Names, match_names
 from farout.text import listed
 
 
+NAME_IT = "To have a column of numbers judged, name it in columns (--columns)."
+
+
 @dataclass(frozen=True, eq=False)
 class Prepared:
     table: Table
@@ -72,7 +75,7 @@ def prepare(
         found = listed([f'"{column.name}" ({column.role})' for column in on_offer])
         raise InputError(
             f"The {method.name} method has no measure to judge in {called}, only {found}. "
-            "To have a column of numbers judged, name it in columns (--columns)."
+            + " ".join(opened.source.notes or [NAME_IT])
         )
     grouping = opened.grouping(keys)
     data = opened.data(opened.with_all_levels(layout), grouping)

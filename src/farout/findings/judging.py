@@ -13,7 +13,7 @@ from farout.arrays import Array, Ints
 from farout.engine.data import Data, Partition
 from farout.engine.table import Table
 from farout.findings.store import Findings, Held, Piece, Scratch, Spilled
-from farout.findings.table import as_frame, ranked
+from farout.findings.table import as_frame
 from farout.tables.source import Part
 
 if TYPE_CHECKING:
@@ -97,4 +97,4 @@ def _framed(
         frame = frame.with_columns(file=pl.lit(job.file))
     if groups is not None and codes is not None:
         frame = frame.with_columns(group=groups.gather(codes))
-    return ranked(frame)
+    return frame

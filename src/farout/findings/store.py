@@ -19,6 +19,8 @@ from farout.findings.table import ranked
 # Findings in memory at a time while parts are merged into one ranking.
 MERGED_FINDINGS = 400_000
 ROW_GROUP = 16_384
+# With more findings than this, picking the worst few is quicker than ranking them all.
+SORTED_WHOLE = 10_000
 
 
 class Scratch:
@@ -34,7 +36,7 @@ class Scratch:
 
 
 class Piece(Protocol):
-    """One part's findings, worst first, with `row` counted in the whole table."""
+    """One part's findings, with `row` counted in the whole table."""
 
     @property
     def rows(self) -> Ints:
@@ -42,28 +44,39 @@ class Piece(Protocol):
 
     def __len__(self) -> int: ...
 
-    def lazy(self) -> pl.LazyFrame: ...
+    def lazy(self) -> pl.LazyFrame:
+        """Worst first."""
+
+    def unranked(self) -> pl.DataFrame:
+        """In any order, which may spare a sort."""
 
 
 @dataclass(frozen=True, eq=False)
 class Held:
     rows: Ints
     make: Callable[[], pl.DataFrame]
-    """Gives the findings, ranked. Called once, and only if more than the rows is asked for."""
+    """Called once, and only if more than the rows is asked for."""
 
     @classmethod
     def of(cls, findings: pl.DataFrame) -> "Held":
         return cls(findings.get_column("row").to_numpy(), lambda: findings)
 
     def made(self) -> "Held":
-        """The same findings, made now, and no longer tied to what they were made from."""
-        return Held.of(self._frame)
+        """The same findings, ranked now, and no longer tied to what they were made from."""
+        return Held.of(self._ranked)
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def lazy(self) -> pl.LazyFrame:
-        return self._frame.lazy()
+        return self._ranked.lazy()
+
+    def unranked(self) -> pl.DataFrame:
+        return self._frame
+
+    @cached_property
+    def _ranked(self) -> pl.DataFrame:
+        return ranked(self._frame)
 
     @cached_property
     def _frame(self) -> pl.DataFrame:
@@ -90,9 +103,12 @@ class Spilled:
     def lazy(self) -> pl.LazyFrame:
         return pl.scan_parquet(self._path, glob=False)
 
+    def unranked(self) -> pl.DataFrame:
+        return self.lazy().collect()
+
     def __reduce__(self) -> tuple[Any, ...]:
         """A worker cannot see this disk, so the findings themselves travel."""
-        return Held.of, (self.lazy().collect(),)
+        return Held.of, (self.unranked(),)
 
 
 @dataclass(frozen=True)
@@ -110,11 +126,8 @@ class Findings:
 
     def top(self, most: int | None = None, where: pl.Expr | None = None) -> pl.DataFrame:
         """The worst findings that meet a condition, or all of them."""
-        frames = [p.lazy() if where is None else p.lazy().filter(where) for p in self.pieces]
-        best = frames[0].slice(0, most).collect()
-        if len(frames) > 1:
-            best = ranked(pl.concat([best, *(f.slice(0, most).collect() for f in frames[1:])]))
-        return best.slice(0, most)
+        best = [_best(piece, most, where) for piece in self.pieces]
+        return best[0] if len(best) == 1 else ranked(pl.concat(best)).slice(0, most)
 
     def in_rank_order(self) -> Iterator[pl.DataFrame]:
         """Every finding, worst first, a bounded number at a time; at least one frame."""
@@ -142,3 +155,11 @@ class Findings:
             ready = waiting.filter((score > -cut[0]) | ((score == -cut[0]) & (row <= cut[1])))
             yield ready
             waiting = waiting.slice(ready.height)
+
+
+def _best(piece: Piece, most: int | None, where: pl.Expr | None) -> pl.DataFrame:
+    if most and isinstance(piece, Held) and len(piece) > SORTED_WHOLE:
+        some = piece.unranked() if where is None else piece.unranked().filter(where)
+        return ranked(some.filter(pl.col("score") >= pl.col("score").top_k(most).min())).head(most)
+    findings = piece.lazy() if where is None else piece.lazy().filter(where)
+    return findings.slice(0, most).collect()

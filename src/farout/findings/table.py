@@ -63,7 +63,7 @@ def with_reasons(findings: pl.DataFrame) -> pl.DataFrame:
             pieces.append(pl.when(chosen).then(_spelled(slot)))
     reason = pl.concat_str(pieces, ignore_nulls=True)
     if "group" in findings.columns:
-        reason = pl.concat_str(pl.lit("In "), "group", pl.lit(": "), reason, ignore_nulls=True)
+        reason = pl.concat_str(pl.format("In {}: ", "group"), reason, ignore_nulls=True)
     return findings.with_columns(reason=reason)
 
 

@@ -3,13 +3,13 @@
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import polars as pl
 
 from farout.arrays import Floats
+from farout.caching import cached_property
 from farout.engine.grouping import Grouping
 from farout.engine.table import Table
 from farout.findings.judging import per_row

@@ -15,7 +15,8 @@ from farout.report.phrases import excerpt, place_of, plausible, spelled
 from farout.report.sample import Sample
 from farout.report.topics import TOPIC, title
 from farout.report.window import LARGEST
-from farout.treatment.plan import Plan, what_columns_hold
+from farout.treatment.holding import Holding
+from farout.treatment.plan import ACTIONS, Plan
 
 if TYPE_CHECKING:
     from farout.result import Result
@@ -35,11 +36,15 @@ class Cards:
         self._result, self._sample = result, Sample(result)
         self._likeness = Likeness(self._sample)
         self._names = result.prepared.roles.names
-        self._correct = Plan("correct", {}, False, what_columns_hold(result.prepared.table.source))
+        self._correct = Plan(
+            "correct", {}, False, self._names, Holding.of(result.prepared.table.source)
+        )
 
     def corrected(self, findings: pl.DataFrame) -> pl.DataFrame:
         """With the `action` and `new` value that accepting each suggestion means, if any."""
-        return self._correct.actions(findings)
+        _, action, new = self._correct.actions(findings)
+        names = pl.Series([None, *list(ACTIONS)[1:]], dtype=pl.String).gather(action)
+        return findings.with_columns(action=names, new=pl.Series(new, nan_to_null=True))
 
     def lines(self, findings: pl.DataFrame) -> list[Plain]:
         """What a list shows of each finding."""

@@ -30,7 +30,9 @@ def title(topic: str) -> str:
 def tally(result: "Result") -> pl.DataFrame:
     """The number of findings, `len`, for each `column`, `topic` and `grade`."""
     keys = ("column", "topic", "grade")
-    pieces = (piece.lazy().with_columns(TOPIC).group_by(keys) for piece in result.found.pieces)
+    pieces = (
+        piece.unranked().lazy().with_columns(TOPIC).group_by(keys) for piece in result.found.pieces
+    )
     counts = pl.concat(piece.agg(pl.len().cast(pl.Int64)).collect() for piece in pieces)
     return counts.group_by(keys).sum()
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import polars as pl
@@ -23,6 +23,12 @@ CHANGES_SCHEMA = pl.Schema(
 )
 
 
+class Reasons(Protocol):
+    """A sentence for each change: a series, or something that spells them when asked."""
+
+    def __getitem__(self, chosen: slice | Ints, /) -> pl.Series: ...
+
+
 class Edit(NamedTuple):
     """New values for some cells of one column."""
 
@@ -31,7 +37,7 @@ class Edit(NamedTuple):
     values: pl.Series
     """Null blanks the cell. Of the column's own type, unless the column has to change type:
     Float64 for fractions in a column of integers, String for the labels of bins."""
-    reason: pl.Series | str
+    reason: Reasons | str
 
 
 class Drop(NamedTuple):
@@ -39,7 +45,7 @@ class Drop(NamedTuple):
 
     rows: Ints
     """Positions in the part, ascending and distinct. None of them is also edited."""
-    reason: pl.Series | str
+    reason: Reasons | str
 
 
 @dataclass(frozen=True)
@@ -78,10 +84,16 @@ class Patch:
                     column=pl.lit(name),
                     action=pl.when(values.is_null()).then(pl.lit("blank")).otherwise(pl.lit("set")),
                     old=unnamed(frame.get_column(name)).gather(rows).cast(pl.Float64),
-                    reason=pl.lit(reason),
+                    reason=_spelled(reason),
                     **{"label": values} if labels else {"new": values.cast(pl.Float64)},
                 )
             )
         dropped = pl.DataFrame({"row": self.drop.rows})
-        pieces.append(dropped.with_columns(action=pl.lit("drop"), reason=pl.lit(self.drop.reason)))
+        pieces.append(
+            dropped.with_columns(action=pl.lit("drop"), reason=_spelled(self.drop.reason))
+        )
         return pl.concat(pieces, how="diagonal").sort("row", maintain_order=True)
+
+
+def _spelled(reason: Reasons | str) -> pl.Expr:
+    return pl.lit(reason if isinstance(reason, str) else reason[:])

@@ -1,12 +1,12 @@
 """`clean`: a treatment, rules and decisions, applied to a scan's findings."""
 
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 
+from farout.arrays import Floats
 from farout.caching import cached_property
 from farout.engine.summary import Summary
 from farout.errors import OptionError
@@ -15,9 +15,10 @@ from farout.findings.table import public, ranked
 from farout.methods.protocol import require_choice
 from farout.rules.rule import TREATMENTS, Treatment
 from farout.tables.batch import Batch
-from farout.treatment.matching import Matched
+from farout.treatment.holding import Holding
+from farout.treatment.matching import NO_ACTIONS, Matched
 from farout.treatment.patcher import Patcher
-from farout.treatment.plan import Plan, what_columns_hold
+from farout.treatment.plan import Plan, positions
 from farout.treatment.treated import Treated
 
 if TYPE_CHECKING:
@@ -33,28 +34,21 @@ class Cleaned(Treated):
         prepared = result.prepared
         table, by_column = prepared.table, {r.column: r.treat for r in prepared.rules if r.treat}
         require_treatment(treat, grade, bool(by_column) or matched is not None)
-        plan = Plan(treat, by_column, grade == "far", what_columns_hold(table.source))
-        asked = {treat, *by_column.values()}
-        if (
-            "expected" in asked and prepared.rules
-        ):  # A rule's findings expect no value of their own.
-            asked.add("median")
-        if centres := asked & {"median", "mean"}:
-            plan = replace(plan, centres=_centres(result, centres))
-        decided = (matched or Matched()).actions
-        widened = _widened(decided, plan.holds)
+        plan = Plan(
+            treat,
+            by_column,
+            grade == "far",
+            list(table.source.schema),
+            Holding.of(table.source),
+            _centres(result, {treat, *by_column.values()}),
+            prepared.data.groups,
+        )
+        decided = matched.actions.sort("row") if matched else NO_ACTIONS
+        cuts, widened = np.searchsorted(decided["row"], table.starts), _widened(decided, plan)
         self.result = result
         self._patchers = [
-            Patcher(
-                plan,
-                piece,
-                decided.filter(pl.col("row").is_between(start, stop - 1)),
-                start,
-                widened,
-            )
-            for piece, start, stop in zip(
-                result.found.pieces, table.starts.tolist(), table.starts[1:].tolist(), strict=False
-            )
+            Patcher(plan, piece, decided[cuts[at] : cuts[at + 1]], int(table.starts[at]), widened)
+            for at, piece in enumerate(result.found.pieces)
         ]
         layout = prepared.data.layout
         super().__init__(
@@ -73,14 +67,9 @@ class Cleaned(Treated):
     def untreated(self, most: int | None = None) -> tuple[int, pl.DataFrame]:
         """How many findings were left, and the worst of them in raw form."""
         count, worst = 0, []
-        for patcher in self._patchers:
-            findings = patcher.undecided()
-            gone = pl.col("action").eq_missing("drop").any().over("row")
-            left = findings.filter(pl.col("action").is_null() & ~gone)
+        for left in map(Patcher.left, self._patchers):
             count += left.height
-            worst.append(
-                left.slice(0, most).select(patcher.findings.lazy().collect_schema().names())
-            )
+            worst.append(ranked(left).slice(0, most))
         return count, ranked(pl.concat(worst)).slice(0, most)
 
     def plot(self, path: Any = None) -> Any:
@@ -107,36 +96,39 @@ def require_treatment(treat: str | None, grade: str, otherwise_told: bool) -> No
         )
 
 
-def _widened(decided: pl.DataFrame, holds: pl.DataFrame) -> list[str]:
-    typed = decided.filter(pl.col("action") == "set").join(holds, "column")
-    steps = pl.col("new") * pl.lit(10.0).pow("places")
-    fits = ((steps - steps.round()).abs() < 1e-6) & pl.col("new").is_between("bottom", "top")
-    return typed.filter(pl.col("rigid") & ~fits)["column"].unique().to_list()
+def _widened(decided: pl.DataFrame, plan: Plan) -> set[str]:
+    if not decided.height:
+        return set()
+    column, new = positions(decided["column"], plan.names), decided["new"].to_numpy()
+    held = plan.holding.fitted(column, new, np.zeros(1), np.ones(1, np.bool_))
+    unfit = plan.holding.rigid[column] & ~np.isnan(new) & (held != new)
+    return set(decided["column"].filter(unfit))
 
 
-def _centres(result: "Result", wanted: set[Any]) -> pl.DataFrame:
+def _centres(result: "Result", treats: set[Any]) -> dict[str, Floats]:
     """Of the values that have no finding: an outlier must not help to choose its replacement."""
-    data = result.prepared.data
-    known = result.prepared.centres
+    prepared, data = result.prepared, result.prepared.data
+    if "expected" in treats and prepared.rules:
+        treats = treats | {"median"}
+    if not (wanted := treats & {"median", "mean"}):
+        return {}
+    known = prepared.centres
     if known is None:
-        starts = result.prepared.table.starts.tolist()
+        starts = prepared.table.starts.tolist()
         steps = [partial(_without, *job) for job in zip(result.found.pieces, starts, strict=False)]
         summary = Summary(data.derive(steps))
         known = {name: getattr(summary, name) for name in wanted}
-    column, group = np.divmod(np.arange(len(data.layout) * data.group_count), data.group_count)
-    centres = {"column": pl.Series(data.layout.names).gather(column)}
-    if data.groups is not None:
-        centres["group"] = pl.Series(data.groups).gather(group)
-    for name in ("median", "mean"):
-        values = known[name].ravel() if name in known else np.full(len(column), np.nan)
-        centres[name] = pl.Series(values, nan_to_null=True)
-    return pl.DataFrame(centres)
+    names = list(prepared.table.source.schema)
+    centres = {name: np.full((len(names) + 1, data.group_count + 1), np.nan) for name in wanted}
+    for name, table in centres.items():
+        table[positions(pl.Series(data.layout.names), names), :-1] = known[name]
+    return centres
 
 
 def _without(findings: Piece, start: int, batch: Batch) -> Batch:
-    cells = findings.lazy().select("column", "row").collect().partition_by("column", as_dict=True)
+    cells = findings.unranked()["column", "row"].partition_by("column", as_dict=True)
 
-    def blanked(column: int, values: np.ndarray) -> np.ndarray:
+    def blanked(column: int, values: Floats) -> Floats:
         if (found := cells.get((batch.layout.names[column],))) is not None:
             values = values.copy()
             values[found["row"].to_numpy() - start] = np.nan

@@ -9,8 +9,10 @@ import numpy as np
 import polars as pl
 
 from farout.arrays import Ints
+from farout.caching import cached_property
 from farout.engine.table import Table
 from farout.errors import OptionError
+from farout.findings.found import verbatim
 from farout.tables.batch import as_labels
 from farout.tables.source import Part, unnamed
 from farout.text import counted, listed
@@ -18,13 +20,13 @@ from farout.text import counted, listed
 if TYPE_CHECKING:
     from farout.treatment.decisions import Decision
 
-ACTIONS_SCHEMA = pl.Schema(
-    {
+NO_ACTIONS = pl.DataFrame(
+    schema={
         "row": pl.Int64,
         "column": pl.String,
         "action": pl.String,
         "new": pl.Float64,
-        "reason": pl.String,
+        "template": pl.String,
     }
 )
 
@@ -36,13 +38,15 @@ class Matched:
     stale: "Sequence[Decision]" = field(default_factory=list)
     """Those whose row has changed, is gone, or cannot be told from another."""
 
-    @property
+    @cached_property
     def actions(self) -> pl.DataFrame:
         rows = [
-            (row, d.column, d.action, d.value, f"Decided in review. {d.note}".strip())
+            (row, d.column, d.action, d.value, verbatim(f"Decided in review. {d.note}".strip()))
             for row, d in self.placed
         ]
-        actions = pl.DataFrame(rows, ACTIONS_SCHEMA, orient="row")
+        if not rows:
+            return NO_ACTIONS
+        actions = pl.DataFrame(rows, NO_ACTIONS.schema, orient="row")
         return actions.unique(["row", "column"], keep="last", maintain_order=True)
 
     @property

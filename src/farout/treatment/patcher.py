@@ -3,16 +3,28 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
+from farout.arrays import Bools, Ints
 from farout.findings.store import Piece
 from farout.findings.table import with_reasons
 from farout.tables.frames.native import distinct
 from farout.tables.patch import Drop, Edit, Patch
-from farout.treatment.plan import Plan
+from farout.treatment.plan import ACTIONS, BLANK, DROP, FLAG, LEAVE, SET, Actions, Plan, positions
 
 FLAG_COLUMNS = ("outlier", "outlier_score", "outlier_reason")
-ACTION_FIELDS = ("row", "column", "action", "new", "reason")
+
+
+@dataclass(frozen=True, eq=False)
+class _Sentences:
+    """The reasons of some findings, which only a list of changes has to spell out."""
+
+    findings: pl.DataFrame
+    picks: Ints
+
+    def __getitem__(self, chosen: slice | Ints) -> pl.Series:
+        return with_reasons(self.findings.gather(self.picks[chosen]))["reason"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,58 +32,78 @@ class Patcher:
     plan: Plan
     findings: Piece
     decided: pl.DataFrame
-    """The expert's decisions on this part, in `ACTION_FIELDS`. They overrule the treatment."""
+    """The expert's decisions on this part. They overrule the treatment."""
     start: int
     widened: Collection[str]
     """Columns whose type cannot hold a value that the expert typed."""
 
-    def undecided(self) -> pl.DataFrame:
-        """The findings that no decision covers, each with what the treatment makes of it."""
-        findings = self.findings.lazy().collect()
-        if self.decided.height:
-            dropped = self.decided.filter(pl.col("action") == "drop")
-            findings = findings.join(
-                self.decided, ["row", "column"], "anti", nulls_equal=True, maintain_order="left"
-            ).join(dropped, "row", "anti", maintain_order="left")
-        return self.plan.actions(findings)
+    def left(self) -> pl.DataFrame:
+        """The findings that no decision covers and the treatment leaves as they are."""
+        findings = self._undecided()
+        action, rows = self.plan.actions(findings).action, findings["row"].to_numpy()
+        return findings.filter((action == LEAVE) & ~np.isin(rows, rows[action == DROP]))
 
     def __call__(self, frame: pl.DataFrame) -> Patch:
-        treated = with_reasons(self.undecided().filter(pl.col("action").is_not_null()))
-        treated = treated.with_columns(pl.col("row") - self.start)
-        decided = self.decided.with_columns(pl.col("row") - self.start)
-        actions = pl.concat([decided, treated.select(ACTION_FIELDS)])
-        dropped = _first_of_each_row(actions.filter(pl.col("action") == "drop"))
-        cells = actions.filter(pl.col("action").is_in(["set", "blank"])).join(
-            dropped, "row", "anti"
+        subjects, (column, action, new) = self._subjects()
+        rows = subjects["row"].to_numpy() - self.start
+        dropped, why = _worst(subjects, rows, action == DROP, frame.height)
+        cells = np.flatnonzero(((action == SET) | (action == BLANK)) & (why[rows] < 0))
+        cells = cells[np.argsort(column[cells] * frame.height + rows[cells], kind="stable")]
+        cuts = np.searchsorted(column[cells], np.arange(len(self.plan.names) + 1)).tolist()
+        values = pl.Series(new[cells], nan_to_null=True)
+        edits = {}
+        for name, first, stop in zip(self.plan.names, cuts, cuts[1:], strict=False):
+            if first < stop or name in self.widened:
+                typed = values[first:stop].cast(
+                    pl.Float64 if name in self.widened else frame[name].dtype
+                )
+                own = cells[first:stop]
+                edits[name] = Edit(rows[own], typed, _Sentences(subjects, own))
+        added = None
+        if self.plan.treat == "flag":
+            added = _marks(subjects, *_worst(subjects, rows, action == FLAG, frame.height), frame)
+        return Patch(edits, Drop(dropped, _Sentences(subjects, why[dropped])), added)
+
+    def _undecided(self) -> pl.DataFrame:
+        findings = self.findings.unranked()
+        if not self.decided.height:
+            return findings
+        return findings.join(
+            self.decided, ["row", "column"], "anti", nulls_equal=True, maintain_order="left"
+        ).join(self.decided.filter(action="drop"), "row", "anti", maintain_order="left")
+
+    def _subjects(self) -> tuple[pl.DataFrame, Actions]:
+        """The undecided findings, then the decisions, and what becomes of each."""
+        findings, decided = self._undecided(), self.decided
+        treated = self.plan.actions(findings)
+        if not decided.height:
+            return findings, treated
+        ordered = Actions(
+            positions(decided["column"], self.plan.names),
+            decided["action"].replace_strict(ACTIONS).to_numpy(),
+            decided["new"].to_numpy(),
         )
-        columns = cells.sort("row").partition_by("column", as_dict=True)
-        edits = {
-            name: self._edit(
-                columns.get((name,), cells.clear()), pl.Float64() if name in self.widened else dtype
-            )
-            for name, dtype in frame.schema.items()
-            if (name,) in columns or name in self.widened
-        }
-        flagged = treated.filter(pl.col("action") == "flag")
-        added = _marks(_first_of_each_row(flagged), frame) if self.plan.treat == "flag" else None
-        return Patch(edits, Drop(dropped["row"].to_numpy(), dropped["reason"]), added)
-
-    @staticmethod
-    def _edit(cells: pl.DataFrame, dtype: pl.DataType) -> Edit:
-        new = cells.select(pl.when(pl.col("action") == "set").then("new")).to_series()
-        return Edit(cells["row"].to_numpy(), new.cast(dtype), cells["reason"])
+        subjects = pl.concat(
+            [findings, decided.select("row", "template", score=0.0)], how="diagonal"
+        )
+        return subjects, Actions(*map(np.concatenate, zip(treated, ordered, strict=True)))
 
 
-def _first_of_each_row(actions: pl.DataFrame) -> pl.DataFrame:
-    return actions.unique("row", keep="first").sort("row")
+def _worst(subjects: pl.DataFrame, rows: Ints, chosen: Bools, count: int) -> tuple[Ints, Ints]:
+    """The rows that have a chosen subject, and for every row the worst of those, or -1."""
+    worst, picks = np.full(count, -1), np.flatnonzero(chosen)[::-1]
+    if not len(picks):
+        return picks, worst
+    scores, top = subjects["score"].to_numpy()[picks], np.full(count, -np.inf)
+    np.maximum.at(top, rows[picks], scores)
+    picks = picks[scores == top[rows[picks]]]
+    worst[rows[picks]] = picks
+    return np.flatnonzero(worst >= 0), worst
 
 
-def _marks(worst: pl.DataFrame, frame: pl.DataFrame) -> pl.DataFrame:
-    rows = pl.int_range(frame.height, eager=True).to_frame("row")
-    marks = rows.join(worst, "row", "left", maintain_order="left")
-    marks = marks.select(
-        pl.col("action").is_not_null(), pl.col("score").round_sig_figs(4), "reason"
-    )
-    return marks.rename(
-        dict(zip(marks.columns, distinct(FLAG_COLUMNS, frame.columns), strict=True))
-    )
+def _marks(subjects: pl.DataFrame, flagged: Ints, worst: Ints, frame: pl.DataFrame) -> pl.DataFrame:
+    marks = with_reasons(subjects.gather(worst[flagged]))
+    marked = pl.Series(worst >= 0)
+    which = pl.select(pl.when(marked).then(marked.cum_sum() - 1)).to_series()
+    columns = marked, marks["score"].round_sig_figs(4).gather(which), marks["reason"].gather(which)
+    return pl.DataFrame(dict(zip(distinct(FLAG_COLUMNS, frame.columns), columns, strict=True)))

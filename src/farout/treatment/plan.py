@@ -1,19 +1,27 @@
 """What each treatment makes of each finding."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
+from farout.arrays import Array, Bools, Floats, Ints
 from farout.findings.found import MISSING_CODE
 from farout.rules.rule import Treatment
-from farout.tables.frames.native import NativeSource
-from farout.tables.source import Source
+from farout.treatment.holding import Holding
 
-# In a file, a computed value is written to this many digits, which hides binary rounding.
-FILE_DIGITS = 14
-SINGLE_STEP = float(np.finfo(np.float32).eps)
+LEAVE, SET, BLANK, DROP, FLAG = range(5)
+ACTIONS = {"keep": LEAVE, "set": SET, "blank": BLANK, "drop": DROP, "flag": FLAG}
+
+
+class Actions(NamedTuple):
+    """An entry for each finding or decision."""
+
+    column: Ints
+    action: Array
+    new: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,95 +30,57 @@ class Plan:
     by_column: Mapping[str, str]
     """Treatments that rules set for single columns."""
     only_far: bool
-    holds: pl.DataFrame
-    """What each column can hold: see `what_columns_hold`."""
-    centres: pl.DataFrame | None = None
-    """The `median` and `mean` of each column, and group, where a treatment needs them."""
+    names: Sequence[str]
+    holding: Holding
+    centres: Mapping[str, Floats] = field(default_factory=dict)
+    """The "median" and "mean" by column and group, where a treatment needs them."""
+    groups: Sequence[str | None] | None = None
 
-    def actions(self, findings: pl.DataFrame) -> pl.DataFrame:
-        """The findings with an `action` (set, blank, drop, flag, or null to leave it) and `new`."""
-        frame = findings.join(self.holds, "column", "left", maintain_order="left")
-        if self.centres is None:
-            frame = frame.with_columns(median=None, mean=None)
+    def actions(self, findings: pl.DataFrame) -> Actions:
+        column = positions(findings["column"], self.names)
+        treats = [*(self.by_column.get(name, self.treat) for name in self.names), self.treat]
+        graded = (findings["grade"] == "far").to_numpy() if self.only_far else True
+        action, new = np.zeros(len(column), np.int8), np.full(len(column), np.nan)
+        for treat in filter(None, set(treats)):
+            chosen = np.array([each == treat for each in treats])[column] & graded
+            if treat in ACTIONS:
+                action[chosen] = ACTIONS[treat]
+                continue
+            values = self._replacements(treat, findings, column)
+            changed = chosen & (values == values) & (values != findings["value"].to_numpy())
+            action[changed] = SET
+            np.copyto(new, values, where=changed)
+            if treat == "correct":
+                coded = findings["cause"].eq_missing(MISSING_CODE).to_numpy()
+                action[chosen & coded & ~changed] = BLANK
+        action[(action == BLANK) & ~self.holding.takes_numbers(column)] = LEAVE
+        return Actions(column, action, new)
+
+    def _replacements(self, treat: str, findings: pl.DataFrame, column: Ints) -> Floats:
+        inward: Floats = np.zeros(1)
+        exact: Bools = np.zeros(1, np.bool_)
+        if treat == "correct":
+            new = findings["suggestion"].to_numpy()
+            exact = findings["cause"].is_not_null().to_numpy()
+        elif treat == "clip":
+            value, low, high = (findings[name].to_numpy() for name in ("value", "low", "high"))
+            new = np.where(value < low, low, np.where(value > high, high, np.nan))
+            inward = np.where(value < low, 1.0, -1.0)
+        elif treat == "expected":
+            new = findings["expected"].to_numpy()
+            if "median" in self.centres:  # A rule's findings expect no value of their own.
+                new = np.where(np.isnan(new), self._centre("median", findings, column), new)
         else:
-            keys = [key for key in ("column", "group") if key in self.centres.columns]
-            frame = frame.join(self.centres, keys, "left", maintain_order="left")
-        own = pl.col("column").replace_strict(
-            dict(self.by_column), default=None, return_dtype=pl.String
-        )
-        treat = own.fill_null(pl.lit(self.treat, pl.String))
-        if self.only_far:
-            treat = pl.when(pl.col("grade") == "far").then(treat)
-        frame = frame.with_columns(treat=treat).with_columns(new=_replacement())
-        return frame.with_columns(new=_as_held()).with_columns(action=_action())
+            new = self._centre(treat, findings, column)
+        return self.holding.fitted(column, new, inward, exact)
+
+    def _centre(self, name: str, findings: pl.DataFrame, column: Ints) -> Floats:
+        group = 0 if self.groups is None else positions(findings["group"], self.groups)
+        centres: Floats = self.centres[name][column, group]
+        return centres
 
 
-def what_columns_hold(source: Source) -> pl.DataFrame:
-    """For each column of numbers: its fixed decimal `places`, if any, and its type's range."""
-    rows = []
-    for name, dtype in source.schema.items():
-        places, top, bottom = source.places.get(name), np.inf, -np.inf
-        if dtype.is_integer():
-            bits = int(str(dtype).lstrip("UInt")) - dtype.is_signed_integer()
-            places, top = 0, min(2.0**bits - 1, np.nextafter(2.0**bits, 0))
-            bottom = -(2.0**bits) * dtype.is_signed_integer()
-        elif isinstance(dtype, pl.Decimal):
-            places = dtype.scale
-            top = 10.0 ** (dtype.precision - places) - 10.0**-places
-            bottom = -top
-        if dtype.is_numeric():
-            rows.append((name, places, not dtype.is_float(), dtype == pl.Float32, bottom, top))
-    schema = {
-        "column": str,
-        "places": int,
-        "rigid": bool,
-        "single": bool,
-        "bottom": float,
-        "top": float,
-    }
-    in_file = not isinstance(source, NativeSource)
-    return pl.DataFrame(rows, schema, orient="row").with_columns(in_file=in_file)
-
-
-def _replacement() -> pl.Expr:
-    value, low, high, treat = pl.col("value"), pl.col("low"), pl.col("high"), pl.col("treat")
-    return (
-        pl.when(treat == "correct").then("suggestion")
-        .when(treat == "expected").then(pl.coalesce("expected", "median"))
-        .when(treat == "median").then("median")
-        .when(treat == "mean").then("mean")
-        .when((treat == "clip") & (value < low)).then(low)
-        .when((treat == "clip") & (value > high)).then(high)
-        .cast(pl.Float64)
-    )  # fmt: skip
-
-
-def _as_held() -> pl.Expr:
-    """The new value as its column can hold it. A clipped value is rounded to stay inside."""
-    new, clipping = pl.col("new"), pl.col("treat") == "clip"
-    inward = (new - pl.col("value")).sign()
-    free_places = (FILE_DIGITS - 1 - new.abs().log10().floor()).clip(0, 22)
-    # Undoing a named cause gives an exact value, which only a rigid type may round.
-    exact = (pl.col("treat") == "correct") & pl.col("cause").is_not_null() & ~pl.col("rigid")
-    fixed = pl.when(~exact).then("places")
-    unit = pl.lit(10.0).pow(fixed.fill_null(pl.when("in_file").then(free_places)).cast(pl.Float64))
-
-    def slips_out(value: pl.Expr) -> pl.Expr:
-        return clipping & ((value - new) * inward < 0)
-
-    steps = (new * unit).round()
-    inside = pl.when(fixed.is_not_null()).then((steps + inward) / unit)
-    rounded = pl.when(slips_out(steps / unit)).then(inside).otherwise(steps / unit).fill_null(new)
-    too_coarse = pl.col("single") & slips_out(rounded.cast(pl.Float32).cast(pl.Float64))
-    held = rounded + pl.when(too_coarse).then(inward * new.abs() * SINGLE_STEP).otherwise(0)
-    return pl.when(held.is_finite() & held.is_between("bottom", "top")).then(held)
-
-
-def _action() -> pl.Expr:
-    treat, new = pl.col("treat"), pl.col("new")
-    coded = (treat == "correct") & (pl.col("cause") == MISSING_CODE)
-    return (
-        pl.when(treat.is_in(["drop", "flag"])).then(treat)
-        .when(new != pl.col("value")).then(pl.lit("set"))
-        .when(pl.col("rigid").is_not_null() & ((treat == "blank") | coded)).then(pl.lit("blank"))
-    )  # fmt: skip
+def positions(names: pl.Series, among: Sequence[str | None]) -> Ints:
+    """Where each name stands; null stands last."""
+    codes = names.cast(pl.Enum(pl.Series(among, dtype=pl.String))).to_physical()
+    return codes.cast(pl.Int64).fill_null(len(among)).to_numpy()

@@ -39,7 +39,7 @@ class Patched:
             comparable = old.dtype.is_numeric() == new.dtype.is_numeric()
             differs = old.ne_missing(new) if comparable else old.is_not_null() | new.is_not_null()
             if len(at := np.flatnonzero(differs.to_numpy())):
-                why = reason if isinstance(reason, str) else reason.gather(at)
+                why = reason if isinstance(reason, str) else reason[at]
                 edits[name] = Edit(rows[at], new.gather(at), why)
         return edits
 
