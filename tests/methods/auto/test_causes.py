@@ -114,3 +114,22 @@ def test_zeros_that_a_flag_accounts_for_are_not_codes():
     sales = np.where(closed, 0, rng.normal(5000, 400, 500).round())
     assert findings({"closed": closed, "sales": sales}).is_empty()
     assert len(findings({"sales": sales})) == closed.sum()
+
+
+def test_a_scale_that_runs_through_zero_has_no_codes():
+    rng = np.random.default_rng(7)
+    years = np.minimum(rng.gamma(4, 5, 4000).round() - 3, 45)
+    school = np.maximum(18 - rng.gamma(3, 1.7, 4000).round(), 0)
+    school[:12] = 0
+    assert findings({"years": years, "school": school}).filter(cause="missing-code").is_empty()
+
+
+def test_a_sum_that_lacks_a_rare_part_is_not_corrected():
+    rng = np.random.default_rng(8)
+    ground, upper = rng.gamma(20, 50, (2, 1000)).round()
+    upper[:500] = 0
+    total = ground + upper
+    total[:15] += rng.integers(800, 1100, 15)
+    found = findings({"ground": ground, "upper": upper, "total": total})
+    assert sorted(found["row"]) == list(range(15))
+    assert found["suggestion"].is_null().all()

@@ -34,8 +34,7 @@ def _is_code(code: float, count: int, others: Floats) -> bool:
     strays = len(others) // 200
     low, high = others[strays], others[-1 - strays]
     if code == -1:
-        # On a short scale through zero, -1 is a value like any other.
-        return bool(low > 1 or (low >= 0 and high > 10))
+        return bool(low > 1 or (low >= 0 and high > 10)) and not _continues_tail(count, others)
     if code < 0 <= low or (max(low - code, code - high) > 0.5 * (high - low) and abs(code) > 9):
         # Below the values, nines are just a small value: a price of 99 among thousands.
         return bool(not 0 < code < low and (code % 1 == 0 or code < 0 or code > 3 * high))
@@ -44,6 +43,12 @@ def _is_code(code: float, count: int, others: Floats) -> bool:
         and abs(code) > 9
         and _is_spike(abs(code), count, np.sort(others * np.sign(code)))
     )
+
+
+def _continues_tail(count: int, others: Floats) -> bool:
+    """Whether so many -1s just carry on from the 1s and 0s, rather than lie under a floor at 0."""
+    zeros, ones = np.count_nonzero(others == 0), np.count_nonzero(others == 1)
+    return bool(count < 2 * zeros < 3 * ones)
 
 
 def _is_spike(code: float, count: int, others: Floats) -> bool:
@@ -68,12 +73,14 @@ def zero_is_impossible(others: Floats, share: float) -> bool:
     count, steps = len(others), np.diff(others)
     if np.count_nonzero(steps) < min(6, count // 2):
         return False
-    middle = others[count // 2]
+    middle, step = others[count // 2], steps[steps > 0].min()
+    if others[1] <= 2 * step and middle < 50 * step:
+        return False  # A count that runs down to 1 may well reach 0.
     deviation = max(
         middle - others[count // 6],
         (middle - others[count // 40]) / 2,
         (others[-1 - count // 6] - others[count // 6]) / 3,
-        steps[steps > 0].min(),
+        step,
     )
     needed = np.interp(share, _ZERO_SHARES, _ZERO_DISTANCES)
     return bool(middle > needed * deviation and others[count // 200] > middle / 5)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from farout.arrays import Floats, Ints
+from farout.arrays import Bools, Floats, Ints
 from farout.methods.auto.predictors import Predictors
 from farout.methods.auto.relation import Relation
 from farout.methods.auto.scales import LOG, RAW
@@ -15,6 +15,8 @@ from farout.text import number
 HOLDS, HOLDS_EXACTLY = 0.9, 0.95
 # A formula's error is at most this share of its column's spread, or it is just a trend.
 TIGHT = 0.1
+# This many breaks, nearly all on one side, suggest a part that the table lacks.
+LOPSIDED_ROWS = 8
 # A relation with a smaller gain is too loose to be a formula.
 LEAST_GAIN = 1.2
 
@@ -37,7 +39,8 @@ def with_formula(relation: Relation, sample: Predictors, rows: Ints) -> Relation
         values, slack, stretch = np.log(values), slack / values, values[0]
     if not (found := _round_fit(values, slack, np.array([*parts.values()]), power)):
         return relation
-    weights, constant, errors = found
+    weights, constant, residuals, holds = found
+    errors, breaks = np.abs(residuals), np.sign(residuals[~holds])
     if np.quantile(errors * stretch, HOLDS) > TIGHT * sample.profiles[relation.column].spread:
         return relation
     words = [(sample.names[at], w) for at, w in zip(parts, weights, strict=True) if w]
@@ -46,6 +49,7 @@ def with_formula(relation: Relation, sample: Predictors, rows: Ints) -> Relation
         relation,
         formula=f"{sample.names[relation.column]} = {written}",
         exact=bool((errors <= slack[0]).mean() >= HOLDS_EXACTLY),
+        lopsided=len(breaks) >= LOPSIDED_ROWS and bool(abs(breaks.mean()) > 0.8),
         is_result=len(words) > 1 and bool(weights.min() >= 0),
     )
 
@@ -63,17 +67,17 @@ def _plain_weights(relation: Relation, sample: Predictors) -> dict[int, float]:
 
 def _round_fit(
     values: Floats, slack: Floats, weights: Floats, power: float
-) -> tuple[Floats, float, Floats] | None:
+) -> tuple[Floats, float, Floats, Bools] | None:
     """The roundest weights and constant that give the first of `values` from the others to
-    within their `slack`, and the errors that they leave."""
+    within their `slack`, the residuals, and the rows in which they do."""
     for digits in range(1, 8 if power == RAW else 3):
         rounded = _significant(weights, digits) if power == RAW else _halves(weights, digits)
         left = values[0] - rounded @ values[1:]
         allowed = slack[0] + np.abs(rounded) @ slack[1:]
         constant = _constant(left, allowed, power)
-        errors = np.abs(left - constant)
-        if (errors <= allowed).mean() >= HOLDS:
-            return rounded, constant, errors
+        holds = np.abs(left - constant) <= allowed
+        if holds.mean() >= HOLDS:
+            return rounded, constant, left - constant, holds
     return None
 
 

@@ -86,7 +86,9 @@ class Profile:
         ends = np.array([hump.bounds(surprise) for hump in self.humps])
         low, high = ends.min(), ends.max()
         if self.positive and low < 0:
-            low = min(0, *(hump.bounds(surprise - NEGATIVE_SURPRISE)[0] for hump in self.humps))
+            lowest = self.humps[0]
+            crosses = lowest.scale.power == RAW
+            low = min(0, lowest.bounds(surprise - NEGATIVE_SURPRISE)[0]) if crosses else 0
         return float(np.fmin(low, self.mass)), float(np.fmax(high, self.mass))
 
 

@@ -61,6 +61,8 @@ class Relation:
     """The relation written out, if it holds to within rounding."""
     exact: bool = False
     """Whether the formula gives the very value, to the column's last digit."""
+    lopsided: bool = False
+    """Whether it often fails, and nearly always the same way, as if a part were left out."""
     is_result: bool = False
     """Whether the formula only adds or multiplies, as a total's does."""
 

@@ -107,6 +107,7 @@ def _suggestions(measure: Measure, faults: Faults, expected: Floats) -> Floats:
     digits, diagnosis = measure.profile.digits, faults.diagnosis
     narrow = faults.high - faults.low < max(0.2 * measure.profile.spread, 3 * digits.step)
     exact = measure.has("exact", faults.relation) & (faults.certainty >= SURELY)
+    exact &= ~measure.has("lopsided", faults.relation)
     close = measure.has("formula", faults.relation) & (diagnosis == CODE)
     suggestion = np.where((exact | close) & narrow, expected, np.nan)
     undone = (diagnosis < UNKNOWN) | (diagnosis == SWAP)
