@@ -18,7 +18,6 @@ from farout.rules.ruled import fit_with_rules, select_with_rules
 from farout.tables.layout import Layout, Names, match_names
 from farout.text import listed
 
-
 NAME_IT = "To have a column of numbers judged, name it in columns (--columns)."
 
 

@@ -42,9 +42,12 @@ class Cards:
 
     def corrected(self, findings: pl.DataFrame) -> pl.DataFrame:
         """With the `action` and `new` value that accepting each suggestion means, if any."""
-        _, action, new = self._correct.actions(findings)
+        column, action, new = self._correct.actions(findings)
         names = pl.Series([None, *list(ACTIONS)[1:]], dtype=pl.String).gather(action)
-        return findings.with_columns(action=names, new=pl.Series(new, nan_to_null=True))
+        single = self._correct.holding.single[column]
+        return findings.with_columns(
+            action=names, new=pl.Series(new, nan_to_null=True), single=single
+        )
 
     def lines(self, findings: pl.DataFrame) -> list[Plain]:
         """What a list shows of each finding."""

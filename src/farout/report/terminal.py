@@ -1,18 +1,15 @@
 """The summary for a terminal: the verdict, the worst findings, and a box plot for each column."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
 from farout.findings.found import MISSING_CODE
 from farout.findings.table import ranked, with_reasons
-from farout.report.boxes import boxes
 from farout.report.phrases import plausible
 from farout.report.text_table import aligned, shortened
-from farout.report.topics import most_found, tally, totals
-from farout.tables.layout import ROLES
-from farout.text import counted, listed, number, printable
+from farout.text import counted, number, printable
 from farout.treatment.treated import MOVED, STATISTICS, Treated
 
 if TYPE_CHECKING:

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal, TypeAlias
 
 import numpy as np
 
 from farout.arrays import Bools, Floats, Ints
+from farout.caching import cached_property
 from farout.methods.auto.profile import Profile
 from farout.methods.auto.relation import Relation
 from farout.methods.auto.terms import Term, evaluate

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from farout.arrays import Floats, Ints, Singles, frozen
+from farout.caching import cached_property
 from farout.engine.data import spaced
 from farout.methods.protocol import require_indices, require_shape
 from farout.tables.batch import UNSEEN, Batch

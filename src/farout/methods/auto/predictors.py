@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from farout.arrays import Bools, Floats, Ints
+from farout.caching import cached_property
 from farout.methods.auto.profile import Profile
 from farout.methods.auto.terms import Term
 
