@@ -149,7 +149,7 @@ def dying_once(marker, work, item):
         marker.touch(exist_ok=False)
     except FileExistsError:
         return work(item)
-    os.kill(os.getpid(), signal.SIGKILL)
+    return os.kill(os.getpid(), signal.SIGKILL)
 
 
 def test_the_answer_survives_a_killed_worker(table, tmp_path, client, monkeypatch):

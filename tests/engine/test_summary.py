@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 
+import farout
+from farout import kernels
 from farout.engine import selection
 from farout.engine.data import Data, Loaded
 from farout.engine.summary import Summary
@@ -62,6 +64,21 @@ def test_quantiles_are_exact_however_the_search_goes(monkeypatch, settings, grou
         expected = by_definition(lambda v: np.quantile(v, SHARES), columns, codes)
         np.testing.assert_allclose(summary.quantiles(SHARES), expected, rtol=1e-14)
         np.testing.assert_array_equal(summary.count, by_definition(len, columns, codes))
+
+
+@pytest.mark.parametrize("rows", [40_001, 40_064, 600_013])
+def test_the_kernels_give_numpys_fences_and_findings(monkeypatch, rows):
+    monkeypatch.setattr(kernels, "least_cells", 0)
+    columns = awkward_columns(np.random.default_rng(rows), rows)
+    columns[0][-1] = 50
+    result = farout.scan(np.column_stack(columns), "iqr", quartiles="inclusive")
+    quartiles = by_definition(lambda v: np.quantile(v, [0.25, 0.75]), columns, None)[:, 0]
+    np.testing.assert_allclose(result.limits["q1", "q3"], quartiles, rtol=1e-14)
+    for at, (low, high) in enumerate(result.limits["low", "high"].rows()):
+        found = np.sort(result.findings.filter(column=str(at))["row"])
+        np.testing.assert_array_equal(
+            found, np.flatnonzero((columns[at] < low) | (columns[at] > high))
+        )
 
 
 @pytest.mark.parametrize("groups", [None, 5])

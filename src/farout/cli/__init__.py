@@ -8,7 +8,7 @@ from importlib import import_module
 
 import click
 
-from farout import __version__
+from farout import __version__, kernels
 from farout.errors import FaroutError
 from farout.text import printable
 
@@ -76,5 +76,6 @@ def main() -> None:
     # the second would land in the clearing up after the first.
     if threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGINT, signal.getsignal(signal.SIGINT))
+    kernels.least_cells = kernels.IN_ONE_COMMAND
     if reconfigure := getattr(sys.stdout, "reconfigure", None):
         reconfigure(errors="backslashreplace")

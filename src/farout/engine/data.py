@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, Protocol, TypeAlias, TypeVar
 
 import numpy as np
@@ -163,12 +163,17 @@ def seeded_picks(sizes: Sequence[int], most: int) -> list[Ints | None]:
     total = sum(sizes)
     if total <= most:
         return [None] * len(sizes)
-    # One row from each of `most` equal stretches: no sorting, and no period to fall in step with.
-    edges = (np.arange(most + 1) * (total / most)).astype(np.int64)
-    chosen = edges[:-1] + (np.random.default_rng(SEED).random(most) * np.diff(edges)).astype(int)
+    chosen = _seeded_rows(total, most)
     starts = np.cumsum([0, *sizes])
     cuts = np.searchsorted(chosen, starts)
     return [chosen[cuts[at] : cuts[at + 1]] - starts[at] for at in range(len(sizes))]
+
+
+@lru_cache(maxsize=2)
+def _seeded_rows(total: int, most: int) -> Ints:
+    """One row from each of `most` equal stretches: no sorting, and no period to fall in step with."""
+    edges = (np.arange(most + 1) * (total / most)).astype(np.int64)
+    return edges[:-1] + (np.random.default_rng(SEED).random(most) * np.diff(edges)).astype(int)
 
 
 def _on_partition(work: Callable[[Batch], R], partition: Partition) -> R:

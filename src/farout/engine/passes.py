@@ -15,6 +15,8 @@ ColumnWork: TypeAlias = Callable[[int, Floats, Groups], R]
 
 # Rows in a block: large enough to hide the cost of a NumPy call, small enough to stay in cache.
 BLOCK_ROWS = 1 << 17
+# The same for a kernel, which reads each value once and so needs no cache.
+KERNEL_ROWS = 1 << 20
 # Cells in one thread's task: enough to outweigh handing it over.
 TASK_CELLS = 1 << 20
 
@@ -34,23 +36,31 @@ def over_blocks(
 
 
 def column_pass(
-    data: Data, work: ColumnWork[R], merge: Callable[[Sequence[R]], R], label: str = "Summarising"
+    data: Data,
+    work: ColumnWork[R],
+    merge: Callable[[Sequence[R]], R],
+    label: str = "Summarising",
+    block: int = BLOCK_ROWS,
 ) -> list[R]:
     """One pass: for each column, the merged results of `work(column, values, groups)`."""
     merged: list[R] = []
-    for results in data.map(partial(_summarised, work, merge, data.group_count), label):
+    for results in data.map(partial(_summarised, work, merge, data.group_count, block), label):
         merged = [merge(pair) for pair in zip(merged, results, strict=True)] if merged else results
     return merged
 
 
 def _summarised(
-    work: ColumnWork[R], merge: Callable[[Sequence[R]], R], group_count: int, batch: Batch
+    work: ColumnWork[R],
+    merge: Callable[[Sequence[R]], R],
+    group_count: int,
+    block: int,
+    batch: Batch,
 ) -> list[R]:
     groups = Groups(batch.groups, group_count)
     blocks = over_blocks(
         batch,
         lambda column, rows: work(column, batch.column(column)[rows], groups.take(rows)),
         range(len(batch.layout)),
-        max(BLOCK_ROWS, 16 * group_count),  # Each block pays for a table of all the groups.
+        max(block, 16 * group_count),  # Each block pays for a table of all the groups.
     )
     return [merge(results) if len(results) > 1 else results[0] for results in blocks]

@@ -13,10 +13,11 @@ from typing import TypeAlias
 
 import numpy as np
 
+from farout import kernels
 from farout.arrays import Array, Floats, Ints
 from farout.engine.data import Data
 from farout.engine.groups import Groups
-from farout.engine.passes import column_pass, over_blocks
+from farout.engine.passes import KERNEL_ROWS, column_pass, over_blocks
 from farout.engine.sieve import Sieved, merged_sieves, sieved
 from farout.tables.batch import Batch
 from farout.threads import on_threads
@@ -26,7 +27,7 @@ Positions: TypeAlias = Callable[[Ints], Array]
 asks for a value between two neighbours."""
 
 # Up to here, sorting a column is quicker than bracketing it.
-SORTED_ROWS = 100_000
+SORTED_ROWS = 40_000
 # The values that one pass may keep, which bounds memory.
 KEPT_VALUES = 8_000_000
 # With fewer kept for a bracket than this, a pass would hardly narrow it.
@@ -38,8 +39,15 @@ LOWEST = -np.finfo(np.float64).max
 
 def order_statistics(data: Data, positions: Positions) -> tuple[Ints, Floats]:
     """The count of finite values by column and group, and the values at their `positions`."""
-    if data.rows <= SORTED_ROWS or (data.held and data.groups is not None):
+    cells = data.rows * len(data.layout)
+    short = data.rows <= SORTED_ROWS and (data.held or cells <= KEPT_VALUES)
+    if short or (data.held and (data.groups is not None or cells < kernels.least_cells)):
         size, pairs = _by_sorting(data.draw(data.rows), data.group_count, positions)
+    elif data.held and len(data.layout) > 1 and data.rows >= KERNEL_ROWS // 2:
+        # A column at a time, so that what is kept of it is still in the cache when it is needed.
+        columns = [data.select([at]) for at in range(len(data.layout))]
+        found = on_threads(lambda column: _Search(column, positions).finished(), columns)
+        size, pairs = map(np.concatenate, zip(*found, strict=True))
     else:
         size, pairs = _Search(data, positions).finished()
     share = _wanted(positions, size) % 1
@@ -141,7 +149,9 @@ class _Search:
             if not len(columns):
                 break
             work = partial(sieved, self.cuts[columns], rates[columns], attempt)
-            found = column_pass(self.data.select(columns.tolist()), work, merged_sieves)
+            found = column_pass(
+                self.data.select(columns.tolist()), work, merged_sieves, block=KERNEL_ROWS
+            )
             steps = list(zip(columns.tolist(), found, rates[columns], strict=True))
             list(on_threads(lambda step: self._advance(*step), steps))
         return self.size, self.pairs
@@ -182,6 +192,13 @@ class _Search:
         self.inside[column, asked, target] = below[asked, last] - below[asked, first]
 
         values, groups = found.between(target)
+        if groups.codes is None and rate[0] == 1:  # Selecting is quicker than sorting.
+            held, (lower, upper) = sought[0] & (stretch[0] == 2), ranks[0] - below[0, 2]
+            if held.any():
+                values.partition(at := lower if held[0] else upper)
+                after = values[at] if upper == at or not held[1] else values[upper:].min()
+                pairs[0] = np.where(held, [values[at], after], pairs[0])
+            return
         for members, stack, finite in groups.sorted(values):
             within = ranks[members] - below[members, 2:3]
             held = sought[members] & (stretch[members] == 2)

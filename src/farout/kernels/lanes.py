@@ -1,8 +1,8 @@
-"""The two inner loops of the neighbour search, in explicit vectors.
+"""The inner loops of the neighbour search and the sieve, in explicit vectors.
 
 LLVM's own vectoriser neither keeps a tile of sums in registers nor turns comparisons into bit
 masks. These vectors are generic, so it lowers them to whatever the machine has. The disk cache of
-`search` does not see edits made here: touch that file too.
+`search` and `sieve` does not see edits made here: touch those files too.
 """
 
 from collections.abc import Callable
@@ -18,6 +18,8 @@ TILE = 32
 TOGETHER = 4
 # Queries that meet a box at once.
 BOX_LANES = 16
+# Values that are compared into one integer's bits.
+WORD = 64
 
 _INDEX = ir.IntType(64)
 
@@ -148,6 +150,38 @@ def _tile_test(*, squared: bool, missing: bool) -> Any:
     return intrinsic(typed)
 
 
+def _comparison(operator: str) -> Any:
+    """Bits for the WORD values from `at` on that compare so with a limit."""
+
+    def typed(_, values, at, limit):  # type: ignore[no-untyped-def]
+        def emit(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+            vectors = _Vectors(context, builder, ir.DoubleType(), WORD)
+            loaded = vectors.load((signature.args[0], given[0]), given[1])
+            truths = builder.fcmp_ordered(operator, loaded, vectors.repeat(given[2]))
+            return builder.bitcast(truths, _INDEX)
+
+        return types.int64(values, types.int64, types.float64), emit
+
+    return intrinsic(typed)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def prefetch(_, values, at):  # type: ignore[no-untyped-def]
+    """Ask for a value ahead of its use. Past the end of the array, nothing happens."""
+
+    def emit(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+        vectors, word = _Vectors(context, builder, ir.DoubleType(), 1), ir.IntType(32)
+        address = builder.bitcast(
+            vectors.address((signature.args[0], given[0]), given[1]), cgutils.voidptr_t
+        )
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, word(0), word(3), word(1)])
+        return context.get_dummy_value()
+
+    return types.void(values, types.int64), emit
+
+
 def _bit_count(name: str) -> Any:
     def typed(_, bits):  # type: ignore[no-untyped-def]
         def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -165,5 +199,7 @@ box_inside = _box_test(farthest=True, squared=True)
 tile_near = _tile_test(squared=True, missing=False)
 tile_near_missing = _tile_test(squared=True, missing=True)
 tile_near_l1 = _tile_test(squared=False, missing=True)
+bits_under = _comparison("<")
+bits_over = _comparison(">")
 lowest_bit = _bit_count("cttz")
 bit_count = _bit_count("ctpop")

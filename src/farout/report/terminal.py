@@ -1,15 +1,18 @@
 """The summary for a terminal: the verdict, the worst findings, and a box plot for each column."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
 from farout.findings.found import MISSING_CODE
 from farout.findings.table import ranked, with_reasons
+from farout.report.boxes import boxes
 from farout.report.phrases import plausible
 from farout.report.text_table import aligned, shortened
-from farout.text import counted, number, printable
+from farout.report.topics import most_found, tally, totals
+from farout.tables.layout import ROLES
+from farout.text import counted, listed, number, printable
 from farout.treatment.treated import MOVED, STATISTICS, Treated
 
 if TYPE_CHECKING:
@@ -95,4 +98,73 @@ def _finding_cells(finding: dict[str, Any], place: str) -> list[str]:
     expected = plausible(finding["low"], finding["high"])
     if finding.get("cells", 1) > 1:
         where, expected = counted(finding["cells"], "row"), ""
-        rec
+        recovered = f"; {finding['recovered']:,} can be recomputed" * bool(finding["recovered"])
+        reason = f"{value} stands for missing{recovered}."
+    return [
+        where,
+        shortened(finding["column"] or "(row)"),
+        value,
+        expected,
+        finding["grade"],
+        reason,
+    ]
+
+
+def _box_lines(result: "Result") -> Iterator[str]:
+    layout = result.prepared.data.layout
+    measures = [layout.names[at] for at in layout.having("measure")]
+    chosen = most_found(result, totals(tally(result), "column"), MOST_BOXES) if measures else []
+    if not chosen:
+        return
+    groups = result.prepared.data.group_count
+    drawn = boxes(result, chosen, pooled=groups * len(chosen) > 2 * MOST_BOXES)
+    rows = [
+        [
+            shortened(box["column"] + (f" in {box['group']}" if box["group"] else ""), 36),
+            number(box["min"]),
+            _box(box),
+            number(box["max"]),
+            number(box["median"]),
+            plausible(box["low"], box["high"]),
+        ]
+        for box in drawn.iter_rows(named=True)
+    ]
+    limits = "limits" if any(row[-1] for row in rows) else ""
+    yield from aligned(["column", "min", "", "max", "median", limits], rows, "<><<><")
+    if len(measures) > len(chosen):
+        yield f" ... and {counted(len(measures) - len(chosen), 'more measure')}"
+
+
+def _box(box: dict[str, Any]) -> str:
+    """As in `o  |--[==|=]----|   >`, where `o` is an extreme value and `>` one off the scale."""
+    low, high = min(box["whisker_low"], box["q1"]), max(box["whisker_high"], box["q3"])
+    beyond = VIEW_BEYOND * (high - low) or float("inf")
+    left, right = max(box["min"], low - beyond), min(box["max"], high + beyond)
+    span = right / 2 - left / 2
+
+    def at(value: float) -> int:
+        share = (value / 2 - left / 2) / span if span else 0.5
+        return round(min(max(share, 0), 1) * (BOX_WIDTH - 1))
+
+    cells = [" "] * BOX_WIDTH
+    for first, last, fill in ((low, high, "-"), (box["q1"], box["q3"], "=")):
+        cells[at(first) : at(last) + 1] = fill * (at(last) + 1 - at(first))
+    marks: Sequence[tuple[float, str]] = [
+        (box["min"], "<" if box["min"] < left else "o"),
+        (box["max"], ">" if box["max"] > right else "o"),
+        *((low, "|"), (high, "|"), (box["q1"], "["), (box["q3"], "]"), (box["median"], "|")),
+    ]
+    for value, mark in marks:
+        cells[at(value)] = mark
+    return "".join(cells)
+
+
+def _role_lines(result: "Result") -> Iterator[str]:
+    layout, used = result.prepared.roles, set(result.prepared.data.layout.names)
+    for role in ROLES:
+        names = [layout.names[at] for at in layout.having(role)]
+        heading: str = role
+        if role == "measure":  # Those that were judged have box plots.
+            heading, names = "measure, left out", [name for name in names if name not in used]
+        if names:
+            yield f" {heading}: {listed([shortened(name) for name in names], MOST_NAMES)}"

@@ -18,6 +18,8 @@ UNSEEN = -1.0
 MICROSECONDS_A_DAY = 86_400e6
 # Cells turned from rows to columns, or back, at a time: few enough to stay in cache.
 TRANSPOSED_CELLS = 1 << 16
+# Fewer rows than this are gathered sooner than the pool could be asked.
+GATHERED_ALONE = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,22 +104,26 @@ class Batch:
             place = self.place + rows.indices(len(self))[0]
         else:
             place = None if (positions := self.positions) is None else positions[rows]
+        if isinstance(cells, np.ndarray):
+            taken: Floats | Sequence[Floats] = (
+                cells.take(rows, axis=0)
+                if isinstance(rows, np.ndarray) and cells.flags.c_contiguous
+                else cells[rows]
+            )
+        elif isinstance(rows, slice) or len(rows) < GATHERED_ALONE:
+            taken = [column[rows] for column in cells]
+        else:
+            taken = self.mapped(lambda _, values: values.take(rows)).cells
         return Batch(
             self.layout,
-            cells[rows] if isinstance(cells, np.ndarray) else [column[rows] for column in cells],
+            taken,
             place,
             None if self.groups is None else self.groups[rows],
         )
 
     def select(self, columns: Sequence[int]) -> "Batch":
-        cells = self.cells
-        return replace(
-            self,
-            layout=self.layout.take(columns),
-            cells=cells[:, columns]
-            if isinstance(cells, np.ndarray)
-            else [cells[c] for c in columns],
-        )
+        cells = [self.columns[at] for at in columns]
+        return replace(self, layout=self.layout.take(columns), cells=cells)
 
     def mapped(self, change: Callable[[int, Floats], Floats]) -> "Batch":
         """The same rows, with each column replaced by `change(position, values)`."""

@@ -2,14 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import polars as pl
 
+from farout import kernels
 from farout.arrays import Floats, Ints
 from farout.caching import cached_property
 from farout.engine.groups import Groups
-from farout.engine.passes import BLOCK_ROWS, over_blocks
+from farout.engine.passes import BLOCK_ROWS, KERNEL_ROWS, over_blocks
 from farout.findings.found import INFINITE_REASON, TOP_SCORE, Choice, Found
 from farout.methods.protocol import Fitted, Verdict, require_shape
 from farout.tables.batch import Batch
@@ -83,20 +85,29 @@ class Fences(Fitted):
     def judge(self, batch: Batch) -> Verdict:
         groups = Groups(batch.groups)
 
+        width = len(batch.layout)
+        least = kernels.least_cells // width
+        compiled = batch.groups is None and len(batch) >= max(least, BLOCK_ROWS // 4)
+
         def outside(column: int, rows: slice) -> tuple[Ints, Floats]:
             values, members = batch.column(column)[rows], groups.take(rows)
             low, high = (members.each(side[column]) for side in self._finite_bounds)
-            beyond = values < low
-            beyond |= values > high
-            hits = np.flatnonzero(beyond)
+            hits = _outside(values, low, high, compiled)
             return hits + rows.start, values.take(hits)
 
-        columns = over_blocks(batch, outside, range(len(batch.layout)))
+        if compiled:  # Long enough for each block's findings to be described where they are found.
+            found = over_blocks(
+                batch,
+                lambda at, rows: self._found(batch, at, *outside(at, rows)),
+                range(width),
+                KERNEL_ROWS,
+            )
+            return Verdict([each for blocks in found for each in blocks])
+        columns = over_blocks(batch, outside, range(width))
         rows = np.concatenate([block[0] for blocks in columns for block in blocks])
         values = np.concatenate([block[1] for blocks in columns for block in blocks])
-        column = np.repeat(np.arange(len(columns)), [sum(len(b[0]) for b in c) for c in columns])
-        group = 0 if batch.groups is None else batch.groups[rows] % self.expected.shape[1]
-        return Verdict([self._found(batch.layout, rows, column, group, values)])
+        column = np.repeat(np.arange(width), [sum(len(b[0]) for b in c) for c in columns])
+        return Verdict([self._found(batch, column, rows, values)])
 
     def score(self, batch: Batch) -> Floats:
         scores, groups, columns = np.zeros(len(batch)), Groups(batch.groups), batch.columns
@@ -141,9 +152,8 @@ class Fences(Fitted):
         low, high = np.where(self.unit > 0, self.unit, flat)
         return np.array([-low, high])
 
-    def _found(
-        self, layout: Layout, rows: Ints, column: Ints, group: Ints | int, values: Floats
-    ) -> Found:
+    def _found(self, batch: Batch, column: Ints | int, rows: Ints, values: Floats) -> Found:
+        group = 0 if batch.groups is None else batch.groups[rows] % self.expected.shape[1]
         cell = column * self.expected.shape[1] + group
         low, high = (side.take(cell) for side in self.bounds)
         above = (values > high) | (values == np.inf)
@@ -160,12 +170,21 @@ class Fences(Fitted):
                 (*self.reasons, CONSTANT_REASON, INFINITE_REASON),
                 np.where(infinite, 3, np.where(constant, 2, above)),
             ),
-            column=Choice(layout.names, column),
+            column=Choice(batch.layout.names, np.broadcast_to(column, len(rows))),
             value=values,
             expected=self.expected.take(cell),
             low=low,
             high=high,
         )
+
+
+def _outside(values: Floats, low: Any, high: Any, compiled: bool) -> Ints:
+    if not compiled:
+        return np.flatnonzero((values < low) | (values > high))
+    from farout.kernels.sieve import outside
+
+    rows = np.empty(len(values) + 1, np.int64)
+    return rows[: outside(values, low, high, rows)]
 
 
 def _units(values: Floats, origin: Floats, unit: Floats) -> Floats:
