@@ -1,5 +1,7 @@
 """The command line: one thin module for each command, imported only when it runs."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -22,6 +24,7 @@ COMMANDS = {
     "score": "Give each new row a score and a verdict from a saved model.",
 }
 BAD_INPUT, INTERRUPTED = 2, 130
+GC_PATIENCE = 200_000
 
 
 class _Commands(click.Group):
@@ -31,6 +34,9 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
+        # Start-up makes many objects and no garbage, and collecting them costs a tenth of it.
+        gc.set_threshold(GC_PATIENCE)
+        atexit.register(gc.freeze)
         command: click.Command = import_module(f"farout.cli.{cmd_name}").command
         return command
 

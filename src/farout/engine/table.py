@@ -201,8 +201,9 @@ def _rows_of(pick: tuple[Part, Ints]) -> pl.DataFrame:
     if isinstance(part, MatrixPart):
         return part.frame(rows)
     gathered = part.read().gather(rows)
+    wordy = not all(dtype.is_numeric() for dtype in gathered.dtypes)
     # Gathered strings would keep the whole part's text alive; serialising copies just theirs.
-    return pl.read_ipc(gathered.write_ipc(None).getvalue()) if part.path else gathered
+    return pl.read_ipc(gathered.write_ipc(None).getvalue()) if part.path and wordy else gathered
 
 
 def _missing(part: Part) -> list[int]:

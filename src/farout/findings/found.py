@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -57,6 +57,24 @@ class Found:
     against: Words = None
     """The column that shows the finding best in a plot: the main predictor of a `relation`
     finding's cell, or the column that contributes most to a `row` finding."""
+
+    def take(self, kept: Bools) -> "Found":
+        def part(value: Any) -> Any:
+            if isinstance(value, Choice):
+                return Choice(value.options, value.picks[kept])
+            return value[kept] if isinstance(value, np.ndarray) and value.ndim else value
+
+        return Found(**{name: part(value) for name, value in vars(self).items()})
+
+
+def shortlist(found: Sequence[Found], most: int) -> list[Found]:
+    """All the findings that may have a cause, and at least the `most` worst of the others."""
+    plain = [each for each in found if each.cause is None and np.ndim(each.score)]
+    scores = np.concatenate([np.empty(0), *(each.score for each in plain)])
+    if len(scores) <= most + 1:
+        return list(found)
+    least = np.partition(scores, -most - 1)[-most - 1]
+    return [each.take(np.asarray(each.score >= least)) if each in plain else each for each in found]
 
 
 def verbatim(text: str) -> str:

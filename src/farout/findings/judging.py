@@ -1,7 +1,7 @@
 """The one driver of judging: every partition's verdict, whether in memory, streamed or on Dask."""
 
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
@@ -12,6 +12,7 @@ import polars as pl
 from farout.arrays import Array, Ints
 from farout.engine.data import Data, Partition
 from farout.engine.table import Table
+from farout.findings.found import Found, shortlist
 from farout.findings.store import Findings, Held, Piece, Scratch, Spilled
 from farout.findings.table import as_frame
 from farout.tables.source import Part
@@ -75,10 +76,9 @@ def _judged(
     batch = job.partition.load()
     verdict = fitted.verdict(batch)
     rows = np.concatenate([np.empty(0, np.int64), *(each.row for each in verdict.found)])
-    codes = None if batch.groups is None else batch.groups[rows]
-    piece = Held(rows + job.start, partial(_framed, verdict, job, groups, codes))
+    piece = Held(rows + job.start, partial(_framed, verdict.found, job, groups, batch.groups))
     if kept is not None:
-        unseen = piece.make().join(
+        unseen = piece.unranked().join(
             kept, ["row", "column"], "anti", nulls_equal=True, maintain_order="left"
         )
         piece = Held.of(unseen)
@@ -87,14 +87,18 @@ def _judged(
 
 
 def _framed(
-    verdict: "Verdict", job: _Job, groups: pl.Series | None, codes: Ints | None
+    found: Sequence[Found],
+    job: _Job,
+    groups: pl.Series | None,
+    codes: Ints | None,
+    most: int | None,
 ) -> pl.DataFrame:
-    frame = as_frame(verdict.found)
+    frame = as_frame(found if most is None else shortlist(found, most))
     rows = frame.get_column("row").to_numpy()
     lines = job.part.lines(rows) if len(rows) else None
     frame = frame.with_columns(row=pl.col("row") + job.start, line=pl.lit(lines, pl.Int64))
     if job.file is not None:
         frame = frame.with_columns(file=pl.lit(job.file))
     if groups is not None and codes is not None:
-        frame = frame.with_columns(group=groups.gather(codes))
+        frame = frame.with_columns(group=groups.gather(codes[rows]))
     return frame

@@ -47,19 +47,19 @@ class Piece(Protocol):
     def lazy(self) -> pl.LazyFrame:
         """Worst first."""
 
-    def unranked(self) -> pl.DataFrame:
-        """In any order, which may spare a sort."""
+    def unranked(self, most: int | None = None) -> pl.DataFrame:
+        """In any order. With `most`, it may leave out those after the worst that have no cause."""
 
 
 @dataclass(frozen=True, eq=False)
 class Held:
     rows: Ints
-    make: Callable[[], pl.DataFrame]
-    """Called once, and only if more than the rows is asked for."""
+    make: Callable[[int | None], pl.DataFrame]
+    """Gives `unranked`. Called only if more than the rows is asked for."""
 
     @classmethod
     def of(cls, findings: pl.DataFrame) -> "Held":
-        return cls(findings.get_column("row").to_numpy(), lambda: findings)
+        return cls(findings.get_column("row").to_numpy(), lambda _: findings)
 
     def made(self) -> "Held":
         """The same findings, ranked now, and no longer tied to what they were made from."""
@@ -71,8 +71,8 @@ class Held:
     def lazy(self) -> pl.LazyFrame:
         return self._ranked.lazy()
 
-    def unranked(self) -> pl.DataFrame:
-        return self._frame
+    def unranked(self, most: int | None = None) -> pl.DataFrame:
+        return self._frame if most is None or len(self) <= SORTED_WHOLE else self.make(most)
 
     @cached_property
     def _ranked(self) -> pl.DataFrame:
@@ -80,7 +80,7 @@ class Held:
 
     @cached_property
     def _frame(self) -> pl.DataFrame:
-        return self.make()
+        return self.make(None)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Held.of, (self._frame,)
@@ -89,9 +89,9 @@ class Held:
 class Spilled:
     def __init__(self, piece: Piece, scratch: Scratch) -> None:
         self._scratch, self._path, self._count = scratch, scratch.new(".parquet"), len(piece)
-        piece.lazy().collect().write_parquet(
-            self._path, compression="lz4", row_group_size=ROW_GROUP
-        )
+        findings = piece.lazy().collect()
+        self._causes = findings["cause"].count()
+        findings.write_parquet(self._path, compression="lz4", row_group_size=ROW_GROUP)
 
     @property
     def rows(self) -> Ints:
@@ -103,8 +103,8 @@ class Spilled:
     def lazy(self) -> pl.LazyFrame:
         return pl.scan_parquet(self._path, glob=False)
 
-    def unranked(self) -> pl.DataFrame:
-        return self.lazy().collect()
+    def unranked(self, most: int | None = None) -> pl.DataFrame:
+        return self.lazy().slice(0, None if self._causes else most).collect()
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A worker cannot see this disk, so the findings themselves travel."""
@@ -158,8 +158,7 @@ class Findings:
 
 
 def _best(piece: Piece, most: int | None, where: pl.Expr | None) -> pl.DataFrame:
-    if most and isinstance(piece, Held) and len(piece) > SORTED_WHOLE:
-        some = piece.unranked() if where is None else piece.unranked().filter(where)
-        return ranked(some.filter(pl.col("score") >= pl.col("score").top_k(most).min())).head(most)
+    if most is not None and where is None:
+        return ranked(piece.unranked(most)).head(most)
     findings = piece.lazy() if where is None else piece.lazy().filter(where)
     return findings.slice(0, most).collect()

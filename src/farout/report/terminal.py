@@ -40,15 +40,18 @@ def finding_lines(result: "Result", width: int, most: int) -> Iterator[str]:
     if not len(result.found):
         return
     coded = pl.col("cause").eq_missing(MISSING_CODE)
-    codes = pl.concat(
-        _codes(ranked(piece.unranked().filter(coded)).lazy()) for piece in result.found.pieces
-    )
+    tallies, worst = [], []
+    for piece in result.found.pieces:
+        findings = ranked(piece.unranked(most))
+        tallies.append(_codes(findings.lazy().filter(coded)))
+        worst.append(findings.filter(~coded).head(most))
+    codes = pl.concat(tallies)
     codes = (
         ranked(codes)
         .group_by("column", "value", maintain_order=True)
         .agg(pl.exclude("cells", "recovered").first(), pl.sum("cells", "recovered"))
     )
-    others = result.found.top(most, ~coded).with_columns(cells=1, recovered=0)
+    others = ranked(pl.concat(worst)).head(most).with_columns(cells=1, recovered=0)
     shown = ranked(pl.concat([codes.head(MOST_CODES), others], how="diagonal_relaxed"))
     yield from listed_findings(shown, width)
     if (more := len(result.found) - int(shown["cells"].sum())) > 0:
@@ -113,7 +116,9 @@ def _finding_cells(finding: dict[str, Any], place: str) -> list[str]:
 def _box_lines(result: "Result") -> Iterator[str]:
     layout = result.prepared.data.layout
     measures = [layout.names[at] for at in layout.having("measure")]
-    chosen = most_found(result, totals(tally(result), "column"), MOST_BOXES) if measures else []
+    chosen = measures
+    if len(measures) > MOST_BOXES:
+        chosen = most_found(result, totals(tally(result), "column"), MOST_BOXES)
     if not chosen:
         return
     groups = result.prepared.data.group_count

@@ -1,14 +1,13 @@
 """Any method under rules: known bad cells are findings, and never reach the method."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 import polars as pl
 
-from farout.arrays import Bools, Floats
+from farout.arrays import Floats
 from farout.engine.data import Data
 from farout.findings.found import MISSING_CODE, Choice, Found
 from farout.methods.grouped import fit_by_group
@@ -31,6 +30,8 @@ def select_with_rules(method: Method, rules: Sequence[Rule], layout: Layout) -> 
     )
     layout = replace(layout, columns=tuple(uncoded))
     chosen = method.select(layout)
+    if not rules:
+        return chosen
     more = [column for column in layout if column.name in ruled - set(chosen.names)]
     return replace(chosen, columns=(*chosen.columns, *more))
 
@@ -154,7 +155,7 @@ class Ruled(Fitted):
                 kept &= picks != at
             elif name is not None and name in self.bounds:
                 kept &= (picks != at) | ~self.bounds[name].is_fine(values)
-        return _only(found, kept)
+        return found.take(kept)
 
 
 REASONS = (
@@ -163,15 +164,6 @@ REASONS = (
     "{column} is {value}, above the most that the rules allow, {high}.",
     "{column} is {value}, which the rules call impossible.",
 )
-
-
-def _only(found: Found, kept: Bools) -> Found:
-    def part(value: Any) -> Any:
-        if isinstance(value, Choice):
-            return Choice(value.options, value.picks[kept])
-        return value[kept] if isinstance(value, np.ndarray) and value.ndim else value
-
-    return replace(found, **{each.name: part(getattr(found, each.name)) for each in fields(found)})
 
 
 def _masked(bounds: Mapping[str, Bounds], batch: Batch) -> Batch:

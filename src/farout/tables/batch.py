@@ -11,7 +11,7 @@ from farout.caching import cached_property
 from farout.errors import InputError
 from farout.tables.layout import Column, Layout
 from farout.tables.source import unnamed
-from farout.threads import in_blocks
+from farout.threads import in_blocks, on_threads
 
 UNSEEN = -1.0
 """The code of a category value that is not among the column's levels."""
@@ -20,6 +20,7 @@ MICROSECONDS_A_DAY = 86_400e6
 TRANSPOSED_CELLS = 1 << 16
 # Fewer rows than this are gathered sooner than the pool could be asked.
 GATHERED_ALONE = 20_000
+WIDE = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +75,10 @@ class Batch:
         cells = self.cells
         if isinstance(cells, np.ndarray):
             return frozen(cells, np.float64)
+        if (
+            len(cells) > WIDE
+        ):  # Here a call for each column and block would cost more than the copy.
+            return frozen(np.array(cells).T)
         stacked = np.empty((len(self), len(cells)))
         self._in_blocks(lambda rows: np.stack([c[rows] for c in cells], axis=1, out=stacked[rows]))
         return frozen(stacked)
@@ -81,8 +86,17 @@ class Batch:
     @cached_property
     def infinite(self) -> tuple[Ints, Ints]:
         """The rows and columns of the infinite cells."""
-        rows, columns = np.divmod(np.flatnonzero(np.isinf(self._stacked)), len(self.layout))
-        return rows, columns
+        if (
+            isinstance(self.cells, np.ndarray)
+            or "_stacked" in vars(self)
+            or len(self) < GATHERED_ALONE
+        ):
+            rows, columns = np.divmod(np.flatnonzero(np.isinf(self._stacked)), len(self.layout))
+            return rows, columns
+        found = list(on_threads(lambda values: np.flatnonzero(np.isinf(values)), self.columns))
+        return np.concatenate(found), np.repeat(
+            np.arange(len(found)), [len(each) for each in found]
+        )
 
     @cached_property
     def matrix(self) -> Floats:
@@ -175,6 +189,8 @@ def as_labels(series: pl.Series) -> pl.Series:
 
 def encoded(series: pl.Series, column: Column) -> Floats:
     """A column's values as numbers."""
+    if series.dtype == pl.Float64 and not column.levels:
+        return _as_floats(series)
     series = unnamed(series)
     if column.levels:
         labels = as_labels(series)
@@ -186,8 +202,16 @@ def encoded(series: pl.Series, column: Column) -> Floats:
         if series.null_count() < len(series):
             raise InputError(f'Column "{column.name}" should hold numbers, not {series.dtype}.')
         return np.full(len(series), np.nan)
-    return series.cast(pl.Float64).to_numpy()
+    return _as_floats(series.cast(pl.Float64))
+
+
+def _as_floats(series: pl.Series) -> Floats:
+    # Filling the nulls first is several times quicker than letting the conversion do it.
+    return (unnamed(series).fill_null(np.nan) if series.null_count() else series).to_numpy()
 
 
 def encode(frame: pl.DataFrame, layout: Layout) -> Batch:
-    return Batch(layout, [encoded(frame.get_column(column.name), column) for column in layout])
+    mapper = map if frame.height < GATHERED_ALONE else on_threads
+    return Batch(
+        layout, list(mapper(lambda c: encoded(frame.get_column(c.name), c), layout.columns))
+    )

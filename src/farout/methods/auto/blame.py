@@ -73,15 +73,20 @@ def blame(cells: Cells, columns: Floats, bar: Bar) -> Blame | None:
     doubtful = np.sort(telling, axis=0)[-2:].sum(axis=0) > max(bar.threshold - 2, 0)
     if not doubtful.any():
         return None
-    culprits = leading & doubtful & ~np.isnan(reading.values)
+    worst = _worst(reading, telling, bar)
+    # Mending a cell is idle unless the worst one reads it, or may be a copy of it.
+    involved = cells.reads[worst].T | (np.abs(np.arange(len(ranks))[:, None] - worst) == 1)
+    culprits = leading & doubtful & involved & ~np.isnan(reading.values)
     repairs = _repairs(reading, culprits, (ranks < 2) & doubtful & surprising)
     mended = repairs.apply(columns, cells.positions)
-    after = cells.read(mended)
+    second = np.where(repairs.diagnosis == SWAP, repairs.partner, repairs.measure)
+    stale = cells.reads[:, repairs.measure] | cells.reads[:, second]
+    after = cells.read(mended, reading.take(repairs.row), stale)
     odds = _odds(repairs, reading, after)
     odds += np.isin(repairs.diagnosis, (UNKNOWN, COPY), invert=True) * min(
         bar.leniency - SCEPTICISM, 0
     )
-    odds[~_relevant(repairs, _worst(reading, telling, bar), reading, after)] = -np.inf
+    odds[~_relevant(repairs, worst, reading, after)] = -np.inf
 
     chances = _chances(repairs.row, odds)
     leaning = results[repairs.measure, repairs.row] & (chances > RESULT_CHANCE)

@@ -37,6 +37,10 @@ class Outlook:
         parts = (self.prediction, self.width, self.expected)
         return Outlook(self.measure, self.relation[rows], *(part[rows] for part in parts))
 
+    def put(self, rows: Ints, other: "Outlook") -> None:
+        for name in ("relation", "prediction", "width", "expected"):
+            getattr(self, name)[rows] = getattr(other, name)
+
     def has(self, quality: Quality) -> Bools:
         return self.measure.has(quality, self.relation)
 
@@ -103,13 +107,13 @@ class Measure:
         qualities = [bool(getattr(each, quality)) for each in self.relations]
         return np.array([*qualities, False])[relation]
 
-    def outlook(self, terms: Floats, columns: Floats) -> Outlook:
-        count = columns.shape[1]
+    def outlook(self, terms: Floats, columns: Floats, rows: Ints | None = None) -> Outlook:
+        count = columns.shape[1] if rows is None else len(rows)
         chosen, best = np.full(count, -1), np.zeros(count)
         prediction, width = np.zeros(count), np.ones(count)
         expected = np.full(count, self.profile.median)
         for at, relation in enumerate(self.relations):
-            centre, uncertainty, gain = relation.predict(terms, columns)
+            centre, uncertainty, gain = relation.predict(terms, columns, rows)
             better = gain > best
             chosen[better] = at
             best = np.maximum(best, gain)
@@ -198,12 +202,33 @@ class Cells:
             points[at] = measure.profile.standard(columns[measure.column])
         return points
 
-    def read(self, columns: Floats) -> Reading:
-        terms = evaluate(self.terms, columns)
-        outlooks = [measure.outlook(terms, columns) for measure in self.measures]
-        values = columns[self.positions]
-        parts = np.zeros((3, *values.shape))
-        for at, outlook in enumerate(outlooks):
-            parts[:, at] = outlook.read(values[at])
+    @cached_property
+    def reads(self) -> Bools:
+        """Measures by measures: whether the first one's plausibility depends on the second."""
+        place = {measure.column: at for at, measure in enumerate(self.measures)}
+        reads = np.eye(len(place), dtype=bool)
+        for at, measure in enumerate(self.measures):
+            columns = {self.terms[term].column for each in measure.relations for term in each.terms}
+            reads[at, [place[column] for column in columns & place.keys()]] = True
+        return reads
+
+    def read(
+        self, columns: Floats, known: Reading | None = None, stale: Bools | None = None
+    ) -> Reading:
+        """Given what is `known` of the same rows, it reads again only the `stale` cells."""
+        terms, values = evaluate(self.terms, columns), columns[self.positions]
+        if known is None or stale is None:
+            outlooks = [measure.outlook(terms, columns) for measure in self.measures]
+            parts = np.array(
+                [each.read(cells) for each, cells in zip(outlooks, values, strict=True)]
+            )
+            parts = parts.transpose(1, 0, 2)
+        else:
+            outlooks, parts = known.outlooks, np.array([known.density, known.surprise, known.alone])
+            for at in np.flatnonzero(stale.any(axis=1)).tolist():
+                rows = np.flatnonzero(stale[at])
+                fresh = self.measures[at].outlook(terms, columns, rows)
+                outlooks[at].put(rows, fresh)
+                parts[:, at, rows] = fresh.read(values[at, rows])
         parts[:, np.isnan(values)] = 0.0
         return Reading(outlooks, values, *parts)

@@ -1,5 +1,6 @@
 """The wrong cells of some rows: screen them all, then mend the suspects one cell at a time."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -15,6 +16,8 @@ from farout.methods.auto.records import Records
 MOST_FAULTS = 4
 # The most that a cause is expected to add to a cell's surprise. More finds a little more, slowly.
 SCREEN_MARGIN = 5.0
+# By chance the screen may pass about this many cells, or this share of them if that is more.
+SCREENED_CELLS, SCREENED_SHARE = 4000, 3e-4
 # A cause is named when it is at least this likely, and undoing it makes the cell fit.
 CERTAIN = 0.88
 # The plausible range of a cell in its row holds all but about 1% of such cells.
@@ -22,7 +25,7 @@ RANGE_SURPRISE = 4.6
 # A guessed value whose range is wider than this many spreads is no basis for judging its row.
 VAGUE = 2.0
 # Suspect rows are mended this many cells at a time, since each is copied for every repair.
-CHUNK_CELLS, LEAST_CHUNK = 200_000, 256
+CHUNK_CELLS, LEAST_CHUNK = 200_000, 768
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +55,8 @@ _NONE = Faults(_INTS, _INTS, _INTS, _INTS, _INTS, *[_FLOATS] * 6)
 def suspects(cells: Cells, columns: Floats, bar: Bar) -> Bools:
     """The rows that may have a wrong cell."""
     surprise = bar.threshold - bar.leniency - SCREEN_MARGIN
-    return cells.suspects(columns, max(LEAST_SURPRISE, surprise))
+    affordable = min(bar.threshold - math.log(SCREENED_CELLS), -math.log(SCREENED_SHARE))
+    return cells.suspects(columns, max(LEAST_SURPRISE, surprise, affordable))
 
 
 def diagnose(cells: Cells, columns: Floats, bar: Bar, most: int = MOST_FAULTS) -> Faults:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from farout.arrays import Floats
+from farout.caching import cached_property
 from farout.methods.auto.scales import HUGE
 from farout.methods.auto.tails import forecast, tail_size
 from farout.methods.protocol import require_shape
@@ -28,11 +29,15 @@ class Distribution:
         standard = self.standard(values)
         place = np.arcsinh(standard)
         piece = np.searchsorted(self.knots[1:-1], place)
-        slope = (np.diff(self.log_odds) / np.diff(self.knots))[piece]
+        slope = self._slopes[piece]
         odds = np.abs(self.log_odds[piece] + slope * (place - self.knots[piece]))
         near = np.log1p(np.exp(-odds))
         stretch = np.log(slope / np.sqrt(1 + standard**2)) - np.log(self.spread)
         return stretch - odds - 2 * near, odds + near - np.log(2)
+
+    @cached_property
+    def _slopes(self) -> Floats:
+        return np.diff(self.log_odds) / np.diff(self.knots)
 
     def bounds(self, surprise: float) -> Floats:
         """The two values that have this surprise."""

@@ -1,6 +1,8 @@
 """The default method once fitted: it judges any rows by what it learned from a sample."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -46,17 +48,16 @@ class AutoFit(Fitted):
         found = self._departures(batch)
         if self.cells.measures and len(batch):
             size = max(256, min(BLOCK_ROWS, BLOCK_CELLS // len(batch.layout)))
-            blocks = in_blocks(lambda a, b: self._screen(batch.matrix[a:b], a), len(batch), size)
+            blocks = in_blocks(partial(self._screen, batch.columns), len(batch), size)
             rows = np.concatenate(blocks)
             if len(rows):
                 parts = in_blocks(lambda a, b: self._examine(batch, rows[a:b]), len(rows), 4 * size)
                 found += [each for part in parts for each in part]
         return Verdict(found)
 
-    def _without_codes(self, matrix: Floats) -> tuple[Floats, Bools]:
+    def _without_codes(self, columns: Floats) -> tuple[Floats, Bools]:
         """Columns by rows with the codes blanked, and where they were, measures by rows."""
-        columns = as_columns(matrix)
-        coded = np.zeros((len(self.codes), len(matrix)), bool)
+        coded = np.zeros((len(self.codes), columns.shape[1]), bool)
         for at, (measure, codes) in enumerate(zip(self.cells.measures, self.codes, strict=True)):
             for code in codes:
                 coded[at] |= columns[measure.column] == code
@@ -64,16 +65,18 @@ class AutoFit(Fitted):
                 columns[measure.column, coded[at]] = np.nan
         return columns, coded
 
-    def _screen(self, matrix: Floats, start: int) -> Ints:
-        columns, coded = self._without_codes(matrix)
+    def _screen(self, cells: Sequence[Floats], start: int, stop: int) -> Ints:
+        block = np.array([column[start:stop] for column in cells])
+        block[np.isinf(block)] = np.nan
+        columns, coded = self._without_codes(as_columns(block.T))
         suspect = coded.any(axis=0) | suspects(self.cells, columns, self.bar)
         if self.isolation:
             suspect |= self.isolation.suspects(self.cells, columns)
         return start + np.flatnonzero(suspect)
 
     def _examine(self, batch: Batch, rows: Ints) -> list[Found]:
-        matrix, cells, names = batch.matrix[rows], self.cells, batch.layout.names
-        columns, coded = self._without_codes(matrix)
+        matrix, cells, names = batch.take(rows).matrix, self.cells, batch.layout.names
+        columns, coded = self._without_codes(as_columns(matrix))
         evidence = CODE_EVIDENCE * self.bar.threshold
         faults = with_rare_codes(cells, diagnose(cells, columns, self.bar), columns, evidence)
         whole, shares, score = self._odd_rows(faults, columns)
@@ -103,7 +106,9 @@ class AutoFit(Fitted):
         return rows, shares[:, rows], score[rows]
 
     def _departures(self, batch: Batch) -> list[Found]:
-        values = batch.matrix[:, self.constant_columns]
+        if not len(self.constants):
+            return []
+        values = batch.select(self.constant_columns.tolist()).matrix
         row, at = np.nonzero(
             np.abs(as_columns(values).T - self.constants) > DUST * np.abs(self.constants)
         )

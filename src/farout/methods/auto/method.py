@@ -14,6 +14,7 @@ from farout.methods.auto.fitted import AutoFit
 from farout.methods.auto.isolation import fit_isolation
 from farout.methods.auto.learning import fit_cells
 from farout.methods.auto.levels import category_codes
+from farout.methods.auto.predictors import MOST_PREDICTORS
 from farout.methods.auto.profile import FEWEST_VALUES
 from farout.methods.auto.remarks import notes_on, zero_questions
 from farout.methods.auto.survey import survey
@@ -26,7 +27,7 @@ SAMPLE_ROWS, SAMPLE_CELLS, LEAST_SAMPLE = 4096, 1_000_000, 1000
 PRESUMED_ERRORS = 0.5
 # The wrong cells presumed for each plain slip. More finds subtler slips, and more rare values.
 ERRORS_PER_SLIP = 1.2
-# When more than this share of the rows have slips they blur the relations, which are refitted.
+# When more than this share of the rows have slips among a relation's columns, it is refitted.
 REFIT_SHARE = 0.004
 # Isolation is weaker evidence than a wrong cell, so it must be this much more surprising.
 ISOLATION_MARGIN = 3.0
@@ -60,7 +61,7 @@ class Auto(Method):
         slips = np.unique(faults.row[faults.diagnosis != UNKNOWN])
         # One slip says little of how common they are.
         share = max(len(slips) - 1, 0) / max(columns.shape[1], 1)
-        if share > REFIT_SHARE:
+        if share > REFIT_SHARE * max(len(profiles) / MOST_PREDICTORS, 1):
             columns[cells.positions[faults.measure], faults.row] = np.nan
             cells = fit_cells(layout, columns, profiles)
 

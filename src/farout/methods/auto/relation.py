@@ -16,10 +16,12 @@ class ByLevel:
     column: int
     values: Floats
 
-    def of(self, columns: Floats) -> Floats:
+    def of(self, columns: Floats, rows: Ints | None = None) -> Floats:
         if len(self.values) == 1:
             return self.values
-        codes = np.fmin(columns[self.column], len(self.values) - 1)
+        codes = np.fmin(
+            columns[self.column, slice(None) if rows is None else rows], len(self.values) - 1
+        )
         return np.asarray(self.values[np.maximum(codes, -1).astype(np.int64)])
 
 
@@ -31,11 +33,11 @@ class Noise:
     sizes: Floats
     factors: ByLevel
 
-    def of(self, predictions: Floats, columns: Floats) -> Floats:
+    def of(self, predictions: Floats, columns: Floats, rows: Ints | None = None) -> Floats:
         sizes = self.sizes
         if len(sizes) > 1:
             sizes = np.interp(predictions, self.predictions, sizes)
-        return sizes * self.factors.of(columns)
+        return sizes * self.factors.of(columns, rows)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,21 +68,23 @@ class Relation:
     is_result: bool = False
     """Whether the formula only adds or multiplies, as a total's does."""
 
-    def predict(self, terms: Floats, columns: Floats) -> tuple[Floats, Floats, Floats]:
+    def predict(
+        self, terms: Floats, columns: Floats, rows: Ints | None = None
+    ) -> tuple[Floats, Floats, Floats]:
         """Each row's prediction on `scale`, its uncertainty, and what is left of `gain`.
 
         A missing term is put at its mean, and widens the uncertainty by all that it might add.
         """
-        values = terms[self.terms]
+        values = terms[self.terms] if rows is None else terms[self.terms[:, None], rows]
         prediction = self.weights @ values
         unknown: Floats | float = 0.0
         if np.isnan(prediction).any():
             missing = np.isnan(values)
             values[missing] = 0.0
             prediction, unknown = self.weights @ values, 1.5 * np.abs(self.weights) @ missing
-        prediction += self.intercepts.of(columns)
-        noise = self.noise.of(prediction, columns)
+        prediction += self.intercepts.of(columns, rows)
+        noise = self.noise.of(prediction, columns, rows)
         errors = self.leverage @ values
-        known = 1 + self.doubts.of(columns) + (unknown / noise) ** 2
+        known = 1 + self.doubts.of(columns, rows) + (unknown / noise) ** 2
         width = noise * np.sqrt(known + np.einsum("ij,ij->j", errors, errors))
         return prediction, width, self.gain - np.log(known / (1 + self.doubts.values.min())) / 2

@@ -25,6 +25,8 @@ from farout.methods.auto.records import Records
 HOPELESS = 5.0
 # A cell may have been swapped with one up to this many measures away.
 SWAP_REACH = 24
+# How many swaps, the likeliest by their columns alone, are tried on a whole row.
+MOST_SWAPS = 5
 # Two cells that agree in more than this share of the rows are no sign of a copy.
 CHANCE_MATCH = 0.01
 
@@ -122,7 +124,10 @@ def swap_repairs(reading: Reading, culprits: Bools) -> Repairs:
     prior = SWAP_PRIOR / max(count - 1, 1) * np.where(np.abs(first - second) == 1, 2, 0.8)
     weight = np.log(prior) + digits.reshape(2, -1).sum(axis=0)
     swaps = Repairs(rows, first, np.full(len(rows), SWAP), theirs, second, weight)
-    return swaps.take(suits.reshape(2, -1).sum(axis=0) > -HOPELESS)
+    merits = suits.reshape(2, -1).sum(axis=0)
+    order = np.lexsort((-merits - np.log(prior), rows))
+    place = np.arange(len(order)) - np.searchsorted(rows[order], rows[order])
+    return swaps.take(np.sort(order[(place < MOST_SWAPS) & (merits[order] > -HOPELESS)]))
 
 
 def _pairs(values: Floats, culprits: Bools) -> tuple[Ints, Ints, Ints]:
