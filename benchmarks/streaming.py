@@ -19,12 +19,12 @@ print(farout.scan(folder, "iqr", quartiles="inclusive").flagged.sum())
 import duckdb
 parts = f"read_parquet('{folder}/*.parquet')"
 duckdb.sql("set enable_progress_bar = false")
-pairs = duckdb.sql(f"select quantile_cont(columns(*), [0.25, 0.75]) from {parts}").fetchone()
+pairs = duckdb.sql(f"select quantile_cont(columns(*), [0.25, 0.75]) from {parts}").fetchall()[0]
 outside = " or ".join(
     f"x{at} not between {q1 - 1.5 * (q3 - q1)}::double and {q3 + 1.5 * (q3 - q1)}::double"
     for at, (q1, q3) in enumerate(pairs)
 )
-print(duckdb.sql(f"select count(*) from {parts} where {outside}").fetchone()[0])
+print(duckdb.sql(f"select count(*) from {parts} where {outside}").fetchall()[0][0])
 """,
     "Polars, streaming": """
 import polars as pl

@@ -90,11 +90,18 @@ class Groups:
         of these are finite. What is not finite comes last, as infinity."""
         stacks: Sequence[tuple[Ints, Floats, Bools | np.bool_]]
         if self.codes is None:
-            stacks = [(np.zeros(1, np.int64), values[None].copy(), np.False_)][: len(values)]
-        else:
-            stacks = [(groups, values[rows], pad) for groups, rows, pad in self._stacks]
-        for groups, stack, padding in stacks:
-            absent = ~np.isfinite(stack) | padding
-            np.copyto(stack, np.inf, where=absent)
-            stack.sort(axis=1)
-            yield groups, stack, stack.shape[1] - np.count_nonzero(absent, axis=1)
+            if len(values):
+                yield np.zeros(1, np.int64), *ascending(values[None].copy())
+            return
+        for groups, rows, padding in self._stacks:
+            yield groups, *ascending(values[rows], padding)
+
+
+def ascending(stack: Floats, padding: Bools | bool = False) -> tuple[Floats, Ints]:
+    """Each row sorted, perhaps in place, with what is not finite last; and a count of the rest."""
+    absent = ~np.isfinite(stack) | padding
+    gaps = np.count_nonzero(absent, axis=1) if absent.any() else np.zeros(len(stack), np.int64)
+    if gaps.any():
+        stack = np.where(absent, np.inf, stack)
+    stack.sort(axis=1)
+    return stack, stack.shape[1] - gaps

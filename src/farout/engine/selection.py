@@ -7,6 +7,7 @@ passes it takes, never the answer.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from itertools import count
 from typing import TypeAlias
@@ -15,8 +16,8 @@ import numpy as np
 
 from farout import kernels
 from farout.arrays import Array, Floats, Ints
-from farout.engine.data import Data
-from farout.engine.groups import Groups
+from farout.engine.data import Data, spaced
+from farout.engine.groups import Groups, ascending
 from farout.engine.passes import KERNEL_ROWS, column_pass, over_blocks
 from farout.engine.sieve import Sieved, merged_sieves, sieved
 from farout.tables.batch import Batch
@@ -34,6 +35,8 @@ KEPT_VALUES = 8_000_000
 LEAST_KEPT = 200
 # Half a bracket's width, in standard errors: wider keeps more, narrower misses more.
 MARGIN = 4.0
+FEW_PARTS = 3
+STACKED_CELLS = 4_000_000
 LOWEST = -np.finfo(np.float64).max
 
 
@@ -82,12 +85,17 @@ def _by_sorting(batch: Batch, group_count: int, positions: Positions) -> tuple[I
     size = np.zeros((len(batch.layout), group_count), np.int64)
     pairs = np.zeros(_ranks(positions, size).shape)
 
+    def picked(stack: Floats, finite: Ints) -> Floats:
+        return np.where(finite[:, None, None] > 0, _at(stack, _ranks(positions, finite)), 0.0)
+
     def select(column: int, _: slice) -> None:
         for members, stack, finite in groups.sorted(batch.column(column)):
             size[column, members] = finite
-            picked = _at(stack, _ranks(positions, finite))
-            pairs[column, members] = np.where(finite[:, None, None] > 0, picked, 0.0)
+            pairs[column, members] = picked(stack, finite)
 
+    if batch.groups is None and 0 < len(batch) * len(size) <= STACKED_CELLS:
+        stack, finite = ascending(np.array(batch.columns))  # Every column in one call.
+        return finite[:, None], picked(stack, finite)[:, None]
     groups.prepare_sorting()
     over_blocks(batch, select, range(len(size)), max(len(batch), 1))
     return size, pairs
@@ -116,6 +124,20 @@ def _bracket(stack: Floats, size: Ints, share: Floats, outer: Floats) -> tuple[F
     return np.stack([low, inner_low, inner_high, outer_high], axis=-1), enclosed
 
 
+def _bracketing_sample(data: Data, targets: int) -> Batch:
+    width, parts = len(data.layout), data.partitions
+    if data.held:  # The size that balances the cost of sorting it against that of the values kept.
+        return data.draw(min(int(data.rows ** (2 / 3)) * 2, KEPT_VALUES // 2 // width + 1000))
+    # Large enough, if it can be, for one pass to keep all that its brackets hold.
+    wanted = int((2 * MARGIN * data.rows * width * targets / KEPT_VALUES) ** 2)
+    wanted = min(max(wanted, 100 * LEAST_KEPT), KEPT_VALUES // width + 1000)
+    if data.groups is None:  # A few parts spare a pass. If they are unlike the rest, they cost one.
+        few = max(FEW_PARTS, -(-wanted * len(parts) // data.rows))
+        some = replace(data, partitions=[parts[at] for at in spaced(len(parts), few)])
+        data = some if some.rows >= min(wanted, data.rows) // 2 else data
+    return data.draw(wanted)
+
+
 class _Search:
     """The brackets of one search, by column, group and target."""
 
@@ -125,8 +147,7 @@ class _Search:
         self.pairs = np.full(_ranks(positions, self.size).shape, np.nan)
         shape: tuple[int, ...] = self.pairs.shape[:-1]
         self.cuts = np.tile([LOWEST, LOWEST, np.inf, np.inf], (*shape, 1))
-        # The sample that balances the cost of sorting it against that of the values kept.
-        sample = data.draw(min(int(data.rows ** (2 / 3)) * 2, KEPT_VALUES // 2 // shape[0] + 1000))
+        sample = _bracketing_sample(data, shape[-1])
         self.scale = data.rows / len(sample)
         self.inside = np.full(shape, self.scale)
         groups = Groups(sample.groups, data.group_count)

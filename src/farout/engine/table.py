@@ -18,14 +18,15 @@ from farout.tables.batch import Batch, encode
 from farout.tables.frames import open_frame
 from farout.tables.frames.native import NativeSource
 from farout.tables.frames.of_numpy import MatrixPart
-from farout.tables.layout import Layout
+from farout.tables.layout import Column, Layout
 from farout.tables.reading.options import Reading
-from farout.tables.roles import MOST_LEVELS, infer, levels_of
-from farout.tables.source import Part, Source, unnamed
+from farout.tables.roles import MOST_LEVELS, infer, levels_of, plain_measures
+from farout.tables.source import FramePart, Part, Source, unnamed
 from farout.threads import Mapper, on_threads
 
 # Rows from which roles are inferred: enough to tell a category from free text.
 ROLE_SAMPLE = 10_000
+HEAD_ROWS = 24
 BY_LOOKING = Reading()
 """No word on how to read a file."""
 
@@ -96,7 +97,11 @@ class Table:
     def layout(self) -> Layout:
         """Every column, with the role that its values suggest."""
         bare = isinstance(self.source, NativeSource) and self.source.bare
-        columns = [infer(each, self.rows, bare=bare) for each in self.sample.get_columns()]
+        plain = plain_measures(self._gathered(np.arange(min(HEAD_ROWS, self.rows))))
+        others = [name for name in self.source.schema if name not in plain]
+        sampled = self._gathered(self.sampled_rows, others).get_columns() if others else []
+        inferred = {each.name: infer(each, self.rows, bare=bare) for each in sampled}
+        columns = [inferred.get(name) or Column(name, "measure") for name in self.source.schema]
         if self.rows > ROLE_SAMPLE:  # A third value, which the sample missed, may be the error.
             flags = [each for each in columns if each.role == "flag" and self.is_numeric(each.name)]
             levels = self._levels([each.name for each in flags])
@@ -156,10 +161,10 @@ class Table:
         """A table that farout made, as the kind of frame that the caller works in."""
         return self.source.present(frame) if isinstance(self.source, NativeSource) else frame
 
-    def _gathered(self, rows: Ints) -> pl.DataFrame:
+    def _gathered(self, rows: Ints, names: Sequence[str] | None = None) -> pl.DataFrame:
         picks = list(self.by_part(rows))
         wanted = [pick for pick in picks if len(pick[1])] or picks[:1]
-        return pl.concat(self.mapper(_rows_of, wanted, "Sampling"))
+        return pl.concat(self.mapper(partial(_rows_of, names), wanted, "Sampling"))
 
     def _levels(self, names: list[str]) -> dict[str, tuple[str, ...]]:
         found: dict[str, set[str]] = {name: set() for name in names}
@@ -194,16 +199,16 @@ class TablePartition:
         return replace(self, layout=self.layout.take(columns))
 
 
-def _rows_of(pick: tuple[Part, Ints]) -> pl.DataFrame:
+def _rows_of(names: Sequence[str] | None, pick: tuple[Part, Ints]) -> pl.DataFrame:
     part, rows = pick
     if len(rows) == part.rows:
-        return part.read()
+        return part.read(names)
     if isinstance(part, MatrixPart):
-        return part.frame(rows)
-    gathered = part.read().gather(rows)
-    wordy = not all(dtype.is_numeric() for dtype in gathered.dtypes)
-    # Gathered strings would keep the whole part's text alive; serialising copies just theirs.
-    return pl.read_ipc(gathered.write_ipc(None).getvalue()) if part.path and wordy else gathered
+        return FramePart(part.frame(rows)).read(names)
+    frame = part.read(names)
+    gathered = frame.head(len(rows)) if len(rows) and rows[-1] < len(rows) else frame.gather(rows)
+    # These rows would keep the whole part, or its text, alive; serialising copies just theirs.
+    return pl.read_ipc(gathered.write_ipc(None).getvalue()) if part.path else gathered
 
 
 def _missing(part: Part) -> list[int]:

@@ -1,10 +1,10 @@
 """The one driver of judging: every partition's verdict, whether in memory, streamed or on Dask."""
 
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -19,6 +19,9 @@ from farout.tables.source import Part
 
 if TYPE_CHECKING:
     from farout.methods.protocol import Fitted, Verdict
+
+
+_ByRow: TypeAlias = Callable[[Ints], Ints | None]
 
 
 class _Job(NamedTuple):
@@ -76,29 +79,43 @@ def _judged(
     batch = job.partition.load()
     verdict = fitted.verdict(batch)
     rows = np.concatenate([np.empty(0, np.int64), *(each.row for each in verdict.found)])
-    piece = Held(rows + job.start, partial(_framed, verdict.found, job, groups, batch.groups))
+    lines: _ByRow = job.part.lines
+    codes: _ByRow | None = None if batch.groups is None else batch.groups.take
+    if not held:  # Of the part, only what its findings need may outlive this call.
+        distinct = np.unique(rows) if codes or job.part.lines(rows[:0]) is not None else rows[:0]
+        lines = partial(_looked_up, distinct, lines(distinct))
+        codes = codes and partial(_looked_up, distinct, codes(distinct))
+    piece = Held(
+        rows + job.start, partial(_framed, verdict.found, job.start, job.file, lines, groups, codes)
+    )
     if kept is not None:
         unseen = piece.unranked().join(
             kept, ["row", "column"], "anti", nulls_equal=True, maintain_order="left"
         )
         piece = Held.of(unseen)
     strangers = 0 if batch.groups is None else int(np.count_nonzero(batch.groups < 0))
-    return _Outcome(piece, verdict, strangers) if held else _Outcome(piece.made(), None, strangers)
+    return _Outcome(piece, verdict if held else None, strangers)
+
+
+def _looked_up(known: Ints, values: Ints | None, rows: Ints) -> Ints | None:
+    return None if values is None else values[np.searchsorted(known, rows)]
 
 
 def _framed(
     found: Sequence[Found],
-    job: _Job,
+    start: int,
+    file: str | None,
+    lines: _ByRow,
     groups: pl.Series | None,
-    codes: Ints | None,
+    codes: _ByRow | None,
     most: int | None,
 ) -> pl.DataFrame:
     frame = as_frame(found if most is None else shortlist(found, most))
     rows = frame.get_column("row").to_numpy()
-    lines = job.part.lines(rows) if len(rows) else None
-    frame = frame.with_columns(row=pl.col("row") + job.start, line=pl.lit(lines, pl.Int64))
-    if job.file is not None:
-        frame = frame.with_columns(file=pl.lit(job.file))
+    line = pl.lit(lines(rows) if len(rows) else None, pl.Int64)
+    frame = frame.with_columns(row=pl.col("row") + start, line=line)
+    if file is not None:
+        frame = frame.with_columns(file=pl.lit(file))
     if groups is not None and codes is not None:
-        frame = frame.with_columns(group=groups.gather(codes[rows]))
+        frame = frame.with_columns(group=groups.gather(np.asarray(codes(rows))))
     return frame

@@ -1,10 +1,12 @@
 """Where the findings of each part wait: in memory, or on disk when the table is streamed."""
 
+import pickle
 import shutil
 import tempfile
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any, Protocol
@@ -59,11 +61,7 @@ class Held:
 
     @classmethod
     def of(cls, findings: pl.DataFrame) -> "Held":
-        return cls(findings.get_column("row").to_numpy(), lambda _: findings)
-
-    def made(self) -> "Held":
-        """The same findings, ranked now, and no longer tied to what they were made from."""
-        return Held.of(self._ranked)
+        return cls(findings.get_column("row").to_numpy(), partial(_whole, findings))
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -82,33 +80,48 @@ class Held:
     def _frame(self) -> pl.DataFrame:
         return self.make(None)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Held.of, (self._frame,)
+
+def _whole(findings: pl.DataFrame, _: int | None) -> pl.DataFrame:
+    return findings
 
 
 class Spilled:
-    def __init__(self, piece: Piece, scratch: Scratch) -> None:
-        self._scratch, self._path, self._count = scratch, scratch.new(".parquet"), len(piece)
-        findings = piece.lazy().collect()
-        self._causes = findings["cause"].count()
-        findings.write_parquet(self._path, compression="lz4", row_group_size=ROW_GROUP)
+    """A piece in a private file, as compact as it was found, and ranked only if that is asked."""
+
+    def __init__(self, piece: Held, scratch: Scratch) -> None:
+        self._scratch, self._path, self._count = scratch, scratch.new(".pickle"), len(piece)
+        with self._path.open("wb") as file:
+            for each in (piece.rows, piece.make):
+                pickle.dump(each, file, pickle.HIGHEST_PROTOCOL)
 
     @property
     def rows(self) -> Ints:
-        return self.lazy().select("row").collect().to_series().to_numpy()
+        with self._path.open("rb") as file:
+            rows: Ints = pickle.load(file)
+        return rows
 
     def __len__(self) -> int:
         return self._count
 
     def lazy(self) -> pl.LazyFrame:
-        return pl.scan_parquet(self._path, glob=False)
+        return pl.scan_parquet(self._ranked, glob=False)
 
     def unranked(self, most: int | None = None) -> pl.DataFrame:
-        return self.lazy().slice(0, None if self._causes else most).collect()
+        return Held(*self._loaded()).unranked(most)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A worker cannot see this disk, so the findings themselves travel."""
-        return Held.of, (self.unranked(),)
+        return Held, self._loaded()
+
+    def _loaded(self) -> tuple[Any, Any]:
+        with self._path.open("rb") as file:
+            return pickle.load(file), pickle.load(file)
+
+    @cached_property
+    def _ranked(self) -> Path:
+        path = self._scratch.new(".parquet")
+        ranked(self.unranked()).write_parquet(path, compression="lz4", row_group_size=ROW_GROUP)
+        return path
 
 
 @dataclass(frozen=True)

@@ -52,6 +52,17 @@ def infer(sample: pl.Series, rows: int, *, bare: bool = False) -> Column:
     return Column(name, "text")
 
 
+def plain_measures(head: pl.DataFrame) -> set[str]:
+    """The columns whose first rows already hold three fractions: the usual case needs no sample."""
+    floats = [each for each in head.get_columns() if each.dtype.is_float()]
+    if not floats:
+        return set()
+    values = np.array([each.to_numpy() for each in floats])
+    fractions = np.sort(np.where(values > np.floor(values), values, np.nan), axis=1)
+    varied = (fractions[:, 1:] > fractions[:, :-1]).sum(axis=1) >= 2
+    return {each.name for each, plain in zip(floats, varied, strict=True) if plain}
+
+
 def levels_of(sample: pl.Series) -> tuple[str, ...]:
     return tuple(as_labels(unnamed(sample).unique()).drop_nulls().sort())
 
@@ -73,9 +84,6 @@ def _of_words(sample: pl.Series) -> Column:
 
 def _of_numbers(sample: pl.Series, rows: int, bare: bool) -> Column:
     name = sample.name
-    head = sample.head(8).cast(pl.Float64).to_numpy()
-    if len({value for value in head.tolist() if value % 1 > 0}) > 2:
-        return Column(name, "measure")  # The usual case, settled without sorting the sample.
     values = sample.cast(pl.Float64).to_numpy()
     kinds, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     if len(kinds) == 2 and _is_flag(kinds, int(counts.min()), int(counts.sum())):

@@ -12,6 +12,7 @@ from farout.arrays import Floats, Ints
 from farout.caching import cached_property
 from farout.engine.groups import Groups
 from farout.engine.passes import BLOCK_ROWS, KERNEL_ROWS, over_blocks
+from farout.engine.selection import STACKED_CELLS
 from farout.findings.found import INFINITE_REASON, TOP_SCORE, Choice, Found
 from farout.methods.protocol import Fitted, Verdict, require_shape
 from farout.tables.batch import Batch
@@ -103,6 +104,13 @@ class Fences(Fitted):
                 KERNEL_ROWS,
             )
             return Verdict([each for blocks in found for each in blocks])
+        if (
+            batch.groups is None and len(batch) * width <= STACKED_CELLS
+        ):  # Every column in one call.
+            stack = np.array(batch.columns)
+            hits = _outside(stack, *self._finite_bounds[:, :, :1], compiled)
+            column, rows = np.divmod(hits, max(len(batch), 1))
+            return Verdict([self._found(batch, column, rows, stack.take(hits))])
         columns = over_blocks(batch, outside, range(width))
         rows = np.concatenate([block[0] for blocks in columns for block in blocks])
         values = np.concatenate([block[1] for blocks in columns for block in blocks])
