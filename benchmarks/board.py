@@ -30,25 +30,34 @@ else:
     print(table.filter(peers.iqr(table)))
 """
 
-# Name, method, peer's name, peer, rows of the awkward shapes, rows of the long one.
+# Name, method, peer's name, peer, and thousands of rows in the awkward shapes and the long one.
+TREE = "pykdtree, faiss"
 SCANS = [
-    ("iqr", farout.IQR(), "Polars", peers.iqr, 2_000_000, LONG),
-    ("zscore", farout.ZScore(), "Polars", peers.zscore, 2_000_000, LONG),
-    ("chebyshev", farout.Chebyshev(), "Polars", peers.chebyshev, 2_000_000, LONG),
-    ("mad", farout.MAD(), "Polars", peers.mad, 2_000_000, LONG),
-    ("adjusted-iqr", farout.AdjustedIQR(), "statsmodels", peers.adjusted_iqr, 5_000, 20_000),
-    ("esd", farout.ESD(), "NumPy", peers.esd, 50_000, 200_000),
-    ("least squares", farout.Regression("x0", robust=False), "NumPy", peers.least_squares, 2_000_000, LONG),
-    ("regression", farout.Regression("x0"), "statsmodels", peers.robust_regression, 100_000, 500_000),
-    ("distance", farout.Distance(p=0.999, d=1.0, scale="robust"), "pykdtree, faiss", peers.distance, 50_000, 100_000),
-    ("dbscan", farout.DBSCAN(0.6, 5, "robust"), "dbscan, scikit-learn", peers.dbscan, 100_000, 1_000_000),
-    ("knn", farout.KNN(10), "pykdtree, faiss", peers.neighbours, 100_000, 1_000_000),
-    ("lof", farout.LOF(20), "pykdtree, faiss", peers.lof, 100_000, 500_000),
-    ("kmeans", farout.KMeans(8), "scikit-learn", peers.kmeans, 200_000, 2_000_000),
-    ("iforest", farout.IsolationForest(), "coniferest", peers.iforest, 200_000, 2_000_000),
-    ("mahalanobis", farout.Mahalanobis(), "scikit-learn", peers.mahalanobis, 200_000, LONG),
-    ("auto", farout.Auto(), "outliertree", peers.auto, 50_000, 300_000),
-]  # fmt: skip
+    ("iqr", farout.IQR(), "Polars", peers.iqr, 2000, 10_000),
+    ("zscore", farout.ZScore(), "Polars", peers.zscore, 2000, 10_000),
+    ("chebyshev", farout.Chebyshev(), "Polars", peers.chebyshev, 2000, 10_000),
+    ("mad", farout.MAD(), "Polars", peers.mad, 2000, 10_000),
+    ("adjusted-iqr", farout.AdjustedIQR(), "statsmodels", peers.adjusted_iqr, 5, 10),
+    ("esd", farout.ESD(), "NumPy", peers.esd, 50, 100),
+    (
+        "least squares",
+        farout.Regression("x0", robust=False),
+        "NumPy",
+        peers.least_squares,
+        2000,
+        10_000,
+    ),
+    ("regression", farout.Regression("x0"), "statsmodels", peers.robust_regression, 100, 500),
+    ("distance", farout.Distance(0.999, 1.0, "robust"), TREE, peers.distance, 50, 100),
+    ("dbscan", farout.DBSCAN(0.6, 5, "robust"), "dbscan, scikit-learn", peers.dbscan, 100, 300),
+    ("knn", farout.KNN(10), TREE, peers.neighbours, 100, 300),
+    ("lof", farout.LOF(20), TREE, peers.lof, 100, 200),
+    ("kmeans", farout.KMeans(8), "scikit-learn", peers.kmeans, 200, 2000),
+    ("iforest", farout.IsolationForest(), "coniferest", peers.iforest, 200, 1000),
+    ("mahalanobis", farout.Mahalanobis(), "scikit-learn", peers.mahalanobis, 200, 10_000),
+    ("auto", farout.Auto(), "outliertree", peers.auto, 50, 200),
+]
+SCANS = [(*job, 1000 * rows, 1000 * long) for *job, rows, long in SCANS]
 # Peers that would take many minutes on 1,000 columns.
 TOO_WIDE = {"adjusted-iqr", "regression", "mahalanobis", "auto"}
 
@@ -111,7 +120,7 @@ def smoothing():
     for binning in ("width", "count", "hierarchical", "optimal"):
         by_polars = binning in ("width", "count")
         for shape in ("long", *AWKWARD):
-            rows = (LONG if by_polars else 2_000_000) if shape == "long" else 500_000
+            rows = (LONG if by_polars else 1_000_000) if shape == "long" else 200_000
 
             def works(binning=binning, shape=shape, rows=rows):
                 table = table_of(shape, rows)
@@ -130,10 +139,11 @@ def smoothing():
 
 def models():
     from sklearn.ensemble import ExtraTreesClassifier, IsolationForest
+    from sklearn.model_selection import cross_val_predict
 
     from farout.sklearn import OutlierDetector
 
-    for rows in (100, 200_000):
+    for rows in (100, 100_000):
         points = cache(lambda rows=rows: table_of("long", rows).to_numpy(order="c"))
         labels = cache(
             lambda points=points: (points()[:, 0] > np.quantile(points()[:, 0], 0.95)) * 1
@@ -154,10 +164,11 @@ def models():
             ).fit(points())
 
         def learning(points=points, labels=labels):
-            trees = ExtraTreesClassifier(n_jobs=-1)
-            return lambda: farout.fit(points(), labels=labels()), lambda: trees.fit(
-                points(), labels()
-            )
+            def peer():  # farout reports cross-validated figures, so the peer makes them too.
+                trees = ExtraTreesClassifier(n_jobs=-1)
+                return cross_val_predict(trees, points(), labels()), trees.fit(points(), labels())
+
+            return lambda: farout.fit(points(), labels=labels()), peer
 
         def adapting(points=points):
             return lambda: OutlierDetector().fit_predict(
@@ -187,7 +198,7 @@ def commands():
     for suffix, kind, long in (
         ("csv", "csv", LONG),
         ("parquet", "parquet", LONG),
-        ("xlsx", "excel", 100_000),
+        ("xlsx", "excel", 50_000),
     ):
         for rows in (100, long):
             for verb in ("scan", "clean"):
@@ -215,7 +226,7 @@ def main(*words):
                 mine, *peer = race(*filter(None, works()))
                 theirs = ["none", "", "", ""]
                 for each in peer:
-                    ratio = f"{each.seconds / mine.seconds:.2g}x".replace("e+0", "e")
+                    ratio = f"{float(f'{each.seconds / mine.seconds:.2g}'):g}x"
                     theirs = [peer_name, seconds(each.seconds), f"{each.megabytes:.0f}", ratio]
                 print_row(*names, seconds(mine.seconds), f"{mine.megabytes:.0f}", *theirs)
         table_of.cache_clear()

@@ -30,7 +30,7 @@ def sales(seed):
 
 
 def write(path, hundreds, messy):
-    """A messy file has a title, semicolons, decimal commas, NA, a currency and Windows line ends."""
+    """A messy file has a title, semicolons, decimal commas, NA, a currency and CRLF."""
     with path.open("wb") as file:
         file.write(b"Sales by region\r\n\r\n" * messy)
         for seed in range(hundreds):

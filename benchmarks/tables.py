@@ -28,7 +28,7 @@ def shaped(shape, rows):
     if shape == "100,000 groups":
         return table.with_columns(group=rng.integers(0, 100_000, rows))
     if shape == "sorted":
-        return table.select(pl.all().sort())
+        return pl.DataFrame({each.name: np.sort(each.to_numpy()) for each in table})
     if shape == "heavy ties":
         return table.select((pl.all() / 8).round() * 8)
     if shape == "30% missing":

@@ -4,13 +4,24 @@ import gc
 import os
 import re
 import subprocess
+import sys
 import time
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-# Each side runs until it has had this many turns and seconds, or its first turn was this slow.
-TURNS, SECONDS, SLOW = 3, 0.6, 8.0
+# Each side runs until it has had this many turns and seconds; a slow one has fewer turns.
+TURNS, SECONDS, SLOW = 3, 0.3, 8.0
+
+
+# A child's peak memory starts from its parent's, so a small process has to be the parent.
+LAUNCHER = """
+import os, sys, time
+started = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
+print("\\n", time.perf_counter() - started, usage.ru_maxrss, file=sys.stderr)
+sys.exit(bool(status))
+"""
 
 
 class Cost(NamedTuple):
@@ -28,17 +39,12 @@ class Command:
 
     def cost(self):
         environment = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
-        _forget_peak()  # A child starts from its parent's.
-        started = time.perf_counter()
-        process = subprocess.Popen(
-            self.words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, env=environment, text=True
-        )
-        printed = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
-            raise RuntimeError(f"{self.words} failed:\n{printed}")
-        return Cost(time.perf_counter() - started, usage.ru_maxrss / 1024, printed)
+        launch = [sys.executable, "-S", "-c", LAUNCHER, *self.words]
+        done = subprocess.run(launch, capture_output=True, env=environment, text=True)
+        if done.returncode:
+            raise RuntimeError(f"{self.words} failed:\n{done.stderr}")
+        elapsed, kilobytes = map(float, done.stderr.splitlines()[-1].split())
+        return Cost(elapsed, kilobytes / 1024, done.stdout)
 
 
 def _status(field):
@@ -71,6 +77,8 @@ def race(*works):
         first, *later = turns[at]
         if first.seconds > SLOW:
             return at == 0 and not later
+        if first.seconds > SLOW / 8:
+            return len(later) < TURNS - 1
         return len(later) < TURNS or (sum(t.seconds for t in later) < SECONDS and len(later) < 50)
 
     while waiting := [at for at in range(len(works)) if wants_more(at)]:

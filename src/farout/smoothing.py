@@ -142,7 +142,7 @@ def _count_notes(bins: Bins, asked: int) -> Iterator[str]:
     fewer, empty = [], []
     for name, column in bins.items():
         counts = column.real.sum(axis=1)
-        if short := np.count_nonzero((counts > 0) & (counts < asked)):
+        if short := int(np.count_nonzero((counts > 0) & (counts < asked))):
             where = f"in {counted(short, 'group')}" if bins.grouping else str(counts[0])
             fewer.append(f"{name} ({where})")
         if (column.real & (column.count == 0)).sum() > counts.sum() / 2:

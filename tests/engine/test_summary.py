@@ -83,7 +83,9 @@ def test_the_kernels_give_numpys_fences_and_findings(monkeypatch, rows):
 
 @pytest.mark.parametrize("groups", [None, 5])
 @pytest.mark.parametrize("pieces", [1, 6])
-def test_moments_merge_stably(groups, pieces):
+@pytest.mark.parametrize("least_cells", [0, 10**9], ids=["kernel", "numpy"])
+def test_moments_merge_stably(monkeypatch, groups, pieces, least_cells):
+    monkeypatch.setattr(kernels, "least_cells", least_cells)
     rng = np.random.default_rng(0)
     columns = awkward_columns(rng, 5_000)
     codes = groups and rng.integers(0, groups, 5_000)
@@ -93,8 +95,11 @@ def test_moments_merge_stably(groups, pieces):
     np.testing.assert_allclose(np.delete(summary.std, 1, 0), np.delete(std, 1, 0), rtol=1e-12)
     np.testing.assert_allclose(summary.mean, by_definition(np.mean, columns, codes), rtol=1e-12)
     np.testing.assert_array_equal(summary.maximum, by_definition(np.max, columns, codes))
+    np.testing.assert_array_equal(summary.minimum, by_definition(np.min, columns, codes))
 
 
-def test_a_huge_value_does_not_overflow_the_spread():
+@pytest.mark.parametrize("least_cells", [0, 10**9], ids=["kernel", "numpy"])
+def test_a_huge_value_does_not_overflow_the_spread(monkeypatch, least_cells):
+    monkeypatch.setattr(kernels, "least_cells", least_cells)
     summary = Summary(split([np.array([0.0, 0.0, 0.0, 1e300])], None, 2, held=True))
     assert summary.std[0, 0] == pytest.approx(5e299)

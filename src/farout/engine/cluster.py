@@ -2,6 +2,7 @@
 
 import io
 import pickle
+import weakref
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
@@ -27,6 +28,7 @@ class OnCluster:
         if isinstance(client, str):
             try:
                 client = Client(client, timeout=CONNECT_SECONDS, set_as_default=False)
+                weakref.finalize(self, client.close)
             except (OSError, ValueError) as error:
                 raise OptionError(f"No Dask scheduler answers at {client}: {error}") from None
         elif not isinstance(client, Client):

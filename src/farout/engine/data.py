@@ -171,9 +171,10 @@ def seeded_picks(sizes: Sequence[int], most: int) -> list[Ints | None]:
 
 @lru_cache(maxsize=2)
 def _seeded_rows(total: int, most: int) -> Ints:
-    """One row from each of `most` equal stretches: no sorting, and no period to fall in step with."""
+    """One row from each of `most` equal stretches, so that no period can be fallen in with."""
     edges = (np.arange(most + 1) * (total / most)).astype(np.int64)
-    return edges[:-1] + (np.random.default_rng(SEED).random(most) * np.diff(edges)).astype(int)
+    offsets = np.random.default_rng(SEED).random(most) * np.diff(edges)
+    return np.asarray(edges[:-1] + offsets.astype(np.int64))
 
 
 def _on_partition(work: Callable[[Batch], R], partition: Partition) -> R:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
 from farout.arrays import Ints
@@ -40,13 +41,33 @@ class Grouping:
     def codes(self, frame: pl.DataFrame) -> Ints:
         """Each row's group, or -1."""
         values = pl.DataFrame({str(at): frame.get_column(c) for at, c in enumerate(self.columns)})
+        column = values.to_series()
+        if (
+            values.width == 1
+            and column.dtype.is_integer()
+            and len(column) > column.null_count() == 0
+        ):
+            numbers = column.to_numpy()
+            least, span = numbers.min(), int(numbers.max()) - int(numbers.min())
+            if span < len(numbers):  # A look-up table is several times quicker than a join.
+                offsets, table = (
+                    np.subtract(numbers, least, dtype=np.int64, casting="unsafe"),
+                    np.zeros(span + 1, np.int64),
+                )
+                table[offsets] = 1
+                seen = np.flatnonzero(table)
+                table[seen] = self._numbered(
+                    pl.DataFrame({"0": seen.astype(numbers.dtype) + least})
+                )
+                return np.asarray(table.take(offsets))
         unique = values.unique()
-        numbers = pl.int_range(len(self.keys), eager=True)
-        known = unique.with_columns(
-            code=_keys(unique).replace_strict(self._keys, numbers, default=-1)
-        )
+        known = unique.with_columns(code=self._numbered(unique))
         coded = values.join(known, values.columns, "left", nulls_equal=True, maintain_order="left")
         return coded.get_column("code").to_numpy()
+
+    def _numbered(self, values: pl.DataFrame) -> pl.Series:
+        numbers = pl.int_range(len(self.keys), eager=True)
+        return _keys(values).replace_strict(self._keys, numbers, default=-1)
 
 
 def _keys(values: pl.DataFrame) -> pl.Series:

@@ -1,6 +1,6 @@
 """Arithmetic for each group of rows at once. An ungrouped table is one group, at no extra cost."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -88,7 +88,6 @@ class Groups:
     def sorted(self, values: Floats) -> Iterator[tuple[Ints, Floats, Ints]]:
         """Some groups at a time: their numbers, a row of ascending values for each, and how many
         of these are finite. What is not finite comes last, as infinity."""
-        stacks: Sequence[tuple[Ints, Floats, Bools | np.bool_]]
         if self.codes is None:
             if len(values):
                 yield np.zeros(1, np.int64), *ascending(values[None].copy())

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from farout.arrays import Floats, Ints
+from farout.arrays import Floats, Ints, frozen
 from farout.engine.groups import Groups
 
 # Squares of values beyond this would overflow, and of values within its inverse, vanish.
@@ -50,6 +50,23 @@ def moments_of(values: Floats, groups: Groups) -> Moments:
     return Moments(
         size, np.where(level, minimum, mean * unit), np.where(level, 0.0, norm), minimum, maximum
     )
+
+
+def compiled_moments(values: Floats, groups: Groups) -> Moments:
+    """`moments_of` by a kernel, unless the values are too large or small to square."""
+    from farout.kernels import moments
+
+    out = np.zeros((groups.total, len(Moments._fields)))
+    if groups.codes is None:
+        moments.of_all(values, out[0])
+    else:
+        moments.of_groups(values, frozen(groups.codes), out)
+    size, mean, squares, minimum, maximum = out.T
+    if (unit_for(np.maximum(-minimum, maximum)) != 1).any():
+        return moments_of(values, groups)
+    level = minimum == maximum
+    norm = np.where(level, 0.0, np.sqrt(squares))
+    return Moments(size.astype(np.int64), np.where(level, minimum, mean), norm, minimum, maximum)
 
 
 def merged_moments(pieces: Sequence[Moments]) -> Moments:

@@ -6,12 +6,13 @@ from functools import partial
 
 import numpy as np
 
+from farout import kernels
 from farout.arrays import Floats, Ints
 from farout.caching import cached_property
 from farout.engine.data import Data
 from farout.engine.groups import Groups
-from farout.engine.moments import Moments, merged_moments, moments_of
-from farout.engine.passes import column_pass
+from farout.engine.moments import Moments, compiled_moments, merged_moments, moments_of
+from farout.engine.passes import BLOCK_ROWS, column_pass
 from farout.engine.selection import Positions, order_statistics
 from farout.tables.batch import Batch
 
@@ -64,7 +65,12 @@ class Summary:
     @property
     def _moments(self) -> Moments:
         if "moments" not in self.data.memo:
-            columns = column_pass(self.data, _column_moments, merged_moments)
+            compiled = self.data.rows * len(self.data.layout) >= kernels.least_cells
+            work, block = (
+                partial(_column_moments, compiled),
+                4 * BLOCK_ROWS if compiled else BLOCK_ROWS,
+            )
+            columns = column_pass(self.data, work, merged_moments, block=block)
             self.data.memo["moments"] = Moments(*map(np.array, zip(*columns, strict=True)))
         moments: Moments = self.data.memo["moments"]
         return moments
@@ -73,8 +79,8 @@ class Summary:
         return np.where(self._moments.size >= least, statistic, np.nan)
 
 
-def _column_moments(_: int, values: Floats, groups: Groups) -> Moments:
-    return moments_of(values, groups)
+def _column_moments(compiled: bool, _: int, values: Floats, groups: Groups) -> Moments:
+    return (compiled_moments if compiled else moments_of)(values, groups)
 
 
 def _distances(centre: Floats, zeros: bool, batch: Batch) -> Batch:

@@ -1,6 +1,6 @@
 """The only Numba code: arrays in, arrays out.
 
-Numba takes a third of a second to start, so import a kernel module inside the function that calls it.
+Numba takes a third of a second to start, so import a kernel inside the function that calls it.
 """
 
 # The cells from which a kernel beats NumPy by enough to repay that: over the life of a program,

@@ -165,7 +165,7 @@ def _comparison(operator: str) -> Any:
     return intrinsic(typed)
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@intrinsic
 def prefetch(_, values, at):  # type: ignore[no-untyped-def]
     """Ask for a value ahead of its use. Past the end of the array, nothing happens."""
 

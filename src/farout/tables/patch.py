@@ -8,8 +8,11 @@ import numpy as np
 import polars as pl
 
 from farout.arrays import Bools, Ints
-from farout.tables.source import unnamed
+from farout.tables.source import present, unnamed
+from farout.threads import on_threads
 
+# A shorter column is edited sooner than the pool could be asked.
+EDITED_ALONE = 100_000
 CHANGES_SCHEMA = pl.Schema(
     {
         "row": pl.Int64,
@@ -29,8 +32,17 @@ class Reasons(Protocol):
     def __getitem__(self, chosen: slice | Ints, /) -> pl.Series: ...
 
 
+@dataclass(frozen=True, eq=False)
+class _Some:
+    reasons: Reasons
+    picks: Ints
+
+    def __getitem__(self, chosen: slice | Ints) -> pl.Series:
+        return self.reasons[self.picks[chosen]]
+
+
 class Edit(NamedTuple):
-    """New values for some cells of one column."""
+    """New values for some cells of one column. A value may equal the old one."""
 
     rows: Ints
     """Positions in the part, ascending and distinct."""
@@ -62,6 +74,19 @@ class Patch:
             return values.alias(column.name)
         return column.cast(values.dtype).clone().scatter(rows, values)
 
+    def changing(self, frame: pl.DataFrame) -> dict[str, Edit]:
+        """The edits that change a value. A cell that stays missing keeps what is written in it."""
+        edits = {}
+        for name, edit in self.edits.items():
+            rows, values, reason = edit
+            old, new = present(unnamed(frame.get_column(name)).gather(rows)), present(values)
+            comparable = old.dtype.is_numeric() == new.dtype.is_numeric()
+            differs = old.ne_missing(new) if comparable else old.is_not_null() | new.is_not_null()
+            if len(at := np.flatnonzero(differs.to_numpy())):
+                why = reason if isinstance(reason, str) else _Some(reason, at)
+                edits[name] = Edit(rows[at], new.gather(at), why)
+        return edits
+
     def kept(self, rows: int) -> Bools:
         """Which of the part's rows stay."""
         mask = np.ones(rows, np.bool_)
@@ -69,7 +94,8 @@ class Patch:
         return mask
 
     def apply(self, frame: pl.DataFrame) -> pl.DataFrame:
-        treated = frame.with_columns(self.edited(frame.get_column(name)) for name in self.edits)
+        mapper = on_threads if frame.height >= EDITED_ALONE else map
+        treated = frame.with_columns(mapper(self.edited, list(map(frame.get_column, self.edits))))
         if self.added is not None:
             treated = treated.hstack(self.added)
         return treated.filter(self.kept(frame.height)) if len(self.drop.rows) else treated
@@ -77,7 +103,7 @@ class Patch:
     def changes(self, frame: pl.DataFrame) -> pl.DataFrame:
         """One row for each edited cell and each dropped record, in the order of the part."""
         pieces = [pl.DataFrame(schema=CHANGES_SCHEMA)]
-        for name, (rows, values, reason) in self.edits.items():
+        for name, (rows, values, reason) in self.changing(frame).items():
             labels = values.dtype == pl.String
             pieces.append(
                 pl.DataFrame({"row": rows}).with_columns(

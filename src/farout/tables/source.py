@@ -15,6 +15,11 @@ def unnamed(column: pl.Series) -> pl.Series:
     return column.alias("")
 
 
+def present(column: pl.Series) -> pl.Series:
+    """The column, unnamed, with null as its only way to be missing."""
+    return unnamed(column).fill_nan(None) if column.dtype.is_float() else unnamed(column)
+
+
 class Part(Protocol):
     """A run of data rows that fits in memory. A part pickles, so that a worker can read it."""
 

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from farout.arrays import Bools, Ints
+from farout.engine.groups import Groups
 from farout.findings.store import Piece
 from farout.findings.table import with_reasons
 from farout.tables.frames.native import distinct
@@ -46,8 +47,10 @@ class Patcher:
     def __call__(self, frame: pl.DataFrame) -> Patch:
         subjects, (column, action, new) = self._subjects()
         rows = subjects["row"].to_numpy() - self.start
-        dropped, why = _worst(subjects, rows, action == DROP, frame.height)
-        cells = np.flatnonzero(((action == SET) | (action == BLANK)) & (why[rows] < 0))
+        dropped = _worst(subjects, rows, action == DROP)
+        cells = np.flatnonzero((action == SET) | (action == BLANK))
+        if len(dropped) and len(cells):
+            cells = cells[~np.isin(rows[cells], rows[dropped])]
         cells = cells[np.argsort(column[cells] * frame.height + rows[cells], kind="stable")]
         cuts = np.searchsorted(column[cells], np.arange(len(self.plan.names) + 1)).tolist()
         values = pl.Series(new[cells], nan_to_null=True)
@@ -61,8 +64,9 @@ class Patcher:
                 edits[name] = Edit(rows[own], typed, _Sentences(subjects, own))
         added = None
         if self.plan.treat == "flag":
-            added = _marks(subjects, *_worst(subjects, rows, action == FLAG, frame.height), frame)
-        return Patch(edits, Drop(dropped, _Sentences(subjects, why[dropped])), added)
+            flagged = _worst(subjects, rows, action == FLAG)
+            added = _marks(subjects.gather(flagged), rows[flagged], frame)
+        return Patch(edits, Drop(rows[dropped], _Sentences(subjects, dropped)), added)
 
     def _undecided(self) -> pl.DataFrame:
         findings = self.findings.unranked()
@@ -89,21 +93,21 @@ class Patcher:
         return subjects, Actions(*map(np.concatenate, zip(treated, ordered, strict=True)))
 
 
-def _worst(subjects: pl.DataFrame, rows: Ints, chosen: Bools, count: int) -> tuple[Ints, Ints]:
-    """The rows that have a chosen subject, and for every row the worst of those, or -1."""
-    worst, picks = np.full(count, -1), np.flatnonzero(chosen)[::-1]
+def _worst(subjects: pl.DataFrame, rows: Ints, chosen: Bools) -> Ints:
+    """The worst chosen subject of each row that has one, in the order of the rows."""
+    picks = np.flatnonzero(chosen)
     if not len(picks):
-        return picks, worst
-    scores, top = subjects["score"].to_numpy()[picks], np.full(count, -np.inf)
-    np.maximum.at(top, rows[picks], scores)
-    picks = picks[scores == top[rows[picks]]]
-    worst[rows[picks]] = picks
-    return np.flatnonzero(worst >= 0), worst
+        return picks
+    picks = picks[Groups(rows[picks]).order]
+    scores, starts = subjects["score"].to_numpy()[picks], np.diff(rows[picks], prepend=-1) > 0
+    top = np.maximum.reduceat(scores, np.flatnonzero(starts))
+    picks = picks[scores == top[starts.cumsum() - 1]]
+    return np.asarray(picks[np.diff(rows[picks], prepend=-1) > 0])
 
 
-def _marks(subjects: pl.DataFrame, flagged: Ints, worst: Ints, frame: pl.DataFrame) -> pl.DataFrame:
-    marks = with_reasons(subjects.gather(worst[flagged]))
-    marked = pl.Series(worst >= 0)
-    which = pl.select(pl.when(marked).then(marked.cum_sum() - 1)).to_series()
-    columns = marked, marks["score"].round_sig_figs(4).gather(which), marks["reason"].gather(which)
+def _marks(worst: pl.DataFrame, rows: Ints, frame: pl.DataFrame) -> pl.DataFrame:
+    which = pl.Series([None], dtype=pl.UInt32).new_from_index(0, frame.height)
+    which = which.scatter(rows, pl.int_range(len(rows), dtype=pl.UInt32, eager=True))
+    scores, reasons = worst["score"].round_sig_figs(4), with_reasons(worst)["reason"]
+    columns = which.is_not_null(), scores.gather(which), reasons.gather(which)
     return pl.DataFrame(dict(zip(distinct(FLAG_COLUMNS, frame.columns), columns, strict=True)))

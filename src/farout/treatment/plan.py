@@ -53,7 +53,8 @@ class Plan:
             if treat == "correct":
                 coded = findings["cause"].eq_missing(MISSING_CODE).to_numpy()
                 action[chosen & coded & ~changed] = BLANK
-        action[(action == BLANK) & ~self.holding.takes_numbers(column)] = LEAVE
+        blank = np.flatnonzero(action == BLANK)
+        action[blank[~self.holding.takes_numbers(column[blank])]] = LEAVE
         return Actions(column, action, new)
 
     def _replacements(self, treat: str, findings: pl.DataFrame, column: Ints) -> Floats:

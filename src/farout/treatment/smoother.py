@@ -34,9 +34,12 @@ class Smoother:
 
     def __call__(self, frame: pl.DataFrame) -> Patch:
         groups = None if self.bins.grouping is None else self.bins.grouping.codes(frame)
-        return Patch({name: self._edit(frame.get_column(name), groups) for name in self.bins})
+        every = np.arange(frame.height)
+        return Patch(
+            {name: self._edit(frame.get_column(name), groups, every) for name in self.bins}
+        )
 
-    def _edit(self, column: pl.Series, groups: Ints | None) -> Edit:
+    def _edit(self, column: pl.Series, groups: Ints | None, every: Ints) -> Edit:
         bins, dtype = self.bins[column.name], self.types[column.name]
         old = encoded(column.alias(""), Column(column.name, "measure"))
         if self.to == "label":
@@ -44,6 +47,8 @@ class Smoother:
             rows = np.flatnonzero(column.alias("").is_not_null().to_numpy())
             return Edit(rows, bins.label(old, groups).gather(rows), REASONS[self.to])
         new = pl.Series(bins.smooth(old, self.to, groups))
+        if dtype == column.dtype == pl.Float64 and not column.null_count():
+            return Edit(every, new, REASONS[self.to])  # Nearly all change, so this spares a copy.
         if dtype == pl.Float32:
             new = new.cast(dtype)
         rows = np.flatnonzero((new.to_numpy() != old) & ~np.isnan(old))

@@ -192,9 +192,10 @@ def _kept(job: _Job) -> Bools:
 
 
 def _counts(job: _Job) -> Counts:
-    patch = job.opened()[1]
-    blanked = sum(edit.values.null_count() for edit in patch.edits.values())
-    changed = sum(len(edit.rows) for edit in patch.edits.values()) - blanked
+    frame, patch = job.opened()
+    edits = patch.changing(frame).values()
+    blanked = sum(edit.values.null_count() for edit in edits)
+    changed = sum(len(edit.rows) for edit in edits) - blanked
     marks = patch.added.to_series() if patch.added is not None else None
     flagged = int(marks.sum()) if marks is not None and marks.dtype == pl.Boolean else 0
     return Counts(changed, blanked, len(patch.drop.rows), flagged)

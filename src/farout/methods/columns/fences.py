@@ -108,7 +108,8 @@ class Fences(Fitted):
             batch.groups is None and len(batch) * width <= STACKED_CELLS
         ):  # Every column in one call.
             stack = np.array(batch.columns)
-            hits = _outside(stack, *self._finite_bounds[:, :, :1], compiled)
+            low, high = self._finite_bounds[:, :, :1]
+            hits = _outside(stack, low, high, compiled)
             column, rows = np.divmod(hits, max(len(batch), 1))
             return Verdict([self._found(batch, column, rows, stack.take(hits))])
         columns = over_blocks(batch, outside, range(width))

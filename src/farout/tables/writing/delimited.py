@@ -10,7 +10,8 @@ from farout.arrays import Bools, Ints
 from farout.tables.patch import Edit
 from farout.tables.reading.numbers import NumberStyle
 from farout.tables.reading.records import Dialect, Records, split
-from farout.tables.writing.plain import defused, for_cells, present
+from farout.tables.source import present
+from farout.tables.writing.plain import defused, for_cells
 from farout.tables.writing.splices import Replacements, quoted, unpadded
 from farout.tables.writing.writer import Patched
 

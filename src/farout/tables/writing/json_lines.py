@@ -12,7 +12,8 @@ import polars as pl
 from farout.arrays import Ints
 from farout.tables.patch import Edit
 from farout.tables.reading.records import Records
-from farout.tables.writing.plain import as_json, for_json, present
+from farout.tables.source import present
+from farout.tables.writing.plain import as_json, for_json
 from farout.tables.writing.splices import Replacements, Splices, quoted, unpadded
 from farout.tables.writing.unsafe import UnsafeEditError
 from farout.tables.writing.writer import Patched

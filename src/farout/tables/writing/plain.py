@@ -10,11 +10,6 @@ HARMLESS = r"^\s*[+\-]([\d.,]*([eE][+\-]?\d+)?%?|inf)\s*$"
 """A signed number or a lone dash, which a spreadsheet shows and does not run."""
 
 
-def present(column: pl.Series) -> pl.Series:
-    """The column, unnamed, with null as its only way to be missing."""
-    return unnamed(column).fill_nan(None) if column.dtype.is_float() else unnamed(column)
-
-
 def for_json(frame: pl.DataFrame) -> pl.DataFrame:
     """Bytes as hexadecimal text, however deep they lie."""
     return frame.select(_hexed(pl.nth(at), dtype) for at, dtype in enumerate(frame.dtypes))

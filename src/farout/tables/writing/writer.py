@@ -11,8 +11,7 @@ import polars as pl
 from farout.arrays import Ints
 from farout.caching import cached_property
 from farout.tables.patch import Edit, Patch
-from farout.tables.source import Part, unnamed
-from farout.tables.writing.plain import present
+from farout.tables.source import Part
 
 Record: TypeAlias = dict[str, Any]
 """One line of the change log."""
@@ -32,16 +31,7 @@ class Patched:
 
     @cached_property
     def edits(self) -> dict[str, Edit]:
-        """The edits that change a value. A cell that stays missing keeps what is written in it."""
-        edits = {}
-        for name, (rows, values, reason) in self.patch.edits.items():
-            old, new = present(unnamed(self.frame.get_column(name)).gather(rows)), present(values)
-            comparable = old.dtype.is_numeric() == new.dtype.is_numeric()
-            differs = old.ne_missing(new) if comparable else old.is_not_null() | new.is_not_null()
-            if len(at := np.flatnonzero(differs.to_numpy())):
-                why = reason if isinstance(reason, str) else reason[at]
-                edits[name] = Edit(rows[at], new.gather(at), why)
-        return edits
+        return self.patch.changing(self.frame)
 
     @property
     def changes_values(self) -> bool:

@@ -9,7 +9,9 @@ import polars as pl
 from farout.arrays import Bools, Floats, Ints
 from farout.caching import cached_property
 from farout.engine.groups import Groups
+from farout.engine.passes import BLOCK_ROWS
 from farout.tables.batch import as_labels
+from farout.threads import in_blocks
 from farout.treatment.binning.decimals import shortened
 from farout.treatment.binning.tally import slots
 
@@ -68,7 +70,8 @@ class ColumnBins:
         placed = np.isfinite(values) & self.covers(groups)
         if self.binning == "edges":
             placed &= ~self.beyond(values, groups)
-        return np.where(placed, slots(self._cuts, values, groups), -1)
+        places = slots(self._cuts, values, groups)
+        return places if placed.all() else np.where(placed, places, -1)
 
     @cached_property
     def boundaries(self) -> tuple[Floats, Floats]:
@@ -90,14 +93,25 @@ class ColumnBins:
 
     def smooth(self, values: Floats, to: To = "mean", groups: Ints | None = None) -> Floats:
         """The values after smoothing to "mean", "median" or "edge"; one in no bin stays."""
+        smoothed = np.empty(len(values))
+
+        def fill(start: int, stop: int) -> None:
+            members = None if groups is None else groups[start:stop]
+            smoothed[start:stop] = self._smoothed(values[start:stop], to, members)
+
+        in_blocks(fill, len(values), BLOCK_ROWS)
+        return smoothed
+
+    def _smoothed(self, values: Floats, to: To, groups: Ints | None) -> Floats:
         places = self.locate(values, groups)
         if to == "edge":
             low, high = (each.ravel()[places] for each in self.boundaries)
             with np.errstate(over="ignore", invalid="ignore"):
                 new = np.where(high - values < values - low, high, low)
         else:
-            new = self.centres[to].ravel()[places]
-        return np.where((places >= 0) & np.isfinite(new), new, values)
+            new = self.centres[to].take(places)
+        moved = (places >= 0) & np.isfinite(new)
+        return new if moved.all() else np.where(moved, new, values)
 
     @cached_property
     def labels(self) -> pl.Series:

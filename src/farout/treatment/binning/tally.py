@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from farout.arrays import Array, Floats, Ints
+from farout.arrays import Floats, Ints, frozen
 from farout.engine.data import Data
 from farout.engine.groups import Groups
-from farout.engine.passes import column_pass
+from farout.engine.passes import KERNEL_ROWS, column_pass, over_blocks
 from farout.engine.summary import Summary
 from farout.tables.batch import Batch
 
@@ -33,35 +33,30 @@ class Tally(NamedTuple):
 
 def slots(cuts: Floats, values: Floats, groups: Ints | None) -> Ints:
     """Each value's group * bins + bin, from the cuts as groups by cuts."""
-    if groups is None:
-        return np.searchsorted(cuts[0], values, side="right")
-    count = cuts.shape[1]
-    # A binary search of every row in its own group's cuts, all in step.
-    found, flat, origin = np.zeros(len(values), np.int64), cuts.ravel(), groups * count - 1
-    for bit in reversed(range(count.bit_length())):
-        trial = np.minimum(found + (1 << bit), count)
-        found = np.where(flat[origin + trial] <= values, trial, found)
-    return groups * (count + 1) + found
+    from farout.kernels.binning import slots_of
+
+    found = np.empty(len(values), np.int64)
+    slots_of(*_for_kernel(cuts, values, groups), found)
+    return found
 
 
-def _binned(cuts: Floats, values: Floats, groups: Groups) -> tuple[Floats, Groups]:
-    """The finite values, with a group for each bin of each group."""
-    if not (finite := np.isfinite(values)).all():
-        values, groups = values[finite], groups.take(finite)
-    return values, Groups(slots(cuts, values, groups.codes), len(cuts) * (cuts.shape[1] + 1))
+def _for_kernel(cuts: Floats, values: Floats, groups: Ints | None) -> tuple[Floats, Floats, Ints]:
+    codes = np.empty(0) if groups is None else groups
+    return frozen(cuts), frozen(values, np.float64), frozen(codes, np.int64)
 
 
 def tallies(data: Data, cuts: Floats) -> list[Tally]:
-    return column_pass(data, partial(_tally, cuts), _merged, "Binning")
+    return column_pass(data, partial(_tally, cuts), _merged, "Binning", KERNEL_ROWS)
 
 
 def _tally(cuts: Floats, column: int, values: Floats, groups: Groups) -> Tally:
-    values, bins = _binned(cuts[column], values, groups)
-    return Tally(
-        bins.sizes(len(values)).reshape(groups.total, -1),
-        bins.reduce(np.minimum, values, np.inf).reshape(groups.total, -1),
-        bins.reduce(np.maximum, values, -np.inf).reshape(groups.total, -1),
-    )
+    from farout.kernels.binning import tally
+
+    shape = groups.total, cuts.shape[2] + 1
+    found = Tally(np.zeros(shape, np.int64), np.full(shape, np.inf), np.full(shape, -np.inf))
+    flat = found.rows.ravel(), found.minimum.ravel(), found.maximum.ravel()
+    tally(*_for_kernel(cuts[column], values, groups.codes), *flat)
+    return found
 
 
 def _merged(pieces: Sequence[Tally]) -> Tally:
@@ -74,21 +69,23 @@ def means(data: Data, cuts: Floats, counted: Sequence[Tally]) -> Floats:
     rows = np.array([each.rows for each in counted])
     low, high = np.stack([each.extremes() for each in counted], axis=1)
     powers = np.frexp(high / 2 - low / 2)[1] - LIMB_BITS
-    limbs = np.array(column_pass(data, partial(_limbs, cuts, low, powers), _added, "Averaging"))
-    total = (limbs[:, 0] + np.ldexp(limbs[:, 1], -LIMB_BITS)).reshape(rows.shape)
+    # Two factors, because one power of two could overflow.
+    frames = np.stack(
+        [low / 2, np.ldexp(1.0, -(powers // 2)), np.ldexp(1.0, powers // 2 - powers)], -1
+    )
+    work = partial(_limbs, cuts, frames.reshape(len(rows), -1, 3))
+    limbs = np.array(column_pass(data, work, _added, "Averaging", KERNEL_ROWS))
+    total = (limbs[..., 0] + np.ldexp(limbs[..., 1], -LIMB_BITS)).reshape(rows.shape)
     mean: Floats = np.clip(2 * (low / 2 + np.ldexp(total / np.maximum(rows, 1), powers)), low, high)
     return mean
 
 
-def _limbs(
-    cuts: Floats, low: Floats, powers: Array, column: int, values: Floats, groups: Groups
-) -> Ints:
-    values, bins = _binned(cuts[column], values, groups)
-    halves = values / 2 - bins.each(low[column].ravel()) / 2
-    places = np.ldexp(halves, -bins.each(powers[column].ravel()))
-    whole = np.floor(places)
-    rest = np.rint((places - whole) * 2.0**LIMB_BITS)
-    return np.array([bins.sum(whole), bins.sum(rest)], np.int64)
+def _limbs(cuts: Floats, frames: Floats, column: int, values: Floats, groups: Groups) -> Ints:
+    from farout.kernels.binning import add_places
+
+    sums, placed = np.zeros((frames.shape[1], 2), np.int64), frozen(frames[column])
+    add_places(*_for_kernel(cuts[column], values, groups.codes), placed, 2.0**LIMB_BITS, sums)
+    return sums
 
 
 def _added(pieces: Sequence[Ints]) -> Ints:
@@ -106,8 +103,10 @@ def medians(data: Data, cuts: Floats, counted: Sequence[Tally]) -> Floats:
         return found
     batch = data.draw(data.rows)
     groups = Groups(batch.groups, data.group_count)
-    for column, (rows, _, _) in enumerate(counted):
-        for members, stack, _ in groups.sorted(batch.column(column)):
+
+    def select(column: int, _: slice) -> None:
+        rows = counted[column].rows
+        for members, stack, _finite in groups.sorted(batch.column(column)):
             sizes = rows[members]
             first = sizes.cumsum(axis=1) - sizes
             lower, upper = (
@@ -115,6 +114,9 @@ def medians(data: Data, cuts: Floats, counted: Sequence[Tally]) -> Floats:
                 for at in ((sizes - 1) // 2, sizes // 2)
             )
             found[column, members] = np.where(sizes > 0, lower / 2 + upper / 2, np.nan)
+
+    groups.prepare_sorting()
+    over_blocks(batch, select, range(len(counted)), max(len(batch), 1))
     return found
 
 

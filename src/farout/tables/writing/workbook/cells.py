@@ -5,7 +5,7 @@ from datetime import datetime
 import polars as pl
 
 from farout.errors import OutputError
-from farout.tables.writing.plain import present
+from farout.tables.source import present
 
 MOST_ROWS = 1_048_576
 MOST_COLUMNS = 16_384
