@@ -142,28 +142,14 @@ def expected_sums(trees: Trees, rows: Floats, sums: Floats) -> None:
                 lefts = _slot(trees, trees.children[at, 0], start, 0, below)
                 rights = _slot(trees, trees.children[at, 1], start, 1, below)
                 column, threshold, _, _, _ = _split(trees, at)
-                own = below[np.uint32(2 + at - start)]
-                _blend(
-                    block[column], threshold, trees.missing[at], below[lefts], below[rights], own
-                )
+                own, share = np.uint32(2 + at - start), trees.missing[at]
+                for row in range(count):
+                    value, left, right = block[column, row], below[lefts, row], below[rights, row]
+                    known = right if value > threshold else left
+                    below[own, row] = known if value == value else left + share * (right - left)
             root = _slot(trees, trees.roots[tree], start, 0, below)
             for row in range(count):
                 part[row] += below[root, row]
-
-
-@kernel(_nrt=False)
-def _blend(
-    values: Singles,
-    threshold: np.float32,
-    share: np.float32,
-    left: Singles,
-    right: Singles,
-    out: Singles,
-) -> None:
-    for row in range(len(out)):
-        value, low, high = values[row], left[row], right[row]
-        known = high if value > threshold else low
-        out[row] = known if value == value else low + share * (high - low)
 
 
 @kernel(forceinline=True)

@@ -72,9 +72,7 @@ def test_an_edit_keeps_formats_stored_values_and_every_other_part(book, edit, tm
     book.calculation = None
 
     def stored(name, xml):
-        return xml.replace(b"B9)</f><v></v>", b"B9)</f><v>440</v>").replace(
-            b"B9)</f><v/>", b"B9)</f><v>440</v>"
-        )
+        return re.sub(rb"B9\)</f><v( ?/>|></v>)", b"B9)</f><v>440</v>", xml)
 
     after = edit(book, edited={3: {1: "><v>3.5</v></c>"}, 4: {1: None}}, respell=stored)
     assert (after.active["B3"].value, after.active["B3"].number_format) == (3.5, "0.00 €")
