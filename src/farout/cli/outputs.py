@@ -2,7 +2,7 @@
 
 import shutil
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,13 +13,16 @@ import polars as pl
 from farout.cli.options import together
 from farout.cli.watcher import note
 from farout.errors import OptionError, OutputError
+from farout.methods.protocol import Question
 from farout.report.terminal import MOST_FINDINGS
 from farout.result import Result
+from farout.text import listed
 from farout.treatment.cleaning import GRADES, Cleaned
 
 C = TypeVar("C", bound=Callable[..., Any])
 
 FAIL_ON_MET = 1
+MOST_QUESTIONS = 3
 
 
 def output_options(command: C) -> C:
@@ -95,8 +98,7 @@ class Outputs:
         if self.plot:
             (cleaned or result).plot(self.plot)
         note(result.notes)
-        for question in result.questions:
-            note([f"{question.text} {_how_to_answer(question.column, question.value)}"], "Question")
+        note(_asked(result.questions), "Question")
         if steps:
             click.echo(steps + "\n")
         for piece in json_pieces(result) if self.json else ():
@@ -107,8 +109,15 @@ class Outputs:
         return FAIL_ON_MET if self.fail_on and result.found.top(1, bad_enough).height else 0
 
 
-def _how_to_answer(column: str, value: float) -> str:
+def _asked(questions: Sequence[Question]) -> list[str]:
+    """Each question with how to answer it; but many are asked as one."""
     import json
 
-    key = json.dumps(column, ensure_ascii=False)
-    return f"If missing, say so in a --rules file: columns.{key}.missing = [{value:g}]"
+    def how(question: Question) -> str:
+        key = json.dumps(question.column, ensure_ascii=False)
+        return f"If so, say it in a --rules file: columns.{key}.missing = [{question.value:g}]"
+
+    if len(questions) <= MOST_QUESTIONS:
+        return [f"{question.text} {how(question)}" for question in questions]
+    names = listed([question.column for question in questions], 20)
+    return [f"Many rows have 0 in {names}. Does it stand for missing in any? {how(questions[0])}"]

@@ -103,7 +103,7 @@ def _of_whole_numbers(sample: pl.Series, kinds: Floats, all_differ: bool, rows: 
     coded = words[-1] in KEY_WORDS and len(kinds) <= min(FEW_CODES, len(sample) / 2)
     if coded or (least <= kinds[0] and kinds[-1] <= most):
         return Column(name, "category", levels_of(sample))
-    named = words[-1] in UNIQUE_KEY_WORDS or words[-1].endswith(KEY_ENDINGS)
+    named = words[-1] in UNIQUE_KEY_WORDS or words[-1].endswith(KEY_ENDINGS) or name.endswith("ID")
     distinct = all_differ and len(kinds) >= SHORTEST_RUN
     keyed = distinct and (named or (sample.dtype.is_integer() and _like_keys(kinds)))
     return Column(name, "identifier" if keyed or words[-1] in KEY_WORDS else "measure")

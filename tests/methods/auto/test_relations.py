@@ -156,3 +156,13 @@ def test_a_curved_relation_is_followed():
     y = 5 * np.sin(x) + rng.normal(0, 0.3, 800)
     x[0], y[0] = 1.6, -2.0
     assert np.flatnonzero(farout.scan(np.column_stack([x, y])).flagged).tolist() == [0]
+
+
+def test_a_part_that_is_nearly_always_zero_belongs_to_its_sum():
+    rng = np.random.default_rng(0)
+    first, second = rng.integers(500, 2000, (2, 2000))
+    attic = rng.integers(50, 900, 2000) * (rng.random(2000) < 0.012)
+    table = {"first": first, "second": second, "attic": attic, "area": first + second + attic}
+    result = farout.scan(table)
+    assert "area = first + second + attic" in " ".join(result.notes)
+    assert not result.flagged.any()

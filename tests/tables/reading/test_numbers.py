@@ -4,6 +4,7 @@ from datetime import UTC, date, datetime
 import polars as pl
 import pytest
 
+import farout
 from farout.errors import InputError
 from farout.tables.reading.numbers import NumberStyle
 
@@ -211,3 +212,11 @@ def test_a_column_that_turns_to_words_is_text(read):
     table = read(column(["1"] * 1000 + ["word"] * 1500 + ["1"] * 200))
     assert table.columns["x"][999:1001] == ["1", "word"]
     assert "read as text" in table.notes
+
+
+def test_a_level_that_starts_with_a_digit_is_no_quantity(tmp_path):
+    kinds = ["1Fam"] * 43 + ["2fmCon"] + ["Duplex", "Twnhs"] * 3
+    rows = "".join(f"{kind},{at * at}\n" for at, kind in enumerate(kinds))
+    (tmp_path / "t.csv").write_text("kind,x\n" + rows)
+    result = farout.scan(tmp_path / "t.csv", "iqr")
+    assert result.columns.row(0) == ("kind", "category", 0)

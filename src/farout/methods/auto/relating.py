@@ -6,13 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from farout.arrays import Floats, Ints
-from farout.methods.auto.candidates import Candidate, best_fit
+from farout.methods.auto.candidates import Candidate, best_fit, with_rare_part
 from farout.methods.auto.distribution import fit_distribution
 from farout.methods.auto.formulas import with_formula
 from farout.methods.auto.gaps import bulk
 from farout.methods.auto.noise import fit_noise
 from farout.methods.auto.predictors import Predictors
 from farout.methods.auto.relation import ByLevel, Relation
+from farout.methods.auto.scales import RAW
 
 # A relation that adds less log likelihood than this to each row is not worth its false alarms.
 LEAST_GAIN = 0.02
@@ -40,13 +41,22 @@ def _best(sample: Predictors, column: int, terms: Ints, rows: Ints) -> Relation 
     if profile.mass_share:
         # Only a sum can speak for the mass point as well as for the other values.
         whole = best_fit(sample, column, profile.scales[:1], terms, rows)
-        if whole and whole.fit.deviation < 0.1 and (exact := _finished(sample, whole)).formula:
+        if whole and whole.fit.deviation < 0.1 and (exact := _completed(sample, whole)).formula:
             return exact
         rows = rows[sample.columns[column, rows] != profile.mass]
     best = best_fit(sample, column, profile.scales, terms, rows)
     if best is None or best.gain < LEAST_GAIN:
         return None
-    return replace(_finished(sample, best), skips_mass=bool(profile.mass_share))
+    return replace(_completed(sample, best), skips_mass=bool(profile.mass_share))
+
+
+def _completed(sample: Predictors, candidate: Candidate) -> Relation:
+    relation = _finished(sample, candidate)
+    if relation.formula and candidate.scale.power == RAW and candidate.group is None:
+        fuller = with_rare_part(sample, candidate)
+        if fuller is not candidate and (complete := _finished(sample, fuller)).formula:
+            return complete
+    return relation
 
 
 def _finished(sample: Predictors, candidate: Candidate) -> Relation:

@@ -71,7 +71,14 @@ class _Evidence:
     def numeric(self) -> bool:
         # 50-, 55-, 60- are age bands, not negatives with a trailing sign.
         bands = all(each.after == "-" and each.digits.isdecimal() for each, _ in self.numbers)
-        return not bands and self.mostly(sum(count for _, count in self.numbers))
+        count = sum(count for _, count in self.numbers)
+        # 1Fam among Duplex and Twnhs is a level of a category, not a quantity of Fam.
+        level = self.unit.isalpha() and count < self.filled and self._one_number
+        return not (bands or level) and self.mostly(count)
+
+    @property
+    def _one_number(self) -> bool:
+        return len({cell for cell in self.cells if spelling_of(cell)}) <= 2 < self.filled / 5
 
     def undecided(self, mark: str) -> int:
         """The count of cells such as 1,234, whose one mark could be either kind."""
