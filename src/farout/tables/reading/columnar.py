@@ -72,11 +72,19 @@ def open_columnar(
     held = mapper is on_threads and holds_decoded(sum(part.rows * size for part, size in whole))
     parts: Sequence[Part]
     if held:
-        frames = on_threads(ColumnarPart.read, [part for part, _ in whole], "Reading")
+        # In one piece each, so that every later view of a column needs no copy.
+        frames = on_threads(lambda each: _in_one_piece(each[0].read()), whole, "Reading")
         parts = [FramePart(frame, file.path) for frame, file in zip(frames, files, strict=True)]
     else:
         parts = [piece for part, row_size in whole for piece in _pieces(part, row_size)]
     return ColumnarSource(name=name, schema=schema, parts=parts, held=held, format=format)
+
+
+def _in_one_piece(frame: pl.DataFrame) -> pl.DataFrame:
+    """A column at a time, so that memory never holds the table twice."""
+    for at in range(frame.width):
+        frame.replace_column(at, frame.to_series(at).rechunk())
+    return frame
 
 
 def _look(stored: Stored, format: Columnar) -> tuple[ColumnarPart, float]:
