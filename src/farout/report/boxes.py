@@ -9,7 +9,7 @@ import polars as pl
 
 from farout.arrays import Floats
 from farout.engine.groups import Groups
-from farout.engine.passes import column_pass
+from farout.engine.passes import BLOCK_ROWS, column_pass
 from farout.engine.summary import Summary
 from farout.methods.columns.quartiles import quartiles_of
 from farout.tables.batch import Batch
@@ -52,7 +52,9 @@ def boxes(result: "Result", columns: Sequence[str], *, pooled: bool = False) -> 
         )
     low = cells["low"].fill_null(-np.inf).to_numpy().reshape(len(columns), -1)
     high = cells["high"].fill_null(np.inf).to_numpy().reshape(len(columns), -1)
-    ends = np.concatenate(column_pass(data, partial(_ends, low, high), _merged_ends), axis=1)
+    ends = np.concatenate(
+        column_pass(data, partial(_ends, low, high), _merged_ends, block=4 * BLOCK_ROWS), axis=1
+    )
     cells = cells.with_columns(pl.Series(name, end) for name, end in zip(ENDS, ends, strict=True))
     return cells.filter(pl.col("min").is_finite()).with_columns(
         pl.when(pl.col(name).is_finite()).then(name).otherwise("median") for name in ENDS[1:3]
@@ -67,10 +69,12 @@ def _ends(low: Floats, high: Floats, column: int, values: Floats, groups: Groups
     if (least == -np.inf).any() or (most == np.inf).any():
         values = np.where(np.isinf(values), np.nan, values)
         least, most = extremes(values)
+    beyond = values < groups.each(low[column])
+    beyond |= values > groups.each(high[column])
+    if not len(rows := np.flatnonzero(beyond)):
+        return np.array([least, least, most, most])
     inside = values.copy()
-    inside[
-        np.flatnonzero((values < groups.each(low[column])) | (values > groups.each(high[column])))
-    ] = np.nan
+    inside[rows] = np.nan
     return np.array([least, *extremes(inside), most])
 
 

@@ -7,7 +7,7 @@ from farout.errors import InputError
 from farout.tables.reading.records import QUOTE, Records
 
 ZERO = ord("0")
-PIECE = 2**18
+PIECE = 2**20
 """The bytes compared at once: few enough to stay in the processor's cache."""
 
 
