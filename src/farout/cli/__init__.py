@@ -24,6 +24,7 @@ COMMANDS = {
     "score": "Give each new row a score and a verdict from a saved model.",
 }
 BAD_INPUT, INTERRUPTED = 2, 130
+# New objects between two collections of garbage.
 GC_PATIENCE = 200_000
 
 

@@ -35,7 +35,9 @@ KEPT_VALUES = 8_000_000
 LEAST_KEPT = 200
 # Half a bracket's width, in standard errors: wider keeps more, narrower misses more.
 MARGIN = 4.0
+# The fewest parts of a streamed table that the brackets come from.
 FEW_PARTS = 3
+# Up to this many cells, all the columns are copied into one array and handled in one call.
 STACKED_CELLS = 4_000_000
 LOWEST = -np.finfo(np.float64).max
 

@@ -26,6 +26,7 @@ from farout.threads import Mapper, on_threads
 
 # Rows from which roles are inferred: enough to tell a category from free text.
 ROLE_SAMPLE = 10_000
+# Rows that are looked at first, which settles most columns of fractions without the sample.
 HEAD_ROWS = 24
 BY_LOOKING = Reading()
 """No word on how to read a file."""

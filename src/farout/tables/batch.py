@@ -20,6 +20,7 @@ MICROSECONDS_A_DAY = 86_400e6
 TRANSPOSED_CELLS = 1 << 16
 # Fewer rows than this are gathered sooner than the pool could be asked.
 GATHERED_ALONE = 20_000
+# With more columns than this, rows are stacked in one call rather than block by block.
 WIDE = 100
 
 

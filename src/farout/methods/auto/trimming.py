@@ -69,6 +69,8 @@ class Design:
         for _ in range(4 if count <= SMALL_ROWS and self._size == 1 else 0):
             distances = self._distances(fit.residuals)
             closest = distances <= _ranked(distances, CLOSEST_SHARE) + rounding
+            if (closest == fit.kept).all():
+                break
             fit = self.fit(target, stages, rounding, closest)
         for _ in range(4):
             distances = self._distances(fit.residuals)

@@ -2,18 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from functools import partial
 
 import numpy as np
 import polars as pl
 
-from farout import kernels
 from farout.arrays import Floats, Ints
 from farout.caching import cached_property
 from farout.engine.groups import Groups
-from farout.engine.passes import BLOCK_ROWS, KERNEL_ROWS, over_blocks
-from farout.engine.selection import STACKED_CELLS
+from farout.engine.passes import BLOCK_ROWS
 from farout.findings.found import INFINITE_REASON, TOP_SCORE, Choice, Found
+from farout.methods.columns.outside import outside
 from farout.methods.protocol import Fitted, Verdict, require_shape
 from farout.tables.batch import Batch
 from farout.tables.layout import Layout
@@ -84,39 +83,7 @@ class Fences(Fitted):
     finds_infinity = True
 
     def judge(self, batch: Batch) -> Verdict:
-        groups = Groups(batch.groups)
-
-        width = len(batch.layout)
-        least = kernels.least_cells // width
-        compiled = batch.groups is None and len(batch) >= max(least, BLOCK_ROWS // 4)
-
-        def outside(column: int, rows: slice) -> tuple[Ints, Floats]:
-            values, members = batch.column(column)[rows], groups.take(rows)
-            low, high = (members.each(side[column]) for side in self._finite_bounds)
-            hits = _outside(values, low, high, compiled)
-            return hits + rows.start, values.take(hits)
-
-        if compiled:  # Long enough for each block's findings to be described where they are found.
-            found = over_blocks(
-                batch,
-                lambda at, rows: self._found(batch, at, *outside(at, rows)),
-                range(width),
-                KERNEL_ROWS,
-            )
-            return Verdict([each for blocks in found for each in blocks])
-        if (
-            batch.groups is None and len(batch) * width <= STACKED_CELLS
-        ):  # Every column in one call.
-            stack = np.array(batch.columns)
-            low, high = self._finite_bounds[:, :, :1]
-            hits = _outside(stack, low, high, compiled)
-            column, rows = np.divmod(hits, max(len(batch), 1))
-            return Verdict([self._found(batch, column, rows, stack.take(hits))])
-        columns = over_blocks(batch, outside, range(width))
-        rows = np.concatenate([block[0] for blocks in columns for block in blocks])
-        values = np.concatenate([block[1] for blocks in columns for block in blocks])
-        column = np.repeat(np.arange(width), [sum(len(b[0]) for b in c) for c in columns])
-        return Verdict([self._found(batch, column, rows, values)])
+        return Verdict(outside(batch, self._finite_bounds, partial(self._found, batch)))
 
     def score(self, batch: Batch) -> Floats:
         scores, groups, columns = np.zeros(len(batch)), Groups(batch.groups), batch.columns
@@ -185,15 +152,6 @@ class Fences(Fitted):
             low=low,
             high=high,
         )
-
-
-def _outside(values: Floats, low: Any, high: Any, compiled: bool) -> Ints:
-    if not compiled:
-        return np.flatnonzero((values < low) | (values > high))
-    from farout.kernels.sieve import outside
-
-    rows = np.empty(len(values) + 1, np.int64)
-    return rows[: outside(values, low, high, rows)]
 
 
 def _units(values: Floats, origin: Floats, unit: Floats) -> Floats:
