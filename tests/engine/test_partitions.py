@@ -14,10 +14,9 @@ from polars.testing import assert_frame_equal
 
 import farout
 from farout.catalogue import METHODS
-from farout.engine import selection
+from farout.engine import bundles, selection
 from farout.engine.cluster import OnCluster
 from farout.findings import store
-from farout.methods import grouped
 
 ROWS = 3_000
 SPLITS = {"even": [1_000, 2_000], "ragged": [1, 1, 40, 2_999]}
@@ -50,7 +49,7 @@ def streaming(monkeypatch):
     def start():
         monkeypatch.setenv("FAROUT_MEMORY", "0.01")
         monkeypatch.setattr(selection, "SORTED_ROWS", 0)
-        monkeypatch.setattr(grouped, "BUNDLE_CELLS", 3_000)
+        monkeypatch.setattr(bundles, "BUNDLE_CELLS", 3_000)
         monkeypatch.setattr(store, "MERGED_FINDINGS", 30)
         monkeypatch.setattr(store, "ROW_GROUP", 16)
 

@@ -3,7 +3,7 @@ import pytest
 
 import farout
 from farout import kernels
-from farout.engine import selection
+from farout.engine import bundles, selection
 from farout.engine.data import Data, Loaded
 from farout.engine.summary import Summary
 from farout.tables.batch import Batch
@@ -49,12 +49,14 @@ def by_definition(statistic, columns, codes):
         {"SORTED_ROWS": 0, "MARGIN": 0.2},
         {"SORTED_ROWS": 0, "KEPT_VALUES": 3000},
         {"SORTED_ROWS": 0, "KEPT_VALUES": 3000, "MARGIN": 1.0},
+        {"SORTED_ROWS": 0, "MOST_BRACKETED_GROUPS": 3},
     ],
-    ids=["sorted", "bracketed", "missed", "thinned", "thinned-and-missed"],
+    ids=["sorted", "bracketed", "missed", "thinned", "thinned-and-missed", "bundled"],
 )
 def test_quantiles_are_exact_however_the_search_goes(monkeypatch, settings, groups):
     for name, value in settings.items():
         monkeypatch.setattr(selection, name, value)
+    monkeypatch.setattr(bundles, "BUNDLE_CELLS", 15_000)
     for seed in range(3):
         rng = np.random.default_rng(seed)
         rows = int(rng.integers(8_000, 20_000))

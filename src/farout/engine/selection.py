@@ -16,6 +16,7 @@ import numpy as np
 
 from farout import kernels
 from farout.arrays import Array, Floats, Ints
+from farout.engine.bundles import over_bundles
 from farout.engine.data import Data, spaced
 from farout.engine.groups import Groups, ascending
 from farout.engine.passes import KERNEL_ROWS, column_pass, over_blocks
@@ -35,6 +36,8 @@ KEPT_VALUES = 8_000_000
 LEAST_KEPT = 200
 # Half a bracket's width, in standard errors: wider keeps more, narrower misses more.
 MARGIN = 4.0
+# With more groups, a sample has too few rows of each, and whole groups are sorted instead.
+MOST_BRACKETED_GROUPS = 500
 # The fewest parts of a streamed table that the brackets come from.
 FEW_PARTS = 3
 # Up to this many cells, all the columns are copied into one array and handled in one call.
@@ -44,17 +47,7 @@ LOWEST = -np.finfo(np.float64).max
 
 def order_statistics(data: Data, positions: Positions) -> tuple[Ints, Floats]:
     """The count of finite values by column and group, and the values at their `positions`."""
-    cells = data.rows * len(data.layout)
-    short = data.rows <= SORTED_ROWS and (data.held or cells <= KEPT_VALUES)
-    if short or (data.held and (data.groups is not None or cells < kernels.least_cells)):
-        size, pairs = _by_sorting(data.draw(data.rows), data.group_count, positions)
-    elif data.held and len(data.layout) > 1 and data.rows >= KERNEL_ROWS // 2:
-        # A column at a time, so that what is kept of it is still in the cache when it is needed.
-        columns = [data.select([at]) for at in range(len(data.layout))]
-        found = on_threads(lambda column: _Search(column, positions).finished(), columns)
-        size, pairs = map(np.concatenate, zip(*found, strict=True))
-    else:
-        size, pairs = _Search(data, positions).finished()
+    size, pairs = _neighbours(data, positions)
     share = _wanted(positions, size) % 1
     lower, upper = pairs[..., 0], pairs[..., 1]
     # Halved first, so that the gap between two huge values cannot overflow.
@@ -62,6 +55,34 @@ def order_statistics(data: Data, positions: Positions) -> tuple[Ints, Floats]:
         share == 0.5, lower / 2 + upper / 2, lower + (upper / 2 - lower / 2) * 2 * share
     )
     return size, np.where(size[..., None] > 0, between, np.nan)
+
+
+def _neighbours(data: Data, positions: Positions) -> tuple[Ints, Floats]:
+    """The counts, and the two values on either side of each position."""
+    cells = data.rows * len(data.layout)
+    short = data.rows <= SORTED_ROWS and (data.held or cells <= KEPT_VALUES)
+    if short or (data.held and (data.groups is not None or cells < kernels.least_cells)):
+        return _by_sorting(data.draw(data.rows), data.group_count, positions)
+    if data.group_count > MOST_BRACKETED_GROUPS:
+        bundles = over_bundles(data, partial(_of_bundle, positions), "Summarising")
+        groups, sizes, pairs = zip(*bundles, strict=True)
+        order = np.argsort(np.concatenate(groups))
+        return np.hstack(sizes)[:, order], np.hstack(pairs)[:, order]
+    if data.held and len(data.layout) > 1 and data.rows >= KERNEL_ROWS // 2:
+        # A column at a time, so that what is kept of it is still in the cache when it is needed.
+        columns = [data.select([at]) for at in range(len(data.layout))]
+        found = on_threads(lambda column: _Search(column, positions).finished(), columns)
+        sizes, pairs = zip(*found, strict=True)
+        return np.concatenate(sizes), np.concatenate(pairs)
+    return _Search(data, positions).finished()
+
+
+def _of_bundle(positions: Positions, groups: Ints, data: Data) -> tuple[Ints, Ints, Floats]:
+    if not data.held:
+        return groups, *_neighbours(data, positions)
+    batch = data.draw(data.rows)
+    numbered = replace(batch, groups=np.searchsorted(groups, np.asarray(batch.groups)))
+    return groups, *_by_sorting(numbered, len(groups), positions)
 
 
 def _wanted(positions: Positions, size: Ints) -> Floats:

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from farout.arrays import Array, Bools, Floats, Ints
+from farout.arrays import Array, Floats, Ints
+from farout.engine.bundles import over_bundles
 from farout.engine.data import Data, Loaded
 from farout.engine.groups import Groups
 from farout.errors import InputError
@@ -18,8 +19,6 @@ from farout.tables.layout import Layout
 from farout.text import counted, listed
 from farout.threads import on_threads
 
-# Out of core, small groups are gathered into memory together, up to this many cells a pass.
-BUNDLE_CELLS = 10_000_000
 # Notes from further groups are only counted.
 MOST_NOTES = 12
 
@@ -124,14 +123,8 @@ def _for_each_group(data: Data, work: Callable[[int, Data], Any]) -> list[Any]:
     if data.held:
         done = dict(_in_memory(data, work))
     else:
-        sizes = np.array(list(data.map(partial(_sizes, data.group_count), "Grouping")))
-        cells = sizes.sum(axis=0) * len(data.layout)
-        bundles = np.cumsum(cells) // BUNDLE_CELLS * 2 - (cells > BUNDLE_CELLS)
-        chosen = [bundles == bundle for bundle in np.unique(bundles)]
-        fit = partial(_in_bundle, replace(data, mapper=on_threads), sizes, work)
-        done = {
-            group: result for each in data.mapper(fit, chosen, "Fitting") for group, result in each
-        }
+        bundles = over_bundles(data, partial(_in_bundle, work), "Fitting")
+        done = {group: result for each in bundles for group, result in each}
     return [done.get(group) for group in range(data.group_count)]
 
 
@@ -147,20 +140,7 @@ def _in_memory(data: Data, work: Callable[[int, Data], Any]) -> Iterator[tuple[i
     return on_threads(one, list(Groups(whole.groups).members()), "Fitting")
 
 
-def _in_bundle(
-    data: Data, sizes: Ints, work: Callable[[int, Data], Any], chosen: Bools
-) -> list[tuple[int, Any]]:
-    rows = sizes[:, chosen].sum(axis=1).tolist()
-    bundle = replace(data.derive(partial(_only, chosen), rows=rows), among=data.chances)
-    if chosen.sum() > 1 or sum(rows) * len(data.layout) <= BUNDLE_CELLS:
-        return list(_in_memory(bundle, work))
-    group = int(chosen.argmax())
-    return [(group, work(group, bundle.ungrouped()))]
-
-
-def _sizes(count: int, batch: Batch) -> Ints:
-    return Groups(batch.groups, count).sizes(len(batch))
-
-
-def _only(chosen: Bools, batch: Batch) -> Batch:
-    return batch.take(chosen[batch.groups])
+def _in_bundle(work: Callable[[int, Data], Any], groups: Ints, data: Data) -> list[tuple[int, Any]]:
+    if data.held:
+        return list(_in_memory(data, work))
+    return [(int(groups[0]), work(int(groups[0]), data))]
