@@ -75,5 +75,6 @@ def zero_questions(cells: Cells, names: Sequence[str]) -> Iterator[Question]:
     for measure in cells.measures:
         name, share = names[measure.column], measure.profile.mass_share
         if measure.profile.mass == 0 and share >= ASKED_SHARE:
-            text = f"{name} is 0 in {min(share, 0.99):.0%} of its rows. Does 0 stand for missing there?"
+            share = min(share, 0.99)  # Never "100%", since some rows differ.
+            text = f"{name} is 0 in {share:.0%} of its rows. Does 0 stand for missing there?"
             yield Question(name, 0.0, text)
