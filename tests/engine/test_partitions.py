@@ -1,5 +1,6 @@
 """One table gives one answer: in memory, streamed, or on a cluster, however it is split."""
 
+import gc
 import json
 import os
 import signal
@@ -40,6 +41,7 @@ def client():
         Client(cluster, set_as_default=False) as client,
     ):
         yield client
+        gc.collect()  # Closes the clients that commands made, while their scheduler still answers.
 
 
 @pytest.fixture
