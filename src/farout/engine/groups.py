@@ -26,11 +26,6 @@ class Groups:
         entries: Array = by_group[0] if self.codes is None else by_group[self.codes]
         return entries
 
-    def count(self, chosen: Bools) -> Ints:
-        if self.codes is None:
-            return np.array([np.count_nonzero(chosen)])
-        return np.bincount(self.codes[chosen], minlength=self.total)
-
     def sizes(self, rows: int) -> Ints:
         if self.codes is None:
             return np.array([rows])

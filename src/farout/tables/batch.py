@@ -76,9 +76,8 @@ class Batch:
         cells = self.cells
         if isinstance(cells, np.ndarray):
             return frozen(cells, np.float64)
-        if (
-            len(cells) > WIDE
-        ):  # Here a call for each column and block would cost more than the copy.
+        if len(cells) > WIDE:
+            # Here a call for each column and block would cost more than the copy.
             return frozen(np.array(cells).T)
         stacked = np.empty((len(self), len(cells)))
         self._in_blocks(lambda rows: np.stack([c[rows] for c in cells], axis=1, out=stacked[rows]))

@@ -10,6 +10,7 @@ from farout.arrays import Floats, Ints
 from farout.tables.batch import encoded
 from farout.tables.layout import Column
 from farout.tables.patch import Edit, Patch
+from farout.tables.source import unnamed
 from farout.treatment.binning import Bins, ColumnBins
 from farout.treatment.binning.column import To
 
@@ -41,10 +42,10 @@ class Smoother:
 
     def _edit(self, column: pl.Series, groups: Ints | None, every: Ints) -> Edit:
         bins, dtype = self.bins[column.name], self.types[column.name]
-        old = encoded(column.alias(""), Column(column.name, "measure"))
+        old = encoded(unnamed(column), Column(column.name, "measure"))
         if self.to == "label":
             # A NaN is edited too: cast to text, it would turn into the word.
-            rows = np.flatnonzero(column.alias("").is_not_null().to_numpy())
+            rows = np.flatnonzero(unnamed(column).is_not_null().to_numpy())
             return Edit(rows, bins.label(old, groups).gather(rows), REASONS[self.to])
         new = pl.Series(bins.smooth(old, self.to, groups))
         if dtype == column.dtype == pl.Float64 and not column.null_count():

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from farout.arrays import Bools, Ints
 
 Bytes = NDArray[np.uint8]
-LF, CR, SPACE, QUOTE = b'\n\r "'
+LF, CR, QUOTE = b'\n\r"'
 
 
 @dataclass(frozen=True)
