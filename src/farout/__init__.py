@@ -10,21 +10,21 @@ if TYPE_CHECKING:
     from farout.errors import InputError as InputError
     from farout.errors import OptionError as OptionError
     from farout.errors import OutputError as OutputError
-    from farout.methods.adjusted_iqr import AdjustedIQR as AdjustedIQR
     from farout.methods.auto import Auto as Auto
-    from farout.methods.chebyshev import Chebyshev as Chebyshev
-    from farout.methods.dbscan import DBSCAN as DBSCAN
-    from farout.methods.distance import Distance as Distance
-    from farout.methods.esd import ESD as ESD
-    from farout.methods.iforest import IsolationForest as IsolationForest
-    from farout.methods.iqr import IQR as IQR
-    from farout.methods.kmeans import KMeans as KMeans
-    from farout.methods.knn import KNN as KNN
-    from farout.methods.lof import LOF as LOF
-    from farout.methods.mad import MAD as MAD
-    from farout.methods.mahalanobis import Mahalanobis as Mahalanobis
+    from farout.methods.columns.adjusted_iqr import AdjustedIQR as AdjustedIQR
+    from farout.methods.columns.chebyshev import Chebyshev as Chebyshev
+    from farout.methods.columns.esd import ESD as ESD
+    from farout.methods.columns.iqr import IQR as IQR
+    from farout.methods.columns.mad import MAD as MAD
+    from farout.methods.columns.zscore import ZScore as ZScore
     from farout.methods.regression import Regression as Regression
-    from farout.methods.zscore import ZScore as ZScore
+    from farout.methods.rows.dbscan import DBSCAN as DBSCAN
+    from farout.methods.rows.distance import Distance as Distance
+    from farout.methods.rows.iforest import IsolationForest as IsolationForest
+    from farout.methods.rows.kmeans import KMeans as KMeans
+    from farout.methods.rows.knn import KNN as KNN
+    from farout.methods.rows.lof import LOF as LOF
+    from farout.methods.rows.mahalanobis import Mahalanobis as Mahalanobis
     from farout.models.fitting import fit as fit
     from farout.models.model import Model as Model
     from farout.models.saved import load as load

@@ -11,8 +11,8 @@ import polars as pl
 from farout.arrays import Bools, Floats, Ints
 from farout.caching import cached_property
 from farout.errors import OptionError
-from farout.findings.judging import judge, per_row
 from farout.findings.table import public
+from farout.methods.judging import judge, per_row
 from farout.methods.protocol import Fitted, Method, Question, realised
 from farout.preparing import Prepared
 from farout.rules.rule import Treatment

@@ -15,7 +15,7 @@ from farout.engine.groups import Groups
 from farout.engine.passes import column_pass
 from farout.engine.table import Table, split_reading
 from farout.errors import ColumnError, InputError, OptionError
-from farout.methods.protocol import require_choice
+from farout.requiring import require_choice
 from farout.tables.layout import Column, Layout, Names, match_name, match_names
 from farout.text import counted, listed
 from farout.treatment.binning import Bins, ColumnBins, fit_bins

@@ -15,7 +15,7 @@ from polars.testing import assert_frame_equal
 
 import farout
 from farout.catalogue import METHODS
-from farout.engine import bundles, selection
+from farout.engine import bundles, quantiles
 from farout.engine.cluster import OnCluster
 from farout.findings import store
 
@@ -50,7 +50,7 @@ def streaming(monkeypatch):
 
     def start():
         monkeypatch.setenv("FAROUT_MEMORY", "0.01")
-        monkeypatch.setattr(selection, "SORTED_ROWS", 0)
+        monkeypatch.setattr(quantiles, "SORTED_ROWS", 0)
         monkeypatch.setattr(bundles, "BUNDLE_CELLS", 3_000)
         monkeypatch.setattr(store, "MERGED_FINDINGS", 30)
         monkeypatch.setattr(store, "ROW_GROUP", 16)

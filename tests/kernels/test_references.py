@@ -4,7 +4,7 @@ from scipy.spatial.distance import mahalanobis
 
 from farout.arrays import frozen
 from farout.kernels import references
-from farout.models.whitening import RIDGE, Whitening
+from farout.methods.scorers.whitening import RIDGE, Whitening
 
 
 def made(count, width, seed=0):

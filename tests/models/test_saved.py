@@ -4,16 +4,21 @@ import subprocess
 import sys
 from dataclasses import dataclass, fields, is_dataclass, replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
 import pytest
 from models.generated import readings, with_cell
+from models.write_golden import PINNED
+from polars.testing import assert_frame_equal
 from safetensors.numpy import load_file, save_file
 
 import farout
 from farout.catalogue import METHODS
-from farout.models import saved
+from farout.methods.auto.diagnosis import causes
+from farout.methods.columns.fences import Fences
+from farout.models import saved, tags
 
 GOLDEN = Path(__file__).parent / "golden"
 CURRENT = GOLDEN / f"format-{saved.FORMAT}"
@@ -32,13 +37,54 @@ def test_a_loaded_model_scores_and_explains_as_it_did(method, options, tmp_path)
     assert repr(loaded) == repr(model)
 
 
-@pytest.mark.parametrize("path", sorted(GOLDEN.glob("*/*.farout")), ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path", sorted(GOLDEN.glob("*/*.farout")), ids=lambda path: f"{path.parent.name}-{path.stem}"
+)
 def test_a_model_saved_by_an_earlier_version_gives_its_recorded_scores(path):
     expected = pl.read_csv(path.parent / "expected.csv").filter(model=path.stem)
     verdicts = farout.load(path).verdicts(path.parent / "rows.csv")
     np.testing.assert_allclose(verdicts["score"], expected["score"], rtol=1e-6, atol=1e-6)
     np.testing.assert_allclose(verdicts["p_value"], expected["p_value"])
     assert verdicts["flagged"].to_list() == expected["flagged"].to_list()
+
+
+@pytest.mark.parametrize("path", sorted(CURRENT.glob("*.farout")), ids=lambda path: path.stem)
+def test_a_model_in_the_current_format_gives_its_recorded_findings(path):
+    found = farout.load(path).scan(CURRENT / "rows.csv").findings.select(PINNED)
+    recorded = pl.read_csv(CURRENT / "findings.csv", schema_overrides=found.schema)
+    assert_frame_equal(found, recorded.filter(model=path.stem).drop("model"), rel_tol=1e-5)
+
+
+def test_a_class_can_move_and_gain_a_field_without_breaking_a_saved_file(monkeypatch):
+    @dataclass(frozen=True, kw_only=True, eq=False)
+    class Moved(Fences):
+        added: float = 7.0
+
+    before = farout.load(CURRENT / "iqr.farout").score(NEW)
+    monkeypatch.setitem(sys.modules, "farout.elsewhere", SimpleNamespace(Moved=Moved))
+    monkeypatch.setitem(tags.HOMES, "fences", "elsewhere:Moved")
+    for path in GOLDEN.glob("*/iqr.farout"):
+        model = farout.load(path)
+        assert (type(model.fitted), model.fitted.added) == (Moved, 7.0)
+        assert np.array_equal(model.score(NEW), before)
+
+
+def test_a_saved_model_lacks_nothing_when_a_slip_is_added(tmp_path):
+    def forget_a_slip(model, _):
+        for measure in model["fitted"]["fields"]["cells"]["fields"]["measures"]:
+            del measure["fields"]["priors"]["mapping"][causes.SLIPS[0].name]
+
+    older = farout.load(resealed("auto", tmp_path, forget_a_slip))
+    assert older.scan(NEW).findings.equals(farout.load(CURRENT / "auto.farout").scan(NEW).findings)
+
+
+def test_every_tag_names_a_class_that_is_saved_under_it():
+    assert [tags.tag_of(tags.class_of(tag)) for tag in tags.HOMES] == list(tags.HOMES)
+
+
+def test_a_saved_file_names_no_module_or_class():
+    for path in CURRENT.glob("*.farout"):
+        assert b"farout." not in load_file(path)[saved.DESCRIPTION].tobytes()
 
 
 def test_every_method_has_a_golden_model_in_the_current_format():
@@ -115,10 +161,11 @@ def test_resealing_alone_changes_nothing(tmp_path):
         "farout.models.saved:Path",
         "farout.models.saved:load",
         "farout.rules.rule:Bounds",
+        "bounds",
     ],
 )
 def test_only_a_class_that_fits_its_field_is_built(name, tmp_path):
-    path = resealed("iqr", tmp_path, lambda model, _: model["fitted"].update({"class": name}))
+    path = resealed("iqr", tmp_path, lambda model, _: model["fitted"].update({"tag": name}))
     with pytest.raises(farout.FormatError, match="not a kind of Fitted"):
         farout.load(path)
 

@@ -1,4 +1,4 @@
-"""Write the golden models of the current file format, with the scores that they must give.
+"""Write the golden models of the current format, with the scores and findings that they must give.
 
     PYTHONPATH=tests python -m models.write_golden
 
@@ -16,6 +16,7 @@ from farout.catalogue import METHODS
 from farout.models.saved import FORMAT
 
 GOLDEN = Path(__file__).parent / "golden"
+PINNED = "row column kind grade expected low high cause suggestion".split()
 
 
 def models():
@@ -41,12 +42,15 @@ def main():
     ]:
         new = with_cell(new, row, column, value)
     new.write_csv(folder / "rows.csv")
-    expected = []
+    expected, findings = [], []
     for name, model in models():
         model.save(folder / f"{name}.farout")
         verdicts = model.verdicts(folder / "rows.csv").select("score", "p_value", "flagged")
         assert np.isfinite(verdicts["score"].to_numpy()).all()
         expected.append(verdicts.select(pl.lit(name).alias("model"), pl.all()))
+        found = model.scan(folder / "rows.csv").findings
+        findings.append(found.select(pl.lit(name).alias("model"), *PINNED))
+    pl.concat(findings).write_csv(folder / "findings.csv")
     pl.concat(expected).write_csv(folder / "expected.csv")
 
 

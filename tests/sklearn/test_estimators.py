@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import estimator_checks_generator
 
 import farout
-from farout.models import trees
+from farout.methods.scorers import boosting
 from farout.sklearn import AnomalyClassifier, BinSmoother, OutlierCleaner, OutlierDetector
 
 # These demand outliers among clean blobs, which only a false-alarm rate gives.
@@ -27,8 +27,8 @@ def checks():
 
 @pytest.fixture(autouse=True)
 def few_trees(monkeypatch):
-    monkeypatch.setattr(trees, "BAGGED_TREES", 8)
-    monkeypatch.setattr(trees, "BOOSTED_TREES", 8)
+    monkeypatch.setattr(boosting, "BAGGED_TREES", 8)
+    monkeypatch.setattr(boosting, "BOOSTED_TREES", 8)
 
 
 @pytest.mark.parametrize(("estimator", "check"), [*checks()])

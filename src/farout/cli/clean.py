@@ -12,7 +12,7 @@ from farout.cli.scan import scanned
 from farout.cli.treating import deliver, outcome_lines, refuse_bad_out, require_out, writing_options
 from farout.report.terminal import listed_findings
 from farout.rules.rule import TREATMENTS, Treatment
-from farout.tables.writing.log import log_beside
+from farout.tables.changelog.log import log_beside
 from farout.text import counted, printable
 from farout.treatment.cleaning import GRADES, Cleaned, require_treatment
 

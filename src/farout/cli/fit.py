@@ -9,7 +9,7 @@ from farout.cli.options import column_options, given, method_options, names_opti
 from farout.cli.watcher import note
 from farout.engine.table import Table, split_reading
 from farout.models.fitting import FALSE_ALARM_RATE, fit
-from farout.tables.writing.atomic import refuse_inputs, refuse_same, refuse_unwritable
+from farout.tables.files.atomic import refuse_inputs, refuse_same, refuse_unwritable
 from farout.text import printable
 
 

@@ -10,7 +10,7 @@ import click
 
 from farout.catalogue import METHODS
 from farout.methods.registry import method_class
-from farout.tables.reading.options import Reading
+from farout.tables.files.options import Reading
 
 C = TypeVar("C", bound=Callable[..., Any])
 

@@ -51,7 +51,7 @@ def _next_steps(result: Result, options: dict[str, Any]) -> str:
             words.append((parameter.opts if value else parameter.secondary_opts)[0])
         elif isinstance(parameter, click.Option) and value is not None:
             words += [parameter.opts[0], ",".join(value) if isinstance(value, list) else str(value)]
-    treat = "correct" if result.method.name in ("auto", "regression") else "flag"
+    treat = "correct" if result.method.suggests else "flag"
     path = result.prepared.table.source.parts[0].path
     out = "clean" + ("".join(path.suffixes[-1 - (path.suffix == ".gz") :]) if path else ".csv")
     same = shlex.join(words)

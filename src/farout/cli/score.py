@@ -16,9 +16,9 @@ from farout.findings.store import Scratch
 from farout.models.model import Model
 from farout.models.saved import load
 from farout.models.verdicts import SCHEMA
-from farout.tables.writing.atomic import refuse_inputs, refuse_same, refuse_unwritable
+from farout.tables.files.atomic import refuse_inputs, refuse_same, refuse_unwritable
+from farout.tables.files.formats import format_of
 from farout.tables.writing.composed import as_text, write_table
-from farout.tables.writing.formats import format_of
 from farout.text import counted, printable
 from farout.treatment.cleaning import GRADES
 
@@ -90,7 +90,7 @@ def _tables(
 ) -> Iterator[Table]:
     reading, others = split_reading(options)
     if file == "-" and output is None:
-        from farout.tables.reading.pipe import arriving
+        from farout.tables.pipe import arriving
 
         numbers = [model.layout.names[at] for at in model.layout.having("measure")]
         yield from map(Table, arriving(sys.stdin.buffer, reading, numbers))

@@ -14,7 +14,7 @@ from farout.cli.watcher import note
 from farout.errors import OptionError
 from farout.report.text_table import aligned, shortened
 from farout.smoothing import smooth
-from farout.tables.writing.atomic import refuse_inputs
+from farout.tables.files.atomic import refuse_inputs
 from farout.text import counted, number
 from farout.treatment.binning import Bins
 

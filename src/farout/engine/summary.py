@@ -13,7 +13,7 @@ from farout.engine.data import Data
 from farout.engine.groups import Groups
 from farout.engine.moments import Moments, compiled_moments, merged_moments, moments_of
 from farout.engine.passes import BLOCK_ROWS, column_pass
-from farout.engine.selection import Positions, order_statistics
+from farout.engine.quantiles import Positions, order_statistics
 from farout.tables.batch import Batch
 
 

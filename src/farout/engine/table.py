@@ -15,11 +15,11 @@ from farout.engine.data import Data, Loaded, Partition, seeded_picks
 from farout.engine.grouping import Grouping
 from farout.errors import ColumnError, InputError, OptionError
 from farout.tables.batch import Batch, encode
+from farout.tables.files.options import Reading
 from farout.tables.frames import open_frame
 from farout.tables.frames.native import NativeSource
 from farout.tables.frames.of_numpy import MatrixPart
 from farout.tables.layout import Column, Layout
-from farout.tables.reading.options import Reading
 from farout.tables.roles import MOST_LEVELS, infer, levels_of, plain_measures
 from farout.tables.source import FramePart, Part, Source, unnamed
 from farout.threads import Mapper, on_threads
@@ -56,7 +56,7 @@ class Table:
             mapper = OnCluster.current() if client is None else OnCluster(client)
         source: Source
         if isinstance(table, str | os.PathLike):
-            from farout.tables.reading.files import open_path
+            from farout.tables.opening import open_path
 
             source = open_path(os.fspath(table), reading, mapper or on_threads)
         elif reading != BY_LOOKING:

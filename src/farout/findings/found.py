@@ -2,13 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, TypeAlias
+from itertools import compress
+from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
 from farout.arrays import Array, Bools, Floats, Ints
 
 Kind: TypeAlias = Literal["value", "relation", "row"]
+Assessment: TypeAlias = Literal["wrong", "suspect", "extreme"]
+ASSESSMENTS: tuple[Assessment, ...] = get_args(Assessment)
+"""From the surest error to the value that may well be true."""
 
 MISSING_CODE = "missing-code"
 """The cause whose correction is a blank when there is no suggestion."""
@@ -45,6 +49,7 @@ class Found:
     reason: str | Choice
     """One plain sentence as a template. Its slots are {column}, {value}, {expected}, {low},
     {high}, {suggestion}, {score} and {figure}. Pass users' text in it through `verbatim`."""
+    assessment: Assessment | Choice = "extreme"
     column: Words = None
     value: Numbers = np.nan
     expected: Numbers = np.nan
@@ -57,11 +62,18 @@ class Found:
     against: Words = None
     """The column that shows the finding best in a plot: the main predictor of a `relation`
     finding's cell, or the column that contributes most to a `row` finding."""
+    partner: Words = None
+    """The column of a finding in the same row that is treated together with this one, as the two
+    cells of a swap are. Each names the other."""
+    run: Sequence[Ints] | None = None
+    """For a finding that stands for a run of rows, their positions in the table, its own first."""
 
     def take(self, kept: Bools) -> "Found":
         def part(value: Any) -> Any:
             if isinstance(value, Choice):
                 return Choice(value.options, value.picks[kept])
+            if isinstance(value, list | tuple):
+                return list(compress(value, kept))
             return value[kept] if isinstance(value, np.ndarray) and value.ndim else value
 
         return Found(**{name: part(value) for name, value in vars(self).items()})

@@ -13,11 +13,13 @@ FIELDS = "row line column value kind grade score expected low high cause suggest
 """What users see of a finding, in order."""
 OPTIONAL_FIELDS = ("group", "file")
 """These follow under `by`, and for a table in several files."""
+WORDS = ("column", "kind", "assessment", "cause", "against", "partner")
 NUMBERS = ("value", "score", "expected", "low", "high", "suggestion", "figure")
 RAW_SCHEMA = pl.Schema(
     {"row": pl.Int64}
-    | dict.fromkeys(("column", "kind", "grade", "cause", "template", "against"), pl.String)
+    | dict.fromkeys((*WORDS, "grade", "template", "key"), pl.String)
     | dict.fromkeys(NUMBERS, pl.Float64)
+    | {"run": pl.List(pl.Int64)}
 )
 # Significant digits in a sentence. A cell's own value is quoted; estimates are rounded.
 DIGITS = {"value": 7, "suggestion": 7, "score": 3}
@@ -31,7 +33,7 @@ def as_frame(found: Sequence[Found]) -> pl.DataFrame:
         return pl.DataFrame(schema=RAW_SCHEMA)
     sizes = [len(each.row) for each in some]
     columns = {"row": pl.Series(np.concatenate([each.row for each in some]), dtype=pl.Int64)}
-    for name in ("column", "kind", "cause", "against", "reason"):
+    for name in (*WORDS, "reason"):
         words = _words([getattr(each, name) for each in some], sizes)
         columns["template" if name == "reason" else name] = words
     far = _spread([each.far for each in some], sizes).astype(np.uint8)
@@ -39,6 +41,8 @@ def as_frame(found: Sequence[Found]) -> pl.DataFrame:
     for name in NUMBERS:
         numbers = _spread([getattr(each, name) for each in some], sizes)
         columns[name] = pl.Series(numbers, dtype=pl.Float64, nan_to_null=True)
+    columns["key"] = pl.Series(dtype=pl.String).clear(sum(sizes))
+    columns["run"] = _runs(some, sum(sizes))
     return pl.DataFrame({name: columns[name] for name in RAW_SCHEMA})
 
 
@@ -80,6 +84,18 @@ def _spelled(slot: str) -> pl.Expr:
     large = number.abs().is_between(10 ** (digits - 3), 1e15) & (slot != "score")
     rounded = pl.when(large).then(number.round(2)).otherwise(number.round_sig_figs(digits))
     return rounded.cast(pl.String).str.strip_suffix(".0")
+
+
+def _runs(found: Sequence[Found], count: int) -> pl.Series:
+    dtype = RAW_SCHEMA["run"]
+    if all(each.run is None for each in found):
+        return pl.Series(dtype=dtype).clear(count)
+    return pl.concat(
+        pl.Series(dtype=dtype).clear(len(each.row))
+        if each.run is None
+        else pl.Series([run.tolist() for run in each.run], dtype=dtype)
+        for each in found
+    )
 
 
 def _spread(values: Sequence[Array | float], sizes: Sequence[int]) -> Array:

@@ -1,1 +1,1 @@
-"""The detection methods: one file each, behind the protocol in `protocol`."""
+"""The detection methods, behind the protocol in `protocol`."""

@@ -1,17 +1,16 @@
 """What every method is: options that `fit` to plain data, which then judges any batch."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, TypeAlias, TypeVar
+from typing import ClassVar, TypeAlias, TypeVar
 
 import numpy as np
 import polars as pl
 
 from farout.arrays import Array, Floats
 from farout.engine.data import Data
-from farout.errors import InputError, OptionError, hint
+from farout.errors import InputError
 from farout.findings.found import INFINITE_REASON, TOP_SCORE, Choice, Found
 from farout.tables.batch import Batch
 from farout.tables.layout import Layout, Role
@@ -123,6 +122,13 @@ class Method(ABC):
     """The roles that the method reads. With "date" it also gets running numbers."""
     vectorises_groups: ClassVar[bool] = False
     """Whether `fit` handles `data.groups`. If not, each group is fitted on its own."""
+    judges_cells: ClassVar[bool] = False
+    """Whether it can judge one column alone, and so gives each column limits."""
+    suggests: ClassVar[bool] = False
+    """Whether its findings may carry a suggestion, for `correct` to apply."""
+    own_scores: ClassVar[bool] = True
+    """Whether it scores rows itself. If not, a model learns whichever of the default row scores
+    suits what is known of its rows, and the method explains the rows that are flagged."""
 
     @property
     def named_columns(self) -> Sequence[str]:
@@ -145,44 +151,3 @@ def option(default: T, help: str) -> T:
     """A method's field, with the line that `--help` shows for it."""
     declared: T = field(default=default, metadata={"help": help})
     return declared
-
-
-def require_between(name: str, value: Any, low: float, high: float = math.inf) -> None:
-    """Refuse an option outside the open interval. None, which leaves it to the data, passes."""
-    if value is None:
-        return
-    if isinstance(value, bool) or not isinstance(value, int | float | np.number):
-        raise OptionError(f"{name} must be a number, not {value!r}.")
-    if not low < value < high:
-        span = f"above {low:g}" if high == math.inf else f"between {low:g} and {high:g}"
-        raise OptionError(f"{name} must be {span}, not {value}.")
-
-
-def require_count(name: str, value: Any, least: int = 1, most: float = math.inf) -> None:
-    """Refuse an option that is not a whole number in range. None passes."""
-    whole = isinstance(value, int | np.integer) and not isinstance(value, bool)
-    if value is not None and not (whole and least <= value <= most):
-        span = f"of at least {least}" if most == math.inf else f"from {least} to {most:,}"
-        raise OptionError(f"{name} must be a whole number {span}, not {value!r}.")
-
-
-def require_choice(name: str, value: Any, choices: Sequence[str]) -> None:
-    if value not in choices:
-        raise OptionError(f'{name} cannot be "{value}". {hint(str(value), choices)}')
-
-
-def require_shape(array: Array, shape: Sequence[int | None], dtype: type = np.float64) -> None:
-    """For `Fitted.check`: refuse an array of another type or shape. None matches any length."""
-    if not (
-        isinstance(array, np.ndarray)
-        and array.dtype == dtype
-        and array.ndim == len(shape)
-        and all(want in (None, got) for want, got in zip(shape, array.shape, strict=True))
-    ):
-        raise ValueError(f"an array is not {np.dtype(dtype)} of shape {tuple(shape)}")
-
-
-def require_indices(array: Array, count: int, least: int = 0) -> None:
-    """For `Fitted.check`: refuse an index that would lead a kernel out of bounds."""
-    if array.size and not least <= array.min() <= array.max() < count:
-        raise ValueError(f"an index is outside {least} to {count - 1}")

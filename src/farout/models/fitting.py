@@ -12,12 +12,13 @@ from farout.engine.summary import Summary
 from farout.engine.table import Table, split_reading
 from farout.errors import InputError, OptionError
 from farout.findings.table import as_frame
-from farout.methods.protocol import Fitted, Method, require_between
+from farout.methods.protocol import Fitted, Method
 from farout.models.folds import held, only
 from farout.models.labels import ABNORMAL, UNKNOWN, Labels, in_array, in_column
 from farout.models.learning import CALIBRATION_ROWS, Conformal, Supervised
 from farout.models.model import Model, Setting
 from farout.preparing import Prepared, prepare
+from farout.requiring import require_between
 from farout.rules.reading import RulesLike
 from farout.rules.ruled import select_with_rules
 from farout.tables.layout import Names, match_name, match_names

@@ -15,15 +15,15 @@ from farout.arrays import Floats
 from farout.engine.data import SEED, Data
 from farout.errors import InputError, MissingExtraError
 from farout.findings.found import TOP_SCORE
-from farout.methods.auto.ensemble import fit_ensemble
 from farout.methods.grouped import fit_by_group
 from farout.methods.protocol import Fitted, Method, TooFewRowsError
+from farout.methods.scorers.classifier import Classifier
+from farout.methods.scorers.ensemble import fit_ensemble
+from farout.methods.scorers.explaining import Extent
+from farout.methods.scorers.neighbourhood import Neighbourhood
 from farout.models.calibration import HeldOut, cut_for_rate, rows_to_certify
-from farout.models.classifier import Classifier
-from farout.models.explaining import Extent
 from farout.models.folds import Learn, cross_scored, held, only, positions
 from farout.models.labels import ABNORMAL, NORMAL, Marks
-from farout.models.neighbourhood import Neighbourhood
 from farout.models.threshold import Threshold
 from farout.tables.layout import Layout
 from farout.text import counted, number
@@ -48,14 +48,12 @@ class _Learning(Method):
 
     vectorises_groups: ClassVar[bool] = True
 
-    @property
-    def auto(self) -> bool:
-        return self.method.name == "auto"
-
     def select(self, layout: Layout) -> Layout:
         chosen = self.method.select(layout)
+        if self.method.own_scores:
+            return chosen
         # New rows lie beyond the fitted dates and running numbers, and are no odder for that.
-        return chosen.take(chosen.having("measure", "flag", "category")) if self.auto else chosen
+        return chosen.take(chosen.having("measure", "flag", "category"))
 
     def fit_method(self, data: Data) -> Fitted:
         return fit_by_group(self.method, data).with_scores(data)
@@ -86,7 +84,7 @@ class Conformal(_Learning):
                 f" {'is' if data.rows == 1 else 'are'} {counted(data.rows, 'sample')} here."
             )
         learn: Learn = self.fit_method
-        if self.auto:
+        if not self.method.own_scores:
             learn = partial(
                 fit_by_group, _Scorer(Neighbourhood.fit if self.normal else fit_ensemble)
             )
@@ -105,9 +103,9 @@ class Conformal(_Learning):
             cut=cut_for_rate(scores, self.rate),
             calibration=scores,
             rate=self.rate,
-            named=not self.auto,
+            named=self.method.own_scores,
             extent=Extent.of(sample, constants_only=certified),
-            explainer=fit_by_group(self.method, data) if self.auto else None,
+            explainer=None if self.method.own_scores else fit_by_group(self.method, data),
             notes=(*scorer.notes, *_uncertified(len(scores), self.rate)),
             picked=scorer.picked,
         )
@@ -120,7 +118,7 @@ class Supervised(_Learning):
     marks: Marks
 
     def fit(self, data: Data) -> Threshold:
-        if self.auto and find_spec("sklearn") is None:
+        if not self.method.own_scores and find_spec("sklearn") is None:
             raise MissingExtraError("Learning from labels", "learn")
         labelled = int(np.count_nonzero(self.marks == NORMAL))
         enough = labelled >= min(ENOUGH_NORMAL, max(ENOUGH_NORMAL / 10, data.rows / 20))
@@ -150,7 +148,7 @@ class Supervised(_Learning):
             cut=cut,
             calibration=calibration,
             rate=self.rate,
-            named=not self.auto,
+            named=self.method.own_scores,
             extent=Extent.of(ordinary, constants_only=False),
             validation=out.validation(cut, count),
             notes=(*scorer.notes, *_uncertified(len(calibration), self.rate)),
@@ -160,7 +158,7 @@ class Supervised(_Learning):
     def _learn(self, data: Data) -> Fitted:
         rows = data.sample(data.rows)
         abnormal = self.marks[positions(rows)] == ABNORMAL
-        if self.auto:
+        if not self.method.own_scores:
             return Classifier.fit(rows, abnormal, grouped=data.groups is not None)
         return self.fit_method(held(data, rows.take(~abnormal)))
 

@@ -12,13 +12,14 @@ from farout.arrays import Floats
 from farout.caching import cached_property
 from farout.engine.grouping import Grouping
 from farout.engine.table import Table
-from farout.findings.judging import per_row
-from farout.methods.protocol import Fitted, Method, require_shape
+from farout.methods.judging import per_row
+from farout.methods.protocol import Fitted, Method
 from farout.models.calibration import Validation, p_values
 from farout.models.new_rows import as_matrix, opened
 from farout.models.threshold import Threshold, require_calibration
 from farout.models.verdicts import verdicts
 from farout.preparing import Prepared
+from farout.requiring import require_shape
 from farout.result import Result
 from farout.rules.rule import Rule
 from farout.rules.ruled import Ruled

@@ -12,12 +12,13 @@ from safetensors.numpy import save as packed
 
 from farout.arrays import Array
 from farout.errors import FormatError, InputError
+from farout.models.format1 import migrated
 from farout.models.model import Model
-from farout.models.plain import flattened, rebuilt
-from farout.tables.writing.atomic import atomically
+from farout.models.serialising import flattened, rebuilt
+from farout.tables.files.atomic import atomically
 
-FORMAT = 1
-"""Raise it, and keep reading the old one, when a saved class's name, fields or meaning change."""
+FORMAT = 2
+"""Raise it, and migrate the old one, when a saved field is renamed or changes its meaning."""
 
 KEY = "farout-model"
 DESCRIPTION = "description"
@@ -39,8 +40,11 @@ def load(path: str | os.PathLike[str]) -> Model:
     if not path.is_file():
         raise InputError(f"There is no model file {path}. Make one with farout fit.")
     try:
-        arrays = _verified_arrays(path)
-        model: Model = rebuilt(json.loads(arrays[DESCRIPTION].tobytes()), Model, arrays)
+        version, arrays = _verified_arrays(path)
+        description = json.loads(arrays[DESCRIPTION].tobytes())
+        if version == 1:
+            description = migrated(description, arrays)
+        model: Model = rebuilt(description, Model, arrays)
         model.check()
     except FormatError:
         raise
@@ -55,7 +59,7 @@ def load(path: str | os.PathLike[str]) -> Model:
     return model
 
 
-def _verified_arrays(path: Path) -> dict[str, Array]:
+def _verified_arrays(path: Path) -> tuple[int, dict[str, Array]]:
     with safe_open(path, "numpy") as file:
         if KEY not in (metadata := file.metadata() or {}):
             raise FormatError(f"{path} is not a farout model. Make one with farout fit.")
@@ -66,9 +70,9 @@ def _verified_arrays(path: Path) -> dict[str, Array]:
                 f" version reads up to {FORMAT}. Upgrade farout."
             )
         arrays = {name: file.get_tensor(name) for name in file.offset_keys()}
-    if stamp != {"format": FORMAT, "sha256": _checksum(arrays)}:
+    if stamp["format"] < 1 or stamp["sha256"] != _checksum(arrays):
         raise ValueError("its contents do not match their checksum, so it has been altered")
-    return arrays
+    return stamp["format"], arrays
 
 
 def _checksum(arrays: Mapping[str, Array]) -> str:

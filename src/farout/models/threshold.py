@@ -7,9 +7,10 @@ import numpy as np
 
 from farout.arrays import Bools, Floats
 from farout.findings.found import Found
-from farout.methods.protocol import Fitted, Verdict, require_shape
+from farout.methods.protocol import Fitted, Verdict
+from farout.methods.scorers.explaining import Extent
 from farout.models.calibration import Validation
-from farout.models.explaining import Extent
+from farout.requiring import require_shape
 from farout.tables.batch import Batch
 from farout.tables.layout import Layout
 

@@ -15,8 +15,8 @@ from farout.report.phrases import excerpt, place_of, plausible, spelled
 from farout.report.sample import Sample
 from farout.report.topics import TOPIC, title
 from farout.report.window import LARGEST
-from farout.treatment.holding import Holding
 from farout.treatment.plan import ACTIONS, Plan
+from farout.treatment.rounding import Rounding
 
 if TYPE_CHECKING:
     from farout.result import Result
@@ -37,14 +37,14 @@ class Cards:
         self._likeness = Likeness(self._sample)
         self._names = result.prepared.roles.names
         self._correct = Plan(
-            "correct", {}, False, self._names, Holding.of(result.prepared.table.source)
+            "correct", {}, False, self._names, Rounding.of(result.prepared.table.source)
         )
 
     def corrected(self, findings: pl.DataFrame) -> pl.DataFrame:
         """With the `action` and `new` value that accepting each suggestion means, if any."""
         column, action, new = self._correct.actions(findings)
         names = pl.Series([None, *list(ACTIONS)[1:]], dtype=pl.String).gather(action)
-        single = self._correct.holding.single[column]
+        single = self._correct.rounding.single[column]
         return findings.with_columns(
             action=names, new=pl.Series(new, nan_to_null=True), single=single
         )

@@ -15,7 +15,7 @@ from farout.report.overview import column_entries, settings, treatment
 from farout.report.page import rendered, templates
 from farout.report.phrases import verdict_of
 from farout.report.topics import TOPIC, tally, title, totals
-from farout.tables.writing.atomic import atomically, refuse_inputs
+from farout.tables.files.atomic import atomically, refuse_inputs
 
 if TYPE_CHECKING:
     from farout.result import Result

@@ -41,7 +41,7 @@ def json_pieces(result: "Result") -> Iterator[str]:
 
 
 def write_findings(result: "Result", path: str | os.PathLike[str]) -> None:
-    from farout.tables.writing.atomic import refuse_inputs
+    from farout.tables.files.atomic import refuse_inputs
     from farout.tables.writing.composed import write_table
 
     refuse_inputs(Path(path), result.prepared.table.source)

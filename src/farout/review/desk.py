@@ -9,9 +9,9 @@ import polars as pl
 
 from farout.arrays import Ints
 from farout.errors import OptionError
-from farout.methods.protocol import require_choice, require_count
 from farout.report.cards import Cards, Plain
 from farout.report.phrases import excerpt, place_of, spelled
+from farout.requiring import require_choice, require_count
 from farout.result import Result
 from farout.review.ledger import Cell, Ledger
 from farout.review.listing import Filter, Listing

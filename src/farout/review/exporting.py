@@ -4,8 +4,8 @@ from itertools import count
 from pathlib import Path
 
 from farout.result import Result
-from farout.tables.writing.formats import FORMATS, extension, zipped
-from farout.tables.writing.log import log_beside
+from farout.tables.changelog.log import log_beside
+from farout.tables.files.formats import FORMATS, extension, zipped
 from farout.tables.writing.treated import Written
 
 

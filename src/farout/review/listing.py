@@ -10,8 +10,8 @@ from farout.arrays import Bools, Ints
 from farout.caching import cached_property
 from farout.errors import OptionError
 from farout.findings.table import with_reasons
-from farout.methods.protocol import require_choice
 from farout.report.topics import TOPIC
+from farout.requiring import require_choice
 from farout.result import Result
 
 # Findings held in memory for a review. Any beyond these are counted, and not shown.

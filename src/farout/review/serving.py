@@ -8,10 +8,10 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from farout.errors import MissingExtraError, OptionError
-from farout.methods.protocol import require_count
+from farout.requiring import require_count
 from farout.result import Result
 from farout.review.desk import Desk
-from farout.tables.writing.atomic import refuse_inputs, refuse_unwritable
+from farout.tables.files.atomic import refuse_inputs, refuse_unwritable
 from farout.treatment.decisions import Decisions
 
 SUFFIX = ".decisions"

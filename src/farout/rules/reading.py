@@ -12,8 +12,9 @@ import polars as pl
 
 from farout.engine.table import Table
 from farout.errors import FaroutError, FormatError, OptionError, hint
-from farout.methods.protocol import Method, require_choice
+from farout.methods.protocol import Method
 from farout.methods.registry import method_class, resolve
+from farout.requiring import require_choice
 from farout.rules.rule import TREATMENTS, Bounds, Rule
 from farout.tables.layout import ROLES, match_name
 
@@ -102,7 +103,7 @@ def _single(value: Any) -> Any:
 
 def _column_method(name: Any) -> type[Method]:
     chosen = method_class(str(name))
-    if chosen.uses != ("measure",) and chosen.name != "auto":
+    if not chosen.judges_cells:
         raise OptionError(f"{chosen.name} looks at several columns; choose it for the whole scan.")
     return chosen
 

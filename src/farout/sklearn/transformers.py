@@ -10,8 +10,9 @@ from sklearn.utils.validation import check_consistent_length
 
 from farout.arrays import Bools
 from farout.errors import OptionError
-from farout.methods.protocol import Method, require_choice
+from farout.methods.protocol import Method
 from farout.models.fitting import fit
+from farout.requiring import require_choice
 from farout.rules.reading import RulesLike
 from farout.rules.rule import TREATMENTS, Treatment
 from farout.sklearn.base import TableEstimator

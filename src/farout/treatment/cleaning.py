@@ -12,13 +12,13 @@ from farout.engine.summary import Summary
 from farout.errors import OptionError
 from farout.findings.store import Piece
 from farout.findings.table import public, ranked
-from farout.methods.protocol import require_choice
+from farout.requiring import require_choice
 from farout.rules.rule import TREATMENTS, Treatment
 from farout.tables.batch import Batch
-from farout.treatment.holding import Holding
 from farout.treatment.matching import NO_ACTIONS, Matched
 from farout.treatment.patcher import Patcher
 from farout.treatment.plan import Plan, positions
+from farout.treatment.rounding import Rounding
 from farout.treatment.treated import Treated
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ class Cleaned(Treated):
             by_column,
             grade == "far",
             list(table.source.schema),
-            Holding.of(table.source),
+            Rounding.of(table.source),
             _centres(result, {treat, *by_column.values()}),
             prepared.data.groups,
         )
@@ -100,8 +100,8 @@ def _widened(decided: pl.DataFrame, plan: Plan) -> set[str]:
     if not decided.height:
         return set()
     column, new = positions(decided["column"], plan.names), decided["new"].to_numpy()
-    held = plan.holding.fitted(column, new, np.zeros(1), np.ones(1, np.bool_))
-    unfit = plan.holding.rigid[column] & ~np.isnan(new) & (held != new)
+    held = plan.rounding.fitted(column, new, np.zeros(1), np.ones(1, np.bool_))
+    unfit = plan.rounding.rigid[column] & ~np.isnan(new) & (held != new)
     return set(decided["column"].filter(unfit))
 
 

@@ -14,7 +14,7 @@ from farout.arrays import Floats
 from farout.caching import cached_property
 from farout.engine.table import Table
 from farout.errors import ColumnError, FaroutError, FormatError, OptionError, OutputError
-from farout.methods.protocol import require_choice, require_count
+from farout.requiring import require_choice, require_count
 from farout.treatment.matching import Matched, identify, match
 
 if TYPE_CHECKING:
@@ -125,7 +125,7 @@ class Decisions:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the decisions in force, without those that were replaced or withdrawn."""
-        from farout.tables.writing.atomic import atomically
+        from farout.tables.files.atomic import atomically
 
         with atomically(Path(path)) as temporary:
             lines = [json.dumps(HEADER) + "\n", *(each.as_line() for each in self)]

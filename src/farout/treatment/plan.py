@@ -10,7 +10,7 @@ import polars as pl
 from farout.arrays import Array, Bools, Floats, Ints
 from farout.findings.found import MISSING_CODE
 from farout.rules.rule import Treatment
-from farout.treatment.holding import Holding
+from farout.treatment.rounding import Rounding
 
 LEAVE, SET, BLANK, DROP, FLAG = range(5)
 ACTIONS = {"keep": LEAVE, "set": SET, "blank": BLANK, "drop": DROP, "flag": FLAG}
@@ -31,7 +31,7 @@ class Plan:
     """Treatments that rules set for single columns."""
     only_far: bool
     names: Sequence[str]
-    holding: Holding
+    rounding: Rounding
     centres: Mapping[str, Floats] = field(default_factory=dict)
     """The "median" and "mean" by column and group, where a treatment needs them."""
     groups: Sequence[str | None] | None = None
@@ -54,7 +54,7 @@ class Plan:
                 coded = findings["cause"].eq_missing(MISSING_CODE).to_numpy()
                 action[chosen & coded & ~changed] = BLANK
         blank = np.flatnonzero(action == BLANK)
-        action[blank[~self.holding.takes_numbers(column[blank])]] = LEAVE
+        action[blank[~self.rounding.takes_numbers(column[blank])]] = LEAVE
         return Actions(column, action, new)
 
     def _replacements(self, treat: str, findings: pl.DataFrame, column: Ints) -> Floats:
@@ -73,7 +73,7 @@ class Plan:
                 new = np.where(np.isnan(new), self._centre("median", findings, column), new)
         else:
             new = self._centre(treat, findings, column)
-        return self.holding.fitted(column, new, inward, exact)
+        return self.rounding.fitted(column, new, inward, exact)
 
     def _centre(self, name: str, findings: pl.DataFrame, column: Ints) -> Floats:
         group = 0 if self.groups is None else positions(findings["group"], self.groups)

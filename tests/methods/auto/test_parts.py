@@ -5,10 +5,10 @@ from statistics import NormalDist
 import numpy as np
 import pytest
 
-from farout.methods.auto.digits import fit_digits, last_place
-from farout.methods.auto.distribution import fit_distribution
-from farout.methods.auto.scales import LOG, RAW, ROOT, Scale
-from farout.methods.auto.trimming import Design
+from farout.methods.auto.marginal.digits import fit_digits, last_place
+from farout.methods.auto.marginal.distribution import fit_distribution
+from farout.methods.auto.marginal.scales import LOG, RAW, ROOT, Scale
+from farout.methods.auto.relations.trimming import Design
 
 
 @pytest.mark.parametrize("power", [RAW, ROOT, LOG])

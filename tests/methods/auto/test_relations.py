@@ -1,4 +1,4 @@
-"""Cells that disagree with their row, formulas, and rows that are odd as a whole."""
+"""CellModel that disagree with their row, formulas, and rows that are odd as a whole."""
 
 import numpy as np
 import polars as pl

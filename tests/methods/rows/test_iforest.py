@@ -7,7 +7,7 @@ from fitting import batch, correlated, fitted, flagged, reasons
 from scipy.stats import spearmanr
 
 from farout.errors import OptionError
-from farout.methods.iforest import IsolationForest
+from farout.methods.rows.iforest import IsolationForest
 
 
 def test_scores_agree_with_scikit_learns():

@@ -4,9 +4,9 @@ import sklearn.cluster
 from fitting import batch, fitted, flagged, reasons, with_gaps
 from sklearn.metrics import adjusted_rand_score
 
-from farout.methods.clustering import cluster
-from farout.methods.kmeans import KMeans
 from farout.methods.protocol import TooFewRowsError
+from farout.methods.rows.kmeans import KMeans
+from farout.stats.clustering import cluster
 
 CENTRES = np.array([[0, 0, 0], [20, 0, 10], [0, 20, 20], [20, 20, -10], [40, 10, 30]])
 

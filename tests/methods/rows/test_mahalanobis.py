@@ -6,8 +6,8 @@ from fitting import correlated, fitted, flagged, reasons, with_gaps
 from scipy import stats
 
 from farout.errors import InputError
-from farout.methods.mahalanobis import Mahalanobis
-from farout.methods.mcd import _tightest_half, robust_cloud
+from farout.methods.rows.mahalanobis import Mahalanobis
+from farout.stats.mcd import _tightest_half, robust_cloud
 
 
 @pytest.mark.parametrize("missing", [0, 0.4])

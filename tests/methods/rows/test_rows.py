@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from fitting import batch, correlated, fitted, flagged, reasons, with_gaps
 
-from farout.methods.iforest import IsolationForest
-from farout.methods.kmeans import KMeans
-from farout.methods.mahalanobis import Mahalanobis
 from farout.methods.protocol import TooFewRowsError
+from farout.methods.rows.iforest import IsolationForest
+from farout.methods.rows.kmeans import KMeans
+from farout.methods.rows.mahalanobis import Mahalanobis
 
 pytestmark = pytest.mark.parametrize(
     "method", [IsolationForest(), Mahalanobis(), KMeans()], ids=lambda method: method.name

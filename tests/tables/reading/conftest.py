@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from farout.tables.reading.files import open_path
-from farout.tables.reading.options import Reading
+from farout.tables.files.options import Reading
+from farout.tables.opening import open_path
 from farout.tables.source import Source
 
 

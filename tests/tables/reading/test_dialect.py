@@ -3,7 +3,7 @@ import gzip
 import pytest
 
 from farout.errors import InputError, OptionError
-from farout.tables.reading.options import Reading
+from farout.tables.files.options import Reading
 
 TIDY = "name,size,count\nant,1.5,3\nbee,2.25,40\ncod,10.0,5\n"
 COLUMNS = {"name": ["ant", "bee", "cod"], "size": [1.5, 2.25, 10.0], "count": [3, 40, 5]}

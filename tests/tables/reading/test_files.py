@@ -8,8 +8,8 @@ import polars as pl
 import pytest
 
 from farout.errors import InputError, OptionError
-from farout.tables.reading.files import open_path
-from farout.tables.reading.options import Reading
+from farout.tables.files.options import Reading
+from farout.tables.opening import open_path
 
 FRAME = pl.DataFrame(
     {

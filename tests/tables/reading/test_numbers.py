@@ -6,7 +6,7 @@ import pytest
 
 import farout
 from farout.errors import InputError
-from farout.tables.reading.numbers import NumberStyle
+from farout.tables.cells.numbers import NumberStyle
 
 
 def column(cells, separator=";"):

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from farout.errors import InputError
-from farout.tables.reading.options import Reading
-from farout.tables.reading.pipe import arriving
+from farout.tables.files.options import Reading
+from farout.tables.pipe import arriving
 
 
 class Drip(io.BytesIO):

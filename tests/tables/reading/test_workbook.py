@@ -86,6 +86,6 @@ def test_a_value_in_a_far_corner_is_refused_before_the_sheet_is_loaded(book):
 
 
 def test_a_workbook_that_unpacks_past_the_limit_is_refused(book, monkeypatch):
-    monkeypatch.setattr("farout.tables.reading.archive.LARGEST_WORKBOOK", 1000)
+    monkeypatch.setattr("farout.tables.xlsx.archive.LARGEST_WORKBOOK", 1000)
     with pytest.raises(InputError, match="unpacks to"):
         book(TABLE)

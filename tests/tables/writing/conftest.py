@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 import pytest
 
+from farout.tables.files.options import Reading
+from farout.tables.opening import open_path
 from farout.tables.patch import Drop, Edit, Patch
-from farout.tables.reading.files import open_path
-from farout.tables.reading.options import Reading
 from farout.tables.source import Source
 from farout.tables.writing.treated import write_treated
 

@@ -8,8 +8,8 @@ import polars as pl
 import pytest
 
 from farout.errors import OutputError
+from farout.tables.files.atomic import atomically, refuse_inputs
 from farout.tables.source import FramePart, Source
-from farout.tables.writing.atomic import atomically, refuse_inputs
 
 
 def test_a_failure_leaves_the_old_file_and_nothing_else(tmp_path):

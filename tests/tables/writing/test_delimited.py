@@ -4,10 +4,10 @@ import numpy as np
 import polars as pl
 import pytest
 
-from farout.tables.reading.files import open_path
-from farout.tables.reading.options import Reading
+from farout.tables.files.options import Reading
+from farout.tables.files.unsafe import UnsafeEditError
+from farout.tables.opening import open_path
 from farout.tables.writing.undo import undo
-from farout.tables.writing.unsafe import UnsafeEditError
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 import numpy as np
 import polars as pl
 
-from farout.tables.writing.splices import Replacements, Splices
+from farout.tables.text.splices import Replacements, Splices
 
 
 def test_splices_agree_with_slicing_and_their_inverse_undoes_them():

@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
+from farout.tables.columnar import metadata
 from farout.tables.source import FramePart, Source
-from farout.tables.writing import footer
 from farout.tables.writing.undo import undo
 
 NAN, INF = float("nan"), float("inf")
@@ -116,7 +116,7 @@ def test_pandas_reads_a_column_that_changed_type_and_an_added_one(tmp_path, trea
 def test_a_plain_pandas_file_keeps_its_index_without_pyarrow(
     tmp_path, treat, from_pandas, monkeypatch
 ):
-    monkeypatch.setattr(footer, "find_spec", lambda name: None)
+    monkeypatch.setattr(metadata, "find_spec", lambda name: None)
     assert "farout[pandas]" in treat(tmp_path / "in.parquet", tmp_path / "out.parquet").notes[0]
     from_pandas[["n"]].to_parquet(tmp_path / "in.parquet")
     written = treat(tmp_path / "in.parquet", tmp_path / "out.parquet", drop=[3])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from polars.testing import assert_frame_equal
 
-from farout.engine import selection
+from farout.engine import quantiles
 from farout.engine.data import Data, Loaded
 from farout.errors import FormatError, OptionError
 from farout.tables.batch import Batch
@@ -102,7 +102,7 @@ def test_a_streamed_table_gives_the_same_bits(binning, grouped, monkeypatch):
     values[::97], values[5] = np.nan, np.inf
     groups = rng.integers(0, 6, 5000) if grouped else None
     whole = binned(values, 8, binning, groups=groups)
-    monkeypatch.setattr(selection, "SORTED_ROWS", 100)
+    monkeypatch.setattr(quantiles, "SORTED_ROWS", 100)
     split = binned(values, 8, binning, groups=groups, parts=7)
     for name in ARRAYS:
         np.testing.assert_array_equal(getattr(split, name), getattr(whole, name))

@@ -1,6 +1,6 @@
 """How plausible each cell is, given its column and the rest of its row."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
@@ -8,9 +8,9 @@ import numpy as np
 
 from farout.arrays import Bools, Floats, Ints
 from farout.caching import cached_property
-from farout.methods.auto.profile import Profile
-from farout.methods.auto.relation import Relation
-from farout.methods.auto.terms import Term, evaluate
+from farout.methods.auto.marginal.profile import Profile
+from farout.methods.auto.relations.relation import Relation
+from farout.methods.auto.relations.terms import Term, evaluate
 
 # A value is explained when its relation is less surprised than this, and brings it this much
 # nearer than the column's median does.
@@ -97,8 +97,8 @@ class Measure:
     column: int
     profile: Profile
     relations: tuple[Relation, ...]
-    priors: Floats
-    """The log prior of each slip."""
+    priors: Mapping[str, float]
+    """The log prior of each slip, by its name."""
     matches_next: float
     """The share of rows in which it equals the next measure."""
 
@@ -139,7 +139,7 @@ class Measure:
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
+class Plausibility:
     """Measures by rows. A missing cell has a density and a surprise of 0."""
 
     outlooks: list[Outlook]
@@ -148,9 +148,11 @@ class Reading:
     surprise: Floats
     alone: Floats
 
-    def take(self, rows: Ints) -> "Reading":
+    def take(self, rows: Ints) -> "Plausibility":
         parts = (self.values, self.density, self.surprise, self.alone)
-        return Reading([each.take(rows) for each in self.outlooks], *(a[:, rows] for a in parts))
+        return Plausibility(
+            [each.take(rows) for each in self.outlooks], *(a[:, rows] for a in parts)
+        )
 
     @cached_property
     def too_fine(self) -> Bools:
@@ -178,7 +180,7 @@ class Reading:
 
 
 @dataclass(frozen=True, eq=False)
-class Cells:
+class CellModel:
     """The model of a table's cells. Its methods take columns by rows."""
 
     measures: tuple[Measure, ...]
@@ -213,8 +215,8 @@ class Cells:
         return reads
 
     def read(
-        self, columns: Floats, known: Reading | None = None, stale: Bools | None = None
-    ) -> Reading:
+        self, columns: Floats, known: Plausibility | None = None, stale: Bools | None = None
+    ) -> Plausibility:
         """Given what is `known` of the same rows, it reads again only the `stale` cells."""
         terms, values = evaluate(self.terms, columns), columns[self.positions]
         if known is None or stale is None:
@@ -231,4 +233,4 @@ class Cells:
                 outlooks[at].put(rows, fresh)
                 parts[:, at, rows] = fresh.read(values[at, rows])
         parts[:, np.isnan(values)] = 0.0
-        return Reading(outlooks, values, *parts)
+        return Plausibility(outlooks, values, *parts)

@@ -10,17 +10,18 @@ import polars as pl
 from farout.arrays import Bools, Floats, Ints
 from farout.engine.data import Data
 from farout.findings.found import Choice, Found
-from farout.methods.auto.blame import Bar
-from farout.methods.auto.causes import CODE, SWAP
-from farout.methods.auto.cells import Cells
-from farout.methods.auto.diagnosis import MOST_FAULTS, Faults, diagnose, suspects
-from farout.methods.auto.ensemble import Ensemble, fit_ensemble
-from farout.methods.auto.isolation import Isolation
-from farout.methods.auto.naming import coded_faults, with_rare_codes
+from farout.methods.auto.cells import CellModel
+from farout.methods.auto.diagnosis.blame import Bar
+from farout.methods.auto.diagnosis.causes import CODE, SWAP
+from farout.methods.auto.diagnosis.faults import MOST_FAULTS, Faults, diagnose, suspects
+from farout.methods.auto.diagnosis.missing_codes import coded_faults, with_rare_codes
+from farout.methods.auto.diagnosis.wording import FAR_SCORE, as_score, cell_findings, row_findings
+from farout.methods.auto.marginal.survey import DUST, as_columns
+from farout.methods.auto.nearest_rows import Isolation
 from farout.methods.auto.soundness import check_cells
-from farout.methods.auto.survey import DUST, as_columns
-from farout.methods.auto.wording import FAR_SCORE, as_score, cell_findings, row_findings
-from farout.methods.protocol import Fitted, Verdict, require_indices, require_shape
+from farout.methods.protocol import Fitted, Verdict
+from farout.methods.scorers.ensemble import Ensemble, fit_ensemble
+from farout.requiring import require_indices, require_shape
 from farout.tables.batch import Batch
 from farout.tables.layout import Layout
 from farout.threads import in_blocks
@@ -33,7 +34,7 @@ CODE_EVIDENCE = 2.4
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class AutoFit(Fitted):
-    cells: Cells
+    cells: CellModel
     bar: Bar
     bounds: Floats
     """Each measure's low and high."""

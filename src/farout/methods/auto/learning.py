@@ -6,21 +6,27 @@ from dataclasses import replace
 import numpy as np
 
 from farout.arrays import Floats
-from farout.methods.auto.causes import slip_priors
-from farout.methods.auto.cells import Cells, Measure
-from farout.methods.auto.levels import category_codes, usual_for_a_level
-from farout.methods.auto.predictors import Predictors
-from farout.methods.auto.profile import Profile
-from farout.methods.auto.relating import relations
-from farout.methods.auto.survey import present
-from farout.methods.auto.terms import Term, evaluate, level_terms, measure_terms, time_terms
+from farout.methods.auto.cells import CellModel, Measure
+from farout.methods.auto.diagnosis.causes import slip_priors
+from farout.methods.auto.marginal.levels import category_codes, usual_for_a_level
+from farout.methods.auto.marginal.profile import Profile
+from farout.methods.auto.marginal.survey import present
+from farout.methods.auto.relations.predictors import Predictors
+from farout.methods.auto.relations.relating import relations
+from farout.methods.auto.relations.terms import (
+    Term,
+    evaluate,
+    level_terms,
+    measure_terms,
+    time_terms,
+)
 from farout.tables.layout import Layout
 
 # Values rarer than one in this many times the rows are kept out of the relations' fits.
 GROSS = 10.0
 
 
-def fit_cells(layout: Layout, columns: Floats, profiles: Mapping[int, Profile]) -> Cells:
+def fit_cells(layout: Layout, columns: Floats, profiles: Mapping[int, Profile]) -> CellModel:
     matches = _matches(columns[list(profiles)])
     columns = columns.copy()
     categories = category_codes(layout, columns)
@@ -45,7 +51,7 @@ def fit_cells(layout: Layout, columns: Floats, profiles: Mapping[int, Profile]) 
         )
         for (at, each), match in zip(found.items(), matches.tolist(), strict=True)
     ]
-    return Cells(tuple(measures), tuple(terms[at] for at in used))
+    return CellModel(tuple(measures), tuple(terms[at] for at in used))
 
 
 def _matches(measures: Floats) -> Floats:

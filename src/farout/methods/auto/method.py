@@ -7,17 +7,17 @@ from typing import ClassVar
 import numpy as np
 
 from farout.engine.data import Data
-from farout.methods.auto.blame import SURPRISE_MARGIN, Bar
-from farout.methods.auto.causes import UNKNOWN
-from farout.methods.auto.diagnosis import diagnose
+from farout.methods.auto.diagnosis.blame import SURPRISE_MARGIN, Bar
+from farout.methods.auto.diagnosis.causes import UNKNOWN
+from farout.methods.auto.diagnosis.faults import diagnose
 from farout.methods.auto.fitted import AutoFit
-from farout.methods.auto.isolation import fit_isolation
 from farout.methods.auto.learning import fit_cells
-from farout.methods.auto.levels import category_codes
-from farout.methods.auto.predictors import MOST_PREDICTORS
-from farout.methods.auto.profile import FEWEST_VALUES
+from farout.methods.auto.marginal.levels import category_codes
+from farout.methods.auto.marginal.profile import FEWEST_VALUES
+from farout.methods.auto.marginal.survey import survey
+from farout.methods.auto.nearest_rows import fit_isolation
+from farout.methods.auto.relations.predictors import MOST_PREDICTORS
 from farout.methods.auto.remarks import notes_on, zero_questions
-from farout.methods.auto.survey import survey
 from farout.methods.protocol import Method, TooFewRowsError
 from farout.tables.layout import Role
 
@@ -43,6 +43,9 @@ class Auto(Method):
 
     name: ClassVar[str] = "auto"
     uses: ClassVar[tuple[Role, ...]] = ("measure", "flag", "category", "date")
+    judges_cells: ClassVar[bool] = True
+    suggests: ClassVar[bool] = True
+    own_scores: ClassVar[bool] = False
 
     def fit(self, data: Data) -> AutoFit:
         if data.rows < FEWEST_VALUES:

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from farout.arrays import Floats, Ints
-from farout.methods.auto.cells import Cells
-from farout.methods.auto.gaps import population_cuts
-from farout.methods.auto.profile import FEWEST_VALUES
-from farout.methods.auto.survey import Survey
+from farout.methods.auto.cells import CellModel
+from farout.methods.auto.marginal.gaps import population_cuts
+from farout.methods.auto.marginal.profile import FEWEST_VALUES
+from farout.methods.auto.marginal.survey import SampleProfile
 from farout.methods.protocol import Question
 from farout.text import counted, listed, number
 
@@ -17,7 +17,9 @@ MOST_FORMULAS = 12
 ASKED_SHARE = 0.02
 
 
-def notes_on(cells: Cells, seen: Survey, points: Floats, names: Sequence[str]) -> Iterator[str]:
+def notes_on(
+    cells: CellModel, seen: SampleProfile, points: Floats, names: Sequence[str]
+) -> Iterator[str]:
     yield from _formula_notes(cells)
     yield from _population_notes(cells, points, names)
     if seen.constants:
@@ -27,7 +29,7 @@ def notes_on(cells: Cells, seen: Survey, points: Floats, names: Sequence[str]) -
         yield f"Fewer than {FEWEST_VALUES} values, so skipped: {short}."
 
 
-def _formula_notes(cells: Cells) -> Iterator[str]:
+def _formula_notes(cells: CellModel) -> Iterator[str]:
     """Each formula once, solved for the column that it gives most simply."""
     relations = [each for measure in cells.measures for each in measure.relations if each.formula]
     relations.sort(key=lambda r: (not r.exact, not r.is_result, -r.column))
@@ -42,7 +44,7 @@ def _formula_notes(cells: Cells) -> Iterator[str]:
         yield f"Also checked: {counted(len(formulas) - MOST_FORMULAS, 'more formula')}."
 
 
-def _population_notes(cells: Cells, points: Floats, names: Sequence[str]) -> Iterator[str]:
+def _population_notes(cells: CellModel, points: Floats, names: Sequence[str]) -> Iterator[str]:
     if humped := [measure for measure in cells.measures if len(measure.profile.humps) > 1]:
         hump = min(humped[0].profile.humps, key=lambda each: each.share)
         middle = number(float(hump.scale.inverse(np.array(hump.shape.centre))), 3)
@@ -71,7 +73,7 @@ def _main_split(points: Floats) -> tuple[float, Ints] | None:
     return min(np.diff([0, *cuts, len(along)])) / len(along), np.flatnonzero(np.abs(axis) > 0.5)
 
 
-def zero_questions(cells: Cells, names: Sequence[str]) -> Iterator[Question]:
+def zero_questions(cells: CellModel, names: Sequence[str]) -> Iterator[Question]:
     for measure in cells.measures:
         name, share = names[measure.column], measure.profile.mass_share
         if measure.profile.mass == 0 and share >= ASKED_SHARE:

@@ -2,19 +2,17 @@
 
 import numpy as np
 
-from farout.methods.auto.causes import SLIPS
-from farout.methods.auto.cells import Cells
-from farout.methods.auto.profile import Profile
-from farout.methods.auto.relation import Relation
-from farout.methods.protocol import require_indices, require_shape
+from farout.methods.auto.cells import CellModel
+from farout.methods.auto.marginal.profile import Profile
+from farout.methods.auto.relations.relation import Relation
+from farout.requiring import require_indices, require_shape
 
 
-def check_cells(cells: Cells, columns: int) -> None:
+def check_cells(cells: CellModel, columns: int) -> None:
     require_indices(cells.positions, columns)
     require_indices(np.array([term.column for term in cells.terms]), columns)
     for measure in cells.measures:
         _check_profile(measure.profile)
-        require_shape(measure.priors, [len(SLIPS)])
         for relation in measure.relations:
             _check_relation(relation, len(cells.terms), columns)
 

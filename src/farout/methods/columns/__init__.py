@@ -1,1 +1,1 @@
-"""What the methods that judge each column on its own have in common."""
+"""The methods that judge each column on its own."""

@@ -13,7 +13,8 @@ from farout.engine.groups import Groups
 from farout.engine.passes import BLOCK_ROWS
 from farout.findings.found import INFINITE_REASON, TOP_SCORE, Choice, Found
 from farout.methods.columns.outside import outside
-from farout.methods.protocol import Fitted, Verdict, require_shape
+from farout.methods.protocol import Fitted, Verdict
+from farout.requiring import require_shape
 from farout.tables.batch import Batch
 from farout.tables.layout import Layout
 from farout.threads import in_blocks

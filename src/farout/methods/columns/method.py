@@ -22,6 +22,7 @@ FEWEST_VALUES, FEWEST_IN_GROUP = 3, 4
 @dataclass(frozen=True)
 class ColumnMethod(Method):
     uses = ("measure",)
+    judges_cells: ClassVar[bool] = True
     vectorises_groups = True
     reasons: ClassVar[tuple[str, str]]
     """The templates for a value that is too low, and too high."""

@@ -9,7 +9,7 @@ from farout import kernels
 from farout.arrays import Floats, Ints
 from farout.engine.groups import Groups
 from farout.engine.passes import BLOCK_ROWS, KERNEL_ROWS, over_blocks
-from farout.engine.selection import STACKED_CELLS
+from farout.engine.quantiles import STACKED_CELLS
 from farout.tables.batch import Batch
 
 R = TypeVar("R")

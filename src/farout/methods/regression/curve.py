@@ -9,9 +9,9 @@ import numpy as np
 from farout.arrays import Bools, Floats, Ints
 from farout.caching import cached_property
 from farout.findings.found import TOP_SCORE
-from farout.methods.protocol import require_indices, require_shape
 from farout.methods.regression.squares import Solution, Squares
 from farout.methods.regression.terms import Variable, design, owners
+from farout.requiring import require_indices, require_shape
 from farout.tables.layout import Layout
 
 # Around an exact fit, a miss of this share of the value's distance from the mean is still

@@ -9,20 +9,14 @@ import numpy as np
 from farout.arrays import Floats
 from farout.engine.data import Data
 from farout.errors import ColumnError, InputError, OptionError
-from farout.methods.protocol import (
-    Method,
-    TooFewRowsError,
-    option,
-    require_between,
-    require_choice,
-    require_count,
-)
+from farout.methods.protocol import Method, TooFewRowsError, option
 from farout.methods.regression.choice import Candidates
 from farout.methods.regression.curve import MOST_DEGREE
 from farout.methods.regression.fitted import Curves
 from farout.methods.regression.fitting import Formula, Level, plain_fits, robust_fits
 from farout.methods.regression.notes import fit_notes
 from farout.methods.regression.terms import Variable, complete
+from farout.requiring import require_between, require_choice, require_count
 from farout.tables.layout import Column, Layout, Role, match_names
 from farout.text import listed
 
@@ -43,6 +37,7 @@ class Regression(Method):
     """
 
     name: ClassVar[str] = "regression"
+    suggests: ClassVar[bool] = True
     uses: ClassVar[tuple[Role, ...]] = ("measure", "flag", "category", "date")
 
     target: str | None = option(None, "The column to check. Left out: each measure in turn.")

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from farout.errors import ColumnError, OptionError, hint
-from farout.methods.protocol import require_choice
 from farout.report.plots.bins import bins_figure
 from farout.report.plots.box import box_figure, change_figure
 from farout.report.plots.canvas import FilePath, finished, require_image
 from farout.report.plots.clusters import cluster_figure
 from farout.report.plots.histogram import histogram_figure
 from farout.report.plots.relation import curve_figure, curves_of, relation_figure
+from farout.requiring import require_choice
 from farout.tables.layout import Names, match_names
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ def plot_bins(frame: pl.DataFrame, path: FilePath | None = None) -> "Figure":
 def _usual_kind(result: "Result") -> str:
     if result.method.name == "regression" and curves_of(result):
         return "curve"
-    by_column = result.method.name == "auto" or result.limit_table.height
+    by_column = result.method.judges_cells or result.limit_table.height
     return "box" if by_column or len(result.prepared.data.layout) == 1 else "clusters"
 
 

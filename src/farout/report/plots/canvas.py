@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from farout.errors import OptionError
 from farout.report.phrases import excerpt, verdict_of
+from farout.tables.files.atomic import atomically, refuse_inputs
 from farout.tables.source import Source
-from farout.tables.writing.atomic import atomically, refuse_inputs
 from farout.text import number
 
 if TYPE_CHECKING:

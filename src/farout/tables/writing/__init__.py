@@ -1,1 +1,1 @@
-"""Tables written back as they came, with a change log from which the original returns."""
+"""A treated table written in any format, and the original restored from it."""

@@ -10,23 +10,23 @@ from typing import cast
 import polars as pl
 
 from farout.errors import OutputError
-from farout.tables.reading.columnar import ColumnarSource
-from farout.tables.reading.content import Content
-from farout.tables.reading.delimited import TextFile, TextSource
-from farout.tables.reading.jsonlines import JsonSource
-from farout.tables.reading.workbook import SheetSource
+from farout.tables.columnar.metadata import Footer
+from farout.tables.columnar.reading import ColumnarSource
+from farout.tables.files.content import Content
+from farout.tables.files.formats import FORMATS, extension, format_of, zipped
+from farout.tables.files.unsafe import UnsafeEditError
+from farout.tables.files.writer import Writer
 from farout.tables.source import Source
-from farout.tables.writing.delimited import Delimited
-from farout.tables.writing.footer import Footer
-from farout.tables.writing.formats import FORMATS, extension, format_of, zipped
-from farout.tables.writing.json_lines import JsonLines
+from farout.tables.text.delimited import TextFile, TextSource
+from farout.tables.text.delimited_edits import Delimited
+from farout.tables.text.editing import Syntax, TextWriter
+from farout.tables.text.json_edits import JsonLines
+from farout.tables.text.json_lines import JsonSource
 from farout.tables.writing.original import KeepingOriginal
-from farout.tables.writing.text_file import Syntax, TextWriter
-from farout.tables.writing.unsafe import UnsafeEditError
 from farout.tables.writing.values import ValuesWriter
-from farout.tables.writing.workbook.new import refuse_oversize
-from farout.tables.writing.workbook.sheet import SheetWriter
-from farout.tables.writing.writer import Writer
+from farout.tables.xlsx.new import refuse_oversize
+from farout.tables.xlsx.sheet import SheetWriter
+from farout.tables.xlsx.workbook import SheetSource
 
 ANY_TEXT = ("", ".txt", ".dat", ".psv")
 """Extensions that promise no format, under which a text file stays as it is."""

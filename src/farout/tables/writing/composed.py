@@ -7,10 +7,10 @@ from pathlib import Path
 
 import polars as pl
 
-from farout.tables.writing.atomic import atomically
-from farout.tables.writing.formats import format_of, open_bytes, zipped
-from farout.tables.writing.plain import defused, for_cells, for_json
-from farout.tables.writing.workbook.new import write_workbook
+from farout.tables.files.atomic import atomically
+from farout.tables.files.formats import format_of, open_bytes, zipped
+from farout.tables.files.plain import defused, for_cells, for_json
+from farout.tables.xlsx.new import write_workbook
 
 SEPARATORS = {"csv": ",", "tsv": "\t"}
 ROWS_AT_ONCE = 100_000

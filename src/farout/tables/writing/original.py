@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from farout.tables.writing.packing import pack_bytes
-from farout.tables.writing.text_file import TextWriter
+from farout.tables.files.packing import pack_bytes
+from farout.tables.files.writer import Patched, Record
+from farout.tables.text.editing import TextWriter
 from farout.tables.writing.values import ValuesWriter
-from farout.tables.writing.workbook.sheet import SheetWriter
-from farout.tables.writing.writer import Patched, Record
+from farout.tables.xlsx.sheet import SheetWriter
 
 
 @dataclass(frozen=True)

@@ -6,17 +6,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 from farout.errors import OutputError
-from farout.tables.reading.delimited import TextSource
-from farout.tables.reading.jsonlines import JsonSource
-from farout.tables.reading.parts import FileSource
-from farout.tables.reading.workbook import SheetSource
+from farout.tables.changelog.log import log_beside, previous_log
+from farout.tables.changelog.publishing import refuse_as_folder, refuse_foreign_content
+from farout.tables.files.atomic import refuse_inputs, refuse_unwritable
+from farout.tables.files.formats import FORMATS, extension, zipped
+from farout.tables.files.parts import FileSource
+from farout.tables.files.writer import Writer
 from farout.tables.source import Source
-from farout.tables.writing.atomic import refuse_inputs, refuse_unwritable
+from farout.tables.text.delimited import TextSource
+from farout.tables.text.json_lines import JsonSource
 from farout.tables.writing.choice import writer_for
-from farout.tables.writing.formats import FORMATS, extension, zipped
-from farout.tables.writing.log import log_beside, previous_log
-from farout.tables.writing.publishing import refuse_as_folder, refuse_foreign_content
-from farout.tables.writing.writer import Writer
+from farout.tables.xlsx.workbook import SheetSource
 
 VALUES_ALONE = (
     "{} holds the table's values as they were read, without any titles, totals, formats, other "

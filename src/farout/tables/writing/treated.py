@@ -9,14 +9,14 @@ from typing import NamedTuple, TypeAlias
 
 import polars as pl
 
+from farout.tables.changelog.changes import change_lines
+from farout.tables.changelog.log import line, log_beside, sha256, write_log
+from farout.tables.changelog.publishing import publish
+from farout.tables.files.atomic import flush, staging
+from farout.tables.files.writer import Patched, Record, Writer
 from farout.tables.patch import Patch
 from farout.tables.source import Part, Source
-from farout.tables.writing.atomic import flush, staging
-from farout.tables.writing.changes import change_lines
-from farout.tables.writing.log import line, log_beside, sha256, write_log
 from farout.tables.writing.outputs import Output, Plan, plan_outputs
-from farout.tables.writing.publishing import publish
-from farout.tables.writing.writer import Patched, Record, Writer
 from farout.threads import Mapper, on_threads
 
 Patcher: TypeAlias = Callable[[pl.DataFrame], Patch]

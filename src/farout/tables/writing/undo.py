@@ -8,15 +8,15 @@ from pathlib import Path
 import polars as pl
 
 from farout.errors import FaroutError, FormatError, InputError, OptionError, OutputError
-from farout.tables.writing import log as logs
-from farout.tables.writing.atomic import atomically, refuse_same, staging
-from farout.tables.writing.formats import FORMATS, extension, format_of, open_bytes, zipped
-from farout.tables.writing.packing import unpack_bytes
-from farout.tables.writing.publishing import refuse_as_folder, settle_folder
-from farout.tables.writing.text_file import restore_text
+from farout.tables.changelog import log as logs
+from farout.tables.changelog.publishing import refuse_as_folder, settle_folder
+from farout.tables.files.atomic import atomically, refuse_same, staging
+from farout.tables.files.formats import FORMATS, extension, format_of, open_bytes, zipped
+from farout.tables.files.packing import unpack_bytes
+from farout.tables.files.writer import Record
+from farout.tables.text.editing import restore_text
 from farout.tables.writing.values_back import restore_values
-from farout.tables.writing.workbook.sheet import restore_workbook
-from farout.tables.writing.writer import Record
+from farout.tables.xlsx.sheet import restore_workbook
 
 MALFORMED = (
     LookupError,

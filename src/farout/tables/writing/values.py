@@ -9,13 +9,13 @@ import numpy as np
 import polars as pl
 
 from farout.arrays import Ints
+from farout.tables.columnar.metadata import Footer, restate_schema
+from farout.tables.files.formats import TEXT_FORMATS
+from farout.tables.files.packing import pack_frame, pack_ints
+from farout.tables.files.writer import Patched, Record
 from farout.tables.source import unnamed
+from farout.tables.text.editing import concatenate
 from farout.tables.writing.composed import SEPARATORS, as_text, sink
-from farout.tables.writing.footer import Footer, restate_schema
-from farout.tables.writing.formats import TEXT_FORMATS
-from farout.tables.writing.packing import pack_frame, pack_ints
-from farout.tables.writing.text_file import concatenate
-from farout.tables.writing.writer import Patched, Record
 
 READ_FROM_TEXT = (pl.String, pl.Boolean, pl.Date, pl.Datetime, pl.Categorical)
 """With numbers, the types that text usually gives back. Each part is checked all the same."""

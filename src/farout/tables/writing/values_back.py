@@ -8,12 +8,12 @@ import numpy as np
 import polars as pl
 
 from farout.arrays import Ints
+from farout.tables.columnar.metadata import Footer
+from farout.tables.files.formats import TEXT_FORMATS, open_bytes
+from farout.tables.files.packing import unpack_frame, unpack_ints
+from farout.tables.files.writer import Record
 from farout.tables.source import unnamed
-from farout.tables.writing.footer import Footer
-from farout.tables.writing.formats import TEXT_FORMATS, open_bytes
-from farout.tables.writing.packing import unpack_frame, unpack_ints
 from farout.tables.writing.values import ValuesWriter, from_text
-from farout.tables.writing.writer import Record
 
 
 def restore_values(

@@ -1,1 +1,1 @@
-"""The zip and XML of a workbook, which reading and writing share."""
+"""Workbooks, read and written."""

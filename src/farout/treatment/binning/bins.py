@@ -13,7 +13,7 @@ import polars as pl
 from farout.arrays import Array
 from farout.engine.grouping import Grouping
 from farout.errors import FormatError, InputError
-from farout.tables.writing.atomic import atomically
+from farout.tables.files.atomic import atomically
 from farout.treatment.binning.column import Binning, ColumnBins
 
 FORMAT, KIND = 1, "farout bins"

@@ -8,7 +8,7 @@ import numpy as np
 from farout.arrays import Floats
 from farout.engine.data import Data
 from farout.errors import OptionError
-from farout.methods.protocol import require_choice, require_count
+from farout.requiring import require_choice, require_count
 from farout.treatment.binning import tally
 from farout.treatment.binning.bins import Bins
 from farout.treatment.binning.column import Binning, ColumnBins

@@ -14,10 +14,10 @@ from openpyxl.worksheet.formula import ArrayFormula
 from openpyxl.worksheet.table import Table
 
 from farout.errors import InputError
-from farout.tables.writing.unsafe import UnsafeEditError
-from farout.tables.writing.workbook.editing import SheetChanges, edit_workbook
-from farout.tables.writing.workbook.references import Removal
+from farout.tables.files.unsafe import UnsafeEditError
+from farout.tables.xlsx.editing import SheetChanges, edit_workbook
 from farout.tables.xlsx.package import Package
+from farout.tables.xlsx.references import Removal
 
 SHEET = "xl/worksheets/sheet1.xml"
 

@@ -5,10 +5,10 @@ import polars as pl
 import pytest
 
 from farout.errors import InputError
-from farout.tables.reading.files import open_path
-from farout.tables.reading.options import Reading
+from farout.tables.files.options import Reading
+from farout.tables.files.unsafe import UnsafeEditError
+from farout.tables.opening import open_path
 from farout.tables.writing.undo import undo
-from farout.tables.writing.unsafe import UnsafeEditError
 
 
 @pytest.fixture

@@ -1,0 +1,1 @@
+"""A column on its own."""

@@ -1,0 +1,77 @@
+"""A smooth distribution: the sample's own quantiles in the middle, and forecast tails."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from farout.arrays import Floats
+from farout.caching import cached_property
+from farout.methods.auto.marginal.scales import HUGE
+from farout.methods.auto.marginal.tails import forecast, tail_size
+from farout.requiring import require_shape
+
+
+@dataclass(frozen=True, eq=False)
+class Distribution:
+    """The log odds of lying below a value, as a broken line over asinh of its standard score."""
+
+    centre: float
+    spread: float
+    knots: Floats
+    log_odds: Floats
+
+    def standard(self, values: Floats) -> Floats:
+        reach = HUGE * self.spread
+        return np.minimum(np.maximum(values - self.centre, -reach), reach) / self.spread
+
+    def read(self, values: Floats) -> tuple[Floats, Floats]:
+        """The log density of each value, and its surprise: -log of the chance of one as far out."""
+        standard = self.standard(values)
+        place = np.arcsinh(standard)
+        piece = np.searchsorted(self.knots[1:-1], place)
+        slope = self._slopes[piece]
+        odds = np.abs(self.log_odds[piece] + slope * (place - self.knots[piece]))
+        near = np.log1p(np.exp(-odds))
+        stretch = np.log(slope / np.sqrt(1 + standard**2)) - np.log(self.spread)
+        return stretch - odds - 2 * near, odds + near - np.log(2)
+
+    @cached_property
+    def _slopes(self) -> Floats:
+        return np.diff(self.log_odds) / np.diff(self.knots)
+
+    def bounds(self, surprise: float) -> Floats:
+        """The two values that have this surprise."""
+        odds = surprise + np.log(2 - np.exp(-surprise))
+        places = np.interp([-odds, odds], self.log_odds, self.knots)
+        return np.asarray(self.centre + self.spread * np.sinh(places))
+
+    def check(self) -> None:
+        require_shape(self.knots, [None])
+        require_shape(self.log_odds, [len(self.knots)])
+        rising = (np.diff(self.knots) > 0).all() and (np.diff(self.log_odds) > 0).all()
+        if not (len(self.knots) > 1 and rising and self.spread > 0):
+            raise ValueError("a distribution does not rise")
+
+
+def fit_distribution(ordered: Floats) -> Distribution:
+    """The distribution of three or more sorted values that are not all equal."""
+    count = len(ordered)
+    centre = float(ordered[(count - 1) // 2] + ordered[count // 2]) / 2
+    spread = float(ordered[-1 - count // 6] - ordered[count // 6]) / 2
+    spread = spread or float(ordered[-1] - ordered[0]) or 1.0
+    # The slight tilt parts ties, which would have an infinite density.
+    standard = (ordered - centre) / spread + np.linspace(-1e-3, 1e-3, count)
+    size = tail_size(count)
+    pieces = min(12, 1 + (count - 2 * size) // 25)
+    ranks = np.unique(np.linspace(size, count - 1 - size, pieces + 1).astype(np.int64))
+    share = np.log((size + 1) / (count + 1))
+
+    def tail(rising: Floats) -> tuple[Floats, Floats]:
+        start = rising[-1 - size]
+        reach, chance = forecast(rising[-size:] - start, count)
+        return start + reach, np.log1p(-np.exp(share + chance)) - share - chance
+
+    (low, low_odds), (high, high_odds) = tail(-standard[::-1]), tail(standard)
+    knots = np.concatenate([-low[::-1], standard[ranks], high])
+    odds = np.concatenate([-low_odds[::-1], np.log((ranks + 1) / (count - ranks)), high_odds])
+    return Distribution(centre, spread, np.arcsinh(knots), odds)

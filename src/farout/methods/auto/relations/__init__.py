@@ -1,0 +1,1 @@
+"""A cell given the rest of its row."""

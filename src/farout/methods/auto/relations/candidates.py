@@ -1,0 +1,139 @@
+"""Fits of one measure on each of its scales, and how well each predicts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from farout.arrays import Floats, Ints
+from farout.methods.auto.marginal.scales import RAW, Scale
+from farout.methods.auto.relations.predictors import Predictors
+from farout.methods.auto.relations.terms import FEW_LEVELS
+from farout.methods.auto.relations.trimming import Design, Trimmed
+
+FEWEST_ROWS = 8
+# The log likelihood that each term and each level's intercept must earn.
+TERM_COST, LEVEL_COST = 2.0, 1.5
+# A category of many levels is tried if it explains this share of what a fit leaves.
+TELLING_SHARE = 0.03
+# Once a sum or product leaves less than this share of the deviation, no other scale is tried.
+SETTLED = 1e-3
+# A part explains a sum's breaks if at least this many are in one ratio to it, to within this share.
+FEWEST_BREAKS, SAME_RATIO = 4, 0.02
+USUAL_ROWS = 101
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    column: int
+    scale: Scale
+    rows: Ints
+    terms: Ints
+    group: int | None
+    """The category whose levels have an intercept each."""
+    groups: Ints
+    fit: Trimmed
+    """Of the column on its scale, less `centre` and in units of `spread`."""
+    centre: float
+    spread: float
+    loss: float
+    gain: float
+    """The log likelihood that it adds to each row."""
+
+
+def best_fit(
+    sample: Predictors, column: int, scales: Sequence[Scale], terms: Ints, rows: Ints
+) -> Candidate | None:
+    """The likeliest fit on any of the scales, with or without a category of many levels."""
+    if len(rows) < FEWEST_ROWS or np.ptp(sample.columns[column, rows]) == 0:
+        return None
+    best = _on_best_scale(sample, column, scales, terms, rows, None)
+    if best.fit.deviation > SETTLED and (group := _telling_group(sample, best)) is not None:
+        rows = rows[np.argsort(sample.categories[group][rows], kind="stable")]
+        grouped = _on_best_scale(sample, column, scales, terms, rows, group)
+        best = min(best, grouped, key=lambda each: each.loss)
+    return best if len(best.terms) or best.group is not None else None
+
+
+def with_rare_part(sample: Predictors, sum_: Candidate) -> Candidate:
+    """A sum with one more part, if the rows that break it are those in which that part is not 0.
+
+    Trimming drops such rows as outliers, and so never learns that the part belongs.
+    """
+    fit, plain = sum_.fit, np.flatnonzero(sample.powers == RAW)
+    broken = np.flatnonzero(~fit.kept)
+    if len(broken) < FEWEST_BREAKS or not len(plain):
+        return sum_
+    usual = np.median(sample.values[plain[:, None], sum_.rows[fit.kept][:USUAL_ROWS]], axis=1)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        parts = sample.values[plain[:, None], sum_.rows[broken]] - usual[:, None]
+        ratios = np.sort(parts / fit.residuals[broken], axis=1)
+        middle = ratios[:, [len(broken) // 2]]
+        agreeing = (np.abs(ratios / middle - 1) < SAME_RATIO).sum(axis=1)
+    if agreeing.max() < max(FEWEST_BREAKS, len(broken) / 2):
+        return sum_
+    terms = np.append(sum_.terms, plain[agreeing.argmax()])
+    rows = sum_.rows[~np.isnan(sample.values[terms[-1], sum_.rows])]
+    fuller = _on_best_scale(sample, sum_.column, [sum_.scale], terms, rows, None)
+    return fuller if (~fuller.fit.kept).sum() < len(broken) / 2 else sum_
+
+
+def _on_best_scale(
+    sample: Predictors,
+    column: int,
+    scales: Sequence[Scale],
+    terms: Ints,
+    rows: Ints,
+    group: int | None,
+) -> Candidate:
+    groups = np.zeros(len(rows), np.int64) if group is None else sample.categories[group][rows]
+    values, profile = sample.columns[column, rows], sample.profiles[column]
+    targets = np.array([scale.forward(values) for scale in scales])
+    centres, spreads = targets.mean(axis=1), np.maximum(targets.std(axis=1), 1e-100)
+    targets = (targets - centres[:, None]) / spreads[:, None]
+    design = Design(np.concatenate([sample.values[terms].take(rows, axis=1), targets]), groups)
+    powers = np.append(sample.powers[terms], [np.nan] * len(scales))
+    candidates = []
+    for at, scale in enumerate(scales):
+        slopes = scale.slope(values) / spreads[at]
+        rounding = max(float(slopes.mean()) * profile.digits.step / 12**0.5, 1e-7)
+        # Terms on the column's own scale go first, as a sum or a product needs no others.
+        stages = [powers == scale.power, ~np.isnan(powers)]
+        fit = design.robust_fit(len(terms) + at, stages, rounding)
+        cost = TERM_COST * len(fit.chosen) + LEVEL_COST * (np.count_nonzero(fit.counts) - 1)
+        loss = _loss(fit.residuals, fit.deviation, slopes, profile.grain) + cost / len(rows)
+        gain = _loss(targets[at], 1.0, slopes, profile.grain) - loss
+        candidates.append(
+            Candidate(
+                column, scale, rows, terms[fit.chosen], group, groups, fit,
+                float(centres[at]), float(spreads[at]), loss, gain,
+            )
+        )  # fmt: skip
+        if fit.deviation < SETTLED and stages[0][fit.chosen].all():
+            break
+    return min(candidates, key=lambda each: each.loss)
+
+
+def _loss(residuals: Floats, deviation: float, slopes: Floats, grain: float) -> float:
+    """Minus the mean log likelihood of the values, under Student's t with four degrees of freedom.
+
+    It is capped for each row, so that a fit gains nothing by leaning towards outliers.
+    """
+    variances = 0.6 * deviation**2 + (slopes * grain) ** 2 / 12
+    misfit = 2.5 * np.log1p(np.minimum(residuals**2 / variances, 50) / 4)
+    return float((misfit + np.log(variances) / 2 - np.log(slopes)).mean())
+
+
+def _telling_group(sample: Predictors, candidate: Candidate) -> int | None:
+    """The category of many levels that explains most of what a fit leaves, if any does."""
+    residuals = np.clip(candidate.fit.residuals / candidate.fit.deviation, -3, 3)
+    best, most = None, TELLING_SHARE * len(residuals)
+    for column, codes in sample.categories.items():
+        counts = np.bincount(codes[candidate.rows])
+        levels = np.count_nonzero(counts)
+        if FEW_LEVELS < levels <= len(residuals) / 3:
+            sums = np.bincount(codes[candidate.rows], residuals)
+            by_chance = levels + 4 * levels**0.5
+            if (explained := (sums**2 / np.maximum(counts, 1)).sum() - by_chance) > most:
+                best, most = column, explained
+    return best

@@ -1,0 +1,90 @@
+"""A prediction of one column from the rest of its row, and how far off it usually is."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from farout.arrays import Floats, Ints
+from farout.methods.auto.marginal.distribution import Distribution
+from farout.methods.auto.marginal.scales import Scale
+
+
+@dataclass(frozen=True, eq=False)
+class ByLevel:
+    """A number for each level of a category. The last is for a missing or unseen level."""
+
+    column: int
+    values: Floats
+
+    def of(self, columns: Floats, rows: Ints | None = None) -> Floats:
+        if len(self.values) == 1:
+            return self.values
+        codes = np.fmin(
+            columns[self.column, slice(None) if rows is None else rows], len(self.values) - 1
+        )
+        return np.asarray(self.values[np.maximum(codes, -1).astype(np.int64)])
+
+
+@dataclass(frozen=True, eq=False)
+class Noise:
+    """The usual size of a residual, which may change with the prediction and with a category."""
+
+    predictions: Floats
+    sizes: Floats
+    factors: ByLevel
+
+    def of(self, predictions: Floats, columns: Floats, rows: Ints | None = None) -> Floats:
+        sizes = self.sizes
+        if len(sizes) > 1:
+            sizes = np.interp(predictions, self.predictions, sizes)
+        return sizes * self.factors.of(columns, rows)
+
+
+@dataclass(frozen=True, eq=False)
+class Relation:
+    column: int
+    scale: Scale
+    terms: Ints
+    weights: Floats
+    intercepts: ByLevel
+    doubts: ByLevel
+    """The variance of each intercept, in units of the noise's."""
+    leverage: Floats
+    """Turns the terms into the errors that their weights add, in units of the noise."""
+    noise: Noise
+    residuals: Distribution
+    gain: float
+    """How much better it predicts than the column alone, in log likelihood for each row."""
+    predictors: Ints
+    """The columns that it reads, the most telling first."""
+    skips_mass: bool = False
+    """Whether it says nothing of the rows that hold the column's mass point."""
+    formula: str = ""
+    """The relation written out, if it holds to within rounding."""
+    exact: bool = False
+    """Whether the formula gives the very value, to the column's last digit."""
+    lopsided: bool = False
+    """Whether it often fails, and nearly always the same way, as if a part were left out."""
+    is_result: bool = False
+    """Whether the formula only adds or multiplies, as a total's does."""
+
+    def predict(
+        self, terms: Floats, columns: Floats, rows: Ints | None = None
+    ) -> tuple[Floats, Floats, Floats]:
+        """Each row's prediction on `scale`, its uncertainty, and what is left of `gain`.
+
+        A missing term is put at its mean, and widens the uncertainty by all that it might add.
+        """
+        values = terms[self.terms] if rows is None else terms[self.terms[:, None], rows]
+        prediction = self.weights @ values
+        unknown: Floats | float = 0.0
+        if np.isnan(prediction).any():
+            missing = np.isnan(values)
+            values[missing] = 0.0
+            prediction, unknown = self.weights @ values, 1.5 * np.abs(self.weights) @ missing
+        prediction += self.intercepts.of(columns, rows)
+        noise = self.noise.of(prediction, columns, rows)
+        errors = self.leverage @ values
+        known = 1 + self.doubts.of(columns, rows) + (unknown / noise) ** 2
+        width = noise * np.sqrt(known + np.einsum("ij,ij->j", errors, errors))
+        return prediction, width, self.gain - np.log(known / (1 + self.doubts.values.min())) / 2

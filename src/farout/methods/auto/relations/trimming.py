@@ -1,0 +1,97 @@
+"""Least squares that leaves out the rows which do not fit, with an intercept for each group."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from farout.arrays import Bools, Floats, Ints
+from farout.methods.auto.relations.selection import select
+
+# Rows further than this many robust standard deviations from a fit are left out of the next.
+CUTOFF = 4.5
+# In a table this small a clump can tilt the first fit, so it is refitted to its closest rows.
+SMALL_ROWS, CLOSEST_SHARE = 150, 0.65
+
+
+@dataclass(frozen=True, eq=False)
+class Trimmed:
+    chosen: Ints
+    weights: Floats
+    inverse: Floats
+    """Of the chosen terms' cross products."""
+    intercepts: Floats
+    counts: Floats
+    """The kept rows in each group."""
+    means: Floats
+    """The chosen terms by groups."""
+    kept: Bools
+    residuals: Floats
+    deviation: float
+
+
+class Design:
+    """Terms by rows, the rows sorted by group. Leaving rows out costs only those rows."""
+
+    def __init__(self, values: Floats, groups: Ints) -> None:
+        self.values, self.groups = values, groups
+        self._size = int(groups[-1]) + 1
+        self._whole = self._totals(values, groups)
+
+    def _totals(self, values: Floats, groups: Ints) -> tuple[Floats, Floats, Floats]:
+        counts = np.bincount(groups, minlength=self._size)
+        sums = np.zeros((len(values), self._size))
+        if len(groups):
+            starts = (np.cumsum(counts) - counts)[counts > 0]
+            sums[:, counts > 0] = np.add.reduceat(values, starts, axis=1)
+        return values @ values.T, sums, counts.astype(np.float64)
+
+    def fit(self, target: int, stages: list[Bools], rounding: float, kept: Bools) -> Trimmed:
+        out = np.flatnonzero(~kept)
+        dropped = self._totals(self.values[:, out], self.groups[out])
+        products, sums, counts = (a - b for a, b in zip(self._whole, dropped, strict=True))
+        means = sums / np.maximum(counts, 1)
+        gram = products - means @ sums.T
+        free = len(kept) - len(out) - int(np.count_nonzero(counts)) + 1
+        chosen = select(gram, target, stages, free, free * rounding**2)
+        inverse = np.asarray(np.linalg.inv(gram[chosen[:, None], chosen]), np.float64)
+        weights = inverse @ gram[chosen, target]
+        intercepts = means[target] - weights @ means[chosen]
+        residuals = self.values[target] - weights @ self.values[chosen] - intercepts[self.groups]
+        variance = residuals @ (residuals * kept) / max(free - len(chosen) - 1, 1)
+        deviation = float(np.sqrt(variance + rounding**2))
+        return Trimmed(
+            chosen, weights, inverse, intercepts, counts, means[chosen], kept, residuals, deviation
+        )
+
+    def robust_fit(self, target: int, stages: list[Bools], rounding: float) -> Trimmed:
+        count = len(self.groups)
+        fit = self.fit(target, stages, rounding, np.ones(count, bool))
+        for _ in range(4 if count <= SMALL_ROWS and self._size == 1 else 0):
+            distances = self._distances(fit.residuals)
+            closest = distances <= _ranked(distances, CLOSEST_SHARE) + rounding
+            if (closest == fit.kept).all():
+                break
+            fit = self.fit(target, stages, rounding, closest)
+        for _ in range(4):
+            distances = self._distances(fit.residuals)
+            deviation = _ranked(distances, 0.6) / 0.84 * (1 + 2 * (len(fit.chosen) + 2) / count)
+            kept = distances <= CUTOFF * np.hypot(deviation, 2 * rounding)
+            if np.count_nonzero(kept != fit.kept) <= count // 500 and deviation > fit.deviation / 2:
+                break
+            fit = self.fit(target, stages, rounding, kept)
+        return fit
+
+    def _distances(self, residuals: Floats) -> Floats:
+        """From the group's median, which one wrong row cannot drag as it does the mean."""
+        if self._size == 1:
+            return np.abs(residuals - _ranked(residuals, 0.5))
+        counts = self._whole[2].astype(np.int64)
+        order = np.argsort(self.groups + np.arctan(residuals) / 4)
+        starts = np.cumsum(counts) - counts
+        middles = residuals[order[np.minimum(starts + counts // 2, len(order) - 1)]]
+        return np.abs(residuals - middles[self.groups])
+
+
+def _ranked(values: Floats, share: float) -> float:
+    rank = int(share * len(values))
+    return float(np.partition(values, rank)[rank])

@@ -1,0 +1,1 @@
+"""The methods that judge whole rows."""

@@ -1,0 +1,163 @@
+"""The isolation forest of Liu, Ting and Zhou (2008)."""
+
+import math
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+
+from farout.arrays import Floats, frozen
+from farout.engine.data import SEED, Data
+from farout.errors import OptionError
+from farout.methods.protocol import Fitted, Method, Verdict, option
+from farout.methods.rows.reach import CHANCES, Reach
+from farout.methods.rows.sampled import skipped_notes, usable_sample
+from farout.methods.rows.space import LARGEST, Space
+from farout.requiring import require_count
+from farout.stats.cutoffs import FAR, default_cut
+from farout.stats.trees import Forest, Nodes
+from farout.tables.batch import Batch
+from farout.tables.layout import Layout
+
+LEAST_ROWS = 5
+# Rows that the trees draw from and that set the cuts. More place the cuts closer, at more cost.
+POOL_ROWS = 16_384
+POOL_CELLS = 4_000_000
+# The limit on trees times sample, which bounds the nodes in memory.
+MOST_DRAWS = 10_000_000
+LARGEST_SINGLE = 1e37
+
+
+@dataclass(frozen=True)
+class IsolationForest(Method):
+    """Rows that a few random cuts set apart from the rest.
+
+    Cuts run along the columns, so it is weak on rows that only break a relation between them.
+    """
+
+    name = "iforest"
+
+    trees: int = option(100, "Number of trees.")
+    sample: int = option(256, "Rows that each tree is grown on.")
+
+    def __post_init__(self) -> None:
+        if self.trees is None or self.sample is None:
+            raise OptionError(
+                "trees and sample must be whole numbers; leave them out for defaults."
+            )
+        require_count("trees", self.trees, 1, 100_000)
+        require_count("sample", self.sample, 2, 100_000)
+        if int(self.trees) * int(self.sample) > MOST_DRAWS:
+            raise OptionError(f"trees times sample must be at most {MOST_DRAWS:,}. Lower either.")
+
+    def fit(self, data: Data) -> "FittedForest":
+        most = max(min(POOL_ROWS, POOL_CELLS // len(data.layout)), 4 * self.sample)
+        pool = usable_sample(data, most, LEAST_ROWS, self.name)
+        space = Space.fit(data)
+        size = min(self.sample, len(pool))
+        fitted = FittedForest(
+            space=space,
+            forest=_grown(pool, space, self.trees, size),
+            usual=float(_unsplit_lengths(size)[size]),
+            reach=Reach.fit(pool, space, data.rows),
+            cut=1.0,
+            notes=skipped_notes(space),
+        )
+        # The cut wants a ratio: how many times shorter than usual a path is. Equal rows count
+        # once, because every other row is quick to part from a heap of them.
+        shortness = default_cut(
+            -1 / np.log2(np.unique(fitted.isolation(pool))), CHANCES * data.rows
+        )
+        return replace(fitted, cut=2 ** (-1 / shortness))
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class FittedForest(Fitted):
+    """The score is the usual one, below 1, unless the row is beyond the data's reach.
+
+    Trees cannot tell the edge of their sample from a mile past it. So such a row gains 1, and
+    the logarithm of how many reaches away it is.
+    """
+
+    space: Space
+    forest: Forest
+    usual: float
+    """The path length of an average row."""
+    reach: Reach
+    cut: float
+
+    def score(self, batch: Batch) -> Floats:
+        scores, overshoot = self._measure(batch.matrix)
+        beyond = np.flatnonzero(overshoot)
+        scores[beyond] += 1 + np.log(overshoot[beyond].clip(max=LARGEST))
+        return scores
+
+    def isolation(self, matrix: Floats) -> Floats:
+        """The trees' score alone: 2 to the power of minus the path length over the usual one."""
+        return self._measure(matrix)[0]
+
+    def judge(self, batch: Batch) -> Verdict:
+        scores = self.score(batch)
+        isolated = np.flatnonzero((scores > self.cut) & (scores <= 1))
+        beyond = np.flatnonzero(scores > 1)
+        found = []
+        if len(isolated):
+            found.append(
+                self.space.findings(
+                    batch,
+                    isolated,
+                    -self.forest.credits(batch.matrix[isolated]),
+                    score=scores[isolated],
+                    far=scores[isolated] > self.cut ** (1 / FAR),
+                    reason="A few random cuts set the row apart from the rest",
+                )
+            )
+        if len(beyond):
+            found.append(
+                self.space.findings(
+                    batch,
+                    beyond,
+                    self.reach.contributions(batch.matrix[beyond]),
+                    score=scores[beyond],
+                    far=self.reach.overshoots(batch.matrix[beyond])[0] > FAR,
+                    reason="The row lies far outside the range of the rest",
+                )
+            )
+        return Verdict(found, scores)
+
+    def check(self, layout: Layout) -> None:
+        self.space.check(layout)
+        self.forest.check(len(layout))
+        self.reach.check(len(layout))
+        if not (self.usual > 0 and 0 < self.cut <= 1):
+            raise ValueError("a forest's limit is out of range")
+        if (self.forest.value < 0).any():
+            raise ValueError("a path length is negative")
+
+    def _measure(self, matrix: Floats) -> tuple[Floats, Floats]:
+        overshoot, gappy = self.reach.overshoots(matrix)
+        if gappy.any():
+            lengths = np.empty(len(matrix))
+            lengths[~gappy] = self.forest.total(matrix[~gappy])
+            lengths[gappy] = self.forest.expected(matrix[gappy])
+        else:
+            lengths = self.forest.total(matrix)
+        lengths *= -math.log(2) / (len(self.forest) * self.usual)
+        return np.exp(lengths, out=lengths), overshoot
+
+
+def _unsplit_lengths(size: int) -> Floats:
+    """The mean depth of a tree grown to the end on 0 to `size` rows: 2 H(n) - 2."""
+    return np.append(0.0, 2 * np.cumsum(1 / np.arange(1, size + 1)) - 2)
+
+
+def _grown(pool: Floats, space: Space, trees: int, size: int) -> Forest:
+    from farout.kernels.isolation import grow
+
+    cells = np.where(space.spread > 0, space.place(pool), 0).clip(-LARGEST_SINGLE, LARGEST_SINGLE)
+    seeds = np.random.SeedSequence(SEED).generate_state(trees, np.uint64)
+    links, numbers = np.empty((2 * size * trees, 3), np.int32), np.zeros((2 * size * trees, 3))
+    unsplit = frozen(_unsplit_lengths(size))
+    firsts = grow(frozen(cells, np.float32), size, frozen(seeds), unsplit, links, numbers)
+    nodes = [Nodes(*links[a:b].T, *numbers[a:b].T) for a, b in pairwise(firsts)]
+    return Forest.of(nodes, np.nan_to_num(space.centre), space.divisor)

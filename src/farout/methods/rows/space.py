@@ -1,0 +1,235 @@
+"""The space in which whole rows are compared, and the findings for rows that lie apart in it."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from farout.arrays import Bools, Floats, Ints
+from farout.caching import cached_property
+from farout.engine.data import Data
+from farout.findings.found import TOP_SCORE, Choice, Found, Numbers, verbatim
+from farout.requiring import require_choice, require_shape
+from farout.stats.spread import MAD_TO_SIGMA
+from farout.tables.batch import Batch
+from farout.tables.layout import Layout
+from farout.text import listed, number
+
+Scale: TypeAlias = Literal["robust", "none"]
+SCALE_HELP = "robust divides each column by its spread; none keeps the data's own units."
+
+# Rows that measure the spreads: within about 2%, which no distance is sensitive to.
+SAMPLE_ROWS = 4096
+# Coordinates stop here, so that a sum of their squares is finite.
+LARGEST = 1e150
+# Spreads stop here, so that their small multiples are finite.
+WIDEST = 1e306
+# Without scaling, a column swamps the rest when its spread is this many times any other's.
+SWAMPING = 10.0
+# A reason names the fewest columns that hold this share of a row's oddness, up to MOST_NAMED.
+NAMED_SHARE = 0.75
+MOST_NAMED = 3
+SKIPPED = "Skipped as constant or empty"
+
+
+def require_scale(scale: object) -> None:
+    if scale is not None:
+        require_choice("scale", scale, ("robust", "none"))
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """Each column's centre and spread.
+
+    The spread is the median distance from the median among the values that differ from it, as a
+    standard deviation. That is the MAD when there are no ties, and it is not 0 when there are many.
+    A column of two values has their difference as its spread, however rare one of them is.
+    """
+
+    centre: Floats
+    spread: Floats
+    """0 for a column that never varies."""
+    grid: Floats
+    """The smallest difference between values in a column with many ties, otherwise 0."""
+    scaled: bool
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def fit(cls, data: Data, scale: Scale | None = None) -> "Space":
+        """Measure a sample of the table. Columns are scaled unless `scale` is "none"."""
+        sample = np.sort(data.sample(SAMPLE_ROWS).matrix.T, axis=1)
+        columns = [column[~np.isnan(column)] for column in sample]
+        flat = [at for at, values in enumerate(columns) if not _varies(values)]
+        if flat and data.rows > sample.shape[1]:
+            # The sample may have missed a column's few other values.
+            ends = np.concatenate(list(data.map(partial(_ends, flat))))
+            for at, seen in zip(flat, ends.T, strict=True):
+                seen = seen[~np.isnan(seen)]
+                if len(seen):
+                    columns[at] = np.sort(np.append(columns[at], [seen.min(), seen.max()]))
+        centre, spread, grid, tied = np.array([_measured(values) for values in columns]).T.copy()
+        scaled = scale != "none"
+        return cls(centre, spread, grid, scaled, _notes(data.layout, spread, tied > 0, scaled))
+
+    @cached_property
+    def varying(self) -> Ints:
+        """The positions of the columns that are not skipped."""
+        return np.flatnonzero(self.spread > 0)
+
+    @cached_property
+    def divisor(self) -> Floats:
+        """One unit of the space, in each column's own units."""
+        return np.where(self.scaled & (self.spread > 0), self.spread, 1.0)
+
+    @property
+    def unit(self) -> float:
+        """The widest column's spread in the space: `default_cut`'s unit."""
+        return min(float((self.spread / self.divisor).max()), LARGEST) or 1.0
+
+    @property
+    def step(self) -> float:
+        """The coarsest column's grid in the space: `default_cut`'s step."""
+        return min(float((self.grid / self.divisor).max()), LARGEST)
+
+    def place(self, matrix: Floats) -> Floats:
+        """Rows centred and scaled, with every column kept and missing cells still NaN."""
+        with np.errstate(over="ignore"):
+            placed: Floats = matrix - self.centre
+            placed /= self.divisor
+        return placed.clip(-LARGEST, LARGEST, out=placed)
+
+    def departures(self, matrix: Floats) -> Bools:
+        """For each row and each column that never varied, whether the row differs there."""
+        flat = self.spread == 0
+        departs = np.zeros(matrix.shape, np.bool_)
+        departs[:, flat] = _differs(matrix[:, flat], self.centre[flat])
+        return departs
+
+    def departing(self, matrix: Floats) -> Bools:
+        """The rows that differ in a column that never varied. Flag them whatever their score."""
+        if len(self.varying) == len(self.spread):
+            return np.zeros(len(matrix), np.bool_)
+        return np.asarray(self.departures(matrix).any(axis=1))
+
+    def raised(self, scores: Floats, matrix: Floats, least: float) -> Floats:
+        """The scores, with at least `least` for a departing row: scaled, it is infinitely far."""
+        if not self.scaled:
+            return scores
+        return np.where(self.departing(matrix), scores.clip(min=least), scores)
+
+    def findings(
+        self,
+        batch: Batch,
+        rows: Ints,
+        contributions: Floats,
+        *,
+        score: Floats,
+        far: Bools,
+        reason: str,
+        figure: Numbers = np.nan,
+    ) -> Found:
+        """A `row` finding for each of `rows`; the other arrays have an entry for each of them.
+
+        `contributions` says how much each column adds to the row's oddness, as a squared difference
+        does. `reason` is a template without its full stop, to which the columns' names are added.
+        """
+        departures = self.departures(batch.matrix[rows])
+        departs = np.asarray(departures.any(axis=1))
+        named = _leading(np.where(departs[:, None], departures, contributions))
+        names, kinds = batch.layout.names, np.column_stack([departs, named])
+        codes = np.ravel_multi_index(tuple(kinds.T + 1), [len(names) + 2] * kinds.shape[1])
+        _, first, picks = np.unique(codes, return_index=True, return_inverse=True)
+        sentences = []
+        for departed, *columns in kinds[first].tolist():
+            words = verbatim(listed([names[at] for at in columns if at >= 0]))
+            sentences.append(
+                f"The row differs in {words}, where every fitted row had the same value."
+                if departed
+                else f"{reason}, mostly because of {words}."
+            )
+        return Found(
+            row=rows,
+            kind="row",
+            score=np.minimum(score, TOP_SCORE),
+            far=far | departs,
+            reason=Choice(sentences, picks),
+            figure=figure,
+            against=Choice(names, named[:, 0]),
+        )
+
+    def check(self, layout: Layout) -> None:
+        for array in (self.centre, self.spread, self.grid):
+            require_shape(array, [len(layout)])
+        if not (self.spread >= 0).all():
+            raise ValueError("a column's spread is negative or missing")
+
+
+def _differs(values: Floats, centre: Floats | float) -> Bools:
+    """Whether values differ by more than rounding, as 0.1 + 0.2 and 0.3 do not."""
+    slack = 2 * np.spacing(np.abs(centre))
+    return np.asarray((values > centre + slack) | (values < centre - slack))
+
+
+def _varies(ordered: Floats) -> bool:
+    return bool(len(ordered) and _differs(ordered[[0, -1]], ordered[len(ordered) // 2]).any())
+
+
+def _ends(columns: list[int], batch: Batch) -> Floats:
+    cells = batch.matrix[:, columns]
+    return np.stack([end.reduce(cells, initial=np.nan) for end in (np.fmin, np.fmax)])
+
+
+def _measured(ordered: Floats) -> tuple[float, float, float, bool]:
+    """A sorted column's centre, spread and grid, and whether its MAD is 0."""
+    if not len(ordered):
+        return np.nan, 0.0, 0.0, False
+    centre = ordered[len(ordered) // 2]
+    if not _varies(ordered):
+        return centre, 0.0, 0.0, False
+    with np.errstate(over="ignore"):
+        gaps = np.diff(ordered).clip(max=WIDEST)
+        apart = np.abs(ordered[_differs(ordered, centre)] - centre).clip(max=WIDEST)
+    gaps = gaps[_differs(ordered[1:], ordered[:-1]) | (gaps == gaps.max())]
+    if len(gaps) == 1:
+        return centre, gaps[0], gaps[0], False
+    middle = (len(apart) - 1) // 2
+    spread = MAD_TO_SIGMA * np.partition(apart, middle)[middle]
+    grid = gaps.min() if 2 * len(gaps) < len(ordered) else 0.0
+    return centre, spread, grid, 2 * len(apart) < len(ordered)
+
+
+def _notes(layout: Layout, spread: Floats, tied: Bools, scaled: bool) -> tuple[str, ...]:
+    def named(chosen: Bools) -> str:
+        return listed([layout.names[at] for at in np.flatnonzero(chosen)])
+
+    notes = [
+        "Columns are scaled robustly: each is divided by its spread (the MAD)."
+        if scaled
+        else "Columns are not scaled: distances are in the data's own units."
+    ]
+    if scaled and tied.any():
+        notes.append(
+            f"The MAD of {named(tied)} is 0, so the median distance of the other values from the"
+            " most common one stands in."
+        )
+    if (spread == 0).any():
+        notes.append(f"{SKIPPED}: {named(spread == 0)}.")
+    second, widest = np.sort(np.append(spread, 0.0))[-2:]
+    if not scaled and 0 < SWAMPING * second <= widest:
+        notes.append(
+            f"The units of {named(spread == widest)} swamp the rest: its spread is"
+            f" {number(widest / second, 2)} times any other column's. Set scale to robust to let"
+            " every column count."
+        )
+    return tuple(notes)
+
+
+def _leading(contributions: Floats) -> Ints:
+    """Each row's weightiest columns, in order, padded with -1."""
+    weights = np.nan_to_num(contributions, posinf=LARGEST).clip(min=0)
+    order = np.argsort(-weights, axis=1, kind="stable")[:, :MOST_NAMED]
+    top = np.take_along_axis(weights, order, axis=1)
+    needed = np.cumsum(top, axis=1) - top < NAMED_SHARE * weights.sum(axis=1, keepdims=True)
+    needed[:, 0] = True
+    return np.where(needed, order, -1)

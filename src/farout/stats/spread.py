@@ -1,0 +1,21 @@
+"""Robust measures of spread."""
+
+import numpy as np
+
+from farout.arrays import Floats
+
+MAD_TO_SIGMA = 1.4826
+
+
+def tie_variances(points: Floats) -> Floats:
+    """A variance to add to each robustly scaled column, so that ties cannot shrink a fit to 0.
+
+    It is the square of the share of rows that repeat the commonest value: about the rounding error
+    of a rounded column, and nearly the whole spread of one that is mostly one value.
+    """
+    ordered = np.sort(points.T, axis=1)
+    begins = np.ones(ordered.shape, np.bool_)
+    begins[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
+    steps = np.arange(len(points))
+    repeats = (steps - np.maximum.accumulate(begins * steps, axis=1)).max(axis=1)
+    return np.asarray((repeats / (~np.isnan(ordered)).sum(axis=1).clip(min=1)) ** 2)

@@ -1,0 +1,90 @@
+"""What a column of text holds, and its cells as values of that kind."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import polars as pl
+
+from farout.tables.cells.numbers import NumberStyle
+from farout.tables.cells.spelling import MISSING, MISSING_TEXT
+
+Family = Literal["nothing", "numbers", "dates", "true or false", "text"]
+
+
+@dataclass(frozen=True)
+class Kind:
+    family: Family
+    """What the cells look like. Codes look like numbers and are still read as text."""
+    dtype: pl.DataType = field(default_factory=pl.String)
+    style: NumberStyle = field(default_factory=NumberStyle)
+    formats: tuple[str, ...] = ()
+    """Of the dates, commonest first."""
+    missing: tuple[str, ...] = MISSING_TEXT
+    """What stands for a missing cell, if the column is text."""
+    rounded: bool = False
+    """Whether the numbers are padded to their places with zeros, as money is."""
+    doubt: str | None = None
+    """A pattern for the cells that would change this guess if the rest of the file had any."""
+    ambiguous: str | None = None
+    """A cell such as 1,234, if nothing shows what its mark means."""
+    note: str | None = None
+    """Why a column of mostly numbers is text: the end of a sentence about the column."""
+
+    @property
+    def is_text(self) -> bool:
+        return self.dtype == pl.String
+
+    @property
+    def bare_numbers(self) -> bool:
+        """Whether a CSV parser can be asked for the values themselves."""
+        return self.dtype.is_numeric() and self.style.bare and not self.ambiguous
+
+    def reads_like(self, other: "Kind") -> bool:
+        """Whether both give the same values, but for integers against floats."""
+        if self.dtype.is_numeric() and other.dtype.is_numeric():
+            ours, theirs = (
+                (kind.style.decimal, kind.style.unit, kind.ambiguous is None)
+                for kind in (self, other)
+            )
+            return ours == theirs
+        return self == other
+
+    def convert(self, cells: pl.Series) -> pl.Series:
+        """Null where a cell is missing or is not of this kind. An integer column that turns out
+        to hold a fraction comes back as floats."""
+        if cells.dtype != pl.String:
+            values = cells
+        elif self.dtype.is_numeric():
+            values = self.style.parse(cells, whole=self.dtype.is_integer())
+        elif self.dtype == pl.Boolean:
+            words = cells.str.strip_chars().str.to_lowercase()
+            values = (words == "true").set(~words.is_in(["true", "false"]), None)
+        elif self.formats:
+            values = self._dates(cells.str.strip_chars())
+        else:
+            values = cells.str.strip_chars()
+            values = values.set(values.is_in(self.missing), None)
+        if values.dtype.is_float() and values.is_nan().any():
+            return values.fill_nan(None)
+        return values
+
+    def _dates(self, cells: pl.Series) -> pl.Series:
+        dates = pl.Series(cells.name, dtype=self.dtype).extend_constant(None, len(cells))
+        for form in self.formats:
+            if dates.null_count() > cells.null_count():
+                parsed = cells.str.strptime(self.dtype, form, strict=False)  # type: ignore[arg-type]
+                dates = dates.fill_null(parsed)
+        return dates
+
+
+def strays(cells: pl.Series, values: pl.Series) -> pl.Series:
+    """The rows whose cell became null though it is no spelling of missing."""
+    if cells.dtype != pl.String or values.null_count() == cells.null_count():
+        return pl.Series(dtype=pl.UInt32)
+    lost = (values.is_null() & cells.is_not_null()).arg_true()
+    return lost.filter(~cells.gather(lost).str.strip_chars().is_in(list(MISSING)))
+
+
+def too_many_strays(count: int, filled: int) -> bool:
+    """Whether a column is text after all. Two slips are forgiven in a short one."""
+    return 2 * count >= filled > 0 or count > max(2, filled / 5)

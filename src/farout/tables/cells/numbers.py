@@ -1,0 +1,162 @@
+"""How a column writes its numbers: reading them from text, and spelling new ones the same way."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+import polars as pl
+
+from farout.tables.cells.spelling import (
+    CURRENCY,
+    MINUS,
+    Spelling,
+    digits_pattern,
+    may_scale,
+    signed_pattern,
+)
+
+T = TypeVar("T")
+Spellings = Sequence[tuple[Spelling, int]]
+"""Each way in which a column writes a number, with the count of such cells."""
+
+
+@dataclass(frozen=True)
+class NumberStyle:
+    decimal: str = "."
+    group: str = ""
+    """The mark between thousands."""
+    places: int = 0
+    """The decimals that every cell shows, if all show as many."""
+    unit: str = ""
+    """The currency, percent sign or unit that cells may carry. It never scales: 12% is 12."""
+    positive: tuple[str, str] = ("", "")
+    """The text before and after the digits."""
+    negative: tuple[str, str] = ("-", "")
+    missing: str = ""
+    lakhs: bool = False
+    """Whether digits above the thousands go in pairs, as in India."""
+    exponent: str = ""
+    """Such as E+04, if every cell has one. `places` is then of the digits before it."""
+
+    @property
+    def bare(self) -> bool:
+        """Whether a CSV parser that knows the decimal mark reads these numbers unaided."""
+        return (self.group, self.unit, self.negative) == ("", "", ("-", ""))
+
+    def parse(self, cells: pl.Series, whole: bool) -> pl.Series:
+        """Null where a cell is no such number. Int64 if `whole` is asked for and is true."""
+        if not self.bare or self.decimal != ".":
+            return self._parsed_in_full(cells, whole)
+        values = cells.cast(pl.Int64 if whole else pl.Float64, strict=False)
+        if values.null_count() == cells.null_count():
+            return values
+        rest = (values.is_null() & cells.is_not_null()).arg_true()
+        more = self._parsed_in_full(cells.gather(rest), whole)
+        return values.cast(more.dtype).scatter(rest, more)
+
+    def _parsed_in_full(self, cells: pl.Series, whole: bool) -> pl.Series:
+        """Once a pattern has vouched for the cells, all their dressing can go in one pass over
+        their bytes, which is several times faster than an edit of each cell for each mark."""
+        digits = f"(?:{digits_pattern(self.decimal)}|(?i:inf|infinity))"
+        unit = pl.escape_regex(self.unit)
+        zero = rf"|\s*(?:{unit}\s*-|-\s*{unit})\s*" if CURRENCY.fullmatch(self.unit) else ""
+        pattern = f"^(?:{signed_pattern(digits, unit)}{zero})$"
+        vouched = pl.when(pl.first().str.contains(pattern)).then(pl.first()).otherwise(pl.lit(""))
+        joined = cells.to_frame().select(vouched.str.join("\n").cast(pl.Binary)).item()
+        lines = b"0\n" + self._undressed(joined + b"\n")
+        fractions = not whole or any(mark in lines for mark in b".eEiI")
+        try:
+            frame = pl.read_csv(lines, schema={"0": pl.Float64 if fractions else pl.Int64})
+        except pl.exceptions.ComputeError:  # An integer of more than 64 bits.
+            frame = pl.read_csv(lines, schema={"0": pl.Float64}, ignore_errors=True)
+        values = frame.to_series().head(len(cells)).alias(cells.name)
+        if may_scale(self.unit):
+            return values.set(~cells.str.contains(self.unit, literal=True) & (values != 0), None)
+        return values
+
+    def _undressed(self, lines: bytes) -> bytes:
+        """Each number as a CSV parser wants it. A minus of several bytes is known by its last."""
+        minuses = bytes(minus.encode()[-1] for minus in MINUS + "(")
+        kept = b"0123456789+eEiInNfFtTyY\n" + self.decimal.encode() + minuses
+        if any(code in kept for code in self.unit.encode()):
+            lines = lines.replace(self.unit.encode(), b"")
+        table = bytes.maketrans(self.decimal.encode() + minuses, b"." + b"-" * len(minuses))
+        lines = lines.translate(table, bytes(code for code in range(256) if code not in kept))
+        if b"-\n" not in lines:
+            return lines
+        # A last dash stands for no cents, for zero, or else for the sign.
+        lines = re.sub(rb"(?m)^-$", b"0", re.sub(rb"\.-+\n", b"\n", lines))
+        return re.sub(rb"(?m)^(.+)-$", rb"-\1", lines)
+
+    def spell(self, values: pl.Series) -> pl.Series:
+        """The numbers as this column would write them. None is ever rounded."""
+        value = pl.first().fill_nan(None) if values.dtype.is_float() else pl.first()
+        shortest = value.cast(pl.String).str.strip_prefix("-").str.strip_suffix(".0")
+        parts = shortest.str.split_exact(".", 1)
+        whole, fraction = parts.struct[0], parts.struct[1].fill_null("")
+        if self.group:
+            run = "(^[0-9]{3}|[0-9]{2})" if self.lakhs else "([0-9]{3})"
+            backwards = whole.str.reverse().str.replace_all(run, "${1}" + self.group)
+            whole = backwards.str.reverse().str.strip_prefix(self.group)
+        fraction = fraction.str.pad_end(self.places, "0")
+        digits = (
+            pl.when(shortest.str.contains("[ei]"))
+            .then(shortest.str.replace(".", self.decimal, literal=True))
+            .otherwise((whole + self.decimal + fraction).str.strip_suffix(self.decimal))
+        )
+        if self.exponent:
+            digits = pl.lit(pl.Series(list(map(self._scientific, values)), dtype=pl.String))
+        negative, positive = (
+            pl.lit(before) + digits + after for before, after in (self.negative, self.positive)
+        )
+        spelled = pl.when(value < 0).then(negative).otherwise(positive).fill_null(self.missing)
+        return values.alias("").to_frame().select(spelled).to_series().alias(values.name)
+
+    def _scientific(self, value: float | None) -> str | None:
+        if value is None or np.isnan(value):
+            return None
+        width = len(self.exponent.lstrip("eE+-"))
+        text = np.format_float_scientific(abs(value), min_digits=self.places, exp_digits=width)
+        return text.replace(".e", "e").replace(".", self.decimal).replace("e", self.exponent[0])
+
+
+def commonest(counted: Iterable[tuple[T, int]], default: T) -> T:
+    counts = Counter[T]()
+    for each, count in counted:
+        counts[each] += count
+    return max(counts, key=counts.__getitem__, default=default)
+
+
+def style_of(spellings: Spellings, decimal: str, unit: str, missing: str) -> NumberStyle:
+    """The style that most of these numbers share."""
+    fitting = [
+        (each, count)
+        for each, count in spellings
+        if decimal in each.decimals and each.unit in ("", unit) and each.digits not in ("0", "inf")
+    ]
+    dress = [(each.negative, (each.before, each.after), count) for each, count in fitting]
+    negative = commonest(((around, n) for minus, around, n in dress if minus), ("-", ""))
+    unsigned = [re.sub(f"[{MINUS}()]", "", side) for side in negative]
+    before, after = commonest(
+        ((around, n) for minus, around, n in dress if not minus), (unsigned[0], unsigned[1])
+    )
+    if not any(minus for minus, _, _ in dress):
+        negative = ("-" + before.replace("+", ""), after)
+    wholes = [(each.digits.partition(decimal)[0], count) for each, count in fitting]
+    groups = ((re.sub("[-+0-9eE]", "", whole)[:1], n) for whole, n in wholes if len(whole) > 3)
+    halves = [re.split("(?=[eE])", each.digits) for each, _ in fitting]
+    scientific = halves and all(re.search("[eE][-+]", each.digits) for each, _ in fitting)
+    exponent = halves[0][1] if scientific else ""
+    places = {
+        0 if power and not exponent else len(digits.partition(decimal)[2])
+        for digits, *power in halves
+    }
+    fixed = places.pop() if len(places) == 1 else 0
+    group = commonest(groups, "")
+    lakhs = any(re.search(",[0-9]{2},", whole) for whole, _ in wholes)
+    return NumberStyle(
+        decimal, group, fixed, unit, (before, after), negative, missing, lakhs, exponent
+    )

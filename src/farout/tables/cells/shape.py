@@ -1,0 +1,130 @@
+"""Where a table lies among the rows of a file or sheet, and what its columns are called."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from farout.errors import InputError, OptionError
+from farout.tables.cells.foot import foot_of, subtotal_column
+from farout.tables.cells.header import Heading, heading_of
+from farout.tables.cells.rows import Row
+from farout.tables.files.limits import check_columns
+from farout.tables.files.options import Reading
+from farout.text import counted, listed
+
+
+@dataclass(frozen=True)
+class Shape:
+    names: list[str]
+    """One for each field, up to the last that is in use."""
+    unnamed: frozenset[str]
+    """The names that were made up. Such a column is left out if it is empty."""
+    fields: int
+    """In the usual row, counting any empty ones at its end."""
+    header: Row | None
+    last_above: Row | None
+    first_below: Row | None
+    totals: bool
+    subtotals: str | None
+    """The column that names totals among the records."""
+    sample: dict[str, list[str]]
+    notes: list[str]
+
+
+def shape_of(
+    head: Sequence[Row],
+    tail: Sequence[Row],
+    complete: bool,
+    reading: Reading,
+    name: str,
+    place: str = "line",
+    row_names: bool = False,
+    width: int = 1,
+) -> Shape:
+    """`head` and `tail` are rows that are not empty; `complete` says that none lies between.
+
+    With `row_names`, a header may lack its first field, as when R writes a table. `width`
+    is the number of fields known to be in use somewhere.
+    """
+    if not head:
+        raise InputError(f"{name} is empty.")
+    check_columns(max(row.reach for row in head), name)
+    heading = heading_of(head, reading.header, name)
+    rows = [*heading.data, *tail]
+    labelled = None if reading.footer == 0 else subtotal_column(rows, complete)
+    if reading.footer is None:
+        below, totals = foot_of(rows, complete, labelled)
+    elif reading.footer > len(tail) and not complete:
+        raise OptionError(f"footer can be at most {len(tail)} for {name}, not {reading.footer}.")
+    else:
+        below, totals = min(reading.footer, len(rows)), None
+    records, foot = rows[: len(rows) - below], rows[len(rows) - below :]
+    labels, fields = _labels(heading, records, row_names)
+    labels += [""] * (width - len(labels))
+    names = _unique(labels)
+    whole = [row.cells for row in records if row.reach <= len(names) <= len(row.cells)]
+    columns = zip(*whole, strict=False) if whole else [()] * len(names)
+    above = [*heading.above, *filter(None, [heading.header, heading.units])]
+    return Shape(
+        names=names,
+        unnamed=frozenset(new for new, label in zip(names, labels, strict=True) if not label),
+        fields=max(fields, len(names)),
+        header=heading.header,
+        last_above=above[-1] if above else None,
+        first_below=foot[0] if foot else None,
+        totals=totals is not None or bool(reading.footer) or labelled is not None,
+        subtotals=names[labelled] if labelled is not None and labelled < len(names) else None,
+        sample={each: list(cells) for each, cells in zip(names, columns, strict=False)},
+        notes=_notes(heading, foot, totals, labels, names, place),
+    )
+
+
+def _labels(heading: Heading, records: Sequence[Row], row_names: bool) -> tuple[list[str], int]:
+    """A label, perhaps blank, for each field in use, and the usual number of fields."""
+    labels = heading.labels
+    widths = Counter([len(labels)] * bool(labels) + [len(row.cells) for row in records])
+    fields = widths.most_common(1)[0][0] if widths else 0
+    used = max((row.reach for row in records if len(row.cells) == fields), default=0)
+    if labels and row_names and used == fields == len(labels) + 1:
+        return ["", *labels], fields
+    named = max((at + 1 for at, label in enumerate(labels) if label), default=0)
+    width = max(named, min(used, len(labels)) if labels else used)
+    return (labels + [""] * width)[:width], fields
+
+
+def _unique(labels: Sequence[str]) -> list[str]:
+    taken, repeats, names = set(labels), Counter[str](), []
+    for position, label in enumerate(labels, 1):
+        name = stem = label or f"column_{position}"
+        if repeats[label] or not label:
+            while name in taken:
+                repeats[stem] += 1
+                name = f"{stem}_{repeats[stem]}"
+        repeats[label] = max(repeats[label], 1)
+        taken.add(name)
+        names.append(name)
+    return names
+
+
+def _notes(
+    heading: Heading,
+    foot: Sequence[Row],
+    totals: Row | None,
+    labels: Sequence[str],
+    names: Sequence[str],
+    place: str,
+) -> list[str]:
+    notes = []
+    if above := heading.above:
+        notes.append(f"Skipped {counted(len(above), place)} above the table: {above[0]}.")
+    if heading.header is None:
+        notes.append(f"No header, so the columns are numbered. If {place} 1 is one: --header 1.")
+    if units := heading.units:
+        notes.append(f"Skipped {place} {units.line}, which gives units or finer names: {units}.")
+    if renamed := [new for new, label in zip(names, labels, strict=True) if label not in ("", new)]:
+        notes.append(f"Repeated column names became {listed(renamed)}.")
+    if totals:
+        notes.append(f"Skipped the totals row at the foot: {totals}. To keep it: --footer 0.")
+    if others := [row for row in foot if row is not totals]:
+        notes.append(f"Skipped {counted(len(others), place)} below the table: {others[0]}.")
+    return notes

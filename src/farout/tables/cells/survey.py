@@ -1,0 +1,258 @@
+"""The pass over every row that confirms or revises the guess made from a sample."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from farout.arrays import Ints
+from farout.errors import InputError
+from farout.tables.cells.guessing import RARE_CODES, Sample, as_text, guess
+from farout.tables.cells.kinds import Kind, too_many_strays
+from farout.tables.cells.numbers import NumberStyle
+from farout.tables.cells.tally import (
+    Block,
+    Kinds,
+    Misfits,
+    Tallied,
+    Tally,
+    tally_block,
+    without_values,
+)
+from farout.tables.source import FramePart
+from farout.text import counted, listed
+from farout.threads import Mapper, on_threads
+
+
+class Run(NamedTuple):
+    """The blocks of one file."""
+
+    name: str
+    first_line: int
+    blocks: Sequence[Block]
+
+
+@dataclass(frozen=True, eq=False)
+class SurveyedPart:
+    block: Block
+    kinds: Kinds
+    rows: int
+    first_line: int
+    consecutive: bool
+    """Whether every line is a row."""
+    regular: bool
+    subtotals: Ints
+    """The rows whose values are left unread."""
+    frame: pl.DataFrame | None = None
+    offsets: Ints | None = None
+    """Each row's line in the block, if the part is held."""
+
+    @property
+    def path(self) -> Path | None:
+        return self.block.path
+
+    def read(self, columns: Sequence[str] | None = None) -> pl.DataFrame:
+        if self.frame is not None:
+            return FramePart(self.frame).read(columns)
+        kinds = self.kinds if columns is None else {name: self.kinds[name] for name in columns}
+        if not kinds:
+            return pl.DataFrame()
+        cells = without_values(self.block.cells(kinds, self.regular), kinds, self.subtotals)
+        return _frame({name: kind.convert(cells[name]) for name, kind in kinds.items()}, kinds)
+
+    def lines(self, rows: Ints) -> Ints:
+        if self.consecutive or not len(rows):
+            return rows + self.first_line
+        offsets = self.block.lines() if self.offsets is None else self.offsets
+        return offsets[rows] + self.first_line
+
+
+@dataclass(frozen=True)
+class Survey:
+    kinds: Kinds
+    decimal: str
+    parts: list[list[SurveyedPart]]
+    """For each run."""
+    notes: list[str]
+
+    @property
+    def styles(self) -> dict[str, NumberStyle]:
+        return {name: kind.style for name, kind in self.kinds.items() if kind.dtype.is_numeric()}
+
+    def described(self) -> dict[str, Any]:
+        """The `schema` and `places` of a source."""
+        return {
+            "schema": pl.Schema({name: kind.dtype for name, kind in self.kinds.items()}),
+            "places": {name: k.style.places for name, k in self.kinds.items() if k.rounded},
+        }
+
+
+@dataclass(frozen=True, kw_only=True)
+class Surveyor:
+    name: str
+    """What messages call the table."""
+    separator: str = ","
+    decimal: str | None = None
+    unnamed: Collection[str] = ()
+    """Columns to leave out if they are empty."""
+    numbers: Collection[str] = ()
+    """Columns that hold numbers, however many of their cells are words."""
+    given: Kinds | None = None
+    """Columns whose kind the file states."""
+    subtotals: str | None = None
+    """The column that names subtotals, if there are any."""
+    place: str = "line"
+    hold: bool = True
+    mapper: Mapper = on_threads
+
+    def survey(self, runs: Sequence[Run], sample: Sample) -> Survey:
+        """Read every block; and again, which is rare, if the rows overturn the sample's guess."""
+        blocks = [block for run in runs for block in run.blocks]
+        kinds, decimal = self._guess(sample, self.numbers)
+        heard: set[tuple[str, str | None]] = set()
+        while True:
+            work = partial(tally_block, kinds=kinds, hold=self.hold, labels=self.subtotals)
+            tallied = list(self.mapper(work, blocks, "Reading"))
+            places = _places(runs, tallied)
+            tallies = _merged(tallied, places)
+            guessed = kinds
+            if late := {(n, kinds[n].doubt) for n, t in tallies.items() if t.witnesses} - heard:
+                heard |= late
+                sample = {**sample, **{n: [*sample[n], *tallies[n].witnesses] for n, _ in late}}
+                numeric = {name for name, kind in kinds.items() if kind.dtype.is_numeric()}
+                guessed, decimal = self._guess(sample, numeric)
+            before = kinds
+            kinds = {n: self._revised(n, kinds[n], guessed[n], tallies[n]) for n in kinds}
+            if all(kind.reads_like(before[name]) for name, kind in kinds.items()):
+                break
+            del tallied
+        kinds = {n: k for n, k in kinds.items() if tallies[n].values or n not in self.unnamed}
+        self._refuse_ambiguous(kinds)
+        parts = (
+            self._part(block, kinds, each, line)
+            for block, each, (_, line) in zip(blocks, tallied, places, strict=True)
+        )
+        return Survey(
+            kinds,
+            decimal or ".",
+            [[next(parts) for _ in run.blocks] for run in runs],
+            self._notes(kinds, tallies, tallied, places),
+        )
+
+    def _guess(self, sample: Sample, numbers: Collection[str]) -> tuple[Kinds, str | None]:
+        kinds, decimal = guess(sample, self.separator, self.decimal, numbers)
+        return {**kinds, **(self.given or {})}, decimal
+
+    def _revised(self, name: str, kind: Kind, guessed: Kind, tally: Tally) -> Kind:
+        if kind.is_text and not kind.doubt:
+            return kind
+        if not guessed.reads_like(kind):
+            return guessed
+        if name not in self.numbers:
+            words = tally.strays.count - tally.errors
+            if too_many_strays(words, words + tally.values):
+                return as_text(tally.strays.first[0][2])
+            if tally.codes and not tally.fractions:
+                return RARE_CODES
+        return replace(guessed, dtype=pl.Float64()) if tally.fractions else guessed
+
+    def _refuse_ambiguous(self, kinds: Kinds) -> None:
+        for name, kind in kinds.items():
+            if cell := kind.ambiguous:
+                mark, other = ",." if "," in cell else ".,"
+                raise InputError(
+                    f'Column "{name}" of {self.name} is ambiguous: its numbers look like {cell}. '
+                    f'Give --decimal "{other}" if that is {cell.replace(mark, "")}, or '
+                    f'--decimal "{mark}" if the mark is a decimal one.'
+                )
+
+    def _part(self, block: Block, kinds: Kinds, tallied: Tallied, line: int) -> SurveyedPart:
+        cells = tallied.cells
+        frame = _frame(cells.columns, kinds) if self.hold else None
+        return SurveyedPart(
+            block,
+            kinds,
+            cells.rows,
+            line,
+            tallied.consecutive,
+            cells.regular,
+            tallied.subtotal_rows,
+            frame,
+            cells.lines,
+        )
+
+    def _notes(
+        self,
+        kinds: Kinds,
+        tallies: Mapping[str, Tally],
+        tallied: Sequence[Tallied],
+        places: Sequence[tuple[str, int]],
+    ) -> list[str]:
+        notes = []
+        pairs = list(zip(tallied, places, strict=True))
+        ragged = sum((each.ragged.placed(*place) for each, place in pairs), Misfits())
+        if ragged.count > max(1, sum(each.cells.rows for each in tallied) / 2) and not self.numbers:
+            raise InputError(
+                f"Most rows of {self.name} do not have as many fields as its header: "
+                f"{self._where(ragged)}. Name the --separator or the --header line."
+            )
+        if ragged.count:
+            notes.append(
+                f"Kept but did not read {counted(ragged.count, 'row')} with the wrong number of "
+                f"fields: {self._where(ragged)}."
+            )
+        if (sums := sum((each.subtotals.placed(*at) for each, at in pairs), Misfits())).count:
+            notes.append(
+                f"Kept but did not read {counted(sums.count, 'row')} of totals among the records: "
+                f"{self._where(sums)}. To read all rows: --footer 0."
+            )
+        for name, kind in kinds.items():
+            if kind.note:
+                notes.append(f'Column "{name}" is read as text: {kind.note}.')
+            elif (strays := tallies[name].strays).count:
+                unit = f" in {kind.style.unit}" if kind.style.unit else ""
+                notes.append(
+                    f'Column "{name}" holds {kind.family}{unit}, so {counted(strays.count, "cell")}'
+                    f" read as missing: {self._where(strays)}."
+                )
+        return notes
+
+    def _where(self, faults: Misfits) -> str:
+        shown = [
+            (f'"{text}" on ' if text else "")
+            + f"{self.place} {line}"
+            + (f" of {file}" if file != self.name else "")
+            for file, line, text in faults.first
+        ]
+        more = faults.count - len(shown)
+        return listed([*shown, f"{more:,} more"] if more else shown)
+
+
+def _places(runs: Sequence[Run], tallied: Sequence[Tallied]) -> list[tuple[str, int]]:
+    """The file and the first line of each block."""
+    places: list[tuple[str, int]] = []
+    for run in runs:
+        line = run.first_line
+        for _ in run.blocks:
+            places.append((run.name, line))
+            line += tallied[len(places) - 1].cells.line_count
+    return places
+
+
+def _merged(tallied: Sequence[Tallied], places: Sequence[tuple[str, int]]) -> dict[str, Tally]:
+    pairs = list(zip(tallied, places, strict=True))
+    return {
+        name: sum((each.tallies[name].placed(*place) for each, place in pairs), Tally())
+        for name in tallied[0].tallies
+    }
+
+
+def _frame(columns: Mapping[str, pl.Series], kinds: Kinds) -> pl.DataFrame:
+    typed = (
+        (columns[name] if columns[name].dtype == kind.dtype else columns[name].cast(kind.dtype))
+        for name, kind in kinds.items()
+    )
+    return pl.DataFrame([column.alias(name) for name, column in zip(kinds, typed, strict=True)])

@@ -1,0 +1,158 @@
+"""One run of rows, converted under a guess at its columns, with what did not fit the guess."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+import polars as pl
+
+from farout.arrays import Ints
+from farout.tables.cells.foot import SUBTOTAL
+from farout.tables.cells.guessing import CODE
+from farout.tables.cells.kinds import Kind, strays
+from farout.tables.cells.spelling import ERRORS, MISSING
+
+Kinds = Mapping[str, Kind]
+
+SHOWN = 5
+"""How many faults of one sort a note lists by line."""
+WITNESSES = 200
+"""How many cells from beyond the sample may revise a column's guess."""
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Columns as a parser gave them: text, or already typed."""
+
+    columns: Mapping[str, pl.Series]
+    rows: int
+    line_count: int
+    lines: Ints | None = None
+    """Each row's line in the block, from 0. None if every line is a row."""
+    ragged: Ints = field(default_factory=lambda: np.empty(0, np.int64))
+    """The rows with the wrong number of fields. Their cells are null."""
+    regular: bool = False
+    """Whether one typed parse gave these, so that another reading needs no checks."""
+
+    def faults(self, rows: Ints, column: pl.Series | None = None) -> "Misfits":
+        """These rows, the first few with their lines and their cells in a column of text."""
+        shown = rows[:SHOWN]
+        lines = shown if self.lines is None else self.lines[shown]
+        texts = [""] * len(shown) if column is None else column.gather(shown)
+        first = (("", int(n), text.strip()[:40]) for n, text in zip(lines, texts, strict=True))
+        return Misfits(len(rows), tuple(first))
+
+
+class Block(Protocol):
+    """A run of rows in a file."""
+
+    @property
+    def path(self) -> Path | None: ...
+
+    def cells(self, kinds: Kinds, regular: bool = False) -> Cells:
+        """The columns that have a kind, and perhaps others. Each series is nameless, since
+        Polars takes some names for patterns."""
+
+    def lines(self) -> Ints:
+        """Each row's line in the block, from 0."""
+
+
+@dataclass(frozen=True)
+class Misfits:
+    count: int = 0
+    first: tuple[tuple[str, int, str], ...] = ()
+    """The file, line and text of the first few."""
+
+    def __add__(self, other: "Misfits") -> "Misfits":
+        return Misfits(self.count + other.count, (self.first + other.first)[:SHOWN])
+
+    def placed(self, file: str, first_line: int) -> "Misfits":
+        first = tuple((file, first_line + line, text) for _, line, text in self.first)
+        return Misfits(self.count, first)
+
+
+@dataclass(frozen=True)
+class Tally:
+    """How one column's cells fitted its kind."""
+
+    values: int = 0
+    strays: Misfits = Misfits()
+    fractions: bool = False
+    codes: bool = False
+    witnesses: tuple[str, ...] = ()
+    """Cells that match the kind's doubt."""
+    errors: int = 0
+    """How many of the strays are a spreadsheet's errors."""
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(
+            self.values + other.values,
+            self.strays + other.strays,
+            self.fractions or other.fractions,
+            self.codes or other.codes,
+            (self.witnesses + other.witnesses)[:WITNESSES],
+            self.errors + other.errors,
+        )
+
+    def placed(self, file: str, first_line: int) -> "Tally":
+        if not self.strays.count:
+            return self
+        return replace(self, strays=self.strays.placed(file, first_line))
+
+
+@dataclass(frozen=True)
+class Tallied:
+    cells: Cells
+    """Converted. Without its columns and lines if the table is not held."""
+    consecutive: bool
+    ragged: Misfits
+    tallies: Mapping[str, Tally]
+    subtotal_rows: Ints
+    subtotals: Misfits
+
+
+def without_values(cells: Cells, kinds: Kinds, rows: Ints) -> Mapping[str, pl.Series]:
+    """The columns, with nothing but text left in these rows."""
+    return {
+        name: column if kinds[name].is_text or not len(rows) else column.clone().scatter(rows, None)
+        for name, column in cells.columns.items()
+        if name in kinds
+    }
+
+
+def tally_block(block: Block, kinds: Kinds, hold: bool, labels: str | None) -> Tallied:
+    """`labels` is the column that names subtotals, if the table has any."""
+    cells = block.cells(kinds)
+    rows, subtotals = np.empty(0, np.int64), Misfits()
+    if labels is not None and (column := cells.columns[labels]).dtype == pl.String:
+        rows = column.str.contains(SUBTOTAL.pattern).arg_true().cast(pl.Int64).to_numpy()
+        subtotals = cells.faults(rows, column)
+        cells = replace(cells, columns=without_values(cells, kinds, rows))
+    columns, tallies = {}, {}
+    for name, kind in kinds.items():
+        values = kind.convert(cells.columns[name])
+        tallies[name] = _tally(cells, cells.columns[name], values, kind)
+        if hold:
+            columns[name] = values.rechunk()
+    kept = Cells(
+        columns, cells.rows, cells.line_count, cells.lines if hold else None, regular=cells.regular
+    )
+    return Tallied(kept, cells.lines is None, cells.faults(cells.ragged), tallies, rows, subtotals)
+
+
+def _tally(cells: Cells, column: pl.Series, values: pl.Series, kind: Kind) -> Tally:
+    tally = Tally(len(values) - values.null_count(), fractions=values.dtype.is_float())
+    if column.dtype != pl.String:
+        return tally
+    if kind.doubt:
+        telling = column.filter(column.str.contains(kind.doubt)).str.strip_chars()
+        telling = telling.filter(~telling.is_in(list(MISSING)))
+        tally = replace(tally, witnesses=tuple(telling.head(WITNESSES)))
+    if kind.dtype.is_integer():
+        tally = replace(tally, codes=column.str.contains(CODE).any())
+    if not kind.is_text and len(rows := strays(column, values)):
+        errors = int(column.gather(rows).str.strip_chars().is_in(ERRORS).sum())
+        tally = replace(tally, strays=cells.faults(rows.to_numpy(), column), errors=errors)
+    return tally

@@ -1,0 +1,1 @@
+"""The change log that lies beside each treated table."""

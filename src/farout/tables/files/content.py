@@ -1,0 +1,205 @@
+"""A file's text as UTF-8 bytes that can be read by range, however the file stores it."""
+
+import atexit
+import codecs
+import gzip
+import io
+import shutil
+import tempfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import BinaryIO, cast
+
+from farout.errors import InputError
+from farout.tables.files.limits import LONGEST_ROW, MEGABYTE, long_row, text_part_size
+
+GZIP_MAGIC = b"\x1f\x8b"
+MARKS = {
+    "utf-8": codecs.BOM_UTF8,
+    "utf-16-le": codecs.BOM_UTF16_LE,
+    "utf-16-be": codecs.BOM_UTF16_BE,
+    "utf-32-le": codecs.BOM_UTF32_LE,
+    "utf-32-be": codecs.BOM_UTF32_BE,
+}
+ENCODING_SAMPLE = 8 * MEGABYTE
+"""The bytes that decide the encoding. More would slow every large file for a rare late accent."""
+
+
+@dataclass(frozen=True)
+class Stored:
+    """Bytes as they were given: a file, or what came down a pipe."""
+
+    name: str
+    path: Path | None
+    """None for a pipe."""
+    place: Path | bytes = field(repr=False)
+    """Where the bytes are now."""
+
+    def open(self) -> BinaryIO:
+        return io.BytesIO(self.place) if isinstance(self.place, bytes) else self.place.open("rb")
+
+    def stamp(self) -> tuple[int, int]:
+        """The size and the time of the last change."""
+        if isinstance(self.place, bytes):
+            return len(self.place), 0
+        status = self.place.stat()
+        return status.st_size, status.st_mtime_ns
+
+
+@dataclass(frozen=True)
+class Content:
+    """The file is `bom + text.encode(encoding)`, gzipped if it says so."""
+
+    stored: Stored
+    stamp: tuple[int, int]
+    gzipped: bool
+    encoding: str
+    bom: bytes
+    size: int = 0
+    """Of the text as UTF-8."""
+    unpacked: Path | None = None
+    """A temporary UTF-8 copy of a packed file that is too large to unpack at every read."""
+
+    @property
+    def name(self) -> str:
+        return self.stored.name
+
+    @property
+    def packed(self) -> bool:
+        """Whether a range can only be reached by decoding the file from its start."""
+        return self.unpacked is None and (self.gzipped or self.encoding != "utf-8")
+
+    def read(self, start: int, stop: int) -> bytes:
+        with explained(self.name):
+            if self.stored.stamp() != self.stamp:
+                raise InputError(f"{self.name} has changed since it was read. Run this again.")
+            if self.packed:
+                text = bytearray()
+                for block in self.blocks():
+                    text += block
+                    if len(text) >= stop:
+                        break
+                return bytes(memoryview(text)[start:stop])
+            with self.unpacked.open("rb") if self.unpacked else self.stored.open() as stream:
+                stream.seek(start if self.unpacked else start + len(self.bom))
+                return stream.read(stop - start)
+
+    def blocks(self) -> Iterator[bytes]:
+        decoder = codecs.getincrementaldecoder(self.encoding)()
+        with _unzipped(self.stored, self.gzipped) as stream:
+            stream.read(len(self.bom))
+            unbroken = 0
+            while block := stream.read(MEGABYTE):
+                unbroken = 0 if b"\n" in block or b"\r" in block else unbroken + len(block)
+                if unbroken > 2 * LONGEST_ROW:
+                    raise long_row(self.name)
+                yield block if self.encoding == "utf-8" else decoder.decode(block).encode()
+        yield decoder.decode(b"", final=True).encode()
+
+
+def open_content(stored: Stored, encoding: str | None) -> Content:
+    with explained(stored.name):
+        with stored.open() as stream:
+            gzipped = stream.read(len(GZIP_MAGIC)) == GZIP_MAGIC
+        with _unzipped(stored, gzipped) as stream:
+            sample = stream.read(ENCODING_SAMPLE)
+        if len(sample) == ENCODING_SAMPLE:
+            sample = whole_characters(sample)
+        encoding, bom = encoding_of(sample, encoding, stored.name)
+        content = Content(stored, stored.stamp(), gzipped, encoding, bom)
+        if not content.packed:
+            return replace(content, size=content.stamp[0] - len(bom))
+        size = 0
+        for block in content.blocks():
+            if (size := size + len(block)) > 2 * text_part_size():
+                return _unpack(content)
+        return replace(content, size=size)
+
+
+def encoding_of(sample: bytes, asked: str | None, name: str) -> tuple[str, bytes]:
+    """A codec that writes no byte-order mark, and the mark that the bytes start with."""
+    from charset_normalizer import from_bytes
+
+    # A table is not prose, so the library is left almost nothing to weigh by its looks: it
+    # takes the first of these encodings that decodes the whole sample.
+    found = asked or getattr(
+        from_bytes(
+            sample,
+            cp_isolation=["utf_8", "utf_16", "cp1252"],
+            steps=1,
+            chunk_size=1,
+            threshold=10,
+            preemptive_behaviour=False,
+        ).best(),
+        "encoding",
+        None,
+    )
+    if found is None:
+        raise unknown_format(name)
+    codec = codecs.lookup(found).name.removesuffix("-sig")
+    for ordered, mark in MARKS.items():
+        if ordered.startswith(codec) and sample.startswith(mark):
+            return ordered, mark
+    return (f"{codec}-le" if codec in ("utf-16", "utf-32") else codec), b""
+
+
+def unknown_format(name: str) -> InputError:
+    return InputError(
+        f"{name} is not Parquet, Arrow, xlsx, or text in UTF-8, Windows-1252 or UTF-16 with a "
+        "byte-order mark. If it is other text, give its --encoding, such as cp1250."
+    )
+
+
+def whole_characters(start: bytes) -> bytes:
+    """Bytes cut at a line end, and to an even length in case they are UTF-16."""
+    end = max(start.rfind(b"\n"), start.rfind(b"\r"))
+    return start[: end + end % 2] if end > 0 else start
+
+
+def piped(stream: BinaryIO, name: str, start: bytes = b"") -> Stored:
+    """Everything on a pipe, which can be read only once: in memory if it is small."""
+    start += stream.read(text_part_size())
+    if not (more := stream.read(1)):
+        return Stored(name, None, start)
+    with _temporary() as copy:
+        copy.write(start + more)
+        shutil.copyfileobj(stream, copy, MEGABYTE)
+    return Stored(name, None, Path(copy.name))
+
+
+@contextmanager
+def explained(name: str) -> Iterator[None]:
+    """Turn a failure to get at a file's text into an error that names the file."""
+    try:
+        yield
+    except UnicodeError as error:
+        raise InputError(
+            f"{name} is not all {getattr(error, 'encoding', 'one encoding of')} text. "
+            "Name its encoding with --encoding, such as cp1252 or latin-1."
+        ) from None
+    except (OSError, EOFError, zlib.error) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise InputError(f"Cannot read {name}: {reason}.") from None
+
+
+@contextmanager
+def _unzipped(stored: Stored, gzipped: bool) -> Iterator[BinaryIO]:
+    with stored.open() as stream:
+        yield cast(BinaryIO, gzip.GzipFile(fileobj=stream)) if gzipped else stream
+
+
+def _unpack(content: Content) -> Content:
+    with _temporary() as copy:
+        copy.writelines(content.blocks())
+        return replace(content, size=copy.tell(), unpacked=Path(copy.name))
+
+
+@contextmanager
+def _temporary() -> Iterator[BinaryIO]:
+    """A private file that lasts as long as this process."""
+    with tempfile.NamedTemporaryFile(prefix="farout-", delete=False) as file:
+        atexit.register(Path(file.name).unlink, missing_ok=True)
+        yield cast(BinaryIO, file)

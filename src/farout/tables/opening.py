@@ -1,0 +1,142 @@
+"""From a path to a table."""
+
+import re
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Literal, TypeVar
+
+from farout.errors import InputError, OptionError
+from farout.tables.cells.survey import Surveyor
+from farout.tables.columnar.reading import Columnar, open_columnar
+from farout.tables.files.content import (
+    Content,
+    Stored,
+    explained,
+    open_content,
+    piped,
+    unknown_format,
+)
+from farout.tables.files.options import Reading
+from farout.tables.files.parts import FileSource, files_in
+from farout.tables.text.delimited import open_delimited
+from farout.tables.text.json_lines import open_json_lines
+from farout.tables.xlsx.workbook import open_workbook
+from farout.text import counted, listed
+from farout.threads import Mapper, on_threads
+
+T = TypeVar("T")
+Format = Columnar | Literal["xlsx", "xls", "text"]
+
+STANDARD_INPUT = "standard input"
+SIGNATURES: dict[bytes, Format] = {
+    b"PAR1\x15": "parquet",
+    b"ARROW1\0": "arrow",
+    b"\xff\xff\xff\xff": "arrow-stream",
+    b"PK\x03\x04": "xlsx",
+    b"\xd0\xcf\x11\xe0": "xls",
+}
+BINARY_SUFFIXES: dict[str, Format] = {
+    ".parquet": "parquet",
+    ".arrow": "arrow",
+    ".feather": "arrow",
+    ".xlsx": "xlsx",
+}
+"""For a file without a signature, so that a damaged one is not taken for text."""
+
+
+def open_path(path: str | Path, reading: Reading, mapper: Mapper = on_threads) -> FileSource:
+    """The table in a file, in a folder or glob of parts, or on standard input ("-")."""
+    if str(path) == "-":
+        return open_stored([piped(sys.stdin.buffer, STANDARD_INPUT)], reading, mapper)
+    file = Path(path).expanduser().absolute()
+    with explained(str(path)):
+        if file.is_file():
+            return open_stored([Stored(file.name, file, file)], reading, mapper)
+        if file.is_fifo() or file == Path("/dev/stdin"):
+            with file.open("rb") as stream:
+                return open_stored([piped(stream, str(path))], reading, mapper)
+        folder, found = files_in(str(path))
+        files = [Stored(str(each.relative_to(folder)), each, each) for each in found]
+    return _open_parts(files, folder, str(path), reading, mapper)
+
+
+def _open_parts(
+    files: Sequence[Stored], folder: Path, name: str, reading: Reading, mapper: Mapper
+) -> FileSource:
+    notes = []
+    # Spark writes a text part without rows as a file without bytes.
+    if empty := [file.name for file in files if _is_empty_text(file)]:
+        files = [file for file in files if file.name not in empty] or files
+        notes.append(f"Skipped {counted(len(empty), 'empty file')}: {listed(empty)}.")
+    if keyed := next((each for file in files if "=" in (each := str(Path(file.name).parent))), ""):
+        notes.append(f'Folder names such as "{keyed}" are not read as columns.')
+    source = open_stored(files, reading, mapper, name)
+    return replace(source, folder=folder, notes=[*notes, *source.notes])
+
+
+def _is_empty_text(file: Stored) -> bool:
+    with explained(file.name):
+        return not file.stamp()[0] and Path(file.name).suffix.lower() not in BINARY_SUFFIXES
+
+
+def open_stored(
+    files: Sequence[Stored], reading: Reading, mapper: Mapper, name: str | None = None
+) -> FileSource:
+    name = name or files[0].name
+    format = _one_of(files, [_format(file) for file in files])
+    if format == "xls":
+        raise InputError(
+            f"{files[0].name} is an old .xls workbook, or has a password. Save it as plain .xlsx."
+        )
+    if format == "xlsx":
+        if len(files) > 1:
+            raise InputError(f"{name} holds several workbooks. Name one, such as {files[0].name}.")
+        return open_workbook(files[0], reading)
+    if reading.sheet is not None:
+        raise OptionError(f"{name} is not a workbook, so it has no sheet to choose.")
+    if format != "text":
+        return open_columnar(files, format, name, mapper)
+    contents, formats = zip(*mapper(partial(_text, encoding=reading.encoding), files), strict=True)
+    if _one_of(files, formats) == "JSON Lines":
+        return open_json_lines(contents, Surveyor(name=name, decimal=reading.decimal), mapper)
+    return open_delimited(contents, name, reading, mapper)
+
+
+def format_by_signature(start: bytes) -> Format | None:
+    return next((format for mark, format in SIGNATURES.items() if start.startswith(mark)), None)
+
+
+def text_format(start: bytes, name: str) -> str:
+    if b"\0" in start[:16]:
+        raise unknown_format(name)
+    if re.match(rb"\s*(?:\[\s*[{\[]|\{[ \t\r]*\n)", start):
+        raise InputError(f"{name} is one JSON document. Save it with one object on each line.")
+    if re.match(rb"(?i)\s*<(?:html|table|!doctype|\?xml)\b", start):
+        raise InputError(f"{name} is HTML or XML. Open it in a spreadsheet and save it as xlsx.")
+    return "JSON Lines" if re.match(rb'\s*\{\s*(?:"(?:[^"\\]|\\.)*"\s*:|\})', start) else "CSV"
+
+
+def _format(file: Stored) -> Format:
+    with explained(file.name), file.open() as stream:
+        start = stream.read(8)
+    if not start:
+        raise InputError(f"{file.name} is empty.")
+    return format_by_signature(start) or BINARY_SUFFIXES.get(Path(file.name).suffix.lower(), "text")
+
+
+def _text(file: Stored, encoding: str | None) -> tuple[Content, str]:
+    content = open_content(file, encoding)
+    return content, text_format(content.read(0, 4096), file.name)
+
+
+def _one_of(files: Sequence[Stored], formats: Sequence[T]) -> T:
+    for file, format in zip(files, formats, strict=True):
+        if format != formats[0]:
+            raise InputError(
+                f"{file.name} is {format}, but {files[0].name} is {formats[0]}. "
+                'Name the parts of one table with a pattern, such as "folder/*.csv".'
+            )
+    return formats[0]

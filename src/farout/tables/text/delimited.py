@@ -1,0 +1,171 @@
+"""CSV, TSV and other delimited text, with all that is needed to write it back as it was."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from farout.errors import InputError
+from farout.tables.cells.guessing import guess
+from farout.tables.cells.numbers import NumberStyle
+from farout.tables.cells.rows import HEAD_ROWS, TAIL_ROWS
+from farout.tables.cells.survey import Run, SurveyedPart, Surveyor
+from farout.tables.files.content import Content
+from farout.tables.files.limits import holds_text
+from farout.tables.files.options import Reading
+from farout.tables.files.parts import FileSource, check_names, check_types
+from farout.tables.text.chunks import Chunk, ranges
+from farout.tables.text.outline import Outline, outline_of
+from farout.tables.text.records import Dialect, Records
+from farout.threads import Mapper, on_threads
+
+FEWEST_SAMPLED = 10
+"""The rows that each of many files adds to the sample."""
+
+
+@dataclass(frozen=True, eq=False)
+class TextPart(SurveyedPart):
+    block: Chunk
+
+    def raw(self) -> bytes:
+        """The part's text as UTF-8, empty rows included."""
+        return self.block.raw()
+
+    def records(self, raw: bytes) -> Records:
+        """Where each data row lies in those bytes."""
+        return self.block.records(raw)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TextFile:
+    """A file whose text is `above`, each part's bytes and `below`, all of them given as UTF-8."""
+
+    path: Path | None
+    """None for a pipe."""
+    encoding: str
+    """A codec that writes no byte-order mark."""
+    bom: bytes
+    gzipped: bool
+    dialect: Dialect
+    parts: Sequence[TextPart]
+    above: bytes = b""
+    below: bytes = b""
+    header: tuple[int, int] | None = None
+    """The span of the column names in `above`, without their line end."""
+    totals: bool = False
+    """Whether `below` has a totals row."""
+
+    @classmethod
+    def of(cls, content: Content, dialect: Dialect, parts: Sequence[SurveyedPart]) -> "TextFile":
+        return cls(
+            path=content.stored.path,
+            encoding=content.encoding,
+            bom=content.bom,
+            gzipped=content.gzipped,
+            dialect=dialect,
+            parts=[TextPart(**vars(part)) for part in parts],
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class TextSource(FileSource):
+    files: Sequence[TextFile]
+    fields: Mapping[str, int]
+    """Each column's position among a row's fields."""
+    styles: Mapping[str, NumberStyle]
+    """Of the numeric columns."""
+    decimal: str
+
+
+@dataclass(frozen=True)
+class _Planned:
+    outline: Outline
+    chunks: Sequence[Chunk]
+    families: Mapping[str, str]
+    decimal: str | None
+
+
+def open_delimited(
+    contents: Sequence[Content], name: str, reading: Reading, mapper: Mapper
+) -> TextSource:
+    plans = list(mapper(partial(_plan, reading=reading, files=len(contents)), contents))
+    _check_alike(plans)
+    outlines = [plan.outline for plan in plans]
+    names = outlines[0].shape.names
+    hold = mapper is on_threads and holds_text(sum(content.size for content in contents))
+    survey = Surveyor(
+        name=name,
+        separator=outlines[0].dialect.separator,
+        decimal=reading.decimal,
+        unnamed=outlines[0].shape.unnamed,
+        subtotals=outlines[0].shape.subtotals,
+        hold=hold,
+        mapper=mapper,
+    ).survey(
+        [Run(plan.outline.content.name, plan.outline.first_line, plan.chunks) for plan in plans],
+        {each: [cell for file in outlines for cell in file.shape.sample[each]] for each in names},
+    )
+    files = [_file(outline, parts) for outline, parts in zip(outlines, survey.parts, strict=True)]
+    return TextSource(
+        name=name,
+        parts=[part for file in files for part in file.parts],
+        held=hold,
+        notes=_shape_notes(outlines) + survey.notes,
+        files=files,
+        fields={each: at for at, each in enumerate(names) if each in survey.kinds},
+        styles=survey.styles,
+        decimal=survey.decimal,
+        **survey.described(),
+    )
+
+
+def _plan(content: Content, reading: Reading, files: int) -> _Planned:
+    outline = outline_of(content, reading)
+    cuts = ranges(content, outline.dialect, len(outline.above), content.size - len(outline.below))
+    chunks = [outline.chunk(content, start, stop) for start, stop in cuts]
+    if files == 1:
+        return _Planned(outline, chunks, {}, None)
+    shape = outline.shape
+    kinds, decimal = guess(shape.sample, outline.dialect.separator, reading.decimal)
+    share = max(FEWEST_SAMPLED, (HEAD_ROWS + TAIL_ROWS) // files)
+    shape = replace(shape, sample={name: cells[:share] for name, cells in shape.sample.items()})
+    # A column of mostly numbers is judged over all the files, as it would be in one.
+    families = {n: k.family for n, k in kinds.items() if k.family != "nothing" and not k.note}
+    return _Planned(replace(outline, shape=shape), chunks, families, decimal)
+
+
+def _check_alike(plans: Sequence[_Planned]) -> None:
+    files = {plan.outline.content.name: plan for plan in plans}
+    check_names({name: plan.outline.shape.names for name, plan in files.items()})
+    check_types({name: plan.families for name, plan in files.items()})
+    marks = {plan.decimal: name for name, plan in files.items()}
+    if "." in marks and "," in marks:
+        raise InputError(
+            f"{marks[',']} has decimal commas, but {marks['.']} has decimal points. "
+            "Save the parts in one way, or read them one at a time."
+        )
+
+
+def _file(outline: Outline, parts: Sequence[SurveyedPart]) -> TextFile:
+    header = outline.shape.header
+    return replace(
+        TextFile.of(outline.content, outline.dialect, parts),
+        above=outline.above,
+        below=outline.below,
+        header=header.span[:2] if header else None,
+        totals=outline.shape.totals,
+    )
+
+
+def _shape_notes(outlines: Sequence[Outline]) -> list[str]:
+    """Each note once, with the first file that it is true of."""
+    if len(outlines) == 1:
+        return outlines[0].shape.notes
+    files: dict[str, list[str]] = {}
+    for outline in outlines:
+        for note in outline.shape.notes:
+            files.setdefault(note, []).append(outline.content.name)
+    return [
+        f"{names[0]}{f' and {len(names) - 1:,} more' if names[1:] else ''}: {note}"
+        for note, names in files.items()
+    ]

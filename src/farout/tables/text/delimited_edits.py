@@ -1,0 +1,114 @@
+"""The cells of a CSV: found by the reader's own splitting, spelled as their neighbours are."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from farout.arrays import Bools, Ints
+from farout.tables.cells.numbers import NumberStyle
+from farout.tables.files.plain import defused, for_cells
+from farout.tables.files.writer import Patched
+from farout.tables.patch import Edit
+from farout.tables.source import present
+from farout.tables.text.records import Dialect, Records, split
+from farout.tables.text.splices import Replacements, quoted, unpadded
+
+
+@dataclass(frozen=True, kw_only=True)
+class Delimited:
+    dialect: Dialect
+    header: tuple[int, int] | None
+    """The span of the row of names in the text above the data."""
+    fields: Mapping[str, int]
+    styles: Mapping[str, NumberStyle]
+    decimal: str
+
+    @property
+    def width(self) -> int:
+        return max(self.fields.values()) + 1
+
+    def in_rows(self, raw: bytes, records: Records, patched: Patched) -> list[Replacements]:
+        emptied = _emptied(patched)
+        found = [self._edited(raw, records, emptied, *edit) for edit in patched.edits.items()]
+        rows, added = patched.added()
+        if added.width:
+            cells = [self._spelled(column) for column in for_cells(added)]
+            found.append(self._appended(records, rows, cells))
+        return found
+
+    def above(self, text: bytes, added: Sequence[str]) -> list[Replacements]:
+        if self.header is None:
+            return []
+        start, end = self.header
+        names = [pl.Series([name]) for name in defused(pl.Series(added))]
+        header = self._appended(split(text[start:end], self.dialect), np.zeros(1, np.int64), names)
+        units = self.below(text[end:], added)
+        return [header.shifted(start), *(group.shifted(end) for group in units)]
+
+    def below(self, text: bytes, added: Sequence[str]) -> list[Replacements]:
+        """Rows of units and totals stay as wide as the table."""
+        records = split(text, self.dialect)
+        rows = np.flatnonzero(records.widths >= max(self.width, 2))
+        empty = pl.repeat("", len(rows), eager=True)
+        return [self._appended(records, rows, [empty] * len(added))]
+
+    def _edited(
+        self, raw: bytes, records: Records, emptied: Bools, name: str, edit: Edit
+    ) -> Replacements:
+        starts, ends = unpadded(raw, *records.field(edit.rows, self.fields[name]))
+        style = self.styles.get(name, NumberStyle(decimal=self.decimal))
+        numbers = edit.values.dtype.is_numeric()
+        text = style.spell(edit.values) if numbers else edit.values.cast(pl.String).fill_null("")
+        # Readers skip a row with nothing in it, so such a row says that its cell is missing.
+        vanishing = emptied[edit.rows] & (text == "").to_numpy()
+        if len(self.fields) > 1:
+            text, vanishing = text.set(pl.Series(vanishing), "NA"), np.zeros_like(vanishing)
+        always = quoted(raw, starts) | vanishing
+        if len(self.fields) == 1 and not numbers:
+            # One column shows no separator, so a reader may assume any.
+            always |= text.str.contains(r"[,;|\t]").to_numpy()
+        return Replacements(starts, ends, self._quoted(text, always))
+
+    def _spelled(self, column: pl.Series) -> pl.Series:
+        values = present(column)
+        if values.dtype.is_numeric():
+            return NumberStyle(decimal=self.decimal).spell(values)
+        return defused(values.cast(pl.String)).fill_null("")
+
+    def _appended(self, records: Records, rows: Ints, cells: list[pl.Series]) -> Replacements:
+        """Cells after the table's last column, whether the row is short, right or long."""
+        separator = self.dialect.separator
+        lacking = np.maximum(self.width - records.widths[rows], 0)
+        at, whole = records.ends[rows], lacking == 0
+        at[whole] = records.field(rows[whole], self.width - 1)[1]
+        gap = separator + self._quoted(pl.Series([""])).item()
+        paddings = pl.Series([gap * count for count in range(lacking.max(initial=0) + 1)])
+        texts = pl.concat_str(
+            paddings.gather(lacking), *map(self._quoted, cells), separator=separator
+        )
+        return Replacements(at, at, pl.select(texts).to_series())
+
+    def _quoted(self, text: pl.Series, always: Bools | None = None) -> pl.Series:
+        text = present(text)
+        needed = text.str.contains_any([self.dialect.separator, '"', "\n", "\r"])
+        if self.dialect.separator == " ":
+            needed |= text == ""
+        needed = needed if always is None else needed | pl.Series(always)
+        if not needed.any():
+            return text
+        return ('"' + text.str.replace_all('"', '""', literal=True) + '"').zip_with(needed, text)
+
+
+def _emptied(patched: Patched) -> Bools:
+    """Which rows have no value left once their cells are blanked."""
+    empty = np.full(patched.frame.height, any(e.values.has_nulls() for e in patched.edits.values()))
+    for column in patched.frame:
+        if not empty.any():
+            break
+        missing = present(column).is_null().to_numpy(writable=True)
+        if edit := patched.edits.get(column.name):
+            missing[edit.rows] = edit.values.is_null().to_numpy()
+        empty &= missing
+    return empty

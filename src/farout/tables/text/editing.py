@@ -1,0 +1,125 @@
+"""Text files changed where they must be and nowhere else, and changed back."""
+
+import shutil
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO, Protocol, cast
+
+from farout.errors import FormatError
+from farout.tables.files.formats import open_bytes
+from farout.tables.files.packing import pack_bytes, pack_ints, unpack_bytes, unpack_ints
+from farout.tables.files.unsafe import UnsafeEditError
+from farout.tables.files.writer import STALE_TOTALS, Patched, Record
+from farout.tables.text.delimited import TextPart
+from farout.tables.text.records import Records
+from farout.tables.text.splices import Replacements, Splices
+
+COUNTS = ("kept", "removed", "inserted")
+
+
+class Syntax(Protocol):
+    """Where a text format keeps its cells, and how it spells them."""
+
+    def in_rows(self, raw: bytes, records: Records, patched: Patched) -> list[Replacements]:
+        """The edited cells, and the added ones of the rows that stay."""
+
+    def above(self, text: bytes, added: Sequence[str]) -> list[Replacements]:
+        """What added columns change in the text above the rows."""
+
+    def below(self, text: bytes, added: Sequence[str]) -> list[Replacements]: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class TextWriter:
+    """Works on the text in UTF-8, and writes it in the file's own encoding."""
+
+    format: str
+    syntax: Syntax
+    encoding: str
+    bom: bytes
+    gzipped: bool
+    above: bytes
+    below: bytes
+    totals: bool
+
+    def describe(self) -> Record:
+        return {
+            "kind": "text",
+            "type": self.format,
+            "encoding": self.encoding,
+            "bom": len(self.bom),
+            "gzip": self.gzipped,
+        }
+
+    def write(self, patched: Patched, piece: Path) -> tuple[Record, list[str]]:
+        original, replacements = self._replacements(patched)
+        text, back = Splices.of(replacements).apply(original)
+        try:
+            encoded = _recoded(text, "utf-8", self.encoding)
+        except UnicodeEncodeError as error:
+            character = error.object[error.start]
+            raise UnsafeEditError(
+                f'The file\'s encoding, {self.encoding}, has no "{character}".'
+            ) from None
+        piece.write_bytes(self.bom + encoded if patched.first else encoded)
+        undo = {"bytes": len(encoded), "crc32": zlib.crc32(original), "text": pack_bytes(back.text)}
+        undo |= {name: pack_ints(getattr(back, name)) for name in COUNTS}
+        return undo, [STALE_TOTALS] if self.totals and patched.changes_values else []
+
+    def join(self, pieces: Sequence[Path], file: Path) -> Path:
+        return concatenate(pieces, file, self.gzipped)
+
+    def original(self, patched: Patched) -> bytes:
+        """The bytes that the part's piece would have if nothing changed."""
+        encoded = _recoded(b"".join(self._text(patched)), "utf-8", self.encoding)
+        return self.bom + encoded if patched.first else encoded
+
+    def _text(self, patched: Patched) -> tuple[bytes, bytes, bytes]:
+        """The part's text, between the file's head and foot if it borders them."""
+        raw = cast(TextPart, patched.part).raw()
+        return self.above if patched.first else b"", raw, self.below if patched.last else b""
+
+    def _replacements(self, patched: Patched) -> tuple[bytes, list[Replacements]]:
+        part, patch = cast(TextPart, patched.part), patched.patch
+        above, raw, below = self._text(patched)
+        added = [] if patch.added is None else patch.added.columns
+        found = self.syntax.above(above, added) if added and above else []
+        if patched.frame.height and (added or patched.changes_values):
+            records = part.records(raw)
+            gone = patch.drop.rows
+            inside = self.syntax.in_rows(raw, records, patched)
+            inside.append(Replacements.deleting(records.starts[gone], records.stops[gone]))
+            found += [group.shifted(len(above)) for group in inside]
+        if added and below:
+            foot = self.syntax.below(below, added)
+            found += [group.shifted(len(above) + len(raw)) for group in foot]
+        return above + raw + below, found
+
+
+def concatenate(pieces: Sequence[Path], file: Path, gzipped: bool) -> Path:
+    if len(pieces) == 1 and not gzipped:
+        return pieces[0]
+    with open_bytes(file, "wb", gzipped) as whole:
+        for piece in pieces:
+            with piece.open("rb") as part:
+                shutil.copyfileobj(part, whole, 1 << 20)
+    return file
+
+
+def restore_text(cleaned: Path, output: Record, undos: Iterator[Record], to: BinaryIO) -> None:
+    encoding = output["encoding"]
+    with open_bytes(cleaned, "rb", output["gzip"]) as file:
+        to.write(file.read(output["bom"]))
+        for undo in undos:
+            kept, removed, inserted = (unpack_ints(undo[name]) for name in COUNTS)
+            back = Splices(kept, removed, inserted, unpack_bytes(undo["text"]))
+            original, _ = back.apply(_recoded(file.read(undo["bytes"]), encoding, "utf-8"))
+            if zlib.crc32(original) != undo["crc32"]:
+                raise FormatError(f'The change log does not lead back from "{cleaned}".')
+            to.write(_recoded(original, "utf-8", encoding))
+
+
+def _recoded(text: bytes, old: str, new: str) -> bytes:
+    return text if old == new else text.decode(old).encode(new)

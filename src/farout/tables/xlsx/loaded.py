@@ -1,0 +1,97 @@
+"""A sheet's cells as text, with its true numbers kept at full precision."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+import polars as pl
+
+from farout.arrays import Ints
+from farout.tables.cells.rows import HEAD_ROWS, TAIL_ROWS, Row
+
+if TYPE_CHECKING:
+    from fastexcel import ExcelReader
+
+_AS_NUMBERS_PRINT = r"^-?(?:0|[1-9][0-9]*)(?:\.[0-9]{0,8}[1-9])?$"
+"""fastexcel gives a number as text to nine decimals, without padding."""
+_NO_TIME, _NO_DAY = r"^([0-9]{4}-[0-9]{2}-[0-9]{2}) 00:00:00$", "1899-12-31 "
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The rows that are not empty."""
+
+    texts: Sequence[pl.Series]
+    numbers: Sequence[pl.Series]
+    """Null where a cell is not stored as a number."""
+    lines: Ints
+    """The sheet's row for each, from 1."""
+    first_column: int
+    visible: bool
+
+    @classmethod
+    def load(cls, book: "ExcelReader", name: str, commas: bool) -> "Grid":
+        """With `commas`, the user has said that numbers stored as text have a decimal comma."""
+
+        def cells(dtype: Literal["float", "boolean"]) -> list[pl.Series]:
+            loaded = book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype)
+            return loaded.to_polars().get_columns()
+
+        sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
+        if not sheet.width:
+            return cls([], [], np.empty(0, np.int64), 1, False)
+        frame = sheet.to_polars()
+        stored = [text.str.contains(_AS_NUMBERS_PRINT).fill_null(False) for text in frame]
+        if commas or any(text.str.contains("^[^,]*[0-9],[0-9]").any() for text in frame):
+            # Here the text 1.234 is not the number 1.234. Only true numbers convert to booleans.
+            stored = [a & b.is_not_null() for a, b in zip(stored, cells("boolean"), strict=True)]
+        numbers = [column.set(~a, None) for column, a in zip(cells("float"), stored, strict=True)]
+        frame = frame.select(pl.all().str.strip_chars().str.strip_prefix(_NO_DAY))
+        frame = frame.select(pl.all().str.replace(_NO_TIME, "$1"))
+        filled = frame.select(pl.any_horizontal(pl.all() != "")).to_series().fill_null(False)
+        first_column = sheet.selected_columns[0].absolute_index + 1
+        lines = np.arange(1, frame.height + 1)
+        grid = cls(frame.get_columns(), numbers, lines, first_column, sheet.visible == "visible")
+        return grid._take(np.flatnonzero(filled.to_numpy()))
+
+    def _take(self, rows: Ints) -> "Grid":
+        return replace(
+            self,
+            texts=[column.gather(rows).alias("") for column in self.texts],
+            numbers=[column.gather(rows).alias("") for column in self.numbers],
+            lines=self.lines[rows],
+        )
+
+    def _sampled(self) -> Ints:
+        rows = np.arange(len(self.lines))
+        return rows[(rows < HEAD_ROWS) | (rows >= len(rows) - TAIL_ROWS)]
+
+    def ends(self) -> tuple[list[Row], list[Row]]:
+        """The first rows and the last, which do not overlap."""
+        ends = self._take(self._sampled())
+        cells = zip(*(column.fill_null("").to_list() for column in ends.texts), strict=True)
+        rows = [Row(list(row), n, n) for row, n in zip(cells, ends.lines.tolist(), strict=True)]
+        return rows[:HEAD_ROWS], rows[HEAD_ROWS:]
+
+    def between(self, above: Row | None, below: Row | None) -> "Grid":
+        after = self.lines > (above.line if above else 0)
+        return self._take(np.flatnonzero(after & (self.lines < (below.line if below else np.inf))))
+
+    def column(self, position: int, decimal: str) -> pl.Series:
+        """The cells as text, with fractions spelled in full and with this decimal mark."""
+        texts, numbers = self.texts[position], self.numbers[position]
+        spelled = numbers.cast(pl.String).str.replace(".", decimal, literal=True)
+        return spelled.zip_with((numbers != numbers.floor()).fill_null(False), texts)
+
+    def sample(self, position: int) -> list[str]:
+        """Some cells. True numbers say nothing of a decimal mark, so fractions stand as 1e0."""
+        rows = self._sampled()
+        pairs = zip(
+            self.texts[position].gather(rows), self.numbers[position].gather(rows), strict=True
+        )
+        return ["1e0" if number and number % 1 else text or "" for text, number in pairs]
+
+    def is_text(self, position: int) -> bool:
+        """Whether most of the column's cells are stored as text."""
+        return 2 * self.numbers[position].count() < self.texts[position].count()
