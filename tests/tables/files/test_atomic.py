@@ -24,7 +24,7 @@ def test_a_failure_leaves_the_old_file_and_nothing_else(tmp_path):
 def test_a_kill_leaves_the_old_file(tmp_path):
     (out := tmp_path / "out.csv").write_text("old")
     script = (
-        "import os, sys; from farout.tables.writing.atomic import atomically\n"
+        "import os, sys; from farout.tables.files.atomic import atomically\n"
         "with atomically(sys.argv[1]) as draft:\n"
         "    draft.write_text('half'); os.kill(os.getpid(), 9)"
     )
