@@ -3,7 +3,7 @@ import pytest
 
 import farout
 from farout import kernels
-from farout.engine import bundles, quantiles
+from farout.engine import brackets, bundles, quantiles
 from farout.engine.data import Data, Loaded
 from farout.engine.summary import Summary
 from farout.tables.batch import Batch
@@ -55,7 +55,7 @@ def by_definition(statistic, columns, codes):
 )
 def test_quantiles_are_exact_however_the_search_goes(monkeypatch, settings, groups):
     for name, value in settings.items():
-        monkeypatch.setattr(quantiles, name, value)
+        monkeypatch.setattr(brackets if hasattr(brackets, name) else quantiles, name, value)
     monkeypatch.setattr(bundles, "BUNDLE_CELLS", 15_000)
     for seed in range(3):
         rng = np.random.default_rng(seed)

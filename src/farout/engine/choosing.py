@@ -1,4 +1,4 @@
-"""The user's say over roles: which columns are offered to a method, and as what."""
+"""The user's choice of columns and of their roles."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace

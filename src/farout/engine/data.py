@@ -90,7 +90,7 @@ class Data:
 
     @property
     def chances(self) -> int:
-        """The rows that could raise a false alarm, which a default limit allows for."""
+        """The number of rows tested, which a default limit allows for as multiple comparisons."""
         return self.among or self.rows
 
     @property
@@ -171,7 +171,7 @@ def seeded_picks(sizes: Sequence[int], most: int) -> list[Ints | None]:
 
 @lru_cache(maxsize=2)
 def _seeded_rows(total: int, most: int) -> Ints:
-    """One row from each of `most` equal stretches, so that no period can be fallen in with."""
+    """One random row from each of `most` equal stretches, so that periodic data cannot bias it."""
     edges = (np.arange(most + 1) * (total / most)).astype(np.int64)
     offsets = np.random.default_rng(SEED).random(most) * np.diff(edges)
     return np.asarray(edges[:-1] + offsets.astype(np.int64))

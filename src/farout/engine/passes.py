@@ -61,6 +61,6 @@ def _summarised(
         batch,
         lambda column, rows: work(column, batch.column(column)[rows], groups.take(rows)),
         range(len(batch.layout)),
-        max(block, 16 * group_count),  # Each block pays for a table of all the groups.
+        max(block, 16 * group_count),  # Each block allocates results for every group.
     )
     return [merge(results) if len(results) > 1 else results[0] for results in blocks]

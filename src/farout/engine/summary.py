@@ -1,4 +1,4 @@
-"""Exact statistics of the finite values in every column and group, each paid for on first use."""
+"""Exact statistics of the finite values in every column and group, each computed on first use."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,7 +13,8 @@ from farout.engine.data import Data
 from farout.engine.groups import Groups
 from farout.engine.moments import Moments, compiled_moments, merged_moments, moments_of
 from farout.engine.passes import BLOCK_ROWS, column_pass
-from farout.engine.quantiles import Positions, order_statistics
+from farout.engine.quantiles import order_statistics
+from farout.engine.ranks import Positions
 from farout.tables.batch import Batch
 
 

@@ -52,10 +52,10 @@ def _combine(block: Floats, weights: Floats, line: Floats, count: int) -> None:
 
 
 @kernel()
-def complete(offsets: Floats, precision: Floats, seen: Ints, doubt: Floats) -> None:
+def complete(offsets: Floats, precision: Floats, seen: Ints, conditional: Floats) -> None:
     """Replace each NaN with its expected value given the rest of its row, and count the rest.
 
-    The covariances of those guesses are added to `doubt`, unless it has no rows.
+    The covariances of those guesses are added to `conditional`, unless it has no rows.
     """
     width = offsets.shape[1]
     gaps, guess, factor = np.empty(width, np.int64), np.empty(width), np.empty((width, width))
@@ -74,12 +74,12 @@ def complete(offsets: Floats, precision: Floats, seen: Ints, doubt: Floats) -> N
         _solve(factor, guess, count)
         for gap in range(count):
             row[gaps[gap]] = guess[gap]
-        for gap in range(count if len(doubt) else 0):
+        for gap in range(count if len(conditional) else 0):
             for other in range(count):
                 guess[other] = other == gap
             _solve(factor, guess, count)
             for other in range(count):
-                doubt[gaps[gap], gaps[other]] += guess[other]
+                conditional[gaps[gap], gaps[other]] += guess[other]
 
 
 @kernel()

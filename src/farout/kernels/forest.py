@@ -21,7 +21,7 @@ GAPPY_BLOCK = 256
 
 
 class Trees(NamedTuple):
-    """The fields of `methods.forest.Forest`, read-only."""
+    """The fields of `stats.trees.Forest`, read-only."""
 
     centre: Floats
     scale: Floats

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 _ByRow: TypeAlias = Callable[[Ints], Ints | None]
 
 
-class _Job(NamedTuple):
+class _JudgingJob(NamedTuple):
     partition: Partition
     part: Part
     start: int
@@ -48,7 +48,7 @@ class Judged:
 
 def judge(fitted: "Fitted", table: Table, data: Data, kept: pl.DataFrame | None) -> Judged:
     """Cells and rows in `kept`, by `row` and `column`, are not raised again."""
-    jobs = map(_Job, data.partitions, table.source.parts, table.starts.tolist(), table.files)
+    jobs = map(_JudgingJob, data.partitions, table.source.parts, table.starts.tolist(), table.files)
     groups = None if data.groups is None else pl.Series([*data.groups, None], dtype=pl.String)
     work = partial(_judged, fitted, groups, kept, data.held)
     scratch = None if data.held else Scratch()
@@ -74,7 +74,11 @@ def per_row(pieces: Iterable[Array], data: Data) -> Array:
 
 
 def _judged(
-    fitted: "Fitted", groups: pl.Series | None, kept: pl.DataFrame | None, held: bool, job: _Job
+    fitted: "Fitted",
+    groups: pl.Series | None,
+    kept: pl.DataFrame | None,
+    held: bool,
+    job: _JudgingJob,
 ) -> _Outcome:
     batch = job.partition.load()
     verdict = fitted.verdict(batch)

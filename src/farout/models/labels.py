@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from farout.arrays import Array
 from farout.engine.table import Table
 from farout.errors import InputError, OptionError, hint
-from farout.tables.source import Part
+from farout.tables.source import Part, unnamed
 from farout.text import counted, listed
 
 ABNORMAL, NORMAL, UNKNOWN = 1, 0, -1
@@ -66,7 +66,7 @@ def word(label: object) -> str:
 
 
 def _coded_part(name: str, part: Part) -> _Coded:
-    return _coded(part.read([name]).to_series().alias(""))
+    return _coded(unnamed(part.read([name]).to_series()))
 
 
 def _coded(series: pl.Series) -> _Coded:

@@ -30,7 +30,7 @@ HOMES = {
     "log scale": "methods.scorers.neighbourhood:LogScale",
     "whitening": "methods.scorers.whitening:Whitening",
     "classifier": "methods.scorers.classifier:Classifier",
-    "logistic models": "methods.scorers.logistic:Smooth",
+    "logistic models": "methods.scorers.logistic:LogisticModels",
     "extent": "methods.scorers.explaining:Extent",
     # The default method
     "auto fit": "methods.auto.fitted:AutoFit",

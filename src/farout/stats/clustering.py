@@ -56,7 +56,8 @@ def cluster(points: Floats, count: int | None, ties: Floats) -> Clustering:
         if rest.all() or rest.sum() < max(count or 0, len(points) / 2):
             break
         again = _fitted(rows[rest], count, ties)
-        # A given number may have allowed for the tiny clusters: then a refit only splits a group.
+        # A requested number of clusters may include the tiny ones; a refit would then split a real
+        # one.
         before = Clustering(best.centres, best.labels[rest], best.squares[rest])
         old, new = (_description_length(rows[rest], each, ties) for each in (before, again))
         if count and old <= new:
@@ -104,9 +105,10 @@ def _settled(columns: Floats, centres: Floats, steps: int, gain: float) -> Clust
 
 
 def _description_length(points: Floats, clustering: Clustering, ties: Floats) -> float:
-    """The BIC of normal clusters of one shape and any size, plus the cost of naming each row's.
+    """The BIC of a mixture of normal clusters of one shape and any size, with hard assignments.
 
-    That last term is why cutting one normal cloud in two does not pay.
+    It includes the cost of coding each row's cluster, so cutting one normal cloud in two does not
+    improve it.
     """
     count, width = points.shape
     residuals = points - clustering.centres[clustering.labels]
@@ -124,7 +126,7 @@ def _description_length(points: Floats, clustering: Clustering, ties: Floats) ->
 
 
 def _pooled(residuals: Floats, ties: Floats) -> tuple[float, Floats]:
-    """The log determinant of the covariance, and each row's mean square once that is undone."""
+    """The log determinant of the covariance, and each row's mean square after whitening."""
     count, width = residuals.shape
     variances = np.einsum("ij,ij->j", residuals, residuals) / count * (1 + 1e-9) + ties
     volume, standard = np.log(variances).sum(), residuals / np.sqrt(variances)

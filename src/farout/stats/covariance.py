@@ -11,7 +11,7 @@ from farout.threads import in_blocks
 
 # Coordinates stop here, so that their squares stay finite in the thinnest cloud.
 FARTHEST = 1e50
-# Multiplications in one task: enough to be worth a trip to the pool, and soon over for Ctrl-C.
+# Multiplications in one task: enough to be worth a thread, and few enough for Ctrl-C to be quick.
 TASK = 2**22
 
 
@@ -41,7 +41,7 @@ class Cloud:
 
         cells = np.arange(len(self.centre) + 1).clip(min=1)
         freedom = self.freedom * cells
-        # A row with fewer cells leans on fewer estimated covariances, but is not credited for it.
+        # Conservative: a row with fewer cells depends on fewer estimates, which is ignored here.
         beta = betaincinv(self.rows / 2, freedom / 2, level).clip(min=1 / FARTHEST)
         return np.asarray(np.sqrt(self.scale * (1 / beta - 1) * self.rows / self.freedom))
 
@@ -80,19 +80,20 @@ class Cloud:
         """How much of each row's squared distance would go if a cell were set to fit the rest."""
         # Not BLAS, whose sums for a row depend on the size of its batch.
         offsets = self.completed(points)[0]
-        pull = np.einsum("ij,jk->ik", offsets, self.precision)
-        drops = np.where(np.isnan(points), 0, pull**2 / np.diag(self.precision))
-        # One wrong cell makes its correlates look wrong too: they share only what it leaves.
+        gradient = np.einsum("ij,jk->ik", offsets, self.precision)
+        drops = np.where(np.isnan(points), 0, gradient**2 / np.diag(self.precision))
+        # One wrong cell makes correlated cells look wrong too, so those share only the distance
+        # that remains once it is corrected.
         top = drops.max(axis=1, keepdims=True)
         lesser = 2 * drops < top
-        left = (pull * offsets).sum(axis=1, keepdims=True) - top
+        left = (gradient * offsets).sum(axis=1, keepdims=True) - top
         claimed = (drops * lesser).sum(axis=1, keepdims=True).clip(min=1 / FARTHEST)
         return np.where(lesser, drops * (left / claimed).clip(0, 1), drops)
 
-    def completed(self, points: Floats, doubt: Floats | None = None) -> tuple[Floats, Ints]:
+    def completed(self, points: Floats, conditional: Floats | None = None) -> tuple[Floats, Ints]:
         """Offsets from the centre, with missing cells as expected, and the cells each row has.
 
-        The covariances of the filled cells are added to `doubt`.
+        The conditional covariances of the filled cells are added to `conditional`.
         """
         require_shape(points, [None, len(self.centre)])
         offsets = np.subtract(points, self.centre, order="C")
@@ -101,8 +102,8 @@ class Cloud:
         if np.isnan(offsets).any():
             from farout.kernels.cloud import complete
 
-            doubt = np.empty((0, 0)) if doubt is None else doubt
-            complete(offsets, frozen(self.precision), seen, doubt)
+            conditional = np.empty((0, 0)) if conditional is None else conditional
+            complete(offsets, frozen(self.precision), seen, conditional)
         return offsets, seen
 
     def check(self, columns: int) -> None:

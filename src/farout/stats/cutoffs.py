@@ -21,8 +21,8 @@ WINDOW = 40
 MOST_SHARE = 0.2
 # However tightly the top scores are packed, an outlier's is this many times the highest of them.
 LEAST_RATIO = 1.25
-# Distances below a spread leap about at the thin end of a cloud, so there an outlier's is this many
-# times the highest, or a whole spread more.
+# Distances under one spread vary widely at the sparse edge of the data. There, an outlier's must be
+# this many times the highest ordinary one, or exceed it by a whole spread.
 SHORT_RATIO = 3.0
 # On a grid, an outlier is this many steps beyond the highest ordinary score.
 LEAST_STEPS = 1.5
@@ -64,7 +64,7 @@ def default_cut(scores: Floats, rows: int, *, unit: float = 0.0, step: float = 0
 
 
 def _reaches(top: Floats, window: int, unit: float, unseen: float) -> Floats:
-    """For each top score, how high the next could be if that one ended the clean data."""
+    """For each top score, the upper prediction limit for the next, if all up to it are ordinary."""
     logs, tried = np.log(top + unit), len(top) - window
     # Hill's estimate: the mean excess of a window of log scores over the one just below it.
     scale = np.convolve(logs[:-1], np.full(window, 1 / window), "valid") - logs[window:]

@@ -6,8 +6,8 @@ from farout.arrays import Floats
 from farout.engine.data import spaced
 from farout.stats.covariance import Cloud
 
-# The chance that a normal cloud is taken for something else, by each test.
-DOUBT = 0.001
+# The significance level of each test of normality.
+TEST_LEVEL = 0.001
 # Tails are heavy when the rows between the limits at these levels are this many times too many.
 # Outliers lie further out, so they do not count as a tail.
 SHOULDER_LEVEL, EDGE_LEVEL = 0.01, 1e-4
@@ -17,15 +17,15 @@ SKEWED = 0.4
 # Beyond this share of outliers, or below this kurtosis (uniform is 1.8), there are several groups.
 GROUP_SHARE = 0.1
 TWO_HUMPED = 1.6
-# The rows that moments are measured on, the fewest that can show humps, and the fewest values that
-# give a column a shape.
+# The rows on which moments are measured, the fewest rows to test for two modes, and the fewest
+# distinct values that a tested column needs.
 SHAPE_ROWS = 2000
 HUMP_ROWS = 50
 SHAPE_VALUES = 5
 
 
-class Shape:
-    """How a sample lies about its robust cloud."""
+class EllipseCheck:
+    """Tests of whether a sample is elliptical and normal about its robust estimate."""
 
     def __init__(self, cloud: Cloud, points: Floats) -> None:
         squares, seen = cloud.squares(points)
@@ -57,7 +57,7 @@ class Shape:
 
 
 def _shaped_columns(points: Floats) -> Floats:
-    """The columns with several values, less their means."""
+    """The columns with enough distinct values to test, centred on their means."""
     shaped = points[:, (np.diff(np.sort(points, axis=0), axis=0) > 0).sum(axis=0) >= SHAPE_VALUES]
     return shaped - np.nanmean(shaped, axis=0) if shaped.size else shaped
 
@@ -66,7 +66,7 @@ def _is_crowded(shoulder: int, rows: int) -> bool:
     from scipy.special import pdtrc
 
     usual = SHOULDER_LEVEL * rows
-    return bool(shoulder > SHOULDER_EXCESS * usual and pdtrc(shoulder - 1, usual) < DOUBT)
+    return bool(shoulder > SHOULDER_EXCESS * usual and pdtrc(shoulder - 1, usual) < TEST_LEVEL)
 
 
 def _has_heap(points: Floats) -> bool:
@@ -84,7 +84,7 @@ def _is_skewed(offsets: Floats) -> bool:
     squares = offsets * offsets
     skews = np.nanmean(squares * offsets, axis=0) / np.nanmean(squares, axis=0).clip(1e-100) ** 1.5
     evidence = (skews**2 * (~np.isnan(offsets)).sum(axis=0) / 6).sum()
-    return bool((skews**2).mean() > SKEWED**2 and evidence > chdtri(len(skews), DOUBT))
+    return bool((skews**2).mean() > SKEWED**2 and evidence > chdtri(len(skews), TEST_LEVEL))
 
 
 def _has_two_humps(offsets: Floats) -> bool:

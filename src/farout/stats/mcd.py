@@ -30,7 +30,7 @@ REWEIGHTINGS = 12
 # its tightest half is a poor guide: a quarter of the share at this many rows for each column.
 TRIM = 0.025
 TRIM_ROWS_PER_COLUMN = 30
-# With a smaller share of the rows, a cloud is one of two groups, and neither is the outliers.
+# If the fit keeps a smaller share of the rows than this, the rest are a second group, not outliers.
 MAJORITY = 0.55
 
 
@@ -51,7 +51,7 @@ def robust_cloud(points: Floats) -> Cloud:
 def _reweighted(
     points: Floats, cloud: Cloud, kept: Bools, ridge: Floats, wide: bool
 ) -> tuple[Cloud, Bools]:
-    """The cloud of all the rows that could belong with the kept ones, and those rows."""
+    """The reweighted estimate, and its rows: all that are consistent with the kept ones."""
     (count, width), worth = points.shape, _worth(points)
     level = TRIM / (1 + TRIM_ROWS_PER_COLUMN * width / (worth * count)) ** 2
     for _ in range(REWEIGHTINGS):
@@ -72,7 +72,7 @@ def is_wide(points: Floats) -> bool:
 
 
 def _worth(points: Floats) -> float:
-    """What a row is worth to a covariance, as a share of a complete one."""
+    """The effective sample size of one row, given the missing cells: 1 if there are none."""
     present = 1 - np.isnan(points).mean()
     return max(float(present ** min(points.shape[1], 4)), 0.01)
 
@@ -139,14 +139,14 @@ def _estimate(points: Floats, before: Cloud | None, ridge: Floats, share: float)
     count, width = points.shape
     if before is None:
         centre, offsets = np.zeros(width), np.nan_to_num(points)
-        doubt = np.diag(np.isnan(points).sum(axis=0, dtype=float))
+        conditional = np.diag(np.isnan(points).sum(axis=0, dtype=float))
     else:
-        centre, doubt = before.centre, np.zeros((width, width))
-        offsets, _ = before.completed(points, doubt)
+        centre, conditional = before.centre, np.zeros((width, width))
+        offsets, _ = before.completed(points, conditional)
     shift = offsets.mean(axis=0)
     offsets -= shift
     consistency = share / gammainc(width / 2 + 1, gammaincinv(width / 2, share))
-    covariance = (consistency * (offsets.T @ offsets) + doubt) / max(count - 1, 1)
+    covariance = (consistency * (offsets.T @ offsets) + conditional) / max(count - 1, 1)
     # Hotelling's law for a row that took no part in the estimate.
     worth = _worth(points) * count
     rows = max(worth - width, 1)

@@ -4,7 +4,19 @@ import numpy as np
 
 from farout.arrays import Floats
 
+# The MAD of normal values, and the distance between their outer deciles, as standard deviations:
+# multiply by the first, divide by the second.
 MAD_TO_SIGMA = 1.4826
+DECILES_TO_SIGMA = 2.563
+
+
+def median_distance(values: Floats, centre: float) -> float:
+    """The lower median of the values' distances from a centre.
+
+    Given only the values that differ from the median, it is a MAD that ties cannot bring to 0.
+    """
+    middle = (len(values) - 1) // 2
+    return float(np.partition(np.abs(values - centre), middle)[middle])
 
 
 def tie_variances(points: Floats) -> Floats:

@@ -80,7 +80,7 @@ class Forest:
         return len(self.roots)
 
     def __getstate__(self) -> dict[str, Array]:
-        # The kernel's views would come back writable, and be compiled for again.
+        # Unpickled arrays would be writable, for which Numba would compile the kernel again.
         return {name: value for name, value in vars(self).items() if name != "_trees"}
 
     def total(self, rows: Floats) -> Floats:

@@ -18,7 +18,7 @@ UNSEEN = -1.0
 MICROSECONDS_A_DAY = 86_400e6
 # Cells turned from rows to columns, or back, at a time: few enough to stay in cache.
 TRANSPOSED_CELLS = 1 << 16
-# Fewer rows than this are gathered sooner than the pool could be asked.
+# With fewer rows than this, the thread pool costs more time than it saves.
 GATHERED_ALONE = 20_000
 # With more columns than this, rows are stacked in one call rather than block by block.
 WIDE = 100
@@ -86,11 +86,7 @@ class Batch:
     @cached_property
     def infinite(self) -> tuple[Ints, Ints]:
         """The rows and columns of the infinite cells."""
-        if (
-            isinstance(self.cells, np.ndarray)
-            or "_stacked" in vars(self)
-            or len(self) < GATHERED_ALONE
-        ):
+        if isinstance(self.cells, np.ndarray) or len(self) < GATHERED_ALONE:
             rows, columns = np.divmod(np.flatnonzero(np.isinf(self._stacked)), len(self.layout))
             return rows, columns
         found = list(on_threads(lambda values: np.flatnonzero(np.isinf(values)), self.columns))

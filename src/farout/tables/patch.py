@@ -11,7 +11,7 @@ from farout.arrays import Bools, Ints
 from farout.tables.source import present, unnamed
 from farout.threads import on_threads
 
-# A shorter column is edited sooner than the pool could be asked.
+# In a shorter column, the thread pool costs more time than it saves.
 EDITED_ALONE = 100_000
 CHANGES_SCHEMA = pl.Schema(
     {

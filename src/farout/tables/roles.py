@@ -39,7 +39,7 @@ YEAR_WORDS = frozenset({"year", "yr", "jahr"})
 
 
 def infer(sample: pl.Series, rows: int, *, bare: bool = False) -> Column:
-    """The role of a column of `rows` values. A bare one has no name to go by, and is no key."""
+    """The role of a column of `rows` values. A `bare` column has no name, and is never a key."""
     name, dtype = sample.name, sample.dtype
     if dtype == pl.Boolean:
         return Column(name, "flag")
@@ -120,7 +120,7 @@ def _runs(kinds: Floats, rows: int) -> bool:
 
 
 def _like_keys(kinds: Floats) -> bool:
-    """Distinct numbers of one length: long ones, or so close that measures would have repeated."""
+    """Whether distinct numbers of one length are keys: long, or too dense to differ by chance."""
     shortest, longest = (len(f"{each:.0f}") for each in kinds[[0, -1]])
     repeats_by_chance = len(kinds) / (3 * np.median(np.diff(kinds)))
     unlikely = longest >= KEY_DIGITS or repeats_by_chance >= KEY_REPEATS

@@ -135,7 +135,7 @@ def _removals(tails: Tails, size: Ints, steps: Ints) -> _Step:
     deviations = (tails.values - tails.centre[:, None]) / tails.unit[:, None]
     deviations = np.where(place < tails.lengths[:, None], deviations, 0)
     lower = place < tails.lengths[:, None] // 2
-    # An outlier whose square would overflow is no less significant for being nearer.
+    # Clipping keeps the squares finite; a value that far out is significant either way.
     totals, squares = (
         _from_middle(deviations.clip(-1e150, 1e150) ** power, lower) for power in (1, 2)
     )

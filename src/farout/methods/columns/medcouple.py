@@ -27,7 +27,7 @@ def medcouples(data: Data) -> tuple[Floats, tuple[str, ...]]:
 def _of_column(most: int, data: Data) -> Floats:
     from farout.kernels.medcouple import row_medcouples
 
-    batch = replace(data).draw(most)  # A copy, whose memo does not outlive this call.
+    batch = replace(data).draw(most)  # A copy, so that its cache is freed on return.
     skews = np.zeros(data.group_count)
     for members, stack, finite in Groups(batch.groups, data.group_count).sorted(batch.column(0)):
         skews[members] = row_medcouples(frozen(stack), frozen(finite, np.int64))

@@ -14,7 +14,7 @@ from farout.tables.batch import Batch
 
 R = TypeVar("R")
 
-# In a shorter column, a call for it costs more than the kernel saves.
+# In a shorter column, calling the kernel costs more time than it saves.
 LONG_ROWS = BLOCK_ROWS // 4
 
 

@@ -23,7 +23,7 @@ CLEAR_LEAD = 4.0
 WILD_SDS, WILD_EXTENTS = 4.0, 1.25
 
 
-class Blame(NamedTuple):
+class Attribution(NamedTuple):
     culprits: Bools
     """Rows by curves: the cells at fault."""
     rivals: Ints
@@ -48,7 +48,7 @@ class _Links:
         return np.unique([at, *self.sources[at], *self.dependants[at]])
 
 
-def blame(curves: Sequence[Curve], matrix: Floats, scores: Floats) -> Blame:
+def blame(curves: Sequence[Curve], matrix: Floats, scores: Floats) -> Attribution:
     """Share out the blame in rows that are off a curve. `scores` is rows by curves."""
     links, rest, scores = _Links(curves), matrix.copy(), scores.copy()
     culprits, rivals = np.zeros(scores.shape, np.bool_), np.full(scores.shape, NOBODY)
@@ -68,7 +68,7 @@ def blame(curves: Sequence[Curve], matrix: Floats, scores: Floats) -> Blame:
         second = seconds[rows, blamed]
         close = (second != NOBODY) & ~suspects[rows, second]
         rivals[rows[close], blamed[close]] = links.targets[second[close]]
-    return Blame(culprits, rivals, rest)
+    return Attribution(culprits, rivals, rest)
 
 
 def _gains(

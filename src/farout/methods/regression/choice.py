@@ -10,6 +10,7 @@ from farout.arrays import Floats
 from farout.caching import cached_property
 from farout.engine.data import spaced
 from farout.methods.regression.terms import Variable, complete, owners
+from farout.stats.cholesky import PartialCholesky
 
 # A category with more levels than this predicts only when it is named.
 MOST_LEVELS = 60
@@ -18,7 +19,7 @@ MOST_OFFERED_TERMS = 4000
 # Each further predictor is one more cell whose error can upset a row's verdict.
 MOST_CHOSEN = 8
 CHOICE_ROWS = 4000
-# Values are pulled in to these quantiles, so that outliers do not make or hide a correlation.
+# Values are winsorised at these quantiles, so that outliers do not make or hide a correlation.
 WINSOR = (0.02, 0.98)
 # The chance that an unrelated column is chosen for a target.
 SPURIOUS = 0.05
@@ -73,12 +74,14 @@ class Candidates:
         by_chance = widths + 2 * np.sqrt(widths * surprise) + surprise
         rows = complete([target], self._rows).sum()
         shared = _unit_terms(target, self._rows)[:, 0] @ self._terms
-        variances, left = self._correlations.diagonal().copy(), 1.0
+        factor = PartialCholesky(self._correlations, int(np.sort(widths)[-MOST_CHOSEN:].sum()))
+        left = 1.0
         untried = np.array([each.column != target.column for each in self.variables])
         chosen: list[Variable] = []
-        directions = np.empty((0, len(owner)))
         while len(chosen) < MOST_CHOSEN and left > NO_VARIANCE:
-            gains = np.bincount(owner, np.square(shared) / np.maximum(variances, NO_VARIANCE))
+            gains = np.bincount(
+                owner, np.square(shared) / np.maximum(factor.residuals, NO_VARIANCE)
+            )
             evidence = -rows * np.log(np.maximum(1 - gains / left, NO_VARIANCE))
             margins = np.where(untried, evidence - by_chance, 0)
             best = int(margins.argmax())
@@ -88,14 +91,10 @@ class Candidates:
             if not self._affords(target, [*chosen, self.variables[best]], rows_a_term):
                 continue
             chosen.append(self.variables[best])
-            for term in np.flatnonzero(owner == best):
-                if variances[term] > NO_VARIANCE:
-                    size = math.sqrt(variances[term])
-                    new = (self._correlations[term] - directions[:, term] @ directions) / size
-                    explained = shared[term] / size
-                    shared, left = shared - explained * new, left - explained**2
-                    variances -= np.square(new)
-                    directions = np.vstack([directions, new])
+            for term in np.flatnonzero(owner == best).tolist():
+                if factor.residuals[term] > NO_VARIANCE:
+                    explained = shared[term] / math.sqrt(factor.residuals[term])
+                    shared, left = shared - explained * factor.add(term), left - explained**2
         return chosen
 
 

@@ -91,13 +91,13 @@ class Curves(Fitted):
             curve, own = self.curves[at], np.flatnonzero(culprits[:, at])
             values, band = matrix[own, curve.target.column], curve.band(rest[own])
             wild = wild_predictors(curve, rest[own], values)
-            doubts = np.where(wild == NOBODY, rivals[own, at], wild)
+            alternatives = np.where(wild == NOBODY, rivals[own, at], wild)
             score = band.scores(values)
-            # A cell that was blamed first may be in order once a second culprit is set aside.
+            # A cell that was blamed first may fit its curve once a second wrong cell is left out.
             stands = score > 1
             names = [layout.names[curve.columns[each]] for each in curve.strongest]
-            others, picks = np.unique(doubts[stands], return_inverse=True)
-            clear = (doubts == NOBODY) & ~band.blind
+            others, picks = np.unique(alternatives[stands], return_inverse=True)
+            clear = (alternatives == NOBODY) & ~band.blind
             yield Found(
                 row=rows[own[stands]],
                 kind="relation" if names else "value",
@@ -114,9 +114,9 @@ class Curves(Fitted):
             )
 
 
-def _reason(predictors: list[str], layout: Layout, doubt: int) -> str:
+def _reason(predictors: list[str], layout: Layout, alternative: int) -> str:
     source = f"from {verbatim(listed(predictors, 3))}" if predictors else "from its other values"
     reason = f"{{column}} is {{value}}, but {source} it should be near {{expected}}"
-    if doubt == NOBODY:
+    if alternative == NOBODY:
         return f"{reason}."
-    return f"{reason}, unless {verbatim(layout.names[doubt])} is the value that is wrong."
+    return f"{reason}, unless {verbatim(layout.names[alternative])} is the value that is wrong."

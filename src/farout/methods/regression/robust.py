@@ -7,14 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from farout.arrays import Bools, Floats, Ints
-from farout.methods.regression.search import MAD_TO_SD, resistant_residuals
+from farout.methods.regression.search import resistant_residuals
 from farout.methods.regression.squares import Solution, Squares, critical
 from farout.methods.regression.terms import Variable, design, owners
+from farout.stats.spread import MAD_TO_SIGMA, median_distance
 
 # The chance that a clean table has any finding, when alpha is left out.
 TABLE_ALPHA = 0.01
-# A row joins the fit inside this interval, three standard deviations. Wider, and a crowd of
-# near outliers lets itself in one by one.
+# A row joins the fit inside this interval, three standard deviations. With a wider one, each mild
+# outlier admitted would widen it for the next.
 ADMIT_ALPHA, ADMIT_SDS = 0.0027, 3.0
 # The variance that a normal sample loses with its tails, for each share of it that is cut there.
 LOST_VARIANCE = 9.9
@@ -26,7 +27,7 @@ CHANCE = 1.5
 TIED_SHARE = 0.25
 # An exact fit to a tied target stands if this share of the rows obeys it.
 RULE_SHARE = 0.85
-# With no curve to go by, a departure from the tied value is trusted up to this many usual ones.
+# For a mostly tied target, the fit keeps values up to this many robust deviations from the tie.
 TIED_REACH = 10
 # Misses of one unit in the last place are rounding, not error, when this share of rows has one.
 ROUNDED_SHARE = 0.03
@@ -64,7 +65,8 @@ def trusted(
     kept[free], fit = _followers(predictors, matrix[free], target[free], starts, floor, step)
     kept[tied] = _distances(fit, terms[tied], target[tied]) <= _cut(fit, floor)
     explained = kept[tied].mean() > 0.5 and fit.scale < flat.scale
-    # So common a value can be an error only in a minority, and in a target that the user named.
+    # A value this common is treated as an error only if it is in the minority and the user named
+    # the target.
     suspect = tied.mean() < 0.5 and not unasked
     return _trust(kept, free, fit) if explained or suspect else flat
 
@@ -85,8 +87,9 @@ def _around_ties(target: Floats, tied: Bools) -> Trust:
     """For a target that is mostly one value, whatever its predictors: departures set the scale."""
     if tied.all():
         return Trust(tied, tied, 0.0, len(target) - 1)
-    away = np.abs(target - np.median(target[tied]))
-    usual = MAD_TO_SD * np.quantile(away[~tied], 0.5, method="lower")
+    centre = float(np.median(target[tied]))
+    away = np.abs(target - centre)
+    usual = MAD_TO_SIGMA * median_distance(target[~tied], centre)
     kept = tied | (away <= TIED_REACH * usual)
     scale = math.sqrt(np.square(away[kept & ~tied]).mean())
     return Trust(kept, ~tied, scale, int(kept.sum()) - 1)

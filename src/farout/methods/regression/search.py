@@ -12,15 +12,16 @@ import numpy as np
 
 from farout.arrays import Array, Bools, Floats, Ints
 from farout.engine.data import SEED, spaced
+from farout.stats.spread import MAD_TO_SIGMA
 
 # Tukey's bisquare with this cut-off has a mean loss of one half on standard normal residuals.
 BISQUARE = 1.5476
-MAD_TO_SD = 1.4826
 # Rows on which the starts compete. More tell close rivals apart, at a cost for every start.
 SEARCH_ROWS = 400
 FINALISTS = 5
 FIRST_STEPS, FINAL_STEPS, POLISH_STEPS = 2, 10, 6
-# Enough starts are drawn to find a clean one, bar MISS, when only this share of rows is good.
+# Enough starts are drawn that, when only GOOD_SHARE of the rows are good, the chance that every
+# start holds an outlier is MISS.
 GOOD_SHARE, MISS = 0.55, 1e-4
 # A step leaves alone any coefficient that the weighted rows say nothing about.
 RIDGE = 1e-12
@@ -77,7 +78,7 @@ def _best_start(terms: Floats, target: Floats, most: int, floor: float) -> Float
 
 
 def _central(terms: Floats, target: Floats) -> Bools:
-    """Starts that need no luck, for when terms are many: the rows nearest the middle."""
+    """Deterministic starts, for when terms are many: the rows nearest the middle."""
     away = np.abs(np.column_stack([terms, target]))
     away /= np.maximum(np.quantile(away, 0.75, axis=0), np.finfo(float).eps)
     distance = np.square(away).sum(axis=1)
@@ -104,7 +105,7 @@ def _scales(residuals: Floats, rank: int, floor: float, rounds: int = 8) -> Floa
     rows = residuals.shape[1]
     sizes = np.nan_to_num(np.abs(residuals), nan=np.inf)
     middle = min((rows + rank) // 2, rows - 1)
-    scales = np.maximum(MAD_TO_SD * np.partition(sizes, middle, axis=1)[:, middle, None], floor)
+    scales = np.maximum(MAD_TO_SIGMA * np.partition(sizes, middle, axis=1)[:, middle, None], floor)
     for _ in range(rounds):
         near = _nearness(sizes, scales)
         loss = rows - (near * near * near).sum(axis=1, keepdims=True)
@@ -129,6 +130,6 @@ def _weighted(terms: Floats, weights: Array, targets: Floats) -> Floats:
     sizes = np.sqrt(np.einsum("stt->st", grams))
     sizes[sizes == 0] = 1
     grams = grams / sizes[:, :, None] / sizes[:, None, :] + RIDGE * np.eye(terms.shape[1])
-    pulls = np.where(weights > 0, weights * targets, 0) @ terms / sizes
-    fits: Floats = np.linalg.solve(grams, pulls[..., None])[..., 0] / sizes
+    moments = np.where(weights > 0, weights * targets, 0) @ terms / sizes
+    fits: Floats = np.linalg.solve(grams, moments[..., None])[..., 0] / sizes
     return fits

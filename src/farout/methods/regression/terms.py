@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from farout.arrays import Bools, Floats, Ints
+from farout.stats.spread import median_distance
 from farout.tables.layout import Column
 
 # Terms are held below this, so that sums of their squares stay finite.
@@ -33,8 +34,8 @@ class Variable:
         if not len(known):
             return cls(position)
         centre = float(np.quantile(known, 0.5, method="lower"))
-        away = np.abs(known[known != centre] / 2 - centre / 2)
-        spread = float(np.quantile(away, 0.5, method="lower")) if len(away) else abs(centre)
+        halves = known[known != centre] / 2  # So that no distance can overflow.
+        spread = median_distance(halves, centre / 2) if len(halves) else abs(centre)
         flag = column.role == "flag"
         return cls(position, centre, spread or 1.0, 1 if flag else degree, discrete=flag)
 

@@ -87,8 +87,8 @@ class Distance(Method):
         if reference.whole:
             return fitted
         bound = squared(fitted.radius)
-        doubted = partial(_fewer, reference.index, bound, _convincing(reference, enough))
-        return replace(fitted, outliers=sparse_rows(data, space, doubted, bound, enough))
+        unsettled = partial(_fewer, reference.index, bound, _convincing(reference, enough))
+        return replace(fitted, outliers=sparse_rows(data, space, unsettled, bound, enough))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -151,7 +151,7 @@ def _gauge(reference: Reference, enough: int) -> tuple[Index, int]:
 
 
 def _convincing(reference: Reference, enough: int) -> int:
-    """A count in the sample that no outlier reaches, by Bernstein's inequality or outright."""
+    """The neighbours in the sample that show a row to be no outlier, by Bernstein's inequality."""
     expected = enough * len(reference.index) / reference.rows
     odds = math.log(reference.rows / MISTAKEN)
     margin = odds / 3 + math.sqrt(odds**2 / 9 + 2 * odds * expected)

@@ -63,8 +63,8 @@ class IsolationForest(Method):
             cut=1.0,
             notes=skipped_notes(space),
         )
-        # The cut wants a ratio: how many times shorter than usual a path is. Equal rows count
-        # once, because every other row is quick to part from a heap of them.
+        # `default_cut` needs a ratio: how many times shorter than usual a path is. Duplicate rows
+        # count once, since many duplicates make every other row easy to isolate.
         shortness = default_cut(
             -1 / np.log2(np.unique(fitted.isolation(pool))), CHANCES * data.rows
         )

@@ -34,7 +34,7 @@ SAMPLE_ROWS = 16_384
 SAMPLE_CELLS = 2_000_000
 # Cells judged in one task: few enough to stay in the second cache.
 TASK_CELLS = 65_536
-# A cluster's radius leans on the overall one as if that came from this many more of its rows.
+# A cluster's radius is shrunk towards the overall radius, which has the weight of this many rows.
 BORROWED_ROWS = 10
 
 

@@ -22,7 +22,7 @@ from farout.methods.rows.space import Space
 from farout.requiring import require_between, require_indices, require_shape
 from farout.stats.covariance import Cloud
 from farout.stats.cutoffs import FAR
-from farout.stats.ellipse import Shape
+from farout.stats.ellipse import EllipseCheck
 from farout.stats.mcd import is_wide, robust_cloud
 from farout.tables.batch import Batch
 from farout.tables.layout import Layout
@@ -75,7 +75,7 @@ class Mahalanobis(Method):
         cloud = robust_cloud(points)
         level = FALSE_ALARM / data.chances if self.alpha is None else float(self.alpha)
         cut = float(cloud.limits(level)[-1])
-        shape, picked = Shape(cloud, points), {}
+        shape, picked = EllipseCheck(cloud, points), {}
         if self.alpha is None and shape.long_tailed:
             distances = cloud.distances(points, level)
             own = min(distance_cut(distances, data.rows), FAR * lognormal_end(distances, data.rows))

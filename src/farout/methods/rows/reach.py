@@ -1,4 +1,4 @@
-"""How far from the centre ordinary rows go, which trees cannot tell beyond their sample."""
+"""The range of ordinary rows. Isolation trees score all rows beyond their sample alike."""
 
 import math
 from dataclasses import dataclass
@@ -12,8 +12,8 @@ from farout.methods.rows.space import LARGEST, Space
 from farout.requiring import require_shape
 from farout.stats.cutoffs import default_cut
 
-# Every cut is a chance of a false alarm, so each allows for the rows times this, or times the
-# number of columns if that is more.
+# Each limit can raise a false alarm. To allow for that, it is set as if there were this many times
+# the rows, or the number of columns times the rows if that is more.
 CHANCES = 3
 # The share of the rows that can be out of reach, divided among the columns, and the least that a
 # column gets. More than that are a second population, which the trees have seen.
@@ -21,7 +21,7 @@ BEYOND_SHARE = 0.4
 LEAST_BEYOND_SHARE = 0.005
 # The same for the reach of all the columns together.
 RADIAL_SHARE = 0.06
-# Ties make a count's tail look shorter than it is, so its reach allows this many times the steps.
+# Ties make the tail of a column of counts look short, so its grid step is multiplied by this.
 STEPS = 2
 
 
@@ -56,7 +56,7 @@ class Reach:
         return cls(space.centre, reach, np.where(space.spread > 0, radius * space.divisor, np.inf))
 
     def overshoots(self, matrix: Floats) -> tuple[Floats, Bools]:
-        """How many reaches out each row is (0 within reach), and whether it has a missing cell."""
+        """Each row's distance as a multiple of the limit (0 within it), and if it has a NaN."""
         from farout.kernels.isolation import overshoots
 
         require_shape(matrix, [None, len(self.centre)])

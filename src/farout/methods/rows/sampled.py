@@ -12,7 +12,7 @@ from farout.methods.rows.space import SKIPPED, Space
 from farout.stats.cutoffs import FALSE_ALARM, FAR, MOST_SHARE, default_cut
 from farout.text import counted
 
-# The gap beside a heap of equal rows is no sign of outliers, unless they are this many spreads out.
+# When many rows are equal, the gap to the others marks outliers only beyond this many spreads.
 BESIDE_HEAP = 10.0
 
 
@@ -46,7 +46,7 @@ def skipped_notes(space: Space) -> tuple[str, ...]:
 
 
 def distance_cut(distances: Floats, rows: int, step: float = 0.0) -> float:
-    """The default cut on distances from a centre, in spreads, allowing for heaps of equal rows."""
+    """The default cut on distances from a centre, in spreads, allowing for many equal rows."""
     distinct = np.unique(distances)
     cut = default_cut(distances, rows, unit=1, step=step)
     if 2 * len(distinct) < len(distances):
@@ -56,7 +56,10 @@ def distance_cut(distances: Floats, rows: int, step: float = 0.0) -> float:
 
 
 def lognormal_end(distances: Floats, rows: int) -> float:
-    """Where a log-normal tail on the bulk would end; nowhere, if the bulk is a heap or a smear."""
+    """The upper limit of a log-normal fitted to the distances.
+
+    It is infinite if they are too tied or too widely spread for such a fit.
+    """
     middle, upper = np.quantile(distances, [0.5, 1 - MOST_SHARE])
     if not 0 < middle < upper < FAR * middle or (distances == middle).mean() > MOST_SHARE:
         return math.inf

@@ -11,7 +11,7 @@ from farout.caching import cached_property
 from farout.engine.data import Data
 from farout.findings.found import TOP_SCORE, Choice, Found, Numbers, verbatim
 from farout.requiring import require_choice, require_shape
-from farout.stats.spread import MAD_TO_SIGMA
+from farout.stats.spread import MAD_TO_SIGMA, median_distance
 from farout.tables.batch import Batch
 from farout.tables.layout import Layout
 from farout.text import listed, number
@@ -189,14 +189,14 @@ def _measured(ordered: Floats) -> tuple[float, float, float, bool]:
         return centre, 0.0, 0.0, False
     with np.errstate(over="ignore"):
         gaps = np.diff(ordered).clip(max=WIDEST)
-        apart = np.abs(ordered[_differs(ordered, centre)] - centre).clip(max=WIDEST)
+        others = ordered[_differs(ordered, centre)]
     gaps = gaps[_differs(ordered[1:], ordered[:-1]) | (gaps == gaps.max())]
     if len(gaps) == 1:
         return centre, gaps[0], gaps[0], False
-    middle = (len(apart) - 1) // 2
-    spread = MAD_TO_SIGMA * np.partition(apart, middle)[middle]
+    with np.errstate(over="ignore"):
+        spread = MAD_TO_SIGMA * min(median_distance(others, centre), WIDEST)
     grid = gaps.min() if 2 * len(gaps) < len(ordered) else 0.0
-    return centre, spread, grid, 2 * len(apart) < len(ordered)
+    return centre, spread, grid, 2 * len(others) < len(ordered)
 
 
 def _notes(layout: Layout, spread: Floats, tied: Bools, scaled: bool) -> tuple[str, ...]:

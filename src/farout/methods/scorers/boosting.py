@@ -56,8 +56,8 @@ def _boosting_rounds(rows: Singles, abnormal: Bools) -> Iterator[Nodes]:
         steps, weights = (slope / curve).clip(-4, 4)[drawn], (curve / kept)[drawn]
         tree = grower.fit(rows[drawn], steps, weights, check_input=False).tree_
         leaves = tree.apply(rows)
-        pull, mass = (np.bincount(leaves, each, tree.node_count) for each in (slope, curve))
-        values = LEARNING_RATE * pull / (mass + 1)
+        gradient, hessian = (np.bincount(leaves, each, tree.node_count) for each in (slope, curve))
+        values = LEARNING_RATE * gradient / (hessian + 1)
         odds += values[leaves]
         yield _nodes(tree, values)
 

@@ -17,7 +17,7 @@ from farout.methods.scorers.boosting import bagged, boosted
 from farout.methods.scorers.ensemble import Ensemble
 from farout.methods.scorers.explaining import blaming
 from farout.methods.scorers.features import LEAST_REFERENCE, SAMPLE_ROWS, Features
-from farout.methods.scorers.logistic import Smooth
+from farout.methods.scorers.logistic import LogisticModels
 from farout.requiring import require_indices, require_shape
 from farout.stats.trees import Forest
 from farout.tables.batch import Batch
@@ -25,8 +25,8 @@ from farout.tables.layout import Column, Layout
 
 # With this many anomalies, half the weight has moved from the simple members to the boosted trees.
 HALF_TRUST = 20
-# The members' weights; the linear model's with no trust and with all. Halving or doubling any one
-# changes the ranking little.
+# The members' weights. The linear model's goes from the first value to the second as anomalies grow
+# in number. Halving or doubling any one changes the ranking little.
 LINEAR_WEIGHTS, KERNEL_WEIGHT, BAGGED_WEIGHT, BOOSTED_WEIGHT = (0.5, 0.1), 0.2, 0.2, 0.8
 # A row is new once it is this many times as remote as all but 0.1% of the other rows. Less would
 # flag the tails of skewed columns.
@@ -44,7 +44,7 @@ class Classifier(Fitted):
     """The features that were sometimes missing. Whether each is missing is a feature too."""
     typical: Floats
     """Each column's median or commonest value, for reasons."""
-    smooth: Smooth
+    smooth: LogisticModels
     bagged: Forest
     boosted: Forest
     trust: float
@@ -72,7 +72,7 @@ class Classifier(Fitted):
             novel=NOVEL * float(np.quantile(ordinary.remoteness(usual), 0.999)) + 1e-3,
             gaps=gaps,
             typical=_typical(others),
-            smooth=Smooth.fit(rows, abnormal, linear, KERNEL_WEIGHT),
+            smooth=LogisticModels.fit(rows, abnormal, linear, KERNEL_WEIGHT),
             bagged=bagged(rows, abnormal),
             boosted=boosted(rows, abnormal),
             trust=trust,

@@ -3,7 +3,7 @@
 A row's distance to the nearest of a few sampled rows, averaged over many draws, is a smooth
 nearest-neighbour distance (Wu and Jermaine, 2006; Sugiyama and Borgwardt, 2013). Draws of 32 see
 a small cluster of anomalies as far from the rest; draws of 128 see a row in a local gap. The
-oddest rows of a first pass are kept out of the draws, so that anomalies do not vouch for each
+oddest rows of a first pass are kept out of the draws, so that anomalies do not mask each
 other. It fails when a tight cluster of anomalies is more than about a tenth of the table.
 """
 
@@ -25,7 +25,8 @@ SMALL_DRAW, LARGE_DRAW = 32, 128
 FIRST_DRAW = 12
 # A small table has smaller draws rather than fewer than this.
 LEAST_DRAWS = 8
-# The share of rows that may be drawn. Less resists more anomalies, and slights more rare groups.
+# The share of rows that may be drawn. Less withstands more anomalies, but raises the scores of rare
+# normal groups.
 ORDINARY_SHARE = 0.85
 
 

@@ -33,7 +33,7 @@ def blaming(batch: Batch, contributions: Floats, reason: str) -> Found:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Extent(Fitted):
-    """What no score may overlook: a value far beyond every fitted row's."""
+    """Limits far beyond the fitted rows. A value outside them is flagged whatever its score."""
 
     features: Features
     low: Floats

@@ -9,14 +9,13 @@ from farout.arrays import Floats, Ints, Singles, frozen
 from farout.caching import cached_property
 from farout.engine.data import spaced
 from farout.requiring import require_indices, require_shape
+from farout.stats.spread import DECILES_TO_SIGMA
 from farout.tables.batch import UNSEEN, Batch
 from farout.tables.layout import Layout
 from farout.threads import in_blocks
 
 # Rows that measure the scales: enough to see a value that one row in a few thousand has.
 SAMPLE_ROWS = 10_000
-# The normal distribution's distance from its 10th to its 90th percentile.
-DECILES_TO_SIGMA = 2.563
 # A spread is at least this share of the standard deviation, so that near-ties cannot shrink it.
 LEAST_SPREAD = 0.02
 # A constant column's spread, as a share of its value: any change but rounding is then far.
@@ -136,11 +135,12 @@ def _scales(cells: Floats) -> tuple[Floats, Floats]:
     with np.errstate(over="ignore"):
         apart = np.nan_to_num(cells - centre).clip(-1e150, 1e150)
         deciles = np.minimum((high - low) / DECILES_TO_SIGMA, 1e150)
-    # One wild value must not set the floor under a spread, and so hide the next.
+    # Clipped, so that one extreme value cannot inflate the least spread and mask another.
     reach = np.where(deciles > 0, deciles / LEAST_SPREAD**2, np.inf)
     deviation = np.sqrt((apart.clip(-reach, reach) ** 2).sum(axis=0) / (last + 1).clip(min=1))
     spread = np.where(deciles > 0, np.maximum(deciles, LEAST_SPREAD * deviation), deviation)
-    # Where some column varies in one row only, the next row may well be the first in another.
+    # If some column varies in only one row, the table is sparse, and a change in a constant column
+    # is no surprise.
     sparse = ((apart != 0).sum(axis=0) == 1).any()
     constant = np.fmax(np.abs(centre), 1.0) * (1.0 if sparse else CONSTANT_SPREAD)
     return centre.copy(), np.where(

@@ -1,4 +1,4 @@
-"""The classifier's smooth members: a linear and a kernel logistic model, and a distance ratio."""
+"""The classifier's linear and kernel logistic models, and a row's distance to the anomalies."""
 
 import math
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ LARGEST = 12.0
 
 
 @dataclass(frozen=True, eq=False)
-class Smooth:
+class LogisticModels:
     """Two logistic models, weighted and summed: one on the features, one on a Nystroem kernel."""
 
     intercept: float
@@ -34,7 +34,7 @@ class Smooth:
     """How many of the landmarks, which come first, are anomalies."""
 
     @classmethod
-    def fit(cls, rows: Singles, abnormal: Bools, linear: float, kernel: float) -> "Smooth":
+    def fit(cls, rows: Singles, abnormal: Bools, linear: float, kernel: float) -> "LogisticModels":
         """`linear` and `kernel` weigh the two models' log odds."""
         from farout.kernels.references import distance_matrix
 

@@ -4,7 +4,7 @@ Two things count equally. One is the L1 distance to the nearest normal rows, aga
 those lie to each other. The other is the Mahalanobis length of the row's difference from their
 mean, which notices a small step in a direction that normal rows never take. A wider distance
 takes over when it is much the larger, since a few stray rows make a poor neighbourhood. It fails
-when the "clean" rows hold many anomalies, because each then vouches for its like.
+when the "clean" rows hold many anomalies, because each then masks similar ones.
 """
 
 from dataclasses import dataclass
@@ -27,9 +27,11 @@ from farout.tables.layout import Layout
 NEIGHBOURS, CLOSEST = 8, 3
 # Added to a length before its logarithm, as a share of the mean: equal rows are at distance 0.
 CUSHION = 0.05
-# The least cushion, in spreads, and the least spread of the logarithms, for a table of repeats.
+# Lower bounds on CUSHION's offset, in spreads, and on the standard deviation of the logarithms.
+# They matter when most rows are duplicates.
 LEAST_CUSHION, LEAST_SPREAD = 1e-3, 0.05
-# Deviations by which the wider distance must lead to take over. Less blurs local anomalies.
+# Standard deviations by which the wider distance must exceed the local score to replace it. Less
+# would hide local anomalies.
 HANDICAP = 1.0
 
 

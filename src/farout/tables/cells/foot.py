@@ -129,7 +129,7 @@ def _is_totals(row: Row, records: Sequence[Row], valued: Valued, complete: bool)
     label = _label(row)
     numeric = [at for at in valued.sorts if spelling_of(row.cell(at))]
     if label is None:
-        # A few cells clear nearly every ordinary row, at a fraction of the cost.
+        # Checking a few cells first rules out nearly every ordinary row, at a fraction of the cost.
         if not any(_compare(row, records[-20:], at, complete).large for at in numeric[:3]):
             return False
     elif _is_category(label, records):
@@ -147,7 +147,7 @@ def _is_totals(row: Row, records: Sequence[Row], valued: Valued, complete: bool)
     columns = [_compare(row, records, at, complete) for at in numeric[:COLUMNS_SUMMED]]
     sums, large = sum(each.sum for each in columns), sum(each.large for each in columns)
     if label is not None:
-        # Large will do, since totals go stale and a sample's sum falls short.
+        # A large value is enough: a total may be out of date, and the sample may omit rows.
         means = _MEAN.search(row.cells[label]) and any(each.mean for each in columns)
         return bool(means) or sums > 0 or 2 * large >= len(columns) > 0
     if not complete:
@@ -157,7 +157,7 @@ def _is_totals(row: Row, records: Sequence[Row], valued: Valued, complete: bool)
 
 
 class _Likeness(NamedTuple):
-    """What a number is to the rest of its column."""
+    """How a number compares with the rest of its column."""
 
     sum: bool = False
     mean: bool = False

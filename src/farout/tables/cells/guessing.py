@@ -157,9 +157,9 @@ def _number_kind(column: _Evidence, decimal: str | None) -> Kind:
     kind = Kind("numbers", pl.Int64() if whole else pl.Float64(), style)
     if decimal is None:
         example = next(each for each in digits if re.search(_MARKED, each))
-        return replace(kind, doubt=_TELLING_MARK, ambiguous=example)
+        return replace(kind, counterexample=_TELLING_MARK, ambiguous=example)
     if not any(re.search(_MARKED, each) for each in digits):
-        return replace(kind, doubt=_MARKED)
+        return replace(kind, counterexample=_MARKED)
     padded = re.compile(rf"[{decimal}][0-9]+0(?![0-9])")
     fixed = style.places >= 2 and not style.exponent
     return replace(kind, rounded=fixed and any(map(padded.search, column.cells)))
@@ -168,7 +168,7 @@ def _number_kind(column: _Evidence, decimal: str | None) -> Kind:
 def _other_kind(column: _Evidence) -> Kind:
     written = column.written
     if not written:
-        return Kind("nothing", doubt=r"\S")
+        return Kind("nothing", counterexample=r"\S")
     if column.mostly(sum(count for cell, count in written if cell.lower() in ("true", "false"))):
         return Kind("true or false", pl.Boolean())
     formats = [(form, count) for cell, count in written if (form := date_format(cell))]
@@ -196,14 +196,14 @@ def _date_kind(column: _Evidence, formats: tuple[str, ...]) -> Kind:
             for pattern in (r"(1[3-9]|[23]\d)[-/]\d", r"\d\d?[-/](1[3-9]|[23]\d)[-/]")
         )
         if day_first == month_first:
-            return Kind("dates", doubt=None if day_first else _PAST_TWELVE)
+            return Kind("dates", counterexample=None if day_first else _PAST_TWELVE)
         if month_first:
             formats = tuple(re.sub("^%d([-/])%m", r"%m\1%d", form) for form in formats)
     zoned = {form.endswith("z") for form in formats}
     if len(zoned) > 1:
         return Kind("dates")
     if not any(":" in form for form in formats):
-        return Kind("dates", pl.Date(), formats=formats, doubt=":")
+        return Kind("dates", pl.Date(), formats=formats, counterexample=":")
     days = tuple(re.sub("[ T]%[HI].*", "", form) for form in formats if not form.endswith("z"))
     formats = tuple(dict.fromkeys(formats + days))
     return Kind("dates", pl.Datetime("us", "UTC" if zoned.pop() else None), formats=formats)

@@ -23,7 +23,7 @@ class Kind:
     """What stands for a missing cell, if the column is text."""
     rounded: bool = False
     """Whether the numbers are padded to their places with zeros, as money is."""
-    doubt: str | None = None
+    counterexample: str | None = None
     """A pattern for the cells that would change this guess if the rest of the file had any."""
     ambiguous: str | None = None
     """A cell such as 1,234, if nothing shows what its mark means."""

@@ -17,6 +17,7 @@ from farout.tables.cells.spelling import (
     may_scale,
     signed_pattern,
 )
+from farout.tables.source import unnamed
 
 T = TypeVar("T")
 Spellings = Sequence[tuple[Spelling, int]]
@@ -58,8 +59,11 @@ class NumberStyle:
         return values.cast(more.dtype).scatter(rest, more)
 
     def _parsed_in_full(self, cells: pl.Series, whole: bool) -> pl.Series:
-        """Once a pattern has vouched for the cells, all their dressing can go in one pass over
-        their bytes, which is several times faster than an edit of each cell for each mark."""
+        """Parse cells that are known to match the pattern of a number.
+
+        Units and thousands marks are removed in one pass over the bytes, which is several times
+        faster than an edit of each cell for each mark.
+        """
         digits = f"(?:{digits_pattern(self.decimal)}|(?i:inf|infinity))"
         unit = pl.escape_regex(self.unit)
         zero = rf"|\s*(?:{unit}\s*-|-\s*{unit})\s*" if CURRENCY.fullmatch(self.unit) else ""
@@ -113,7 +117,7 @@ class NumberStyle:
             pl.lit(before) + digits + after for before, after in (self.negative, self.positive)
         )
         spelled = pl.when(value < 0).then(negative).otherwise(positive).fill_null(self.missing)
-        return values.alias("").to_frame().select(spelled).to_series().alias(values.name)
+        return unnamed(values).to_frame().select(spelled).to_series().alias(values.name)
 
     def _scientific(self, value: float | None) -> str | None:
         if value is None or np.isnan(value):

@@ -40,7 +40,7 @@ class Row:
 
 
 class Valued:
-    """The columns that hold numbers or dates, against which a word stands out."""
+    """The columns that hold numbers or dates, in which a word suggests a header or a note."""
 
     def __init__(self, rows: Sequence[Row]) -> None:
         # The later rows of the sample lie below any title.

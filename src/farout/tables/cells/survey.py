@@ -119,7 +119,10 @@ class Surveyor:
             places = _places(runs, tallied)
             tallies = _merged(tallied, places)
             guessed = kinds
-            if late := {(n, kinds[n].doubt) for n, t in tallies.items() if t.witnesses} - heard:
+            if (
+                late := {(n, kinds[n].counterexample) for n, t in tallies.items() if t.witnesses}
+                - heard
+            ):
                 heard |= late
                 sample = {**sample, **{n: [*sample[n], *tallies[n].witnesses] for n, _ in late}}
                 numeric = {name for name, kind in kinds.items() if kind.dtype.is_numeric()}
@@ -147,7 +150,7 @@ class Surveyor:
         return {**kinds, **(self.given or {})}, decimal
 
     def _revised(self, name: str, kind: Kind, guessed: Kind, tally: Tally) -> Kind:
-        if kind.is_text and not kind.doubt:
+        if kind.is_text and not kind.counterexample:
             return kind
         if not guessed.reads_like(kind):
             return guessed

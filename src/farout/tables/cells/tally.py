@@ -82,7 +82,7 @@ class Tally:
     fractions: bool = False
     codes: bool = False
     witnesses: tuple[str, ...] = ()
-    """Cells that match the kind's doubt."""
+    """Cells that match the kind's `counterexample`, and so call for a new guess."""
     errors: int = 0
     """How many of the strays are a spreadsheet's errors."""
 
@@ -146,8 +146,8 @@ def _tally(cells: Cells, column: pl.Series, values: pl.Series, kind: Kind) -> Ta
     tally = Tally(len(values) - values.null_count(), fractions=values.dtype.is_float())
     if column.dtype != pl.String:
         return tally
-    if kind.doubt:
-        telling = column.filter(column.str.contains(kind.doubt)).str.strip_chars()
+    if kind.counterexample:
+        telling = column.filter(column.str.contains(kind.counterexample)).str.strip_chars()
         telling = telling.filter(~telling.is_in(list(MISSING)))
         tally = replace(tally, witnesses=tuple(telling.head(WITNESSES)))
     if kind.dtype.is_integer():

@@ -89,6 +89,6 @@ def _patched(part: MatrixPart, patch: Patch) -> Array:
     treated = part.matrix.astype(np.result_type(part.matrix, *{v.dtype for v in edits.values()}))
     for name, values in edits.items():
         treated[patch.edits[name].rows, part.names.index(name)] = values
-    if patch.added is not None:  # An array has room for the mark, but not for a sentence.
+    if patch.added is not None:  # An array can hold the flag, but not a reason's text.
         treated = np.column_stack([treated, patch.added.to_series().to_numpy()])
     return treated[patch.kept(len(treated))] if len(patch.drop.rows) else treated

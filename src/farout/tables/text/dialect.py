@@ -21,7 +21,7 @@ def dialect_of(head: bytes, separator: str | None) -> Dialect:
     lines = [line.decode() for line in head.splitlines()[:ROWS_TRIED] if line.strip()]
     values = [bool(spelling_of(line.strip()) or is_date(line.strip())) for line in lines]
     if len(lines) > 1 and "," not in lines[0] and sum(values[1:]) > 0.8 * len(lines[1:]):
-        # One column under its name, so a comma belongs to a number.
+        # A header of one field means one column, so any comma below is part of a number.
         return _single_column(head, line_end)
     fits = {
         each: _fit(_rows(head, Dialect(each, line_end)))
@@ -36,7 +36,7 @@ def dialect_of(head: bytes, separator: str | None) -> Dialect:
 
 
 def _line_end(head: bytes) -> str:
-    # A few lone returns are more likely to be inside cells.
+    # A few carriage returns without line feeds are more likely inside cells than line ends.
     if 10 * len(re.findall(rb"\r(?![\r\n])", head)) > head.count(b"\n"):
         return "\r"
     return "\r\n" if head.partition(b"\n")[0].endswith(b"\r") else "\n"

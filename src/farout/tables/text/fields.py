@@ -12,6 +12,7 @@ from farout.errors import InputError
 from farout.tables.cells.tally import Cells, Kinds
 from farout.tables.files.content import explained
 from farout.tables.files.limits import LONGEST_ROW, long_row
+from farout.tables.source import unnamed
 from farout.tables.text.bytewise import count_of, has_leading_zero, marked, unused_marks
 from farout.tables.text.chunks import Chunk
 from farout.tables.text.records import LF, QUOTE, Records, blank
@@ -137,7 +138,7 @@ class DelimitedChunk(Chunk):
         return None if commas and _outside_text(data, frame, ".") else frame
 
     def _named(self, frame: pl.DataFrame, kinds: Kinds) -> dict[str, pl.Series]:
-        return {name: frame.get_column(str(self.positions[name])).alias("") for name in kinds}
+        return {name: unnamed(frame.get_column(str(self.positions[name]))) for name in kinds}
 
 
 def _decimal_comma(kinds: Kinds, types: Mapping[str, pl.DataType]) -> bool:

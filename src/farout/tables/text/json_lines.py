@@ -14,6 +14,7 @@ from farout.tables.cells.tally import Cells, Kinds
 from farout.tables.files.content import Content
 from farout.tables.files.limits import check_columns, holds_text
 from farout.tables.files.parts import FileSource, check_names, check_types
+from farout.tables.source import unnamed
 from farout.tables.text.chunks import Chunk, ranges
 from farout.tables.text.delimited import TextFile
 from farout.tables.text.records import Dialect
@@ -37,7 +38,7 @@ class JsonChunk(Chunk):
         data = self.raw()
         records = self.records(data)
         frame = self._parse(data, self.schema and {name: self.schema[name] for name in kinds})
-        columns = {column.name: column.alias("") for column in frame}
+        columns = {column.name: unnamed(column) for column in frame}
         return Cells(columns, len(records), records.line_count, records.offsets)
 
     def first_rows(self) -> pl.DataFrame:

@@ -31,7 +31,7 @@ class Output(NamedTuple):
     writer: Writer
 
 
-class Plan(NamedTuple):
+class Destination(NamedTuple):
     outputs: list[Output]
     folder: bool
     origins: Sequence[str | None]
@@ -39,7 +39,7 @@ class Plan(NamedTuple):
     notes: list[str]
 
 
-def plan_outputs(source: Source, out: Path, values_only: bool = False) -> Plan:
+def plan_outputs(source: Source, out: Path, values_only: bool = False) -> Destination:
     """Decide what to write. Raises if `out` will not do, so it can be asked before long work."""
     root = source.folder if isinstance(source, FileSource) else None
     origins = [_under(root, part.path) for part in source.parts]
@@ -57,7 +57,7 @@ def plan_outputs(source: Source, out: Path, values_only: bool = False) -> Plan:
     skipped = isinstance(source, TextSource | JsonSource) and source.notes
     converted = outputs[0].writer.describe()["kind"] == "values"
     reduced = converted and (skipped or isinstance(source, SheetSource))
-    return Plan(outputs, folder, origins, [VALUES_ALONE.format(out.name)] if reduced else [])
+    return Destination(outputs, folder, origins, [VALUES_ALONE.format(out.name)] if reduced else [])
 
 
 def _under(root: Path | None, file: Path | None) -> str | None:

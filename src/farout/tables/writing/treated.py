@@ -16,7 +16,7 @@ from farout.tables.files.atomic import flush, staging
 from farout.tables.files.writer import Patched, Record, Writer
 from farout.tables.patch import Patch
 from farout.tables.source import Part, Source
-from farout.tables.writing.outputs import Output, Plan, plan_outputs
+from farout.tables.writing.outputs import Destination, Output, plan_outputs
 from farout.threads import Mapper, on_threads
 
 Patcher: TypeAlias = Callable[[pl.DataFrame], Patch]
@@ -81,7 +81,9 @@ def write_treated(
     return Written(out, log_beside(out), list(dict.fromkeys(notes)))
 
 
-def _tasks(source: Source, plan: Plan, patchers: Sequence[Patcher], folder: Path) -> list[_Task]:
+def _tasks(
+    source: Source, plan: Destination, patchers: Sequence[Patcher], folder: Path
+) -> list[_Task]:
     first_rows = list(accumulate((part.rows for part in source.parts), initial=0))
     return [
         _Task(

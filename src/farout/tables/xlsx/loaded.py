@@ -9,6 +9,7 @@ import polars as pl
 
 from farout.arrays import Ints
 from farout.tables.cells.rows import HEAD_ROWS, TAIL_ROWS, Row
+from farout.tables.source import unnamed
 
 if TYPE_CHECKING:
     from fastexcel import ExcelReader
@@ -58,8 +59,8 @@ class Grid:
     def _take(self, rows: Ints) -> "Grid":
         return replace(
             self,
-            texts=[column.gather(rows).alias("") for column in self.texts],
-            numbers=[column.gather(rows).alias("") for column in self.numbers],
+            texts=[unnamed(column.gather(rows)) for column in self.texts],
+            numbers=[unnamed(column.gather(rows)) for column in self.numbers],
             lines=self.lines[rows],
         )
 

@@ -8,7 +8,8 @@ from farout.arrays import Floats
 EXACT_POWER = 22
 # An edge in a gap between values is its middle, to within about this share of the gap.
 GAP_PRECISION = 0.05
-# A label gives an edge to within about these shares of a bin's width, the roughest that is true.
+# Precisions for an edge in a label, as shares of the bin's width. The coarsest that keeps every
+# value on its side of the edge is used.
 LABEL_PRECISIONS = 10.0 ** -np.arange(3, 16)
 
 

@@ -89,7 +89,7 @@ def _column(
     kind: Binning,
     asked: int | Floats,
     cuts: Floats,
-    counted: tally.Tally,
+    counted: tally.BinCounts,
     mean: Floats,
     median: Floats,
 ) -> ColumnBins:

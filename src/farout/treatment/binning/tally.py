@@ -19,7 +19,7 @@ from farout.tables.batch import Batch
 LIMB_BITS = 30
 
 
-class Tally(NamedTuple):
+class BinCounts(NamedTuple):
     """Of one column, as groups by bins. An empty bin runs from infinity to minus infinity."""
 
     rows: Ints
@@ -45,26 +45,26 @@ def _for_kernel(cuts: Floats, values: Floats, groups: Ints | None) -> tuple[Floa
     return frozen(cuts), frozen(values, np.float64), frozen(codes, np.int64)
 
 
-def tallies(data: Data, cuts: Floats) -> list[Tally]:
+def tallies(data: Data, cuts: Floats) -> list[BinCounts]:
     return column_pass(data, partial(_tally, cuts), _merged, "Binning", KERNEL_ROWS)
 
 
-def _tally(cuts: Floats, column: int, values: Floats, groups: Groups) -> Tally:
+def _tally(cuts: Floats, column: int, values: Floats, groups: Groups) -> BinCounts:
     from farout.kernels.binning import tally
 
     shape = groups.total, cuts.shape[2] + 1
-    found = Tally(np.zeros(shape, np.int64), np.full(shape, np.inf), np.full(shape, -np.inf))
+    found = BinCounts(np.zeros(shape, np.int64), np.full(shape, np.inf), np.full(shape, -np.inf))
     flat = found.rows.ravel(), found.minimum.ravel(), found.maximum.ravel()
     tally(*_for_kernel(cuts[column], values, groups.codes), *flat)
     return found
 
 
-def _merged(pieces: Sequence[Tally]) -> Tally:
+def _merged(pieces: Sequence[BinCounts]) -> BinCounts:
     rows, minima, maxima = zip(*pieces, strict=True)
-    return Tally(np.sum(rows, axis=0), np.min(minima, axis=0), np.max(maxima, axis=0))
+    return BinCounts(np.sum(rows, axis=0), np.min(minima, axis=0), np.max(maxima, axis=0))
 
 
-def means(data: Data, cuts: Floats, counted: Sequence[Tally]) -> Floats:
+def means(data: Data, cuts: Floats, counted: Sequence[BinCounts]) -> Floats:
     """Columns by groups by bins; NaN for an empty bin."""
     rows = np.array([each.rows for each in counted])
     low, high = np.stack([each.extremes() for each in counted], axis=1)
@@ -93,7 +93,7 @@ def _added(pieces: Sequence[Ints]) -> Ints:
     return total
 
 
-def medians(data: Data, cuts: Floats, counted: Sequence[Tally]) -> Floats:
+def medians(data: Data, cuts: Floats, counted: Sequence[BinCounts]) -> Floats:
     """Columns by groups by bins; NaN for an empty bin."""
     found = np.full((len(counted), *counted[0].rows.shape), np.nan)
     if not data.held:

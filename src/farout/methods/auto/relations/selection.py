@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from farout.arrays import Bools, Floats, Ints
+from farout.stats.cholesky import PartialCholesky
 
 MOST_TERMS = 24
 ROWS_A_TERM = 6
@@ -20,20 +21,18 @@ def select(gram: Floats, target: int, stages: list[Bools], rows: int, floor: flo
     """
     penalty = 2 * math.log(len(gram)) + 3
     most = min(MOST_TERMS, max(1, rows // ROWS_A_TERM))
-    variances = gram.diagonal().copy()
-    least = _COLLINEAR * variances + 1e-9
+    factor = PartialCholesky(gram, most)
+    least = _COLLINEAR * factor.residuals + 1e-9
     shared = gram[target].copy()
-    factor = np.zeros((most, len(gram)))
     chosen: list[int] = []
     for allowed in stages:
         while len(chosen) < most:
+            variances = factor.residuals
             gains = shared**2 / np.maximum(variances, least) * (allowed & (variances > least))
             best = int(gains.argmax())
             if gains[best] <= _worth(penalty, rows - len(chosen)) * (abs(shared[target]) + floor):
                 break
-            row = (gram[best] - factor[:, best] @ factor) / math.sqrt(variances[best])
-            factor[len(chosen)] = row
-            variances -= row**2
+            row = factor.add(best)
             shared -= row * row[target]
             chosen.append(best)
     threshold = _worth(penalty, rows - len(chosen)) * (abs(shared[target]) + floor)

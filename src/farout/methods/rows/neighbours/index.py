@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 
 # Most rows in a leaf. Small leaves prune more rows; large ones need fewer boxes to be tested.
 LEAF = 128
-# Queries in a block, between two looks at Ctrl-C: fewer as the rows' cells, and so the most that a
-# query can cost, grow.
+# Queries in a block. Ctrl-C is noticed between blocks, so a larger index, in which a query can cost
+# more, gets smaller ones.
 BLOCK_CELLS = 20_000_000_000
 LEAST_BLOCK, MOST_BLOCK = 256, 2048
 

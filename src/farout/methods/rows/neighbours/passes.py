@@ -24,12 +24,12 @@ ROUND_CELLS = 4_000_000
 
 
 def sparse_rows(
-    data: Data, space: Space, doubted: Callable[[Floats], Bools], bound: float, enough: int
+    data: Data, space: Space, unsettled: Callable[[Floats], Bools], bound: float, enough: int
 ) -> Ints:
-    """The positions of the `doubted` rows with fewer than `enough` rows within a squared radius."""
+    """Positions of the `unsettled` rows with fewer than `enough` rows within a squared radius."""
     index_of = partial(_index_of, space, donors(data, space))
     found = [np.empty(0, np.int64)]
-    screen = partial(_candidates, space, doubted, index_of, bound, enough)
+    screen = partial(_candidates, space, unsettled, index_of, bound, enough)
     for positions, queries in _rounds(data.map(screen, "Screening rows")):
         tally = partial(_counts, index_of, queries, bound, enough)
         counts = sum(data.map(tally, "Counting neighbours"), np.zeros_like(positions))
@@ -56,7 +56,7 @@ def _index_of(space: Space, donors: Index, batch: Batch) -> Index:
 
 def _candidates(
     space: Space,
-    doubted: Callable[[Floats], Bools],
+    unsettled: Callable[[Floats], Bools],
     index_of: Callable[[Batch], Index],
     bound: float,
     enough: int,
@@ -65,7 +65,7 @@ def _candidates(
     """The rows that neither the sample nor their own partition clears."""
     queries, positions = coordinates(space, batch), batch.positions
     assert positions is not None
-    rows = np.flatnonzero(doubted(queries))
+    rows = np.flatnonzero(unsettled(queries))
     if len(rows) and enough <= len(batch):
         rows = rows[_counts(index_of, queries[rows], bound, enough, batch) < enough]
     return positions[rows], queries[rows]

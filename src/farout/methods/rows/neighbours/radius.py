@@ -44,7 +44,7 @@ class RadiusFit(Fitted):
     @property
     @abstractmethod
     def gauge(self) -> tuple[Index, int]:
-        """Rows, and how many of them a row needs within the radius."""
+        """The rows to score against, and how many of them a row needs within the radius."""
 
     @property
     @abstractmethod
