@@ -27,30 +27,30 @@ if TYPE_CHECKING:
     from farout.methods.rows.mahalanobis import Mahalanobis as Mahalanobis
     from farout.models.fitting import fit as fit
     from farout.models.model import Model as Model
-    from farout.models.saved import load as load
+    from farout.models.model import load as load
     from farout.result import Result as Result
     from farout.scanning import scan as scan
     from farout.smoothing import smooth as smooth
     from farout.tables.writing.undo import undo as undo
     from farout.treatment.binning import Bins as Bins
-    from farout.treatment.decisions import Decision as Decision
+    from farout.treatment.decision import Decision as Decision
     from farout.treatment.decisions import Decisions as Decisions
 
 from farout.catalogue import METHODS
-
-__version__ = "0.1.0"
+from farout.version import __version__ as __version__
 
 # Each name is imported on first use, so that `farout --help` need not wait for NumPy and Polars.
 _HOMES = {
     "scan": "scanning",
     "smooth": "smoothing",
     "fit": "models.fitting",
-    "load": "models.saved",
+    "load": "models.model",
     "undo": "tables.writing.undo",
     "Result": "result",
     "Model": "models.model",
     "Bins": "treatment.binning",
-    **dict.fromkeys(("Decision", "Decisions"), "treatment.decisions"),
+    "Decision": "treatment.decision",
+    "Decisions": "treatment.decisions",
     **dict.fromkeys(
         ("FaroutError", "InputError", "OptionError", "ColumnError", "OutputError", "FormatError"),
         "errors",

@@ -83,7 +83,7 @@ def smooth(
         return Smoothed(opened, found, to, list(_stray_notes(found, data)))
 
     if len(names) == 1 and opened.is_numeric(names[0]):
-        named = names  # Whatever it looks like, nothing else can be meant.
+        named = names  # A table's only column is smoothed whatever its role.
     on_offer = offered(with_roles(opened, {}, named), named, ignored + keys)
     chosen = [each.name for each in on_offer if named or each.role == "measure"]
     grouping = opened.grouping(keys)

@@ -10,9 +10,10 @@ from importlib import import_module
 
 import click
 
-from farout import __version__, kernels
+from farout import kernels
 from farout.errors import FaroutError
 from farout.text import printable
+from farout.version import __version__
 
 COMMANDS = {
     "scan": "List the outliers in a table, worst first, each with its reason.",

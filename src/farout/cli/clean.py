@@ -11,10 +11,11 @@ from farout.cli.outputs import Outputs, output_options, terminal_width
 from farout.cli.scan import scanned
 from farout.cli.treating import deliver, outcome_lines, refuse_bad_out, require_out, writing_options
 from farout.report.terminal import listed_findings
+from farout.result import Cleaned
 from farout.rules.rule import TREATMENTS, Treatment
 from farout.tables.changelog.log import log_beside
 from farout.text import counted, printable
-from farout.treatment.cleaning import GRADES, Cleaned, require_treatment
+from farout.treatment.cleaning import GRADES, require_treatment
 
 
 @click.command("clean")
@@ -41,7 +42,7 @@ def command(
     require_out(out, dry_run)
     outputs = Outputs.taken_from(options, out, out and str(log_beside(Path(out))))
     result = scanned(**options)
-    refuse_bad_out(result.prepared.table.source, out, values_only)
+    refuse_bad_out(result.table.source, out, values_only)
     cleaned = result.clean(treat, grade=grade)
     outputs.write(result, cleaned)
     delivered = deliver(cleaned, out, dry_run, values_only)

@@ -15,9 +15,9 @@ from farout.cli.watcher import note
 from farout.errors import OptionError, OutputError
 from farout.methods.protocol import Question
 from farout.report.terminal import MOST_FINDINGS
-from farout.result import Result
+from farout.result import Cleaned, Result
 from farout.text import listed
-from farout.treatment.cleaning import GRADES, Cleaned
+from farout.treatment.cleaning import GRADES
 
 C = TypeVar("C", bound=Callable[..., Any])
 

@@ -17,7 +17,7 @@ def scanned(file: str, model: str | None, **options: Any) -> Result:
     """The result that `scan_options` ask for."""
     if model is None:
         return scan(file, **given(options))
-    from farout.models.saved import load
+    from farout.models.model import load
 
     return load(model).scan(file, **given(options))
 
@@ -52,7 +52,7 @@ def _next_steps(result: Result, options: dict[str, Any]) -> str:
         elif isinstance(parameter, click.Option) and value is not None:
             words += [parameter.opts[0], ",".join(value) if isinstance(value, list) else str(value)]
     treat = "correct" if result.method.suggests else "flag"
-    path = result.prepared.table.source.parts[0].path
+    path = result.table.source.parts[0].path
     out = "clean" + ("".join(path.suffixes[-1 - (path.suffix == ".gz") :]) if path else ".csv")
     same = shlex.join(words)
     clean = f"farout clean {same} -o {shlex.quote(out)} --treat {treat}"

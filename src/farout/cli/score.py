@@ -13,8 +13,7 @@ from farout.cli.outputs import FAIL_ON_MET
 from farout.cli.watcher import note
 from farout.engine.table import Table, split_reading
 from farout.findings.store import Scratch
-from farout.models.model import Model
-from farout.models.saved import load
+from farout.models.model import Model, load
 from farout.models.verdicts import SCHEMA
 from farout.tables.files.atomic import refuse_inputs, refuse_same, refuse_unwritable
 from farout.tables.files.formats import format_of

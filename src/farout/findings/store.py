@@ -16,7 +16,7 @@ import polars as pl
 
 from farout.arrays import Ints
 from farout.caching import cached_property
-from farout.findings.table import ranked
+from farout.findings.table import has_runs, ranked
 
 # Findings in memory at a time while parts are merged into one ranking.
 MERGED_FINDINGS = 400_000
@@ -44,6 +44,10 @@ class Piece(Protocol):
     def rows(self) -> Ints:
         """Each finding's row, in any order."""
 
+    @property
+    def has_runs(self) -> bool:
+        """Whether any finding may stand for a run of rows. Known without making the frame."""
+
     def __len__(self) -> int: ...
 
     def lazy(self) -> pl.LazyFrame:
@@ -58,10 +62,13 @@ class Held:
     rows: Ints
     make: Callable[[int | None], pl.DataFrame]
     """Gives `unranked`. Called only if more than the rows is asked for."""
+    has_runs: bool
 
     @classmethod
     def of(cls, findings: pl.DataFrame) -> "Held":
-        return cls(findings.get_column("row").to_numpy(), partial(_whole, findings))
+        return cls(
+            findings.get_column("row").to_numpy(), partial(_whole, findings), has_runs(findings)
+        )
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -90,6 +97,7 @@ class Spilled:
 
     def __init__(self, piece: Held, scratch: Scratch) -> None:
         self._scratch, self._path, self._count = scratch, scratch.new(".pickle"), len(piece)
+        self.has_runs = piece.has_runs
         with self._path.open("wb") as file:
             for each in (piece.rows, piece.make):
                 pickle.dump(each, file, pickle.HIGHEST_PROTOCOL)
@@ -113,9 +121,9 @@ class Spilled:
         """A worker cannot see this disk, so the findings themselves travel."""
         return Held, self._loaded()
 
-    def _loaded(self) -> tuple[Any, Any]:
+    def _loaded(self) -> tuple[Any, Any, bool]:
         with self._path.open("rb") as file:
-            return pickle.load(file), pickle.load(file)
+            return pickle.load(file), pickle.load(file), self.has_runs
 
     @cached_property
     def _ranked(self) -> Path:
@@ -132,10 +140,6 @@ class Findings:
 
     def __len__(self) -> int:
         return sum(map(len, self.pieces))
-
-    def lazy(self) -> pl.LazyFrame:
-        """In no particular order."""
-        return pl.concat([piece.lazy() for piece in self.pieces])
 
     def top(self, most: int | None = None, where: pl.Expr | None = None) -> pl.DataFrame:
         """The worst findings that meet a condition, or all of them."""

@@ -46,6 +46,10 @@ def as_frame(found: Sequence[Found]) -> pl.DataFrame:
     return pl.DataFrame({name: columns[name] for name in RAW_SCHEMA})
 
 
+def has_runs(findings: pl.DataFrame) -> bool:
+    return findings["run"].null_count() < findings.height
+
+
 def ranked(findings: pl.DataFrame) -> pl.DataFrame:
     """Worst first; ties in the table's order."""
     return findings.sort(["score", "row"], descending=[True, False], maintain_order=True)

@@ -13,7 +13,15 @@ from farout.engine.bundles import over_bundles
 from farout.engine.data import Data, Loaded
 from farout.engine.groups import Groups
 from farout.errors import InputError
-from farout.methods.protocol import Fitted, Labels, Method, TooFewRowsError, Verdict, realised
+from farout.methods.protocol import (
+    Fitted,
+    Labels,
+    MainFit,
+    Method,
+    TooFewRowsError,
+    Verdict,
+    realised,
+)
 from farout.tables.batch import Batch
 from farout.tables.layout import Layout
 from farout.text import counted, listed
@@ -90,6 +98,9 @@ class Grouped(Fitted):
 
     def with_scores(self, data: Data) -> Fitted:
         return replace(self, fits=tuple(_for_each_group(data, self._ready_to_score)))
+
+    def main_fits(self, layout: Layout) -> Iterator[MainFit]:
+        return (MainFit(fit, layout, group) for group, fit in enumerate(self.fits) if fit)
 
     def _ready_to_score(self, group: int, data: Data) -> Fitted | None:
         return (fit := self.fits[group]) and fit.with_scores(data)

@@ -1,9 +1,9 @@
 """What every method is: options that `fit` to plain data, which then judges any batch."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import ClassVar, TypeAlias, TypeVar
+from typing import ClassVar, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 import polars as pl
@@ -43,6 +43,16 @@ class Question:
     text: str
 
 
+class MainFit(NamedTuple):
+    """A fit that the scan's own method made, as opposed to a rule's."""
+
+    fit: "Fitted"
+    layout: Layout
+    """The columns that it reads."""
+    group: int | None
+    """None if it judges every row."""
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Fitted(ABC):
     """What a method learned, as a frozen dataclass of plain data.
@@ -79,6 +89,10 @@ class Fitted(ABC):
     def with_scores(self, data: Data) -> "Fitted":
         """This fit, ready to `score`. Work that only scores need goes here, to spare `judge`."""
         return self
+
+    def main_fits(self, layout: Layout) -> Iterator[MainFit]:
+        """This fit, or those that it holds if it only adds groups or rules to them."""
+        yield MainFit(self, layout, None)
 
     def verdict(self, batch: Batch) -> Verdict:
         """`judge`, and a finding for each infinite measure."""

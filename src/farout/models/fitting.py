@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from farout.arrays import Floats
 from farout.engine.data import Data
@@ -22,6 +21,7 @@ from farout.requiring import require_between
 from farout.rules.reading import RulesLike
 from farout.rules.ruled import select_with_rules
 from farout.tables.layout import Names, match_name, match_names
+from farout.treatment.centres import without_findings
 from farout.treatment.decisions import Decisions, DecisionsLike
 
 FALSE_ALARM_RATE = 0.001
@@ -133,11 +133,8 @@ def _model(
 
 
 def _centres(fitted: Fitted, data: Data) -> dict[str, Floats]:
-    """Of a sample's values that have no finding: an outlier must not choose its replacement."""
+    """The medians and means of a sample, leaving out the cells that have findings."""
     sample = data.draw(CENTRE_ROWS)
-    cells = sample.matrix.copy()
-    found = as_frame(fitted.verdict(sample).found).drop_nulls("column")
-    columns = found["column"].cast(pl.Enum(data.layout.names)).to_physical()
-    cells[found["row"].to_numpy(), columns.to_numpy()] = np.nan
-    summary = Summary(held(data, replace(sample, cells=cells)))
+    found = as_frame(fitted.verdict(sample).found)
+    summary = Summary(held(data, without_findings(sample, found)))
     return {"median": summary.median, "mean": summary.mean}

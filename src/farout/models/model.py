@@ -14,6 +14,7 @@ from farout.engine.grouping import Grouping
 from farout.engine.table import Table
 from farout.methods.judging import per_row
 from farout.methods.protocol import Fitted, Method
+from farout.models import saved
 from farout.models.calibration import Validation, p_values
 from farout.models.new_rows import as_matrix, opened
 from farout.models.threshold import Threshold, require_calibration
@@ -22,7 +23,6 @@ from farout.preparing import Prepared
 from farout.requiring import require_shape
 from farout.result import Result
 from farout.rules.rule import Rule
-from farout.rules.ruled import Ruled
 from farout.tables.batch import Batch
 from farout.tables.layout import Layout, Names
 from farout.text import counted, listed, number
@@ -84,7 +84,7 @@ class Model:
     def verdicts(self, table: Any, *, keep: Names = None, **options: Any) -> Any:
         """Each row's score, p_value, flagged, grade and reason, and the columns to `keep`."""
         result = self.scan(table, **options)
-        return result.prepared.table.present(pl.concat(self.verdicts_of(result, keep)))
+        return result.table.present(pl.concat(self.verdicts_of(result, keep)))
 
     def verdicts_of(self, result: Result, keep: Names = None) -> Iterator[pl.DataFrame]:
         """`verdicts` for a result of `scan`, one part of its table at a time."""
@@ -92,9 +92,7 @@ class Model:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file of data only, which `farout.load` reads."""
-        from farout.models.saved import save
-
-        save(self, path)
+        saved.write(self, path)
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -146,8 +144,8 @@ class Model:
 
     @cached_property
     def _threshold(self) -> Threshold | None:
-        inner = self.fitted.members[0].fitted if isinstance(self.fitted, Ruled) else self.fitted
-        return inner if isinstance(inner, Threshold) else None
+        whole = (fit for fit, _, group in self.fitted.main_fits(self.layout) if group is None)
+        return next((fit for fit in whole if isinstance(fit, Threshold)), None)
 
     @property
     def _calibration(self) -> Floats:
@@ -171,3 +169,8 @@ class Model:
         return Prepared(
             new, self.method, every, data, self.grouping, self.rules, new=True, centres=self.centres
         )
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """Read a model that `Model.save` wrote. The file is data only: nothing in it is run."""
+    return saved.read(path, Model)

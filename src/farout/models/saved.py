@@ -5,6 +5,7 @@ import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Protocol, TypeVar
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
@@ -13,7 +14,6 @@ from safetensors.numpy import save as packed
 from farout.arrays import Array
 from farout.errors import FormatError, InputError
 from farout.models.format1 import migrated
-from farout.models.model import Model
 from farout.models.serialising import flattened, rebuilt
 from farout.tables.files.atomic import atomically
 
@@ -24,7 +24,15 @@ KEY = "farout-model"
 DESCRIPTION = "description"
 
 
-def save(model: Model, path: str | os.PathLike[str]) -> None:
+class Checkable(Protocol):
+    def check(self) -> None:
+        """Raise ValueError unless every shape and index is sound."""
+
+
+M = TypeVar("M", bound=Checkable)
+
+
+def write(model: Checkable, path: str | os.PathLike[str]) -> None:
     arrays: dict[str, Array] = {}
     description = json.dumps(flattened(model, arrays), allow_nan=False, separators=(",", ":"))
     arrays[DESCRIPTION] = np.frombuffer(description.encode(), np.uint8)
@@ -34,8 +42,8 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
         temporary.write_bytes(contents)
 
 
-def load(path: str | os.PathLike[str]) -> Model:
-    """Read a model that `Model.save` wrote. The file is data only: nothing in it is run."""
+def read(path: str | os.PathLike[str], kind: type[M]) -> M:
+    """The model in a file of any format so far, once it has passed its `check`."""
     path = Path(path)
     if not path.is_file():
         raise InputError(f"There is no model file {path}. Make one with farout fit.")
@@ -44,7 +52,7 @@ def load(path: str | os.PathLike[str]) -> Model:
         description = json.loads(arrays[DESCRIPTION].tobytes())
         if version == 1:
             description = migrated(description, arrays)
-        model: Model = rebuilt(description, Model, arrays)
+        model: M = rebuilt(description, kind, arrays)
         model.check()
     except FormatError:
         raise

@@ -19,7 +19,7 @@ SCHEMA = pl.Schema(
 
 def verdicts(result: Result, calibration: Floats, keep: Names) -> Iterator[pl.DataFrame]:
     """For each part, a frame of `SCHEMA` and the columns to keep."""
-    table = result.prepared.table
+    table = result.table
     kept = match_names(keep, table.source.schema, table.source.name)
     for part, piece, start in zip(
         table.source.parts, result.found.pieces, table.starts, strict=False
@@ -46,6 +46,6 @@ def verdicts(result: Result, calibration: Floats, keep: Names) -> Iterator[pl.Da
 
 
 def _by_row(findings: pl.LazyFrame) -> pl.DataFrame:
-    """Each row's worse grade, which happens to sort first, and all its reasons, worst first."""
+    """Each row's worst grade ("far" sorts before "out"), and all its reasons, worst first."""
     rows = with_reasons(findings.collect()).group_by("row")
     return rows.agg(pl.col("grade").min(), pl.col("reason").str.join(" "))

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -13,18 +12,16 @@ from farout.engine.passes import BLOCK_ROWS, column_pass
 from farout.engine.summary import Summary
 from farout.methods.columns.quartiles import quartiles_of
 from farout.tables.batch import Batch
-
-if TYPE_CHECKING:
-    from farout.result import Result
+from farout.view import View
 
 ENDS = ("min", "whisker_low", "whisker_high", "max")
 
 
-def boxes(result: "Result", columns: Sequence[str], *, pooled: bool = False) -> pl.DataFrame:
+def boxes(result: View, columns: Sequence[str], *, pooled: bool = False) -> pl.DataFrame:
     """For each of these columns, and each group unless pooled: `q1`, `median`, `q3`, the limits
     `low` and `high` (null if the method has none), the extreme values inside them (`whisker_low`,
     `whisker_high`), and the finite `min` and `max`."""
-    data = result.prepared.data
+    data = result.data
     data = data.select([data.layout.find(name) for name in columns])
     limits = result.limit_table
     if data.groups is not None:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -15,11 +15,7 @@ from farout.report.phrases import excerpt, place_of, plausible, spelled
 from farout.report.sample import Sample
 from farout.report.topics import TOPIC, title
 from farout.report.window import LARGEST
-from farout.treatment.plan import ACTIONS, Plan
-from farout.treatment.rounding import Rounding
-
-if TYPE_CHECKING:
-    from farout.result import Result
+from farout.view import View
 
 Plain: TypeAlias = dict[str, Any]
 
@@ -32,26 +28,14 @@ MOST_DOTS, BACKDROP_CELLS = 1500, 60_000
 
 
 class Cards:
-    def __init__(self, result: "Result") -> None:
+    def __init__(self, result: View) -> None:
         self._result, self._sample = result, Sample(result)
         self._likeness = Likeness(self._sample)
-        self._names = result.prepared.roles.names
-        self._correct = Plan(
-            "correct", {}, False, self._names, Rounding.of(result.prepared.table.source)
-        )
-
-    def corrected(self, findings: pl.DataFrame) -> pl.DataFrame:
-        """With the `action` and `new` value that accepting each suggestion means, if any."""
-        column, action, new = self._correct.actions(findings)
-        names = pl.Series([None, *list(ACTIONS)[1:]], dtype=pl.String).gather(action)
-        single = self._correct.rounding.single[column]
-        return findings.with_columns(
-            action=names, new=pl.Series(new, nan_to_null=True), single=single
-        )
+        self._names = result.roles.names
 
     def lines(self, findings: pl.DataFrame) -> list[Plain]:
         """What a list shows of each finding."""
-        described = with_reasons(self.corrected(findings)).with_columns(TOPIC)
+        described = with_reasons(self._result.corrections.of(findings)).with_columns(TOPIC)
         return [_line(finding) for finding in described.iter_rows(named=True)]
 
     def details(self, findings: pl.DataFrame, rows: pl.DataFrame) -> list[Plain]:
@@ -63,7 +47,7 @@ class Cards:
         """The sampled normal rows, in the columns and groups that these findings plot."""
         plots = [detail["plot"] for detail in details if detail["plot"]]
         columns = {at for plot in plots for at in plot["columns"]}
-        grouped = self._result.prepared.grouping is not None
+        grouped = self._result.grouping is not None
         in_view = np.isin(self._sample.groups, [plot["group"] or 0 for plot in plots])
         dots = np.flatnonzero(self._sample.normal & in_view)
         dots = dots[spaced(len(dots), min(MOST_DOTS, BACKDROP_CELLS // max(len(columns), 1)))]
@@ -78,7 +62,7 @@ class Cards:
             "name": excerpt(name),
             "values": _numbers(self._sample.values(name)[dots]),
             "levels": [excerpt(level, 12) for level in column.levels],
-            "date": column.role == "date" and not self._result.prepared.table.is_numeric(name),
+            "date": column.role == "date" and not self._result.table.is_numeric(name),
         }
 
     def _detail(self, finding: Mapping[str, Any], row: pl.DataFrame) -> Plain:
@@ -102,14 +86,14 @@ class Cards:
         """The column that is judged, then any to set it against."""
         names = [name for name in (finding["column"], finding["against"]) if name is not None]
         if finding["column"] is None and names:
-            layout = self._result.prepared.data.layout
+            layout = self._result.data.layout
             others = [layout.names[at] for at in layout.having("measure")[:MOST_COLUMNS]]
             names += self._likeness.telling(row, names[0], others)
         return names[:1] + [n for n in names[1:] if np.isfinite(self._sample.encoded(row, n)[0])]
 
     def _plot(self, finding: Mapping[str, Any], row: pl.DataFrame, names: Sequence[str]) -> Plain:
         marks = ("low", "high", "suggestion")
-        groups, group = self._result.prepared.data.groups, finding.get("group")
+        groups, group = self._result.data.groups, finding.get("group")
         return {
             "columns": [self._names.index(name) for name in names],
             "at": _numbers(np.concatenate([self._sample.encoded(row, name) for name in names])),
@@ -118,7 +102,7 @@ class Cards:
         }
 
     def _cells(self, frame: pl.DataFrame, names: Sequence[str], at: int) -> list[str | None]:
-        places = self._result.prepared.table.source.places
+        places = self._result.table.source.places
         return [_cell(frame.get_column(name), at, places.get(name)) for name in names]
 
 

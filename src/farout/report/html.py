@@ -3,11 +3,9 @@
 import inspect
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import polars as pl
 
-from farout import __version__
 from farout.errors import OptionError
 from farout.findings.table import ranked
 from farout.report.cards import Cards, Plain
@@ -16,10 +14,9 @@ from farout.report.page import rendered, templates
 from farout.report.phrases import verdict_of
 from farout.report.topics import TOPIC, tally, title, totals
 from farout.tables.files.atomic import atomically, refuse_inputs
-
-if TYPE_CHECKING:
-    from farout.result import Result
-    from farout.treatment.treated import Treated
+from farout.treatment.treated import Treated
+from farout.version import __version__
+from farout.view import View
 
 # Small enough to send by mail. Findings are left out until the report fits.
 MOST_BYTES = 4_500_000
@@ -28,17 +25,17 @@ NOTEBOOK_FINDINGS, NOTEBOOK_COLUMNS = 10, 12
 
 
 def write_report(
-    result: "Result", path: str | os.PathLike[str], treated: "Treated | None" = None
+    result: View, path: str | os.PathLike[str], treated: Treated | None = None
 ) -> None:
     """One HTML file that loads nothing, and stays under 5 MB whatever the table."""
-    refuse_inputs(Path(path), result.prepared.table.source)
+    refuse_inputs(Path(path), result.table.source)
     if Path(path).suffix.lower() not in (".html", ".htm"):
         raise OptionError(f'Cannot write a report to "{path}". End the name in .html.')
     with atomically(Path(path)) as draft:
         draft.write_bytes(_report(result, treated))
 
 
-def notebook_view(result: "Result") -> str:
+def notebook_view(result: View) -> str:
     """A fragment with no script: the verdict, the worst findings and the box plots."""
     columns = column_entries(result, totals(tally(result), "column"), NOTEBOOK_COLUMNS)
     template = templates().get_template("notebook.html")
@@ -49,11 +46,11 @@ def notebook_view(result: "Result") -> str:
     )
 
 
-def _report(result: "Result", treated: "Treated | None") -> bytes:
+def _report(result: View, treated: Treated | None) -> bytes:
     tallied, cards = tally(result), Cards(result)
     topics = totals(tallied, "topic")
     findings = _worst_of_each(result, list(topics))
-    details = cards.details(findings, result.prepared.table.take(findings["row"].to_numpy()))
+    details = cards.details(findings, result.table.take(findings["row"].to_numpy()))
     lines = cards.lines(findings)
     content: Plain = {
         "result": result,
@@ -77,7 +74,7 @@ def _report(result: "Result", treated: "Treated | None") -> bytes:
         details = details[: len(details) // 2]
 
 
-def _worst_of_each(result: "Result", topics: list[str]) -> pl.DataFrame:
+def _worst_of_each(result: View, topics: list[str]) -> pl.DataFrame:
     """The topics take turns, so that a common cause cannot crowd out a rare one."""
     worst = [result.found.top(MOST_FINDINGS, TOPIC.eq(topic)) for topic in topics]
     findings = ranked(pl.concat([result.found.top(0), *worst]))

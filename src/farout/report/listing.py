@@ -5,21 +5,18 @@ import os
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import polars as pl
 import polars.selectors as cs
 
 from farout.findings.store import Scratch
 from farout.findings.table import public
-
-if TYPE_CHECKING:
-    from farout.result import Result
+from farout.view import View
 
 JSON_FORMAT = 1
 
 
-def json_pieces(result: "Result") -> Iterator[str]:
+def json_pieces(result: View) -> Iterator[str]:
     """One JSON object, a piece at a time."""
     head = {
         "format": JSON_FORMAT,
@@ -40,12 +37,12 @@ def json_pieces(result: "Result") -> Iterator[str]:
     yield "\n]}\n"
 
 
-def write_findings(result: "Result", path: str | os.PathLike[str]) -> None:
+def write_findings(result: View, path: str | os.PathLike[str]) -> None:
     from farout.tables.files.atomic import refuse_inputs
     from farout.tables.writing.composed import write_table
 
-    refuse_inputs(Path(path), result.prepared.table.source)
-    if result.prepared.data.held:
+    refuse_inputs(Path(path), result.table.source)
+    if result.data.held:
         write_table(public(result.found.top()), Path(path))
         return
     scratch, files = Scratch(), []

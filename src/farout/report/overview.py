@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import polars as pl
 
@@ -11,28 +11,26 @@ from farout.report.cards import Plain
 from farout.report.topics import most_found
 from farout.report.window import Window
 from farout.treatment.treated import MOVED, Treated
-
-if TYPE_CHECKING:
-    from farout.result import Result
+from farout.view import View
 
 # Up to this many boxes in all, each group has its own; beyond it the groups are pooled.
 MOST_GROUP_BOXES = 60
 BOX_MARKS = ("min", "whisker_low", "q1", "median", "q3", "whisker_high", "max")
 
 
-def column_entries(result: "Result", counts: dict[str, int], most: int) -> list[Plain]:
+def column_entries(result: View, counts: dict[str, int], most: int) -> list[Plain]:
     """Up to `most` columns in the table's order, those with findings before any other."""
     entries = result.column_table.to_dicts()
     chosen = {e["name"] for e in sorted(entries, key=lambda e: -counts.get(e["name"], 0))[:most]}
     measures = [name for name in most_found(result, counts, len(entries)) if name in chosen]
     drawn: dict[str, list[Plain]] = {}
     if measures:
-        pooled = len(measures) * result.prepared.data.group_count > MOST_GROUP_BOXES
+        pooled = len(measures) * result.data.group_count > MOST_GROUP_BOXES
         for (name,), own in boxes(result, measures, pooled=pooled).group_by("column"):
             window = Window.of_boxes(own.to_dicts())
             drawn[str(name)] = [_placed(box, window) for box in own.to_dicts()]
-    grouping = result.prepared.grouping
-    uses = dict.fromkeys(result.prepared.data.layout.names, "")
+    grouping = result.grouping
+    uses = dict.fromkeys(result.data.layout.names, "")
     uses |= dict.fromkeys(grouping.columns if grouping else (), ", groups the rows")
     return [
         entry
@@ -43,14 +41,13 @@ def column_entries(result: "Result", counts: dict[str, int], most: int) -> list[
     ]
 
 
-def settings(result: "Result") -> list[tuple[str, str]]:
-    prepared = result.prepared
+def settings(result: View) -> list[tuple[str, str]]:
     given = {name: value for name, value in asdict(result.method).items() if value is not None}
     picked = {name: f"{_setting(v)} (picked from the data)" for name, v in result.picked.items()}
     context = {
-        "fitted to": "other rows, in a saved model" if prepared.new else None,
-        "by": prepared.grouping and prepared.grouping.columns,
-        "rules for": [rule.column for rule in prepared.rules],
+        "fitted to": "other rows, in a saved model" if result.by_model else None,
+        "by": result.grouping and result.grouping.columns,
+        "rules for": [rule.column for rule in result.rules],
     }
     chosen = given | picked | {name: value for name, value in context.items() if value}
     return [(name.replace("_", " "), _setting(value)) for name, value in chosen.items()]

@@ -2,7 +2,6 @@
 from. It is the sample that roles were inferred from, so it costs no further pass."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -11,17 +10,15 @@ from farout.arrays import Bools, Floats, Ints
 from farout.caching import cached_property
 from farout.tables.batch import Batch, encode, encoded
 from farout.tables.layout import Column
-
-if TYPE_CHECKING:
-    from farout.result import Result
+from farout.view import View
 
 
 class Sample:
-    def __init__(self, result: "Result") -> None:
-        self._result, prepared = result, result.prepared
-        self.frame, self.rows = prepared.table.sample, prepared.table.sampled_rows
+    def __init__(self, result: View) -> None:
+        self._result = result
+        self.frame, self.rows = result.table.sample, result.table.sampled_rows
         self.columns: dict[str, Column] = {
-            column.name: column for column in (*prepared.roles, *prepared.data.layout)
+            column.name: column for column in (*result.roles, *result.data.layout)
         }
         self._values: dict[str, Floats] = {}
 
@@ -41,16 +38,16 @@ class Sample:
 
     def batch(self, chosen: Ints) -> Batch:
         """Some of the sampled rows, as the method judged them."""
-        prepared = self._result.prepared
+        result = self._result
         return replace(
-            encode(self.frame[chosen], prepared.data.layout),
-            place=None if prepared.new else self.rows[chosen],
-            groups=None if prepared.grouping is None else self.groups[chosen],
+            encode(self.frame[chosen], result.data.layout),
+            place=None if result.by_model else self.rows[chosen],
+            groups=None if result.grouping is None else self.groups[chosen],
         )
 
     def in_group(self, group: str | None) -> Bools:
         """Which sampled rows are in a group; all of them for None."""
-        labels = self._result.prepared.data.groups
+        labels = self._result.data.groups
         if group is None or labels is None:
             return np.ones(self.frame.height, np.bool_)
         chosen: Bools = self.groups == labels.index(group)
@@ -58,5 +55,5 @@ class Sample:
 
     @cached_property
     def groups(self) -> Ints:
-        grouping = self._result.prepared.grouping
+        grouping = self._result.grouping
         return np.zeros(self.frame.height, int) if grouping is None else grouping.codes(self.frame)

@@ -1,7 +1,5 @@
 """The working of a column method, laid out for a student to follow."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from farout.errors import OptionError
@@ -9,9 +7,7 @@ from farout.methods.columns.method import ColumnMethod
 from farout.methods.columns.working import shown
 from farout.methods.protocol import Method
 from farout.text import counted, printable
-
-if TYPE_CHECKING:
-    from farout.result import Result
+from farout.view import View
 
 # Columns and groups worked through; the rest are only counted.
 MOST_WORKED = 24
@@ -26,17 +22,17 @@ def require_steps(method: Method) -> ColumnMethod:
     return method
 
 
-def steps(result: "Result") -> str:
-    method, prepared = require_steps(result.method), result.prepared
-    if prepared.new or prepared.rules or not prepared.data.held:
+def steps(result: View) -> str:
+    method = require_steps(result.method)
+    if result.by_model or result.rules or not result.data.held:
         raise OptionError("Steps are shown for a table in memory, without rules or a model.")
-    whole, limits = prepared.data.draw(result.rows), result.limit_table
+    whole, limits = result.data.draw(result.rows), result.limit_table
     blocks = []
     for entry in limits.head(MOST_WORKED).iter_rows(named=True):
         name, group = entry.pop("column"), entry.pop("group")
         values = whole.column(whole.layout.find(name))
-        if prepared.data.groups is not None:
-            values = values[whole.groups == prepared.data.groups.index(group)]
+        if result.data.groups is not None:
+            values = values[whole.groups == result.data.groups.index(group)]
         values = np.sort(values[np.isfinite(values)])
         lines = [
             ("Sorted", shown(values)),

@@ -1,7 +1,7 @@
 """The summary for a terminal: the verdict, the worst findings, and a box plot for each column."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import polars as pl
 
@@ -14,9 +14,7 @@ from farout.report.topics import most_found, tally, totals
 from farout.tables.layout import ROLES
 from farout.text import counted, listed, number, printable
 from farout.treatment.treated import MOVED, STATISTICS, Treated
-
-if TYPE_CHECKING:
-    from farout.result import Result
+from farout.view import View
 
 # These cap the summary at about one screen.
 MOST_FINDINGS, MOST_BOXES, MOST_CODES, MOST_NAMES = 15, 12, 8, 12
@@ -25,7 +23,7 @@ BOX_WIDTH = 34
 VIEW_BEYOND = 0.4
 
 
-def as_text(result: "Result", width: int = 100, most: int = MOST_FINDINGS) -> str:
+def as_text(result: View, width: int = 100, most: int = MOST_FINDINGS) -> str:
     blocks = [
         [printable(result.headline)],
         list(finding_lines(result, width, most)),
@@ -35,7 +33,7 @@ def as_text(result: "Result", width: int = 100, most: int = MOST_FINDINGS) -> st
     return "\n\n".join("\n".join(block) for block in blocks if block)
 
 
-def finding_lines(result: "Result", width: int, most: int) -> Iterator[str]:
+def finding_lines(result: View, width: int, most: int) -> Iterator[str]:
     """The worst findings. A code for missing takes one line, however many cells it fills."""
     if not len(result.found):
         return
@@ -113,15 +111,15 @@ def _finding_cells(finding: dict[str, Any], place: str) -> list[str]:
     ]
 
 
-def _box_lines(result: "Result") -> Iterator[str]:
-    layout = result.prepared.data.layout
+def _box_lines(result: View) -> Iterator[str]:
+    layout = result.data.layout
     measures = [layout.names[at] for at in layout.having("measure")]
     chosen = measures
     if len(measures) > MOST_BOXES:
         chosen = most_found(result, totals(tally(result), "column"), MOST_BOXES)
     if not chosen:
         return
-    groups = result.prepared.data.group_count
+    groups = result.data.group_count
     drawn = boxes(result, chosen, pooled=groups * len(chosen) > 2 * MOST_BOXES)
     rows = [
         [
@@ -164,8 +162,8 @@ def _box(box: dict[str, Any]) -> str:
     return "".join(cells)
 
 
-def _role_lines(result: "Result") -> Iterator[str]:
-    layout, used = result.prepared.roles, set(result.prepared.data.layout.names)
+def _role_lines(result: View) -> Iterator[str]:
+    layout, used = result.roles, set(result.data.layout.names)
     for role in ROLES:
         names = [layout.names[at] for at in layout.having(role)]
         heading: str = role

@@ -1,11 +1,8 @@
 """The headings under which findings are grouped: their cause, or failing that their kind."""
 
-from typing import TYPE_CHECKING
-
 import polars as pl
 
-if TYPE_CHECKING:
-    from farout.result import Result
+from farout.view import View
 
 TOPIC = pl.coalesce("cause", "kind").alias("topic")
 TITLES = {
@@ -27,7 +24,7 @@ def title(topic: str) -> str:
     return TITLES.get(topic, topic.replace("-", " ").capitalize())
 
 
-def tally(result: "Result") -> pl.DataFrame:
+def tally(result: View) -> pl.DataFrame:
     """The number of findings, `len`, for each `column`, `topic` and `grade`."""
     keys = ("column", "topic", "grade")
     pieces = (
@@ -43,9 +40,9 @@ def totals(tallied: pl.DataFrame, key: str) -> dict[str, int]:
     return dict(sums.sort("len", key, descending=[True, False]).iter_rows())
 
 
-def most_found(result: "Result", counts: dict[str, int], most: int) -> list[str]:
+def most_found(result: View, counts: dict[str, int], most: int) -> list[str]:
     """The measures with the most findings, in the table's order."""
-    layout = result.prepared.data.layout
+    layout = result.data.layout
     names = [layout.names[at] for at in layout.having("measure") or layout.having("flag")]
     chosen = set(sorted(names, key=lambda name: -counts.get(name, 0))[:most])
     return [name for name in names if name in chosen]

@@ -17,7 +17,9 @@ from farout.review.ledger import Cell, Ledger
 from farout.review.listing import Filter, Listing
 from farout.review.rows import Rows
 from farout.text import counted
-from farout.treatment.decisions import Decision, Decisions
+from farout.treatment.decision import Decision
+from farout.treatment.decisions import Decisions
+from farout.treatment.links import CELL, LINKED, PARTNERS_CELL
 
 PAGE = 50
 DONE = {
@@ -42,7 +44,7 @@ class Desk:
     """One thread at a time may use it."""
 
     def __init__(self, result: Result, decisions: Decisions) -> None:
-        self.result, table = result, result.prepared.table
+        self.result, table = result, result.table
         self.listing, self.ledger = Listing(result), Ledger(decisions, table)
         self._cards, self._rows = Cards(result), Rows(table)
         self._editable = [name for name in table.source.schema if table.is_numeric(name)]
@@ -54,8 +56,8 @@ class Desk:
     def view(self, wanted: Filter, at: int | None = None, step: int = 0) -> Plain:
         """A finding, by default the first undecided, and the page of the list that it is on.
 
-        It stays in view even if it no longer passes the filter, so that what is on the screen is
-        not swapped under the expert's hands.
+        It stays in view even if it no longer passes the filter, so that the screen does not
+        change while the expert is reading it.
         """
         listing = self.listing
         matching = listing.matching(wanted)
@@ -132,8 +134,7 @@ class Desk:
         """The `row`, `column`, `action` and `new` value that an action means for each finding."""
         findings = self.listing.findings[chosen]
         if action == "accept":
-            acts = self._cards.corrected(self._with_partners(findings, overrule))
-            return acts.drop_nulls("action")
+            return self._accepted(findings, overrule)
         if action in ("set", "blank"):
             findings = findings.filter(pl.col("column").is_in(self._editable))
         if action == "reopen":
@@ -141,17 +142,29 @@ class Desk:
         new = self._number(value) if action == "set" else None
         return findings.with_columns(action=pl.lit(action), new=pl.lit(new, pl.Float64))
 
-    def _with_partners(self, findings: pl.DataFrame, overrule: bool) -> pl.DataFrame:
-        """Half a swap would lose a value, so both of its cells are put right or neither is."""
-        swapped = pl.col("cause").eq_missing("swap")
-        near = self.listing.in_rows(findings.filter(swapped)["row"].to_numpy())
-        pairs = self.listing.findings[near].with_columns(decided=self.listing.decided[near])
-        pairs = pairs.filter(swapped).filter(overrule | ~pl.col("decided").any().over("row"))
-        return pl.concat([findings.filter(~swapped), pairs.drop("decided")])
+    def _accepted(self, findings: pl.DataFrame, overrule: bool) -> pl.DataFrame:
+        """Both halves of a swap are accepted, or in bulk neither if one is decided already."""
+        if not overrule:
+            decided = self.listing.findings[CELL].filter(self.listing.decided)
+            findings = findings.join(
+                decided, left_on=PARTNERS_CELL, right_on=CELL, how="anti", maintain_order="left"
+            )
+        return self.result.corrections.with_partners(findings).drop_nulls("action")
+
+    def _accepted_partners(self, acts: pl.DataFrame) -> list[Cell]:
+        """The other cells of the accepted swaps of which these acts keep or reopen one cell."""
+        taken_back = acts.filter(LINKED, pl.col("action").is_in(["keep", "reopen"]))
+        halves = self.result.corrections.with_partners(taken_back).drop_nulls("new")
+        accepted = {
+            (row, column): (row, partner)
+            for row, column, partner, new in halves[*CELL, "partner", "new"].iter_rows()
+            if any(each.value == new for each in self.ledger.standing(row, column)[-1:])
+        }
+        return [partner for partner in accepted.values() if partner in accepted]
 
     def _number(self, text: str) -> float:
         """A comma is a decimal mark only where the table's is: 1,500 must not turn into 1.5."""
-        comma = getattr(self.result.prepared.table.source, "decimal", ".") == ","
+        comma = getattr(self.result.table.source, "decimal", ".") == ","
         mark, example = (",", "-12,5") if comma else (r"\.", "-12.5")
         text = str(text).strip()
         if not re.fullmatch(rf"[-+]?(\d+({mark}\d*)?|{mark}\d+)([eE][-+]?\d+)?", text):
@@ -161,16 +174,18 @@ class Desk:
     def _record(self, acts: pl.DataFrame, note: str) -> None:
         change: dict[Cell, tuple[Decision, ...]] = {}
         identities = self._rows.identities(acts["row"].to_numpy())
-        each = acts.select("row", "column", "action", "new").iter_rows()
-        for (row, column, action, new), (cells, copy) in zip(each, identities, strict=True):
+        each = acts.select(*CELL, "action", "new", pl.col("run").is_not_null()).iter_rows()
+        for (row, column, action, new, is_run), (cells, copy) in zip(each, identities, strict=True):
             if action == "drop":
                 change.setdefault((row, column), self.ledger.standing(row, column))
-                column = None
+                column = column if is_run else None  # Naming the finding drops its whole run.
             else:  # Any other decision on a dropped row brings the row back.
                 change.setdefault((row, column), ())
                 change.update({(row, drop.column): () for drop in self.ledger.drops(row)})
             if action != "reopen":
                 change[row, column] = (Decision(cells, column, action, new, note, copy),)
+        if acts["partner"].count():
+            change |= {cell: () for cell in self._accepted_partners(acts) if cell not in change}
         self.ledger.apply(change)
         self._settle(row for row, _ in change)
 
@@ -181,7 +196,7 @@ class Desk:
         self.revision += 1
 
     def _lines(self, numbers: list[int]) -> list[Plain]:
-        """The first page of these. Wording costs the same for two pages, so the next is kept."""
+        """The first page of these. The second is worded with it, at no extra cost, and cached."""
         if not self._worded.keys() >= set(numbers[:PAGE]):
             findings = self.listing.findings[numbers]
             worded = zip(findings["column"], self._cards.lines(findings), strict=True)

@@ -20,7 +20,7 @@ def export(result: Result, decisions: Path, folder: Path) -> Written:
 
 def _name_parts(result: Result) -> tuple[str, str]:
     """The input's stem, and its extension if that names a format that can be written."""
-    paths = list(dict.fromkeys(part.path for part in result.prepared.table.source.parts))
+    paths = list(dict.fromkeys(part.path for part in result.table.source.parts))
     if (path := paths[0]) is None:
         return "table", ".csv"
     suffix = extension(path) + ".gz" * zipped(path)

@@ -5,7 +5,8 @@ from dataclasses import replace
 from typing import TypeAlias
 
 from farout.engine.table import Table
-from farout.treatment.decisions import Decision, Decisions
+from farout.treatment.decision import Decision
+from farout.treatment.decisions import Decisions
 
 Cell: TypeAlias = tuple[int, str | None]
 """A row's position and a column; None for the whole row."""

@@ -33,7 +33,7 @@ def review(
     require_flask()
     require_count("port", port, 0, 65535)
     path = decisions_path(result, decisions)
-    refuse_inputs(path, result.prepared.table.source)
+    refuse_inputs(path, result.table.source)
     refuse_unwritable(path)
     kept = Decisions(path)
     with _listening(port) as listener:
@@ -51,7 +51,7 @@ def decisions_path(result: Result, given: str | os.PathLike[str] | None = None) 
     """The one given, or else one beside the table's file or folder, or in the working folder."""
     if given is not None:
         return Path(given)
-    source = result.prepared.table.source
+    source = result.table.source
     home: Path | None = getattr(source, "folder", None) or source.parts[0].path
     if (
         home is None

@@ -11,7 +11,7 @@ from farout.arrays import Floats
 from farout.engine.data import Data
 from farout.findings.found import MISSING_CODE, Choice, Found
 from farout.methods.grouped import fit_by_group
-from farout.methods.protocol import Fitted, Method, Verdict
+from farout.methods.protocol import Fitted, MainFit, Method, Verdict
 from farout.rules.rule import Bounds, Rule
 from farout.tables.batch import Batch
 from farout.tables.layout import Column, Layout
@@ -23,7 +23,8 @@ RULE_SCORE = 1e9
 def select_with_rules(method: Method, rules: Sequence[Rule], layout: Layout) -> Layout:
     """The method's columns, then any others that rules judge."""
     ruled = {rule.column for rule in rules if rule.bounds != Bounds() or rule.method}
-    # Bounds are on a category's own numbers, not on its codes, so it predicts as a number.
+    # A rule's bounds apply to the numbers in a column, so a ruled category is read as those
+    # numbers instead of as level codes.
     uncoded = (
         Column(c.name, "identifier", running=True) if c.name in ruled and c.levels else c
         for c in layout
@@ -95,6 +96,10 @@ class Ruled(Fitted):
         sound = data.derive(partial(_masked, self.bounds)).select(main.columns)
         ready = replace(main, fitted=main.fitted.with_scores(sound))
         return replace(self, members=(ready, *self.members[1:]))
+
+    def main_fits(self, layout: Layout) -> Iterator[MainFit]:
+        main = self.members[0]
+        return main.fitted.main_fits(layout.take(main.columns))
 
     def limits(self, layout: Layout) -> pl.DataFrame | None:
         frames = [member.fitted.limits(layout.take(member.columns)) for member in self.members]

@@ -1,37 +1,40 @@
 """`clean`: a treatment, rules and decisions, applied to a scan's findings."""
 
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from farout.arrays import Floats
 from farout.caching import cached_property
-from farout.engine.summary import Summary
 from farout.errors import OptionError
-from farout.findings.store import Piece
+from farout.findings.store import Findings
 from farout.findings.table import public, ranked
+from farout.preparing import Prepared
 from farout.requiring import require_choice
 from farout.rules.rule import TREATMENTS, Treatment
-from farout.tables.batch import Batch
+from farout.treatment.centres import centres_for
 from farout.treatment.matching import NO_ACTIONS, Matched
 from farout.treatment.patcher import Patcher
 from farout.treatment.plan import Plan, positions
 from farout.treatment.rounding import Rounding
+from farout.treatment.runs import rest_of_runs
 from farout.treatment.treated import Treated
-
-if TYPE_CHECKING:
-    from farout.result import Result
 
 GRADES = ("out", "far")
 
 
-class Cleaned(Treated):
+class Cleaning(Treated):
+    """A table with its findings treated."""
+
     def __init__(
-        self, result: "Result", treat: Treatment | None, grade: str, matched: Matched | None
+        self,
+        prepared: Prepared,
+        found: Findings,
+        treat: Treatment | None,
+        grade: str,
+        matched: Matched | None,
     ) -> None:
-        prepared = result.prepared
         table, by_column = prepared.table, {r.column: r.treat for r in prepared.rules if r.treat}
         require_treatment(treat, grade, bool(by_column) or matched is not None)
         plan = Plan(
@@ -40,21 +43,19 @@ class Cleaned(Treated):
             grade == "far",
             list(table.source.schema),
             Rounding.of(table.source),
-            _centres(result, {treat, *by_column.values()}),
+            centres_for({treat, *by_column.values()}, prepared, found),
             prepared.data.groups,
         )
         decided = matched.actions.sort("row") if matched else NO_ACTIONS
-        cuts, widened = np.searchsorted(decided["row"], table.starts), _widened(decided, plan)
-        self.result = result
-        self._patchers = [
-            Patcher(plan, piece, decided[cuts[at] : cuts[at + 1]], int(table.starts[at]), widened)
-            for at, piece in enumerate(result.found.pieces)
-        ]
+        widened, starts = _widened(decided, plan), table.starts.tolist()
+        in_runs = _by_part(rest_of_runs(plan, found, decided), starts)
+        parts = zip(found.pieces, _by_part(decided, starts), in_runs, starts, strict=False)
+        self._patchers = [Patcher(plan, *part, widened) for part in parts]
         layout = prepared.data.layout
         super().__init__(
             table,
             self._patchers,
-            {"treatment": treat or "decisions and rules", "method": repr(result.method)},
+            {"treatment": treat or "decisions and rules", "method": repr(prepared.method)},
             [layout.names[at] for at in layout.having("measure")] or layout.names,
             matched.notes if matched else (),
         )
@@ -72,18 +73,6 @@ class Cleaned(Treated):
             worst.append(ranked(left).slice(0, most))
         return count, ranked(pl.concat(worst)).slice(0, most)
 
-    def plot(self, path: Any = None) -> Any:
-        """Before against after: a Matplotlib figure, saved if given a PNG, SVG or PDF path."""
-        from farout.report.plots import plot_treated
-
-        return plot_treated(self, path)
-
-    def report(self, path: Any) -> None:
-        """Write the scan's HTML report, with what the treatment did."""
-        from farout.report.html import write_report
-
-        write_report(self.result, path, self)
-
 
 def require_treatment(treat: str | None, grade: str, otherwise_told: bool) -> None:
     require_choice("grade", grade, GRADES)
@@ -96,42 +85,17 @@ def require_treatment(treat: str | None, grade: str, otherwise_told: bool) -> No
         )
 
 
+def _by_part(actions: pl.DataFrame, starts: list[int]) -> list[pl.DataFrame]:
+    """Actions in the order of their rows, split at the start of each part."""
+    cuts = np.searchsorted(actions["row"], starts).tolist()
+    return [actions[first:stop] for first, stop in pairwise(cuts)]
+
+
 def _widened(decided: pl.DataFrame, plan: Plan) -> set[str]:
+    """The columns whose type cannot hold a value that the expert typed."""
     if not decided.height:
         return set()
     column, new = positions(decided["column"], plan.names), decided["new"].to_numpy()
     held = plan.rounding.fitted(column, new, np.zeros(1), np.ones(1, np.bool_))
     unfit = plan.rounding.rigid[column] & ~np.isnan(new) & (held != new)
     return set(decided["column"].filter(unfit))
-
-
-def _centres(result: "Result", treats: set[Any]) -> dict[str, Floats]:
-    """Of the values that have no finding: an outlier must not help to choose its replacement."""
-    prepared, data = result.prepared, result.prepared.data
-    if "expected" in treats and prepared.rules:
-        treats = treats | {"median"}
-    if not (wanted := treats & {"median", "mean"}):
-        return {}
-    known = prepared.centres
-    if known is None:
-        starts = prepared.table.starts.tolist()
-        steps = [partial(_without, *job) for job in zip(result.found.pieces, starts, strict=False)]
-        summary = Summary(data.derive(steps))
-        known = {name: getattr(summary, name) for name in wanted}
-    names = list(prepared.table.source.schema)
-    centres = {name: np.full((len(names) + 1, data.group_count + 1), np.nan) for name in wanted}
-    for name, table in centres.items():
-        table[positions(pl.Series(data.layout.names), names), :-1] = known[name]
-    return centres
-
-
-def _without(findings: Piece, start: int, batch: Batch) -> Batch:
-    cells = findings.unranked()["column", "row"].partition_by("column", as_dict=True)
-
-    def blanked(column: int, values: Floats) -> Floats:
-        if (found := cells.get((batch.layout.names[column],))) is not None:
-            values = values.copy()
-            values[found["row"].to_numpy() - start] = np.nan
-        return values
-
-    return batch.mapped(blanked).in_known_groups()

@@ -1,74 +1,29 @@
 """An expert's decisions, and the file that keeps them: JSON Lines, in which later lines win."""
 
 import json
-import math
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
 from farout.arrays import Floats
-from farout.caching import cached_property
 from farout.engine.table import Table
 from farout.errors import ColumnError, FaroutError, FormatError, OptionError, OutputError
-from farout.requiring import require_choice, require_count
+from farout.tables.layout import Layout
+from farout.treatment.decision import Action, Decision
 from farout.treatment.matching import Matched, identify, match
-
-if TYPE_CHECKING:
-    from farout.result import Result
 
 FORMAT = 1
 HEADER = {"farout": "decisions", "format": FORMAT}
 
-Action: TypeAlias = Literal["keep", "set", "blank", "drop", "undecided"]
 
+class Scanned(Protocol):
+    """What a decision needs of a scan's result."""
 
-@dataclass(frozen=True)
-class Decision:
-    row: Mapping[str, Any]
-    """The row's cells by column name: all of them, or enough to tell it from every other."""
-    column: str | None
-    """The cell that was decided on; None for the row as a whole."""
-    action: Action
-    """"undecided" withdraws an earlier decision."""
-    value: float | None = None
-    note: str = ""
-    copy: int = 0
-    """Which one, counted from 0, among rows that are equal in every cell."""
-
-    def __post_init__(self) -> None:
-        require_choice("action", self.action, get_args(Action))
-        require_count("copy", self.copy, 0, 2**62)
-        if not isinstance(self.row, Mapping) or not self.row:
-            raise OptionError('A decision names its row by cells, as in {"id": 7}.')
-        if not isinstance(self.note, str) or not isinstance(self.column, str | None):
-            raise OptionError("A decision's column and note are text.")
-        if self.action in ("set", "blank") and self.column is None:
-            raise OptionError(f'"{self.action}" needs a column; a whole row is kept or dropped.')
-        number = isinstance(self.value, int | float | np.number) and not isinstance(
-            self.value, bool
-        )
-        if self.action == "set" and not (number and math.isfinite(self.value or 0)):
-            raise OptionError(f'"set" needs a finite number, not {self.value!r}.')
-
-    @cached_property
-    def subject(self) -> tuple[Any, ...]:
-        """What was decided on. A later decision with the same subject replaces this one."""
-        return (
-            frozenset((name, str(cell)) for name, cell in self.row.items()),
-            self.copy,
-            self.column,
-        )
-
-    def as_line(self) -> str:
-        value = None if self.action != "set" else float(self.value or 0)
-        optional = {"value": value, "note": self.note or None, "copy": self.copy or None}
-        entry: dict[str, Any] = {"action": self.action, "column": self.column}
-        entry |= {name: each for name, each in optional.items() if each is not None}
-        return json.dumps(entry | {"row": dict(self.row)}, ensure_ascii=False, default=str) + "\n"
+    table: Table
+    roles: Layout
 
 
 class Decisions:
@@ -107,7 +62,7 @@ class Decisions:
 
     def decide(
         self,
-        result: "Result",
+        result: Scanned,
         row: int,
         column: str | None,
         action: Action,
@@ -115,11 +70,11 @@ class Decisions:
         note: str = "",
     ) -> Decision:
         """Add a decision on the row at this position of a scanned table."""
-        layout = result.prepared.roles
+        layout = result.roles
         name = None if column is None else layout.names[layout.find(column)]
-        if name and action in ("set", "blank") and not result.prepared.table.is_numeric(name):
+        if name and action in ("set", "blank") and not result.table.is_numeric(name):
             raise ColumnError(f'Cannot {action} "{name}": it does not hold numbers.')
-        ((cells, copy),) = identify(result.prepared.table, [row])
+        ((cells, copy),) = identify(result.table, [row])
         self.add([decision := Decision(cells, name, action, value, note, copy)])
         return decision
 
@@ -167,7 +122,7 @@ class Decisions:
             except (FaroutError, TypeError, ValueError) as error:
                 if number < len(lines) or isinstance(error, FaroutError | TypeError):
                     raise FormatError(f"In {path.name}, line {number}: {error}") from None
-                self._torn_at = len(content) - len(line)  # Cut short by a kill; never confirmed.
+                self._torn_at = len(content) - len(line)  # A crash cut the last line short.
         return decisions
 
     def _append(self, path: Path, lines: str) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -16,9 +16,7 @@ from farout.findings.found import verbatim
 from farout.tables.batch import as_labels
 from farout.tables.source import Part, unnamed
 from farout.text import counted, listed
-
-if TYPE_CHECKING:
-    from farout.treatment.decisions import Decision
+from farout.treatment.decision import Decision
 
 NO_ACTIONS = pl.DataFrame(
     schema={
@@ -33,9 +31,9 @@ NO_ACTIONS = pl.DataFrame(
 
 @dataclass(frozen=True, eq=False)
 class Matched:
-    placed: "Sequence[tuple[int, Decision]]" = ()
+    placed: Sequence[tuple[int, Decision]] = ()
     """Each decision that found its row, with that row's position."""
-    stale: "Sequence[Decision]" = field(default_factory=list)
+    stale: Sequence[Decision] = field(default_factory=list)
     """Those whose row has changed, is gone, or cannot be told from another."""
 
     @cached_property
@@ -74,7 +72,7 @@ def identify(table: Table, rows: Sequence[int] | Ints) -> list[tuple[dict[str, A
     ]
 
 
-def match(decisions: "Sequence[Decision]", table: Table) -> Matched:
+def match(decisions: Sequence[Decision], table: Table) -> Matched:
     by_names: dict[tuple[str, ...], list[int]] = {}
     for at, decision in enumerate(decisions):
         by_names.setdefault(tuple(decision.row), []).append(at)
@@ -100,7 +98,7 @@ def match(decisions: "Sequence[Decision]", table: Table) -> Matched:
     )
 
 
-def _can_apply(decision: "Decision", table: Table) -> bool:
+def _can_apply(decision: Decision, table: Table) -> bool:
     name = decision.column
     if name is None or decision.action in ("keep", "drop"):
         return name is None or name in table.source.schema

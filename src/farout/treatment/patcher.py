@@ -12,7 +12,9 @@ from farout.findings.store import Piece
 from farout.findings.table import with_reasons
 from farout.tables.frames.native import distinct
 from farout.tables.patch import Drop, Edit, Patch
+from farout.treatment.links import CELL
 from farout.treatment.plan import ACTIONS, BLANK, DROP, FLAG, LEAVE, SET, Actions, Plan, positions
+from farout.treatment.runs import IS_RUN
 
 FLAG_COLUMNS = ("outlier", "outlier_score", "outlier_reason")
 
@@ -34,6 +36,8 @@ class Patcher:
     findings: Piece
     decided: pl.DataFrame
     """The expert's decisions on this part. They overrule the treatment."""
+    in_runs: pl.DataFrame
+    """What is done to rows of this part because of a run that they are in."""
     start: int
     widened: Collection[str]
     """Columns whose type cannot hold a value that the expert typed."""
@@ -41,8 +45,9 @@ class Patcher:
     def left(self) -> pl.DataFrame:
         """The findings that no decision covers and the treatment leaves as they are."""
         findings = self._undecided()
-        action, rows = self.plan.actions(findings).action, findings["row"].to_numpy()
-        return findings.filter((action == LEAVE) & ~np.isin(rows, rows[action == DROP]))
+        action, rows = self.plan.actions(findings, self.decided).action, findings["row"].to_numpy()
+        gone = np.isin(rows, rows[action == DROP])
+        return findings.filter(action == LEAVE, pl.lit(~gone) | IS_RUN)
 
     def __call__(self, frame: pl.DataFrame) -> Patch:
         subjects, (column, action, new) = self._subjects()
@@ -69,27 +74,31 @@ class Patcher:
         return Patch(edits, Drop(rows[dropped], _Sentences(subjects, dropped)), added)
 
     def _undecided(self) -> pl.DataFrame:
-        findings = self.findings.unranked()
-        if not self.decided.height:
+        """The findings that neither a decision nor the treatment of a run has settled."""
+        findings, settled = self.findings.unranked(), self.decided
+        if self.in_runs.height:
+            changed = self.in_runs.filter(pl.col("action") != "flag")
+            settled = pl.concat([settled, changed], how="diagonal")
+        if not settled.height:
             return findings
-        return findings.join(
-            self.decided, ["row", "column"], "anti", nulls_equal=True, maintain_order="left"
-        ).join(self.decided.filter(action="drop"), "row", "anti", maintain_order="left")
+        # A run outlasts the dropping of its finding's row.
+        gone = pl.col("row").is_in(settled.filter(action="drop")["row"].implode()) & ~IS_RUN
+        findings = findings.join(settled, CELL, "anti", nulls_equal=True, maintain_order="left")
+        return findings.filter(~gone)
 
     def _subjects(self) -> tuple[pl.DataFrame, Actions]:
-        """The undecided findings, then the decisions, and what becomes of each."""
-        findings, decided = self._undecided(), self.decided
-        treated = self.plan.actions(findings)
-        if not decided.height:
+        """The undecided findings, the decisions and the rows in runs, and what becomes of each."""
+        findings = self._undecided()
+        treated = self.plan.actions(findings, self.decided)
+        if not self.decided.height and not self.in_runs.height:
             return findings, treated
+        given = pl.concat([self.decided.with_columns(score=0.0), self.in_runs], how="diagonal")
         ordered = Actions(
-            positions(decided["column"], self.plan.names),
-            decided["action"].replace_strict(ACTIONS).to_numpy(),
-            decided["new"].to_numpy(),
+            positions(given["column"], self.plan.names),
+            given["action"].replace_strict(ACTIONS).to_numpy(),
+            given["new"].to_numpy(),
         )
-        subjects = pl.concat(
-            [findings, decided.select("row", "template", score=0.0)], how="diagonal"
-        )
+        subjects = pl.concat([findings, given["row", "template", "score"]], how="diagonal")
         return subjects, Actions(*map(np.concatenate, zip(treated, ordered, strict=True)))
 
 

@@ -9,7 +9,9 @@ import polars as pl
 
 from farout.arrays import Array, Bools, Floats, Ints
 from farout.findings.found import MISSING_CODE
+from farout.findings.table import has_runs
 from farout.rules.rule import Treatment
+from farout.treatment.links import partners, typed_in_partners
 from farout.treatment.rounding import Rounding
 
 LEAVE, SET, BLANK, DROP, FLAG = range(5)
@@ -36,16 +38,18 @@ class Plan:
     """The "median" and "mean" by column and group, where a treatment needs them."""
     groups: Sequence[str | None] | None = None
 
-    def actions(self, findings: pl.DataFrame) -> Actions:
+    def actions(self, findings: pl.DataFrame, decided: pl.DataFrame | None = None) -> Actions:
+        """For the undecided findings of some rows, given the decisions on those rows."""
         column = positions(findings["column"], self.names)
-        treats = [*(self.by_column.get(name, self.treat) for name in self.names), self.treat]
-        graded = (findings["grade"] == "far").to_numpy() if self.only_far else True
+        treats, which = self._treatments(findings, column)
         action, new = np.zeros(len(column), np.int8), np.full(len(column), np.nan)
-        for treat in filter(None, set(treats)):
-            chosen = np.array([each == treat for each in treats])[column] & graded
+        one_cell = findings["run"].is_null().to_numpy() if has_runs(findings) else True
+        for at, treat in enumerate(treats):
+            chosen = which == at
             if treat in ACTIONS:
                 action[chosen] = ACTIONS[treat]
                 continue
+            chosen &= one_cell  # A finding has no replacement for the other rows of its run.
             values = self._replacements(treat, findings, column)
             changed = chosen & (values == values) & (values != findings["value"].to_numpy())
             action[changed] = SET
@@ -55,7 +59,46 @@ class Plan:
                 action[chosen & coded & ~changed] = BLANK
         blank = np.flatnonzero(action == BLANK)
         action[blank[~self.rounding.takes_numbers(column[blank])]] = LEAVE
-        return Actions(column, action, new)
+        actions = Actions(column, action, new)
+        if findings["partner"].count():
+            self._guard_swaps(findings, decided, np.array(treats)[which], actions)
+        return actions
+
+    def _treatments(self, findings: pl.DataFrame, column: Ints) -> tuple[list[str], Ints]:
+        """The treatments in use, and which one each finding gets.
+
+        Every filter on findings belongs here: it gives "keep" to those that it leaves out, and
+        `_guard_swaps` then holds back their partners.
+        """
+        asked = [self.by_column.get(name, self.treat) for name in self.names] + [self.treat]
+        treats = list(dict.fromkeys(["keep", *filter(None, asked)]))
+        which = np.array([treats.index(each or "keep") for each in asked])[column]
+        if self.only_far:
+            which[(findings["grade"] != "far").to_numpy()] = treats.index("keep")
+        return treats, which
+
+    def _guard_swaps(
+        self, findings: pl.DataFrame, decided: pl.DataFrame | None, treat: Array, actions: Actions
+    ) -> None:
+        """Undoes each edit to a cell of a swap, unless the other cell is treated in the same way.
+
+        `correct` has to move both values whole. An expert who set the other cell to this cell's
+        value has moved one of them already.
+        """
+        column, action, new = actions
+        own = np.flatnonzero(findings["partner"].is_not_null().to_numpy())
+        other, value = partners(findings, own), findings["value"].to_numpy()
+        together = (other >= 0) & (treat[own] == treat[other])
+        corrected = (treat[own] == "correct") & (action[own] == SET)
+        moved = np.where(other >= 0, value[other], findings["suggestion"].to_numpy()[own])
+        whole = np.zeros(len(action), np.bool_)
+        whole[own] = corrected & self.rounding.holds(column[own], moved)
+        by_expert = typed_in_partners(findings[own], decided) == value[own]
+        exchanged = whole[own] & ((together & whole[other]) | by_expert)
+        new[own[exchanged]] = moved[exchanged]
+        allowed = np.where(treat[own] == "correct", exchanged, together)
+        undone = own[~allowed & np.isin(action[own], (SET, BLANK))]
+        action[undone], new[undone] = LEAVE, np.nan
 
     def _replacements(self, treat: str, findings: pl.DataFrame, column: Ints) -> Floats:
         inward: Floats = np.zeros(1)
@@ -69,7 +112,7 @@ class Plan:
             inward = np.where(value < low, 1.0, -1.0)
         elif treat == "expected":
             new = findings["expected"].to_numpy()
-            if "median" in self.centres:  # A rule's findings expect no value of their own.
+            if "median" in self.centres:  # A rule's findings have no expected value.
                 new = np.where(np.isnan(new), self._centre("median", findings, column), new)
         else:
             new = self._centre(treat, findings, column)
@@ -79,6 +122,11 @@ class Plan:
         group = 0 if self.groups is None else positions(findings["group"], self.groups)
         centres: Floats = self.centres[name][column, group]
         return centres
+
+
+def action_names(action: Array) -> pl.Series:
+    """As decisions name them, with null for a finding that is left."""
+    return pl.Series([None, *list(ACTIONS)[1:]], dtype=pl.String).gather(action)
 
 
 def positions(names: pl.Series, among: Sequence[str | None]) -> Ints:

@@ -41,6 +41,15 @@ class Rounding(NamedTuple):
     def takes_numbers(self, column: Ints) -> Bools:
         return self.top[column] > 0
 
+    def holds(self, column: Ints, values: Floats) -> Bools:
+        """Whether each value, once in its column, reads as the same number."""
+        as_typed = self._replace(in_file=False)
+        held = as_typed.fitted(column, values, np.zeros(1), np.ones(1, np.bool_))
+        # Single precision holds 52.6 in the sense that its shortest spelling is still 52.6.
+        spelled = pl.Series(held).cast(pl.Float32).cast(pl.String).cast(pl.Float64).to_numpy()
+        same: Bools = (held == values) | (self.single[column] & (spelled == values))
+        return same
+
     def fitted(self, column: Ints, new: Floats, inward: Floats, exact: Bools) -> Floats:
         """Each value as its column can hold it, or NaN if it cannot.
 

@@ -10,15 +10,15 @@ from farout.report.plots.box import box_figure, change_figure
 from farout.report.plots.canvas import FilePath, finished, require_image
 from farout.report.plots.clusters import cluster_figure
 from farout.report.plots.histogram import histogram_figure
-from farout.report.plots.relation import curve_figure, curves_of, relation_figure
+from farout.report.plots.relation import curve_figure, relation_figure
 from farout.requiring import require_choice
 from farout.tables.layout import Names, match_names
+from farout.treatment.treated import Treated
+from farout.view import View
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from farout.result import Result
-    from farout.treatment.treated import Treated
 
 KINDS = {
     "box": box_figure,
@@ -30,7 +30,7 @@ KINDS = {
 
 
 def plot_result(
-    result: "Result",
+    result: View,
     path: FilePath | None = None,
     *,
     kind: str | None = None,
@@ -42,11 +42,11 @@ def plot_result(
         raise OptionError(f'A plot has no option "{name}". {hint(name, ("kind", "columns"))}')
     kind = kind or _usual_kind(result)
     require_choice("kind", kind, list(KINDS))
-    require_image(path, result.prepared.table.source)
+    require_image(path, result.table.source)
     return finished(KINDS[kind](result, _judged(result, columns)), path)
 
 
-def plot_treated(treated: "Treated", path: FilePath | None = None) -> "Figure":
+def plot_treated(treated: Treated, path: FilePath | None = None) -> "Figure":
     """Each column that a treatment changed, before and after."""
     require_image(path, treated.table.source)
     return finished(change_figure(treated), path)
@@ -58,18 +58,18 @@ def plot_bins(frame: pl.DataFrame, path: FilePath | None = None) -> "Figure":
     return finished(bins_figure(frame), path)
 
 
-def _usual_kind(result: "Result") -> str:
-    if result.method.name == "regression" and curves_of(result):
+def _usual_kind(result: View) -> str:
+    if result.targets:
         return "curve"
     by_column = result.method.judges_cells or result.limit_table.height
-    return "box" if by_column or len(result.prepared.data.layout) == 1 else "clusters"
+    return "box" if by_column or len(result.data.layout) == 1 else "clusters"
 
 
-def _judged(result: "Result", columns: Names) -> list[str]:
-    layout = result.prepared.data.layout
-    names = match_names(columns, result.prepared.roles.names, result.name)
+def _judged(result: View, columns: Names) -> list[str]:
+    layout = result.data.layout
+    names = match_names(columns, result.roles.names, result.name)
     for name in names:
-        if name not in layout.names or not result.prepared.table.is_numeric(name):
+        if name not in layout.names or not result.table.is_numeric(name):
             raise ColumnError(
                 f'Cannot plot "{name}": it is not among the numbers that were judged.'
             )

@@ -18,12 +18,12 @@ from farout.report.topics import most_found, tally, totals
 from farout.report.window import Window
 from farout.text import counted, number
 from farout.treatment.treated import MOVED, Treated
+from farout.view import View
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-    from farout.result import Result
 
 # Boxes in a figure; those of the groups with the most findings are drawn.
 MOST_BOXES = 60
@@ -34,18 +34,18 @@ HALF = 0.17
 Box = Mapping[str, Any]
 
 
-def chosen_columns(result: "Result", named: Sequence[str]) -> tuple[list[str], str]:
+def chosen_columns(result: View, named: Sequence[str]) -> tuple[list[str], str]:
     """The columns to draw, and what the caption must say of the others."""
     if named:
         return list(named), ""
     names = most_found(result, totals(tally(result), "column"), MOST_PANELS)
-    total = len(result.prepared.data.layout.having("measure"))
+    total = len(result.data.layout.having("measure"))
     return names, canvas.of_all(len(names), total, "measures")
 
 
-def busiest_groups(result: "Result", most: int) -> list[str | None]:
+def busiest_groups(result: View, most: int) -> list[str | None]:
     """The groups with the most findings, in their own order; just None without `by`."""
-    groups = result.prepared.data.groups or [None]
+    groups = result.data.groups or [None]
     if len(groups) <= most:
         return list(groups)
     pieces = (piece.lazy().group_by("group").len().collect() for piece in result.found.pieces)
@@ -54,7 +54,7 @@ def busiest_groups(result: "Result", most: int) -> list[str | None]:
     return [group for group in groups if group in chosen]
 
 
-def box_figure(result: "Result", named: Sequence[str]) -> "Figure":
+def box_figure(result: View, named: Sequence[str]) -> "Figure":
     names, left_out = chosen_columns(result, named)
     groups = busiest_groups(result, max(1, MOST_BOXES // len(names)))
     table = boxes(result, names).filter(pl.col("group").is_in(groups, nulls_equal=True))
@@ -64,7 +64,7 @@ def box_figure(result: "Result", named: Sequence[str]) -> "Figure":
         f"Method: {result.method.name}. Boxes are quartiles{limits}, red marks findings; an "
         f"arrowhead is off the scale.{left_out}"
     )
-    caption += canvas.of_all(len(groups), result.prepared.data.group_count, "groups")
+    caption += canvas.of_all(len(groups), result.data.group_count, "groups")
     heights = [PANEL_INCHES + BOX_INCHES * max(len(own), 1.3) for own in rows.values()]
     figure, panels = canvas.panels(canvas.title_of(result), caption, heights)
     for axes, ((name,), own) in zip(panels, rows.items(), strict=True):
@@ -104,10 +104,10 @@ def _whole_boxes(data: Data) -> list[dict[str, float]]:
     return [dict(zip(names, row, strict=True)) for row in table.tolist()]
 
 
-def _scan_panel(axes: "Axes", result: "Result", name: str, own: Sequence[Box]) -> None:
+def _scan_panel(axes: "Axes", result: View, name: str, own: Sequence[Box]) -> None:
     levels = {box["group"]: at for at, box in enumerate(own)}
     where = pl.col("column") == name
-    if result.prepared.data.groups is not None:
+    if result.data.groups is not None:
         where &= pl.col("group").is_in(list(levels))
     findings, count = some_findings(result, where & pl.col("value").is_not_null())
     values, each = findings["value"].to_numpy(), findings.to_dicts()

@@ -14,12 +14,12 @@ from farout.report.phrases import excerpt, verdict_of
 from farout.tables.files.atomic import atomically, refuse_inputs
 from farout.tables.source import Source
 from farout.text import number
+from farout.view import View
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-    from farout.result import Result
 
 FilePath: TypeAlias = str | os.PathLike[str]
 
@@ -62,7 +62,7 @@ def grid_of(title: str, caption: str, count: int, tall: float) -> tuple["Figure"
     return panels(title, caption, [tall * (1.6 if count == 1 else 1)] * count, across)
 
 
-def title_of(result: "Result") -> str:
+def title_of(result: View) -> str:
     return f"{excerpt(result.name, 40)}: {verdict_of(result.headline)[1].lower()}"
 
 

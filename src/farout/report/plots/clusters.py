@@ -8,7 +8,6 @@ import polars as pl
 
 from farout.arrays import Floats
 from farout.errors import OptionError
-from farout.methods.protocol import realised
 from farout.report.phrases import place_of
 from farout.report.plots import canvas
 from farout.report.plots.canvas import BODY, MUTED
@@ -16,11 +15,11 @@ from farout.report.plots.marks import mark, some_findings
 from farout.report.plots.scatter import cloud, name_axis, some_rows
 from farout.report.sample import Sample
 from farout.tables.layout import Column
+from farout.view import View
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from farout.result import Result
 
 # None is near the colour of findings.
 COLOURS = ("#4c78a8", "#3f9b8b", "#9a79b8", "#b8a04a", "#6cb2d1", "#7f9a4e", "#c58bb0", "#5c6470")
@@ -28,8 +27,8 @@ COLOURS = ("#4c78a8", "#3f9b8b", "#9a79b8", "#b8a04a", "#6cb2d1", "#7f9a4e", "#c
 MOST_PROJECTED = 200
 
 
-def cluster_figure(result: "Result", named: Sequence[str]) -> "Figure":
-    sample, layout = Sample(result), result.prepared.data.layout
+def cluster_figure(result: View, named: Sequence[str]) -> "Figure":
+    sample, layout = Sample(result), result.data.layout
     numbers = [layout.names[at] for at in layout.having("measure", "flag")]
     names = list(named) or numbers[:MOST_PROJECTED]
     if named and len(named) < 2:
@@ -37,7 +36,7 @@ def cluster_figure(result: "Result", named: Sequence[str]) -> "Figure":
     findings, count = some_findings(result, pl.lit(True))
     count, findings = count - findings.height, findings.unique("row", maintain_order=True)
     dots, rows = some_rows(sample.normal), findings["row"].to_numpy()
-    frame = result.prepared.table.take(rows)
+    frame = result.table.take(rows)
     points = np.column_stack([sample.values(name)[dots] for name in names])
     found = np.column_stack([sample.encoded(frame, name) for name in names])
     axis = [sample.columns[name] for name in names]
@@ -49,12 +48,7 @@ def cluster_figure(result: "Result", named: Sequence[str]) -> "Figure":
         axis = [Column(f"{nth} principal component", "measure") for nth in ("first", "second")]
     colour: Any = BODY
     caption = f"Method: {result.method.name}. "
-    if (
-        len(dots)
-        and (clusters := result.fitted.verdict(sample.batch(dots)).labels.get("cluster"))
-        is not None
-    ):
-        labels = realised(clusters).astype(int)
+    if len(dots) and (labels := result.clusters_in(sample.batch(dots))) is not None:
         colour = np.where(labels < 0, MUTED, np.take(COLOURS, labels, mode="wrap")).tolist()
         caption += "Colours are clusters. "
     caption += "Outliers are red; an arrowhead is off the scale."

@@ -18,23 +18,23 @@ from farout.report.plots.marks import LABEL_SIZE, mark, some_findings
 from farout.report.sample import Sample
 from farout.report.window import Window
 from farout.text import counted, number
+from farout.view import View
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-    from farout.result import Result
 
 FEWEST_BARS, MOST_BARS = 12, 60
 # A column with this share of whole numbers gets bars of whole widths.
 MOSTLY = 0.9
 
 
-def histogram_figure(result: "Result", named: Sequence[str]) -> "Figure":
+def histogram_figure(result: View, named: Sequence[str]) -> "Figure":
     names, left_out = chosen_columns(result, named)
     groups = busiest_groups(result, max(1, MOST_PANELS // len(names)))
     table = boxes(result, names).filter(pl.col("group").is_in(groups, nulls_equal=True))
-    own, data, sample = table.to_dicts(), result.prepared.data, Sample(result)
+    own, data, sample = table.to_dicts(), result.data, Sample(result)
     found = [some_findings(result, _of(box)) for box in own]
     windows = [Window.of_boxes([b], f["value"]) for b, (f, _) in zip(own, found, strict=True)]
     bars = int(np.clip(2 * np.sqrt(result.rows / data.group_count), FEWEST_BARS, MOST_BARS))

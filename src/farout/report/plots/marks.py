@@ -10,11 +10,11 @@ from farout.arrays import Floats
 from farout.findings.table import ranked
 from farout.report.plots.canvas import FOUND
 from farout.report.window import Window
+from farout.view import View
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from farout.result import Result
 
 # Findings drawn in a panel: this many of the worst, and as many again from all the rest.
 MOST_MARKS = 150
@@ -25,7 +25,7 @@ LEADER = {"arrowstyle": "-", "color": FOUND, "linewidth": 0.5, "shrinkA": 0, "sh
 POINTERS = {(0, 0): "o", (-1, 0): "<", (1, 0): ">", (0, -1): "v", (0, 1): "^"}
 
 
-def some_findings(result: "Result", where: pl.Expr) -> tuple[pl.DataFrame, int]:
+def some_findings(result: View, where: pl.Expr) -> tuple[pl.DataFrame, int]:
     """Of the findings that meet a condition: the worst, others evenly by rank, and the count."""
     pieces = [piece.lazy().filter(where) for piece in result.found.pieces]
     count = sum(piece.select(pl.len()).collect().item() for piece in pieces)

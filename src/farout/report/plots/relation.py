@@ -1,7 +1,6 @@
 """A measure against what predicts it: the regression curve, or the relations that `auto` found."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,8 +8,6 @@ import polars as pl
 
 from farout.arrays import Floats
 from farout.errors import OptionError
-from farout.methods.grouped import Grouped
-from farout.methods.regression import Curves
 from farout.report.phrases import labelled
 from farout.report.plots import canvas
 from farout.report.plots.box import busiest_groups
@@ -19,16 +16,15 @@ from farout.report.plots.marks import mark, some_findings
 from farout.report.plots.scatter import cloud, name_axis, some_rows
 from farout.report.sample import Sample
 from farout.report.window import Window
-from farout.rules.ruled import Ruled
 from farout.tables.batch import Batch, encode
-from farout.tables.layout import Column, Layout
+from farout.tables.layout import Column
 from farout.text import counted, listed
+from farout.view import Target, View
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-    from farout.result import Result
 
 CURVE_POINTS = 200
 # Lines to the corrections of the worst findings; more would hide the cloud.
@@ -36,7 +32,7 @@ MOST_CORRECTIONS = 40
 CORRECTIONS = "Rings are suggested corrections; an arrowhead is off the scale."
 
 
-def relation_figure(result: "Result", named: Sequence[str]) -> "Figure":
+def relation_figure(result: View, named: Sequence[str]) -> "Figure":
     related = pl.col("column").is_not_null() & pl.col("against").is_not_null()
     related &= pl.col("column").is_in(named) if named else True
     pieces = (p.lazy().filter(related).group_by("column", "against") for p in result.found.pieces)
@@ -54,30 +50,23 @@ def relation_figure(result: "Result", named: Sequence[str]) -> "Figure":
     for axes, (name, against, count) in zip(panels, pairs.iter_rows(), strict=True):
         where = (pl.col("column") == name) & (pl.col("against") == against)
         findings, _ = some_findings(result, where)
-        x = sample.encoded(result.prepared.table.take(findings["row"].to_numpy()), against)
+        x = sample.encoded(result.table.take(findings["row"].to_numpy()), against)
         _draw(axes, sample.values(against)[dots], sample.values(name)[dots], x, findings)
         name_axis(axes.xaxis, sample.columns[against])
         canvas.name_panel(axes, name, aside=counted(count, "finding"))
     return figure
 
 
-@dataclass(frozen=True)
-class _Target:
-    fit: Curves
-    layout: Layout
-    name: str
-    group: str | None
-
-
-def curve_figure(result: "Result", named: Sequence[str]) -> "Figure":
-    targets = [each for each in curves_of(result) if not named or each.name in named]
+def curve_figure(result: View, named: Sequence[str]) -> "Figure":
+    busiest = busiest_groups(result, MOST_PANELS)
+    targets = [t for t in result.targets if t.group in busiest and (not named or t.name in named)]
     if not targets:
         raise OptionError('Only the targets of the regression method have a curve. Try kind="box".')
     shown = targets[:MOST_PANELS]
     caption = f"The curve and its interval. {CORRECTIONS}"
     caption += canvas.of_all(len(shown), len(targets), "curves")
     groups = len({target.group for target in shown})
-    caption += canvas.of_all(groups, result.prepared.data.group_count, "groups")
+    caption += canvas.of_all(groups, result.data.group_count, "groups")
     figure, panels = canvas.grid_of(canvas.title_of(result), caption, len(shown), 2.8)
     sample = Sample(result)
     for axes, target in zip(panels, shown, strict=True):
@@ -85,22 +74,7 @@ def curve_figure(result: "Result", named: Sequence[str]) -> "Figure":
     return figure
 
 
-def curves_of(result: "Result") -> list[_Target]:
-    fitted, layout = result.fitted, result.prepared.data.layout
-    if isinstance(fitted, Ruled):
-        main = fitted.members[0]
-        fitted, layout = main.fitted, layout.take(main.columns)
-    fits = fitted.fits if isinstance(fitted, Grouped) else (fitted,)
-    by_group = dict(zip(result.prepared.data.groups or [None], fits, strict=False))
-    return [
-        _Target(fit, layout, layout.names[curve.target.column], group)
-        for group in busiest_groups(result, MOST_PANELS)
-        if isinstance(fit := by_group.get(group), Curves)
-        for curve in fit.curves
-    ]
-
-
-def _curve_panel(axes: "Axes", result: "Result", sample: Sample, target: _Target) -> None:
+def _curve_panel(axes: "Axes", result: View, sample: Sample, target: Target) -> None:
     """With one predictor, against it. With several, against the prediction, as no one shows all."""
     fit, layout, name = target.fit, target.layout, target.name
     where = pl.col("column") == name
@@ -110,7 +84,7 @@ def _curve_panel(axes: "Axes", result: "Result", sample: Sample, target: _Target
     curve = fit.curve(layout, name)
     y, predictors = dots.column(layout.find(name)), [curve.columns[at] for at in curve.strongest]
     if len(predictors) == 1 and not (along := layout[predictors[0]]).levels:
-        rows = result.prepared.table.take(findings["row"].to_numpy())
+        rows = result.table.take(findings["row"].to_numpy())
         _draw(axes, dots.column(predictors[0]), y, sample.encoded(rows, along.name), findings)
         grid = np.full((CURVE_POINTS, len(layout)), np.nan)
         x = grid[:, predictors[0]] = np.linspace(*axes.get_xlim(), CURVE_POINTS)

@@ -1,0 +1,60 @@
+"""One decision by an expert, on a cell or a row."""
+
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias, get_args
+
+import numpy as np
+
+from farout.caching import cached_property
+from farout.errors import OptionError
+from farout.requiring import require_choice, require_count
+
+Action: TypeAlias = Literal["keep", "set", "blank", "drop", "undecided"]
+
+
+@dataclass(frozen=True)
+class Decision:
+    row: Mapping[str, Any]
+    """The row's cells by column name: all of them, or enough to tell it from every other."""
+    column: str | None
+    """The cell that was decided on; None for the row as a whole."""
+    action: Action
+    """"undecided" withdraws an earlier decision."""
+    value: float | None = None
+    note: str = ""
+    copy: int = 0
+    """Which one, counted from 0, among rows that are equal in every cell."""
+
+    def __post_init__(self) -> None:
+        require_choice("action", self.action, get_args(Action))
+        require_count("copy", self.copy, 0, 2**62)
+        if not isinstance(self.row, Mapping) or not self.row:
+            raise OptionError('A decision names its row by cells, as in {"id": 7}.')
+        if not isinstance(self.note, str) or not isinstance(self.column, str | None):
+            raise OptionError("A decision's column and note are text.")
+        if self.action in ("set", "blank") and self.column is None:
+            raise OptionError(f'"{self.action}" needs a column; a whole row is kept or dropped.')
+        number = isinstance(self.value, int | float | np.number) and not isinstance(
+            self.value, bool
+        )
+        if self.action == "set" and not (number and math.isfinite(self.value or 0)):
+            raise OptionError(f'"set" needs a finite number, not {self.value!r}.')
+
+    @cached_property
+    def subject(self) -> tuple[Any, ...]:
+        """What was decided on. A later decision with the same subject replaces this one."""
+        return (
+            frozenset((name, str(cell)) for name, cell in self.row.items()),
+            self.copy,
+            self.column,
+        )
+
+    def as_line(self) -> str:
+        value = None if self.action != "set" else float(self.value or 0)
+        optional = {"value": value, "note": self.note or None, "copy": self.copy or None}
+        entry: dict[str, Any] = {"action": self.action, "column": self.column}
+        entry |= {name: each for name, each in optional.items() if each is not None}
+        return json.dumps(entry | {"row": dict(self.row)}, ensure_ascii=False, default=str) + "\n"

@@ -1,0 +1,147 @@
+"""What a scan found, as reports read it."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from farout.arrays import Bools, Ints
+from farout.caching import cached_property
+from farout.methods.judging import Judged
+from farout.methods.protocol import Fitted, Question, realised
+from farout.preparing import Prepared
+from farout.tables.batch import Batch
+from farout.tables.layout import Layout
+from farout.text import counted, listed
+from farout.treatment.corrections import Corrections
+
+if TYPE_CHECKING:
+    from farout.methods.regression import Curves
+
+
+class Target(NamedTuple):
+    """A column that has a regression curve, in one group."""
+
+    fit: "Curves"
+    layout: Layout
+    """The columns that the fit reads."""
+    name: str
+    group: str | None
+
+
+class View:
+    """All that a report may read. `Result` adds scores, treatment and the outputs."""
+
+    def __init__(
+        self, prepared: Prepared, fitted: Fitted, judged: Judged, decision_notes: Sequence[str]
+    ) -> None:
+        self.table, self.method, self.rules = prepared.table, prepared.method, prepared.rules
+        self.grouping = prepared.grouping
+        self.roles = prepared.roles
+        """Every column of the table, with its role."""
+        self.data = prepared.data
+        """The columns that were judged, as the method saw them."""
+        self.by_model = prepared.new
+        """Whether the rows were judged by a model that was fitted to others."""
+        self.found = judged.findings
+        """The findings in raw form, which need not fit in memory."""
+        self._fitted, self._judged, self._decision_notes = fitted, judged, list(decision_notes)
+
+    @property
+    def name(self) -> str:
+        return self.table.source.name
+
+    @property
+    def rows(self) -> int:
+        return self.table.rows
+
+    @cached_property
+    def flagged(self) -> Bools:
+        """For each row, whether it has a finding."""
+        flagged = np.zeros(self.rows, np.bool_)
+        for piece in self.found.pieces:
+            flagged[piece.rows] = True
+        return flagged
+
+    @cached_property
+    def limit_table(self) -> pl.DataFrame:
+        """`limits`, always as a Polars frame."""
+        data = self.data
+        limits = self._fitted.limits(data.layout)
+        if limits is None:
+            limits = pl.DataFrame(schema={"column": str, "low": float, "high": float})
+        labels = pl.lit(None, pl.String)
+        if data.groups is not None and "group" in limits.columns:
+            labels = pl.lit(pl.Series(data.groups, dtype=pl.String).gather(limits["group"]))
+        return limits.select("column", labels.alias("group"), pl.exclude("column", "group"))
+
+    @cached_property
+    def column_table(self) -> pl.DataFrame:
+        """`columns`, always as a Polars frame."""
+        missing = self.table.missing
+        rows = [(column.name, column.role, missing[column.name]) for column in self.roles]
+        return pl.DataFrame(rows, ["name", "role", "missing"], orient="row")
+
+    @property
+    def notes(self) -> list[str]:
+        """What was skipped, picked or assumed, a sentence each."""
+        notes = [*self.table.source.notes, *self._fitted.notes]
+        if strangers := self._judged.strangers:
+            notes.append(
+                f"{counted(strangers, 'row')} not judged: the model has not seen the group."
+            )
+        return notes + self._decision_notes
+
+    @property
+    def questions(self) -> tuple[Question, ...]:
+        """Masses of zeros that may stand for missing. A rule's `missing` key confirms one."""
+        return self._fitted.questions
+
+    @property
+    def picked(self) -> Mapping[str, float | str]:
+        """The options that were left out and picked from the data."""
+        return self._fitted.picked
+
+    @property
+    def headline(self) -> str:
+        """The table and the verdict, in two sentences."""
+        roles = [column.role for column in self.roles]
+        plurals = {"category": "categories", "text": "texts"}
+        kinds = [
+            counted(roles.count(r), r, plurals.get(r))
+            for r in ("measure", "flag", "category")
+            if r in roles
+        ]
+        verdict = "No row needs a look."
+        if count := int(np.count_nonzero(self.flagged)):
+            share = (
+                f"{100 * count / self.rows:.2g}"
+                if count < self.rows / 10
+                else f"{100 * count / self.rows:.0f}"
+            )
+            verdict = f"{counted(count, 'row needs', 'rows need')} a look ({share}%)."
+        return f"{self.name}: {listed([counted(self.rows, 'row'), *kinds])}. {verdict}"
+
+    @cached_property
+    def corrections(self) -> Corrections:
+        """What accepting each suggestion would change."""
+        return Corrections(self.table.source, self.found)
+
+    @cached_property
+    def targets(self) -> list[Target]:
+        """Empty unless the method is regression."""
+        from farout.methods.regression import Curves
+
+        groups = self.data.groups or [None]
+        return [
+            Target(fit, layout, layout.names[curve.target.column], groups[group or 0])
+            for fit, layout, group in self._fitted.main_fits(self.data.layout)
+            if isinstance(fit, Curves)
+            for curve in fit.curves
+        ]
+
+    def clusters_in(self, batch: Batch) -> Ints | None:
+        """Each row's cluster, if the method makes any."""
+        labels = self._fitted.verdict(batch).labels.get("cluster")
+        return None if labels is None else realised(labels).astype(np.int64)
