@@ -26,7 +26,7 @@ class Result(View):
     """Frames are pandas for pandas input, and Polars otherwise."""
 
     def __init__(self, prepared: Prepared, fitted: Fitted, decisions: DecisionsLike = None) -> None:
-        self.prepared, self.fitted = prepared, fitted
+        self.prepared = prepared
         table = prepared.table
         self._matched = None if decisions is None else Decisions.load(decisions).match(table)
         kept = self._matched.actions.filter(action="keep") if self._matched else None

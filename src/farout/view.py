@@ -46,7 +46,7 @@ class View:
         """Whether the rows were judged by a model that was fitted to others."""
         self.found = judged.findings
         """The findings in raw form, which need not fit in memory."""
-        self._fitted, self._judged, self._decision_notes = fitted, judged, list(decision_notes)
+        self.fitted, self._judged, self._decision_notes = fitted, judged, list(decision_notes)
 
     @property
     def name(self) -> str:
@@ -68,7 +68,7 @@ class View:
     def limit_table(self) -> pl.DataFrame:
         """`limits`, always as a Polars frame."""
         data = self.data
-        limits = self._fitted.limits(data.layout)
+        limits = self.fitted.limits(data.layout)
         if limits is None:
             limits = pl.DataFrame(schema={"column": str, "low": float, "high": float})
         labels = pl.lit(None, pl.String)
@@ -86,7 +86,7 @@ class View:
     @property
     def notes(self) -> list[str]:
         """What was skipped, picked or assumed, a sentence each."""
-        notes = [*self.table.source.notes, *self._fitted.notes]
+        notes = [*self.table.source.notes, *self.fitted.notes]
         if strangers := self._judged.strangers:
             notes.append(
                 f"{counted(strangers, 'row')} not judged: the model has not seen the group."
@@ -96,12 +96,12 @@ class View:
     @property
     def questions(self) -> tuple[Question, ...]:
         """Masses of zeros that may stand for missing. A rule's `missing` key confirms one."""
-        return self._fitted.questions
+        return self.fitted.questions
 
     @property
     def picked(self) -> Mapping[str, float | str]:
         """The options that were left out and picked from the data."""
-        return self._fitted.picked
+        return self.fitted.picked
 
     @property
     def headline(self) -> str:
@@ -136,12 +136,12 @@ class View:
         groups = self.data.groups or [None]
         return [
             Target(fit, layout, layout.names[curve.target.column], groups[group or 0])
-            for fit, layout, group in self._fitted.main_fits(self.data.layout)
+            for fit, layout, group in self.fitted.main_fits(self.data.layout)
             if isinstance(fit, Curves)
             for curve in fit.curves
         ]
 
     def clusters_in(self, batch: Batch) -> Ints | None:
         """Each row's cluster, if the method makes any."""
-        labels = self._fitted.verdict(batch).labels.get("cluster")
+        labels = self.fitted.verdict(batch).labels.get("cluster")
         return None if labels is None else realised(labels).astype(np.int64)

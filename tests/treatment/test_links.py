@@ -84,7 +84,7 @@ def test_a_whole_swap_is_treated():
         ({}, {"decisions": on_a("keep")}),
         ({"rules": rule(treat="keep")}, {}),
         ({"rules": rule(treat="mean")}, {}),
-        ({"rules": rule(fine=[52.6])}, {}),
+        ({"rules": rule(fine=[52, 53])}, {}),
         ({"rules": rule(method="iqr", k=100)}, {}),
         ({"method": Swaps((False, True))}, {"grade": "far"}),
     ],
@@ -138,7 +138,7 @@ def test_taking_back_half_an_accepted_swap_takes_back_both(folder, action):
 
 
 def test_the_review_page_offers_no_correction_for_a_lone_half():
-    desk = Desk(farout.scan(TABLE, Swaps(), rules=rule(fine=[52.6])), farout.Decisions())
+    desk = Desk(farout.scan(TABLE, Swaps(), rules=rule(fine=[52, 53])), farout.Decisions())
     assert [line["fix"] for line in desk.view(Filter())["lines"]] == [""]
     with pytest.raises(farout.OptionError, match="no suggestion"):
         desk.decide(Filter(), 0, "accept")

@@ -71,7 +71,7 @@ def anywhere(request, tmp_path, monkeypatch):
         yield farout.scan(tmp_path, stuck())
         return
     settings = {"host": "127.0.0.1", "dashboard_address": None, "set_as_default": False}
-    with Client(n_workers=1, processes=False, **settings) as client:
+    with Client(n_workers=1, threads_per_worker=1, **settings) as client:
         yield farout.scan(tmp_path, stuck(), client=client)
 
 

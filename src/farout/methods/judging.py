@@ -90,7 +90,9 @@ def _judged(
         lines = partial(_looked_up, distinct, lines(distinct))
         codes = codes and partial(_looked_up, distinct, codes(distinct))
     piece = Held(
-        rows + job.start, partial(_framed, verdict.found, job.start, job.file, lines, groups, codes)
+        rows + job.start,
+        partial(_framed, verdict.found, job.start, job.file, lines, groups, codes),
+        any(each.run is not None for each in verdict.found),
     )
     if kept is not None:
         unseen = piece.unranked().join(
