@@ -67,7 +67,7 @@ def levels_of(sample: pl.Series) -> tuple[str, ...]:
     return tuple(as_labels(unnamed(sample).unique()).drop_nulls().sort())
 
 
-def _words_in(name: str) -> list[str]:
+def words_in(name: str) -> list[str]:
     return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)] or [""]
 
 
@@ -78,7 +78,7 @@ def _of_words(sample: pl.Series) -> Column:
     if 0 < kinds <= MOST_LEVELS and (repeats or kinds == 2 < len(present)):
         return Column(sample.name, "flag" if kinds == 2 else "category", levels_of(present))
     one_word = kinds and not present.cast(pl.String).str.contains(" ", literal=True).any()
-    keyed = _words_in(sample.name)[-1] in KEY_WORDS or (one_word and kinds >= 0.9 * len(present))
+    keyed = words_in(sample.name)[-1] in KEY_WORDS or (one_word and kinds >= 0.9 * len(present))
     return Column(sample.name, "identifier" if keyed else "text")
 
 
@@ -94,7 +94,7 @@ def _of_numbers(sample: pl.Series, rows: int, bare: bool) -> Column:
 
 
 def _of_whole_numbers(sample: pl.Series, kinds: Floats, all_differ: bool, rows: int) -> Column:
-    name, words = sample.name, _words_in(sample.name)
+    name, words = sample.name, words_in(sample.name)
     # One value out of range leaves a year or month a measure, so that the error is found.
     least, most = CALENDAR.get(words[0] if len(words) == 1 else "", (0, 0))
     yearly = not YEAR_WORDS.isdisjoint(words) and YEARS[0] <= kinds[0] and kinds[-1] <= YEARS[1]
