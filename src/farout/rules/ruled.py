@@ -147,6 +147,7 @@ class Ruled(Fitted):
                 low=low,
                 high=high,
                 cause=Choice([MISSING_CODE, "impossible"], why > 0),
+                assessment="wrong",
             )
 
     def _allowed(self, found: Found, overruled: Sequence[str]) -> Found:
