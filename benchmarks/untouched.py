@@ -65,7 +65,7 @@ def summary(counts: pd.DataFrame) -> str:
         f"Tables in which correct changes a cell, nines aside: {(counts['changed'] > 0).sum()}\n"
         f"Such cells in all: {total['changed']}\n"
         f"Tables with over 2% of their rows, and more than three, doubted: {total['swamped']}\n"
-        f"Rows with a glaring value that are listed: {total['glaring listed']} of {total['glaring']}\n"
+        f"Glaring rows that are listed: {total['glaring listed']} of {total['glaring']}\n"
         f"Rows a table that are only extreme: {counts['only extreme'].mean():.2f}\n"
         f"Rows a table that are doubted: {counts['doubted'].mean():.2f}"
     )
@@ -77,7 +77,9 @@ def main() -> None:
     parser.add_argument("--tables", type=int, default=300)
     arguments = parser.parse_args()
     counts = {}
-    for name, table in islice(published_tables(), arguments.skip, arguments.skip + arguments.tables):
+    for name, table in islice(
+        published_tables(), arguments.skip, arguments.skip + arguments.tables
+    ):
         try:
             counts[name] = harm(table, farout.scan(table))
         except farout.InputError:  # All its numbers are flags, codes or years.

@@ -14,7 +14,7 @@ from farout.methods.protocol import Fitted, Method, realised
 from farout.preparing import Prepared
 from farout.rules.rule import Treatment
 from farout.tables.batch import Batch
-from farout.treatment.cleaning import Cleaning
+from farout.treatment.cleaning import Cleaning, Only
 from farout.treatment.decisions import Decisions, DecisionsLike
 from farout.treatment.matching import Matched
 from farout.view import View
@@ -67,13 +67,24 @@ class Result(View):
         return self.table.present(self.column_table)
 
     def clean(
-        self, treat: Treatment | None = None, *, grade: str = "out", decisions: DecisionsLike = None
+        self,
+        treat: Treatment | None = None,
+        *,
+        grade: str = "out",
+        only: Only = None,
+        decisions: DecisionsLike = None,
     ) -> "Cleaned":
-        """Treat the findings, or only those graded "far". Decisions and rules come first."""
+        """Treat the findings. Decisions and rules come first.
+
+        Args:
+            grade: With "far", treat only the findings of that grade.
+            only: Treat only the findings with one of these assessments or causes. For "correct"
+                it defaults to "wrong".
+        """
         matched = self._matched
         if decisions is not None:
             matched = Decisions.load(decisions).match(self.table)
-        return Cleaned(self, treat, grade, matched)
+        return Cleaned(self, treat, grade, only, matched)
 
     def steps(self) -> str:
         """The working of a column method, as a student would write it."""
@@ -114,9 +125,14 @@ class Cleaned(Cleaning):
     """What `Result.clean` gives: the treated table, with its plot and report."""
 
     def __init__(
-        self, result: Result, treat: Treatment | None, grade: str, matched: Matched | None
+        self,
+        result: Result,
+        treat: Treatment | None,
+        grade: str,
+        only: Only,
+        matched: Matched | None,
     ) -> None:
-        super().__init__(result.prepared, result.found, treat, grade, matched)
+        super().__init__(result.prepared, result.found, treat, grade, only, matched)
         self.result = result
 
     def plot(self, path: FilePath | None = None) -> Any:

@@ -197,6 +197,6 @@ main(["scan", "parcels.csv"])
 
 def test_many_questions_are_asked_as_one(run):
     rng = np.random.default_rng(0)
-    pl.DataFrame(rng.lognormal(size=(500, 6)) * (rng.random((500, 6)) < 0.5)).write_csv("t.csv")
+    pl.DataFrame(rng.gamma(8, size=(500, 6)) * (rng.random((500, 6)) < 0.7)).write_csv("t.csv")
     (asked,) = [line for line in run("scan t.csv").stderr.splitlines() if "Question" in line]
     assert "column_0" in asked and "column_5" in asked

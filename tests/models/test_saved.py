@@ -71,7 +71,9 @@ def test_a_class_can_move_and_gain_a_field_without_breaking_a_saved_file(monkeyp
 
 def test_a_saved_model_lacks_nothing_when_a_slip_is_added(tmp_path):
     def forget_a_slip(model, _):
-        for measure in model["fitted"]["fields"]["cells"]["fields"]["measures"]:
+        for measure in model["fitted"]["fields"]["examiner"]["fields"]["cells"]["fields"][
+            "measures"
+        ]:
             del measure["fields"]["priors"]["mapping"][causes.SLIPS[0].name]
 
     older = farout.load(resealed("auto", tmp_path, forget_a_slip))

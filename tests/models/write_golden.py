@@ -16,7 +16,7 @@ from farout.catalogue import METHODS
 from farout.models.saved import FORMAT
 
 GOLDEN = Path(__file__).parent / "golden"
-PINNED = "row column kind grade expected low high cause suggestion".split()
+PINNED = "row column kind assessment grade expected low high cause suggestion".split()
 
 
 def models():

@@ -36,6 +36,7 @@ class FittedSwaps(Fitted):
             far=self.far[at],
             reason="Swapped.",
             cause="swap",
+            assessment="wrong",
             column="ab"[at],
             partner="ba"[at],
             value=batch.column(at)[rows],

@@ -10,12 +10,12 @@ from farout.cli.options import scan_options
 from farout.cli.outputs import Outputs, output_options, terminal_width
 from farout.cli.scan import scanned
 from farout.cli.treating import deliver, outcome_lines, refuse_bad_out, require_out, writing_options
-from farout.report.terminal import listed_findings
+from farout.report.terminal import change_lines, listed_findings
 from farout.result import Cleaned
 from farout.rules.rule import TREATMENTS, Treatment
 from farout.tables.changelog.log import log_beside
 from farout.text import counted, printable
-from farout.treatment.cleaning import GRADES, require_treatment
+from farout.treatment.cleaning import GRADES, chosen_findings, require_treatment
 
 
 @click.command("clean")
@@ -23,6 +23,11 @@ from farout.treatment.cleaning import GRADES, require_treatment
 @click.option("--treat", metavar="NAME", help=f"One of {', '.join(TREATMENTS)}.")
 @click.option(
     "--grade", type=click.Choice(GRADES), default="out", help="With far, treat only the worst."
+)
+@click.option(
+    "--only",
+    metavar="NAMES",
+    help="Treat only these assessments or causes, such as wrong,suspect. For correct: wrong.",
 )
 @scan_options
 @output_options
@@ -32,6 +37,7 @@ def command(
     values_only: bool,
     treat: Treatment | None,
     grade: str,
+    only: str | None,
     **options: Any,
 ) -> None:
     """Write FILE with its outliers treated, and beside it a change log for `farout undo`.
@@ -39,14 +45,21 @@ def command(
     FILE itself is never changed. Name a treatment with --treat, or give --decisions or --rules.
     """
     require_treatment(treat, grade, bool(options["decisions"] or options["rules"]))
+    chosen_findings(only)
     require_out(out, dry_run)
     outputs = Outputs.taken_from(options, out, out and str(log_beside(Path(out))))
     result = scanned(**options)
     refuse_bad_out(result.table.source, out, values_only)
-    cleaned = result.clean(treat, grade=grade)
+    cleaned = result.clean(treat, grade=grade, only=only)
     outputs.write(result, cleaned)
     delivered = deliver(cleaned, out, dry_run, values_only)
-    lines = [printable(result.headline), *outcome_lines(cleaned), *_left(cleaned, outputs.top)]
+    changes = change_lines(cleaned, outputs.top) if dry_run else ()
+    lines = [
+        printable(result.headline),
+        *outcome_lines(cleaned),
+        *changes,
+        *_left(cleaned, outputs.top),
+    ]
     click.echo("\n".join([*lines, "", delivered]), err=outputs.json)
     raise click.exceptions.Exit(outputs.exit_status(result))
 

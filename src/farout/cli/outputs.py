@@ -115,7 +115,11 @@ def _asked(questions: Sequence[Question]) -> list[str]:
 
     def how(question: Question) -> str:
         key = json.dumps(question.column, ensure_ascii=False)
-        return f"If so, say it in a --rules file: columns.{key}.missing = [{question.value:g}]"
+        value = f"{question.value:g}"
+        return (
+            f"Answer in a --rules file: columns.{key}.missing = [{value}] for yes,"
+            f" or columns.{key}.fine = [{value}, {value}] for no."
+        )
 
     if len(questions) <= MOST_QUESTIONS:
         return [f"{question.text} {how(question)}" for question in questions]

@@ -4,9 +4,11 @@ import shlex
 from typing import Any
 
 import click
+import polars as pl
 
 from farout.cli.options import given, scan_options
 from farout.cli.outputs import Outputs, output_options, terminal_width
+from farout.findings.found import MISSING_CODE
 from farout.report.terminal import as_text
 from farout.result import Result
 from farout.scanning import scan
@@ -51,7 +53,10 @@ def _next_steps(result: Result, options: dict[str, Any]) -> str:
             words.append((parameter.opts if value else parameter.secondary_opts)[0])
         elif isinstance(parameter, click.Option) and value is not None:
             words += [parameter.opts[0], ",".join(value) if isinstance(value, list) else str(value)]
-    treat = "correct" if result.method.suggests else "flag"
+    correctable = pl.col("suggestion").is_not_null() | pl.col("cause").eq_missing(MISSING_CODE)
+    correctable &= pl.col("assessment").is_in(result.method.corrects)
+    doubted = len(result.found) > result.found.counts["extreme"]
+    treat = "correct" if doubted and result.found.top(1, correctable).height else "flag"
     path = result.table.source.parts[0].path
     out = "clean" + ("".join(path.suffixes[-1 - (path.suffix == ".gz") :]) if path else ".csv")
     same = shlex.join(words)

@@ -140,15 +140,19 @@ class Data:
         drawn: Batch = self.memo["draw", most]
         return drawn
 
+    def pool(self, least: int = 0) -> Batch:
+        """The rows that samples are taken from: all of them, unless the table is large."""
+        return self.draw(max(least, SHUFFLE_PROOF_CELLS // len(self.layout)))
+
     def sample(self, most: int) -> Batch:
         """Up to `most` rows, in a pseudo-random order that their content decides.
 
         Shuffling or splitting the table leaves the sample as it is, so a seeded fit to it does
         not change either. Equal rows stand together; use `spaced` for a smaller sample.
         """
-        pool = self.draw(max(most, SHUFFLE_PROOF_CELLS // len(self.layout)))
+        pool = self.pool(most)
         if ("order", len(pool)) not in self.memo:
-            self.memo["order", len(pool)] = np.argsort(_fingerprints(pool))
+            self.memo["order", len(pool)] = np.argsort(fingerprints(pool))
         return pool.take(self.memo["order", len(pool)][spaced(len(pool), most)])
 
 
@@ -186,7 +190,7 @@ def _picked(pick: tuple[Partition, Ints | None]) -> Batch:
     return partition.load() if rows is None else partition.load().take(rows)
 
 
-def _fingerprints(batch: Batch) -> np.ndarray[Any, np.dtype[np.uint64]]:
+def fingerprints(batch: Batch) -> np.ndarray[Any, np.dtype[np.uint64]]:
     """A hash of each row that no library's version can change."""
     mixed = np.zeros(len(batch), np.uint64)
     for position in range(len(batch.layout)):

@@ -16,6 +16,10 @@ ASSESSMENTS: tuple[Assessment, ...] = get_args(Assessment)
 
 MISSING_CODE = "missing-code"
 """The cause whose correction is a blank when there is no suggestion."""
+CAUSES = (
+    *(MISSING_CODE, "decimal-slip", "sign", "swap", "unit", "copy", "formula"),
+    *("spike", "level-shift", "stuck", "impossible", "check", "duplicate"),
+)
 
 TOP_SCORE = 1e30
 """Scores are finite: this is the score of an infinite value."""
@@ -80,8 +84,12 @@ class Found:
 
 
 def shortlist(found: Sequence[Found], most: int) -> list[Found]:
-    """All the findings that may have a cause, and at least the `most` worst of the others."""
-    plain = [each for each in found if each.cause is None and np.ndim(each.score)]
+    """All the findings that may be doubted or have a cause, and the `most` worst others."""
+    plain = [
+        each
+        for each in found
+        if each.cause is None and each.assessment == "extreme" and np.ndim(each.score)
+    ]
     scores = np.concatenate([np.empty(0), *(each.score for each in plain)])
     if len(scores) <= most + 1:
         return list(found)

@@ -16,6 +16,7 @@ import polars as pl
 
 from farout.arrays import Ints
 from farout.caching import cached_property
+from farout.findings.found import ASSESSMENTS
 from farout.findings.table import has_runs, ranked
 
 # Findings in memory at a time while parts are merged into one ranking.
@@ -140,6 +141,15 @@ class Findings:
 
     def __len__(self) -> int:
         return sum(map(len, self.pieces))
+
+    @cached_property
+    def counts(self) -> dict[str, int]:
+        """The number of findings with each assessment."""
+        counts: dict[str, int] = dict.fromkeys(ASSESSMENTS, 0)
+        for piece in self.pieces:
+            for assessment, size in piece.unranked(0)["assessment"].value_counts().iter_rows():
+                counts[assessment] += size
+        return counts | {"extreme": len(self) - counts["wrong"] - counts["suspect"]}
 
     def top(self, most: int | None = None, where: pl.Expr | None = None) -> pl.DataFrame:
         """The worst findings that meet a condition, or all of them."""

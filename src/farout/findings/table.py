@@ -9,7 +9,9 @@ import polars as pl
 from farout.arrays import Array
 from farout.findings.found import Choice, Found, Words
 
-FIELDS = "row line column value kind grade score expected low high cause suggestion reason".split()
+FIELDS = (
+    "row line column value kind grade score expected low high cause suggestion reason assessment"
+).split()
 """What users see of a finding, in order."""
 OPTIONAL_FIELDS = ("group", "file")
 """These follow under `by`, and for a table in several files."""

@@ -11,7 +11,7 @@ import polars as pl
 from farout.arrays import Array, Floats
 from farout.engine.data import Data
 from farout.errors import InputError
-from farout.findings.found import INFINITE_REASON, TOP_SCORE, Choice, Found
+from farout.findings.found import INFINITE_REASON, TOP_SCORE, Assessment, Choice, Found
 from farout.tables.batch import Batch
 from farout.tables.layout import Layout, Role
 
@@ -103,6 +103,7 @@ class Fitted(ABC):
         infinite = Found(
             row=rows,
             kind="value",
+            assessment="suspect",
             score=TOP_SCORE,
             far=True,
             reason=INFINITE_REASON,
@@ -138,8 +139,8 @@ class Method(ABC):
     """Whether `fit` handles `data.groups`. If not, each group is fitted on its own."""
     judges_cells: ClassVar[bool] = False
     """Whether it can judge one column alone, and so gives each column limits."""
-    suggests: ClassVar[bool] = False
-    """Whether its findings may carry a suggestion, for `correct` to apply."""
+    corrects: ClassVar[tuple[Assessment, ...]] = ("wrong",)
+    """The findings whose suggestions `correct` applies, unless it is told otherwise."""
     own_scores: ClassVar[bool] = True
     """Whether it scores rows itself. If not, a model learns whichever of the default row scores
     suits what is known of its rows, and the method explains the rows that are flagged."""

@@ -109,5 +109,23 @@ def _measure(fields: Fields, arrays: Arrays) -> Fields:
     return fields | {"priors": {"mapping": dict(zip(SLIPS, priors, strict=True))}}
 
 
-STEPS: dict[str, Callable[[Fields, Arrays], Fields]] = {"measure": _measure}
+def _auto_fit(fields: Fields, arrays: Arrays) -> Fields:
+    """It had no glaring limits, but flagged any departure from a constant column."""
+    examiner = {name: fields.pop(name) for name in ("cells", "bar", "codes", "isolation")}
+    examiner["limits"] = fields.pop("bounds")
+    medians = fields.pop("constants")
+    constants, limits = arrays[medians["array"]], f"limits of {medians['array']}"
+    arrays[limits] = constants[:, None] + abs(constants[:, None]) * [-1e-12, 1e-12]
+    glaring = {
+        "columns": fields.pop("constant_columns"),
+        "medians": medians,
+        "limits": {"array": limits},
+    }
+    return fields | {
+        "examiner": {"tag": "examiner", "fields": examiner},
+        "glaring": {"tag": "glaring limits", "fields": glaring},
+    }
+
+
+STEPS: dict[str, Callable[[Fields, Arrays], Fields]] = {"auto fit": _auto_fit, "measure": _measure}
 """What became of the fields of each record that has changed since."""

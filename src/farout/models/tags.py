@@ -34,6 +34,9 @@ HOMES = {
     "extent": "methods.scorers.explaining:Extent",
     # The default method
     "auto fit": "methods.auto.fitted:AutoFit",
+    "examiner": "methods.auto.examining:Examiner",
+    "glaring limits": "methods.auto.fitted:Glaring",
+    "pattern": "methods.auto.patterns:Pattern",
     "cell model": "methods.auto.cells:CellModel",
     "measure": "methods.auto.cells:Measure",
     "bar": "methods.auto.diagnosis.blame:Bar",

@@ -1,6 +1,6 @@
 """The summary for a terminal: the verdict, the worst findings, and a box plot for each column."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import polars as pl
@@ -21,6 +21,12 @@ MOST_FINDINGS, MOST_BOXES, MOST_CODES, MOST_NAMES = 15, 12, 8, 12
 BOX_WIDTH = 34
 # A box plot shows this many whisker spans beyond each whisker, so one wild value cannot squash it.
 VIEW_BEYOND = 0.4
+MEANINGS = {
+    "wrong": "more than rarity shows an error.",
+    "suspect": "probably an error, but a true value could look like this.",
+    "extreme": "stands out, and may well be true.",
+}
+_PLACE = pl.int_range(pl.len()).over("assessment")
 
 
 def as_text(result: View, width: int = 100, most: int = MOST_FINDINGS) -> str:
@@ -34,7 +40,7 @@ def as_text(result: View, width: int = 100, most: int = MOST_FINDINGS) -> str:
 
 
 def finding_lines(result: View, width: int, most: int) -> Iterator[str]:
-    """The worst findings. A code for missing takes one line, however many cells it fills."""
+    """The worst findings of each assessment. A missing code takes one line for all its cells."""
     if not len(result.found):
         return
     coded = pl.col("cause").eq_missing(MISSING_CODE)
@@ -42,26 +48,58 @@ def finding_lines(result: View, width: int, most: int) -> Iterator[str]:
     for piece in result.found.pieces:
         findings = ranked(piece.unranked(most))
         tallies.append(_codes(findings.lazy().filter(coded)))
-        worst.append(findings.filter(~coded).head(most))
+        worst.append(findings.filter(~coded).filter(most > _PLACE))
     codes = pl.concat(tallies)
     codes = (
         ranked(codes)
-        .group_by("column", "value", maintain_order=True)
+        .group_by("column", "value", "assessment", maintain_order=True)
         .agg(pl.exclude("cells", "recovered").first(), pl.sum("cells", "recovered"))
     )
-    others = ranked(pl.concat(worst)).head(most).with_columns(cells=1, recovered=0)
+    others = (
+        ranked(pl.concat(worst))
+        .sort(_PLACE, maintain_order=True)
+        .head(most)
+        .with_columns(cells=1, recovered=0)
+    )
     shown = ranked(pl.concat([codes.head(MOST_CODES), others], how="diagonal_relaxed"))
-    yield from listed_findings(shown, width)
+    yield from listed_findings(shown, width, result.found.counts)
     if (more := len(result.found) - int(shown["cells"].sum())) > 0:
         yield f" ... and {counted(more, 'more finding')}; --findings FILE lists them all"
 
 
-def listed_findings(findings: pl.DataFrame, width: int) -> Iterator[str]:
+def listed_findings(
+    findings: pl.DataFrame, width: int, counts: Mapping[str, int] | None = None
+) -> Iterator[str]:
+    """Under a heading for each assessment. `counts` are of all the findings, listed or not."""
     place = "row" if findings["line"].has_nulls() else "line"
-    rows = [_finding_cells(each, place) for each in with_reasons(findings).iter_rows(named=True)]
-    yield from aligned(
-        [place, "column", "value", "expected", "grade", "why"], rows, "><><<<", width
-    )
+    header = [place, "column", "value", "expected", "grade", "why"]
+    for assessment, meaning in MEANINGS.items():
+        some = with_reasons(findings.filter(assessment=assessment))
+        if some.height:
+            count = "" if counts is None else f" ({counts[assessment]:,})"
+            yield f"{assessment.capitalize()}{count}: {meaning}"
+            rows = [_finding_cells(each, place) for each in some.iter_rows(named=True)]
+            yield from aligned(header, rows, "><><<<", width)
+
+
+def change_lines(treated: Treated, most: int) -> Iterator[str]:
+    """The first changes, each with its old and new value."""
+    changes, count = treated.first_changes(most), sum(treated.counts[:3])
+    place = "row" if changes["line"].has_nulls() else "line"
+    rows = [
+        [
+            str(each[place]),
+            shortened(each["column"] or "(row)"),
+            "" if each["old"] is None else number(each["old"], 15),
+            f"({each['action']})" if each["new"] is None else number(each["new"], 15),
+        ]
+        for each in changes.iter_rows(named=True)
+    ]
+    if rows:
+        yield ""
+        yield from aligned([place, "column", "old", "new"], rows, "><>>")
+    if count > len(rows):
+        yield f" ... and {counted(count - len(rows), 'more change')}; --top N lists more"
 
 
 def treatment_lines(treated: Treated) -> Iterator[str]:
@@ -85,7 +123,7 @@ def _codes(coded: pl.LazyFrame) -> pl.DataFrame:
         "recovered": pl.col("suggestion").count().cast(pl.Int64),
     }
     return (
-        coded.group_by("column", "value", maintain_order=True)
+        coded.group_by("column", "value", "assessment", maintain_order=True)
         .agg(pl.all().first(), **counts)
         .collect()
     )
@@ -100,7 +138,8 @@ def _finding_cells(finding: dict[str, Any], place: str) -> list[str]:
     if finding.get("cells", 1) > 1:
         where, expected = counted(finding["cells"], "row"), ""
         recovered = f"; {finding['recovered']:,} can be recomputed" * bool(finding["recovered"])
-        reason = f"{value} stands for missing{recovered}."
+        stands = "stands" if finding["assessment"] == "wrong" else "may stand"
+        reason = f"{value} {stands} for missing{recovered}."
     return [
         where,
         shortened(finding["column"] or "(row)"),

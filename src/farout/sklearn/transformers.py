@@ -19,7 +19,7 @@ from farout.sklearn.base import TableEstimator
 from farout.smoothing import smooth
 from farout.tables.layout import Names
 from farout.treatment.binning.column import To
-from farout.treatment.cleaning import GRADES
+from farout.treatment.cleaning import GRADES, Only, chosen_findings
 
 
 class _Transformer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):  # type: ignore[misc]
@@ -41,6 +41,7 @@ class OutlierCleaner(_Transformer):
         *,
         treat: Treatment = "clip",
         grade: str = "out",
+        only: Only = None,
         columns: Names = None,
         ignore: Names = None,
         by: Names = None,
@@ -49,6 +50,7 @@ class OutlierCleaner(_Transformer):
         self.method = method
         self.treat = treat
         self.grade = grade
+        self.only = only
         self.columns = columns
         self.ignore = ignore
         self.by = by
@@ -58,12 +60,13 @@ class OutlierCleaner(_Transformer):
         options = self.get_params(deep=False)
         require_choice("treat", options.pop("treat"), [t for t in TREATMENTS if t != "flag"])
         require_choice("grade", options.pop("grade"), GRADES)
+        chosen_findings(options.pop("only"))
         self.model_ = fit(self._table(X, fitting=True), **options)
         return self
 
     def transform(self, X: Any) -> Any:
         table = self._table(X)
-        cleaned = self.model_.scan(table).clean(self.treat, grade=self.grade)
+        cleaned = self.model_.scan(table).clean(self.treat, grade=self.grade, only=self.only)
         if self.treat == "drop" or not cleaned.kept.all():
             raise OptionError(
                 "transform cannot drop rows, because y would no longer line up with X. "
@@ -74,7 +77,7 @@ class OutlierCleaner(_Transformer):
     def mask(self, X: Any) -> Bools:
         """For each row, whether it stays: it has no finding of the `grade` or worse."""
         table = self._table(X)
-        kept: Bools = self.model_.scan(table).clean("drop", grade=self.grade).kept
+        kept: Bools = self.model_.scan(table).clean("drop", grade=self.grade, only=self.only).kept
         return kept
 
     def filter(self, X: Any, *aligned: Any) -> Any:

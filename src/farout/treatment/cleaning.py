@@ -1,13 +1,15 @@
 """`clean`: a treatment, rules and decisions, applied to a scan's findings."""
 
+from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import polars as pl
 
 from farout.caching import cached_property
 from farout.errors import OptionError
+from farout.findings.found import ASSESSMENTS, CAUSES
 from farout.findings.store import Findings
 from farout.findings.table import public, ranked
 from farout.preparing import Prepared
@@ -22,6 +24,7 @@ from farout.treatment.runs import rest_of_runs
 from farout.treatment.treated import Treated
 
 GRADES = ("out", "far")
+Only: TypeAlias = str | Sequence[str] | None
 
 
 class Cleaning(Treated):
@@ -33,6 +36,7 @@ class Cleaning(Treated):
         found: Findings,
         treat: Treatment | None,
         grade: str,
+        only: Only,
         matched: Matched | None,
     ) -> None:
         table, by_column = prepared.table, {r.column: r.treat for r in prepared.rules if r.treat}
@@ -45,6 +49,8 @@ class Cleaning(Treated):
             Rounding.of(table.source),
             centres_for({treat, *by_column.values()}, prepared, found),
             prepared.data.groups,
+            chosen_findings(only),
+            prepared.method.corrects,
         )
         decided = matched.actions.sort("row") if matched else NO_ACTIONS
         widened, starts = _widened(decided, plan), table.starts.tolist()
@@ -83,6 +89,16 @@ def require_treatment(treat: str | None, grade: str, otherwise_told: bool) -> No
             "An outlier is not always an error, so name a treatment (--treat): "
             f"{', '.join(TREATMENTS)}. Or give decisions from a review (--decisions)."
         )
+
+
+def chosen_findings(only: Only) -> list[str] | None:
+    """The assessments and causes that `only` names, as a list or separated by commas."""
+    if only is None:
+        return None
+    words = [word.strip().lower() for word in (only.split(",") if isinstance(only, str) else only)]
+    for word in words:
+        require_choice("only", word, [*ASSESSMENTS, *CAUSES])
+    return words
 
 
 def _by_part(actions: pl.DataFrame, starts: list[int]) -> list[pl.DataFrame]:

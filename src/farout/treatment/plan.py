@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from farout.arrays import Array, Bools, Floats, Ints
-from farout.findings.found import MISSING_CODE
+from farout.findings.found import ASSESSMENTS, MISSING_CODE
 from farout.findings.table import has_runs
 from farout.rules.rule import Treatment
 from farout.treatment.links import partners, typed_in_partners
@@ -37,6 +37,10 @@ class Plan:
     centres: Mapping[str, Floats] = field(default_factory=dict)
     """The "median" and "mean" by column and group, where a treatment needs them."""
     groups: Sequence[str | None] | None = None
+    only: Sequence[str] | None = None
+    """The assessments and causes to treat; None treats all."""
+    corrects: Sequence[str] = ASSESSMENTS
+    """Without `only`, the assessments that `correct` treats."""
 
     def actions(self, findings: pl.DataFrame, decided: pl.DataFrame | None = None) -> Actions:
         """For the undecided findings of some rows, given the decisions on those rows."""
@@ -75,6 +79,15 @@ class Plan:
         which = np.array([treats.index(each or "keep") for each in asked])[column]
         if self.only_far:
             which[(findings["grade"] != "far").to_numpy()] = treats.index("keep")
+        assessment, cause = findings["assessment"], findings["cause"].fill_null("")
+        if self.only is not None:
+            chosen = assessment.is_in(self.only) | cause.is_in(self.only)
+            which[~chosen.to_numpy()] = treats.index("keep")
+        elif "correct" in treats:
+            spared = (which == treats.index("correct")) & ~assessment.is_in(
+                self.corrects
+            ).to_numpy()
+            which[spared] = treats.index("keep")
         return treats, which
 
     def _guard_swaps(

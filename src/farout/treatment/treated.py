@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
@@ -68,6 +69,11 @@ class Treated:
         """Each changed cell and dropped record: row, line, column, action, old, new and reason."""
         changes = pl.concat(self._each(_changes))
         return self.table.present(changes if changes["label"].count() else changes.drop("label"))
+
+    def first_changes(self, most: int) -> pl.DataFrame:
+        """The start of `changes`, always as a Polars frame."""
+        parts: list[pl.DataFrame] = self._each(partial(_first_changes, most))
+        return pl.concat(parts).head(most)
 
     @cached_property
     def kept(self) -> Bools:
@@ -185,6 +191,10 @@ def _changes(job: _Job) -> pl.DataFrame:
     changes = patch.changes(frame)
     lines = pl.lit(job.part.lines(changes["row"].to_numpy()), pl.Int64)
     return changes.select(pl.col("row") + job.start, lines.alias("line"), pl.exclude("row"))
+
+
+def _first_changes(most: int, job: _Job) -> pl.DataFrame:
+    return _changes(job).head(most)
 
 
 def _kept(job: _Job) -> Bools:

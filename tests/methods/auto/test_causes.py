@@ -113,7 +113,10 @@ def test_zeros_that_a_flag_accounts_for_are_not_codes():
     closed = rng.random(500) < 0.15
     sales = np.where(closed, 0, rng.normal(5000, 400, 500).round())
     assert findings({"closed": closed, "sales": sales}).is_empty()
-    assert len(findings({"sales": sales})) == closed.sum()
+    assert not farout.scan({"closed": closed, "sales": sales}).questions
+    unexplained = farout.scan({"sales": sales})
+    assert not unexplained.flagged.any()
+    assert [each.column for each in unexplained.questions] == ["sales"]
 
 
 def test_a_scale_that_runs_through_zero_has_no_codes():

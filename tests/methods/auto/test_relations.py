@@ -1,4 +1,4 @@
-"""CellModel that disagree with their row, formulas, and rows that are odd as a whole."""
+"""Cells that disagree with their row, formulas, and rows that are odd as a whole."""
 
 import numpy as np
 import polars as pl
@@ -72,12 +72,18 @@ def test_two_equally_suspect_cells_are_both_named_and_neither_is_corrected():
     assert finding["suggestion"] is None
 
 
-def test_a_large_value_that_its_row_explains_is_not_flagged():
+def test_a_large_value_that_its_row_explains_is_extreme():
     rng = np.random.default_rng(4)
     x = rng.normal(50, 10, 500)
     y = 2 * x + rng.normal(0, 2, 500)
     x[:2], y[0] = 143, 286
-    assert cells(farout.scan(pl.DataFrame({"x": x, "y": y}))) == [(1, "x")]
+    found = farout.scan(pl.DataFrame({"x": x, "y": y})).findings.sort("row", "column")
+    assert found.select("row", "column", "assessment").rows() == [
+        (0, "x", "extreme"),
+        (0, "y", "extreme"),
+        (1, "x", "suspect"),
+    ]
+    assert found["reason"][0].endswith("but it fits y.")
 
 
 def test_another_relation_speaks_when_the_main_predictor_is_missing():

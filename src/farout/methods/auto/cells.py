@@ -19,7 +19,7 @@ EXPLAINED_SURPRISE, EXPLAINED_SHARE = 7.0, 0.5
 # an allowance.
 ODD_SURPRISE, COLUMN_ALLOWANCE = 5.0, 1.0
 
-Quality: TypeAlias = Literal["formula", "exact", "lopsided", "is_result"]
+Quality: TypeAlias = Literal["formula", "exact", "lopsided", "is_result", "vouches"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,6 +101,8 @@ class Measure:
     """The log prior of each slip, by its name."""
     matches_next: float
     """The share of rows in which it equals the next measure."""
+    never_zero: bool = False
+    """Whether its name and its values both say that it cannot be zero or less."""
 
     def has(self, quality: Quality, relation: Ints) -> Bools:
         """Whether each of these relations has a quality. -1, for no relation, has none."""

@@ -1,24 +1,18 @@
-"""The default method once fitted: it judges any rows by what it learned from a sample."""
+"""The default method once fitted: it judges any rows by what it learned from the table."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
 
-from farout.arrays import Bools, Floats, Ints
+from farout.arrays import Floats, Ints
 from farout.engine.data import Data
-from farout.findings.found import Choice, Found
-from farout.methods.auto.cells import CellModel
-from farout.methods.auto.diagnosis.blame import Bar
-from farout.methods.auto.diagnosis.causes import CODE, SWAP
-from farout.methods.auto.diagnosis.faults import MOST_FAULTS, Faults, diagnose, suspects
-from farout.methods.auto.diagnosis.missing_codes import coded_faults, with_rare_codes
-from farout.methods.auto.diagnosis.wording import FAR_SCORE, as_score, cell_findings, row_findings
-from farout.methods.auto.marginal.survey import DUST, as_columns
-from farout.methods.auto.nearest_rows import Isolation
-from farout.methods.auto.soundness import check_cells
+from farout.findings.found import Found
+from farout.methods.auto.diagnosis.faults import EXTREME, UNLISTED
+from farout.methods.auto.diagnosis.wording import cell_findings, lone_findings, row_findings
+from farout.methods.auto.examining import Examiner
+from farout.methods.auto.marginal.survey import as_columns
+from farout.methods.auto.patterns import ANY, Pattern, eased
 from farout.methods.protocol import Fitted, Verdict
 from farout.methods.scorers.ensemble import Ensemble, fit_ensemble
 from farout.requiring import require_indices, require_shape
@@ -26,109 +20,86 @@ from farout.tables.batch import Batch
 from farout.tables.layout import Layout
 from farout.threads import in_blocks
 
-# Rows are screened in blocks that stay in cache, yet are long enough to repay NumPy's overhead.
-BLOCK_ROWS, BLOCK_CELLS = 8192, 4_000_000
-# The evidence of a known missing code, in thresholds: below gross errors, above marginal ones.
-CODE_EVIDENCE = 2.4
+
+@dataclass(frozen=True, eq=False)
+class Glaring:
+    """For the columns of measures, limits beyond which a value is listed whatever explains it."""
+
+    columns: Ints
+    medians: Floats
+    limits: Floats
+
+    def cells(self, batch: Batch) -> tuple[Ints, Ints]:
+        """The rows of the finite values outside the limits, and their places in `columns`."""
+        rows = [np.zeros(0, np.int64)]
+        for column, (low, high) in zip(self.columns.tolist(), self.limits.tolist(), strict=True):
+            values = batch.column(column)
+            outside = np.flatnonzero((values < low) | (values > high))
+            rows.append(outside[np.isfinite(values[outside])])
+        return np.concatenate(rows), np.repeat(np.arange(len(self.columns)), [*map(len, rows[1:])])
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class AutoFit(Fitted):
-    cells: CellModel
-    bar: Bar
-    bounds: Floats
-    """Each measure's low and high."""
-    codes: tuple[Floats, ...]
-    """Each measure's values that stand for missing."""
-    constant_columns: Ints
-    constants: Floats
-    isolation: Isolation | None
+    examiner: Examiner
+    glaring: Glaring
+    patterns: tuple[Pattern, ...] = ()
     ensemble: Ensemble | None = None
+    odd_rows: list[Ints] = field(default_factory=list, init=False)
+    """Once the fitted table has been screened, the positions of its odd rows. Never saved."""
 
     def judge(self, batch: Batch) -> Verdict:
-        found = self._departures(batch)
-        if self.cells.measures and len(batch):
-            size = max(256, min(BLOCK_ROWS, BLOCK_CELLS // len(batch.layout)))
-            blocks = in_blocks(partial(self._screen, batch.columns), len(batch), size)
-            rows = np.concatenate(blocks)
-            if len(rows):
-                parts = in_blocks(lambda a, b: self._examine(batch, rows[a:b]), len(rows), 4 * size)
-                found += [each for part in parts for each in part]
+        examiner, (glaring, at) = self.examiner, self.glaring.cells(batch)
+        modelled = np.isin(self.glaring.columns[at], examiner.cells.positions)
+        found = self._unmodelled(batch, glaring[~modelled], at[~modelled])
+        if examiner.cells.measures and len(batch):
+            rows = np.union1d(self._screened(batch), glaring[modelled])
+            size = 4 * examiner.block_rows(batch)
+            parts = in_blocks(lambda a, b: self._findings(batch, rows[a:b]), len(rows), size)
+            found += [each for part in parts for each in part]
         return Verdict(found)
 
-    def _without_codes(self, columns: Floats) -> tuple[Floats, Bools]:
-        """Columns by rows with the codes blanked, and where they were, measures by rows."""
-        coded = np.zeros((len(self.codes), columns.shape[1]), bool)
-        for at, (measure, codes) in enumerate(zip(self.cells.measures, self.codes, strict=True)):
-            for code in codes:
-                coded[at] |= columns[measure.column] == code
-            if len(codes):
-                columns[measure.column, coded[at]] = np.nan
-        return columns, coded
+    def _screened(self, batch: Batch) -> Ints:
+        if self.odd_rows and (positions := batch.positions) is not None:
+            return np.flatnonzero(np.isin(positions, self.odd_rows[0]))
 
-    def _screen(self, cells: Sequence[Floats], start: int, stop: int) -> Ints:
-        block = np.array([column[start:stop] for column in cells])
-        block[np.isinf(block)] = np.nan
-        columns, coded = self._without_codes(as_columns(block.T))
-        suspect = coded.any(axis=0) | suspects(self.cells, columns, self.bar)
-        if self.isolation:
-            suspect |= self.isolation.suspects(self.cells, columns)
-        return start + np.flatnonzero(suspect)
+        def screened(start: int, stop: int) -> Ints:
+            block = batch.take(slice(start, stop))
+            return start + self.examiner.screen(*self.examiner.without_codes(block))
 
-    def _examine(self, batch: Batch, rows: Ints) -> list[Found]:
-        matrix, cells, names = batch.take(rows).matrix, self.cells, batch.layout.names
-        columns, coded = self._without_codes(as_columns(matrix))
-        evidence = CODE_EVIDENCE * self.bar.threshold
-        faults = with_rare_codes(cells, diagnose(cells, columns, self.bar), columns, evidence)
-        whole, shares, score = self._odd_rows(faults, columns)
-        faults = faults.take(~np.isin(faults.row, whole) | (faults.diagnosis == CODE))
-        if coded.any():
-            columns[cells.positions[faults.measure], faults.row] = np.nan
-            faults = Faults.joined([faults, coded_faults(cells, columns, coded, evidence)])
-        values = matrix[faults.row, cells.positions[faults.measure]]
-        found = cell_findings(cells, names, faults, values, self.bounds, self.bar.threshold)
-        if len(whole):
-            found.append(row_findings([names[at] for at in cells.positions], whole, shares, score))
+        return np.concatenate(in_blocks(screened, len(batch), self.examiner.block_rows(batch)))
+
+    def _findings(self, batch: Batch, rows: Ints) -> list[Found]:
+        examiner, batch = self.examiner, batch.take(rows)
+        positions, names = examiner.cells.positions, batch.layout.names
+        faults, odd = examiner.examine(batch)
+        if self.patterns:
+            faults = eased(faults, as_columns(batch)[:, faults.row], positions, self.patterns)
+            row, at = self.glaring.cells(batch)
+            glares = np.isin(
+                faults.row * len(names) + positions[faults.measure],
+                row * len(names) + self.glaring.columns[at],
+            )
+            spared = glares & (faults.assessment == UNLISTED)
+            faults = replace(faults, assessment=np.where(spared, EXTREME, faults.assessment))
+            faults = faults.take(faults.assessment != UNLISTED)
+        found = cell_findings(
+            examiner.cells, names, faults, examiner.limits, examiner.bar.threshold
+        )
+        if len(odd.row):
+            found.append(row_findings([names[at] for at in positions], *odd))
         return [replace(each, row=rows[each.row]) for each in found]
 
-    def _odd_rows(self, faults: Faults, columns: Floats) -> tuple[Ints, Floats, Floats]:
-        """The rows that are odd as a whole, each measure's share in that, and their scores."""
-        shares = np.zeros((len(self.cells.measures), columns.shape[1]))
-        unknown = faults.take(~np.isin(faults.diagnosis, [CODE, SWAP]))
-        shares[unknown.measure, unknown.row] = as_score(unknown.evidence, self.bar.threshold)
-        too_many = max(2, min(MOST_FAULTS, 0.6 * len(shares)))
-        score = np.where(np.count_nonzero(shares, axis=0) >= too_many, shares.max(axis=0), 0)
-        if self.isolation:
-            blameless = np.setdiff1d(np.arange(len(score)), faults.row)
-            far, distances, parts = self.isolation.find(self.cells, columns[:, blameless])
-            shares[:, blameless[far]] = parts
-            score[blameless[far]] = as_score(distances, self.isolation.limit)
-        rows = np.flatnonzero(score)
-        return rows, shares[:, rows], score[rows]
-
-    def _departures(self, batch: Batch) -> list[Found]:
-        if not len(self.constants):
+    def _unmodelled(self, batch: Batch, rows: Ints, at: Ints) -> list[Found]:
+        """In the columns that were too nearly constant to model."""
+        if not len(rows):
             return []
-        values = batch.select(self.constant_columns.tolist()).matrix
-        row, at = np.nonzero(
-            np.abs(as_columns(values).T - self.constants) > DUST * np.abs(self.constants)
-        )
-        if not len(row):
-            return []
-        usual = self.constants[at]
-        departure = Found(
-            row=row,
-            kind="value",
-            score=FAR_SCORE,
-            far=True,
-            reason="{column} is {value}, where nearly every row has {expected}.",
-            column=Choice(batch.layout.names, self.constant_columns[at]),
-            value=values[row, at],
-            expected=usual,
-            low=usual,
-            high=usual,
-        )
-        return [departure]
+        columns, glaring = self.glaring.columns[at], self.glaring
+        values = batch.take(rows).matrix[np.arange(len(rows)), columns]
+        names = batch.layout.names
+        return [
+            lone_findings(names, rows, columns, values, glaring.medians[at], glaring.limits[at])
+        ]
 
     def with_scores(self, data: Data) -> "AutoFit":
         return self if self.ensemble else replace(self, ensemble=fit_ensemble(data))
@@ -139,27 +110,23 @@ class AutoFit(Fitted):
         return self.ensemble.score(batch)
 
     def limits(self, layout: Layout) -> pl.DataFrame:
-        measures = self.cells.measures
+        measures = self.examiner.cells.measures
         table = {
             "column": [layout.names[each.column] for each in measures],
-            "low": self.bounds[:, 0],
-            "high": self.bounds[:, 1],
+            "low": self.examiner.limits[:, 0],
+            "high": self.examiner.limits[:, 1],
             "expected": np.array([each.profile.median for each in measures]),
         }
         return pl.DataFrame(table, schema_overrides={"column": pl.String})
 
     def check(self, layout: Layout) -> None:
-        count = len(self.cells.measures)
-        check_cells(self.cells, len(layout))
-        require_shape(self.bounds, [count, 2])
-        require_shape(self.constant_columns, [None], np.int64)
-        require_indices(self.constant_columns, len(layout))
-        require_shape(self.constants, [len(self.constant_columns)])
-        if len(self.codes) != count or not self.bar.threshold > 0:
-            raise ValueError("the codes or the threshold are unsound")
-        for codes in self.codes:
-            require_shape(codes, [None])
-        if self.isolation:
-            self.isolation.check(count)
+        self.examiner.check(layout)
+        glaring = self.glaring
+        require_shape(glaring.columns, [None], np.int64)
+        require_indices(glaring.columns, len(layout))
+        require_shape(glaring.medians, [len(glaring.columns)])
+        require_shape(glaring.limits, [len(glaring.columns), 2])
+        require_indices(np.array([each.column for each in self.patterns]), len(layout), ANY)
+        require_indices(np.array([each.ceiling for each in self.patterns]), UNLISTED + 1)
         if self.ensemble:
             self.ensemble.check(layout)

@@ -8,6 +8,7 @@ import numpy as np
 from farout.arrays import Floats
 from farout.methods.auto.cells import CellModel, Measure
 from farout.methods.auto.diagnosis.causes import slip_priors
+from farout.methods.auto.marginal.codes import never_zero
 from farout.methods.auto.marginal.levels import category_codes, usual_for_a_level
 from farout.methods.auto.marginal.profile import Profile
 from farout.methods.auto.marginal.survey import present
@@ -48,6 +49,7 @@ def fit_cells(layout: Layout, columns: Floats, profiles: Mapping[int, Profile]) 
             relations=tuple(replace(r, terms=used.searchsorted(r.terms)) for r in each),
             priors=slip_priors(layout.names[at]),
             matches_next=match,
+            never_zero=never_zero(layout.names[at], present(columns[at])),
         )
         for (at, each), match in zip(found.items(), matches.tolist(), strict=True)
     ]

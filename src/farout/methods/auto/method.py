@@ -1,25 +1,31 @@
 """The default method."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
 
 from farout.engine.data import Data
-from farout.methods.auto.diagnosis.blame import SURPRISE_MARGIN, Bar
+from farout.methods.auto.cells import CellModel
+from farout.methods.auto.census import take_census
+from farout.methods.auto.diagnosis.blame import Bar
 from farout.methods.auto.diagnosis.causes import UNKNOWN
 from farout.methods.auto.diagnosis.faults import diagnose
-from farout.methods.auto.fitted import AutoFit
+from farout.methods.auto.examining import Examiner
+from farout.methods.auto.fitted import AutoFit, Glaring
 from farout.methods.auto.learning import fit_cells
+from farout.methods.auto.limits import glaring_limits, shown_limits, tail_limits
 from farout.methods.auto.marginal.levels import category_codes
 from farout.methods.auto.marginal.profile import FEWEST_VALUES
-from farout.methods.auto.marginal.survey import survey
+from farout.methods.auto.marginal.survey import SampleProfile, as_columns, survey
 from farout.methods.auto.nearest_rows import fit_isolation
+from farout.methods.auto.patterns import find_patterns
 from farout.methods.auto.relations.predictors import MOST_PREDICTORS
-from farout.methods.auto.remarks import notes_on, zero_questions
+from farout.methods.auto.remarks import notes_on, pattern_notes, zero_questions
 from farout.methods.protocol import Method, TooFewRowsError
-from farout.tables.layout import Role
+from farout.tables.layout import Layout, Role
+from farout.tables.roles import KEY_WORDS, UNIQUE_KEY_WORDS, words_in
 
 # The sample that is fitted. More rows know the tails better, and cost time in proportion.
 SAMPLE_ROWS, SAMPLE_CELLS, LEAST_SAMPLE = 4096, 1_000_000, 1000
@@ -44,8 +50,14 @@ class Auto(Method):
     name: ClassVar[str] = "auto"
     uses: ClassVar[tuple[Role, ...]] = ("measure", "flag", "category", "date")
     judges_cells: ClassVar[bool] = True
-    suggests: ClassVar[bool] = True
     own_scores: ClassVar[bool] = False
+
+    def select(self, layout: Layout) -> Layout:
+        """A key that counts up says where a row was filed, which is no reason for its values."""
+        chosen, keys = super().select(layout), KEY_WORDS | UNIQUE_KEY_WORDS
+        return chosen.take(
+            at for at, c in enumerate(chosen) if not c.running or keys.isdisjoint(words_in(c.name))
+        )
 
     def fit(self, data: Data) -> AutoFit:
         if data.rows < FEWEST_VALUES:
@@ -53,33 +65,50 @@ class Auto(Method):
                 f"The default method needs at least {FEWEST_VALUES} rows, "
                 f"and {data.layout.table} has {data.rows}."
             )
-        layout, rows = data.layout, data.chances
+        layout = data.layout
         size = min(SAMPLE_ROWS, max(SAMPLE_CELLS // len(layout), LEAST_SAMPLE))
-        seen = survey(layout, data.sample(size).matrix)
-        columns, profiles = seen.columns, seen.profiles
-        threshold = math.log(rows * max(len(profiles), 1) / PRESUMED_ERRORS)
-
-        cells = fit_cells(layout, columns, profiles)
-        faults = diagnose(cells, columns, Bar(threshold), most=1)
-        slips = np.unique(faults.row[faults.diagnosis != UNKNOWN])
-        # One slip says little of how common they are.
-        share = max(len(slips) - 1, 0) / max(columns.shape[1], 1)
-        if share > REFIT_SHARE * max(len(profiles) / MOST_PREDICTORS, 1):
-            columns[cells.positions[faults.measure], faults.row] = np.nan
-            cells = fit_cells(layout, columns, profiles)
-
-        bounds = [each.bounds(threshold + SURPRISE_MARGIN) for each in profiles.values()]
-        points, categories = cells.points(columns), category_codes(layout, columns)
-        return AutoFit(
-            notes=tuple(notes_on(cells, seen, points, layout.names)),
-            questions=tuple(zero_questions(cells, layout.names)),
-            cells=cells,
-            bar=Bar(threshold, math.log1p(ERRORS_PER_SLIP * share * rows / PRESUMED_ERRORS)),
-            bounds=np.array(bounds).reshape(-1, 2),
-            codes=seen.codes,
-            constant_columns=np.array(list(seen.constants), np.int64),
-            constants=np.array(list(seen.constants.values()), np.float64),
-            isolation=fit_isolation(
-                points, categories, data.rows, math.log(rows) + ISOLATION_MARGIN
-            ),
+        sample = data.sample(size)
+        seen = survey(sample, data.pool(size))
+        cells, bar = _fitted_cells(layout, seen, data.chances)
+        points = cells.points(seen.columns)
+        isolation = fit_isolation(
+            points,
+            category_codes(layout, seen.columns),
+            data.rows,
+            math.log(data.chances) + ISOLATION_MARGIN,
         )
+        limits = tail_limits(cells, seen.centres, bar.threshold)
+        examiner = Examiner(cells, bar, limits, seen.codes, isolation)
+
+        census = take_census(examiner, seen.centres, data)
+        glaring = Glaring(*seen.centres[:2], glaring_limits(census.deviations, seen.centres))
+        patterns = find_patterns(
+            census.cases, as_columns(sample), layout, cells.positions, data.rows
+        )
+        fitted = AutoFit(
+            notes=(
+                *notes_on(cells, seen, census.deviations, points, layout.names),
+                *pattern_notes(patterns, cells, layout),
+            ),
+            questions=tuple(zero_questions(cells, seen.columns, layout)),
+            examiner=replace(examiner, limits=shown_limits(examiner, glaring, census, patterns)),
+            glaring=glaring,
+            patterns=tuple(patterns),
+        )
+        fitted.odd_rows.append(census.odd_rows)
+        return fitted
+
+
+def _fitted_cells(layout: Layout, seen: SampleProfile, rows: int) -> tuple[CellModel, Bar]:
+    """The model of the cells, and the evidence that an error needs in a table of so many rows."""
+    columns, profiles = seen.columns, seen.profiles
+    threshold = math.log(rows * max(len(profiles), 1) / PRESUMED_ERRORS)
+    cells = fit_cells(layout, columns, profiles)
+    faults = diagnose(cells, columns, Bar(threshold), most=1)
+    slips = np.unique(faults.row[faults.diagnosis != UNKNOWN])
+    # One slip says little of how common they are.
+    share = max(len(slips) - 1, 0) / max(columns.shape[1], 1)
+    if share > REFIT_SHARE * max(len(profiles) / MOST_PREDICTORS, 1):
+        columns[cells.positions[faults.measure], faults.row] = np.nan
+        cells = fit_cells(layout, columns, profiles)
+    return cells, Bar(threshold, math.log1p(ERRORS_PER_SLIP * share * rows / PRESUMED_ERRORS))

@@ -1,29 +1,48 @@
 """What the fit has to tell the user, and to ask."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from farout.arrays import Floats, Ints
 from farout.methods.auto.cells import CellModel
+from farout.methods.auto.diagnosis.faults import EXTREME, SUSPECT, UNLISTED
+from farout.methods.auto.limits import is_constant
 from farout.methods.auto.marginal.gaps import population_cuts
+from farout.methods.auto.marginal.glaring import Deviations
+from farout.methods.auto.marginal.levels import category_codes, usual_for_a_level
 from farout.methods.auto.marginal.profile import FEWEST_VALUES
-from farout.methods.auto.marginal.survey import SampleProfile
+from farout.methods.auto.marginal.scales import LARGEST
+from farout.methods.auto.marginal.survey import SampleProfile, present
+from farout.methods.auto.patterns import ANY, Pattern
 from farout.methods.protocol import Question
+from farout.tables.layout import Column, Layout
 from farout.text import counted, listed, number
 
 MOST_FORMULAS = 12
-# Fewer zeros than this share of a column are not worth a question.
-ASKED_SHARE = 0.02
+MOST_PATTERNS = 12
+# Zeros may stand for missing if they fill between these shares of a column, and nearly all its
+# other values are at least this share of their median.
+ASKED_SHARES, APART = (0.01, 0.6), 0.2
+_OUTCOMES = {
+    SUSPECT: "They may be true of such rows, so none is called wrong.",
+    EXTREME: "They are too many to be errors, so they are listed as extreme.",
+    UNLISTED: "They seem a kind of record rather than errors, so they are not listed.",
+}
 
 
 def notes_on(
-    cells: CellModel, seen: SampleProfile, points: Floats, names: Sequence[str]
+    cells: CellModel,
+    seen: SampleProfile,
+    deviations: Deviations,
+    points: Floats,
+    names: Sequence[str],
 ) -> Iterator[str]:
     yield from _formula_notes(cells)
     yield from _population_notes(cells, points, names)
-    if seen.constants:
-        yield f"Constant, so skipped: {listed([names[at] for at in seen.constants])}."
+    if len(constant := seen.centres.columns[is_constant(deviations)]):
+        yield f"Constant, so skipped: {listed([names[at] for at in constant])}."
     if seen.too_short:
         short = listed([names[at] for at in seen.too_short])
         yield f"Fewer than {FEWEST_VALUES} values, so skipped: {short}."
@@ -73,10 +92,55 @@ def _main_split(points: Floats) -> tuple[float, Ints] | None:
     return min(np.diff([0, *cuts, len(along)])) / len(along), np.flatnonzero(np.abs(axis) > 0.5)
 
 
-def zero_questions(cells: CellModel, names: Sequence[str]) -> Iterator[Question]:
+def pattern_notes(patterns: Sequence[Pattern], cells: CellModel, layout: Layout) -> Iterator[str]:
+    for pattern in patterns[:MOST_PATTERNS]:
+        column, rows = cells.measures[pattern.measure].column, counted(pattern.count, "row")
+        name = layout.names[column]
+        if pattern.column == ANY:
+            what = f"{name} is at odds with the other columns in {rows}"
+        elif pattern.measure == ANY:
+            trait = _trait(pattern, layout[pattern.column])
+            what = f"{counted(pattern.count, 'value')} stand out where {trait}"
+        elif pattern.column == column:
+            what = f"{name} is negative in {rows}"
+        else:
+            what = f"{name} stands out in {rows} where {_trait(pattern, layout[pattern.column])}"
+        yield f"{what}. {_OUTCOMES[pattern.ceiling]}"
+    if len(patterns) > MOST_PATTERNS:
+        yield f"Odd values share a trait in {counted(len(patterns) - MOST_PATTERNS, 'more way')}."
+
+
+def _trait(pattern: Pattern, column: Column) -> str:
+    low, high = pattern.low, pattern.high
+    if np.isnan(low):
+        return f"{column.name} is blank"
+    if column.levels:
+        return (
+            f'{column.name} is "{column.levels[int(low)]}"'
+            if low >= 0
+            else f"{column.name} is rare"
+        )
+    cut = high if low == -np.inf else low
+    if 0 < abs(cut) < 1 / LARGEST:
+        return f"{column.name} is {'above' if cut > 0 else 'below'} 0"
+    if column.role == "date" and abs(cut) < 1e6:
+        day = np.datetime64(math.floor(cut), "D")
+        return f"{column.name} is {day} or {'earlier' if low == -np.inf else 'later'}"
+    side = "" if low == high else " or less" if low == -np.inf else " or more"
+    return f"{column.name} is {number(cut)}{side}"
+
+
+def zero_questions(cells: CellModel, columns: Floats, layout: Layout) -> Iterator[Question]:
+    """Where a heap of zeros lies apart from the other values, and no category accounts for it."""
+    categories = category_codes(layout, columns)
     for measure in cells.measures:
-        name, share = names[measure.column], measure.profile.mass_share
-        if measure.profile.mass == 0 and share >= ASKED_SHARE:
-            share = min(share, 0.99)  # Never "100%", since some rows differ.
-            text = f"{name} is 0 in {share:.0%} of its rows. Does 0 stand for missing there?"
-            yield Question(name, 0.0, text)
+        profile, values = measure.profile, columns[measure.column]
+        if profile.mass != 0 or not ASKED_SHARES[0] <= profile.mass_share <= ASKED_SHARES[1]:
+            continue
+        zeros, others = values == 0, present(values[values != 0])
+        least = max(APART * others[len(others) // 2], 3 * profile.digits.step)
+        explained = usual_for_a_level(zeros, categories)[zeros].mean() > 0.9
+        if others[len(others) // 30] >= least and others[0] > 0 and not explained:
+            name = layout.names[measure.column]
+            text = f"{name} is 0 in {profile.mass_share:.0%} of its rows."
+            yield Question(name, 0.0, f"{text} Does 0 stand for missing there?")

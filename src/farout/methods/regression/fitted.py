@@ -109,6 +109,7 @@ class Curves(Fitted):
                 expected=band.expected[stands],
                 low=(band.expected - band.reach)[stands],
                 high=(band.expected + band.reach)[stands],
+                assessment="suspect",
                 suggestion=np.where(clear, band.expected, np.nan)[stands],
                 against=names[0] if names else None,
             )

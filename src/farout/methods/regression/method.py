@@ -9,6 +9,7 @@ import numpy as np
 from farout.arrays import Floats
 from farout.engine.data import Data
 from farout.errors import ColumnError, InputError, OptionError
+from farout.findings.found import Assessment
 from farout.methods.protocol import Method, TooFewRowsError, option
 from farout.methods.regression.choice import Candidates
 from farout.methods.regression.curve import MOST_DEGREE
@@ -37,7 +38,7 @@ class Regression(Method):
     """
 
     name: ClassVar[str] = "regression"
-    suggests: ClassVar[bool] = True
+    corrects: ClassVar[tuple[Assessment, ...]] = ("wrong", "suspect")
     uses: ClassVar[tuple[Role, ...]] = ("measure", "flag", "category", "date")
 
     target: str | None = option(None, "The column to check. Left out: each measure in turn.")

@@ -55,6 +55,8 @@ class Blame:
     """The chance that this is the wrong cell."""
     rival: Ints
     """A measure that is about as suspect, or -1."""
+    slip_chance: Floats
+    """The chance that the error has some known cause."""
     mended: Floats
     after: Plausibility
     """Of the mended rows."""
@@ -96,12 +98,14 @@ def blame(cells: CellModel, columns: Floats, bar: Bar) -> Blame | None:
     if not len(best):
         return None
     cell_certainty, rival = _rivals(repairs, chances, best, evidence.shape)
+    named = np.bincount(repairs.row, chances * (repairs.diagnosis != UNKNOWN))
     return Blame(
         repairs=repairs.take(best),
         evidence=strength,
         certainty=chances[best],
         cell_certainty=cell_certainty,
         rival=rival,
+        slip_chance=named[repairs.row[best]].astype(np.float64),
         mended=mended[:, best],
         after=after.take(best),
     )

@@ -1,7 +1,6 @@
 """The ways in which a cell goes wrong, how common each is, and what undoes it."""
 
 import math
-import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -10,6 +9,7 @@ import numpy as np
 from farout.arrays import Floats
 from farout.methods.auto.marginal.profile import Profile
 from farout.methods.auto.marginal.scales import HUGE
+from farout.tables.roles import words_in
 
 
 class Slip(NamedTuple):
@@ -65,7 +65,8 @@ SLIPS = (
 )
 
 # What a diagnosis can be, besides a position in SLIPS.
-UNKNOWN, SWAP, COPY, CODE = range(len(SLIPS), len(SLIPS) + 4)
+UNKNOWN, SWAP, COPY, CODE, FORMULA = range(len(SLIPS), len(SLIPS) + 5)
+SIGN = [slip.name for slip in SLIPS].index("sign")
 CONVERSIONS = np.flatnonzero([slip.cause == "unit" for slip in SLIPS])
 
 _FACTORS = np.array([[slip.factor] for slip in SLIPS])
@@ -75,7 +76,7 @@ _KEEPS_DIGITS = np.flatnonzero([slip.cause != "unit" for slip in SLIPS])
 
 def slip_priors(name: str) -> dict[str, float]:
     """The log prior of each slip in a column of this name."""
-    words = {word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)}
+    words = set(words_in(name))
     return {
         slip.name: math.log(HINTED_UNIT_PRIOR if words & {*slip.hints.split()} else slip.prior)
         for slip in SLIPS

@@ -7,11 +7,14 @@ from itertools import islice
 
 import numpy as np
 
-from farout.arrays import Bools, Floats, Ints
+from farout.arrays import Array, Bools, Floats, Ints
 from farout.methods.auto.cells import CellModel, Plausibility
 from farout.methods.auto.diagnosis.blame import FITS, LEAST_SURPRISE, Bar, Blame, blame
 from farout.methods.auto.diagnosis.causes import CONVERSIONS, COPY, SWAP, UNKNOWN
 from farout.methods.auto.diagnosis.records import FieldArrays
+
+WRONG, SUSPECT, EXTREME, UNLISTED = range(4)
+"""Assessments, in the order of `findings.found.ASSESSMENTS`, and then no finding at all."""
 
 MOST_FAULTS = 4
 # The most that a cause is expected to add to a cell's surprise. More finds a little more, slowly.
@@ -30,26 +33,30 @@ CHUNK_CELLS, LEAST_CHUNK = 200_000, 768
 
 @dataclass(frozen=True, eq=False)
 class Faults(FieldArrays):
-    """Wrong cells."""
+    """Odd cells."""
 
     row: Ints
     measure: Ints
     diagnosis: Ints
     other: Ints
     """The other measure of a swap or a copy, or one that is about as suspect, or -1."""
+    assessment: Ints
     relation: Ints
     expected: Floats
     low: Floats
     high: Floats
+    value: Floats
     original: Floats
-    """The value that undoes the error, where the diagnosis is a slip or a swap."""
+    """The value that undoes the error, if one is known."""
     evidence: Floats
     certainty: Floats
-    """The chance that this is the one wrong cell of its row."""
+    """The chance that this is the wrong cell of its row."""
+    slip_chance: Floats
+    """The chance that some slip or swap explains the row, if it has an error."""
 
 
-_INTS, _FLOATS = np.zeros(0, np.int64), np.zeros(0)
-_NONE = Faults(_INTS, _INTS, _INTS, _INTS, _INTS, *[_FLOATS] * 6)
+_EMPTY: list[Array] = [np.zeros(0, np.int64)] * 6 + [np.zeros(0)] * 8
+NO_FAULTS = Faults(*_EMPTY)
 
 
 def suspects(cells: CellModel, columns: Floats, bar: Bar) -> Bools:
@@ -65,7 +72,10 @@ def diagnose(cells: CellModel, columns: Floats, bar: Bar, most: int = MOST_FAULT
     size = max(CHUNK_CELLS // len(columns), LEAST_CHUNK)
     chunks = [suspect[start : start + size] for start in range(0, len(suspect), size)]
     faults = Faults.joined(
-        [_NONE, *(f for rows in chunks for f in islice(_rounds(cells, columns, rows, bar), most))]
+        [
+            NO_FAULTS,
+            *(f for rows in chunks for f in islice(_rounds(cells, columns, rows, bar), most)),
+        ]
     )
     cell = faults.row * len(cells.measures) + faults.measure
     faults = faults.take(np.unique(cell, return_index=True)[1])
@@ -73,7 +83,8 @@ def diagnose(cells: CellModel, columns: Floats, bar: Bar, most: int = MOST_FAULT
     crowded = np.bincount(faults.row)[faults.row] > 1
     accidental = crowded & np.isin(faults.diagnosis, CONVERSIONS)
     diagnosis = np.where(accidental, UNKNOWN, faults.diagnosis)
-    return replace(faults, diagnosis=diagnosis, certainty=faults.certainty * ~crowded)
+    values = columns[cells.positions[faults.measure], faults.row]
+    return replace(faults, diagnosis=diagnosis, value=values)
 
 
 def _rounds(cells: CellModel, columns: Floats, rows: Ints, bar: Bar) -> Iterator[Faults]:
@@ -122,10 +133,39 @@ def _faults(found: Blame, rows: Ints) -> Faults:
         measure,
         diagnosis[each],
         np.append(other, repairs.measure[swaps]),
+        np.full(len(each), SUSPECT),
         *expectations(after, measure, each),
+        value=np.full(len(each), np.nan),
         original=after.values[measure, each],
         evidence=found.evidence[each],
-        certainty=found.cell_certainty[each],
+        certainty=np.minimum(found.cell_certainty[each], 1 - 1e-9),
+        slip_chance=found.slip_chance[each],
+    )
+
+
+def faults_at(
+    cells: CellModel, columns: Floats, chosen: Bools, diagnosis: int, evidence: float
+) -> Faults:
+    """Cells, measures by rows, whose diagnosis is already known, with what their rows expect."""
+    rows = np.flatnonzero(chosen.any(axis=0))
+    measure, picks = np.nonzero(chosen[:, rows])
+    count, reading = len(picks), cells.read(columns[:, rows])
+    relation, expected, low, high = expectations(reading, measure, picks)
+    return Faults(
+        rows[picks],
+        measure,
+        np.full(count, diagnosis),
+        np.full(count, -1),
+        np.full(count, EXTREME),
+        relation,
+        expected,
+        low,
+        high,
+        value=np.full(count, np.nan),
+        original=np.full(count, np.nan),
+        evidence=np.full(count, evidence),
+        certainty=np.ones(count),
+        slip_chance=np.zeros(count),
     )
 
 

@@ -1,4 +1,4 @@
-"""Missing codes as faults: those known from the fit, and the rare ones among wrong cells."""
+"""The missing codes among odd cells that are too rare for the fit to have seen."""
 
 from dataclasses import replace
 
@@ -7,7 +7,7 @@ import numpy as np
 from farout.arrays import Bools, Floats
 from farout.methods.auto.cells import CellModel
 from farout.methods.auto.diagnosis.causes import CODE, SWAP, UNKNOWN
-from farout.methods.auto.diagnosis.faults import Faults, expectations
+from farout.methods.auto.diagnosis.faults import Faults
 from farout.methods.auto.marginal.codes import CODES
 from farout.methods.auto.marginal.profile import Profile
 
@@ -15,26 +15,9 @@ from farout.methods.auto.marginal.profile import Profile
 CODE_SURPRISE = 6.0
 
 
-def coded_faults(cells: CellModel, columns: Floats, coded: Bools, evidence: float) -> Faults:
-    """The cells, measures by rows, that hold known codes and are blank in `columns`."""
-    rows = np.flatnonzero(coded.any(axis=0))
-    measure, picks = np.nonzero(coded[:, rows])
-    count = len(picks)
-    return Faults(
-        rows[picks],
-        measure,
-        np.full(count, CODE),
-        np.full(count, -1),
-        *expectations(cells.read(columns[:, rows]), measure, picks),
-        original=np.full(count, np.nan),
-        evidence=np.full(count, evidence),
-        certainty=np.ones(count),
-    )
-
-
-def with_rare_codes(cells: CellModel, faults: Faults, columns: Floats, evidence: float) -> Faults:
+def with_rare_codes(cells: CellModel, faults: Faults, evidence: float) -> Faults:
     """The faults, with the customary codes among them named and given at least this evidence."""
-    values = columns[cells.positions[faults.measure], faults.row]
+    values = faults.value
     # A -1 or -9 that a lost sign explains is more likely that than a code.
     code = np.isin(values, CODES) & ((np.abs(values) > 9) | (faults.diagnosis == UNKNOWN))
     code &= faults.diagnosis != SWAP

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from farout.arrays import Floats
+from farout.arrays import Bools, Floats
+from farout.tables.roles import words_in
 
 _NINES = [10.0**digits - 1 for digits in range(2, 11)] + [99.9, 999.9, 9999.9, 99.99, 999.99]
 CODES = np.array(sorted([0.0, -1.0, -9.0, *_NINES, *(-code for code in _NINES)]))
@@ -12,6 +13,22 @@ CODES = np.array(sorted([0.0, -1.0, -9.0, *_NINES, *(-code for code in _NINES)])
 _ZERO_SHARES, _ZERO_DISTANCES = (0.01, 0.05, 0.2, 0.5, 0.6), (3.9, 4.5, 5.0, 5.6, 15.0)
 # A code close to the real values must be this many times as common as any of them near it.
 SPIKE = 8
+# Words that name a quantity of which nothing has none.
+NEVER_ZERO = frozenset(
+    "height weight mass bmi length width diameter pressure bp sbp dbp systolic diastolic pulse "
+    "glucose cholesterol chol".split()
+)
+
+
+def is_nines(values: Floats) -> Bools:
+    return np.isin(np.abs(values), _NINES)
+
+
+def never_zero(name: str, ordered: Floats) -> bool:
+    """Whether a column's name and its sorted values both say that it cannot be zero."""
+    return not NEVER_ZERO.isdisjoint(words_in(name)) and zero_is_impossible(
+        ordered[ordered != 0], 0
+    )
 
 
 def missing_codes(ordered: Floats) -> Floats:

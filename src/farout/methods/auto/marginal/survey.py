@@ -1,16 +1,16 @@
 """A first look at a sample, one measure at a time."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from farout.arrays import Floats, Ints
-from farout.methods.auto.marginal.codes import missing_codes, zero_is_impossible
-from farout.methods.auto.marginal.levels import category_codes, usual_for_a_level
+from farout.methods.auto.marginal.codes import missing_codes, never_zero, zero_is_impossible
+from farout.methods.auto.marginal.fences import outer_fences
 from farout.methods.auto.marginal.profile import FEWEST_VALUES, Profile, fit_profile
 from farout.methods.auto.marginal.scales import LARGEST
-from farout.tables.layout import Layout
+from farout.tables.batch import Batch
 
 # Values that differ by less than this share are one value, and the rest is arithmetic's dust.
 DUST = 1e-12
@@ -18,6 +18,18 @@ DUST = 1e-12
 ZERO_SURPRISE = 13.0
 # Repeated rows count once if at least this share of the rows have no repeat.
 MOSTLY_SINGLE = 0.6
+# Zeros that fill more of a column than this are a question, unless the column is never zero.
+MOST_ZEROS = 0.02
+
+
+class Centres(NamedTuple):
+    """Of each measure that has enough values, constant or not."""
+
+    columns: Ints
+    medians: Floats
+    units: Floats
+    """The size of a usual deviation from the median."""
+    fences: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,13 +39,16 @@ class SampleProfile:
     profiles: dict[int, Profile]
     codes: tuple[Floats, ...]
     """The missing codes of each measure that has a profile."""
-    constants: dict[int, float]
+    centres: Centres
     too_short: list[int]
 
 
-def as_columns(matrix: Floats) -> Floats:
-    """A copy as columns by rows, capped so that no slip of a value overflows."""
-    return np.clip(matrix.T, -LARGEST, LARGEST, out=np.empty(matrix.shape[::-1]))
+def as_columns(batch: Batch) -> Floats:
+    """A copy as columns by rows, without infinite values, and capped so that no slip overflows."""
+    cells = batch.cells
+    columns = np.array(cells.T if isinstance(cells, np.ndarray) else cells, np.float64, order="C")
+    columns[np.isinf(columns)] = np.nan
+    return np.clip(columns, -LARGEST, LARGEST, out=columns)
 
 
 def present(values: Floats) -> Floats:
@@ -41,34 +56,41 @@ def present(values: Floats) -> Floats:
     return np.sort(values[~np.isnan(values)])
 
 
-def survey(layout: Layout, sample: Floats) -> SampleProfile:
-    columns = as_columns(_distinct(sample))
-    categories = category_codes(layout, columns)
-    profiles, codes, constants, too_short = {}, [], {}, []
+def survey(sample: Batch, pool: Batch) -> SampleProfile:
+    """`pool` holds the sample and more rows, in which shares are counted."""
+    layout, every = sample.layout, as_columns(sample)
+    columns = _distinct(every.T).T.copy()
+    profiles, codes, centres, too_short = {}, [], {}, []
     for at in layout.having("measure"):
         ordered = present(columns[at])
         missing = missing_codes(ordered)
-        if 0 in missing and _zeros_have_a_level(columns[at], categories):
+        if 0 in missing and _may_mean_none(layout.names[at], ordered, pool.column(at)):
             missing = missing[missing != 0]
         if len(missing):
-            columns[at, np.isin(columns[at], missing)] = np.nan
+            for each in (columns, every):
+                each[at, np.isin(each[at], missing)] = np.nan
             ordered = present(columns[at])
-        if len(ordered) > 1 and ordered[-1] / 2 - ordered[0] / 2 <= DUST * abs(ordered[0]):
-            constants[at] = float(ordered[0])
+        constant = len(ordered) > 1 and ordered[-1] / 2 - ordered[0] / 2 <= DUST * abs(ordered[0])
+        if constant:
+            median = float(ordered[0])
+            centres[at] = (median, abs(median) or 1.0, *outer_fences(ordered[:1]))
         elif len(ordered) < FEWEST_VALUES:
             too_short.append(at)
         else:
-            profiles[at] = fit_profile(ordered)
-            if zero_is_impossible(ordered, 0) and profiles[at].read(np.zeros(1))[1] > ZERO_SURPRISE:
+            profile = profiles[at] = fit_profile(ordered)
+            centres[at] = (profile.median, profile.spread, *outer_fences(present(every[at])))
+            if zero_is_impossible(ordered, 0) and profile.read(np.zeros(1))[1] > ZERO_SURPRISE:
                 missing = np.union1d(missing, [0.0])
             codes.append(missing)
-    return SampleProfile(columns, profiles, tuple(codes), constants, too_short)
+    table = np.array([*centres.values()]).reshape(-1, 4)
+    placed = Centres(np.array([*centres], np.int64), table[:, 0], table[:, 1], table[:, 2:])
+    return SampleProfile(columns, profiles, tuple(codes), placed, too_short)
 
 
-def _zeros_have_a_level(values: Floats, categories: Mapping[int, Ints]) -> bool:
-    """Whether the zeros belong to levels of their own, as sales of 0 do to closed days."""
-    zeros = values == 0
-    return bool(usual_for_a_level(zeros, categories)[zeros].mean() > 0.9)
+def _may_mean_none(name: str, ordered: Floats, values: Floats) -> bool:
+    """Whether zeros are common enough to be a kind of record, as calm days are among gusts."""
+    common = np.count_nonzero(values == 0) > max(MOST_ZEROS * len(values), 3)
+    return bool(common and not never_zero(name, ordered))
 
 
 def _distinct(sample: Floats) -> Floats:

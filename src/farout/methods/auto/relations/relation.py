@@ -6,7 +6,7 @@ import numpy as np
 
 from farout.arrays import Floats, Ints
 from farout.methods.auto.marginal.distribution import Distribution
-from farout.methods.auto.marginal.scales import Scale
+from farout.methods.auto.marginal.scales import LOG, Scale
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +68,12 @@ class Relation:
     is_result: bool = False
     """Whether the formula only adds or multiplies, as a total's does."""
 
+    @property
+    def vouches(self) -> bool:
+        """Whether it can account for a large value: a total cannot for the part that made it."""
+        computed = self.is_result or self.column > self.predictors.max()
+        return not self.formula or bool(computed)
+
     def predict(
         self, terms: Floats, columns: Floats, rows: Ints | None = None
     ) -> tuple[Floats, Floats, Floats]:
@@ -87,4 +93,8 @@ class Relation:
         errors = self.leverage @ values
         known = 1 + self.doubts.of(columns, rows) + (unknown / noise) ** 2
         width = noise * np.sqrt(known + np.einsum("ij,ij->j", errors, errors))
-        return prediction, width, self.gain - np.log(known / (1 + self.doubts.values.min())) / 2
+        gain = self.gain - np.log(known / (1 + self.doubts.values.min())) / 2
+        if self.formula and self.scale.power == LOG:  # A factor of 0 has no logarithm.
+            factors = columns[self.predictors][:, slice(None) if rows is None else rows]
+            gain = gain * (factors != 0).all(axis=0)
+        return prediction, width, gain

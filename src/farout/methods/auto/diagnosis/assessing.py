@@ -1,0 +1,111 @@
+"""Whether each odd cell is wrong, suspect or only extreme, and what it should have been."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from farout.arrays import Bools, Floats
+from farout.methods.auto.cells import CellModel, Measure
+from farout.methods.auto.diagnosis.causes import CODE, CONVERSIONS, FORMULA, SIGN, SWAP, UNKNOWN
+from farout.methods.auto.diagnosis.faults import EXTREME, SUSPECT, UNLISTED, WRONG, Faults
+from farout.methods.auto.marginal.codes import is_nines
+from farout.methods.auto.marginal.digits import tidy
+from farout.methods.auto.marginal.fences import OUTER
+
+# A relation is evidence against a value from this gain, and against a zero from the second.
+TELLING_GAIN, ZERO_GAIN = 0.3, 1.2
+# A prediction is narrow if its high end is at most this many times its low end, and at most the
+# square root of the slip. More corrects more errors, and more true values.
+NARROW = 4.0
+# To be wrong, a cell's evidence passes the bar by this much, in log odds.
+WRONG_MARGIN = 2.0
+# A formula's value is suggested when the cell is this surely the wrong one. Unless the cell is
+# the formula's result, it is applied only from the second chance.
+LIKELY, SURE = 0.9, 0.99
+
+
+def assessed(cells: CellModel, faults: Faults, limits: Floats, threshold: float) -> Faults:
+    """The faults with their assessments and suggestions. `limits` are each measure's."""
+    errors = (faults.diagnosis != CODE) / np.where(faults.diagnosis == SWAP, 2, 1)
+    # With another error in the row, a repair may fit by accident.
+    alone = np.bincount(faults.row, errors)[faults.row] <= 1
+    clear = alone & (faults.evidence >= threshold + WRONG_MARGIN)
+    parts = [
+        _of_one_measure(cells.measures[at], faults.take(picks), limits[at], clear[picks])
+        for at in np.unique(faults.measure)
+        for picks in [faults.measure == at]
+    ]
+    return _swaps_together(Faults.joined(parts), len(cells.measures)) if parts else faults
+
+
+def _of_one_measure(measure: Measure, faults: Faults, limits: Floats, clear: Bools) -> Faults:
+    profile, values, diagnosis = measure.profile, faults.value, faults.diagnosis
+    digits, named = profile.digits, diagnosis != UNKNOWN
+    formula = measure.has("formula", faults.relation)
+    gain = np.array([*(each.gain for each in measure.relations), 0])[faults.relation]
+    expected, grain = digits.rounded(faults.expected), np.where(formula, 0, profile.grain)
+    low = digits.rounded(np.minimum(faults.low, expected - grain))
+    high = digits.rounded(np.maximum(faults.high, expected + grain))
+    outside = (values < limits[0]) | (values > limits[1])
+    agrees = (low <= values) & (values <= high)
+    # A prediction that is itself out of bounds comes from other odd cells, and says nothing.
+    astray = outside & ~named & ((expected < limits[0]) | (expected > limits[1]))
+    objects = (faults.relation >= 0) & ~agrees & ~astray
+    telling = objects & (gain >= TELLING_GAIN)
+
+    slipped = diagnosis < UNKNOWN
+    original = np.where(
+        np.isin(diagnosis, CONVERSIONS), digits.rounded(faults.original), faults.original
+    )
+    original[slipped] = tidy(original[slipped])
+    undone = slipped | (diagnosis == SWAP)
+    lands = (low <= original) & (original <= high) & (original != 0) & (values != 0)
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        width, slip = np.abs(np.log(high / low)), np.abs(np.log(original / values))
+    slip[~slipped | (diagnosis == SIGN)] = np.inf
+    narrow = telling & (formula | (width <= np.minimum(np.log(NARROW), slip / 2)))
+
+    broken = objects & measure.has("exact", faults.relation)
+    recomputed = broken & (faults.certainty >= LIKELY) & ~measure.has("lopsided", faults.relation)
+    recomputed |= objects & formula & (diagnosis == CODE)
+    recomputed &= high - low < max(0.2 * profile.spread, 3 * digits.step)
+
+    # Two nines, or nines after a point, are true values often enough, unless they recur.
+    nines = is_nines(values) & (
+        (values < -9) | (values % 1 == 0) & (values > 99) | (faults.certainty == 1)
+    )
+    is_code = nines | (narrow & (gain >= ZERO_GAIN)) | (measure.never_zero & (values <= 0))
+    sure = (faults.certainty >= SURE) | measure.has("is_result", faults.relation)
+    wrong = np.select(
+        [diagnosis == CODE, undone],
+        [is_code, clear & lands & narrow],
+        clear & recomputed & sure & (values != 0) & (expected != 0),
+    )
+    suspect = named | telling | (objects & ~outside)
+    suspect |= ~agrees & ((faults.slip_chance >= 0.5) | ((values < 0) & profile.positive))
+    apart = (faults.relation < 0) & (np.abs(values - profile.median) > OUTER * profile.grain)
+    return replace(
+        faults,
+        diagnosis=np.where(broken & ~named, FORMULA, diagnosis),
+        assessment=np.select(
+            [wrong, suspect, outside | apart], [WRONG, SUSPECT, EXTREME], UNLISTED
+        ),
+        relation=np.where(astray, -1, faults.relation),
+        expected=expected,
+        low=low,
+        high=high,
+        original=np.select([undone, recomputed], [original, expected], np.nan),
+    )
+
+
+def _swaps_together(faults: Faults, measures: int) -> Faults:
+    """A swap is wrong if one of its cells is, and the other also lands in its range, off zero."""
+    swaps = np.flatnonzero(faults.diagnosis == SWAP)
+    both = faults.take(swaps)
+    first = np.minimum(both.measure, both.other)
+    pairs = np.unique(both.row * measures + first, return_inverse=True)[1]
+    lands = (both.low <= both.original) & (both.original <= both.high) & (both.original != 0)
+    sure = (np.bincount(pairs, lands) == 2) & (np.bincount(pairs, both.assessment == WRONG) > 0)
+    assessment = faults.assessment.copy()
+    assessment[swaps] = np.where(sure[pairs], WRONG, SUSPECT)
+    return replace(faults, assessment=assessment)

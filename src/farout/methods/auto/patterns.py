@@ -1,0 +1,191 @@
+"""Odd cells that have something in common, and so are a kind of record rather than many errors."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from farout.arrays import Bools, Floats, Ints
+from farout.methods.auto.census import Cases
+from farout.methods.auto.diagnosis.causes import CODE, COPY, FORMULA, SIGN, SWAP, UNKNOWN
+from farout.methods.auto.diagnosis.faults import EXTREME, SUSPECT, UNLISTED, Faults
+from farout.methods.auto.marginal.codes import is_nines
+from farout.methods.auto.marginal.gaps import POPULATION_ROWS
+from farout.tables.layout import Layout
+
+ANY = -1
+"""As a pattern's measure, every measure; as its column, every row."""
+# The fewest odd cells that make a pattern: in one level of a column, and past a cut in it.
+FEWEST_IN_LEVEL, FEWEST_PAST_CUT = 3, 10
+# A shared trait must beat chance by this much in log likelihood, after allowing for all that were
+# tried, and odd cells must be this many times as common with it as without.
+SIGNIFICANCE, ENRICHMENT = 5.0, 8.0
+# Where this share of the rows with a trait are odd, that is their nature, and they are not listed.
+HABIT = 0.15
+# A column's negative values are a kind of record if they are this many and fill this share of it.
+FEWEST_NEGATIVES, NEGATIVE_SHARE = 5, 0.01
+# A relation that more than this share of the rows defy, for no known cause, is not the whole story.
+DEFIED_SHARE = 0.02
+_TINY = float(np.finfo(np.float64).tiny)
+
+
+@dataclass(frozen=True)
+class Pattern:
+    """In the rows whose `column` lies from `low` to `high`, odd cells of `measure` are assessed no
+    more harshly than `ceiling`. A low of NaN stands for the rows in which the column is missing."""
+
+    measure: int
+    column: int
+    low: float
+    high: float
+    ceiling: int
+    count: int
+    """The odd cells that showed it."""
+
+    def holds(self, values: Floats) -> Bools:
+        if np.isnan(self.low):
+            return np.isnan(values)
+        return (self.low <= values) & (values <= self.high)
+
+    def covers(self, faults: Faults, columns: Floats, positions: Ints) -> Bools:
+        """`columns` hold each fault's row, and `positions` each measure's column."""
+        covered = (faults.measure == self.measure) | (self.measure == ANY)
+        if self.column == ANY:
+            return np.asarray(
+                covered & (faults.diagnosis == UNKNOWN) & (faults.assessment == SUSPECT)
+            )
+        own = positions[faults.measure] == self.column
+        covered &= self.holds(np.where(own, faults.value, columns[self.column]))
+        return np.asarray(covered & ~((faults.diagnosis == CODE) & is_nines(faults.value)))
+
+
+def eased(faults: Faults, columns: Floats, positions: Ints, patterns: Sequence[Pattern]) -> Faults:
+    """The faults under the patterns that cover them. A slip or swap stays suspect, since it can
+    befall any kind of record; but a minus sign may be what marks the kind."""
+    assessment = faults.assessment
+    slipped = ~np.isin(faults.diagnosis, (UNKNOWN, FORMULA, CODE, COPY, SIGN))
+    for pattern in patterns:
+        ceiling = np.where(slipped & (faults.value > 0), SUSPECT, pattern.ceiling)
+        ceiling[faults.diagnosis == SWAP] = SUSPECT
+        assessment = np.maximum(assessment, ceiling * pattern.covers(faults, columns, positions))
+    swapped = faults.diagnosis == SWAP
+    unsure = np.isin(faults.row, faults.row[swapped & (assessment == SUSPECT)])
+    return replace(faults, assessment=np.where(swapped & unsure, SUSPECT, assessment))
+
+
+def find_patterns(
+    cases: Cases, sample: Floats, layout: Layout, positions: Ints, rows: int
+) -> list[Pattern]:
+    """`sample` is columns by rows, drawn from a table of `rows` rows."""
+    faults = cases.faults
+    weight = max(cases.total, 1) / max(len(faults.row), 1)
+    search = _Search(cases, sample, layout, positions, rows / weight)
+    found = [*search.negatives(), *search.shared_traits(), *search.defied_relations()]
+    return [replace(each, count=round(each.count * weight)) for each in found]
+
+
+class _Search:
+    """Each pattern that it finds takes its faults out of the search for the next."""
+
+    def __init__(
+        self, cases: Cases, sample: Floats, layout: Layout, positions: Ints, rows: float
+    ) -> None:
+        self.faults, self.columns, self.keys = cases.faults, cases.columns, cases.keys
+        self.sample, self.layout, self.positions, self.rows = sample, layout, positions, rows
+        self.open = ~((self.faults.diagnosis == CODE) & is_nines(self.faults.value))
+
+    def _closing(self, pattern: Pattern) -> Pattern:
+        covered = self.open & pattern.covers(self.faults, self.columns, self.positions)
+        self.open &= ~covered
+        return replace(pattern, count=int(covered.sum()))
+
+    def _measures(self, chosen: Bools, fewest: float) -> Iterator[tuple[int, int]]:
+        counts = np.bincount(self.faults.measure[chosen & self.open])
+        return ((at, int(counts[at])) for at in np.flatnonzero(counts >= fewest).tolist())
+
+    def negatives(self) -> Iterator[Pattern]:
+        """Slips are of many kinds, so negatives that are most of a table's errors are no slips."""
+        faults = self.faults
+        negative = (faults.value < 0) & (faults.diagnosis != SWAP)
+        for at, count in self._measures(negative, FEWEST_NEGATIVES):
+            values = faults.value[negative & self.open & (faults.measure == at)]
+            if np.ptp(values) == 0:
+                continue  # One value again and again is a code.
+            common = count >= NEGATIVE_SHARE * self.rows
+            if common or 2 * np.count_nonzero(negative) > len(negative):
+                ceiling = UNLISTED if common else SUSPECT
+                yield self._closing(
+                    Pattern(at, int(self.positions[at]), -np.inf, -_TINY, ceiling, 0)
+                )
+
+    def shared_traits(self) -> Iterator[Pattern]:
+        for at in [ANY, *(at for at, _ in self._measures(self.open, FEWEST_IN_LEVEL))]:
+            while (pattern := self._best_trait(at)) is not None:
+                yield self._closing(pattern)
+
+    def defied_relations(self) -> Iterator[Pattern]:
+        unexplained = (self.faults.diagnosis == UNKNOWN) & (self.faults.assessment == SUSPECT)
+        for at, count in self._measures(unexplained, max(4, DEFIED_SHARE * self.rows)):
+            ceiling = UNLISTED if count >= POPULATION_ROWS else EXTREME
+            yield self._closing(Pattern(at, ANY, -np.inf, np.inf, ceiling, 0))
+
+    def _best_trait(self, measure: int) -> Pattern | None:
+        picks = np.flatnonzero(self.open & ((self.faults.measure == measure) | (measure == ANY)))
+        if measure == ANY and len(picks):
+            # A trait speaks for every measure only if no one measure has most of its faults.
+            counts = np.bincount(self.faults.measure[picks])
+            picks = picks[np.unique(self.keys[picks], return_index=True)[1]]
+            if 2 * counts.max() > counts.sum() or len(picks) < FEWEST_PAST_CUT:
+                return None
+        if len(picks) < FEWEST_IN_LEVEL:
+            return None
+        own = ANY if measure == ANY else int(self.positions[measure])
+        sample = self.sample if own == ANY else self.sample[:, ~np.isnan(self.sample[own])]
+        rows = self.rows * sample.shape[1] / self.sample.shape[1]
+        blanked = self.positions[np.unique(self.faults.measure)]
+        traits = [
+            (np.full(len(each[0]), at), *each)
+            for at, column in enumerate(self.layout)
+            if at != own
+            for each in _traits(
+                self.columns[at, picks], sample[at], bool(column.levels), at not in blanked
+            )
+        ]
+        if not traits or not sample.size:
+            return None
+        column, low, high, inside, share, fewest = map(np.concatenate, zip(*traits, strict=True))
+        share = np.clip(np.maximum(share, inside / rows), 1e-12, 1 - 1e-12)
+        rate = inside / len(picks)
+        gain = inside * np.log(np.maximum(rate, 1e-12) / share)
+        gain += (len(picks) - inside) * np.log(np.maximum(1 - rate, 1e-12) / (1 - share))
+        gain *= (inside >= fewest) & (rate * (1 - share) >= ENRICHMENT * (1 - rate) * share)
+        gain -= np.log(len(self.layout) / share.clip(min=0.02))
+        best = int(gain.argmax())
+        if gain[best] < SIGNIFICANCE:
+            return None
+        ceiling = UNLISTED if inside[best] >= HABIT * share[best] * rows else SUSPECT
+        return Pattern(measure, int(column[best]), float(low[best]), float(high[best]), ceiling, 0)
+
+
+def _traits(
+    odd: Floats, usual: Floats, coded: bool, may_lack: bool
+) -> Iterator[tuple[Floats, Floats, Ints, Floats, Ints]]:
+    """Ranges of one column: their lows and highs, the odd rows and the share of all rows in each,
+    and the fewest odd rows that would make a pattern."""
+    odd, usual = np.sort(odd), np.sort(usual)
+    values = np.unique(odd[~np.isnan(odd)])
+    if coded:
+        ranges = [(values, values, FEWEST_IN_LEVEL)]
+    else:
+        signs = np.array([-np.inf, 0, _TINY]), np.array([-_TINY, 0, np.inf])
+        endless = np.full(len(values), np.inf)
+        cuts = np.append(values, -endless), np.append(endless, values)
+        ranges = [(*signs, FEWEST_IN_LEVEL), (*cuts, FEWEST_PAST_CUT)]
+    if may_lack:
+        ranges.append((np.full(1, np.nan), np.full(1, np.nan), FEWEST_IN_LEVEL))
+    for low, high, fewest in ranges:
+        inside, among = (
+            np.searchsorted(each, high, "right") - np.searchsorted(each, low)
+            for each in (odd, usual)
+        )
+        yield low, high, inside, among / max(len(usual), 1), np.full(len(low), fewest)
