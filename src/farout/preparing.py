@@ -16,6 +16,7 @@ from farout.rules.reading import RulesLike, rules_for
 from farout.rules.rule import Rule
 from farout.rules.ruled import fit_with_rules, select_with_rules
 from farout.tables.layout import Layout, Names, match_names
+from farout.tables.roles import unjudged_notes
 from farout.text import listed
 
 NAME_IT = "To have a column of numbers judged, name it in columns (--columns)."
@@ -35,6 +36,8 @@ class Prepared:
     """Whether these are new rows, to be judged by a fit to others."""
     centres: Mapping[str, Floats] | None = None
     """For new rows, the fitted table's "median" and "mean", by column and group."""
+    notes: tuple[str, ...] = ()
+    """On the columns that are not judged."""
 
     def fit(self, data: Data | None = None) -> Fitted:
         """Fit the method, with groups and rules, to the table or to some of its rows."""
@@ -63,11 +66,6 @@ def prepare(
     roles = with_roles(opened, {rule.column: rule.role for rule in standing if rule.role}, named)
     on_offer = offered(roles, named and named + own, ignored + keys)
     layout = select_with_rules(method, standing, on_offer)
-    for name in named:
-        if name in on_offer.names and name not in layout.names and not opened.is_numeric(name):
-            raise ColumnError(
-                f'The {method.name} method cannot judge "{name}": it holds no numbers.'
-            )
     if not layout.having("measure") and not (layout.having("flag") and "flag" in method.uses):
         if not len(on_offer):
             raise ColumnError(f"No column of {called} is left to judge: see ignore and by.")
@@ -78,4 +76,8 @@ def prepare(
         )
     grouping = opened.grouping(keys)
     data = opened.data(opened.with_all_levels(layout), grouping)
-    return Prepared(opened, method, roles, data, grouping, standing)
+    ruled = {*own, *(rule.column for rule in standing)}
+    notes = unjudged_notes(column for column in on_offer if column.name not in ruled)
+    if words := [f'"{name}"' for name in named if not opened.is_numeric(name)]:
+        notes.append(f"No numbers to judge in {listed(words)}, which can only give context.")
+    return Prepared(opened, method, roles, data, grouping, standing, notes=tuple(notes))

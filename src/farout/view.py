@@ -40,6 +40,7 @@ class View:
         self.grouping = prepared.grouping
         self.roles = prepared.roles
         """Every column of the table, with its role."""
+        self._role_notes = prepared.notes
         self.data = prepared.data
         """The columns that were judged, as the method saw them."""
         self.by_model = prepared.new
@@ -86,7 +87,7 @@ class View:
     @property
     def notes(self) -> list[str]:
         """What was skipped, picked or assumed, a sentence each."""
-        notes = [*self.table.source.notes, *self.fitted.notes]
+        notes = [*self.table.source.notes, *self._role_notes, *self.fitted.notes]
         if strangers := self._judged.strangers:
             notes.append(
                 f"{counted(strangers, 'row')} not judged: the model has not seen the group."

@@ -27,7 +27,7 @@ def offered(layout: Layout, named: Sequence[str], left_out: Sequence[str]) -> La
 
 def _as(table: Table, column: Column, role: Role) -> Column:
     if role == column.role and not column.running:
-        return column
+        return replace(column, holds="")
     name, dtype = column.name, table.source.schema[column.name]
     if role in ("category", "flag") and not (role == "flag" and dtype.is_numeric()):
         levels = levels_of(table.sample.get_column(name))

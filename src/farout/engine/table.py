@@ -20,8 +20,8 @@ from farout.tables.frames import open_frame
 from farout.tables.frames.native import NativeSource
 from farout.tables.frames.of_numpy import MatrixPart
 from farout.tables.layout import Column, Layout
-from farout.tables.roles import MOST_LEVELS, infer, levels_of, plain_measures
-from farout.tables.source import FramePart, Part, Source, unnamed
+from farout.tables.roles import MOST_LEVELS, infer, levels_of, plain_measures, rests_on_range
+from farout.tables.source import FramePart, Part, Source, present, unnamed
 from farout.threads import Mapper, on_threads
 
 # Rows from which roles are inferred: enough to tell a category from free text.
@@ -102,14 +102,18 @@ class Table:
         others = [name for name in self.source.schema if name not in plain]
         sampled = self._gathered(self.sampled_rows, others).get_columns() if others else []
         inferred = {each.name: infer(each, self.rows, bare=bare) for each in sampled}
+        if self.rows > ROLE_SAMPLE:
+            # A value that the sample missed, such as month 13 or a flag's 9, may be the error.
+            bounded = [
+                each
+                for each in sampled
+                if each.dtype.is_numeric() and rests_on_range(inferred[each.name])
+            ]
+            for each in self._with_extremes(bounded):
+                inferred[each.name] = infer(each, self.rows, bare=bare)
         columns = [inferred.get(name) or Column(name, "measure") for name in self.source.schema]
-        if self.rows > ROLE_SAMPLE:  # A third value, which the sample missed, may be the error.
-            flags = [each for each in columns if each.role == "flag" and self.is_numeric(each.name)]
-            levels = self._levels([each.name for each in flags])
-            varied = {name for name, found in levels.items() if len(found) > 2}
-            columns = [replace(c, role="measure") if c.name in varied else c for c in columns]
         if len(columns) == 1 and columns[0].running:
-            columns = [replace(columns[0], role="measure", running=False)]
+            columns = [Column(columns[0].name, "measure")]
         return Layout(tuple(columns), self.source.name)
 
     @cached_property
@@ -167,6 +171,15 @@ class Table:
         wanted = [pick for pick in picks if len(pick[1])] or picks[:1]
         return pl.concat(self.mapper(partial(_rows_of, names), wanted, "Sampling"))
 
+    def _with_extremes(self, samples: list[pl.Series]) -> Iterator[pl.Series]:
+        """Those samples that lack one of their column's lowest or highest values, with it."""
+        work = partial(_extremes_in, [each.name for each in samples])
+        found = self.mapper(work, self.source.parts) if samples else ()
+        for sample, *extremes in zip(samples, *found, strict=True):
+            ends = pl.concat(extremes).unique()
+            if len(unseen := ends.filter(~ends.is_in(sample.implode()))):
+                yield pl.concat([sample, unseen])
+
     def _levels(self, names: list[str]) -> dict[str, tuple[str, ...]]:
         found: dict[str, set[str]] = {name: set() for name in names}
         for levels in self.mapper(partial(_levels_in, names), self.source.parts) if names else ():
@@ -219,6 +232,11 @@ def _missing(part: Part) -> list[int]:
 
 def _distinct_rows(names: Sequence[str], part: Part) -> pl.DataFrame:
     return part.read(names).unique()
+
+
+def _extremes_in(names: Sequence[str], part: Part) -> list[pl.Series]:
+    distinct = (present(each).drop_nulls().unique().sort() for each in part.read(names))
+    return [pl.concat([each.head(2), each.tail(2)]) for each in distinct]
 
 
 def _levels_in(names: Sequence[str], part: Part) -> list[tuple[str, ...]]:

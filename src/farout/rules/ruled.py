@@ -26,7 +26,9 @@ def select_with_rules(method: Method, rules: Sequence[Rule], layout: Layout) -> 
     # A rule's bounds apply to the numbers in a column, so a ruled category is read as those
     # numbers instead of as level codes.
     uncoded = (
-        Column(c.name, "identifier", running=True) if c.name in ruled and c.levels else c
+        Column(c.name, "identifier", running=True)
+        if c.name in ruled and (c.levels or c.formats)
+        else c
         for c in layout
     )
     layout = replace(layout, columns=tuple(uncoded))

@@ -9,6 +9,7 @@ import polars as pl
 from farout.arrays import Bools, Floats, Ints, frozen
 from farout.caching import cached_property
 from farout.errors import InputError
+from farout.tables.cells.dates import parse_dates
 from farout.tables.layout import Column, Layout
 from farout.tables.source import unnamed
 from farout.threads import in_blocks, on_threads
@@ -185,6 +186,8 @@ def as_labels(series: pl.Series) -> pl.Series:
 
 def encoded(series: pl.Series, column: Column) -> Floats:
     """A column's values as numbers."""
+    if column.formats and not series.dtype.is_temporal():
+        series = parse_dates(as_labels(series), column.formats)
     if series.dtype == pl.Float64 and not column.levels:
         return _as_floats(series)
     series = unnamed(series)

@@ -19,6 +19,10 @@ class Column:
     """The values of a category, or of a flag that is not a number. Their positions code them."""
     running: bool = False
     """A running number, such as a year: an identifier that may predict a measure."""
+    formats: tuple[str, ...] = ()
+    """How a date is spelled, if its cells are text or digits such as 20231231."""
+    holds: str = ""
+    """What a column of numbers holds instead of quantities, such as "clock times"."""
 
 
 @dataclass(frozen=True)

@@ -1,41 +1,63 @@
 """What each column is for, judged from its type, its name and a sample of its values."""
 
 import re
+from collections.abc import Iterable
 
 import numpy as np
 import polars as pl
 
-from farout.arrays import Floats
 from farout.tables.batch import as_labels
+from farout.tables.cells.dates import formats_of
 from farout.tables.layout import Column
+from farout.tables.patterns import SHORTEST_RUN, Counts
 from farout.tables.source import unnamed
+from farout.text import listed
 
 MOST_LEVELS = 1_000
-"""A column of words with more distinct values than this is not a category."""
-# A code with at most this many values sorts rows into kinds, rather than naming them.
-FEW_CODES = 50
+"""A column with more distinct values than this is not a category."""
 # Two numbers make a flag only if the rarer one is this common; a rarer one may be an error.
 FLAG_SHARE, FLAG_COUNT = 0.05, 3
-# With fewer rows, consecutive numbers may be chance.
-SHORTEST_RUN = 10
-# Distinct integers that all have the same number of digits, at least this many, are keys.
-KEY_DIGITS = 9
-# So are shorter ones, if chance would have made this many of them equal.
-KEY_REPEATS = 6
+# The different hhmm readings that make a clock, with a name that says so and without.
+NAMED_CLOCK, UNNAMED_CLOCK = 8, 20
+KEYS, ROW_NUMBERS = "keys or codes", "running numbers"
 
 # The last word of a name that marks a key whatever the values, and one that does if they differ.
 KEY_WORDS = frozenset(
-    "id ids key code zip zipcode postcode postalcode plz fips sku uuid phone telephone isbn ean "
-    "ssn iban rownames".split()
+    "id ids key code zip zipcode postcode postalcode postal plz pincode fips fip geoid sku uuid "
+    "phone telephone isbn ean upc gtin imei ssn iban idno idnum rownames".split()
 )
 UNIQUE_KEY_WORDS = frozenset(
     "no nr num number index idx row unnamed account invoice order customer subject patient "
     "serial ref reference".split()
 )
-KEY_ENDINGS = ("erid", "ntid", "emid")  # As in userid, accountid and itemid.
-CALENDAR = {"month": (0, 12), "quarter": (0, 4), "weekday": (0, 7), "day": (0, 31), "hour": (0, 24)}
+# Things that are numbered. Such a name can also head a quantity, so the values must agree.
+NUMBERED = (
+    "subject|subj|patient|participant|respondent|person|individual|child|student|employee|user"
+    "|customer|client|account|household|family|animal|firm|company|vendor|supplier|store|shop"
+    "|branch|dept|department|school|class|hospital|clinic|ward|cent(?:er|re)|site|station|zone"
+    "|district|region|state|county|country|town|tract|location|plot|block|batch|cluster|group"
+    "|pair|study|experiment|trt|treatment|type|category|flight|route|machine|device|sensor|port"
+    "|product|item|order|invoice|unit"
+)
+_SURE_KEY = re.compile(rf"(?:{NUMBERED})(?:id|no|nr|code|fips?)$|(?:er|nt|em)id$")
+_LIKELY_KEY = re.compile(rf"(?:{NUMBERED}|num|number|no|nr)|.*code")
+# After one of these words, a thing's name only says what is measured, as in price_per_unit.
+_MEASURING = re.compile(
+    r"per|of|in|by|to|n|num|total|sum|count|avg|mean|max|min|price|cost|amount|sales|size|dist\w*"
+)
+_YEAR = re.compile(
+    r"year(?!s|ly).*|.*(?:year|yr|jahr)|fy|yob|born|built|founded|established|opened|released?"
+    r"|season|vintage|cohort|date|ann[eo]e?|ano"
+)
+_ANGLE = re.compile(r"w(?:ind)?dir\w*|wd|dir|direction|bearing|heading|azimuth|aspect|course|yaw")
+_TIME = re.compile(r"time|date|hhmm|clock|epoch|zeit|^ts$|created|updated")
 YEARS = (1500, 2200)
-YEAR_WORDS = frozenset({"year", "yr", "jahr"})
+EPOCH_SECONDS = (6e8, 2.5e9)  # From 1989 to 2049.
+CALENDAR = {"month": 12, "quarter": 4, "weekday": 7, "day": 31, "hour": 24}
+"""The last value of each part of a date. The name alone, with values up to that, is enough."""
+CYCLES = CALENDAR | {"minute": 59, "dow": 7, "wday": 7, "dayofweek": 7, "dayofmonth": 31}
+CYCLES |= {"hourofday": 24, "weekofyear": 53, "dayofyear": 366, "doy": 366, "yday": 366}
+"""These also count at the end of a longer name, if the values fill the cycle."""
 
 
 def infer(sample: pl.Series, rows: int, *, bare: bool = False) -> Column:
@@ -55,12 +77,28 @@ def infer(sample: pl.Series, rows: int, *, bare: bool = False) -> Column:
 def plain_measures(head: pl.DataFrame) -> set[str]:
     """The columns whose first rows already hold three fractions: the usual case needs no sample."""
     floats = [each for each in head.get_columns() if each.dtype.is_float()]
-    if not floats:
+    if not (floats := [each for each in floats if not _named(_ANGLE, each.name)]):
         return set()
     values = np.array([each.to_numpy() for each in floats])
     fractions = np.sort(np.where(values > np.floor(values), values, np.nan), axis=1)
     varied = (fractions[:, 1:] > fractions[:, :-1]).sum(axis=1) >= 2
     return {each.name for each, plain in zip(floats, varied, strict=True) if plain}
+
+
+def rests_on_range(column: Column) -> bool:
+    """Whether one far value among its numbers could make the column a measure."""
+    keys = column.role == "identifier" and column.holds in (KEYS, ROW_NUMBERS)
+    return column.role not in ("measure", "date") and not keys
+
+
+def unjudged_notes(columns: Iterable[Column]) -> list[str]:
+    """On the columns of numbers that are not taken for quantities."""
+    names: dict[str, list[str]] = {}
+    for column in columns:
+        if column.holds:
+            names.setdefault(column.holds, []).append(f'"{column.name}"')
+    told = "; ".join(f"{listed(some)} ({holds})" for holds, some in names.items())
+    return [f"Not judged: {told}. To judge one, name it in --columns."] if names else []
 
 
 def levels_of(sample: pl.Series) -> tuple[str, ...]:
@@ -71,57 +109,80 @@ def words_in(name: str) -> list[str]:
     return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)] or [""]
 
 
+def _named(pattern: re.Pattern[str], name: str) -> bool:
+    return any(map(pattern.fullmatch, words_in(name)))
+
+
 def _of_words(sample: pl.Series) -> Column:
     present = unnamed(sample).drop_nulls()
-    kinds = present.n_unique()
+    distinct = present.unique(maintain_order=True).cast(pl.String)
+    kinds, named_key = len(distinct), words_in(sample.name)[-1] in KEY_WORDS
+    if kinds > 2 and not named_key and (formats := formats_of(distinct)):
+        return Column(sample.name, "date", formats=formats)
     repeats = kinds <= len(present) / 2 or (sample.dtype != pl.String and kinds < len(present))
     if 0 < kinds <= MOST_LEVELS and (repeats or kinds == 2 < len(present)):
         return Column(sample.name, "flag" if kinds == 2 else "category", levels_of(present))
-    one_word = kinds and not present.cast(pl.String).str.contains(" ", literal=True).any()
-    keyed = words_in(sample.name)[-1] in KEY_WORDS or (one_word and kinds >= 0.9 * len(present))
+    one_word = kinds and not distinct.str.contains(" ", literal=True).any()
+    keyed = named_key or (one_word and kinds >= 0.9 * len(present))
     return Column(sample.name, "identifier" if keyed else "text")
 
 
 def _of_numbers(sample: pl.Series, rows: int, bare: bool) -> Column:
-    name = sample.name
-    values = sample.cast(pl.Float64).to_numpy()
-    kinds, counts = np.unique(values[~np.isnan(values)], return_counts=True)
-    if len(kinds) == 2 and _is_flag(kinds, int(counts.min()), int(counts.sum())):
+    name, seen = sample.name, Counts.of(sample.cast(pl.Float64).to_numpy())
+    values, counts = seen
+    if len(values) == 2 and (
+        values.tolist() == [0, 1] or counts.min() >= max(FLAG_COUNT, FLAG_SHARE * counts.sum())
+    ):
         return Column(name, "flag")
-    if bare or len(kinds) < 2 or not np.array_equal(kinds, np.round(kinds)):
+    if bare or len(values) < 2 or not np.isfinite(values).all():
         return Column(name, "measure")
-    return _of_whole_numbers(sample, kinds, len(kinds) == counts.sum(), rows)
+    if _named(_ANGLE, name) and seen.go_round():
+        return Column(name, "identifier", running=True, holds="angles")
+    if not np.array_equal(values, np.round(values)):
+        return Column(name, "measure")
+    return _as_time(sample, seen) or _as_key(sample, seen, rows) or Column(name, "measure")
 
 
-def _of_whole_numbers(sample: pl.Series, kinds: Floats, all_differ: bool, rows: int) -> Column:
+def _as_time(sample: pl.Series, seen: Counts) -> Column | None:
+    """One value out of range leaves a year, month or clock a measure, so that it is found."""
     name, words = sample.name, words_in(sample.name)
-    # One value out of range leaves a year or month a measure, so that the error is found.
-    least, most = CALENDAR.get(words[0] if len(words) == 1 else "", (0, 0))
-    yearly = not YEAR_WORDS.isdisjoint(words) and YEARS[0] <= kinds[0] and kinds[-1] <= YEARS[1]
-    if yearly or (all_differ and _runs(kinds, rows)):
-        return Column(name, "identifier", running=True)
-    coded = words[-1] in KEY_WORDS and len(kinds) <= min(FEW_CODES, len(sample) / 2)
-    if coded or (least <= kinds[0] and kinds[-1] <= most):
-        return Column(name, "category", levels_of(sample))
-    named = words[-1] in UNIQUE_KEY_WORDS or words[-1].endswith(KEY_ENDINGS) or name.endswith("ID")
-    distinct = all_differ and len(kinds) >= SHORTEST_RUN
-    keyed = distinct and (named or (sample.dtype.is_integer() and _like_keys(kinds)))
-    return Column(name, "identifier" if keyed or words[-1] in KEY_WORDS else "measure")
+    timed = any(map(_TIME.search, words))
+    if 190_000 < np.median(seen.values) < 2.1e13 and (
+        formats := formats_of(pl.Series(seen.values).cast(pl.Int64, strict=False).cast(pl.String))
+    ):
+        return Column(name, "date", formats=formats, holds="dates")
+    if timed and (seen.within(*EPOCH_SECONDS) or seen.within(*np.multiply(EPOCH_SECONDS, 1000))):
+        return Column(name, "identifier", running=True, holds="timestamps")
+    named_year = _named(_YEAR, name) and "per" not in words
+    if (named_year and (seen.within(*YEARS) or (seen.within(50, 99) and "year" in words))) or (
+        seen.within(1900, 2050) and seen.like_labels()
+    ):
+        return Column(name, "identifier", running=True, holds="years")
+    if seen.clock_readings() >= (NAMED_CLOCK if timed else UNNAMED_CLOCK):
+        return Column(name, "identifier", running=True, holds="clock times")
+    whole = "".join(words)
+    last = CYCLES.get("".join(words[-3:])) or CYCLES.get(words[-1], 0)
+    if seen.within(0, CALENDAR.get(whole, 0)) or (seen.fill(0, last) and "per" not in words):
+        if last > CALENDAR["day"]:
+            return Column(name, "identifier", running=True, holds="parts of a date or time")
+        return Column(name, "category", levels_of(sample), holds="parts of a date or time")
+    return None
 
 
-def _is_flag(pair: Floats, rarer: int, count: int) -> bool:
-    return pair.tolist() == [0, 1] or rarer >= max(FLAG_COUNT, FLAG_SHARE * count)
-
-
-def _runs(kinds: Floats, rows: int) -> bool:
-    """Whether distinct whole numbers count up, give or take a few gaps in a long table."""
-    gaps_allowed = 0.25 * rows if len(kinds) >= 5 * SHORTEST_RUN else 0
-    return len(kinds) >= SHORTEST_RUN and bool(kinds[-1] - kinds[0] < rows + gaps_allowed)
-
-
-def _like_keys(kinds: Floats) -> bool:
-    """Whether distinct numbers of one length are keys: long, or too dense to differ by chance."""
-    shortest, longest = (len(f"{each:.0f}") for each in kinds[[0, -1]])
-    repeats_by_chance = len(kinds) / (3 * np.median(np.diff(kinds)))
-    unlikely = longest >= KEY_DIGITS or repeats_by_chance >= KEY_REPEATS
-    return bool(kinds[0] > 0 and shortest == longest > 3 and unlikely)
+def _as_key(sample: pl.Series, seen: Counts, rows: int) -> Column | None:
+    name, words, kinds = sample.name, words_in(sample.name), len(seen.values)
+    if seen.count_up(rows):
+        return Column(name, "identifier", running=True, holds=ROW_NUMBERS)
+    sure = words[-1] in KEY_WORDS or name.endswith("ID") or _SURE_KEY.search("".join(words[-2:]))
+    likely = _LIKELY_KEY.fullmatch(words[-1]) and not any(map(_MEASURING.fullmatch, words[:-1]))
+    if not (
+        sure
+        or (likely and seen.could_be_keys())
+        or (words[-1] in UNIQUE_KEY_WORDS and seen.all_differ and kinds >= SHORTEST_RUN)
+        or (sample.dtype.is_integer() and seen.like_serials())
+        or seen.like_labels()
+    ):
+        return None
+    if kinds <= min(MOST_LEVELS, seen.counts.sum() / 2):
+        return Column(name, "category", levels_of(sample), holds=KEYS)
+    return Column(name, "identifier", holds=KEYS)

@@ -7,6 +7,7 @@ from dataclasses import replace
 import polars as pl
 
 from farout.caching import cached_property
+from farout.tables.cells.dates import date_format, month_first
 from farout.tables.cells.kinds import Kind, too_many_strays
 from farout.tables.cells.numbers import Spellings, commonest, style_of
 from farout.tables.cells.spelling import (
@@ -14,7 +15,6 @@ from farout.tables.cells.spelling import (
     ERRORS,
     MISSING,
     MISSING_TEXT,
-    date_format,
     examples,
     may_scale,
     spelling_of,
@@ -190,15 +190,18 @@ def as_text(stray: str) -> Kind:
 
 
 def _date_kind(column: _Evidence, formats: tuple[str, ...]) -> Kind:
+    """Cells that leave the day, the century or their order open stay text."""
+    if not all("%d" in form and "%Y" in form for form in formats):
+        return Kind("dates")
     if any(form.startswith(("%d/", "%d-%m")) for form in formats):
-        day_first, month_first = (
+        day_leads, month_leads = (
             any(re.match(pattern, cell) for cell in column.cells)
             for pattern in (r"(1[3-9]|[23]\d)[-/]\d", r"\d\d?[-/](1[3-9]|[23]\d)[-/]")
         )
-        if day_first == month_first:
-            return Kind("dates", counterexample=None if day_first else _PAST_TWELVE)
-        if month_first:
-            formats = tuple(re.sub("^%d([-/])%m", r"%m\1%d", form) for form in formats)
+        if day_leads == month_leads:
+            return Kind("dates", counterexample=None if day_leads else _PAST_TWELVE)
+        if month_leads:
+            formats = month_first(formats)
     zoned = {form.endswith("z") for form in formats}
     if len(zoned) > 1:
         return Kind("dates")

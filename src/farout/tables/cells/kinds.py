@@ -5,6 +5,7 @@ from typing import Literal
 
 import polars as pl
 
+from farout.tables.cells.dates import parse_dates
 from farout.tables.cells.numbers import NumberStyle
 from farout.tables.cells.spelling import MISSING, MISSING_TEXT
 
@@ -60,21 +61,13 @@ class Kind:
             words = cells.str.strip_chars().str.to_lowercase()
             values = (words == "true").set(~words.is_in(["true", "false"]), None)
         elif self.formats:
-            values = self._dates(cells.str.strip_chars())
+            values = parse_dates(cells, self.formats, self.dtype)
         else:
             values = cells.str.strip_chars()
             values = values.set(values.is_in(self.missing), None)
         if values.dtype.is_float() and values.is_nan().any():
             return values.fill_nan(None)
         return values
-
-    def _dates(self, cells: pl.Series) -> pl.Series:
-        dates = pl.Series(cells.name, dtype=self.dtype).extend_constant(None, len(cells))
-        for form in self.formats:
-            if dates.null_count() > cells.null_count():
-                parsed = cells.str.strptime(self.dtype, form, strict=False)  # type: ignore[arg-type]
-                dates = dates.fill_null(parsed)
-        return dates
 
 
 def strays(cells: pl.Series, values: pl.Series) -> pl.Series:

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from farout.caching import cached_property
-from farout.tables.cells.spelling import CURRENCY, MINUS, MISSING, is_date, spelling_of
+from farout.tables.cells.dates import date_format
+from farout.tables.cells.spelling import CURRENCY, MINUS, MISSING, spelling_of
 
 HEAD_ROWS = 1000
 TAIL_ROWS = 200
@@ -68,7 +69,7 @@ def _sort(cell: str) -> str | None:
         return "number "
     if spelling := spelling_of(cell):
         return "number " + CURRENCY.sub("", spelling.unit)
-    return "date" if is_date(cell) else None
+    return "date" if date_format(cell) else None
 
 
 def amount(cell: str, decimal: str = ".") -> float | None:

@@ -33,23 +33,6 @@ _PARTS = re.compile(
 _NO_CENTS = re.compile(rf"(?<=[0-9][.,])[{MINUS}]{{1,2}}(?![0-9])")
 _INFINITY = re.compile(r"[-+]?inf(?:inity)?", re.IGNORECASE)
 
-_DAYS = {
-    r"\d{4}-\d\d?-\d\d?": "%Y-%m-%d",
-    r"\d{4}/\d\d?/\d\d?": "%Y/%m/%d",
-    r"\d{4}\.\d\d?\.\d\d?": "%Y.%m.%d",
-    r"\d\d?\.\d\d?\.\d{4}": "%d.%m.%Y",
-    r"\d\d?/\d\d?/\d{4}": "%d/%m/%Y",
-    r"\d\d?-\d\d?-\d{4}": "%d-%m-%Y",
-    r"\d\d? [A-Za-z]{3,9} \d{4}": "%d %B %Y",
-    r"\d\d?-[A-Za-z]{3}-\d{4}": "%d-%B-%Y",
-    r"[A-Za-z]{3,9} \d\d?, \d{4}": "%B %d, %Y",
-}
-_DATE = re.compile(
-    f"(?:{'|'.join(f'({day})' for day in _DAYS)})"
-    r"(?:(?P<gap>[ T])\d\d?:\d\d(?P<seconds>:\d\d(?:\.\d+)?)?"
-    r"(?P<noon> [APap][Mm])?(?P<zone>Z|[-+]\d\d(?::?\d\d)?)?)?"
-)
-
 
 def digits_pattern(decimal: str) -> str:
     """A number without sign or unit. Thousands may be grouped, also in the Indian way."""
@@ -114,21 +97,6 @@ def spelling_of(cell: str) -> Spelling | None:
 def may_scale(unit: str) -> bool:
     """Whether a number means something else without this unit, as with 12% and 5k."""
     return len(unit) == 1 and unit in "%‰kKMbB"
-
-
-def date_format(cell: str) -> str | None:
-    """The format of a date, with the day first wherever the month might be."""
-    if not (date := _DATE.fullmatch(cell)):
-        return None
-    day = next(form for form, text in zip(_DAYS.values(), date.groups(), strict=False) if text)
-    if not date["gap"]:
-        return day
-    time = ("%I:%M" if date["noon"] else "%H:%M") + (":%S%.f" if date["seconds"] else "")
-    return day + date["gap"] + time + (" %p" if date["noon"] else "") + "%#z" * bool(date["zone"])
-
-
-def is_date(cell: str) -> bool:
-    return _DATE.fullmatch(cell) is not None
 
 
 _LEADING_ZERO = re.compile(r"0(?<![0-9.,]0)")

@@ -3,7 +3,8 @@
 import re
 from collections import Counter
 
-from farout.tables.cells.spelling import is_date, spelling_of
+from farout.tables.cells.dates import date_format
+from farout.tables.cells.spelling import spelling_of
 from farout.tables.text.records import Dialect, split
 
 SEPARATORS = "\t;|,"
@@ -19,7 +20,7 @@ def dialect_of(head: bytes, separator: str | None) -> Dialect:
     if separator is not None:
         return Dialect(separator, line_end)
     lines = [line.decode() for line in head.splitlines()[:ROWS_TRIED] if line.strip()]
-    values = [bool(spelling_of(line.strip()) or is_date(line.strip())) for line in lines]
+    values = [bool(spelling_of(line.strip()) or date_format(line.strip())) for line in lines]
     if len(lines) > 1 and "," not in lines[0] and sum(values[1:]) > 0.8 * len(lines[1:]):
         # A header of one field means one column, so any comma below is part of a number.
         return _single_column(head, line_end)

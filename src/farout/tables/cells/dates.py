@@ -1,0 +1,102 @@
+"""The ways in which dates are written, and the dates that such cells stand for."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+import polars as pl
+
+from farout.tables.cells.spelling import examples
+
+_DAYS = {
+    r"\d{4}-\d\d?-\d\d?": "%Y-%m-%d",
+    r"\d{4}/\d\d?/\d\d?": "%Y/%m/%d",
+    r"\d{4}\.\d\d?\.\d\d?": "%Y.%m.%d",
+    r"\d\d?\.\d\d?\.\d{4}": "%d.%m.%Y",
+    r"\d\d?/\d\d?/\d{4}": "%d/%m/%Y",
+    r"\d\d?-\d\d?-\d{4}": "%d-%m-%Y",
+    r"\d\d? [A-Za-z]{3,9} \d{4}": "%d %B %Y",
+    r"\d\d?-[A-Za-z]{3}-\d{4}": "%d-%B-%Y",
+    r"[A-Za-z]{3,9} \d\d?, \d{4}": "%B %d, %Y",
+    r"\d\d?/\d\d?/\d\d": "%d/%m/%y",
+    r"\d\d\.\d\d\.\d\d": "%d.%m.%y",
+    r"\d\d?-[A-Za-z]{3}-\d\d": "%d-%B-%y",
+}
+_DAY = re.compile(
+    f"(?:{'|'.join(f'({day})' for day in _DAYS)})"
+    r"(?:(?P<gap>[ T])\d\d?:\d\d(?P<seconds>:\d\d(?:\.\d+)?)?"
+    r"(?P<noon> [APap][Mm])?(?P<zone>Z|[-+]\d\d(?::?\d\d)?)?)?"
+)
+_YEAR = r"(?:1[6-9]|2[01])\d\d"
+_MONTH = "(?i:(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6})"
+_PERIODS = {
+    re.compile(rf"{_YEAR}([-/M])\d\d"): r"%Y\1%m",
+    re.compile(rf"\d\d?([-/]){_YEAR}"): r"%m\1%Y",
+    re.compile(rf"{_YEAR}([- ]){_MONTH}"): r"%Y\1%B",
+    re.compile(rf"{_MONTH}([- ]){_YEAR}"): r"%B\1%Y",
+    re.compile(rf"{_MONTH}-\d\d"): "%B-%y",
+    re.compile(rf"{_YEAR}([-/ ]?)Q\d"): r"%Y\1Q%q",
+    re.compile(rf"Q\d([-/ ]){_YEAR}"): r"Q%q\1%Y",
+    re.compile(rf"{_YEAR}(-?)W\d\d"): r"%G\1W%V",
+}
+_QUARTERS = {"Q1": "Q01", "Q2": "Q04", "Q3": "Q07", "Q4": "Q10"}
+_DIGITS_ONLY = {6: "%Y%m", 8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+MOMENT = pl.Datetime("us")
+# The share of a column's cells that must be dates. The others count as missing.
+DATED_SHARE = 0.9
+# Fewer different numbers than this can all look like 202312 by chance.
+FEWEST_DIGIT_DATES = 4
+
+
+def date_format(cell: str) -> str | None:
+    """The format of a date, with the day first wherever the month might be."""
+    if not (date := _DAY.fullmatch(cell)):
+        periods = ((each.fullmatch(cell), form) for each, form in _PERIODS.items())
+        return next((period.expand(form) for period, form in periods if period), None)
+    day = next(form for form, text in zip(_DAYS.values(), date.groups(), strict=False) if text)
+    if not date["gap"]:
+        return day
+    time = ("%I:%M" if date["noon"] else "%H:%M") + (":%S%.f" if date["seconds"] else "")
+    return day + date["gap"] + time + (" %p" if date["noon"] else "") + "%#z" * bool(date["zone"])
+
+
+def month_first(formats: Iterable[str]) -> tuple[str, ...]:
+    return tuple(re.sub("^%d([-/])%m", r"%m\1%d", form) for form in formats)
+
+
+def parse_dates(cells: pl.Series, formats: Sequence[str], dtype: pl.DataType = MOMENT) -> pl.Series:
+    """Null where no format fits. A month, quarter or week stands for its first day."""
+    cells = cells.str.strip_chars()
+    dates = pl.Series(cells.name, dtype=dtype).extend_constant(None, len(cells))
+    for form in formats:
+        if dates.null_count() == cells.null_count():
+            break
+        text = cells.str.replace_many(_QUARTERS) if "%q" in form else cells
+        if "%d" not in form:
+            text, form = text + " 1", form.replace("%q", "%m") + (" %u" if "%V" in form else " %d")
+        read_as = pl.Datetime("us", "UTC") if form.endswith("z") else dtype
+        parsed = text.str.strptime(read_as, form, strict=False)  # type: ignore[arg-type]
+        dates = dates.fill_null(parsed.cast(dtype))
+    return dates
+
+
+def formats_of(distinct: pl.Series) -> tuple[str, ...]:
+    """The formats of a column's different texts, or none unless they are dates."""
+    cells = distinct.str.strip_chars()
+    if not any(date_format(cell) or cell.isdecimal() for cell in cells.head(8)):
+        return ()
+    if cells.str.contains("^(?:19|20)[0-9]+$").sum() >= FEWEST_DIGIT_DATES:
+        found = [_DIGITS_ONLY.get(len(cells.sort()[len(cells) // 2]))]
+    else:
+        found = [date_format(cell) for cell, _ in examples(cells.to_list())]
+    formats = tuple(dict.fromkeys(filter(None, found)))
+    readings = {each: parse_dates(cells, each) for each in {month_first(formats), formats}}
+    best = max(sorted(readings), key=lambda each: _likelihood(readings[each]))
+    return best if readings[best].count() >= DATED_SHARE * len(cells) else ()
+
+
+def _likelihood(dates: pl.Series) -> tuple[int, bool, float]:
+    """Of day first and month first, the likelier reads more cells, or gives the first of each
+    month, or keeps the dates closer together."""
+    days = dates.drop_nulls().dt.epoch("d").to_numpy()
+    span = float(days.max() - days.min()) if len(days) else 0
+    return len(days), (dates.dt.day() == 1).all(), -span
