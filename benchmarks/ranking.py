@@ -9,6 +9,7 @@ FOLDER holds labelled sets as .npz files with arrays X and y, 1 meaning anomaly,
 
 import argparse
 import timeit
+import zlib
 from collections import defaultdict
 from functools import partial
 from pathlib import Path
@@ -24,6 +25,13 @@ import farout
 
 MOST_ROWS, LEAST_ANOMALIES, KNOWN_ANOMALIES = 10_000, 20, 5
 SPEED_ROWS = 50_000
+
+
+def part(folder, name):
+    """A folder's sets. The third whose names hash lowest is held out: no design is tried on it."""
+    paths = sorted(folder.glob("*.npz"), key=lambda path: zlib.crc32(path.stem.encode()))
+    third = round(len(paths) / 3)
+    return {"held-out": paths[:third], "design": paths[third:], "all": paths}[name]
 
 
 def cut(path, seed):
@@ -135,6 +143,7 @@ def speed(path):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path)
+    parser.add_argument("--part", choices=["design", "held-out", "all"], default="design")
     parser.add_argument("--sets", default="*", help="A pattern that the sets' names must match.")
     parser.add_argument("--setting", action="append", choices=DETECTORS)
     parser.add_argument("--only", action="append", metavar="DETECTOR")
@@ -144,7 +153,8 @@ def main():
     parser.add_argument("--each", action="store_true", help="Print every set's figures.")
     parser.add_argument("--speed", action="store_true", help="Time scoring instead.")
     arguments = parser.parse_args()
-    paths = sorted(arguments.folder.rglob(f"{arguments.sets}.npz"))
+    paths = part(arguments.folder, arguments.part)
+    paths = sorted(path for path in paths if path.match(f"{arguments.sets}.npz"))
     if not paths:
         parser.error(f"There are no .npz sets in {arguments.folder}.")
     if arguments.speed:
