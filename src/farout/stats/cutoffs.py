@@ -4,7 +4,8 @@ The highest ordinary scores are modelled with a power-law tail, whose log spacin
 exponentials (Weissman, 1978). Going up from the bulk, the first score that lies beyond the reach
 of those below it is an outlier, with everything above it. Each test looks only downwards, so
 outliers cannot hide one another. Where stragglers bridge the gap, a cliff in the ranked scores
-gives the cut instead. If there is neither, nothing is flagged.
+gives the cut instead. A few far rows can pass for a long tail and leave neither, so the cut also
+has a ceiling.
 """
 
 import math
@@ -35,6 +36,11 @@ CLIFF_RATIO = 3.0
 CLIFF_STEEPNESS = 3.0
 CLIFF_RANK = 6
 CLIFF_UNITS = 2.0
+# A row stands out in any tail if, for one of these pairs, it is that many spreads out and has that
+# many times a high score: the one ranked at half the square root of the number of rows, or at
+# CEILING_RANK. The ratios spare all but the very end of a long tail.
+CEILINGS = ((10.0, 6.0), (25.0, 3.0))
+CEILING_RANK = 5
 # Keeps a cut, and its multiples, finite.
 LARGEST_LOG = 300.0
 # A score this many times the cut is graded far.
@@ -52,6 +58,7 @@ def default_cut(scores: Floats, rows: int, *, unit: float = 0.0, step: float = 0
     if len(ranked) < 2:
         return math.inf
     unseen = math.log(max(rows / len(ranked), 1.0))
+    ceiling = _ceiling(ranked, rows, unit, step)
     if not unit and not ranked[-1]:
         unit = float(np.median(ranked[ranked > 0])) if ranked[0] else 1.0
     tried = min(max(int(MOST_SHARE * len(ranked)), 1), max(len(ranked) - 3, 0)) + 1
@@ -60,7 +67,7 @@ def default_cut(scores: Floats, rows: int, *, unit: float = 0.0, step: float = 0
     cuts = np.maximum(_reaches(top, window, unit, unseen), _floors(top, window, unit, step))
     gaps = np.flatnonzero(ranked[: tried - 1] > cuts[1:])
     cut = cuts[gaps[-1] + 1 if len(gaps) else 0]
-    return float(min(cut, _cliff(ranked, unit)))
+    return float(min(cut, _cliff(ranked, unit), ceiling))
 
 
 def _reaches(top: Floats, window: int, unit: float, unseen: float) -> Floats:
@@ -99,3 +106,12 @@ def _cliff(ranked: Floats, unit: float) -> float:
         return math.inf
     at = cliffs[fall[cliffs].argmax()]
     return max(math.exp((high[at] + low[at]) / 2), CLIFF_UNITS * unit)
+
+
+def _ceiling(ranked: Floats, rows: int, unit: float, step: float) -> float:
+    """The distance beyond which a row stands out, whatever the shape of the tail."""
+    if not unit:
+        return math.inf
+    rank = max(int(len(ranked) / math.sqrt(4 * rows)), CEILING_RANK)
+    high = max(float(ranked[min(rank, len(ranked) // 2)]), step)
+    return min(max(spreads * unit, ratio * high) for spreads, ratio in CEILINGS)
