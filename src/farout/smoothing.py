@@ -82,9 +82,9 @@ def smooth(
         data = opened.data(_as_measures(opened, list(found)), found.grouping)
         return Smoothed(opened, found, to, list(_stray_notes(found, data)))
 
-    if len(names) == 1 and opened.is_numeric(names[0]):
-        named = names  # A table's only column is smoothed whatever its role.
-    on_offer = offered(with_roles(opened, {}, named), named, ignored + keys)
+    if len(own := opened.source.columns) == 1 and opened.is_numeric(own[0]):
+        named = own  # A table's only column is smoothed whatever its role.
+    on_offer = offered(with_roles(opened, {}, named), named, ignored + keys + opened.source.fixed)
     chosen = [each.name for each in on_offer if named or each.role == "measure"]
     grouping = opened.grouping(keys)
     data = opened.data(_as_measures(opened, chosen), grouping)
@@ -111,6 +111,8 @@ def _as_measures(table: Table, names: Sequence[str]) -> Layout:
             "To have a column of numbers smoothed, name it in columns (--columns)."
         )
     for name in names:
+        if name in table.source.fixed:
+            raise ColumnError(f'Cannot smooth "{name}" in {called}: it is an index or a folder.')
         if not table.is_numeric(name) and table.missing[name] < table.rows:
             raise ColumnError(f'Cannot smooth "{name}" in {called}: it does not hold numbers.')
     return Layout(tuple(Column(name, "measure") for name in names), called)

@@ -11,6 +11,7 @@ import polars as pl
 
 from farout.arrays import Ints
 from farout.caching import cached_property
+from farout.engine.context import with_context
 from farout.engine.data import Data, Loaded, Partition, seeded_picks
 from farout.engine.grouping import Grouping
 from farout.errors import ColumnError, InputError, OptionError
@@ -63,7 +64,7 @@ class Table:
             raise OptionError("Options on how to read a file do not apply to a table in memory.")
         else:
             source = open_frame(table)
-        if not source.rows or not source.schema:
+        if not source.rows or not source.columns:
             raise InputError(f"There are no rows in {source.name}.")
         return cls(source, on_threads if mapper is None or source.held else mapper)
 
@@ -112,8 +113,9 @@ class Table:
             for each in self._with_extremes(bounded):
                 inferred[each.name] = infer(each, self.rows, bare=bare)
         columns = [inferred.get(name) or Column(name, "measure") for name in self.source.schema]
-        if len(columns) == 1 and columns[0].running:
-            columns = [Column(columns[0].name, "measure")]
+        if len(self.source.columns) == 1:
+            columns = [Column(c.name, "measure") if c.running else c for c in columns]
+        columns = with_context(columns, self.source.fixed)
         return Layout(tuple(columns), self.source.name)
 
     @cached_property

@@ -68,6 +68,12 @@ def fit(
     if isinstance(labels, str | int):
         ignored.append(labels := match_name(labels, names, opened.source.name))
         names.remove(labels)
+    # New rows may come without an index or a folder, so a model needs one only if it is named.
+    asked = [
+        name for each in (columns, by) for name in match_names(each, names, opened.source.name)
+    ]
+    ignored += (unused := [name for name in opened.source.fixed if name not in asked])
+    names = [name for name in names if name not in unused]
     prepared = prepare(
         opened, method, columns=columns, ignore=ignored, by=by, rules=rules, **options
     )

@@ -52,7 +52,7 @@ def opened(
         )
     orders = [list(inputs), [name for name in inputs if name in needed]]
     new = Table.open(_as_rows(table, orders), reading, client)
-    names, source = list(new.source.schema), new.source
+    names, source = new.source.columns, new.source
     missing = [name for name in needed if name not in source.schema]
     nameless = isinstance(source, NativeSource) and (source.bare or names == [LONE_COLUMN])
     fitted_nameless = orders[0] in ([LONE_COLUMN], [str(at) for at in range(len(inputs))])
@@ -86,10 +86,10 @@ def _as_rows(table: Any, orders: list[list[str]]) -> Any:
 
 def _named(table: Table, orders: list[list[str]]) -> Table:
     """Columns without names, which are either all the fitted ones or just those needed."""
-    width = len(table.source.schema)
+    width = len(table.source.columns)
     for names in orders:
         if len(names) == width:
-            frame = pl.concat(part.read() for part in table.source.parts)
+            frame = pl.concat(part.read(table.source.columns) for part in table.source.parts)
             named = Table.open(pl.DataFrame(dict(zip(names, frame.get_columns(), strict=True))))
             return Table(replace(named.source, name=table.source.name))
     raise ColumnError(

@@ -13,6 +13,7 @@ from farout.threads import on_threads
 
 # In a shorter column, the thread pool costs more time than it saves.
 EDITED_ALONE = 100_000
+FLAG_COLUMNS = ("outlier", "outlier_score", "outlier_reason")
 CHANGES_SCHEMA = pl.Schema(
     {
         "row": pl.Int64,

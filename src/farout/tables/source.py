@@ -73,6 +73,22 @@ class Source:
     """What the reader skipped, assumed or could not read, a sentence each."""
     places: Mapping[str, int] = field(default_factory=dict)
     """Decimal places of the columns that are written with a fixed number, as money is."""
+    index: Sequence[str] = ()
+    """The columns that are levels of a pandas index, outermost first. A level without a name is
+    called "index", or "__index_level_0__" in a file. Mere row numbers, from 0, are no column."""
+    partitioned: Sequence[str] = ()
+    """The columns that come from the names of folders, such as year=2024."""
+
+    @property
+    def fixed(self) -> list[str]:
+        """The columns that place a row. They may group and predict, and are never treated."""
+        return [*self.index, *self.partitioned]
+
+    @property
+    def columns(self) -> list[str]:
+        """All the other columns."""
+        fixed = self.fixed
+        return [name for name in self.schema if name not in fixed]
 
     @property
     def rows(self) -> int:

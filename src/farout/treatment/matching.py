@@ -62,7 +62,7 @@ def identify(table: Table, rows: Sequence[int] | Ints) -> list[tuple[dict[str, A
     rows = np.asarray(rows, np.int64)
     if len(rows) and not 0 <= rows.min() <= rows.max() < table.rows:
         raise OptionError(f"A row is a position from 0 to {table.rows - 1:,}.")
-    names = _comparable(table)
+    names = _naming(table)
     texts = _texts(table.take(rows), names)
     copies = dict(_equal_rows(table, names, texts).select("row", "copy").iter_rows())
     cells = texts.iter_rows()
@@ -77,14 +77,14 @@ def match(decisions: Sequence[Decision], table: Table) -> Matched:
     for at, decision in enumerate(decisions):
         by_names.setdefault(tuple(decision.row), []).append(at)
     rows: dict[int, int] = {}
-    comparable = set(_comparable(table))
+    comparable, naming = set(_comparable(table)), set(_naming(table))
     for names, members in by_names.items():
         if not comparable.issuperset(names):
             continue
         cells = [[_text(decisions[at].row[name]) for at in members] for name in names]
         wanted = pl.DataFrame([pl.Series(str(at), c, pl.String) for at, c in enumerate(cells)])
         found = _equal_rows(table, names, wanted)
-        if len(names) < len(comparable):  # Rows that agree on just some cells are not copies.
+        if not naming.issubset(names):  # Rows that agree on just some cells are not copies.
             found = found.filter(pl.len().over(wanted.columns) == 1)
         asked = wanted.with_columns(
             at=pl.Series(members), copy=pl.Series([decisions[at].copy for at in members])
@@ -102,12 +102,17 @@ def _can_apply(decision: Decision, table: Table) -> bool:
     name = decision.column
     if name is None or decision.action in ("keep", "drop"):
         return name is None or name in table.source.schema
-    return name in table.source.schema and table.is_numeric(name)
+    return name in table.source.columns and table.is_numeric(name)
 
 
 def _comparable(table: Table) -> list[str]:
     schema = table.source.schema
     return [n for n, t in schema.items() if not t.is_nested() and t not in (pl.Binary, pl.Object)]
+
+
+def _naming(table: Table) -> list[str]:
+    """Without the index, so that a decision outlasts a renumbering of the rows."""
+    return [name for name in _comparable(table) if name not in table.source.fixed]
 
 
 def _text(cell: Any) -> str | None:

@@ -11,12 +11,10 @@ from farout.engine.groups import Groups
 from farout.findings.store import Piece
 from farout.findings.table import with_reasons
 from farout.tables.frames.native import distinct
-from farout.tables.patch import Drop, Edit, Patch
+from farout.tables.patch import FLAG_COLUMNS, Drop, Edit, Patch
 from farout.treatment.links import CELL
 from farout.treatment.plan import ACTIONS, BLANK, DROP, FLAG, LEAVE, SET, Actions, Plan, positions
 from farout.treatment.runs import IS_RUN
-
-FLAG_COLUMNS = ("outlier", "outlier_score", "outlier_reason")
 
 
 @dataclass(frozen=True, eq=False)

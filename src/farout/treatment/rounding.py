@@ -30,7 +30,7 @@ class Rounding(NamedTuple):
     @classmethod
     def of(cls, source: Source) -> "Rounding":
         known = {dtype: _of_type(dtype) for dtype in {*source.schema.values(), pl.Null()}}
-        types = [*source.schema.values(), pl.Null()]
+        types = [*{**source.schema, **dict.fromkeys(source.fixed, pl.Null())}.values(), pl.Null()]
         places, single, bottom, top = np.array([known[dtype] for dtype in types]).T
         written = [source.places.get(name, np.nan) for name in source.schema]
         rigid, in_file = places >= 0, not isinstance(source, NativeSource)

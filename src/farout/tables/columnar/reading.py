@@ -1,5 +1,6 @@
 """Parquet and Arrow files, whose columns keep the types that they were stored with."""
 
+import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -77,7 +78,18 @@ def open_columnar(
         parts = [FramePart(frame, file.path) for frame, file in zip(frames, files, strict=True)]
     else:
         parts = [piece for part, row_size in whole for piece in _pieces(part, row_size)]
-    return ColumnarSource(name=name, schema=schema, parts=parts, held=held, format=format)
+    index = [level for level in _index(files[0], format) if level in list(schema)]
+    return ColumnarSource(
+        name=name, schema=schema, parts=parts, held=held, format=format, index=index
+    )
+
+
+def _index(stored: Stored, format: Columnar) -> list[str]:
+    if format != "parquet":
+        return []
+    with stored.open() as file:
+        described = pl.read_parquet_metadata(file).get("pandas", "{}")
+    return list(json.loads(described).get("index_columns", []))
 
 
 def _in_one_piece(frame: pl.DataFrame) -> pl.DataFrame:

@@ -1,5 +1,6 @@
 """pandas frames and series, with any index and any column labels."""
 
+from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any
 
@@ -25,26 +26,52 @@ def open_pandas(given: Any) -> NativeSource:
         # Later edits by the caller stay theirs. From pandas 3, copy-on-write sees to that.
         table = given.copy(deep=pd.__version__.startswith("2."))
     notes: list[str] = []
-    frame = from_pandas(table, notes)
+    levels = index_levels(table)
+    frame = from_pandas(table, levels, notes)
 
     def patched(patch: Patch) -> Any:
         treated = patched_pandas(table, frame, patch)
         return treated.iloc[:, 0].rename(name) if lone and treated.shape[1] == 1 else treated
 
+    with_index = (lambda: open_pandas(_index_as_columns(table, levels))) if levels else None
+    return of_one_frame(
+        frame, patched, present=to_pandas, notes=notes, with_index=with_index, index=list(levels)
+    )
+
+
+def index_levels(table: Any) -> dict[str, int]:
+    """The levels that say more than the rows' numbers and the columns do, with their positions."""
     index = table.index
-    numbered = index.names == [None] and index.dtype.kind in "iu"
-    with_index = None if numbered else lambda: open_pandas(_index_as_columns(table))
-    return of_one_frame(frame, patched, present=to_pandas, notes=notes, with_index=with_index)
+    if (
+        index.names == [None]
+        and index.dtype.kind in "iu"
+        and index.equals(pd.RangeIndex(len(index)))
+    ):
+        return {}
+    names = ["index" if name is None else name for name in index.names]
+    return {
+        unique: at
+        for at, unique in enumerate(distinct(names, distinct(table.columns)))
+        if not (names[at] in table.columns.tolist() and _level(table, at).equals(table[names[at]]))
+    }
 
 
-def _index_as_columns(table: Any) -> Any:
-    names = ["index" if name is None else name for name in table.index.names]
-    return table.reset_index(names=distinct(names, distinct(table.columns)))
+def _level(table: Any, at: int) -> Any:
+    return pd.Series(table.index.get_level_values(at), index=table.index)
 
 
-def from_pandas(table: Any, notes: list[str]) -> pl.DataFrame:
-    columns = zip(distinct(table.columns), table.items(), strict=True)
-    return pl.DataFrame({name: _converted(name, column, notes) for name, (_, column) in columns})
+def _index_as_columns(table: Any, levels: Mapping[str, int]) -> Any:
+    labels = [_level(table, at).rename(name).reset_index(drop=True) for name, at in levels.items()]
+    return pd.concat([*labels, table.reset_index(drop=True)], axis=1)
+
+
+def from_pandas(table: Any, levels: Mapping[str, int], notes: list[str]) -> pl.DataFrame:
+    """The columns, and after them these levels of the index."""
+    columns = dict(zip(distinct(table.columns), (each for _, each in table.items()), strict=True))
+    for name, at in levels.items():
+        level = _level(table, at)
+        columns[name] = level.dt.start_time if isinstance(level.dtype, pd.PeriodDtype) else level
+    return pl.DataFrame({name: _converted(name, column, notes) for name, column in columns.items()})
 
 
 def to_pandas(frame: pl.DataFrame) -> Any:
