@@ -117,3 +117,51 @@ def test_a_cell_of_text_cannot_be_set():
     result = farout.scan({"x": [1, 2, 4], "name": ["a", "b", "c"]}, "iqr")
     with pytest.raises(farout.ColumnError, match="does not hold numbers"):
         farout.Decisions().decide(result, 0, "name", "set", 3)
+
+
+@pytest.mark.parametrize(
+    ("cells", "more"),
+    [
+        ([f"{n % 12 + 1:02}/0{n // 12 + 3}/2026" for n in range(24)], ["25/04/2026"]),
+        ([f"{n // 12 + 3}/{n % 12 + 1}/2026 9:30" for n in range(24)], ["4/25/2026 9:30"]),
+        ([f"{n}.50" for n in range(24)], [f"about {n}" for n in range(30)]),
+    ],
+)
+@pytest.mark.parametrize("growing", [True, False])
+def test_a_decision_finds_its_row_when_other_rows_change_how_a_column_is_read(
+    tmp_path, cells, more, growing
+):
+    short = TABLE.with_columns(when=pl.Series(cells))
+    long = pl.concat([short, TABLE[[0] * len(more)].with_columns(when=pl.Series(more))])
+    results = []
+    for at, table in enumerate([short, long] if growing else [long, short]):
+        table.write_csv(tmp_path / f"{at}.csv")
+        results.append(farout.scan(tmp_path / f"{at}.csv", "iqr", columns="x"))
+    assert len({result.table.source.schema["when"] for result in results}) == 2
+    made = farout.Decisions()
+    made.decide(results[0], 21, "x", "set", 6)
+    assert results[1].clean(decisions=made).changes.select("row", "new").rows() == [(21, 6)]
+
+
+def test_a_date_that_was_edited_is_not_taken_for_another_spelling(tmp_path):
+    TABLE.with_columns(day=pl.lit("25/04/2026")).write_csv(tmp_path / "t.csv")
+    made = farout.Decisions()
+    made.add([farout.Decision({"id": "r21", "day": "03/04/2026"}, None, "drop")])
+    assert farout.scan(tmp_path / "t.csv", "iqr").clean(decisions=made).data.height == 24
+
+
+@pytest.mark.parametrize("count", [3, 1000])
+def test_decisions_that_cannot_all_be_stored_leave_the_file_as_it_was(
+    decisions, monkeypatch, count
+):
+    def full(_):
+        raise OSError(28, "No space left on device")
+
+    before = decisions.path.read_bytes()
+    many = [farout.Decision({"id": f"r{n}"}, None, "drop") for n in range(count)]
+    with monkeypatch.context() as patch, pytest.raises(farout.OutputError, match="No space"):
+        patch.setattr("os.fsync", full)
+        decisions.add(many)
+    assert (decisions.path.read_bytes(), len(decisions)) == (before, 3)
+    decisions.add(many)
+    assert len(farout.Decisions(decisions.path)) == 3 + count

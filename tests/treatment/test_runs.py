@@ -107,6 +107,7 @@ def test_a_rule_treats_a_run_and_a_grade_spares_it():
         ((1_500, "x", "set", 2), "blank", "set", [1_500]),
         ((1_500, None, "drop"), None, "drop", [1_500]),
         ((7, "x", "keep"), "blank", "blank", [1_500, 1_501, 2_999]),
+        ((7, "id", "keep"), "drop", "drop", [1_500, 1_501, 2_999]),
         ((7, None, "keep"), "drop", "drop", [1_500, 1_501, 2_999]),
     ],
 )

@@ -1,8 +1,9 @@
 """`clean`: a treatment, rules and decisions, applied to a scan's findings."""
 
+import os
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -16,12 +17,16 @@ from farout.preparing import Prepared
 from farout.requiring import require_choice
 from farout.rules.rule import TREATMENTS, Treatment
 from farout.treatment.centres import centres_for
+from farout.treatment.links import CELL
 from farout.treatment.matching import NO_ACTIONS, Matched
 from farout.treatment.patcher import Patcher
 from farout.treatment.plan import Plan, positions
 from farout.treatment.rounding import Rounding
 from farout.treatment.runs import rest_of_runs
 from farout.treatment.treated import Treated
+
+if TYPE_CHECKING:
+    from farout.tables.writing.treated import Written
 
 GRADES = ("out", "far")
 Only: TypeAlias = str | Sequence[str] | None
@@ -39,32 +44,36 @@ class Cleaning(Treated):
         only: Only,
         matched: Matched | None,
     ) -> None:
-        table, by_column = prepared.table, {r.column: r.treat for r in prepared.rules if r.treat}
-        require_treatment(treat, grade, bool(by_column) or matched is not None)
-        plan = Plan(
-            treat,
-            by_column,
-            grade == "far",
-            list(table.source.schema),
-            Rounding.of(table.source),
-            centres_for({treat, *by_column.values()}, prepared, found),
-            prepared.data.groups,
-            chosen_findings(only),
-            prepared.method.corrects,
-        )
-        decided = matched.actions.sort("row") if matched else NO_ACTIONS
+        table, ruled = prepared.table, any(rule.treat for rule in prepared.rules)
+        require_treatment(treat, grade, ruled or matched is not None)
+        plan = plan_of(prepared, found, treat, grade, only)
+        self.decided = decided = matched.actions.sort("row") if matched else NO_ACTIONS
+        """The decisions that found their rows."""
+        self.written: Written | None = None
+        """The latest file that `write` made."""
         widened, starts = _widened(decided, plan), table.starts.tolist()
         in_runs = _by_part(rest_of_runs(plan, found, decided), starts)
         parts = zip(found.pieces, _by_part(decided, starts), in_runs, starts, strict=False)
         self._patchers = [Patcher(plan, *part, widened) for part in parts]
-        layout = prepared.data.layout
         super().__init__(
             table,
             self._patchers,
             {"treatment": treat or "decisions and rules", "method": repr(prepared.method)},
-            [layout.names[at] for at in layout.having("measure")] or layout.names,
+            _compared(prepared, plan, decided),
             matched.notes if matched else (),
         )
+
+    def write(self, path: str | os.PathLike[str], **options: Any) -> "Written":
+        """Write the treated table and its change log. The options are those of `Treated.write`."""
+        self.written = super().write(path, **options)
+        return self.written
+
+    def outcomes(self, cells: pl.DataFrame) -> pl.DataFrame:
+        """What becomes of these cells, in their order: see `Patcher.outcomes`."""
+        cells = cells.select(CELL).with_row_index("at").sort("row")
+        parts = zip(self._patchers, _by_part(cells, self.table.starts.tolist()), strict=True)
+        pieces = [patcher.outcomes(own) for patcher, own in parts if own.height]
+        return pl.concat(pieces or [self._patchers[0].outcomes(cells)])[cells["at"].arg_sort()]
 
     @cached_property
     def left(self) -> Any:
@@ -78,6 +87,30 @@ class Cleaning(Treated):
             count += left.height
             worst.append(ranked(left).slice(0, most))
         return count, ranked(pl.concat(worst)).slice(0, most)
+
+
+def plan_of(
+    prepared: Prepared,
+    found: Findings,
+    treat: Treatment | None = None,
+    grade: str = "out",
+    only: Only = None,
+) -> Plan:
+    source, by_column = (
+        prepared.table.source,
+        {r.column: r.treat for r in prepared.rules if r.treat},
+    )
+    return Plan(
+        treat,
+        by_column,
+        grade == "far",
+        list(source.schema),
+        Rounding.of(source),
+        centres_for({treat, *by_column.values()}, prepared, found),
+        prepared.data.groups,
+        chosen_findings(only),
+        prepared.method.corrects,
+    )
 
 
 def require_treatment(treat: str | None, grade: str, otherwise_told: bool) -> None:
@@ -99,6 +132,17 @@ def chosen_findings(only: Only) -> list[str] | None:
     for word in words:
         require_choice("only", word, [*ASSESSMENTS, *CAUSES])
     return words
+
+
+def _compared(prepared: Prepared, plan: Plan, decided: pl.DataFrame) -> list[str]:
+    """The columns whose statistics may move. Dropping a row moves those that were not judged."""
+    judged, table = prepared.data.layout, prepared.table
+    names = {judged.names[at] for at in judged.having("measure")} or set(judged.names)
+    others = {*plan.by_column, *decided.filter(pl.col("action") != "keep")["column"].drop_nulls()}
+    if "drop" in (plan.treat, *plan.by_column.values(), *decided["action"].unique()):
+        others |= {each.name for each in prepared.roles if each.role in ("measure", "flag")}
+    names |= set(filter(table.is_numeric, others))
+    return [name for name in table.source.schema if name in names]
 
 
 def _by_part(actions: pl.DataFrame, starts: list[int]) -> list[pl.DataFrame]:

@@ -2,7 +2,9 @@
 
 import json
 import os
+import shutil
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias
 
@@ -17,6 +19,8 @@ from farout.treatment.matching import Matched, identify, match
 
 FORMAT = 1
 HEADER = {"farout": "decisions", "format": FORMAT}
+# A kill can cut a long write short, so more than this is added to a copy that replaces the file.
+MOST_APPENDED_BYTES = 16_384
 
 
 class Scanned(Protocol):
@@ -55,9 +59,10 @@ class Decisions:
         return len(self._current)
 
     def add(self, decisions: Iterable[Decision]) -> None:
+        """All of them or, if the file cannot be written, none."""
         decisions = list(decisions)
         if self.path is not None:
-            self._append(self.path, "".join(each.as_line() for each in decisions))
+            self._store(self.path, "".join(each.as_line() for each in decisions).encode())
         self._remember(decisions)
 
     def decide(
@@ -125,21 +130,36 @@ class Decisions:
                 self._torn_at = len(content) - len(line)  # A crash cut the last line short.
         return decisions
 
-    def _append(self, path: Path, lines: str) -> None:
+    def _store(self, path: Path, lines: bytes) -> None:
+        from farout.tables.files.atomic import atomically
+
         if not path.exists() or not path.stat().st_size:
             self.save(path)
         try:
-            with path.open("ab+", buffering=0) as file:
-                end = file.truncate(file.tell() if self._torn_at is None else self._torn_at)
-                file.seek(end - 1)
-                data = memoryview((b"" if file.read(1) == b"\n" else b"\n") + lines.encode())
-                self._torn_at = end
+            if len(lines) <= MOST_APPENDED_BYTES:
+                self._append(path, lines)
+            else:
+                with atomically(path) as draft:
+                    self._append(shutil.copyfile(path, draft), lines)
+        except OSError as error:
+            raise OutputError(f"Cannot add to {path}: {error.strerror}.") from None
+        self._torn_at = None
+
+    def _append(self, path: Path, lines: bytes) -> None:
+        with path.open("ab+", buffering=0) as file:
+            end = file.truncate(file.tell() if self._torn_at is None else self._torn_at)
+            file.seek(end - 1)
+            data = memoryview((b"" if file.read(1) == b"\n" else b"\n") + lines)
+            try:
                 while data:
                     data = data[file.write(data) :]
                 os.fsync(file.fileno())
-                self._torn_at = None
-        except OSError as error:
-            raise OutputError(f"Cannot add to {path}: {error.strerror}.") from None
+            except BaseException:
+                self._torn_at = end
+                with suppress(OSError):  # If this fails too, the next addition cuts them off.
+                    file.truncate(end)
+                    self._torn_at = None
+                raise
 
 
 DecisionsLike: TypeAlias = str | os.PathLike[str] | Decisions | None

@@ -1,5 +1,6 @@
 """Finding a decision's row again by its cells, wherever the row now stands."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -13,10 +14,10 @@ from farout.caching import cached_property
 from farout.engine.table import Table
 from farout.errors import OptionError
 from farout.findings.found import verbatim
-from farout.tables.batch import as_labels
 from farout.tables.source import Part, unnamed
 from farout.text import counted, listed
 from farout.treatment.decision import Decision
+from farout.treatment.respelling import RowText, as_text, respelled
 
 NO_ACTIONS = pl.DataFrame(
     schema={
@@ -73,29 +74,41 @@ def identify(table: Table, rows: Sequence[int] | Ints) -> list[tuple[dict[str, A
 
 
 def match(decisions: Sequence[Decision], table: Table) -> Matched:
-    by_names: dict[tuple[str, ...], list[int]] = {}
-    for at, decision in enumerate(decisions):
-        by_names.setdefault(tuple(decision.row), []).append(at)
-    rows: dict[int, int] = {}
-    comparable, naming = set(_comparable(table)), set(_naming(table))
-    for names, members in by_names.items():
-        if not comparable.issuperset(names):
-            continue
-        cells = [[_text(decisions[at].row[name]) for at in members] for name in names]
-        wanted = pl.DataFrame([pl.Series(str(at), c, pl.String) for at, c in enumerate(cells)])
-        found = _equal_rows(table, names, wanted)
-        if not naming.issubset(names):  # Rows that agree on just some cells are not copies.
-            found = found.filter(pl.len().over(wanted.columns) == 1)
-        asked = wanted.with_columns(
-            at=pl.Series(members), copy=pl.Series([decisions[at].copy for at in members])
-        )
-        pairs = asked.join(found, [*wanted.columns, "copy"], nulls_equal=True)
-        rows.update(pairs.select("at", "row").iter_rows())
+    texts = [{name: _text(cell) for name, cell in each.row.items()} for each in decisions]
+    rows = _positions(texts, [each.copy for each in decisions], table)
+    lost = [at for at in range(len(decisions)) if at not in rows]
+    if lost and (tries := [(lost[n], t) for n, t in respelled([texts[at] for at in lost], table)]):
+        hits = _positions([t for _, t in tries], [decisions[at].copy for at, _ in tries], table)
+        matches = Counter(tries[n][0] for n in hits)
+        rows |= {tries[n][0]: row for n, row in hits.items() if matches[tries[n][0]] == 1}
     usable = {at for at in rows if _can_apply(decisions[at], table)}
     return Matched(
         [(rows[at], decisions[at]) for at in sorted(usable)],
         [decision for at, decision in enumerate(decisions) if at not in usable],
     )
+
+
+def _positions(texts: Sequence[RowText], copies: Sequence[int], table: Table) -> dict[int, int]:
+    """Where each of these rows stands in the table, if it is there, by its place in the list."""
+    by_names: dict[tuple[str, ...], list[int]] = {}
+    for at, row in enumerate(texts):
+        by_names.setdefault(tuple(row), []).append(at)
+    rows: dict[int, int] = {}
+    comparable, naming = set(_comparable(table)), set(_naming(table))
+    for names, members in by_names.items():
+        if not comparable.issuperset(names):
+            continue
+        cells = [[texts[at][name] for at in members] for name in names]
+        wanted = pl.DataFrame([pl.Series(str(at), c, pl.String) for at, c in enumerate(cells)])
+        found = _equal_rows(table, names, wanted)
+        if not naming.issubset(names):  # Rows that agree on just some cells are not copies.
+            found = found.filter(pl.len().over(wanted.columns) == 1)
+        asked = wanted.with_columns(
+            at=pl.Series(members), copy=pl.Series([copies[at] for at in members])
+        )
+        pairs = asked.join(found, [*wanted.columns, "copy"], nulls_equal=True)
+        rows.update(pairs.select("at", "row").iter_rows())
+    return rows
 
 
 def _can_apply(decision: Decision, table: Table) -> bool:
@@ -116,23 +129,15 @@ def _naming(table: Table) -> list[str]:
 
 
 def _text(cell: Any) -> str | None:
-    """A cell that was given from Python, spelled as `_as_text` spells the table's."""
+    """A cell that was given from Python, spelled as `as_text` spells the table's."""
     if cell is None or isinstance(cell, str):
         return cell
-    text: str | None = _as_text(pl.Series([cell]))[0]
+    text: str | None = as_text(pl.Series([cell]))[0]
     return text
 
 
-def _as_text(column: pl.Series) -> pl.Series:
-    """The same text for the same value, whichever format or library it came through."""
-    column = unnamed(column)
-    if column.dtype in (pl.Datetime, pl.Duration):
-        return column.dt.to_string("iso").str.replace(r"( 00:00:00)?\.0+$", "")
-    return as_labels(column.cast(pl.Float64) if column.dtype.is_decimal() else column)
-
-
 def _texts(frame: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
-    return pl.DataFrame({str(at): _as_text(frame.get_column(n)) for at, n in enumerate(names)})
+    return pl.DataFrame({str(at): as_text(frame.get_column(n)) for at, n in enumerate(names)})
 
 
 def _equal_rows(table: Table, names: Sequence[str], wanted: pl.DataFrame) -> pl.DataFrame:

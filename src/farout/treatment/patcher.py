@@ -13,8 +13,21 @@ from farout.findings.table import with_reasons
 from farout.tables.frames.native import distinct
 from farout.tables.patch import FLAG_COLUMNS, Drop, Edit, Patch
 from farout.treatment.links import CELL
-from farout.treatment.plan import ACTIONS, BLANK, DROP, FLAG, LEAVE, SET, Actions, Plan, positions
+from farout.treatment.plan import (
+    ACTIONS,
+    BLANK,
+    DROP,
+    FLAG,
+    LEAVE,
+    SET,
+    Actions,
+    Plan,
+    action_names,
+    positions,
+)
 from farout.treatment.runs import IS_RUN
+
+OUTCOME = ["action", "new", "because"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +59,31 @@ class Patcher:
         action, rows = self.plan.actions(findings, self.decided).action, findings["row"].to_numpy()
         gone = np.isin(rows, rows[action == DROP])
         return findings.filter(action == LEAVE, pl.lit(~gone) | IS_RUN)
+
+    def outcomes(self, cells: pl.DataFrame) -> pl.DataFrame:
+        """For each `row` and `column`: the `action` on it or its row (null for none), its `new`
+        value, and `because`, the column whose finding leads to that (null if a decision does)."""
+        subjects, (column, action, new) = self._subjects()
+        names = pl.Series([*self.plan.names, None], dtype=pl.String).gather(column)
+        acts = subjects.select("row", "template").with_columns(
+            column=names, action=action_names(action), new=pl.Series(new, nan_to_null=True)
+        )
+        by_expert = pl.col("template").is_in(self.decided["template"].implode())
+        acts = acts.with_columns(because=pl.when(~by_expert).then("column"))
+        # In order of strength: a dropped row has no cells, and an edit says more than a flag.
+        reaching = [
+            (acts.filter(action="drop").sort("because").drop("column"), ["row"]),
+            (acts.filter(pl.col("action").is_in(["set", "blank"])), CELL),
+            (acts.filter(action="flag").drop("column"), ["row"]),
+        ]
+        asked = cells.select(CELL).with_row_index("at")
+        hits = pl.concat(
+            asked.join(some, on, maintain_order="right").select("at", *OUTCOME)
+            for some, on in reaching
+        )
+        return asked.join(hits.unique("at", keep="first"), "at", "left", maintain_order="left")[
+            OUTCOME
+        ]
 
     def __call__(self, frame: pl.DataFrame) -> Patch:
         subjects, (column, action, new) = self._subjects()

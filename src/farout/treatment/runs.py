@@ -17,7 +17,8 @@ def rest_of_runs(plan: Plan, found: Findings, decided: pl.DataFrame) -> pl.DataF
     """The actions on the other rows of every run, in the order of those rows.
 
     They have the form of decisions, and a `score`. A decision on a run's finding stands for the
-    whole run; one on another of its rows takes that row out of it.
+    whole run. One on another of its cells takes that cell out of it, and a row that holds any
+    decision is not dropped with the run.
     """
     pieces = [piece.unranked().filter(IS_RUN) for piece in found.pieces if piece.has_runs]
     if not any(map(len, pieces)):
@@ -30,8 +31,10 @@ def rest_of_runs(plan: Plan, found: Findings, decided: pl.DataFrame) -> pl.DataF
     rest = _overruled(treated, decided).filter(pl.col("action").is_in(WHOLE_RUN)).explode("run")
     rest = rest.filter(pl.col("run") != pl.col("row")).with_columns(row="run").drop("run")
     whole_rows = decided.filter(pl.col("column").is_null())
+    spared = (pl.col("action") == "drop") & pl.col("row").is_in(decided["row"].implode())
     return (
-        rest.join(decided, CELL, "anti", nulls_equal=True, maintain_order="left")
+        rest.filter(~spared)
+        .join(decided, CELL, "anti", nulls_equal=True, maintain_order="left")
         .join(whole_rows, "row", "anti", maintain_order="left")
         .unique([*CELL, "action"], keep="first", maintain_order=True)
         .with_columns(new=pl.lit(None, pl.Float64))

@@ -1,0 +1,89 @@
+"""A decision's cells as the table would spell them now.
+
+How a column is read depends on all its cells. 03/04/2026 is text until a day past 12 shows which
+number is the month, and numbers become text once many cells hold words. The row is still the same.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from itertools import islice, product
+from typing import TypeAlias
+
+import polars as pl
+
+from farout.engine.table import Table
+from farout.tables.batch import as_labels
+from farout.tables.cells.dates import date_format, month_first
+from farout.tables.cells.guessing import guess
+from farout.tables.cells.kinds import Kind
+from farout.tables.cells.survey import SurveyedPart
+from farout.tables.source import Part, unnamed
+
+RowText: TypeAlias = Mapping[str, str | None]
+
+# Spellings tried for one row. Each date whose day might be its month doubles them.
+MOST_SPELLINGS = 16
+# Cells that show how a column of text writes its numbers or dates.
+EXAMPLES = 200
+_NUMBER = r"^-?[0-9]+(\.[0-9]+)?(e[-+]?[0-9]+)?$"
+_DATE = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}"
+
+
+def as_text(column: pl.Series) -> pl.Series:
+    """The same text for the same value, whichever format or library it came through."""
+    column = unnamed(column)
+    if column.dtype in (pl.Datetime, pl.Duration):
+        return column.dt.to_string("iso").str.replace(r"( 00:00:00)?\.0+$", "")
+    return as_labels(column.cast(pl.Float64) if column.dtype.is_decimal() else column)
+
+
+def respelled(rows: Sequence[RowText], table: Table) -> Iterator[tuple[int, RowText]]:
+    """Each other way in which the table may spell one of these rows, with the row's number."""
+    spellings: dict[str, Mapping[str, Sequence[str | None]]] = {}
+    for name, dtype in table.source.schema.items():
+        stored = pl.Series([row.get(name) for row in rows], dtype=pl.String).drop_nulls().unique()
+        if len(stored):
+            find = _as_written if dtype == pl.String else _as_read
+            spellings[name] = find(stored, name, table)
+    for at, row in enumerate(rows):
+        if len(row) > 1:  # A lone key is taken to the letter: 7 is not 007.
+            options = (spellings.get(n, {}).get(cell or "", [cell]) for n, cell in row.items())
+            others = (dict(zip(row, cells, strict=True)) for cells in product(*options))
+            yield from ((at, each) for each in islice(others, MOST_SPELLINGS) if each != row)
+
+
+def _as_read(stored: pl.Series, name: str, table: Table) -> dict[str, list[str | None]]:
+    """For a column of numbers or dates, the value of each cell that was stored as written."""
+    part, dtype = table.source.parts[0], table.source.schema[name]
+    if not isinstance(part, SurveyedPart) or name not in part.kinds:
+        return {}
+    if dtype.is_numeric():
+        # 1.5 is a value already, even in a file of decimal commas; 1.50 is not.
+        written = stored.filter(as_text(stored.cast(dtype, strict=False)).ne_missing(stored))
+    else:
+        written = stored.filter(~stored.str.contains(_DATE))
+    values = as_text(part.kinds[name].convert(written))
+    return {cell: [value] for cell, value in zip(written, values, strict=True)}
+
+
+def _as_written(stored: pl.Series, name: str, table: Table) -> dict[str, list[str]]:
+    """For a column of text, the cells that read as each number or date that was stored."""
+    cells = table.sample.get_column(name).drop_nulls().head(EXAMPLES).to_list()
+    kinds = []
+    if stored.str.contains(_NUMBER).any():
+        kinds.append(guess({name: cells}, ",", None, [name])[0][name])
+    if stored.str.contains(_DATE).any():
+        day_first = tuple(dict.fromkeys(filter(None, map(date_format, cells))))
+        orders = {day_first, month_first(day_first)}
+        kinds += [Kind("dates", pl.Datetime("us"), formats=order) for order in orders]
+    if not kinds:
+        return {}
+    pairs = table.mapper(partial(_reading_as, name, kinds, stored), table.source.parts, "Matching")
+    found = pl.concat(pairs).unique().sort("cell").group_by("value").agg("cell")
+    return {value: list(dict.fromkeys([value, *cells])) for value, cells in found.iter_rows()}
+
+
+def _reading_as(name: str, kinds: Sequence[Kind], stored: pl.Series, part: Part) -> pl.DataFrame:
+    cells = unnamed(part.read([name]).to_series()).unique()
+    pairs = (pl.DataFrame({"value": as_text(k.convert(cells)), "cell": cells}) for k in kinds)
+    return pl.concat(pairs).filter(pl.col("value").is_in(stored.implode()))
