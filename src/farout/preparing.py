@@ -56,7 +56,7 @@ def prepare(
     **options: Any,
 ) -> Prepared:
     """`options` are the method's, and those that say how to read a file."""
-    reading, options = split_reading(options)
+    reading, options = split_reading(options, columns)
     method = resolve(method, options)
     opened = Table.open(table, reading, client)
     names, called = list(opened.source.schema), opened.source.name

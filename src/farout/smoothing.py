@@ -67,7 +67,7 @@ def smooth(
         client: A Dask client or a scheduler's address, to spread the work over a cluster.
         options: How to read a file, such as `sheet`.
     """
-    reading, unknown = split_reading(options)
+    reading, unknown = split_reading(options, columns)
     if unknown:
         raise OptionError(f'smooth has no option "{next(iter(unknown))}".')
     require_choice("to", to, tuple(REASONS))

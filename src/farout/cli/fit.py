@@ -36,7 +36,7 @@ def command(file: str, output: str, client: str | None, **options: Any) -> None:
 
     With neither --normal nor --labels, most rows are taken to be normal.
     """
-    reading, options = split_reading(given(options))
+    reading, options = split_reading(given(options), given(options).get("columns"))
     refuse_unwritable(Path(output))
     for name in {"rules", "decisions"} & options.keys():
         refuse_same(Path(output), Path(options[name]))

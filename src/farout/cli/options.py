@@ -92,7 +92,11 @@ def _described(users: Sequence[tuple[str, Field[Any]]]) -> str:
 def reading_options(command: C) -> C:
     """How to read the file, and where to run. The cluster arrives as `client`."""
     return together(
-        *(_from_field(field, field.metadata["help"]) for field in fields(Reading)),
+        *(
+            _from_field(field, field.metadata["help"])
+            for field in fields(Reading)
+            if field.metadata
+        ),
         click.option("--cluster", "client", metavar="ADDRESS", help="Run on this Dask scheduler."),
     )(command)
 

@@ -87,12 +87,11 @@ class _Run:
 def _tables(
     file: str, model: Model, output: str | None, options: dict[str, Any]
 ) -> Iterator[Table]:
-    reading, others = split_reading(options)
+    reading, others = split_reading(options, model.layout.measures)
     if file == "-" and output is None:
         from farout.tables.pipe import arriving
 
-        numbers = [model.layout.names[at] for at in model.layout.having("measure")]
-        yield from map(Table, arriving(sys.stdin.buffer, reading, numbers))
+        yield from map(Table, arriving(sys.stdin.buffer, reading, reading.wanted))
         return
     table = Table.open(file, reading, **others)
     if output is not None:

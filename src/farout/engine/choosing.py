@@ -36,7 +36,7 @@ def _as(table: Table, column: Column, role: Role) -> Column:
         if not 0 < len(levels) <= (2 if role == "flag" else MOST_LEVELS):
             raise ColumnError(f'"{name}" cannot be a {role}: it has {len(levels):,} values.')
         return Column(name, role, levels)
-    if (role == "measure" and not dtype.is_numeric()) or (
+    if (role == "measure" and not table.is_numeric(name)) or (
         role == "date" and not (dtype.is_numeric() or dtype in (pl.Date, pl.Datetime))
     ):
         raise ColumnError(f'"{name}" cannot be a {role}: it holds {dtype} values.')

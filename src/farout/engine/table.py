@@ -20,9 +20,9 @@ from farout.tables.files.options import Reading
 from farout.tables.frames import open_frame
 from farout.tables.frames.native import NativeSource
 from farout.tables.frames.of_numpy import MatrixPart
-from farout.tables.layout import Column, Layout
+from farout.tables.layout import Column, Layout, Names, as_names
 from farout.tables.roles import MOST_LEVELS, infer, levels_of, plain_measures, rests_on_range
-from farout.tables.source import FramePart, Part, Source, present, unnamed
+from farout.tables.source import FramePart, Part, Source, is_quantity, present, unnamed
 from farout.threads import Mapper, on_threads
 
 # Rows from which roles are inferred: enough to tell a category from free text.
@@ -33,11 +33,12 @@ BY_LOOKING = Reading()
 """No word on how to read a file."""
 
 
-def split_reading(options: dict[str, Any]) -> tuple[Reading, dict[str, Any]]:
-    """The options that say how to read a file, and the others."""
-    names = {each.name for each in fields(Reading)}
-    reading = Reading(**{name: value for name, value in options.items() if name in names})
-    return reading, {name: value for name, value in options.items() if name not in names}
+def split_reading(options: dict[str, Any], judged: Names = None) -> tuple[Reading, dict[str, Any]]:
+    """The options that say how to read a file, and the others. `judged` are columns to judge."""
+    names = {each.name for each in fields(Reading) if each.metadata}
+    given = {name: value for name, value in options.items() if name in names}
+    others = {name: value for name, value in options.items() if name not in names}
+    return Reading(**given, wanted=as_names(judged)), others
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,7 +125,7 @@ class Table:
         return dict(zip(self.source.schema, counts.tolist(), strict=True))
 
     def is_numeric(self, name: str) -> bool:
-        return self.source.schema[name].is_numeric()
+        return is_quantity(self.source.schema[name])
 
     def with_all_levels(self, layout: Layout) -> Layout:
         """The layout with the rare values of its categories too, which the sample may lack."""

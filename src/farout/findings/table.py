@@ -8,6 +8,7 @@ import polars as pl
 
 from farout.arrays import Array
 from farout.findings.found import Choice, Found, Words
+from farout.tables.cells.durations import shown
 
 FIELDS = (
     "row line column value kind grade score expected low high cause suggestion reason assessment"
@@ -70,7 +71,7 @@ def with_reasons(findings: pl.DataFrame) -> pl.DataFrame:
         slots = [piece[1] for piece in here]
         for slot in set(filter(None, slots)):
             chosen = pl.Series([each == slot for each in slots]).gather(which)
-            pieces.append(pl.when(chosen).then(_spelled(slot)))
+            pieces.append(pl.when(chosen).then(_spelled(slot, "duration" in findings.columns)))
     reason = pl.concat_str(pieces, ignore_nulls=True)
     if "group" in findings.columns:
         reason = pl.concat_str(pl.format("In {}: ", "group"), reason, ignore_nulls=True)
@@ -83,13 +84,16 @@ def public(findings: pl.DataFrame) -> pl.DataFrame:
     return with_reasons(findings).select(*FIELDS, *present)
 
 
-def _spelled(slot: str) -> pl.Expr:
+def _spelled(slot: str, durations: bool) -> pl.Expr:
     if slot == "column":
         return pl.col(slot)
     digits, number = DIGITS.get(slot, ESTIMATE_DIGITS), pl.col(slot)
     large = number.abs().is_between(10 ** (digits - 3), 1e15) & (slot != "score")
     rounded = pl.when(large).then(number.round(2)).otherwise(number.round_sig_figs(digits))
-    return rounded.cast(pl.String).str.strip_suffix(".0")
+    spelled = rounded.cast(pl.String).str.strip_suffix(".0")
+    if durations and slot not in ("score", "figure"):
+        return pl.when("duration").then(shown(number)).otherwise(spelled)
+    return spelled
 
 
 def _runs(found: Sequence[Found], count: int) -> pl.Series:

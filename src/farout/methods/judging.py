@@ -50,7 +50,7 @@ def judge(fitted: "Fitted", table: Table, data: Data, kept: pl.DataFrame | None)
     """Cells and rows in `kept`, by `row` and `column`, are not raised again."""
     jobs = map(_JudgingJob, data.partitions, table.source.parts, table.starts.tolist(), table.files)
     groups = None if data.groups is None else pl.Series([*data.groups, None], dtype=pl.String)
-    work = partial(_judged, fitted, groups, kept, data.held)
+    work = partial(_judged, fitted, table.source.durations, groups, kept, data.held)
     scratch = None if data.held else Scratch()
     pieces: list[Piece] = []
     verdicts, strangers = [], 0
@@ -75,6 +75,7 @@ def per_row(pieces: Iterable[Array], data: Data) -> Array:
 
 def _judged(
     fitted: "Fitted",
+    durations: list[str],
     groups: pl.Series | None,
     kept: pl.DataFrame | None,
     held: bool,
@@ -91,7 +92,7 @@ def _judged(
         codes = codes and partial(_looked_up, distinct, codes(distinct))
     piece = Held(
         rows + job.start,
-        partial(_framed, verdict.found, job.start, job.file, lines, groups, codes),
+        partial(_framed, verdict.found, durations, job.start, job.file, lines, groups, codes),
         any(each.run is not None for each in verdict.found),
     )
     if kept is not None:
@@ -109,6 +110,7 @@ def _looked_up(known: Ints, values: Ints | None, rows: Ints) -> Ints | None:
 
 def _framed(
     found: Sequence[Found],
+    durations: list[str],
     start: int,
     file: str | None,
     lines: _ByRow,
@@ -120,6 +122,8 @@ def _framed(
     rows = frame.get_column("row").to_numpy()
     line = pl.lit(lines(rows) if len(rows) else None, pl.Int64)
     frame = frame.with_columns(row=pl.col("row") + start, line=line)
+    if durations:
+        frame = frame.with_columns(duration=pl.col("column").is_in(durations))
     if file is not None:
         frame = frame.with_columns(file=pl.lit(file))
     if groups is not None and codes is not None:

@@ -61,7 +61,7 @@ def fit(
         raise OptionError("Give normal (every row is normal) or labels (some are not), not both.")
     if abnormal is not None and labels is None:
         raise OptionError("abnormal names some of the labels, so give labels too.")
-    reading, options = split_reading(options)
+    reading, options = split_reading(options, columns)
     opened = Table.open(table, reading, client)
     names = list(opened.source.schema)
     ignored = match_names(ignore, names, opened.source.name)

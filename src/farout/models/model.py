@@ -68,7 +68,7 @@ class Model:
             matrix = as_matrix(table, self.layout.names)
             if matrix is not None:
                 return self.fitted.scores(Batch(self.layout, matrix))
-        new = opened(table, self.inputs, self.columns, options)
+        new = opened(table, self.inputs, self.columns, self.layout, options)
         data = new.data(self.layout, self.grouping, new=True)
         return per_row(data.map(self.fitted.scores, "Scoring"), data)
 
@@ -78,7 +78,7 @@ class Model:
 
     def scan(self, table: Any, *, decisions: DecisionsLike = None, **options: Any) -> Result:
         """The findings in new rows, with reasons, as `farout.scan` gives them."""
-        new = opened(table, self.inputs, self.columns, options)
+        new = opened(table, self.inputs, self.columns, self.layout, options)
         return Result(self._prepared(new), self.fitted, decisions)
 
     def verdicts(self, table: Any, *, keep: Names = None, **options: Any) -> Any:

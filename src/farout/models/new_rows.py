@@ -12,6 +12,7 @@ from farout.arrays import Array, Floats
 from farout.engine.table import Table, split_reading
 from farout.errors import ColumnError, OptionError, hint
 from farout.tables.frames.native import LONE_COLUMN, NativeSource
+from farout.tables.layout import Layout
 from farout.text import counted, listed
 
 # A frame of up to this many rows is tried as an array, which is wasted if it holds any text.
@@ -40,10 +41,14 @@ def _few_cells(table: Any, names: Sequence[str]) -> Array | None:
 
 
 def opened(
-    table: Any, inputs: Sequence[str], needed: Sequence[str], options: dict[str, Any]
+    table: Any,
+    inputs: Sequence[str],
+    needed: Sequence[str],
+    layout: Layout,
+    options: dict[str, Any],
 ) -> Table:
     """The table, under the model's names. `inputs` are all the fitted columns, in order."""
-    reading, others = split_reading(options)
+    reading, others = split_reading(options, layout.measures)
     client = others.pop("client", None)
     if others:
         raise OptionError(

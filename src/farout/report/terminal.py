@@ -11,6 +11,7 @@ from farout.report.boxes import boxes
 from farout.report.phrases import plausible
 from farout.report.text_table import aligned, shortened
 from farout.report.topics import most_found, tally, totals
+from farout.tables.cells.durations import duration
 from farout.tables.layout import ROLES
 from farout.text import counted, listed, number, printable
 from farout.treatment.treated import MOVED, STATISTICS, Treated
@@ -133,8 +134,9 @@ def _finding_cells(finding: dict[str, Any], place: str) -> list[str]:
     where, reason = str(finding[place]), finding["reason"]
     if finding.get("file"):
         where = f"{shortened(finding['file'])}:{where}"
-    value = "" if finding["value"] is None else number(finding["value"], 7)
-    expected = plausible(finding["low"], finding["high"])
+    spell = duration if finding.get("duration") else number
+    value = "" if finding["value"] is None else spell(finding["value"], 7)
+    expected = _range(finding, spell)
     if finding.get("cells", 1) > 1:
         where, expected = counted(finding["cells"], "row"), ""
         recovered = f"; {finding['recovered']:,} can be recomputed" * bool(finding["recovered"])
@@ -150,6 +152,15 @@ def _finding_cells(finding: dict[str, Any], place: str) -> list[str]:
     ]
 
 
+def _range(limits: Mapping[str, Any], spell: object) -> str:
+    ends = limits["low"], limits["high"]
+    return (
+        " to ".join(map(duration, ends))
+        if spell is duration and None not in ends
+        else plausible(*ends)
+    )
+
+
 def _box_lines(result: View) -> Iterator[str]:
     layout = result.data.layout
     measures = [layout.names[at] for at in layout.having("measure")]
@@ -163,13 +174,14 @@ def _box_lines(result: View) -> Iterator[str]:
     rows = [
         [
             shortened(box["column"] + (f" in {box['group']}" if box["group"] else ""), 36),
-            number(box["min"]),
+            spell(box["min"]),
             _box(box),
-            number(box["max"]),
-            number(box["median"]),
-            plausible(box["low"], box["high"]),
+            spell(box["max"]),
+            spell(box["median"]),
+            _range(box, spell),
         ]
         for box in drawn.iter_rows(named=True)
+        for spell in [duration if box["column"] in result.table.source.durations else number]
     ]
     limits = "limits" if any(row[-1] for row in rows) else ""
     yield from aligned(["column", "min", "", "max", "median", limits], rows, "<><<><")

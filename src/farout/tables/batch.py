@@ -10,6 +10,7 @@ from farout.arrays import Bools, Floats, Ints, frozen
 from farout.caching import cached_property
 from farout.errors import InputError
 from farout.tables.cells.dates import parse_dates
+from farout.tables.cells.durations import as_seconds
 from farout.tables.layout import Column, Layout
 from farout.tables.source import unnamed
 from farout.threads import in_blocks, on_threads
@@ -28,7 +29,7 @@ WIDE = 100
 @dataclass(frozen=True, eq=False)
 class Batch:
     """Measures and running numbers are themselves, flags and categories with levels are codes,
-    other flags are their two numbers, and dates are days since 1970."""
+    other flags are their two numbers, durations are seconds, and dates are days since 1970."""
 
     layout: Layout
     cells: Floats | Sequence[Floats]
@@ -197,6 +198,8 @@ def encoded(series: pl.Series, column: Column) -> Floats:
         series = codes.fill_null(UNSEEN).set(labels.is_null(), None)
     elif series.dtype in (pl.Date, pl.Datetime):
         series = series.dt.epoch("us") / MICROSECONDS_A_DAY
+    elif series.dtype == pl.Duration:
+        series = as_seconds(series)
     elif not (series.dtype.is_numeric() or series.dtype == pl.Boolean):
         if series.null_count() < len(series):
             raise InputError(f'Column "{column.name}" should hold numbers, not {series.dtype}.')

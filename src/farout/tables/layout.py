@@ -46,6 +46,10 @@ class Layout:
     def names(self) -> tuple[str, ...]:
         return tuple(column.name for column in self.columns)
 
+    @property
+    def measures(self) -> list[str]:
+        return [column.name for column in self.columns if column.role == "measure"]
+
     def having(self, *roles: Role) -> list[int]:
         """The positions of the columns with any of these roles."""
         return [at for at, column in enumerate(self.columns) if column.role in roles]
@@ -77,7 +81,11 @@ Names: TypeAlias = str | int | Sequence[str | int] | None
 
 def match_names(asked: Names, names: Collection[str], table: str) -> list[str]:
     """The columns that a user means by one name or several, each once."""
+    return list(dict.fromkeys(match_name(name, names, table) for name in as_names(asked)))
+
+
+def as_names(asked: Names) -> tuple[str, ...]:
     if asked is None:
-        return []
-    each = [asked] if isinstance(asked, str) or not isinstance(asked, Iterable) else asked
-    return list(dict.fromkeys(match_name(name, names, table) for name in each))
+        return ()
+    lone = isinstance(asked, str) or not isinstance(asked, Iterable)
+    return (str(asked),) if lone else tuple(map(str, asked))  # type: ignore[arg-type]

@@ -101,7 +101,9 @@ def open_stored(
         return open_columnar(files, format, name, mapper)
     contents, formats = zip(*mapper(partial(_text, encoding=reading.encoding), files), strict=True)
     if _one_of(files, formats) == "JSON Lines":
-        return open_json_lines(contents, Surveyor(name=name, decimal=reading.decimal), mapper)
+        return open_json_lines(
+            contents, Surveyor(name=name, decimal=reading.decimal, wanted=reading.wanted), mapper
+        )
     return open_delimited(contents, name, reading, mapper)
 
 

@@ -67,6 +67,8 @@ def infer(sample: pl.Series, rows: int, *, bare: bool = False) -> Column:
         return Column(name, "flag")
     if dtype in (pl.Date, pl.Datetime):
         return Column(name, "date")
+    if dtype == pl.Duration:
+        return Column(name, "measure")
     if dtype.is_numeric():
         return _of_numbers(sample, rows, bare)
     if dtype in (pl.String, pl.Categorical, pl.Enum):
@@ -109,6 +111,13 @@ def words_in(name: str) -> list[str]:
     return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)] or [""]
 
 
+def named_as_key(name: str, loosely: bool = False) -> bool:
+    """Whether a name says that a column holds keys; or, `loosely`, that it may."""
+    words = words_in(name)
+    sure = words[-1] in KEY_WORDS or name.endswith("ID") or _SURE_KEY.search("".join(words[-2:]))
+    return bool(sure) or (loosely and words[-1] in UNIQUE_KEY_WORDS)
+
+
 def _named(pattern: re.Pattern[str], name: str) -> bool:
     return any(map(pattern.fullmatch, words_in(name)))
 
@@ -123,7 +132,7 @@ def _of_words(sample: pl.Series) -> Column:
     if 0 < kinds <= MOST_LEVELS and (repeats or kinds == 2 < len(present)):
         return Column(sample.name, "flag" if kinds == 2 else "category", levels_of(present))
     one_word = kinds and not distinct.str.contains(" ", literal=True).any()
-    keyed = named_key or (one_word and kinds >= 0.9 * len(present))
+    keyed = named_as_key(sample.name) or (one_word and kinds >= 0.9 * len(present))
     return Column(sample.name, "identifier" if keyed else "text")
 
 
@@ -173,12 +182,10 @@ def _as_key(sample: pl.Series, seen: Counts, rows: int) -> Column | None:
     name, words, kinds = sample.name, words_in(sample.name), len(seen.values)
     if seen.count_up(rows):
         return Column(name, "identifier", running=True, holds=ROW_NUMBERS)
-    sure = words[-1] in KEY_WORDS or name.endswith("ID") or _SURE_KEY.search("".join(words[-2:]))
     likely = _LIKELY_KEY.fullmatch(words[-1]) and not any(map(_MEASURING.fullmatch, words[:-1]))
     if not (
-        sure
+        named_as_key(name, loosely=seen.all_differ and kinds >= SHORTEST_RUN)
         or (likely and seen.could_be_keys())
-        or (words[-1] in UNIQUE_KEY_WORDS and seen.all_differ and kinds >= SHORTEST_RUN)
         or (sample.dtype.is_integer() and seen.like_serials())
         or seen.like_labels()
     ):

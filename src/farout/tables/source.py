@@ -15,6 +15,11 @@ def unnamed(column: pl.Series) -> pl.Series:
     return column.alias("")
 
 
+def is_quantity(dtype: pl.DataType) -> bool:
+    """Whether values of this type can be judged: numbers, and durations as their seconds."""
+    return dtype.is_numeric() or dtype == pl.Duration
+
+
 def present(column: pl.Series) -> pl.Series:
     """The column, unnamed, with null as its only way to be missing."""
     return unnamed(column).fill_nan(None) if column.dtype.is_float() else unnamed(column)
@@ -89,6 +94,10 @@ class Source:
         """All the other columns."""
         fixed = self.fixed
         return [name for name in self.schema if name not in fixed]
+
+    @property
+    def durations(self) -> list[str]:
+        return [name for name, dtype in self.schema.items() if dtype == pl.Duration]
 
     @property
     def rows(self) -> int:

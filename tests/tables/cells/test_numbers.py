@@ -1,5 +1,5 @@
 import math
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 
 import polars as pl
 import pytest
@@ -30,6 +30,16 @@ STYLES = [
     (["1e-7", "2.5", "inf"], [1e-7, 2.5, math.inf]),
     (["₹12,34,567", "₹1,23,45,678", "₹100"], [1234567, 12345678, 100]),
     (["+1,200E+03", "-9,877E-05", "n/a", "+0,000E+00"], [1200, -9.877e-5, None, 0]),
+    (["$5.6M", "$830K", "$18.3M", "$950", "-$1.1K"], [5.6e6, 830e3, 18.3e6, 950, -1100]),
+    (["1,2 M€", "830 k€"], [1.2e6, 830e3]),
+    (["£1.2bn", "£40m"], [1.2e9, 40e6]),
+    (["830", "1.2K", "15K", "12"], [830, 1200, 15000, 12]),
+    (["300K", "295.5K"], [300, 295.5]),
+    (["080", "095", "102", "900"], [80, 95, 102, 900]),
+    (["0001250", "0000980", "0210000"], [1250, 980, 210000]),
+    (["1:23:45", "-0:05:00", "126:00:01"], [timedelta(0, s) for s in (5025, -300, 453601)]),
+    (["07:30", "n/a", "41:05"], [timedelta(0, 27000), None, timedelta(0, 147900)]),
+    (["1:23.40", "1:19.05"], [timedelta(0, 83.4), timedelta(0, 79.05)]),
     (["1.5", "n/a", "2.25"], [1.5, None, 2.25]),
 ]
 
@@ -122,7 +132,7 @@ def test_a_stray_word_is_reported_and_the_rest_is_read(read):
 
 
 @pytest.mark.parametrize(
-    ("usual", "odd"), [("5 kg", "5 lb"), ("$5", "€5"), ("5%", "0.05"), ("5", "5k")]
+    ("usual", "odd"), [("5 kg", "5 lb"), ("$5", "€5"), ("5%", "0.05"), ("5", "5b")]
 )
 def test_mixed_units_are_never_read_as_one(read, usual, odd):
     few = read(column([usual] * 9 + [odd]))
@@ -184,7 +194,8 @@ def test_places_are_given_only_for_padded_decimals(read):
     [
         ("3", "2.7", [3, 2.7]),
         ("3", "2,7", [3, 2.7]),
-        ("3", "007", ["3", "007"]),
+        ("3", "007", [3, 7]),
+        ("10001", "02134", ["10001", "02134"]),
         ("3", "inf", [3, math.inf]),
         ("3.5", "1,234.5", [3.5, 1234.5]),
         ("3,5", "1.234", [3.5, 1234]),
@@ -203,11 +214,6 @@ def test_a_cell_far_from_both_ends_revises_the_guess(read, usual, late, expected
     assert values[1499:1501] == expected
 
 
-@pytest.mark.parametrize("before", [100, 1500])
-def test_a_rare_leading_zero_is_said(read, before):
-    assert "leading zero" in read(column(["12"] * before + ["012"] + ["7"] * 300)).notes
-
-
 def test_a_column_that_turns_to_words_is_text(read):
     table = read(column(["1"] * 1000 + ["word"] * 1500 + ["1"] * 200))
     assert table.columns["x"][999:1001] == ["1", "word"]
@@ -220,3 +226,96 @@ def test_a_level_that_starts_with_a_digit_is_no_quantity(tmp_path):
     (tmp_path / "t.csv").write_text("kind,x\n" + rows)
     result = farout.scan(tmp_path / "t.csv", "iqr")
     assert result.columns.row(0) == ("kind", "category", 0)
+
+
+VARIED = [f"{12 + at * 0.37:.2f}" for at in range(20)]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["0.12", "<0.05", "0.15", "<0.05", "0.11", "<0.05", "210"],
+        ["<0.05"] * 30 + ["0.12", "0.15", "0.11", "0.13", "0.12", "210"],
+        *([mark] * 10 + [*VARIED, "210"] for mark in ("ND", "**", "x", "closed", "> 100")),
+    ],
+)
+def test_numbers_among_many_marks_are_judged_and_the_marks_kept(tmp_path, cells):
+    (tmp_path / "in.csv").write_text(column(cells))
+    result = farout.scan(tmp_path / "in.csv", "mad")
+    assert result.findings["value"].to_list() == [210]
+    assert "read as missing" in result.notes[0]
+    result.clean("drop").write(tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text() == column(cells[:-1])
+
+
+def test_grades_with_a_word_among_them_stay_words(read):
+    assert read(column(["K", "K", "1", "2", "3", "4"] * 5)).frame["x"].dtype == pl.String
+
+
+@pytest.mark.parametrize("start", [0, 1500])
+@pytest.mark.parametrize("codes", [["C536379", "C536383"], ["85123A", "84406B"]])
+def test_codes_that_are_mostly_digits_are_no_quantities(read, codes, start):
+    cells = [str(536365 + at // 3) for at in range(2000)]
+    cells[start : start + 2] = codes
+    assert read(column(cells)).columns["x"] == cells
+
+
+def test_one_mistyped_amount_is_no_code(read):
+    assert read(column(["1250", "1310", "1275O", "1190"])).columns["x"] == [1250, 1310, None, 1190]
+
+
+def test_a_key_keeps_its_zeros_and_words(read):
+    table = read("store_id,InvoiceNo\n" + "007,536365\n012,536366\n" * 9 + "013,C536379\n")
+    assert table.frame.row(-1) == ("013", "C536379")
+    assert table.notes == ""
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["09950", *(str(10_000 + 7 * at) for at in range(20)), "99000"],
+        [*(f"{8 + at % 3}:{at + 10}:00" for at in range(21)), "23:50:00"],
+        [*(f"word {at}" for at in range(9)), *VARIED, "210"],
+    ],
+)
+def test_a_column_read_as_text_is_judged_once_named_as_its_note_says(tmp_path, cells):
+    (path := tmp_path / "in.csv").write_text(column(cells).replace("id;x", "id;start"))
+    with pytest.raises(InputError, match=r'"start" is read as text.*--columns'):
+        farout.scan(path, "iqr")
+    assert farout.scan(path, "iqr", columns="Start").findings["row"].to_list() == [len(cells) - 1]
+    assert farout.fit(path, "iqr", columns="start").scan(path).flagged[-1]
+
+
+@pytest.mark.parametrize("before", [3, 1500])
+@pytest.mark.parametrize("line", ["{}\n", "a\t{}\n"])
+def test_a_whole_number_that_fits_points_as_thousands_is_asked_about(read, line, before):
+    cells = ["x", *["1.310", "1.287"] * before, "998", *["1.250"] * before]
+    text = "".join(map(line.format, cells))
+    with pytest.raises(InputError, match="--decimal"):
+        read(text)
+    assert max(read(text, decimal=",").columns["x"]) == 1310
+    assert min(read(text.replace("998", "2")).columns["x"]) == 1.25
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "seconds"),
+    [
+        ("x", ["0 days 01:05:00", "-1 days +23:55:00", "1 day, 6:00:03"], [3900, -300, 108003]),
+        ("x", ["59:30", "1:02:03", "1:10:00"], [3570, 3723, 4200]),
+        ("pace", ["5:30", "4:58"], [330, 298]),
+        ("time", ["02:31:38", "02:22:54"], [9098, 8574]),
+        ("time worked", ["7:30", "8:15"], [27000, 29700]),
+    ],
+)
+def test_durations_are_read_in_their_usual_spellings(read, name, cells, seconds):
+    values = read(column(cells).replace("id;x", f"id;{name}")).columns[name]
+    assert [each.total_seconds() for each in values] == seconds
+
+
+def test_durations_are_judged_in_seconds_and_shown_as_durations():
+    frame = pl.DataFrame({"call": [timedelta(minutes=m) for m in (4, 5, 6, 5, 4, 6, 5, 1563)]})
+    result = farout.scan(frame, "iqr")
+    assert result.findings["value"].to_list() == [1563 * 60]
+    assert "call is 26:03:00" in result.findings["reason"][0]
+    assert "0:04:00" in str(result)
+    assert "93780" not in str(result)

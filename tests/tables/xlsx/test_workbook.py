@@ -1,4 +1,4 @@
-from datetime import date, datetime
+from datetime import date, datetime, time, timedelta
 
 import openpyxl
 import polars as pl
@@ -26,8 +26,16 @@ def book(tmp_path, read_path):
 
 def test_cells_keep_their_types_and_every_digit(book):
     rows = [
-        [1.234567890123e-12, 3, "007", True, date(2024, 1, 2), datetime(2024, 1, 2, 3, 4), "1.10"],
-        [1.234, -4, "12", False, date(2024, 1, 3), datetime(2024, 1, 3), "x"],
+        [
+            1.234567890123e-12,
+            3,
+            "00700",
+            True,
+            date(2024, 1, 2),
+            datetime(2024, 1, 2, 3, 4),
+            "1.10",
+        ],
+        [1.234, -4, "12000", False, date(2024, 1, 3), datetime(2024, 1, 3), "x"],
     ]
     table = book([list("abcdefg"), *rows])
     assert [list(row) for row in table.frame.rows()] == rows
@@ -89,3 +97,16 @@ def test_a_workbook_that_unpacks_past_the_limit_is_refused(book, monkeypatch):
     monkeypatch.setattr("farout.tables.xlsx.archive.LARGEST_WORKBOOK", 1000)
     with pytest.raises(InputError, match="unpacks to"):
         book(TABLE)
+
+
+def test_durations_and_huge_numbers_are_quantities(book):
+    lengths = [
+        timedelta(hours=1, minutes=5),
+        timedelta(hours=9000, seconds=3.5),
+        timedelta(0, -300),
+    ]
+    rows = [[each, time(8, 30), 1.2345678901234567e18 * at] for at, each in enumerate(lengths, 1)]
+    table = book([["x", "start", "joules"], *rows])
+    assert table.columns["x"] == lengths
+    assert table.columns["start"] == ["08:30:00"] * 3
+    assert table.columns["joules"] == pytest.approx([row[2] for row in rows])

@@ -3,125 +3,76 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from statistics import median
 
 import polars as pl
 
-from farout.caching import cached_property
 from farout.tables.cells.dates import date_format, month_first
-from farout.tables.cells.kinds import Kind, too_many_strays
-from farout.tables.cells.numbers import Spellings, commonest, style_of
-from farout.tables.cells.spelling import (
-    CURRENCY,
-    ERRORS,
-    MISSING,
-    MISSING_TEXT,
-    examples,
-    may_scale,
-    spelling_of,
-)
+from farout.tables.cells.durations import DURATION, DurationStyle, as_seconds
+from farout.tables.cells.evidence import Evidence
+from farout.tables.cells.kinds import Family, Kind
+from farout.tables.cells.numbers import style_of
+from farout.tables.cells.rows import amount
+from farout.tables.cells.scaled import ScaledStyle
+from farout.tables.cells.spelling import MISSING_TEXT, spelling_of
+from farout.tables.roles import infer, named_as_key, words_in
 from farout.text import listed
 
 Sample = Mapping[str, Sequence[str]]
 """Some cells of each column, without padding."""
 
-CODE = r"^\s*0[0-9]+\s*$"
-"""Digits with a leading zero, which a number would lose."""
-RARE_CODES = Kind("numbers", note="a few of its cells have a leading zero, as codes do")
-"""Said aloud, because those cells might be slips in a column that should be judged."""
+_PADDED = r"^\s*0[0-9]+\s*$"
 _MARKED = r"[0-9][.,][0-9]"
 _TELLING_MARK = (
     r"[.,][0-9]{1,2}(?:[^0-9]|$)|[.,][0-9]{4}|(?:^|[^0-9.,])0[.,]|[0-9]{4}[.,]|[.,].*[.,]"
 )
+_BELOW_THOUSAND = r"^[^0-9.,]*[1-9][0-9]{1,2}[^0-9.,]*$"
 _PAST_TWELVE = r"^\s*(?:[0-9]{1,2}[-/])?(?:1[3-9]|[23][0-9])[-/]"
-
-
-class _Evidence:
-    """What a sample shows of one column."""
-
-    def __init__(self, cells: Sequence[str]) -> None:
-        self.cells = cells
-        every = examples([cell for cell in cells if cell not in ERRORS])
-        self.missing = commonest(((cell, n) for cell, n in every if cell in MISSING), "")
-        self.written = [(cell, count) for cell, count in every if cell not in MISSING]
-        self.filled = sum(count for _, count in self.written)
-        self.spellings: Spellings = [
-            (spelling, count) for cell, count in self.written if (spelling := spelling_of(cell))
-        ]
-
-    @cached_property
-    def unit(self) -> str:
-        """A currency counts even if only the first row shows it, as in accounts."""
-        usual = commonest(((each.unit, count) for each, count in self.spellings), "")
-        money = ((each.unit, n) for each, n in self.spellings if CURRENCY.fullmatch(each.unit))
-        return usual or commonest(money, "")
-
-    @cached_property
-    def numbers(self) -> Spellings:
-        return [
-            (each, count)
-            for each, count in self.spellings
-            if each.unit == self.unit
-            or (not each.unit and (not may_scale(self.unit) or not each.digits.strip("0.,")))
-        ]
-
-    def mostly(self, count: int) -> bool:
-        return count > 0 and not too_many_strays(self.filled - count, self.filled)
-
-    @cached_property
-    def numeric(self) -> bool:
-        # 50-, 55-, 60- are age bands, not negatives with a trailing sign.
-        bands = all(each.after == "-" and each.digits.isdecimal() for each, _ in self.numbers)
-        count = sum(count for _, count in self.numbers)
-        # 1Fam among Duplex and Twnhs is a level of a category, not a quantity of Fam.
-        level = self.unit.isalpha() and count < self.filled and self._one_number
-        return not (bands or level) and self.mostly(count)
-
-    @property
-    def _one_number(self) -> bool:
-        return len({cell for cell in self.cells if spelling_of(cell)}) <= 2 < self.filled / 5
-
-    def undecided(self, mark: str) -> int:
-        """The count of cells such as 1,234, whose one mark could be either kind."""
-        return sum(n for each, n in self.numbers if each.decimals == ".," and mark in each.digits)
-
-    @cached_property
-    def decimal(self) -> str | None:
-        """The decimal mark, if the column itself shows it."""
-        point, comma = (sum(n for each, n in self.numbers if each.decimals == m) for m in ".,")
-        # One 12,5 among many like 1.234 is a slip, not a sign that the points mark thousands.
-        if comma > point and (comma > self.undecided(".") / 10 or self._groups_with_points):
-            return ","
-        return "." if point else None
-
-    @property
-    def _groups_with_points(self) -> bool:
-        return any(each.decimals == "," and "." in each.digits for each, _ in self.numbers)
+# Numbers of one length, at least this, a minority of them with a leading zero, are like postcodes.
+CODE_DIGITS = 5
+_CLOCK_WORDS = frozenset(
+    "time timestamp clock at in out from to start end begin open close arrival departure arr dep "
+    "sunrise sunset hour zeit uhrzeit heure hora".split()
+)
+_LENGTH_WORDS = frozenset(
+    "duration elapsed spent worked work total hours lap wait travel sleep race net chip".split()
+)
 
 
 def guess(
-    sample: Sample, separator: str, decimal: str | None, numbers: Collection[str] = ()
+    sample: Sample,
+    separator: str,
+    decimal: str | None,
+    numbers: Collection[str] = (),
+    wanted: Collection[str] = (),
 ) -> tuple[dict[str, Kind], str | None]:
     """The kinds, and the table's decimal mark if it was given or its columns agree on one.
 
-    The columns in `numbers` are known to hold numbers, whatever else the sample shows.
+    The columns in `numbers` are known to hold quantities, whatever else the sample shows. Those
+    in `wanted` do if they have more than the odd number.
     """
-    columns = {name: _Evidence(cells) for name, cells in sample.items()}
-    numeric = {name for name, column in columns.items() if name in numbers or column.numeric}
+    columns = {name: Evidence(cells) for name, cells in sample.items()}
+    sure = {*numbers, *(n for n in wanted if 4 * columns[n].count > columns[n].filled)}
+    numeric = {name for name, column in columns.items() if name in sure or column.numeric}
     shown = {columns[name].decimal for name in numeric} - {None}
     usual = decimal or (shown.pop() if len(shown) == 1 else None)
+    separator = separator if len(columns) > 1 else ""
     kinds = {}
     for name, column in columns.items():
-        if name not in numeric:
+        if durations := _duration_kind(name, column, name in numbers or name in wanted):
+            kinds[name] = durations
+        elif name not in numeric:
             kinds[name] = _other_kind(column)
-        elif name not in numbers and (codes := _code_kind(column)):
+        elif name not in sure and (codes := _code_kind(name, column)):
             kinds[name] = codes
+        elif (mark := decimal or column.decimal) or not (column.undecided(".") and not usual):
+            kinds[name] = _number_kind(column, mark or _implied_decimal(column, separator, usual))
         else:
-            mark = decimal or column.decimal or _implied_decimal(column, separator, usual)
-            kinds[name] = _number_kind(column, mark)
+            kinds[name] = _pointed_kind(column, separator)
     return kinds, usual
 
 
-def _implied_decimal(column: _Evidence, separator: str, usual: str | None) -> str | None:
+def _implied_decimal(column: Evidence, separator: str, usual: str | None) -> str | None:
     """The decimal mark of a column that does not show its own; None if it cannot be told."""
     points, commas = column.undecided("."), column.undecided(",")
     if points and commas:
@@ -130,8 +81,6 @@ def _implied_decimal(column: _Evidence, separator: str, usual: str | None) -> st
         return None if usual == "," else "."
     if usual or not (points or commas):
         return usual or "."
-    if points and separator != ";":
-        return "."
     # Whole numbers beside several with three digits after the mark: those are thousands.
     whole = sum(n for each, n in column.numbers if each.digits.isdecimal() and each.digits != "0")
     if whole and points + commas >= 3:
@@ -139,35 +88,74 @@ def _implied_decimal(column: _Evidence, separator: str, usual: str | None) -> st
     return None
 
 
-def _code_kind(column: _Evidence) -> Kind | None:
-    """Keys are whole numbers with leading zeros, or too long for a float."""
-    if not all(each.digits.isdecimal() for each, _ in column.numbers):
+def _pointed_kind(column: Evidence, separator: str) -> Kind:
+    """For numbers such as 1.310 in a table that shows no decimal mark. The point is a decimal
+    one, unless a whole number such as 998 would lie nearer to them if it marked thousands."""
+    if separator in (",", ";") or column.undecided(","):
+        return _number_kind(column, _implied_decimal(column, separator, None))
+    pointed = median(abs(amount(cell) or 0) for cell in column.cells if "." in cell)
+    whole = (abs(amount(cell) or 0) for cell in column.cells if re.match(_BELOW_THOUSAND, cell))
+    if any(value > pointed * 1000**0.5 for value in whole):
+        return _number_kind(column, None)
+    watch = f"{_TELLING_MARK}|{_BELOW_THOUSAND}"
+    return replace(_number_kind(column, "."), counterexample=watch, watched=True)
+
+
+def _duration_kind(name: str, column: Evidence, wanted: bool) -> Kind | None:
+    if not column.mostly(sum(count for cell, count in column.written if DURATION.match(cell))):
         return None
-    long = sum(n for each, n in column.numbers if int(each.digits) > 2**53)
-    padded = sum(count for cell, count in column.written if re.match(CODE, cell))
-    if 10 * long > column.filled or 50 * padded > column.filled:
+    style = DurationStyle.of(name, column.cells, column.missing)
+    hours = as_seconds(style.parse(pl.Series(column.cells))).drop_nulls().sort() / 3600
+    words = words_in(name)
+    named = not _CLOCK_WORDS.isdisjoint(words) and _LENGTH_WORDS.isdisjoint(words)
+    if named and not wanted and hours[0] >= 0 and hours[-1] <= 24 and hours[len(hours) // 2] >= 5:
+        return as_text("it looks like times of day", "durations")
+    return Kind("durations", pl.Duration("us"), style)
+
+
+def _code_kind(name: str, column: Evidence) -> Kind | None:
+    """Whole numbers stay text if a number would lose their digits, or the zeros of a code."""
+    digits = [(each.digits, count) for each, count in column.numbers]
+    if not all(each.isdecimal() for each, _ in digits):
+        return None
+    long = sum(n for each, n in digits if int(each) > 2**53 and len(each.rstrip("0")) > 15)
+    if 10 * long > column.filled:
+        keys = named_as_key(name, loosely=True)
+        return (
+            Kind("numbers") if keys else as_text("its numbers are too long to be exact", "numbers")
+        )
+    if not (padded := sum(n for each, n in digits if re.match(_PADDED, each))):
+        return None
+    numbers = pl.Series(name, column.cells).cast(pl.Int64, strict=False)
+    if infer(numbers, len(numbers)).role != "measure":
         return Kind("numbers")
-    return RARE_CODES if padded else None
+    lengths = {len(each) for each, _ in digits}
+    if len(lengths) == 1 and min(lengths) >= CODE_DIGITS and 2 * padded <= column.count:
+        return as_text("some of its cells have a leading zero, as codes do", "numbers")
+    return None
 
 
-def _number_kind(column: _Evidence, decimal: str | None) -> Kind:
+def _number_kind(column: Evidence, decimal: str | None) -> Kind:
     style = style_of(column.numbers, decimal or ".", column.unit, column.missing)
     digits = [each.digits for each, _ in column.numbers if style.decimal in each.decimals]
     whole = not re.search(f"[{style.decimal}eEi]", "".join(digits))
-    kind = Kind("numbers", pl.Int64() if whole else pl.Float64(), style)
+    if column.scales:
+        style, whole = ScaledStyle(**vars(style), letters=column.scales), False
+    kind = Kind("numbers", pl.Int64() if whole else pl.Float64(), style, marks=column.own_marks)
     if decimal is None:
         example = next(each for each in digits if re.search(_MARKED, each))
         return replace(kind, counterexample=_TELLING_MARK, ambiguous=example)
     if not any(re.search(_MARKED, each) for each in digits):
-        return replace(kind, counterexample=_MARKED)
+        unpadded = not any(re.match(_PADDED, each) for each in digits)
+        return replace(kind, counterexample=f"{_MARKED}|{_PADDED}" if unpadded else _MARKED)
     padded = re.compile(rf"[{decimal}][0-9]+0(?![0-9])")
-    fixed = style.places >= 2 and not style.exponent
+    fixed = style.places >= 2 and not (style.exponent or column.scales)
     return replace(kind, rounded=fixed and any(map(padded.search, column.cells)))
 
 
-def _other_kind(column: _Evidence) -> Kind:
+def _other_kind(column: Evidence) -> Kind:
     written = column.written
-    if not written:
+    if not written and not column.marked:
         return Kind("nothing", counterexample=r"\S")
     if column.mostly(sum(count for cell, count in written if cell.lower() in ("true", "false"))):
         return Kind("true or false", pl.Boolean())
@@ -178,18 +166,22 @@ def _other_kind(column: _Evidence) -> Kind:
         return Kind("text", missing=tuple(each for each in MISSING_TEXT if each != "-"))
     units = sorted({each.unit or "none" for each, _ in column.spellings})
     if 1 < len(units) <= 6 and column.mostly(sum(count for _, count in column.spellings)):
-        return Kind("text", note=f"it mixes units ({listed(units)})")
-    if column.filled / 2 < sum(count for _, count in column.numbers) < column.filled:
+        return as_text(f"it mixes units ({listed(units)})")
+    if column.filled / 4 < column.count < column.filled:
         word = next(cell for cell, _ in written if spelling_of(cell) not in dict(column.numbers))
-        return as_text(word)
+        return too_wordy(word)
     return Kind("text")
 
 
-def as_text(stray: str) -> Kind:
-    return Kind("text", note=f'too many of its cells are like "{stray[:40]}"')
+def as_text(why: str, family: Family = "text") -> Kind:
+    return Kind(family, note=f"{why}. To judge its numbers, name it in --columns")
 
 
-def _date_kind(column: _Evidence, formats: tuple[str, ...]) -> Kind:
+def too_wordy(stray: str) -> Kind:
+    return as_text(f'too many of its cells are like "{stray[:40]}"')
+
+
+def _date_kind(column: Evidence, formats: tuple[str, ...]) -> Kind:
     """Cells that leave the day, the century or their order open stay text."""
     if not all("%d" in form and "%Y" in form for form in formats):
         return Kind("dates")

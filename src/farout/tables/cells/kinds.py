@@ -8,8 +8,9 @@ import polars as pl
 from farout.tables.cells.dates import parse_dates
 from farout.tables.cells.numbers import NumberStyle
 from farout.tables.cells.spelling import MISSING, MISSING_TEXT
+from farout.tables.source import is_quantity
 
-Family = Literal["nothing", "numbers", "dates", "true or false", "text"]
+Family = Literal["nothing", "numbers", "durations", "dates", "true or false", "text"]
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,10 @@ class Kind:
     """A pattern for the cells that would change this guess if the rest of the file had any."""
     ambiguous: str | None = None
     """A cell such as 1,234, if nothing shows what its mark means."""
+    marks: tuple[str, ...] = ()
+    """The column's own words for a number that is not given. Any number of cells may have one."""
+    watched: bool = False
+    """Whether a counterexample may be a plain number, which a typed parse would not show."""
     note: str | None = None
     """Why a column of mostly numbers is text: the end of a sentence about the column."""
 
@@ -38,13 +43,13 @@ class Kind:
     @property
     def bare_numbers(self) -> bool:
         """Whether a CSV parser can be asked for the values themselves."""
-        return self.dtype.is_numeric() and self.style.bare and not self.ambiguous
+        return self.dtype.is_numeric() and self.style.bare and not (self.ambiguous or self.watched)
 
     def reads_like(self, other: "Kind") -> bool:
         """Whether both give the same values, but for integers against floats."""
         if self.dtype.is_numeric() and other.dtype.is_numeric():
             ours, theirs = (
-                (kind.style.decimal, kind.style.unit, kind.ambiguous is None)
+                (type(kind.style), kind.style.decimal, kind.style.unit, kind.ambiguous is None)
                 for kind in (self, other)
             )
             return ours == theirs
@@ -55,7 +60,7 @@ class Kind:
         to hold a fraction comes back as floats."""
         if cells.dtype != pl.String:
             values = cells
-        elif self.dtype.is_numeric():
+        elif is_quantity(self.dtype):
             values = self.style.parse(cells, whole=self.dtype.is_integer())
         elif self.dtype == pl.Boolean:
             words = cells.str.strip_chars().str.to_lowercase()

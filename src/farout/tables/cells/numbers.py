@@ -41,6 +41,8 @@ class NumberStyle:
     """Whether digits above the thousands go in pairs, as in India."""
     exponent: str = ""
     """Such as E+04, if every cell has one. `places` is then of the digits before it."""
+    width: int = 1
+    """The digits to which whole numbers are padded with zeros, as in 080."""
 
     @property
     def bare(self) -> bool:
@@ -100,7 +102,7 @@ class NumberStyle:
         value = pl.first().fill_nan(None) if values.dtype.is_float() else pl.first()
         shortest = value.cast(pl.String).str.strip_prefix("-").str.strip_suffix(".0")
         parts = shortest.str.split_exact(".", 1)
-        whole, fraction = parts.struct[0], parts.struct[1].fill_null("")
+        whole, fraction = parts.struct[0].str.zfill(self.width), parts.struct[1].fill_null("")
         if self.group:
             run = "(^[0-9]{3}|[0-9]{2})" if self.lakhs else "([0-9]{3})"
             backwards = whole.str.reverse().str.replace_all(run, "${1}" + self.group)
@@ -161,6 +163,8 @@ def style_of(spellings: Spellings, decimal: str, unit: str, missing: str) -> Num
     fixed = places.pop() if len(places) == 1 else 0
     group = commonest(groups, "")
     lakhs = any(re.search(",[0-9]{2},", whole) for whole, _ in wholes)
+    padded = any(re.match("0[0-9]", whole) for whole, _ in wholes)
+    width = min(len(whole) for whole, _ in wholes) if padded else 1
     return NumberStyle(
-        decimal, group, fixed, unit, (before, after), negative, missing, lakhs, exponent
+        decimal, group, fixed, unit, (before, after), negative, missing, lakhs, exponent, width
     )

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 
 from farout.caching import cached_property
 from farout.tables.cells.dates import date_format
-from farout.tables.cells.spelling import CURRENCY, MINUS, MISSING, spelling_of
+from farout.tables.cells.durations import DURATION
+from farout.tables.cells.scaled import unscaled
+from farout.tables.cells.spelling import CURRENCY, MARK, MINUS, MISSING, spelling_of
 
 HEAD_ROWS = 1000
 TAIL_ROWS = 200
@@ -48,7 +50,7 @@ class Valued:
         body = rows[len(rows[:200]) // 2 : 200][-20:]
         self.sorts: dict[int, str] = {}
         for at in range(max((row.reach for row in body), default=0)):
-            sorts = Counter(_sort(cell) for row in body if (cell := row.cell(at)) not in MISSING)
+            sorts = Counter(_sort(cell) for row in body if _says(cell := row.cell(at)))
             for sort, count in sorts.items():
                 if sort is not None and 2 * count >= sorts.total():
                     self.sorts[at] = sort
@@ -56,19 +58,26 @@ class Valued:
     def count(self, row: Row) -> tuple[int, int]:
         """How many of the row's cells in these columns are such values, and how many are not."""
         cells = [(row.cell(at), sort) for at, sort in self.sorts.items()]
-        fits = [_sort(cell) == sort for cell, sort in cells if cell not in MISSING]
+        fits = [_sort(cell) == sort for cell, sort in cells if _says(cell)]
         return sum(fits), len(fits) - sum(fits)
 
     def numbers(self, row: Row) -> list[float]:
         return [value for at in self.sorts if (value := amount(row.cell(at))) is not None]
 
 
+def _says(cell: str) -> bool:
+    """Whether a cell shows what its column holds, as a blank or a mark such as ND does not."""
+    return cell not in MISSING and not MARK.match(cell)
+
+
 def _sort(cell: str) -> str | None:
-    """A date, a number in some unit, or None for a word."""
+    """A date, a duration, a number in some unit, or None for a word."""
     if cell.removeprefix("-").replace(".", "", 1).isdecimal() and cell.isascii():
         return "number "
-    if spelling := spelling_of(cell):
+    if spelling := spelling_of(unscaled(cell)[0]):
         return "number " + CURRENCY.sub("", spelling.unit)
+    if DURATION.match(cell):
+        return "duration"
     return "date" if date_format(cell) else None
 
 

@@ -1,4 +1,4 @@
-"""What one cell's text says: a number with its marks and unit, a date, or nothing."""
+"""What one cell's text says: a number with its separators and unit, or nothing."""
 
 import re
 from collections import Counter
@@ -10,8 +10,12 @@ MISSING = frozenset(
     (*MISSING_TEXT, "na", "n.a.", "N.A.", "#NA", "Null", "None", "none", "NAN", "NaT", "missing")
 ) | {"--", "---", "\u2013", "\u2014", "\u2212", ".", "..", "?"}
 """Among numbers and dates. In text, "None" or "?" may well be an answer."""
-ERRORS = ("#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!")
-"""A spreadsheet's failed formulas. They are reported, but never make a column text."""
+MARK = re.compile(
+    r"^(?:#(?:DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|SPILL!|CALC!)|[<>≤≥]=? ?[^\s0-9]?[0-9.,]+ ?\S*"
+    r"|[*†‡…]+|\([A-Z]{1,2}\)|\[[a-z]\]|(?i:n\.?d\.?|bdl|<? ?(?:lo[dq]|m?dl)|trace|suppressed))$"
+)
+"""What stands in for a number: a failed formula, or a result that is beyond a limit or withheld.
+Marks are reported, but never make a column text."""
 
 MINUS = "-\u2212\u2013"
 _SPACES = " \u00a0\u202f\u2009"

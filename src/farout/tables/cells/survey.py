@@ -1,5 +1,6 @@
 """The pass over every row that confirms or revises the guess made from a sample."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,7 +11,7 @@ import polars as pl
 
 from farout.arrays import Ints
 from farout.errors import InputError
-from farout.tables.cells.guessing import RARE_CODES, Sample, as_text, guess
+from farout.tables.cells.guessing import Sample, as_text, guess, too_wordy
 from farout.tables.cells.kinds import Kind, too_many_strays
 from farout.tables.cells.numbers import NumberStyle
 from farout.tables.cells.tally import (
@@ -22,9 +23,13 @@ from farout.tables.cells.tally import (
     tally_block,
     without_values,
 )
-from farout.tables.source import FramePart
+from farout.tables.roles import named_as_key
+from farout.tables.source import FramePart, is_quantity
 from farout.text import counted, listed
 from farout.threads import Mapper, on_threads
+
+_CODE = re.compile(r"[A-Z]{1,3}-?[0-9]{4,}[A-Z]?|[0-9]{4,}[A-Z]{1,2}")
+"""Such as C536379 or 85123A, among codes that are mostly digits."""
 
 
 class Run(NamedTuple):
@@ -80,7 +85,7 @@ class Survey:
 
     @property
     def styles(self) -> dict[str, NumberStyle]:
-        return {name: kind.style for name, kind in self.kinds.items() if kind.dtype.is_numeric()}
+        return {name: kind.style for name, kind in self.kinds.items() if is_quantity(kind.dtype)}
 
     def described(self) -> dict[str, Any]:
         """The `schema` and `places` of a source."""
@@ -100,6 +105,8 @@ class Surveyor:
     """Columns to leave out if they are empty."""
     numbers: Collection[str] = ()
     """Columns that hold numbers, however many of their cells are words."""
+    wanted: Collection[str] = ()
+    """Columns that the user wants judged, named in any letter case."""
     given: Kinds | None = None
     """Columns whose kind the file states."""
     subtotals: str | None = None
@@ -111,7 +118,9 @@ class Surveyor:
     def survey(self, runs: Sequence[Run], sample: Sample) -> Survey:
         """Read every block; and again, which is rare, if the rows overturn the sample's guess."""
         blocks = [block for run in runs for block in run.blocks]
-        kinds, decimal = self._guess(sample, self.numbers)
+        asked = {name.strip().casefold() for name in self.wanted}
+        wanted = {name for name in sample if name.strip().casefold() in asked}
+        kinds, decimal = self._guess(sample, wanted)
         heard: set[tuple[str, str | None]] = set()
         while True:
             work = partial(tally_block, kinds=kinds, hold=self.hold, labels=self.subtotals)
@@ -124,11 +133,11 @@ class Surveyor:
                 - heard
             ):
                 heard |= late
-                sample = {**sample, **{n: [*sample[n], *tallies[n].witnesses] for n, _ in late}}
-                numeric = {name for name, kind in kinds.items() if kind.dtype.is_numeric()}
-                guessed, decimal = self._guess(sample, numeric)
+                new = {n: sorted({*tallies[n].witnesses} - {*sample[n]}) for n, _ in late}
+                sample = {n: [*cells, *new.get(n, ())] for n, cells in sample.items()}
+                guessed, decimal = self._guess(sample, wanted)
             before = kinds
-            kinds = {n: self._revised(n, kinds[n], guessed[n], tallies[n]) for n in kinds}
+            kinds = {n: self._revised(n, kinds[n], guessed[n], tallies[n], wanted) for n in kinds}
             if all(kind.reads_like(before[name]) for name, kind in kinds.items()):
                 break
             del tallied
@@ -145,21 +154,26 @@ class Surveyor:
             self._notes(kinds, tallies, tallied, places),
         )
 
-    def _guess(self, sample: Sample, numbers: Collection[str]) -> tuple[Kinds, str | None]:
-        kinds, decimal = guess(sample, self.separator, self.decimal, numbers)
+    def _guess(self, sample: Sample, wanted: Collection[str]) -> tuple[Kinds, str | None]:
+        kinds, decimal = guess(sample, self.separator, self.decimal, self.numbers, wanted)
         return {**kinds, **(self.given or {})}, decimal
 
-    def _revised(self, name: str, kind: Kind, guessed: Kind, tally: Tally) -> Kind:
+    def _revised(
+        self, name: str, kind: Kind, guessed: Kind, tally: Tally, wanted: set[str]
+    ) -> Kind:
         if kind.is_text and not kind.counterexample:
             return kind
         if not guessed.reads_like(kind):
             return guessed
-        if name not in self.numbers:
-            words = tally.strays.count - tally.errors
+        if name not in self.numbers and name not in wanted:
+            words = tally.strays.count - tally.marks
+            codes = {text for _, _, text in tally.strays.first if _CODE.fullmatch(text)}
+            if kind.dtype.is_integer() and words and named_as_key(name, bool(codes)):
+                return Kind("numbers")
+            if kind.dtype.is_integer() and len(codes) > 1:
+                return as_text(f'it holds codes such as "{min(codes)}"', "numbers")
             if too_many_strays(words, words + tally.values):
-                return as_text(tally.strays.first[0][2])
-            if tally.codes and not tally.fractions:
-                return RARE_CODES
+                return too_wordy(tally.strays.first[0][2])
         return replace(guessed, dtype=pl.Float64()) if tally.fractions else guessed
 
     def _refuse_ambiguous(self, kinds: Kinds) -> None:
@@ -201,6 +215,10 @@ class Surveyor:
             raise InputError(
                 f"Most rows of {self.name} do not have as many fields as its header: "
                 f"{self._where(ragged)}. Name the --separator or the --header line."
+            )
+        if any(each.cells.garbled for each in tallied):
+            notes.append(
+                "Some bytes are not UTF-8, and read as \ufffd. If many, give the --encoding."
             )
         if ragged.count:
             notes.append(

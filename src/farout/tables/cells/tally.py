@@ -10,9 +10,8 @@ import polars as pl
 
 from farout.arrays import Ints
 from farout.tables.cells.foot import SUBTOTAL
-from farout.tables.cells.guessing import CODE
 from farout.tables.cells.kinds import Kind, strays
-from farout.tables.cells.spelling import ERRORS, MISSING
+from farout.tables.cells.spelling import MARK, MISSING
 
 Kinds = Mapping[str, Kind]
 
@@ -35,6 +34,8 @@ class Cells:
     """The rows with the wrong number of fields. Their cells are null."""
     regular: bool = False
     """Whether one typed parse gave these, so that another reading needs no checks."""
+    garbled: bool = False
+    """Whether some bytes were not UTF-8, and were read as the replacement character."""
 
     def faults(self, rows: Ints, column: pl.Series | None = None) -> "Misfits":
         """These rows, the first few with their lines and their cells in a column of text."""
@@ -80,20 +81,18 @@ class Tally:
     values: int = 0
     strays: Misfits = Misfits()
     fractions: bool = False
-    codes: bool = False
     witnesses: tuple[str, ...] = ()
     """Cells that match the kind's `counterexample`, and so call for a new guess."""
-    errors: int = 0
-    """How many of the strays are a spreadsheet's errors."""
+    marks: int = 0
+    """How many of the strays stand in for a number, as <0.05 does."""
 
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(
             self.values + other.values,
             self.strays + other.strays,
             self.fractions or other.fractions,
-            self.codes or other.codes,
             (self.witnesses + other.witnesses)[:WITNESSES],
-            self.errors + other.errors,
+            self.marks + other.marks,
         )
 
     def placed(self, file: str, first_line: int) -> "Tally":
@@ -136,9 +135,7 @@ def tally_block(block: Block, kinds: Kinds, hold: bool, labels: str | None) -> T
         tallies[name] = _tally(cells, cells.columns[name], values, kind)
         if hold:
             columns[name] = values.rechunk()
-    kept = Cells(
-        columns, cells.rows, cells.line_count, cells.lines if hold else None, regular=cells.regular
-    )
+    kept = replace(cells, columns=columns, lines=cells.lines if hold else None)
     return Tallied(kept, cells.lines is None, cells.faults(cells.ragged), tallies, rows, subtotals)
 
 
@@ -150,9 +147,8 @@ def _tally(cells: Cells, column: pl.Series, values: pl.Series, kind: Kind) -> Ta
         telling = column.filter(column.str.contains(kind.counterexample)).str.strip_chars()
         telling = telling.filter(~telling.is_in(list(MISSING)))
         tally = replace(tally, witnesses=tuple(telling.head(WITNESSES)))
-    if kind.dtype.is_integer():
-        tally = replace(tally, codes=column.str.contains(CODE).any())
     if not kind.is_text and len(rows := strays(column, values)):
-        errors = int(column.gather(rows).str.strip_chars().is_in(ERRORS).sum())
-        tally = replace(tally, strays=cells.faults(rows.to_numpy(), column), errors=errors)
+        words = column.gather(rows).str.strip_chars()
+        marks = int((words.str.contains(MARK.pattern) | words.is_in(list(kind.marks))).sum())
+        tally = replace(tally, strays=cells.faults(rows.to_numpy(), column), marks=marks)
     return tally

@@ -29,6 +29,8 @@ class Reading:
     footer: int | None = field(
         default=None, metadata={"help": "How many rows at the foot are not data, such as totals."}
     )
+    wanted: tuple[str, ...] = field(default=(), compare=False)
+    """No option of its own: the columns that are to be judged, even if they look like codes."""
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):

@@ -97,6 +97,7 @@ def open_delimited(
         name=name,
         separator=outlines[0].dialect.separator,
         decimal=reading.decimal,
+        wanted=reading.wanted,
         unnamed=outlines[0].shape.unnamed,
         subtotals=outlines[0].shape.subtotals,
         hold=hold,

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 import polars as pl
 
 from farout.arrays import Ints
+from farout.tables.cells.durations import DurationStyle
 from farout.tables.cells.rows import HEAD_ROWS, TAIL_ROWS, Row
 from farout.tables.source import unnamed
 
@@ -16,7 +18,9 @@ if TYPE_CHECKING:
 
 _AS_NUMBERS_PRINT = r"^-?(?:0|[1-9][0-9]*)(?:\.[0-9]{0,8}[1-9])?$"
 """fastexcel gives a number as text to nine decimals, without padding."""
-_NO_TIME, _NO_DAY = r"^([0-9]{4}-[0-9]{2}-[0-9]{2}) 00:00:00$", "1899-12-31 "
+_NO_TIME = r"^([0-9]{4}-[0-9]{2}-[0-9]{2}) 00:00:00$"
+_FIRST_DAYS = r"^(?:1899-12|1900-0[1-9]|1904-01)-[0-9]{2} "
+"""A duration or a time of day comes as a moment soon after the workbook's first day."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +39,7 @@ class Grid:
     def load(cls, book: "ExcelReader", name: str, commas: bool) -> "Grid":
         """With `commas`, the user has said that numbers stored as text have a decimal comma."""
 
-        def cells(dtype: Literal["float", "boolean"]) -> list[pl.Series]:
+        def cells(dtype: Literal["float", "boolean", "duration"]) -> list[pl.Series]:
             loaded = book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype)
             return loaded.to_polars().get_columns()
 
@@ -48,8 +52,18 @@ class Grid:
             # Here the text 1.234 is not the number 1.234. Only true numbers convert to booleans.
             stored = [a & b.is_not_null() for a, b in zip(stored, cells("boolean"), strict=True)]
         numbers = [column.set(~a, None) for column, a in zip(cells("float"), stored, strict=True)]
-        frame = frame.select(pl.all().str.strip_chars().str.strip_prefix(_NO_DAY))
-        frame = frame.select(pl.all().str.replace(_NO_TIME, "$1"))
+        timed = [
+            2 * text.str.contains(_FIRST_DAYS).sum() > text.str.contains("^[0-9]{4}-").sum()
+            for text in frame
+        ]
+        if any(timed):
+            frame = frame.with_columns(
+                DurationStyle(width=2)
+                .spell(lengths)
+                .zip_with(lengths.is_not_null(), frame[lengths.name])
+                for lengths in compress(cells("duration"), timed)
+            )
+        frame = frame.select(pl.all().str.strip_chars().str.replace(_NO_TIME, "$1"))
         filled = frame.select(pl.any_horizontal(pl.all() != "")).to_series().fill_null(False)
         first_column = sheet.selected_columns[0].absolute_index + 1
         lines = np.arange(1, frame.height + 1)
@@ -86,12 +100,12 @@ class Grid:
         return spelled.zip_with((numbers != numbers.floor()).fill_null(False), texts)
 
     def sample(self, position: int) -> list[str]:
-        """Some cells. True numbers say nothing of a decimal mark, so fractions stand as 1e0."""
+        """Some cells. True numbers say nothing of a decimal mark, so floats stand as 1e0."""
         rows = self._sampled()
         pairs = zip(
             self.texts[position].gather(rows), self.numbers[position].gather(rows), strict=True
         )
-        return ["1e0" if number and number % 1 else text or "" for text, number in pairs]
+        return ["1e0" if x and (x % 1 or abs(x) > 2**53) else text or "" for text, x in pairs]
 
     def is_text(self, position: int) -> bool:
         """Whether most of the column's cells are stored as text."""

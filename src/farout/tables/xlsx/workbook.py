@@ -121,6 +121,7 @@ def _table(
         name=stored.name,
         separator="",
         decimal=reading.decimal,
+        wanted=reading.wanted,
         unnamed=shape.unnamed,
         subtotals=shape.subtotals,
         place="row",
