@@ -48,7 +48,7 @@ def test_a_table_is_found_among_titles_gaps_and_totals(book):
     assert table.columns == {"name": ["ant", "bee", "cod"], "size": [1.5, 2, 4]}
     assert table.lines == [5, 7, 8]
     source = table.source
-    assert (source.header, source.columns, source.totals) == (4, {"name": 2, "size": 4}, True)
+    assert (source.header, source.positions, source.totals) == (4, {"name": 2, "size": 4}, True)
 
 
 def test_numbers_stored_as_text_read_beside_true_ones(book):

@@ -119,7 +119,7 @@ def _sheet_writer(source: SheetSource) -> SheetWriter:
         stamp=source.stamp,
         sheet=source.sheet,
         header=source.header,
-        columns=source.columns,
+        columns=source.positions,
         styles=source.styles,
         totals=source.totals,
     )

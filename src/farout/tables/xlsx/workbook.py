@@ -37,7 +37,7 @@ class SheetSource(FileSource):
     sheet: str
     header: int | None
     """The sheet's row that has the names."""
-    columns: Mapping[str, int]
+    positions: Mapping[str, int]
     """Each column's position in the sheet, from 1."""
     totals: bool
     styles: Mapping[str, NumberStyle]
@@ -139,7 +139,7 @@ def _table(
         stamp=stamp,
         sheet=sheet,
         header=shape.header.line if shape.header else None,
-        columns={name: grid.first_column + positions[name] for name in survey.kinds},
+        positions={name: grid.first_column + positions[name] for name in survey.kinds},
         totals=shape.totals,
         styles={n: style for n, style in survey.styles.items() if body.is_text(positions[n])},
         **survey.described(),
