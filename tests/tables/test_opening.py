@@ -120,9 +120,9 @@ def test_a_damaged_part_is_named(tmp_path, read_path, kept):
     ("data", "message"),
     [
         (gzip.compress(b"a,b\n" * 999)[:30], "Cannot read table"),
-        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "is not Parquet, Arrow, xlsx, or text"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "is not Parquet, Arrow, a workbook or text"),
         (b"<html><table><tr><td>1</td></tr></table></html>", "is HTML"),
-        (b"\xd0\xcf\x11\xe0\xa1\xb1", "Save it as plain .xlsx"),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1", "Cannot read .* as a workbook"),
         (b"PK\x03\x04 cut short", "as a workbook"),
         (b'[{"a": 1}]', "one object on each line"),
         (b'{"a": 1}\n\n{"a": \n{"a": 3}\n', "line 3"),

@@ -23,26 +23,26 @@ from farout.tables.files.options import Reading
 from farout.tables.files.parts import FileSource, files_in
 from farout.tables.text.delimited import open_delimited
 from farout.tables.text.json_lines import open_json_lines
-from farout.tables.xlsx.workbook import open_workbook
+from farout.tables.xlsx.workbook import OLD_WORKBOOK, open_workbook
 from farout.text import counted, listed
 from farout.threads import Mapper, on_threads
 
 T = TypeVar("T")
-Format = Columnar | Literal["xlsx", "xls", "text"]
+Format = Columnar | Literal["workbook", "text"]
 
 STANDARD_INPUT = "standard input"
 SIGNATURES: dict[bytes, Format] = {
     b"PAR1\x15": "parquet",
     b"ARROW1\0": "arrow",
     b"\xff\xff\xff\xff": "arrow-stream",
-    b"PK\x03\x04": "xlsx",
-    b"\xd0\xcf\x11\xe0": "xls",
+    b"PK\x03\x04": "workbook",
+    OLD_WORKBOOK: "workbook",
 }
 BINARY_SUFFIXES: dict[str, Format] = {
     ".parquet": "parquet",
     ".arrow": "arrow",
     ".feather": "arrow",
-    ".xlsx": "xlsx",
+    ".xlsx": "workbook",
 }
 """For a file without a signature, so that a damaged one is not taken for text."""
 
@@ -87,11 +87,7 @@ def open_stored(
 ) -> FileSource:
     name = name or files[0].name
     format = _one_of(files, [_format(file) for file in files])
-    if format == "xls":
-        raise InputError(
-            f"{files[0].name} is an old .xls workbook, or has a password. Save it as plain .xlsx."
-        )
-    if format == "xlsx":
+    if format == "workbook":
         if len(files) > 1:
             raise InputError(f"{name} holds several workbooks. Name one, such as {files[0].name}.")
         return open_workbook(files[0], reading)
@@ -100,11 +96,16 @@ def open_stored(
     if format != "text":
         return open_columnar(files, format, name, mapper)
     contents, formats = zip(*mapper(partial(_text, encoding=reading.encoding), files), strict=True)
+    source: FileSource
     if _one_of(files, formats) == "JSON Lines":
-        return open_json_lines(
-            contents, Surveyor(name=name, decimal=reading.decimal, wanted=reading.wanted), mapper
-        )
-    return open_delimited(contents, name, reading, mapper)
+        surveyor = Surveyor(name=name, decimal=reading.decimal, wanted=reading.wanted)
+        source = open_json_lines(contents, surveyor, mapper)
+    else:
+        source = open_delimited(contents, name, reading, mapper)
+    if reading.encoding or not (guessed := sorted({c.encoding for c in contents} - {"utf-8"})):
+        return source
+    note = f"Read the text as {listed(guessed)}. If its letters look wrong, give the --encoding."
+    return replace(source, notes=[note, *source.notes])
 
 
 def format_by_signature(start: bytes) -> Format | None:

@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 from farout.errors import InputError
 from farout.tables.cells.header import DEEPEST_HEADER
-from farout.tables.cells.rows import HEAD_ROWS
+from farout.tables.cells.rows import HEAD_ROWS, Row
 from farout.tables.cells.spelling import spelling_of
 from farout.tables.cells.survey import Run, Surveyor
 from farout.tables.files.content import (
@@ -18,7 +18,7 @@ from farout.tables.files.content import (
     encoding_of,
     explained,
     piped,
-    whole_characters,
+    with_byte_order,
 )
 from farout.tables.files.limits import LONGEST_ROW, MEGABYTE, long_row
 from farout.tables.files.options import Reading
@@ -67,14 +67,14 @@ def _delimited(texts: Iterator[bytes], reading: Reading, surveyor: Surveyor) -> 
         separator=outline.dialect.separator,
         numbers={name for name in shape.names if name.casefold() in known},
     )
-    sample: list[list[str]] = []
+    sample: list[Row] = []
     texts = chain([received[len(outline.above) :]], texts)
     for line, rows in _whole(texts, outline.dialect, outline.first_line):
         chunk = outline.chunk(_content(rows), 0, len(rows))
         if len(sample) < HEAD_ROWS:
             new = rows_in(rows, chunk.records(rows).take(slice(HEAD_ROWS)))
-            sample += [row.cells for row in new if row.reach <= len(shape.names) <= len(row.cells)]
-        columns = {name: [cells[at] for cells in sample] for name, at in chunk.positions.items()}
+            sample += filter(shape.fits, new)
+        columns = {name: [row.cell(at) for row in sample] for name, at in chunk.positions.items()}
         survey = surveyor.survey([Run(STANDARD_INPUT, line, [chunk])], columns)
         [parts] = survey.parts
         if parts[0].rows:
@@ -118,11 +118,11 @@ def _whole(texts: Iterator[bytes], dialect: Dialect, line: int) -> Iterator[tupl
 
 
 def _as_utf8(start: bytes, blocks: Iterator[bytes], encoding: str | None) -> Iterator[bytes]:
-    encoding, bom = encoding_of(whole_characters(start), encoding, STANDARD_INPUT)
+    encoding, bom = with_byte_order(encoding or encoding_of(start, STANDARD_INPUT), start)
     decoder = codecs.getincrementaldecoder(encoding)()
     with explained(STANDARD_INPUT):
         for block in chain([start[len(bom) :]], blocks):
-            yield decoder.decode(block).encode()
+            yield block if encoding == "utf-8" else decoder.decode(block).encode()
         decoder.decode(b"", final=True)
 
 

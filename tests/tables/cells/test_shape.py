@@ -96,6 +96,10 @@ def test_the_header_can_be_named(read):
         "Mean,4.4375,13.75\nMax,9,20\n",
         "\nClosing balance,,12\n",
         "End of report\n",
+        "Std dev,3.85,17.6\n",
+        "Mean,4.4,13.8\nSD,3.9,17.6\nN,4,4\n",
+        "Min,1.5,3\nMax,10,40\n",
+        "Total,17.75,55\nMedian,3.1,6\n",
     ],
 )
 def test_totals_and_footnotes_are_skipped_and_said(read, foot):
@@ -107,7 +111,16 @@ def test_totals_and_footnotes_are_skipped_and_said(read, foot):
 
 @pytest.mark.parametrize(
     "last",
-    ["Total,3,8", "Total Recall,11,8", "Summer,900,9000", "eel,17.75,1", ",900,9000", "New York,,"],
+    [
+        "Total,3,8",
+        "Total Recall,11,8",
+        "Summer,900,9000",
+        "eel,17.75,1",
+        ",900,9000",
+        "New York,,",
+        "Max,9,20",
+        "SD,3,8",
+    ],
 )
 def test_a_real_last_row_is_not_totals(read, last):
     table = read(f"{HEADER}{ROWS}{last}\n")
@@ -175,3 +188,36 @@ def test_a_header_alone_is_a_table_without_rows(read):
 def test_an_empty_file_is_refused(read, text):
     with pytest.raises(InputError, match="is empty"):
         read(text)
+
+
+FACTS = [
+    "Unit,000,Percent",
+    "Series Type,Trend,Original",
+    "Frequency,Month,Month",
+    "Collection Month,1,1",
+    "Series Start,Feb-1978,Feb-1978",
+    "No. Obs,4,4",
+    "Series ID,A84423127L,A84423050A",
+]
+
+
+@pytest.mark.parametrize("corner", ["", "Title"])
+@pytest.mark.parametrize("facts", [FACTS, FACTS[1:3], FACTS[:6], ["Multiplier:,1,1", "Time,a,b"]])
+def test_stacked_rows_of_facts_on_the_columns_are_skipped_and_said(read, corner, facts):
+    months = [f"2020-0{at},{at * 7.5},{at * at}" for at in range(1, 10)]
+    table = read("\n".join([f"{corner},Employed,Rate", *facts, *months]))
+    assert table.frame.columns[1:] == ["Employed", "Rate"]
+    assert table.columns["Rate"] == [at * at for at in range(1, 10)]
+    assert f"line 2 to {len(facts) + 1}" in table.notes
+
+
+def test_an_opening_balance_is_a_record(read):
+    assert read("day,x\nOpening,50\n2020-01-01,7\n2020-01-02,9\n2020-01-03,4\n").frame.height == 4
+
+
+@pytest.mark.parametrize("first", ["N,100", "N,0.1", "N,", ""])
+@pytest.mark.parametrize("label", ["{} Total", "Subtotal"])
+def test_subtotals_stay_unread_once_a_record_above_them_is_treated(read, first, label):
+    north, south = label.format("N"), label.format("S")
+    table = read(f"area,x\n{first}\nN,2\nN,3\n{north},15\nS,4\nS,5\n{south},9\nW,1\nW,2\n")
+    assert not {15, 9} & set(table.columns["x"])

@@ -1,4 +1,6 @@
 import gzip
+import json
+import math
 
 import pytest
 
@@ -59,11 +61,94 @@ def test_a_null_byte_in_a_cell_does_not_hide_the_table(read):
     assert read("name,x\nthe first,1\nb\0,2\n").columns["x"] == [1, 2]
 
 
-def test_another_encoding_can_be_named(read):
-    data = "город,n\nОмск,1\n".encode("cp1251")  # noqa: RUF001
-    assert read(data, encoding="cp1251").columns == {"город": ["Омск"], "n": [1]}
-    with pytest.raises(InputError, match="--encoding"):
-        read(data, encoding="utf-8")
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [
+        ("cp1250", "Łódź Kraków Gdańsk Poznań"),
+        ("cp1250", "Plzeň Budějovice Ústí Třebíč"),
+        ("cp1251", "Омск Москва Казань Пермь"),
+        ("cp1252", "España Málaga Córdoba León"),
+        ("cp1252", "Tromsø Århus Malmö Zürich"),
+        ("cp932", "東京 大阪 名古屋 さいたま"),
+        ("gb18030", "北京 上海 广州 深圳"),
+    ],
+)
+def test_a_code_page_is_detected_and_said(read, encoding, words):
+    names = words.split() * 30
+    data = ("city,n\n" + "".join(f"{name},{at}.5\n" for at, name in enumerate(names))).encode(
+        encoding
+    )
+    table = read(data)
+    assert table.columns["city"] == names
+    assert encoding in table.notes
+    assert read(data, encoding=encoding).notes == ""
+
+
+@pytest.mark.parametrize(
+    ("start", "row"), [(b"city,n\n", b"%s,%d\n"), (b"", b'{"city": "%s", "n": %d}\n')]
+)
+def test_a_stray_byte_in_utf8_spoils_only_itself_and_is_written_back(
+    read, treat, tmp_path, start, row
+):
+    data = start + row % ("Zürich”".encode(), 1) * 3 + row % (b"caf\xe9", 2)
+    table = read(data)
+    assert table.columns == {"city": ["Zürich”"] * 3 + ["caf\ufffd"], "n": [1, 1, 1, 2]}
+    assert "not UTF-8" in table.notes
+    treat(table.source, tmp_path / "out.csv", {"n": {3: 5}})
+    assert (tmp_path / "out.csv").read_bytes() == data.replace(b"2", b"5")
+
+
+def test_json_lines_may_have_nan_as_python_writes_it(read, treat, tmp_path):
+    rows = [{"a": "NaN x", "x": x, "y": y} for x, y in [(1.5, 1), (math.nan, -math.inf), (9, 2.5)]]
+    text = "".join(json.dumps(row) + "\n" for row in rows)
+    table = read(text, "in.jsonl")
+    assert table.columns == {"a": ["NaN x"] * 3, "x": [1.5, None, 9], "y": [1, -math.inf, 2.5]}
+    treat(table.source, tmp_path / "out.jsonl", {"x": {2: 2.5}})
+    assert (tmp_path / "out.jsonl").read_text() == text.replace("9", "2.5")
+
+
+@pytest.mark.parametrize("header", ["what,x", "what; where ;,x"])
+@pytest.mark.parametrize("label", ["Employed; men; all", "a;b;c"])
+@pytest.mark.parametrize("values", [[1.5, 2.5, 3.5], [15, 25, 35]])
+def test_semicolons_in_labels_do_not_separate(read, header, label, values):
+    table = read(header + "".join(f"\n{label},{x}" for x in values))
+    assert table.columns == {header[:-2]: [label] * 3, "x": values}
+
+
+@pytest.mark.parametrize("remarks", [0, 1, 30])
+def test_rows_may_leave_out_empty_fields_at_their_end(read, treat, tmp_path, remarks):
+    text = "a,b,note\n" + "1.5,7\n" * 4 + "2.5,8,seen\n" * remarks + "3.5,9\n"
+    table = read(text)
+    assert table.frame.rows() == [(1.5, 7, None)] * 4 + [(2.5, 8, "seen")] * remarks + [
+        (3.5, 9, None)
+    ]
+    assert table.notes == ""
+    treat(table.source, tmp_path / "out.csv", {"b": {0: 6}})
+    assert (tmp_path / "out.csv").read_text() == text.replace("7", "6", 1)
+
+
+@pytest.mark.parametrize("at", [0, 2, 5])
+def test_an_unquoted_comma_in_a_name_stays_in_the_name(read, treat, tmp_path, at):
+    names = ["Ann", "Bo", "Cy", "Di", "Ed"]
+    names.insert(at, "Smith, John")
+    text = "name,x\n" + "".join(f"{name},{x * x}\n" for x, name in enumerate(names))
+    table = read(text)
+    assert table.columns == {"name": names, "x": [0, 1, 4, 9, 16, 25]}
+    treat(table.source, tmp_path / "out.csv", {"x": {at: 7}})
+    assert (tmp_path / "out.csv").read_text() == text.replace(f"John,{at * at}", "John,7")
+    assert f"line {at + 2}" in read(text.replace(", ", ",")).notes
+
+
+@pytest.mark.parametrize("swallowed", [0, 20])
+def test_an_unclosed_quote_swallows_no_rows(read, swallowed):
+    items = ["nut", '"big bolt', *["nail"] * swallowed, 'pipe 5"', "tack"]
+    table = read("item,x\n" + "".join(f"{item},{x}.5\n" for x, item in enumerate(items)))
+    assert table.columns == {"item": items, "x": [x + 0.5 for x in range(len(items))]}
+
+
+def test_a_quoted_address_on_several_lines_is_one_cell(read):
+    table = read('x,to\n1,"Flat 2,Mill Lane\nLeeds,UK"\n2,here\n3,there\n')
+    assert table.columns["x"] == [1, 2, 3]
 
 
 def test_separators_inside_cells_do_not_mislead(read):
@@ -109,8 +194,8 @@ def test_a_row_of_the_wrong_length_keeps_its_place_and_is_reported(read):
 
 
 def test_a_short_row_is_reported_when_it_is_the_only_fault(read):
-    assert "line 3" in read("a,b\n1,x\n2\n3,y\n").notes
-    assert "line 3" in read('a,b\n1,"x,y"\n2\n3,y\n').notes
+    assert "line 3" in read("a,b\nx,1\n2\ny,3\n").notes
+    assert "line 3" in read('a,b\n"x,y",1\n2\ny,3\n').notes
 
 
 def test_unquoted_decimal_commas_between_commas_are_refused(read):

@@ -1,8 +1,12 @@
 from datetime import date, datetime, time, timedelta
+from zipfile import ZipFile
 
 import openpyxl
 import polars as pl
 import pytest
+import xlwt
+from odf.opendocument import OpenDocumentSpreadsheet
+from odf.table import Table, TableCell, TableRow
 
 from farout.errors import InputError, OptionError
 
@@ -110,3 +114,56 @@ def test_durations_and_huge_numbers_are_quantities(book):
     assert table.columns["x"] == lengths
     assert table.columns["start"] == ["08:30:00"] * 3
     assert table.columns["joules"] == pytest.approx([row[2] for row in rows])
+
+
+@pytest.mark.parametrize(
+    ("name", "rows"),
+    [
+        ("Index", [["Series", "No. Obs"], ["a", 540], ["b", 540], ["c", 312]]),
+        ("Sheet1", [["Table", "Title"], [1, "Sizes"], [2, "Counts"], [3, "Notes"]]),
+        ("Sheet1", [["Sheet", "Rows"], ["Data", 3], ["More", 40]]),
+    ],
+)
+def test_an_index_of_the_sheets_is_passed_over(book, name, rows):
+    assert book({name: rows, "Data": TABLE, "More": TABLE}).source.sheet == "Data"
+    assert book({"Words": [["a"], ["b"]], name: rows}).source.sheet == name
+
+
+def test_backslashes_in_the_archive_do_not_matter(book, read_path, treat, tmp_path):
+    expected = book(TABLE).columns
+    with ZipFile(tmp_path / "book.xlsx") as old, ZipFile(tmp_path / "odd.xlsx", "w") as new:
+        for name in old.namelist():
+            new.writestr(name.replace("/", "\\"), old.read(name))
+    assert read_path(tmp_path / "odd.xlsx").columns == expected
+    treat(tmp_path / "odd.xlsx", tmp_path / "out.xlsx", {"size": {0: 3}})
+    assert openpyxl.load_workbook(tmp_path / "out.xlsx").active["B2"].value == 3
+
+
+def save_xls(path):
+    workbook = xlwt.Workbook()
+    sheet = workbook.add_sheet("Data")
+    for row, cells in enumerate(TABLE):
+        for column, cell in enumerate(cells):
+            sheet.write(row, column, cell)
+    workbook.save(path)
+
+
+def save_ods(path):
+    document = OpenDocumentSpreadsheet()
+    document.spreadsheet.addElement(sheet := Table(name="Data"))
+    for cells in TABLE:
+        sheet.addElement(row := TableRow())
+        for cell in cells:
+            word = isinstance(cell, str)
+            typed = {"valuetype": "string", "stringvalue": cell}
+            row.addElement(TableCell(**typed) if word else TableCell(valuetype="float", value=cell))
+    document.save(path)
+
+
+@pytest.mark.parametrize(("name", "save"), [("in.xls", save_xls), ("in.ods", save_ods)])
+def test_other_workbooks_are_read_and_written_as_values(read_path, treat, tmp_path, name, save):
+    save(str(tmp_path / name))
+    table = read_path(tmp_path / name)
+    assert (table.frame.rows(), table.lines) == (list(map(tuple, TABLE[1:])), [2, 3, 4])
+    treat(tmp_path / name, tmp_path / "out.xlsx", {"size": {0: 3}})
+    assert read_path(tmp_path / "out.xlsx").columns["size"] == [3, 2, 4]

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from farout.tables.cells.rows import Row, Valued, amount
@@ -24,12 +25,19 @@ _LABEL = re.compile(
     r"|average|mean|avg)\b",
     re.IGNORECASE,
 )
+_STATISTIC = re.compile(
+    r"(?i)(?P<plain>(?:std|st|standard)[ ._]*(?:dev(?:iation)?|err(?:or)?)|variance|median|maximum"
+    r"|minimum|mittelwert|standardabweichung)\W*|(?:std|s\.?[de]|sem|var|cv|min|max|range|count|n"
+    r"|mean|average|avg|sum|total)\W*"
+)
+"""A whole cell. Those that are not `plain` could also be a name, as Max and SD are."""
 _MEAN = re.compile("average|mean|avg", re.IGNORECASE)
 
 
 def subtotal_column(rows: Sequence[Row], complete: bool) -> int | None:
-    """The position of the labels, if there are totals among the records. The first such row must
-    be the sum of those above it, or, at the top, of those below."""
+    """The position of the labels, if there are totals among the records. One such row must be
+    the sum of those above it, or, at the top, of those below. Since treating a record leaves its
+    subtotal out of date, it is also enough that most are as large, or that they say Subtotal."""
     at = next((at for at, row in enumerate(rows) if SUBTOTAL.search("\0".join(row.cells))), None)
     if at is None:
         return None
@@ -42,8 +50,16 @@ def subtotal_column(rows: Sequence[Row], complete: bool) -> int | None:
     alike = len(again) > 0 and all(each.cell(label).casefold() == text for each in again)
     if alike and text in ("total", "totals") and row.filled >= rows[max(at - 1, 0)].filled:
         return None  # A category, as in Female, Male, Total.
-    summed = rows[:at] or [each for each in rows if not SUBTOTAL.search(each.cell(label))]
-    return label if _sums_up(row, summed, Valued(rows), complete or at > 0) else None
+    valued = Valued(rows)
+    marked = [at for at, each in enumerate(rows) if SUBTOTAL.search(each.cell(label))]
+    if not at:
+        records = [each for each in rows if not SUBTOTAL.search(each.cell(label))]
+        return label if _sums_up(row, records, valued, complete) else None
+    groups = [(rows[end], rows[start + 1 : end]) for start, end in pairwise([-1, *marked[:10]])]
+    groups = [(total, group) for total, group in groups if len(group) > 1]
+    large = sum(_sums_up(total, group, valued, complete=False) for total, group in groups)
+    exact = any(_sums_up(total, group, valued, complete=True) for total, group in groups[:2])
+    return label if exact or "subtotal" in text or 3 * large >= 2 * len(groups) > 2 else None
 
 
 def _sums_up(row: Row, records: Sequence[Row], valued: Valued, complete: bool) -> bool:
@@ -66,6 +82,8 @@ def foot_of(rows: Sequence[Row], complete: bool, subtotals: int | None) -> tuple
     while end > max(1, len(rows) - LONGEST_FOOT):
         if notes := _footnotes(rows[:end], valued):
             end -= notes
+        elif statistics := _statistics(rows[:end]):
+            end, totals = end - statistics, rows[end - statistics]
         elif subtotals is not None:
             break
         elif _is_totals(rows[end - 1], _records(rows[: end - 1]), valued, complete):
@@ -75,6 +93,19 @@ def foot_of(rows: Sequence[Row], complete: bool, subtotals: int | None) -> tuple
         else:
             break
     return len(rows) - end, totals
+
+
+def _statistics(rows: Sequence[Row]) -> int:
+    """How many last rows are statistics such as Std dev: by a plain label, or several together."""
+    labels: list[re.Match[str]] = []
+    for at in range(len(rows) - 1, max(len(rows) // 2 - 1, len(rows) - LONGEST_FOOT), -1):
+        position = next(position for position, cell in enumerate(rows[at].cells) if cell)
+        if not (label := _STATISTIC.fullmatch(rows[at].cells[position])):
+            break
+        if any(each.cell(position) == label[0] for each in rows[:at]):
+            return 0  # A category.
+        labels.append(label)
+    return len(labels) if len(labels) > 1 or any(each["plain"] for each in labels) else 0
 
 
 def _summary(rows: Sequence[Row], valued: Valued, complete: bool) -> int:

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from farout.errors import OptionError
 from farout.tables.cells.rows import Row, Valued
-from farout.tables.cells.spelling import CURRENCY, MISSING
+from farout.tables.cells.spelling import CURRENCY, MARK, MISSING, spelling_of
 
 DEEPEST_HEADER = 100
 """How many rows may stand above a header that is found unaided."""
@@ -21,6 +21,11 @@ _UNIT = re.compile(
     r"|mmHg|pcs|t|(?:year|month|week|day|hour|minute|second|unit|count)s?|percent|[^\s/]+/[^\s/]+"
     rf"|(?i:yyyy.*|dd.mm.*|hh:mm.*)|{CURRENCY.pattern}"
 )
+_FACT = re.compile(
+    r"(?i)(?:(?:series|data|collection|publication|unique) )?(?:units?|frequency|description|source"
+    r"|type|id|identifier|code|start|end|month|date|multiplier|currency|scale|no\. obs)\W*"
+)
+"""The first cell of a row that gives one fact on each column, as statistical offices stack them."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +35,8 @@ class Heading:
     """The names as written, a second row's words added where one row does not tell them apart."""
     above: Sequence[Row]
     """A title, notes or group names."""
-    units: Row | None
+    units: Sequence[Row]
+    """Rows under the header that describe the columns."""
     data: Sequence[Row]
 
 
@@ -38,37 +44,39 @@ def heading_of(rows: Sequence[Row], asked: int | None, name: str) -> Heading:
     """`rows` are the table's first, without the empty ones."""
     valued = Valued(rows)
     if asked == 0:
-        return Heading(None, [], (), None, rows)
+        return Heading(None, [], (), (), rows)
     if asked is None:
         at, named = _find(rows[:DEEPEST_HEADER], valued)
         if not named:
-            return Heading(None, [], rows[:at], None, rows[at:])
+            return Heading(None, [], rows[:at], (), rows[at:])
     elif (at := next((at for at, row in enumerate(rows) if row.line == asked), -1)) < 0:
         raise OptionError(f"header is {asked}, but {name} has no column names there.")
     header, rest = rows[at], rows[at + 1 :]
-    units = rest[0] if len(rest) > 1 and _is_units(rest[0], valued) else None
+    units = rest[: _stacked(rest[:-1], valued)]
     labels = header.cells
     if at and rows[at - 1].line == header.line - 1 and rows[at - 1].filled > 1:
         labels = _told_apart(labels, rows[at - 1], header)
     elif units:
-        labels = _told_apart(labels, header, units)
-    return Heading(header, labels, rows[:at], units, rest[1:] if units else rest)
+        labels = _told_apart(labels, header, units[0])
+    return Heading(header, labels, rows[:at], units, rest[len(units) :])
 
 
 def _find(rows: Sequence[Row], valued: Valued) -> tuple[int, bool]:
     """The position of the header, or of the first data row and False."""
     used = max(sorted(row.filled for row in rows)[len(rows) * 3 // 4], 1)
+    usual = Counter(len(row.cells) for row in rows).most_common(1)[0][0]
     best: tuple[tuple[int, bool, bool, int], int] | None = None
     records = widest_record = 0
     for at, row in enumerate(rows):
         values, words = valued.count(row)
-        if values:
+        # A record that a stray separator has shifted ends in a value beyond the usual width.
+        if values or (best and row.reach > usual and spelling_of(row.cells[row.reach - 1])):
             records, widest_record = records + 1, max(widest_record, row.reach)
             continue
         # Rows such as "Year, 2024" may stand above a header that is wider or set apart.
         apart = at > 0 and row.line > rows[at - 1].last_line + 1 and records <= max(1, (at - 1) / 2)
         fits = words and 2 * row.filled >= used and (apart or row.reach > widest_record)
-        if fits and not (best and _is_units(row, valued, known=True)):
+        if fits and not (best and _describes(row, rows[best[1]], valued)):
             remark = row.cells[0].startswith("#") or row.cells[0].endswith(":")
             rank = (row.filled, apart, not remark, len(set(row.cells)))
             if best is None or rank > best[0]:
@@ -81,6 +89,30 @@ def _find(rows: Sequence[Row], valued: Valued) -> tuple[int, bool]:
             numbered = _numbered(row, rows[at + 1 :], valued)
             return at, values <= words or words > 1 or numbered
     return 0, True
+
+
+def _describes(row: Row, header: Row, valued: Valued) -> bool:
+    """Whether a row is no rival to a header above it, though it may be fuller."""
+    covered = not header.cells[0] and header.filled + 1 >= row.filled > 1
+    return _is_units(row, valued, known=True) or (covered and bool(_FACT.fullmatch(row.cells[0])))
+
+
+def _stacked(rows: Sequence[Row], valued: Valued) -> int:
+    """How many of the rows under the header give units or other facts, and are not records.
+
+    A fact may be a number, as No. Obs is. A last row with numbers and an unknown label is kept,
+    since it could be an opening balance.
+    """
+    count = 0
+    for at, row in enumerate(rows[:DEEPEST_HEADER]):
+        values = valued.count(row)[0]
+        fact = _FACT.fullmatch(row.cells[0]) is not None
+        labelled = row.filled > 1 and (fact or valued.is_word(row, 0))
+        if not (labelled or _is_units(row, valued, known=at > 0)):
+            break
+        if not values or (fact and 0 in valued.sorts):
+            count = at + 1
+    return count
 
 
 def _numbered(row: Row, below: Sequence[Row], valued: Valued) -> bool:
@@ -119,7 +151,7 @@ def _is_units(row: Row, valued: Valued, known: bool = False) -> bool:
         return False
     over_values = [cell for at in valued.sorts if (cell := row.cell(at))]
     over_text = [cell for at, cell in enumerate(row.cells) if cell and at not in valued.sorts]
-    words = [cell for cell in over_values if cell not in MISSING]
+    words = [cell for cell in over_values if cell not in MISSING and not MARK.match(cell)]
     units = [cell for cell in words if _UNIT.fullmatch(cell)]
     nameless = all(_UNIT.fullmatch(cell) for cell in over_text)
     if not words:

@@ -61,6 +61,10 @@ class Valued:
         fits = [_sort(cell) == sort for cell, sort in cells if _says(cell)]
         return sum(fits), len(fits) - sum(fits)
 
+    def is_word(self, row: Row, at: int) -> bool:
+        """Whether the row has a word where its column has values."""
+        return at in self.sorts and _says(row.cell(at)) and _sort(row.cell(at)) is None
+
     def numbers(self, row: Row) -> list[float]:
         return [value for at in self.sorts if (value := amount(row.cell(at))) is not None]
 

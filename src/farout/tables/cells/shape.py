@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from farout.errors import InputError, OptionError
 from farout.tables.cells.foot import foot_of, subtotal_column
 from farout.tables.cells.header import Heading, heading_of
-from farout.tables.cells.rows import Row
+from farout.tables.cells.rows import Row, Valued
 from farout.tables.files.limits import check_columns
 from farout.tables.files.options import Reading
 from farout.text import counted, listed
@@ -21,6 +21,8 @@ class Shape:
     """The names that were made up. Such a column is left out if it is empty."""
     fields: int
     """In the usual row, counting any empty ones at its end."""
+    needed: int
+    """The fields that a row must have: it may leave out empty ones at its end."""
     header: Row | None
     last_above: Row | None
     first_below: Row | None
@@ -29,6 +31,9 @@ class Shape:
     """The column that names totals among the records."""
     sample: dict[str, list[str]]
     notes: list[str]
+
+    def fits(self, row: Row) -> bool:
+        return row.reach <= len(self.names) and len(row.cells) >= self.needed
 
 
 def shape_of(
@@ -62,13 +67,19 @@ def shape_of(
     labels, fields = _labels(heading, records, row_names)
     labels += [""] * (width - len(labels))
     names = _unique(labels)
-    whole = [row.cells for row in records if row.reach <= len(names) <= len(row.cells)]
-    columns = zip(*whole, strict=False) if whole else [()] * len(names)
-    above = [*heading.above, *filter(None, [heading.header, heading.units])]
+    needed = _needed(records, len(names))
+    whole = [row for row in records if row.reach <= len(names) and len(row.cells) >= needed]
+    columns = (
+        zip(*(row.cells + [""] * (len(names) - len(row.cells)) for row in whole), strict=False)
+        if whole
+        else [()] * len(names)
+    )
+    above = [*heading.above, *filter(None, [heading.header]), *heading.units]
     return Shape(
         names=names,
         unnamed=frozenset(new for new, label in zip(names, labels, strict=True) if not label),
         fields=max(fields, len(names)),
+        needed=needed,
         header=heading.header,
         last_above=above[-1] if above else None,
         first_below=foot[0] if foot else None,
@@ -90,6 +101,16 @@ def _labels(heading: Heading, records: Sequence[Row], row_names: bool) -> tuple[
     named = max((at + 1 for at, label in enumerate(labels) if label), default=0)
     width = max(named, min(used, len(labels)) if labels else used)
     return (labels + [""] * width)[:width], fields
+
+
+def _needed(records: Sequence[Row], width: int) -> int:
+    """A row may stop before columns of remarks, or where many stop if none ends in an empty field.
+    Any other row that lacks a number may lack any of them, and so cannot be read."""
+    habit = all(row.cells[-1] for row in records)
+    widths = Counter(len(row.cells) for row in records if habit)
+    common = [each for each, count in widths.items() if count > max(1, len(records) / 10)]
+    last_value = max(Valued(records).sorts, default=width - 1)
+    return min(width, last_value + 1, *common)
 
 
 def _unique(labels: Sequence[str]) -> list[str]:
@@ -120,7 +141,8 @@ def _notes(
     if heading.header is None:
         notes.append(f"No header, so the columns are numbered. If {place} 1 is one: --header 1.")
     if units := heading.units:
-        notes.append(f"Skipped {place} {units.line}, which gives units or finer names: {units}.")
+        lines = f"{place} {units[0].line}" + f" to {units[-1].line}" * (len(units) > 1)
+        notes.append(f"Skipped {lines}, with units or other facts on the columns: {units[0]}.")
     if renamed := [new for new, label in zip(names, labels, strict=True) if label not in ("", new)]:
         notes.append(f"Repeated column names became {listed(renamed)}.")
     if totals:

@@ -4,12 +4,14 @@ import atexit
 import codecs
 import gzip
 import io
+import re
 import shutil
 import tempfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from itertools import filterfalse, islice
 from pathlib import Path
 from typing import BinaryIO, cast
 
@@ -17,13 +19,8 @@ from farout.errors import InputError
 from farout.tables.files.limits import LONGEST_ROW, MEGABYTE, long_row, text_part_size
 
 GZIP_MAGIC = b"\x1f\x8b"
-MARKS = {
-    "utf-8": codecs.BOM_UTF8,
-    "utf-16-le": codecs.BOM_UTF16_LE,
-    "utf-16-be": codecs.BOM_UTF16_BE,
-    "utf-32-le": codecs.BOM_UTF32_LE,
-    "utf-32-be": codecs.BOM_UTF32_BE,
-}
+CODE_PAGES = "cp1250 cp1251 cp1252 cp1254 cp932 cp949 gb18030".split()
+"""What spreadsheets save text in. With rarer ones on offer, a few accents would mislead."""
 ENCODING_SAMPLE = 8 * MEGABYTE
 """The bytes that decide the encoding. More would slow every large file for a rare late accent."""
 
@@ -106,9 +103,7 @@ def open_content(stored: Stored, encoding: str | None) -> Content:
             gzipped = stream.read(len(GZIP_MAGIC)) == GZIP_MAGIC
         with _unzipped(stored, gzipped) as stream:
             sample = stream.read(ENCODING_SAMPLE)
-        if len(sample) == ENCODING_SAMPLE:
-            sample = whole_characters(sample)
-        encoding, bom = encoding_of(sample, encoding, stored.name)
+        encoding, bom = with_byte_order(encoding or encoding_of(sample, stored.name), sample)
         content = Content(stored, stored.stamp(), gzipped, encoding, bom)
         if not content.packed:
             return replace(content, size=content.stamp[0] - len(bom))
@@ -119,44 +114,36 @@ def open_content(stored: Stored, encoding: str | None) -> Content:
         return replace(content, size=size)
 
 
-def encoding_of(sample: bytes, asked: str | None, name: str) -> tuple[str, bytes]:
-    """A codec that writes no byte-order mark, and the mark that the bytes start with."""
-    from charset_normalizer import from_bytes
+def encoding_of(sample: bytes, name: str) -> str:
+    """UTF-8, if need be with the odd stray byte; else what the library makes of the text."""
+    text = sample.decode(errors="ignore")
+    valid = len(text.encode())
+    if 2 * (len(sample) - valid) <= valid - len(text):
+        return "utf-8"
+    import chardet
 
-    # A table is not prose, so the library is left almost nothing to weigh by its looks: it
-    # takes the first of these encodings that decodes the whole sample.
-    found = asked or getattr(
-        from_bytes(
-            sample,
-            cp_isolation=["utf_8", "utf_16", "cp1252"],
-            steps=1,
-            chunk_size=1,
-            threshold=10,
-            preemptive_behaviour=False,
-        ).best(),
-        "encoding",
-        None,
-    )
-    if found is None:
-        raise unknown_format(name)
-    codec = codecs.lookup(found).name.removesuffix("-sig")
-    for ordered, mark in MARKS.items():
-        if ordered.startswith(codec) and sample.startswith(mark):
-            return ordered, mark
-    return (f"{codec}-le" if codec in ("utf-16", "utf-32") else codec), b""
+    # The library weighs prose. Among a table's digits and commas it would miss the few accents.
+    lines = islice(filterfalse(bytes.isascii, sample.splitlines()), 1000)
+    words = filterfalse(bytes.isascii, re.findall(rb"[@-~\x80-\xff]+", b" ".join(lines)))
+    prose = b" ".join(dict.fromkeys(words))
+    if found := chardet.detect(prose, include_encodings=["utf-16", *CODE_PAGES])["encoding"]:
+        return found
+    raise unknown_format(name)
+
+
+def with_byte_order(encoding: str, start: bytes) -> tuple[str, bytes]:
+    """The codec that writes the same text without a byte-order mark, and the text's own mark."""
+    codec = codecs.lookup(encoding).name.removesuffix("-sig")
+    orders = [f"{codec}-le", f"{codec}-be"] if codec in ("utf-16", "utf-32") else [codec]
+    marks = {each: "\ufeff".encode(each, "ignore") for each in orders}
+    return next(((each, m) for each, m in marks.items() if start.startswith(m)), (orders[0], b""))
 
 
 def unknown_format(name: str) -> InputError:
     return InputError(
-        f"{name} is not Parquet, Arrow, xlsx, or text in UTF-8, Windows-1252 or UTF-16 with a "
-        "byte-order mark. If it is other text, give its --encoding, such as cp1250."
+        f"{name} is not Parquet, Arrow, a workbook or text. If it is text, give its --encoding, "
+        "such as utf-16-le."
     )
-
-
-def whole_characters(start: bytes) -> bytes:
-    """Bytes cut at a line end, and to an even length in case they are UTF-16."""
-    end = max(start.rfind(b"\n"), start.rfind(b"\r"))
-    return start[: end + end % 2] if end > 0 else start
 
 
 def piped(stream: BinaryIO, name: str, start: bytes = b"") -> Stored:

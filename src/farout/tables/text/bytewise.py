@@ -17,6 +17,12 @@ def count_of(data: bytes, code: int) -> int:
     return sum(int(np.count_nonzero(codes[at : at + PIECE] == code)) for at in starts)
 
 
+def as_utf8(data: bytes) -> tuple[bytes, bool]:
+    """The text with the replacement character for any stray byte, and whether there was one."""
+    valid = data if data.isascii() else data.decode(errors="replace").encode()
+    return valid, valid != data
+
+
 def has_leading_zero(data: bytes, separator: str) -> bool:
     """Whether a field may start like 007, which an integer parser would read as 7."""
     codes = np.frombuffer(data, np.uint8)

@@ -19,8 +19,10 @@ def dialect_of(head: bytes, separator: str | None) -> Dialect:
         separator = declared[1].decode()
     if separator is not None:
         return Dialect(separator, line_end)
-    lines = [line.decode() for line in head.splitlines()[:ROWS_TRIED] if line.strip()]
-    values = [bool(spelling_of(line.strip()) or date_format(line.strip())) for line in lines]
+    lines = [
+        line.decode(errors="replace") for line in head.splitlines()[:ROWS_TRIED] if line.strip()
+    ]
+    values = [_is_value(line.strip()) for line in lines]
     if len(lines) > 1 and "," not in lines[0] and sum(values[1:]) > 0.8 * len(lines[1:]):
         # A header of one field means one column, so any comma below is part of a number.
         return _single_column(head, line_end)
@@ -34,6 +36,10 @@ def dialect_of(head: bytes, separator: str | None) -> Dialect:
     if _spaced(_rows(head, Dialect(" ", line_end))):
         return Dialect(" ", line_end)
     return _single_column(head, line_end)
+
+
+def _is_value(cell: str) -> bool:
+    return bool(spelling_of(cell) or date_format(cell))
 
 
 def _line_end(head: bytes) -> str:
@@ -50,17 +56,19 @@ def _rows(head: bytes, dialect: Dialect) -> list[list[str]]:
 
 
 def _fit(rows: list[list[str]]) -> float:
-    """High if the rows are of one width and their cells hold no rival separator; 0 for no fit."""
+    """High if the rows are of one width and their cells are values, or hold no rival separator."""
     widths = Counter(len(cells) for cells in rows if len(cells) > 1)
     if not widths:
         return 0
     width, count = widths.most_common(1)[0]
     if len(rows[0]) != width and widths.total() < max(2, len(rows) / 3):
         return 0
-    rival = re.compile(r"[\t;|]|(?<![0-9]),(?! )")
+    rival = re.compile(r"[\t;|]|(?<![0-9]),(?! )|,[0-9]*[.,a-zA-Z]")
     cells = [cell for row in rows for cell in row[:50]]
     clean = sum(not rival.search(cell) for cell in cells) / len(cells)
-    return count / len(rows) + clean / 2
+    # The wrong separator leaves numbers stuck to their neighbours.
+    valued = sum(any(map(_is_value, row[:50])) for row in rows[-10:]) / len(rows[-10:])
+    return count / len(rows) + clean / 2 + valued / 2
 
 
 def _spaced(rows: list[list[str]]) -> bool:

@@ -1,5 +1,6 @@
 """A range of delimited text as columns: one typed parse if it is tidy, more care if it is not."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,20 +11,21 @@ import polars as pl
 from farout.arrays import Bools
 from farout.errors import InputError
 from farout.tables.cells.tally import Cells, Kinds
-from farout.tables.files.content import explained
 from farout.tables.files.limits import LONGEST_ROW, long_row
 from farout.tables.source import unnamed
-from farout.tables.text.bytewise import count_of, has_leading_zero, marked, unused_marks
+from farout.tables.text.bytewise import as_utf8, count_of, has_leading_zero, marked, unused_marks
 from farout.tables.text.chunks import Chunk
 from farout.tables.text.records import LF, QUOTE, Records, blank
+
+_IN_PROSE = re.compile(rb"(?<=[^0-9,]), [A-Za-z\x80-\xff]")
 
 
 @dataclass(frozen=True)
 class DelimitedChunk(Chunk):
     positions: Mapping[str, int]
     """Each column's field, for every field up to the last in use."""
-    fields: int
-    """In the usual row, counting any empty ones at its end."""
+    needed: int
+    """The fields that a row must have. It may leave out the others."""
     awkward: bool
     """Whether the dialect is one that a plain CSV parser would misread."""
 
@@ -31,6 +33,17 @@ class DelimitedChunk(Chunk):
     def filler(self) -> bytes:
         quote = b'"' if len(self.positions) > 1 else b""
         return super().filler + self.dialect.separator.encode() + quote
+
+    def records(self, raw: bytes) -> Records:
+        """In a row that is too long by just that, the comma of Smith, John separates nothing."""
+        records, strays = super().records(raw), []
+        extra = records.widths - self.dialect.fields
+        for row in np.flatnonzero(extra > 0).tolist() if self.dialect.separator == "," else ():
+            first = records.firsts[row]
+            commas = records.separators[first : first + records.widths[row] - 1].tolist()
+            spoken = [at for at in commas if _IN_PROSE.match(raw, at)]
+            strays += spoken if len(spoken) == extra[row] < len(commas) else []
+        return records.without(np.array(strays)) if strays else records
 
     def cells(self, kinds: Kinds, regular: bool = False) -> Cells:
         data = self.raw()
@@ -72,7 +85,7 @@ class DelimitedChunk(Chunk):
         ):
             return cells
         records = self.records(data)
-        if len(records) != rows or (records.widths < width).any():
+        if len(records) != rows or (records.widths < self.needed).any():
             return None
         return _with_lines(cells, records)
 
@@ -84,7 +97,7 @@ class DelimitedChunk(Chunk):
         if _empty(frame.to_series(0).filter(unfinished)).any():
             return False
         separators = _outside_text(data, frame, self.dialect.separator)
-        return separators == frame.height * (self.fields - 1)
+        return separators == frame.height * (self.dialect.fields - 1)
 
     def _untidy(self, data: bytes, kinds: Kinds, types: Mapping[str, pl.DataType]) -> Cells:
         """The cells, parsed from a copy in which only true separators and line ends count."""
@@ -92,24 +105,24 @@ class DelimitedChunk(Chunk):
         ragged = self._ragged(data, records)
         separator, line_end = unused_marks(data, self.content.name)
         copy = marked(data, records.take(~ragged), separator, line_end)
+        copy, garbled = as_utf8(copy)
         # A first line of the right width tells the parser how many fields to expect.
-        copy = (separator * (self.fields - 1) + line_end).encode() + copy
+        copy = (separator * (self.dialect.fields - 1) + line_end).encode() + copy
         marks = {"separator": separator, "eol_char": line_end, "quote_char": None}
         options = {**marks, "truncate_ragged_lines": True}
         frame = self._parse(copy, kinds, types, **options)
         if frame is None and (frame := self._parse(copy, kinds, {}, **options)) is None:
-            with explained(self.content.name):
-                data.decode()
             raise InputError(f"Cannot read {self.content.name} as delimited text.")
         frame = frame[np.where(ragged, 0, np.cumsum(~ragged))] if ragged.any() else frame[1:]
         columns = self._named(frame, kinds)
         if b'"' in data:
             columns = {name: _unquoted(column) for name, column in columns.items()}
-        return _with_lines(Cells(columns, len(records), 0, ragged=np.flatnonzero(ragged)), records)
+        cells = Cells(columns, len(records), 0, ragged=np.flatnonzero(ragged), garbled=garbled)
+        return _with_lines(cells, records)
 
     def _ragged(self, data: bytes, records: Records) -> Bools:
         width = len(self.positions)
-        ragged = records.widths < width
+        ragged = records.widths < self.needed
         long = np.flatnonzero(records.widths > width)
         beyond, _ = records.field(long, width)
         ragged[long] = ~blank(data, beyond, records.ends[long], self.filler + b'"')
@@ -119,7 +132,7 @@ class DelimitedChunk(Chunk):
         self, data: bytes, kinds: Kinds, types: Mapping[str, pl.DataType], **options: Any
     ) -> pl.DataFrame | None:
         """None if Polars refuses. Columns without a type are read as text."""
-        schema: dict[str, pl.DataType] = {str(at): pl.String() for at in range(self.fields)}
+        schema: dict[str, pl.DataType] = {str(at): pl.String() for at in range(self.dialect.fields)}
         schema |= {str(self.positions[name]): dtype for name, dtype in types.items()}
         missing = {
             str(self.positions[name]): kinds[name].style.missing

@@ -1,6 +1,7 @@
 """JSON Lines: an object on each line, whose keys are the columns."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -15,6 +16,7 @@ from farout.tables.files.content import Content
 from farout.tables.files.limits import check_columns, holds_text
 from farout.tables.files.parts import FileSource, check_names, check_types
 from farout.tables.source import unnamed
+from farout.tables.text.bytewise import as_utf8
 from farout.tables.text.chunks import Chunk, ranges
 from farout.tables.text.delimited import TextFile
 from farout.tables.text.records import Dialect
@@ -22,6 +24,8 @@ from farout.threads import Mapper, on_threads
 
 LINES = Dialect("\0", quoting=False)
 """Rows without fields."""
+_NOT_FINITE = re.compile(rb'("(?:[^"\\\n]|\\.)*+")|NaN|-?Infinity')
+"""As Python writes them, or else a string, which is matched so that it is passed over."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,15 +39,15 @@ class JsonChunk(Chunk):
     """As JSON has it, so with dates as text."""
 
     def cells(self, kinds: Kinds, regular: bool = False) -> Cells:
-        data = self.raw()
+        data, garbled = as_utf8(self.raw())
         records = self.records(data)
         frame = self._parse(data, self.schema and {name: self.schema[name] for name in kinds})
         columns = {column.name: unnamed(column) for column in frame}
-        return Cells(columns, len(records), records.line_count, records.offsets)
+        return Cells(columns, len(records), records.line_count, records.offsets, garbled=garbled)
 
     def first_rows(self) -> pl.DataFrame:
         """With the types that suit every row of the chunk."""
-        return self._parse(self.raw(), None).head(HEAD_ROWS if self.start == 0 else 0)
+        return self._parse(as_utf8(self.raw())[0], None).head(HEAD_ROWS if self.start == 0 else 0)
 
     def _parse(
         self, data: bytes, schema: pl.Schema | dict[str, pl.DataType] | None
@@ -53,6 +57,8 @@ class JsonChunk(Chunk):
         try:
             return pl.read_ndjson(data, schema=schema, infer_schema_length=None)
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+            if (strict := _NOT_FINITE.sub(_as_json, data)) != data:
+                return self._parse(strict, schema)
             reason = self._bad_line(data) or str(error).partition("\n")[0].rstrip(".")
             raise InputError(f"Cannot read {self.content.name} as JSON Lines: {reason}.") from None
 
@@ -63,6 +69,10 @@ class JsonChunk(Chunk):
                 above = sum(self.content.read(*each).count(b"\n") for each in before)
                 return f"line {above + at} is not one JSON object"
         return None
+
+
+def _as_json(found: re.Match[bytes]) -> bytes:
+    return found[1] or (b"null" if found[0] == b"NaN" else b'"%s"' % found[0])
 
 
 def is_object(line: bytes) -> bool:

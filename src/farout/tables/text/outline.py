@@ -1,7 +1,9 @@
 """A delimited file's dialect and shape, decided from its head and its tail."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from farout.tables.cells.rows import HEAD_ROWS, TAIL_ROWS, Row
 from farout.tables.cells.shape import Shape, shape_of
@@ -29,9 +31,9 @@ class Outline:
 
     def chunk(self, content: Content, start: int, stop: int) -> DelimitedChunk:
         positions = {name: at for at, name in enumerate(self.shape.names)}
-        return DelimitedChunk(
-            content, self.dialect, start, stop, positions, self.shape.fields, self.awkward
-        )
+        # Between spaces an empty cell leaves no trace, so a short row may lack any of them.
+        needed = len(positions) if self.dialect.separator == " " else self.shape.needed
+        return DelimitedChunk(content, self.dialect, start, stop, positions, needed, self.awkward)
 
 
 def outline_of(content: Content, reading: Reading) -> Outline:
@@ -41,6 +43,9 @@ def outline_of(content: Content, reading: Reading) -> Outline:
         if len(head) < content.size:
             head = head[: whole_records(head, dialect)] or _lines_only(head, content)
         records = _filled(head, dialect)
+        if b'"' in head and len(records):
+            dialect = replace(dialect, fields=int(np.bincount(records.widths).argmax()))
+            records = _filled(head, dialect)
         check_columns(int(records.widths.max(initial=0)), content.name)
         declared = SEPARATOR_LINE.match(head) is not None
         first = rows_in(head, records.take(slice(declared, HEAD_ROWS)))
@@ -53,6 +58,7 @@ def outline_of(content: Content, reading: Reading) -> Outline:
     complete = len(head) == content.size and len(records) <= HEAD_ROWS + TAIL_ROWS
     row_names = dialect.separator != "," or head.startswith(b'"')
     shape = shape_of(first, last, complete, reading, content.name, row_names=row_names)
+    dialect = replace(dialect, fields=shape.fields)
     if shape.last_above:
         start, line = shape.last_above.span[2], shape.last_above.last_line + 1
     else:

@@ -20,6 +20,8 @@ class Dialect:
     line_end: str = "\n"
     """The first one in the file. "\\n" always ends a line; a lone "\\r" only if it is this."""
     quoting: bool = True
+    fields: int = 0
+    """In the usual row, once that is known."""
 
 
 @dataclass(frozen=True)
@@ -63,12 +65,19 @@ class Records:
         starts[widths > position] = self.separators[after[widths > position] - 1] + 1
         return starts, ends
 
+    def without(self, separators: Ints) -> "Records":
+        """These records, with the separators at these offsets as ordinary characters."""
+        rest = np.setdiff1d(self.separators, separators, assume_unique=True)
+        firsts = np.searchsorted(rest, self.starts)
+        widths = np.searchsorted(rest, self.ends) - firsts + 1
+        return replace(self, separators=rest, firsts=firsts, widths=widths)
+
     def cells(self, data: bytes, row: int) -> list[str]:
         """One record's fields as text, without quotes or padding."""
         first = self.firsts[row]
         inner = self.separators[first : first + self.widths[row] - 1].tolist()
         edges = pairwise([int(self.starts[row]) - 1, *inner, int(self.ends[row])])
-        cells = [data[before + 1 : end].decode().strip() for before, end in edges]
+        cells = [data[before + 1 : end].decode(errors="replace").strip() for before, end in edges]
         return [
             cell[1:-1].replace('""', '"').strip() if cell[:1] == '"' == cell[1:][-1:] else cell
             for cell in cells
@@ -78,8 +87,8 @@ class Records:
 def split(data: bytes, dialect: Dialect) -> Records:
     """Every record, blank ones included."""
     codes = np.frombuffer(data, np.uint8)
-    quotes = _quotes(data, dialect)
     all_breaks = _breaks(codes, dialect)
+    quotes = _without_runaways(data, _quotes(data, dialect), all_breaks, dialect)
     breaks = _outside(all_breaks, quotes)
     stops = breaks + 1
     if len(data) > (stops[-1] if len(stops) else 0):
@@ -147,6 +156,27 @@ def _separators(codes: Bytes, dialect: Dialect) -> Ints:
 
 def _outside(offsets: Ints, quotes: Ints) -> Ints:
     return offsets[np.searchsorted(quotes, offsets) & 1 == 0] if len(quotes) else offsets
+
+
+def _without_runaways(data: bytes, quotes: Ints, breaks: Ints, dialect: Dialect) -> Ints:
+    """The quotes, less each pair whose lines are all records by themselves: its first quote was
+    never closed, and the second is an inch or ditto mark."""
+    if dialect.fields < 2 or len(quotes) % 2:
+        return quotes
+    pairs = quotes.reshape(-1, 2)
+    lines, edges = np.searchsorted(breaks, pairs), np.concatenate([[-1], breaks, [len(data)]])
+    kept = np.ones(len(pairs), np.bool_)
+    for at in np.flatnonzero(lines[:, 0] < lines[:, 1]).tolist():
+        text = data[edges[lines[at, 0]] + 1 : edges[lines[at, 1] + 1]]
+        rows = [row.split(dialect.separator.encode()) for row in text.splitlines() if row]
+        if all(len(row) == dialect.fields for row in rows):
+            numbers = (sum(map(_is_number, cells)) for cells in zip(*rows, strict=True))
+            kept[at] = max(numbers) < 0.8 * len(rows)
+    return pairs[kept].ravel()
+
+
+def _is_number(cell: bytes) -> bool:
+    return cell.translate(None, b" +-.,").isdigit()
 
 
 def _quotes(data: bytes, dialect: Dialect, cut_off: bool = False) -> Ints:

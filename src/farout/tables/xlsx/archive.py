@@ -1,17 +1,20 @@
 """What a workbook's XML shows and its loaded cells do not: its size, and its failed formulas."""
 
+import io
 import re
 import zipfile
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import IO
 
 from farout.errors import InputError
 from farout.tables.files.content import Stored
 from farout.tables.files.limits import LARGEST_WORKBOOK, MEGABYTE, MOST_CELLS
-from farout.tables.xlsx.package import Package
+from farout.tables.xlsx.package import WORKBOOK, Package
 from farout.text import counted
 
+_MAIN_PART = re.compile(r"workbook\.(?:xml|bin)$|^content\.xml$")
 _DIMENSION = re.compile(rb'<(?:\w+:)?dimension ref="[A-Z]+[0-9]+:([A-Z]+)([0-9]+)"')
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]+)([0-9]+)"[^>]*(?<!/)>')
 _ERROR = re.compile(
@@ -23,22 +26,32 @@ TRUSTED_ABOVE = 16 * MEGABYTE
 """A larger sheet is taken at its word about its extent, since a search would slow its reading."""
 
 
-def check_workbook(stored: Stored) -> None:
+def checked(stored: Stored) -> Stored:
+    """The workbook, if it is within the limits; a copy, if its parts' names have backslashes."""
     with stored.open() as stream, zipfile.ZipFile(stream) as archive:
         members = archive.infolist()
-        if not any(member.filename.endswith("workbook.xml") for member in members):
-            raise InputError(
-                f"{stored.name} is an archive but no xlsx workbook. Unpack it, or save it as xlsx."
-            )
+        if not any(map(_MAIN_PART.search, archive.namelist())):
+            raise InputError(f"{stored.name} is an archive but no workbook. Unpack it.")
         if (size := sum(member.file_size for member in members)) > LARGEST_WORKBOOK:
             raise InputError(
                 f"{stored.name} unpacks to {size // MEGABYTE:,} MB, and the limit is "
                 f"{LARGEST_WORKBOOK // MEGABYTE:,}. Save the sheet as CSV."
             )
         for member in members:
-            if re.search(r"worksheets/[^/]+\.xml$", member.filename):
+            if re.search(r"worksheets[/\\][^/\\]+\.xml$", member.filename):
                 with archive.open(member) as sheet:
                     _check_extent(sheet, member.file_size, stored.name)
+        if not any("\\" in member.filename for member in members):
+            return stored
+        with zipfile.ZipFile(copy := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as mended:
+            for member in members:
+                mended.writestr(member.filename.replace("\\", "/"), archive.read(member))
+    return replace(stored, place=copy.getvalue())
+
+
+def is_xlsx(stored: Stored) -> bool:
+    with stored.open() as stream:
+        return zipfile.is_zipfile(stream) and WORKBOOK in zipfile.ZipFile(stream).namelist()
 
 
 def _check_extent(sheet: IO[bytes], size: int, name: str) -> None:

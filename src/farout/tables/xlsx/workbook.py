@@ -1,5 +1,6 @@
-"""One sheet of an xlsx workbook."""
+"""One sheet of a workbook. All that fastexcel opens are read; only xlsx can be edited."""
 
+import re
 import zipfile
 import zlib
 from collections.abc import Mapping, Sequence
@@ -10,19 +11,23 @@ from typing import TYPE_CHECKING
 from farout.arrays import Ints
 from farout.errors import InputError, OptionError, hint
 from farout.tables.cells.numbers import NumberStyle
-from farout.tables.cells.rows import Valued
+from farout.tables.cells.rows import Row, Valued
 from farout.tables.cells.shape import shape_of
 from farout.tables.cells.survey import Run, Surveyor
 from farout.tables.cells.tally import Cells, Kinds
 from farout.tables.files.content import Stored
 from farout.tables.files.options import Reading
 from farout.tables.files.parts import FileSource
-from farout.tables.xlsx.archive import check_workbook, formula_notes
+from farout.tables.xlsx.archive import checked, formula_notes, is_xlsx
 from farout.tables.xlsx.loaded import Grid
 from farout.text import listed
 
 if TYPE_CHECKING:
     from fastexcel import ExcelReader
+
+OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
+"""How an .xls file starts, and so does an .xlsx with a password."""
+_FRONT_MATTER = re.compile(r"(?i)index|(?:table of )?contents?|toc|inhalt\w*|notes?|read ?me|cover")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,23 +66,36 @@ class _SheetBlock:
         return self.grid.lines
 
 
-def open_workbook(stored: Stored, reading: Reading) -> SheetSource:
+def open_workbook(stored: Stored, reading: Reading) -> FileSource:
     from fastexcel import FastExcelError, read_excel
 
     try:
-        stamp = stored.stamp()
-        check_workbook(stored)
+        with stored.open() as stream:
+            old = stream.read(len(OLD_WORKBOOK)) == OLD_WORKBOOK
+        stored = stored if old else checked(stored)
+        stamp, editable = stored.stamp(), not old and is_xlsx(stored)
         with stored.open() as stream:
             book = read_excel(stream.read())
         sheet, grid = _chosen(book, reading, stored.name)
-        notes = formula_notes(stored, sheet)
+        notes = formula_notes(stored, sheet) if editable else []
     except (FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, OSError, KeyError) as error:
         reason = str(error).partition("\n")[0].rstrip(".")
-        raise InputError(f"Cannot read {stored.name} as a workbook: {reason}.") from None
+        raise InputError(
+            f"Cannot read {stored.name} as a workbook: {reason}. If it has a password, remove it."
+        ) from None
     source = _table(stored, stamp, sheet, grid, reading)
     if reading.sheet is None and (others := [f'"{s}"' for s in book.sheet_names if s != sheet]):
         notes.insert(0, f'Read the sheet "{sheet}". For {listed(others)}, use --sheet.')
-    return replace(source, notes=[*notes, *source.notes])
+    notes += source.notes
+    if editable:
+        return replace(source, notes=notes)
+    return FileSource(
+        name=source.name,
+        schema=source.schema,
+        parts=source.parts,
+        places=source.places,
+        notes=notes,
+    )
 
 
 def _chosen(book: "ExcelReader", reading: Reading, name: str) -> tuple[str, Grid]:
@@ -86,17 +104,29 @@ def _chosen(book: "ExcelReader", reading: Reading, name: str) -> tuple[str, Grid
     if reading.sheet is not None:
         sheet = _named(str(reading.sheet), book.sheet_names, name)
         return sheet, Grid.load(book, sheet, commas)
-    first = None
+    others: list[tuple[bool, str, Grid]] = []
     for sheet in book.sheet_names:
         grid = Grid.load(book, sheet, commas)
         head, _ = grid.ends()
-        if grid.visible and len(head) > 2 and set(Valued(head).sorts.values()) - {"date"}:
+        valued = Valued(head)
+        numbers = grid.visible and len(head) > 2 and bool(set(valued.sorts.values()) - {"date"})
+        if numbers and not _is_index(sheet, head, valued, book.sheet_names):
             return sheet, grid
-        if first is None and head:
-            first = sheet, grid
-    if first is None:
+        if head and not (others and others[0][0] >= numbers):
+            others = [(numbers, sheet, grid)]
+    if not others:
         raise InputError(f"{name} is empty.")
-    return first
+    return others[0][1:]
+
+
+def _is_index(sheet: str, rows: Sequence[Row], valued: Valued, sheets: Sequence[str]) -> bool:
+    """Whether a sheet lists the others: by its name, or as its numbers only count its rows, or as
+    most of its rows name one."""
+    numbers = [each for row in rows if (each := valued.numbers(row))]
+    counting = numbers == [[at] for at in range(1, len(numbers) + 1)] and len(valued.sorts) == 1
+    names = sum(any(cell in sheets and cell != sheet for cell in row.cells) for row in rows)
+    listing = 0 < len(numbers) <= 2 * names <= 2 * len(sheets)
+    return bool(_FRONT_MATTER.fullmatch(sheet.strip())) or counting or listing
 
 
 def _named(asked: str, sheets: Sequence[str], name: str) -> str:
