@@ -6,7 +6,9 @@ import os
 import signal
 import sys
 import threading
+from functools import partial
 from importlib import import_module
+from typing import Any
 
 import click
 
@@ -25,11 +27,22 @@ COMMANDS = {
     "score": "Give each new row a score and a verdict from a saved model.",
 }
 BAD_INPUT, INTERRUPTED = 2, 130
+ENDING_SIGNALS = ("SIGTERM", "SIGHUP")
 # New objects between two collections of garbage.
 GC_PATIENCE = 200_000
 
 
+def _end(number: int, frame: object) -> None:
+    """Unwind as Ctrl-C does, so that unfinished files are cleared away."""
+    signal.signal(number, signal.SIG_IGN)
+    raise SystemExit(128 + number)
+
+
 class _Commands(click.Group):
+    def main(self, *args: Any, **options: Any) -> Any:
+        # On Windows, Click would turn a quoted "parts/*.csv" into many arguments.
+        return super().main(*args, **{"windows_expand_args": False, **options})
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
@@ -84,6 +97,11 @@ def main() -> None:
     # the second would land in the clearing up after the first.
     if threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGINT, signal.getsignal(signal.SIGINT))
+        for number in (getattr(signal, name) for name in ENDING_SIGNALS if hasattr(signal, name)):
+            if signal.getsignal(number) == signal.SIG_DFL:  # Not under nohup, which ignores one.
+                signal.signal(number, _end)
+                restore = partial(signal.signal, number, signal.SIG_DFL)
+                click.get_current_context().call_on_close(restore)
     kernels.least_cells = kernels.IN_ONE_COMMAND
     if reconfigure := getattr(sys.stdout, "reconfigure", None):
         reconfigure(errors="backslashreplace")

@@ -35,6 +35,7 @@ def command(
     out: str | None,
     dry_run: bool,
     values_only: bool,
+    overwrite: bool,
     treat: Treatment | None,
     grade: str,
     only: str | None,
@@ -52,7 +53,7 @@ def command(
     refuse_bad_out(result.table.source, out, values_only)
     cleaned = result.clean(treat, grade=grade, only=only)
     outputs.write(result, cleaned)
-    delivered = deliver(cleaned, out, dry_run, values_only)
+    delivered = deliver(cleaned, out, dry_run, values_only, overwrite)
     changes = change_lines(cleaned, outputs.top) if dry_run else ()
     lines = [
         printable(result.headline),

@@ -15,7 +15,7 @@ from farout.tables.files.options import Reading
 C = TypeVar("C", bound=Callable[..., Any])
 
 
-class NameList(click.ParamType[tuple[str, ...]]):
+class NameList(click.ParamType):  # type: ignore[type-arg]
     """Names between commas. One with a comma in it goes in double quotes."""
 
     name = "names"
@@ -24,7 +24,7 @@ class NameList(click.ParamType[tuple[str, ...]]):
         return tuple(next(csv.reader([value]), ())) if isinstance(value, str) else value
 
 
-class Number(click.ParamType[Any]):
+class Number(click.ParamType):  # type: ignore[type-arg]
     """Whatever is not a number is passed on, for the method to accept or to explain."""
 
     name = "number"

@@ -41,6 +41,7 @@ def command(
     out: str | None,
     dry_run: bool,
     values_only: bool,
+    overwrite: bool,
     bins: str | None,
     save_bins: str | None,
     plot: str | None,
@@ -62,7 +63,7 @@ def command(
         smoothed.bins.save(save_bins)
     if plot:
         smoothed.plot(plot)
-    delivered = deliver(smoothed, out, dry_run, values_only)
+    delivered = deliver(smoothed, out, dry_run, values_only, overwrite)
     outcome = list(outcome_lines(smoothed))[: 1 if smoothed.to == "label" else None]
     click.echo("\n".join([*_bin_lines(smoothed.bins), "", *outcome, "", delivered]))
 

@@ -17,6 +17,10 @@ from farout.treatment.treated import Treated
 
 C = TypeVar("C", bound=Callable[..., Any])
 
+overwrite_option = click.option(
+    "--overwrite", is_flag=True, help="Replace a table that is not an unedited earlier output."
+)
+
 
 def writing_options(command: C) -> C:
     return together(
@@ -27,6 +31,7 @@ def writing_options(command: C) -> C:
         click.option(
             "--values-only", is_flag=True, help="Write a workbook's values alone, in a new one."
         ),
+        overwrite_option,
     )(command)
 
 
@@ -40,14 +45,16 @@ def refuse_bad_out(source: Source, out: str | None, values_only: bool) -> None:
     from farout.tables.writing.outputs import plan_outputs
 
     if out is not None:
-        plan_outputs(source, Path(out), values_only)
+        plan_outputs(source, Path(out), values_only, keys=(), mapper=None)
 
 
-def deliver(treated: Treated, out: str | None, dry_run: bool, values_only: bool) -> str:
+def deliver(
+    treated: Treated, out: str | None, dry_run: bool, values_only: bool, overwrite: bool
+) -> str:
     """Writes the table unless this is a dry run, and gives the line that says so."""
     if out is None or dry_run:
         return "Dry run: no table was written."
-    written = treated.write(out, values_only=values_only)
+    written = treated.write(out, values_only=values_only, overwrite=overwrite)
     note(written.notes)
     return printable(
         f"Wrote {out} and {written.log}. To go back: farout undo {shlex.quote(out)} -o RESTORED"

@@ -29,6 +29,11 @@ class OnCluster:
             try:
                 client = Client(client, timeout=CONNECT_SECONDS, set_as_default=False)
                 weakref.finalize(self, client.close)
+            except (TypeError, RuntimeError) as error:
+                raise OptionError(
+                    f"Cannot connect to {client}: {error}. For tls://, name the certificates in "
+                    "Dask's configuration, under distributed.comm.tls."
+                ) from None
             except (OSError, ValueError) as error:
                 raise OptionError(f"No Dask scheduler answers at {client}: {error}") from None
         elif not isinstance(client, Client):

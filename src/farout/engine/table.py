@@ -64,7 +64,7 @@ class Table:
         elif reading != BY_LOOKING:
             raise OptionError("Options on how to read a file do not apply to a table in memory.")
         else:
-            source = open_frame(table)
+            source = open_frame(table, mapper or on_threads, reading.wanted)
         if not source.rows or not source.columns:
             raise InputError(f"There are no rows in {source.name}.")
         return cls(source, on_threads if mapper is None or source.held else mapper)

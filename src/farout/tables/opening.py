@@ -21,6 +21,7 @@ from farout.tables.files.content import (
 )
 from farout.tables.files.options import Reading
 from farout.tables.files.parts import FileSource, files_in
+from farout.tables.partitions import partitioned
 from farout.tables.text.delimited import open_delimited
 from farout.tables.text.json_lines import open_json_lines
 from farout.tables.xlsx.workbook import OLD_WORKBOOK, open_workbook
@@ -71,10 +72,8 @@ def _open_parts(
     if empty := [file.name for file in files if _is_empty_text(file)]:
         files = [file for file in files if file.name not in empty] or files
         notes.append(f"Skipped {counted(len(empty), 'empty file')}: {listed(empty)}.")
-    if keyed := next((each for file in files if "=" in (each := str(Path(file.name).parent))), ""):
-        notes.append(f'Folder names such as "{keyed}" are not read as columns.')
     source = open_stored(files, reading, mapper, name)
-    return replace(source, folder=folder, notes=[*notes, *source.notes])
+    return partitioned(replace(source, folder=folder, notes=[*notes, *source.notes]))
 
 
 def _is_empty_text(file: Stored) -> bool:

@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 
 from farout.arrays import Bools, Ints
-from farout.tables.source import present, unnamed
+from farout.errors import InputError
+from farout.tables.source import as_floats, is_quantity, present, unnamed
 from farout.threads import on_threads
 
 # In a shorter column, the thread pool costs more time than it saves.
@@ -73,7 +74,7 @@ class Patch:
         rows, values, _ = self.edits[column.name]
         if len(rows) == len(column):
             return values.alias(column.name)
-        return column.cast(values.dtype).clone().scatter(rows, values)
+        return column.alias("").cast(values.dtype).alias(column.name).clone().scatter(rows, values)
 
     def changing(self, frame: pl.DataFrame) -> dict[str, Edit]:
         """The edits that change a value. A cell that stays missing keeps what is written in it."""
@@ -81,7 +82,7 @@ class Patch:
         for name, edit in self.edits.items():
             rows, values, reason = edit
             old, new = present(unnamed(frame.get_column(name)).gather(rows)), present(values)
-            comparable = old.dtype.is_numeric() == new.dtype.is_numeric()
+            comparable = is_quantity(old.dtype) == is_quantity(new.dtype)
             differs = old.ne_missing(new) if comparable else old.is_not_null() | new.is_not_null()
             if len(at := np.flatnonzero(differs.to_numpy())):
                 why = reason if isinstance(reason, str) else _Some(reason, at)
@@ -110,9 +111,9 @@ class Patch:
                 pl.DataFrame({"row": rows}).with_columns(
                     column=pl.lit(name),
                     action=pl.when(values.is_null()).then(pl.lit("blank")).otherwise(pl.lit("set")),
-                    old=unnamed(frame.get_column(name)).gather(rows).cast(pl.Float64),
+                    old=as_floats(unnamed(frame.get_column(name)).gather(rows)),
                     reason=_spelled(reason),
-                    **{"label": values} if labels else {"new": values.cast(pl.Float64)},
+                    **{"label": values} if labels else {"new": as_floats(values)},
                 )
             )
         dropped = pl.DataFrame({"row": self.drop.rows})
@@ -120,6 +121,17 @@ class Patch:
             dropped.with_columns(action=pl.lit("drop"), reason=_spelled(self.drop.reason))
         )
         return pl.concat(pieces, how="diagonal").sort("row", maintain_order=True)
+
+
+def require_values(column: pl.Series, rows: Ints, values: pl.Series) -> None:
+    """Raises unless the cells still hold the values that were judged. A null names no value."""
+    if (
+        as_floats(unnamed(column).gather(rows)).ne_missing(values) & present(values).is_not_null()
+    ).any():
+        raise InputError(
+            f'Column "{column.name}" no longer holds the values that were judged, so the table has '
+            "changed since it was read. Run this again."
+        )
 
 
 def _spelled(reason: Reasons | str) -> pl.Expr:

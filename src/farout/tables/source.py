@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol, runtime_checkable
 
 import polars as pl
 
@@ -18,6 +18,14 @@ def unnamed(column: pl.Series) -> pl.Series:
 def is_quantity(dtype: pl.DataType) -> bool:
     """Whether values of this type can be judged: numbers, and durations as their seconds."""
     return dtype.is_numeric() or dtype == pl.Duration
+
+
+def as_floats(column: pl.Series) -> pl.Series:
+    """A column of quantities, as they are judged."""
+    values = unnamed(column)
+    if values.dtype == pl.Duration:
+        return values.dt.total_seconds(fractional=True)
+    return values.cast(pl.Float64)
 
 
 def present(column: pl.Series) -> pl.Series:
@@ -40,6 +48,14 @@ class Part(Protocol):
 
     def lines(self, rows: Ints) -> Ints | None:
         """The file's 1-based line, or the sheet's row, of each of these rows of the part."""
+
+
+@runtime_checkable
+class StoredPart(Protocol):
+    """A part whose own cells may hold more than the frame that is judged."""
+
+    def arrow(self, frame: pl.DataFrame) -> Any:
+        """Those cells as an Arrow table, given that frame."""
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from farout.engine.groups import Groups
 from farout.findings.store import Piece
 from farout.findings.table import with_reasons
 from farout.tables.frames.native import distinct
-from farout.tables.patch import FLAG_COLUMNS, Drop, Edit, Patch
+from farout.tables.patch import FLAG_COLUMNS, Drop, Edit, Patch, require_values
 from farout.treatment.links import CELL
 from farout.treatment.plan import (
     ACTIONS,
@@ -25,6 +25,7 @@ from farout.treatment.plan import (
     action_names,
     positions,
 )
+from farout.treatment.rounding import in_type
 from farout.treatment.runs import IS_RUN
 
 OUTCOME = ["action", "new", "because"]
@@ -98,10 +99,9 @@ class Patcher:
         edits = {}
         for name, first, stop in zip(self.plan.names, cuts, cuts[1:], strict=False):
             if first < stop or name in self.widened:
-                typed = values[first:stop].cast(
-                    pl.Float64 if name in self.widened else frame[name].dtype
-                )
-                own = cells[first:stop]
+                dtype = pl.Float64() if name in self.widened else frame.get_column(name).dtype
+                typed, own = in_type(values[first:stop], dtype), cells[first:stop]
+                require_values(frame.get_column(name), rows[own], subjects["value"].gather(own))
                 edits[name] = Edit(rows[own], typed, _Sentences(subjects, own))
         added = None
         if self.plan.treat == "flag":

@@ -13,6 +13,7 @@ from farout.tables.patch import Edit, Patch
 from farout.tables.source import unnamed
 from farout.treatment.binning import Bins, ColumnBins
 from farout.treatment.binning.column import To
+from farout.treatment.rounding import in_type
 
 REASONS = {
     "mean": "Smoothed to the mean of its bin.",
@@ -53,13 +54,15 @@ class Smoother:
         if dtype == pl.Float32:
             new = new.cast(dtype)
         rows = np.flatnonzero((new.to_numpy() != old) & ~np.isnan(old))
-        return Edit(rows, new.gather(rows).cast(dtype), REASONS[self.to])
+        return Edit(rows, in_type(new.gather(rows), dtype), REASONS[self.to])
 
 
 def _type_after(bins: ColumnBins, to: To, dtype: pl.DataType) -> pl.DataType:
     """The column's own type, if it can hold every value that the bins give."""
     if to == "label":
         return pl.String()
+    if dtype == pl.Duration:
+        return dtype
     given: Floats = np.array(bins.boundaries) if to == "edge" else bins.centres[to]
     given = given[np.isfinite(given)]
     if dtype.is_integer():

@@ -12,13 +12,14 @@ import polars as pl
 
 from farout.arrays import Bools, Ints
 from farout.caching import cached_property
+from farout.engine.context import marks_among
 from farout.engine.data import Data
 from farout.engine.summary import Summary
 from farout.engine.table import Table
 from farout.tables.frames.native import NativeSource
 from farout.tables.layout import Column, Layout
 from farout.tables.patch import Patch
-from farout.tables.source import FramePart, Part
+from farout.tables.source import FramePart, Part, as_floats, is_quantity
 
 if TYPE_CHECKING:
     from farout.tables.writing.treated import Written
@@ -54,7 +55,12 @@ class Treated:
     ) -> None:
         """`about` heads the change log; `measures` are the columns that `statistics` compares."""
         self.table, self.about, self.measures, self.notes = table, about, measures, list(notes)
-        self.patchers = [*map(_Remembered, patchers)] if table.source.held else list(patchers)
+        self.patchers: list[PatchMaker] = (
+            [*map(_Remembered, patchers)] if table.source.held else list(patchers)
+        )
+        marked = about.get("treatment") == "flag" and marks_among(table.source.schema)
+        if marked and all(self._each(partial(_has_marks, marked[-1]))):
+            self.patchers = [partial(_unmarked, patcher) for patcher in self.patchers]
 
     @cached_property
     def data(self) -> Any:
@@ -110,20 +116,26 @@ class Treated:
         after = replace(self.table, source=replace(self.table.source, parts=parts))
         return self.table.data(layout), after.data(layout)
 
-    def write(self, path: str | os.PathLike[str], *, values_only: bool = False) -> "Written":
-        """Write the treated table, and beside it the change log that `undo` needs."""
+    def write(
+        self, path: str | os.PathLike[str], *, values_only: bool = False, overwrite: bool = False
+    ) -> "Written":
+        """Write the treated table, and beside it the change log that `undo` needs.
+
+        An existing file is replaced only if it is an unedited earlier output, or with `overwrite`.
+        """
         from farout.tables.writing.treated import write_treated
 
-        source = self.table.source
-        if isinstance(source, NativeSource) and source.with_index:
-            source = source.with_index()
+        table = self.table
+        named = table.layout.having("identifier", "category", "date")
         return write_treated(
-            source,
+            table.source,
             self.patchers,
             Path(path),
             about=self.about,
-            mapper=self.table.mapper,
+            mapper=table.mapper,
             values_only=values_only,
+            overwrite=overwrite,
+            keys={table.layout.names[at] for at in named}.difference(self.measures),
         )
 
     def __repr__(self) -> str:
@@ -171,9 +183,7 @@ class _TreatedPart:
         treated = {}
         for column in FramePart(frame).read(columns).get_columns():
             values = patch.edited(column) if column.name in patch.edits else column
-            values = (
-                values.cast(pl.Float64) if values.dtype.is_numeric() else values.clear(self.rows)
-            )
+            values = as_floats(values) if is_quantity(values.dtype) else values.clear(self.rows)
             treated[column.name] = values.clone().scatter(patch.drop.rows, None)
         return pl.DataFrame(treated)
 
@@ -195,6 +205,19 @@ def _changes(job: _Job) -> pl.DataFrame:
 
 def _first_changes(most: int, job: _Job) -> pl.DataFrame:
     return _changes(job).head(most)
+
+
+def _has_marks(names: list[str], job: _Job) -> bool:
+    """Whether these columns, from an earlier `flag`, already say what this one would."""
+    frame, patch = job.opened()
+    assert patch.added is not None
+    old, new = frame.get_column(names[1]).cast(pl.Float64, strict=False), patch.added.to_series(1)
+    same_rows = frame.get_column(names[0]).equals(patch.added.to_series(0))
+    return same_rows and np.allclose(old.to_numpy(), new.to_numpy(), equal_nan=True)
+
+
+def _unmarked(patcher: PatchMaker, frame: pl.DataFrame) -> Patch:
+    return replace(patcher(frame), added=None)
 
 
 def _kept(job: _Job) -> Bools:

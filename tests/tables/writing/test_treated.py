@@ -40,7 +40,7 @@ def test_the_log_says_what_changed_where_and_why(tmp_path, table, treat):
     written = treat(table, tmp_path / "out.csv", {"x": {1: 2.5, 2: None}}, drop=[0])
     assert written.log == tmp_path / "out.csv.changes.jsonl"
     header = json.loads(written.log.read_text().splitlines()[0])
-    assert (header["format"], header["source"], header["treatment"]) == (1, "in.csv", "test")
+    assert (header["format"], header["source"], header["treatment"]) == (2, "in.csv", "test")
     fields = ("row", "line", "column", "action", "old", "new", "reason")
     assert changes(written.log) == [
         dict(zip(fields, change, strict=True))
@@ -76,9 +76,9 @@ def test_only_an_unedited_earlier_output_is_replaced_by_a_folder(tmp_path, parts
     out = treat(parts, tmp_path / "out", drop=[0]).path
     treat(parts, out)
     assert contents(out) == contents(parts)
-    for name in ("notes.txt", next(iter(contents(parts)))):
+    for name, why in (("notes.txt", "new or empty folder"), (min(contents(parts)), "was edited")):
         (out / name).write_text("mine")
-        with pytest.raises(OutputError, match="new or empty folder"):
+        with pytest.raises(OutputError, match=why):
             treat(parts, out)
         assert (out / name).read_text() == "mine"
         (out / name).unlink()

@@ -40,7 +40,7 @@ def test_an_edited_file_is_refused(tmp_path, written):
     [
         (lambda log: log[:-80], "cut short"),
         (lambda log: log.replace(b"200.5", b"300.5"), "edited"),
-        (lambda log: log.replace(b'"format":1', b'"format":2'), "newer farout"),
+        (lambda log: log.replace(b'"format":2', b'"format":3'), "newer farout"),
         (lambda log: log.replace(b'{"out.csv"', b'{"../out.csv"'), "not a farout change log"),
         (lambda log: b"", "not a farout change log"),
         (lambda log: b"\xff\x00", "not a farout change log"),

@@ -7,7 +7,6 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from farout.tables.columnar import metadata
 from farout.tables.source import FramePart, Source
 from farout.tables.writing.undo import undo
 
@@ -113,17 +112,6 @@ def test_pandas_reads_a_column_that_changed_type_and_an_added_one(tmp_path, trea
     pd.testing.assert_frame_equal(restored, from_pandas)
 
 
-def test_a_plain_pandas_file_keeps_its_index_without_pyarrow(
-    tmp_path, treat, from_pandas, monkeypatch
-):
-    monkeypatch.setattr(metadata, "find_spec", lambda name: None)
-    assert "farout[pandas]" in treat(tmp_path / "in.parquet", tmp_path / "out.parquet").notes[0]
-    from_pandas[["n"]].to_parquet(tmp_path / "in.parquet")
-    written = treat(tmp_path / "in.parquet", tmp_path / "out.parquet", drop=[3])
-    pd.testing.assert_frame_equal(pd.read_parquet(written.path), from_pandas[["n"]][:3])
-    assert not written.notes
-
-
 def test_parts_with_different_categories_go_to_one_file(tmp_path, treat):
     (parts := tmp_path / "parts").mkdir()
     for kind in "ba":
@@ -136,7 +124,7 @@ def test_what_a_conversion_leaves_behind_comes_back_on_undoing(tmp_path, treat):
     original = ("Größen\n\na;x\n" + "p;1,50\n" * 30 + "q;oops\n").encode("utf-16")
     (tmp_path / "in.csv").write_bytes(original)
     written = treat(tmp_path / "in.csv", tmp_path / "out.parquet", drop=[0])
-    assert "could not be read" in written.notes[0]
+    assert "without any titles" in written.notes[0]
     assert undo(written.path, tmp_path / "back.csv").read_bytes() == original
     restored = pl.read_parquet(undo(written.path, tmp_path / "back.parquet"))
-    assert restored["x"].to_list() == [1.5] * 30 + [None]
+    assert restored["x"].to_list() == ["1.5"] * 30 + ["oops"]

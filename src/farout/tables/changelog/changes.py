@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 
 from farout.arrays import Ints
-from farout.tables.files.plain import as_json, for_json
+from farout.tables.files.plain import as_json, as_json_records
 from farout.tables.files.writer import Patched
 from farout.tables.patch import Drop, Edit
-from farout.tables.source import unnamed
+from farout.tables.source import as_floats, unnamed
 
 CHANGES_AT_ONCE = 200_000
 """Bounds the text that is in memory when every cell changes."""
@@ -54,16 +54,20 @@ def _edited(column: str, old: pl.Series, new: pl.Series) -> pl.Expr:
         pl.lit(f',"column":{json.dumps(column, ensure_ascii=False)},"action":'),
         pl.when(new.is_null()).then(pl.lit('"blank"')).otherwise(pl.lit('"set"')),
         pl.lit(',"old":'),
-        as_json(old),
+        as_json(_in_seconds(old)),
         pl.lit(',"new":'),
-        as_json(new),
+        as_json(_in_seconds(new)),
     )
+
+
+def _in_seconds(values: pl.Series) -> pl.Series:
+    return as_floats(values) if values.dtype == pl.Duration else values
 
 
 def _dropped(records: pl.DataFrame) -> pl.Expr:
     return pl.concat_str(
         pl.lit(',"column":null,"action":"drop","old":'),
-        for_json(records).to_struct("record").struct.json_encode(),
+        as_json_records(records),
         pl.lit(',"new":null'),
     )
 

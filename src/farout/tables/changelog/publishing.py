@@ -4,6 +4,7 @@ The log goes first and the output last: until the output is there, nothing looks
 earlier output's log waits beside it meanwhile, where undoing finds it.
 """
 
+import filecmp
 import shutil
 from contextlib import suppress
 from pathlib import Path
@@ -19,11 +20,15 @@ from farout.tables.changelog.log import (
 )
 from farout.tables.files.atomic import flush, settle
 
+TO_REPLACE = "Choose another name, or add --overwrite to replace it."
 
-def publish(draft: Path, draft_log: Path, out: Path) -> None:
+
+def publish(draft: Path, draft_log: Path, out: Path, overwrite: bool) -> None:
     log = log_beside(out)
     earlier = previous_log(log)
-    refuse_foreign_content(out)
+    refuse_replacing(out, draft, overwrite)
+    if log.exists() and not overwrite and not _is_log(log):
+        raise OutputError(f'"{log}" is in the way of the change log. {TO_REPLACE}')
     if log.exists() and current_log(out) == log:
         log.replace(earlier)
     try:
@@ -55,20 +60,37 @@ def settle_folder(draft: Path, out: Path) -> None:
         raise
 
 
-def refuse_foreign_content(out: Path) -> None:
-    """A folder is replaced only if it is empty, or holds nothing but an unedited earlier output."""
-    if not out.is_dir() or not any(out.iterdir()):
+def refuse_replacing(out: Path, draft: Path, overwrite: bool) -> None:
+    """Nothing is lost if `out` is an unedited earlier output, or is just what the draft is.
+
+    Even with `overwrite`, a folder keeps any file that is not a part of the table.
+    """
+    if not out.exists():
         return
-    log = current_log(out)
+    present = [path for path in out.rglob("*") if not path.is_dir()] if out.is_dir() else [out]
+    new = {path: draft / path.relative_to(out) for path in present}
+    logged, unedited = set[Path](), False
     with suppress(FormatError, OSError):
-        ours = set(files_of(out, read_header(log)).values())
-        ours |= {folder for file in ours for folder in file.parents}
-        if ours.issuperset(out.rglob("*")) and describes(log, out):
-            return
-    raise OutputError(
-        f'The folder "{out}" holds files that farout did not write, or that were edited since. '
-        "Name a new or empty folder."
-    )
+        log = current_log(out)
+        logged = set(files_of(out, read_header(log)).values())
+        unedited = not overwrite and describes(log, out)
+    if stray := next((p for p in present if p not in logged and not new[p].is_file()), None):
+        raise OutputError(
+            f'The folder "{out}" holds files that farout did not write, such as "{stray.name}". '
+            "Name a new or empty folder."
+        )
+    for path in () if overwrite else present:
+        same = (unedited and path in logged) or (
+            new[path].is_file() and filecmp.cmp(path, new[path], shallow=False)
+        )
+        if not same:
+            why = "was edited after farout wrote it" if path in logged else "already exists"
+            raise OutputError(f'"{path}" {why}. {TO_REPLACE}')
+
+
+def _is_log(path: Path) -> bool:
+    with path.open("rb") as file:
+        return b'"farout":"changes"' in file.read(64)
 
 
 def refuse_as_folder(out: Path) -> None:

@@ -2,10 +2,13 @@
 
 import os
 import shutil
-import tempfile
+import stat
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+import polars as pl
 
 from farout.errors import OutputError
 from farout.tables.source import Source
@@ -22,23 +25,49 @@ def atomically(path: str | Path) -> Iterator[Path]:
 
 
 @contextmanager
-def staging(path: Path) -> Iterator[Path]:
-    """A hidden, private folder beside `path`, from which a rename can reach it."""
+def staging(path: Path, *, for_workers: bool = False) -> Iterator[Path]:
+    """A hidden folder beside `path`, from which a rename can reach it.
+
+    It has a new folder's usual permissions, which files in it may inherit, unless `path` is a
+    private file. Workers may run under other accounts: they may do what they may do beside it.
+    """
     beside = Path(os.path.realpath(path)).parent
     if not os.path.isdir(beside):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
         raise OutputError(f'Cannot write "{path}": there is no folder "{beside}". Create it first.')
+    folder = beside / f".farout-{uuid.uuid4().hex}.partial"
     try:
-        with tempfile.TemporaryDirectory(".partial", ".farout-", beside, True) as folder:
-            yield Path(folder)
+        private = path.exists() and not path.stat().st_mode & (stat.S_IRGRP | stat.S_IROTH)
+        folder.mkdir(0o700 if private else 0o777)
+        if for_workers:
+            # Names in it are random, so without a listing a private table stays private.
+            with suppress(PermissionError):
+                folder.chmod((beside.stat().st_mode | 0o700) & ~(0o044 if private else 0))
+        yield folder
     except OSError as error:
         raise OutputError(f'Cannot write "{path}": {error.strerror or error}.') from error
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextmanager
+def disk_errors() -> Iterator[None]:
+    """Polars reports a full disk as a fault in the Parquet format."""
+    try:
+        yield
+    except pl.exceptions.ComputeError as error:
+        if reason := str(error).partition("underlying IO error: ")[2]:
+            raise OSError(reason) from error
+        raise
 
 
 def settle(draft: Path, path: Path) -> None:
     """Put a finished file in its place. A link is written through, and permissions are kept."""
     target = path.resolve()
     flush(draft)
-    with suppress(FileNotFoundError):
+    if target.exists() and target.stat().st_mode != draft.stat().st_mode:
+        if draft.stat().st_uid != draft.parent.stat().st_uid:  # A worker's, whose mode is its own.
+            flush(shutil.copyfile(draft, own := draft.with_name(uuid.uuid4().hex)))
+            own.replace(draft)
         shutil.copymode(target, draft)
     draft.replace(target)
     # Windows and some network file systems cannot flush a folder; the rename stands regardless.
@@ -48,7 +77,7 @@ def settle(draft: Path, path: Path) -> None:
 
 def flush(path: Path) -> None:
     """Wait until the disk holds the file, so that a power cut cannot leave its name alone."""
-    descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)
+    descriptor = os.open(path, os.O_RDWR if os.name == "nt" else os.O_RDONLY)
     try:
         os.fsync(descriptor)
     finally:

@@ -4,7 +4,7 @@ import gzip
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO, Literal, cast
+from typing import BinaryIO, Literal, cast, get_args
 
 from farout.errors import OptionError
 
@@ -19,9 +19,13 @@ FORMATS = {
     ".arrow": "arrow",
     ".feather": "arrow",
     ".ipc": "arrow",
+    ".arrows": "arrow-stream",
     ".xlsx": "xlsx",
 }
 TEXT_FORMATS = ("csv", "tsv", "jsonl")
+SEPARATORS = {"csv": ",", "tsv": "\t"}
+Columnar = Literal["parquet", "arrow", "arrow-stream"]
+COLUMNAR_FORMATS = get_args(Columnar)
 
 GZIP_LEVEL = 4
 """Higher levels save a few percent of a table's size and take several times as long."""

@@ -3,9 +3,9 @@
 import base64
 import io
 import zlib
+from typing import Any
 
 import numpy as np
-import polars as pl
 
 from farout.arrays import Ints
 
@@ -29,10 +29,16 @@ def unpack_ints(text: str) -> Ints:
     return np.frombuffer(unpack_bytes(text), "<i8").astype(np.int64)
 
 
-def pack_frame(frame: pl.DataFrame) -> str:
-    frame.write_ipc_stream(stream := io.BytesIO(), compression="zstd")
+def pack_table(table: Any) -> str:
+    import pyarrow as pa
+
+    options = pa.ipc.IpcWriteOptions(compression="zstd")
+    with pa.ipc.new_stream(stream := io.BytesIO(), table.schema, options=options) as writer:
+        writer.write_table(table)
     return base64.b64encode(stream.getbuffer()).decode()
 
 
-def unpack_frame(text: str) -> pl.DataFrame:
-    return pl.read_ipc_stream(base64.b64decode(text))
+def unpack_table(text: str) -> Any:
+    import pyarrow as pa
+
+    return pa.ipc.open_stream(base64.b64decode(text)).read_all()

@@ -3,7 +3,7 @@
 import glob
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +12,12 @@ from farout.tables.source import Source
 from farout.text import listed
 
 CHANGE_LOG = ".changes.jsonl"
+VERSIONED = {
+    "a Delta": ("_delta_log", "polars.read_delta"),
+    "an Iceberg": ("metadata/*.metadata.json*", "polars.scan_iceberg"),
+    "a Hudi": (".hoodie", "Spark"),
+}
+"""What marks each kind of table with a history, and what reads it."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,27 +30,54 @@ def files_in(given: str) -> tuple[Path, list[Path]]:
     """The files of a folder or a glob in natural order, and the folder that holds them all."""
     path = Path(given).expanduser().absolute()
     if path.is_dir():
-        found = _parts_under(path)
-        if not found:
+        if not (found := _parts_under(path)):
+            _refuse_versioned([path])
             raise InputError(f'The folder "{given}" holds no table.')
-        return path, sorted(found, key=_natural)
-    pattern = os.path.expanduser(given)  # noqa: PTH111
-    matches = [Path(each).absolute() for each in glob.glob(pattern, recursive=True)]  # noqa: PTH207
-    found = [each for each in matches if _is_part(each)]
-    if not found:
-        found = [part for each in matches if each.is_dir() for part in _parts_under(each)]
-    if not found:
-        remote = " farout reads local files: download it first." if "://" in given else ""
-        raise InputError(f'No file "{given}".{remote}')
-    return Path(os.path.commonpath([each.parent for each in found])), sorted(found, key=_natural)
+    else:
+        pattern = os.path.expanduser(given)  # noqa: PTH111
+        matches = [Path(each).absolute() for each in glob.glob(pattern, recursive=True)]  # noqa: PTH207
+        found = [each for each in matches if _is_part(each)]
+        if not found:
+            found = [part for each in matches if each.is_dir() for part in _parts_under(each)]
+        if not found:
+            remote = " farout reads local files: download it first." if "://" in given else ""
+            raise InputError(f'No file "{given}".{remote}')
+        path = Path(os.path.commonpath([each.parent for each in found]))
+    _refuse_versioned(
+        {folder for each in {file.parent for file in found} for folder in (each, *each.parents)}
+    )
+    return path, sorted(_each_once(found), key=_natural)
 
 
 def _parts_under(folder: Path) -> list[Path]:
-    return [
-        each
-        for each in folder.rglob("*")
-        if _is_part(each) and not any(map(_is_hidden, each.relative_to(folder).parts))
-    ]
+    """Links are followed, except those that lead back up."""
+    found: list[Path] = []
+    for place, folders, names in os.walk(folder, followlinks=True):
+        here = Path(place)
+        above = {each.resolve() for each in (here, *here.parents)}
+        folders[:] = [n for n in folders if not (_is_hidden(n) or (here / n).resolve() in above)]
+        found += filter(_is_part, map(here.joinpath, names))
+    return found
+
+
+def _each_once(files: Sequence[Path]) -> list[Path]:
+    """A link such as `latest` beside the partition that it names adds no rows."""
+    real = {file: file.resolve() for file in sorted(files, key=_natural)}
+    chosen: dict[Path, Path] = {}
+    for file in sorted(real, key=lambda file: file.is_symlink() or file.parent.is_symlink()):
+        chosen.setdefault(real[file], file)
+    return list(chosen.values())
+
+
+def _refuse_versioned(folders: Iterable[Path]) -> None:
+    """Such a table keeps deleted and replaced files beside the live ones."""
+    for folder in sorted(folders):
+        for kind, (sign, reader) in VERSIONED.items():
+            if next(folder.glob(sign), None):
+                raise InputError(
+                    f'"{folder}" is {kind} table, whose files include deleted rows. Read it with '
+                    f"{reader} and give farout the frame, or export it as Parquet."
+                )
 
 
 def _is_hidden(name: str) -> bool:

@@ -1,5 +1,6 @@
 """Tables in memory: each kind becomes a source, and comes back from a treatment as it came in."""
 
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -7,9 +8,22 @@ import polars as pl
 
 from farout.errors import InputError
 from farout.tables.frames.native import NativeSource
+from farout.threads import Mapper, on_threads
 
 
-def open_frame(table: Any) -> NativeSource:
+def open_frame(
+    table: Any, mapper: Mapper = on_threads, wanted: Collection[str] = ()
+) -> NativeSource:
+    """`wanted` are the columns that the user wants judged."""
+    source = _opened(table)
+    if pl.String not in source.schema.values():
+        return source
+    from farout.tables.frames.numerals import with_numerals
+
+    return with_numerals(source, on_threads if source.held else mapper, wanted)
+
+
+def _opened(table: Any) -> NativeSource:
     # By module name, so that no library is imported just to be ruled out.
     libraries = {base.__module__.partition(".")[0] for base in type(table).__mro__}
     if isinstance(table, pl.DataFrame | pl.Series | pl.LazyFrame):
@@ -32,6 +46,10 @@ def open_frame(table: Any) -> NativeSource:
         from farout.tables.frames.of_numpy import open_numpy
 
         return open_numpy(table)
+    if "scipy" in libraries and hasattr(table, "toarray"):
+        from farout.tables.frames.of_scipy import open_sparse
+
+        return open_sparse(table)
     if isinstance(table, list | tuple | range | dict):
         from farout.tables.frames.of_lists import open_lists
 

@@ -1,11 +1,12 @@
 """What every kind of in-memory table has in common."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import polars as pl
 
+from farout.tables.cells.numbers import NumberStyle
 from farout.tables.patch import Patch
 from farout.tables.source import FramePart, Source
 
@@ -19,17 +20,33 @@ class NativeSource(Source):
     """A copy of the caller's own table with each part's patch applied."""
     present: Callable[[pl.DataFrame], Any] = lambda frame: frame
     """Findings and other tables that farout makes, as the kind of frame the caller works in."""
-    with_index: Callable[[], Source] | None = None
-    """If the index says more than a row's number: the table with it as columns, for a file."""
+    styles: Mapping[str, NumberStyle] = field(default_factory=dict)
+    """Of the columns that hold their numbers as text."""
     bare: bool = False
     """Just numbers, with no names to go by: every column counts."""
 
 
-def of_one_frame(frame: pl.DataFrame, patched: Callable[[Patch], Any], **more: Any) -> NativeSource:
+@dataclass(frozen=True, kw_only=True)
+class CopiedPart(FramePart):
+    """A frame made for judging from the caller's own table."""
+
+    own: Callable[[], Any]
+    """That table's cells in Arrow."""
+
+    def arrow(self, frame: pl.DataFrame) -> Any:
+        return self.own()
+
+
+def of_one_frame(
+    frame: pl.DataFrame,
+    patched: Callable[[Patch], Any],
+    own: Callable[[], Any] | None = None,
+    **more: Any,
+) -> NativeSource:
     return NativeSource(
         name="the table",
         schema=frame.schema,
-        parts=[FramePart(frame)],
+        parts=[FramePart(frame) if own is None else CopiedPart(frame, own=own)],
         restore=lambda patchers: patched(patchers[0](frame)),
         **more,
     )

@@ -2,9 +2,11 @@
 
 from typing import Any
 
-import polars as pl
 import pyarrow as pa
 
+from farout.tables.columnar.editing import patched_table
+from farout.tables.columnar.metadata import index_of, range_column, range_of, settled
+from farout.tables.columnar.types import places_of, readable
 from farout.tables.frames.native import LONE_COLUMN, NativeSource, distinct, of_one_frame
 from farout.tables.patch import Patch
 
@@ -12,22 +14,17 @@ from farout.tables.patch import Patch
 def open_arrow(given: Any) -> NativeSource:
     lone = isinstance(given, pa.Array | pa.ChunkedArray)
     table = pa.table({LONE_COLUMN: given} if lone else given)
-    names = distinct(table.column_names)
-    frame = pl.DataFrame(table.rename_columns(names))
+    names = dict(zip(distinct(table.column_names), table.column_names, strict=True))
+    table = _renamed(table, list(names))
+    if (labels := range_of(table.schema, table.num_rows)) and not labels.numbers_rows:
+        table = labels.put_in(table)
+    frame = readable(table)
 
     def patched(patch: Patch) -> Any:
-        treated = table
-        for name in patch.edits:
-            at, edited = names.index(name), patch.edited(frame.get_column(name))
-            field, values = table.field(at), edited.to_arrow()
-            if edited.dtype == frame.schema[name]:
-                values = values.cast(field.type)
-            field = field.with_type(values.type).with_nullable(field.nullable or edited.has_nulls())
-            treated = treated.set_column(at, field, values)
-        for column in [] if patch.added is None else patch.added.get_columns():
-            treated = treated.append_column(column.name, column.to_arrow())
-        if len(patch.drop.rows):
-            treated = treated.filter(patch.kept(frame.height))
+        treated = patched_table(table, frame, patch, patch.changing(frame))
+        schema = settled(treated.schema, treated.num_rows)
+        treated = pa.Table.from_arrays([treated[name] for name in schema.names], schema=schema)
+        treated = _renamed(treated, [names.get(name, name) for name in schema.names])
         if lone and treated.num_columns == 1:
             return treated[0].combine_chunks() if isinstance(given, pa.Array) else treated[0]
         if isinstance(given, pa.RecordBatch):
@@ -35,4 +32,10 @@ def open_arrow(given: Any) -> NativeSource:
             return pa.RecordBatch.from_arrays(columns, schema=treated.schema)
         return treated
 
-    return of_one_frame(frame, patched)
+    index = [*index_of(table.schema), *filter(None, [range_column(table.schema)])]
+    return of_one_frame(frame, patched, lambda: table, index=index, places=places_of(table.schema))
+
+
+def _renamed(table: Any, names: list[str]) -> Any:
+    fields = [field.with_name(name) for field, name in zip(table.schema, names, strict=True)]
+    return pa.Table.from_arrays(table.columns, schema=pa.schema(fields, table.schema.metadata))

@@ -10,6 +10,7 @@ from farout.tables.frames.native import LONE_COLUMN, NativeSource, distinct, of_
 from farout.tables.patch import Patch
 
 ROW_TYPES = (list, tuple, np.ndarray)
+PANDAS_BLANKS = ("NAType", "NaTType")
 
 
 def open_lists(given: Any) -> NativeSource:
@@ -40,9 +41,20 @@ def open_lists(given: Any) -> NativeSource:
             records = cells[0]
         return tuple(records) if isinstance(given, tuple) else records
 
-    return of_one_frame(
-        frame, patched, bare=not isinstance(given, dict) and not isinstance(first, dict)
-    )
+    def own() -> Any:
+        import pyarrow as pa
+
+        from farout.tables.frames.objects import objects_to_arrow
+
+        cells = [[None if _is_absent(cell) else cell for cell in column] for column in columns]
+        return pa.table(list(map(objects_to_arrow, cells)), names)
+
+    bare = not isinstance(given, dict) and not isinstance(first, dict)
+    return of_one_frame(frame, patched, own, bare=bare)
+
+
+def _is_absent(cell: Any) -> bool:
+    return type(cell).__name__ in PANDAS_BLANKS
 
 
 def _columns(given: Any) -> tuple[list[Any], list[Any]]:
@@ -62,7 +74,7 @@ def _columns(given: Any) -> tuple[list[Any], list[Any]]:
 def _series(name: str, values: Any) -> pl.Series:
     plain = [value.item() if isinstance(value, np.generic) else value for value in values]
     kinds = set(map(type, plain))
-    if absent := {kind for kind in kinds if kind.__name__ in ("NAType", "NaTType")}:  # pandas'
+    if absent := {kind for kind in kinds if kind.__name__ in PANDAS_BLANKS}:
         plain = [None if type(value) in absent else value for value in plain]
     if str in kinds and kinds & {int, float}:
         row = next(at for at, value in enumerate(plain) if isinstance(value, str))

@@ -49,6 +49,8 @@ class MatrixPart:
 def open_numpy(given: Array) -> NativeSource:
     if given.size <= COPIED_CELLS:
         given = given.copy(order="K")
+    if not given.dtype.isnative:
+        given = given.astype(given.dtype.newbyteorder("="))
     if given.dtype.names:
         frame = pl.DataFrame(given)
         return of_one_frame(frame, lambda patch: patch.apply(frame).to_numpy(structured=True))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,7 @@ def open_pandas(given: Any) -> NativeSource:
     else:
         # Later edits by the caller stay theirs. From pandas 3, copy-on-write sees to that.
         table = given.copy(deep=pd.__version__.startswith("2."))
+    table = in_native_order(table)
     notes: list[str] = []
     levels = index_levels(table)
     frame = from_pandas(table, levels, notes)
@@ -33,10 +35,29 @@ def open_pandas(given: Any) -> NativeSource:
         treated = patched_pandas(table, frame, patch)
         return treated.iloc[:, 0].rename(name) if lone and treated.shape[1] == 1 else treated
 
-    with_index = (lambda: open_pandas(_index_as_columns(table, levels))) if levels else None
-    return of_one_frame(
-        frame, patched, present=to_pandas, notes=notes, with_index=with_index, index=list(levels)
-    )
+    own = partial(own_cells, table, levels)
+    about = {"notes": notes, "index": list(levels), "places": coarse_durations(table)}
+    return of_one_frame(frame, patched, own, present=to_pandas, **about)
+
+
+def coarse_durations(table: Any) -> dict[str, int]:
+    """The decimal places of a second, where the judged copy has more."""
+    places = {"timedelta64[s]": 0, "duration[s][pyarrow]": 0, "timedelta64[ms]": 3}
+    types = zip(distinct(table.columns), table.dtypes, strict=True)
+    return {
+        name: places[str(dtype)]
+        for name, dtype in types
+        if dtype.kind == "m" and str(dtype) in places
+    }
+
+
+def in_native_order(table: Any) -> Any:
+    """pandas cannot pick rows from a big-endian column, as FITS and NetCDF files give."""
+    for at, dtype in enumerate(table.dtypes):
+        if isinstance(dtype, np.dtype) and not dtype.isnative:
+            table = table.copy(deep=False)
+            table.isetitem(at, table.iloc[:, at].to_numpy().astype(dtype.newbyteorder("=")))
+    return table
 
 
 def index_levels(table: Any) -> dict[str, int]:
@@ -60,18 +81,24 @@ def _level(table: Any, at: int) -> Any:
     return pd.Series(table.index.get_level_values(at), index=table.index)
 
 
-def _index_as_columns(table: Any, levels: Mapping[str, int]) -> Any:
-    labels = [_level(table, at).rename(name).reset_index(drop=True) for name, at in levels.items()]
-    return pd.concat([*labels, table.reset_index(drop=True)], axis=1)
+def _columns(table: Any, levels: Mapping[str, int]) -> dict[str, Any]:
+    """The columns, and after them these levels of the index."""
+    columns = dict(zip(distinct(table.columns), (each for _, each in table.items()), strict=True))
+    return columns | {name: _level(table, at) for name, at in levels.items()}
+
+
+def own_cells(table: Any, levels: Mapping[str, int]) -> Any:
+    from farout.tables.frames.pandas_cells import pandas_to_arrow
+
+    return pandas_to_arrow(_columns(table, levels), table.attrs)
 
 
 def from_pandas(table: Any, levels: Mapping[str, int], notes: list[str]) -> pl.DataFrame:
-    """The columns, and after them these levels of the index."""
-    columns = dict(zip(distinct(table.columns), (each for _, each in table.items()), strict=True))
-    for name, at in levels.items():
-        level = _level(table, at)
-        columns[name] = level.dt.start_time if isinstance(level.dtype, pd.PeriodDtype) else level
-    return pl.DataFrame({name: _converted(name, column, notes) for name, column in columns.items()})
+    columns = _columns(table, levels)
+    for name in levels:
+        if isinstance(columns[name].dtype, pd.PeriodDtype):
+            columns[name] = columns[name].dt.start_time
+    return pl.DataFrame({name: _converted(name, each, notes) for name, each in columns.items()})
 
 
 def to_pandas(frame: pl.DataFrame) -> Any:
@@ -120,7 +147,8 @@ def _converted(name: str, column: Any, notes: list[str]) -> pl.Series:
     dtype = column.dtype
     if isinstance(dtype, np.dtype) and dtype.kind in "biufmM":
         # Polars has no long doubles, no times in whole seconds, and only this machine's byte order.
-        held = f"{dtype.kind}{min(dtype.itemsize, 8)}" + "[us]" * (dtype.kind in "mM")
+        unit = "[ns]" if dtype == "m8[ns]" else "[us]" * (dtype.kind in "mM")
+        held = f"{dtype.kind}{min(dtype.itemsize, 8)}{unit}"
         return pl.Series(name, column.to_numpy().astype(held, copy=False))
     if isinstance(dtype, pd.CategoricalDtype):
         levels = pl.Series(name, [str(level) for level in dtype.categories], pl.String)
@@ -129,7 +157,9 @@ def _converted(name: str, column: Any, notes: list[str]) -> pl.Series:
     if isinstance(dtype, pd.DatetimeTZDtype):
         return _converted(name, column.dt.tz_localize(None), notes)
     if isinstance(dtype, pd.ArrowDtype) or getattr(dtype, "storage", None) == "pyarrow":
-        return pl.Series(name, column.array.__arrow_array__())
+        from farout.tables.columnar.types import readable_column
+
+        return readable_column(column.array.__arrow_array__()).alias(name)
     if isinstance(dtype, pd.SparseDtype):
         return _converted(name, column.sparse.to_dense(), notes)
     if dtype.kind in "biuf":
@@ -142,6 +172,8 @@ def _objects(name: str, column: Any, notes: list[str]) -> pl.Series:
     kind = pd.api.types.infer_dtype(column)
     if kind in ("datetime", "date"):
         return _converted(name, pd.to_datetime(column, utc=True, errors="coerce"), notes)
+    if kind == "timedelta":
+        return _converted(name, pd.to_timedelta(column, errors="coerce"), notes)
     if kind == "boolean":
         return _converted(name, column.astype("boolean"), notes)
     if kind in ("integer", "floating", "decimal") or kind.startswith("mixed"):

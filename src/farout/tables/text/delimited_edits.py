@@ -1,6 +1,6 @@
 """The cells of a CSV: found by the reader's own splitting, spelled as their neighbours are."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +11,7 @@ from farout.tables.cells.numbers import NumberStyle
 from farout.tables.files.plain import defused, for_cells
 from farout.tables.files.writer import Patched
 from farout.tables.patch import Edit
-from farout.tables.source import present
+from farout.tables.source import is_quantity, present
 from farout.tables.text.records import Dialect, Records, split
 from farout.tables.text.splices import Replacements, quoted, unpadded
 
@@ -30,7 +30,7 @@ class Delimited:
         return max(self.fields.values()) + 1
 
     def in_rows(self, raw: bytes, records: Records, patched: Patched) -> list[Replacements]:
-        emptied = _emptied(patched)
+        emptied = _emptied(patched, self.fields)
         found = [self._edited(raw, records, emptied, *edit) for edit in patched.edits.items()]
         rows, added = patched.added()
         if added.width:
@@ -59,8 +59,9 @@ class Delimited:
     ) -> Replacements:
         starts, ends = unpadded(raw, *records.field(edit.rows, self.fields[name]))
         style = self.styles.get(name, NumberStyle(decimal=self.decimal))
-        numbers = edit.values.dtype.is_numeric()
-        text = style.spell(edit.values) if numbers else edit.values.cast(pl.String).fill_null("")
+        numbers = is_quantity(edit.values.dtype)
+        text = self._number(style, edit.values) if numbers else edit.values.cast(pl.String)
+        text = text.fill_null("")
         # Readers skip a row with nothing in it, so such a row says that its cell is missing.
         vanishing = emptied[edit.rows] & (text == "").to_numpy()
         if len(self.fields) > 1:
@@ -74,8 +75,16 @@ class Delimited:
     def _spelled(self, column: pl.Series) -> pl.Series:
         values = present(column)
         if values.dtype.is_numeric():
-            return NumberStyle(decimal=self.decimal).spell(values)
+            return self._number(NumberStyle(decimal=self.decimal), values)
         return defused(values.cast(pl.String)).fill_null("")
+
+    def _number(self, style: NumberStyle, values: pl.Series) -> pl.Series:
+        """12.375 gets a fourth decimal wherever it could be read back as 12,375."""
+        text = present(style.spell(values))
+        if style.places == 3 or (self.dialect.separator, style.decimal) == (",", "."):
+            return text
+        like_thousands = rf"^(\D*[1-9][0-9]{{0,2}}[{style.decimal}][0-9]{{3}})([^0-9eE]*)$"
+        return text.str.replace(like_thousands, "${1}0${2}")
 
     def _appended(self, records: Records, rows: Ints, cells: list[pl.Series]) -> Replacements:
         """Cells after the table's last column, whether the row is short, right or long."""
@@ -101,10 +110,10 @@ class Delimited:
         return ('"' + text.str.replace_all('"', '""', literal=True) + '"').zip_with(needed, text)
 
 
-def _emptied(patched: Patched) -> Bools:
+def _emptied(patched: Patched, names: Iterable[str]) -> Bools:
     """Which rows have no value left once their cells are blanked."""
     empty = np.full(patched.frame.height, any(e.values.has_nulls() for e in patched.edits.values()))
-    for column in patched.frame:
+    for column in map(patched.frame.get_column, names):
         if not empty.any():
             break
         missing = present(column).is_null().to_numpy(writable=True)

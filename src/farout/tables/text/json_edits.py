@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,7 +10,9 @@ import numpy as np
 import polars as pl
 
 from farout.arrays import Ints
-from farout.tables.files.plain import as_json, for_json
+from farout.tables.cells.edits import spelled
+from farout.tables.cells.numbers import NumberStyle
+from farout.tables.files.plain import as_json, as_json_records
 from farout.tables.files.unsafe import UnsafeEditError
 from farout.tables.files.writer import Patched
 from farout.tables.patch import Edit
@@ -33,17 +35,22 @@ class Members(NamedTuple):
 
 @dataclass(frozen=True)
 class JsonLines:
+    styles: Mapping[str, NumberStyle]
+    """Of the numbers that are stored as strings."""
+
     def in_rows(self, raw: bytes, records: Records, patched: Patched) -> list[Replacements]:
         found = []
         if patched.edits:
             members = _members(raw, records)
-            found = [_edited(raw, members, name, edit) for name, edit in patched.edits.items()]
+            found = [
+                _edited(raw, members, n, e, self.styles.get(n)) for n, e in patched.edits.items()
+            ]
         rows, added = patched.added()
         if added.width:
             starts, ends = unpadded(raw, records.starts[rows], records.ends[rows])
             inner_starts, inner_ends = unpadded(raw, starts + 1, ends - 1)
             commas = pl.Series(["", ","]).gather((inner_starts < inner_ends).astype(np.int64))
-            new = for_json(added).to_struct("added").struct.json_encode()
+            new = as_json_records(added)
             found.append(
                 Replacements(inner_ends, inner_ends, commas + new.str.slice(1).str.head(-1))
             )
@@ -55,18 +62,34 @@ class JsonLines:
     below = above
 
 
-def _edited(raw: bytes, members: Members, name: str, edit: Edit) -> Replacements:
+def _edited(
+    raw: bytes, members: Members, name: str, edit: Edit, style: NumberStyle | None
+) -> Replacements:
     at = np.flatnonzero((members.keys == name).to_numpy())
     at = at[np.isin(members.rows[at], edit.rows)]
     if not np.isin(edit.rows, members.rows[at]).all():
         raise UnsafeEditError(f'Some records have no "{name}" of their own to change.')
     starts, ends = unpadded(raw, members.starts[at], members.ends[at])
-    values = present(edit.values).gather(np.searchsorted(edit.rows, members.rows[at]))
+    picks = np.searchsorted(edit.rows, members.rows[at])
+    values = present(edit.values).gather(picks)
     # A number that was stored as a string stays one.
-    strings = as_json(values.cast(pl.String))
+    strings = as_json(present(spelled(edit, style).values).gather(picks))
     return Replacements(
         starts, ends, strings.zip_with(pl.Series(quoted(raw, starts)), as_json(values))
     )
+
+
+def values_as_written(raw: bytes, records: Records, names: Sequence[str]) -> dict[str, pl.Series]:
+    """Each key's JSON text in every record; null where it is null or absent."""
+    absent = pl.repeat(None, len(records), dtype=pl.String, eager=True)
+    if not len(records):
+        return dict.fromkeys(names, absent)
+    members = _members(raw, records)
+    texts = _spans(raw, *unpadded(raw, members.starts, members.ends)).replace("null", None)
+    found = {name: np.flatnonzero((members.keys == name).to_numpy()) for name in names}
+    return {
+        n: absent.clone().scatter(members.rows[at], texts.gather(at)) for n, at in found.items()
+    }
 
 
 def _members(raw: bytes, records: Records) -> Members:
@@ -84,9 +107,17 @@ def _members(raw: bytes, records: Records) -> Members:
 
 
 def _keys(raw: bytes, starts: Ints, ends: Ints) -> pl.Series:
-    """Everything between the keys becomes a line break, which no key can hold."""
+    keys = _spans(raw, starts, ends)
+    return keys.replace({key: json.loads(key) for key in keys.unique()})
+
+
+def _spans(raw: bytes, starts: Ints, ends: Ints) -> pl.Series:
+    """Everything between the spans becomes a line break, which none of them can hold."""
+    if not len(starts):
+        return pl.Series(dtype=pl.String)
     gaps = np.append(0, ends), np.append(starts, len(raw))
     breaks = Replacements(*gaps, pl.repeat("\n", len(starts) + 1, eager=True))
-    spelled = pl.Series([Splices.of([breaks]).apply(raw)[0][1:-1].decode()]).str.split("\n")[0]
-    keys: pl.Series = spelled.replace({key: json.loads(key) for key in spelled.unique()})
-    return keys
+    texts: pl.Series = pl.Series([Splices.of([breaks]).apply(raw)[0][1:-1].decode()]).str.split(
+        "\n"
+    )[0]
+    return texts

@@ -3,30 +3,36 @@
 import codecs
 import gzip
 import hashlib
+from collections.abc import Collection
+from dataclasses import replace
 from io import BufferedIOBase
 from pathlib import Path
 from typing import cast
 
 import polars as pl
 
+from farout.caching import cached_property
 from farout.errors import OutputError
-from farout.tables.columnar.metadata import Footer
+from farout.tables.cells.survey import SurveyedPart
 from farout.tables.columnar.reading import ColumnarSource
 from farout.tables.files.content import Content
 from farout.tables.files.formats import FORMATS, extension, format_of, zipped
 from farout.tables.files.unsafe import UnsafeEditError
 from farout.tables.files.writer import Writer
+from farout.tables.frames.native import NativeSource
+from farout.tables.partitions import unwrapped
 from farout.tables.source import Source
+from farout.tables.styles import styles_of
 from farout.tables.text.delimited import TextFile, TextSource
 from farout.tables.text.delimited_edits import Delimited
 from farout.tables.text.editing import Syntax, TextWriter
 from farout.tables.text.json_edits import JsonLines
 from farout.tables.text.json_lines import JsonSource
-from farout.tables.writing.original import KeepingOriginal
-from farout.tables.writing.values import ValuesWriter
+from farout.tables.writing.spelled import SpelledCells
 from farout.tables.xlsx.new import refuse_oversize
 from farout.tables.xlsx.sheet import SheetWriter
 from farout.tables.xlsx.workbook import SheetSource
+from farout.threads import Mapper
 
 ANY_TEXT = ("", ".txt", ".dat", ".psv")
 """Extensions that promise no format, under which a text file stays as it is."""
@@ -34,43 +40,90 @@ ONE_SPELLING = ("utf-8", "utf-16-le", "utf-16-be", "cp1252")
 """The usual encodings, each of which has only one way to write a character."""
 
 
-def writer_for(
-    source: Source, parts: range, file: int | None, out: Path, values_only: bool
-) -> Writer:
-    """The writer for these parts, which make up the source's `file`, or None if several files."""
-    paths = list(dict.fromkeys(path for at in parts if (path := source.parts[at].path)))
-    same_ending = bool(paths) and extension(paths[0]) == extension(out)
-    if isinstance(source, SheetSource):
-        if not values_only and _is_editable(source, out):
-            return _sheet_writer(source)
-        return KeepingOriginal(_values_writer(source, format_of(out), out), _sheet_writer(source))
-    if isinstance(source, TextSource | JsonSource) and file is not None:
-        text = source.files[file]
-        in_kind = _text_writer(source, text, zipped(out))
-        if not values_only and (same_ending or _stays_text(source, text, out)):
-            _refuse_respelling(text.parts[0].block.content)
-            return in_kind
-        if source.notes:
-            return KeepingOriginal(_values_writer(source, format_of(out), out), in_kind)
-    if isinstance(source, ColumnarSource):
-        # Parts that Hive writes have no extension at all.
-        format = source.format.removesuffix("-stream") if same_ending else format_of(out)
-        footer = Footer.of(paths, source.format, pl.Schema(source.schema)) if paths else None
-        return _values_writer(source, format, out, footer)
-    return _values_writer(source, format_of(out), out)
+class Choice:
+    """Chooses the writer for each file of one output."""
+
+    def __init__(
+        self,
+        source: Source,
+        folder: bool,
+        values_only: bool,
+        keys: Collection[str],
+        mapper: Mapper | None,
+    ) -> None:
+        """`keys` are the columns of numbers that name things."""
+        self.source, self.folder, self.values_only = source, folder, values_only
+        self._keys, self._mapper = keys, mapper
+        self.notes: list[str] = []
+
+    def writer(self, file: int | None, out: Path) -> Writer:
+        """For the source's `file`, or for all of several files if that is None."""
+        source = self.source
+        if isinstance(source, SheetSource):
+            if not self.values_only and _is_editable(source, out):
+                return _sheet_writer(source)
+            return self._values_writer(file, out, _sheet_writer(source))
+        if isinstance(source, TextSource | JsonSource) and file is not None:
+            text = source.files[file]
+            in_kind = _text_writer(source, text, zipped(out))
+            whole = self.folder or not source.partitioned
+            stays = _same_ending(text.path, out) or _stays_text(source, text, out)
+            if stays and whole and not self.values_only:
+                _refuse_respelling(text.parts[0].block.content)
+                return in_kind
+            return self._values_writer(file, out, in_kind if whole else None)
+        return self._values_writer(file, out, None)
+
+    def _values_writer(
+        self, file: int | None, out: Path, in_kind: TextWriter | SheetWriter | None
+    ) -> Writer:
+        from farout.tables.columnar.file import Storage
+        from farout.tables.writing.target import Target
+        from farout.tables.writing.values import ValuesWriter
+
+        source, storage = self.source, Storage()
+        if isinstance(source, ColumnarSource):
+            stored = source.files[file or 0].file
+            units = [part.file.storage.int96 for part in source.files]
+            storage = stored.storage
+            if file is None and len(set(units)) > 1:
+                storage = replace(storage, int96=None)
+            # Parts that Hive writes have no extension at all.
+            format = (
+                source.format
+                if _same_ending(stored.stored.path, out) and not zipped(out)
+                else format_of(out)
+            )
+            if format == "arrow" and storage.stream and extension(out) != ".feather":
+                format = "arrow-stream"
+        else:
+            format = format_of(out)
+        if format == "xlsx":
+            refuse_oversize(source.rows, len(source.schema))
+        if objects := [name for name, dtype in source.schema.items() if dtype == pl.Object]:
+            raise OutputError(
+                f'Column "{objects[0]}" holds Python objects, which no file can store.'
+            )
+        text = self._text if isinstance(unwrapped(source.parts[0]), SurveyedPart) else None
+        self.notes += text.notes(format) if text else []
+        return ValuesWriter(
+            target=Target(format, zipped(out), storage, one_file=file is not None),
+            first=source.index if isinstance(source, NativeSource) else (),
+            last=() if self.folder else source.partitioned,
+            styles=styles_of(source),
+            text=text,
+            in_kind=in_kind,
+        )
+
+    @cached_property
+    def _text(self) -> SpelledCells:
+        if self._mapper is None:
+            return SpelledCells({})
+        return SpelledCells.of_parts(self.source.parts, self._keys, self._mapper)
 
 
-def _values_writer(
-    source: Source, format: str, out: Path, footer: Footer | None = None
-) -> ValuesWriter:
-    schema = pl.Schema(source.schema)
-    if format == "xlsx":
-        refuse_oversize(source.rows, len(schema))
-    if objects := [name for name, dtype in schema.items() if dtype == pl.Object]:
-        raise OutputError(f'Column "{objects[0]}" holds Python objects, which no file can store.')
-    return ValuesWriter(
-        format=format, gzipped=zipped(out), schema=schema, footer=footer or Footer()
-    )
+def _same_ending(path: Path | None, out: Path) -> bool:
+    return path is not None and extension(path) == extension(out)
 
 
 def _stays_text(source: TextSource | JsonSource, text: TextFile, out: Path) -> bool:
@@ -92,7 +145,7 @@ def _is_editable(source: SheetSource, out: Path) -> bool:
 
 
 def _text_writer(source: TextSource | JsonSource, text: TextFile, gzipped: bool) -> TextWriter:
-    syntax: Syntax = JsonLines()
+    syntax: Syntax = JsonLines(styles_of(source))
     if isinstance(source, TextSource):
         syntax = Delimited(
             dialect=text.dialect,

@@ -1,18 +1,19 @@
-"""Tables that farout lays out itself: findings, scores, and conversions to another format."""
+"""Tables that farout lays out itself: findings, scores, and rows in another format."""
 
 import io
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from itertools import chain
 from pathlib import Path
 
 import polars as pl
 
-from farout.tables.files.atomic import atomically
-from farout.tables.files.formats import format_of, open_bytes, zipped
-from farout.tables.files.plain import defused, for_cells, for_json
+from farout.tables.cells.durations import DurationStyle
+from farout.tables.files.atomic import atomically, disk_errors
+from farout.tables.files.formats import SEPARATORS, format_of, open_bytes, zipped
+from farout.tables.files.plain import as_json_records, defused, flat, for_cells
+from farout.tables.source import unnamed
 from farout.tables.xlsx.new import write_workbook
 
-SEPARATORS = {"csv": ",", "tsv": "\t"}
 ROWS_AT_ONCE = 100_000
 """Bounds the text that is in memory."""
 
@@ -22,41 +23,31 @@ def write_table(frame: pl.DataFrame | pl.LazyFrame, path: str | Path) -> None:
 
     A lazy frame is streamed. In a CSV, text that a spreadsheet would run gets an apostrophe.
     """
-    format = format_of(Path(path))
-    with atomically(path) as draft:
-        sink(frame.lazy(), draft, format, gzipped=zipped(draft), defuse=True)
-
-
-def sink(
-    table: pl.LazyFrame,
-    path: Path,
-    format: str,
-    *,
-    gzipped: bool = False,
-    defuse: bool = False,
-    metadata: Mapping[str, str] | None = None,
-) -> None:
-    """Stream a table to a file. `metadata` is for Parquet's footer."""
-    if format == "xlsx":
-        write_workbook(table, path)
-    elif format == "arrow":
-        # The oldest level has no string views, which many Arrow readers do not know.
-        table.sink_ipc(path, compat_level=pl.CompatLevel.oldest())
-    elif format == "parquet":
-        _sink_parquet(table, path, dict(metadata or {}))
-    else:
-        header = pl.DataFrame(schema=table.collect_schema())
-        batches = chain([header], table.collect_batches(chunk_size=ROWS_AT_ONCE))
-        with open_bytes(path, "wb", gzipped) as file:
-            for batch in batches:
-                file.write(as_text(batch, format, header=batch is header, defuse=defuse))
+    format, table = format_of(Path(path)), frame.lazy()
+    # The oldest level has no string views, which many Arrow readers do not know.
+    oldest = pl.CompatLevel.oldest()
+    with atomically(path) as draft, disk_errors():
+        if format == "xlsx":
+            write_workbook(table, draft)
+        elif format == "arrow":
+            table.sink_ipc(draft, compat_level=oldest)
+        elif format == "arrow-stream":
+            table.collect().write_ipc_stream(draft, compat_level=oldest)
+        elif format == "parquet":
+            table.sink_parquet(draft)
+        else:
+            header = pl.DataFrame(schema=table.collect_schema())
+            with open_bytes(draft, "wb", zipped(draft)) as file:
+                for batch in chain([header], table.collect_batches(chunk_size=ROWS_AT_ONCE)):
+                    file.write(as_text(batch, format, header=batch is header, defuse=True))
 
 
 def as_text(frame: pl.DataFrame, format: str, *, header: bool, defuse: bool = False) -> bytes:
     """Rows as CSV, TSV or JSON Lines, in UTF-8."""
-    text = io.BytesIO()
+    text, frame = io.BytesIO(), pl.DataFrame({c.name: _on_the_clock(c) for c in frame})
     if format == "jsonl":
-        for_json(frame).write_ndjson(text)
+        lines = as_json_records(frame).to_frame()
+        lines.write_csv(text, include_header=False, quote_style="never")
         return text.getvalue()
     guard: Callable[[pl.Series], pl.Series] = defused if defuse else lambda column: column
     names = pl.DataFrame([guard(pl.Series(frame.columns)).to_list()], orient="row")
@@ -70,11 +61,11 @@ def as_text(frame: pl.DataFrame, format: str, *, header: bool, defuse: bool = Fa
     return text.getvalue()
 
 
-def _sink_parquet(table: pl.LazyFrame, path: Path, metadata: dict[str, str]) -> None:
-    try:
-        table.sink_parquet(path, metadata=metadata or None)
-    except pl.exceptions.ComputeError as error:
-        # Polars reports a full disk as a fault in the Parquet format.
-        if reason := str(error).partition("underlying IO error: ")[2]:
-            raise OSError(reason) from error
-        raise
+def _on_the_clock(column: pl.Series) -> pl.Series:
+    """Durations as h:mm:ss, or in ISO's spelling where that would not read back the same."""
+    if column.dtype != pl.Duration:
+        return column
+    style, values = DurationStyle(), unnamed(column)
+    clock = style.spell(values)
+    exact = style.parse(clock).cast(values.dtype, strict=False) == values
+    return clock.zip_with(exact.fill_null(False), flat(values))

@@ -1,13 +1,14 @@
 """Which files a treated table goes to."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from fnmatch import fnmatchcase
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
 from farout.errors import OutputError
 from farout.tables.changelog.log import log_beside, previous_log
-from farout.tables.changelog.publishing import refuse_as_folder, refuse_foreign_content
+from farout.tables.changelog.publishing import refuse_as_folder
 from farout.tables.files.atomic import refuse_inputs, refuse_unwritable
 from farout.tables.files.formats import FORMATS, extension, zipped
 from farout.tables.files.parts import FileSource
@@ -15,12 +16,13 @@ from farout.tables.files.writer import Writer
 from farout.tables.source import Source
 from farout.tables.text.delimited import TextSource
 from farout.tables.text.json_lines import JsonSource
-from farout.tables.writing.choice import writer_for
+from farout.tables.writing.choice import Choice
 from farout.tables.xlsx.workbook import SheetSource
+from farout.threads import Mapper
 
 VALUES_ALONE = (
-    "{} holds the table's values as they were read, without any titles, totals, formats, other "
-    "sheets or cells that could not be read."
+    "{} holds the table alone, without any titles, totals, formats, other sheets or rows that "
+    "could not be read."
 )
 
 
@@ -39,25 +41,28 @@ class Destination(NamedTuple):
     notes: list[str]
 
 
-def plan_outputs(source: Source, out: Path, values_only: bool = False) -> Destination:
-    """Decide what to write. Raises if `out` will not do, so it can be asked before long work."""
+def plan_outputs(
+    source: Source, out: Path, values_only: bool, keys: Collection[str], mapper: Mapper | None
+) -> Destination:
+    """Decide what to write, or raise. Without a mapper no rows are read, and the writers are not
+    fit for use. `keys` are the columns of numbers that name things."""
     root = source.folder if isinstance(source, FileSource) else None
     origins = [_under(root, part.path) for part in source.parts]
     folder = root is not None and (out.is_dir() or not _names_a_table(out))
     _refuse_bad_place(source, out, folder)
     runs = [list(run) for _, run in groupby(range(len(origins)), origins.__getitem__)]
     files = [range(run[0], run[-1] + 1) for run in runs]
-    outputs = []
+    choice, outputs = Choice(source, folder, values_only, keys, mapper), []
     for at, parts in enumerate(files if folder else [range(len(origins))]):
         name = str(origins[parts[0]]) if folder else out.name
         file = at if parts == files[at] else None
-        outputs.append(
-            Output(name, parts, writer_for(source, parts, file, Path(name), values_only))
-        )
+        outputs.append(Output(name, parts, choice.writer(file, Path(name))))
+    _refuse_joining_input(source, [out / each.name if folder else out for each in outputs])
     skipped = isinstance(source, TextSource | JsonSource) and source.notes
     converted = outputs[0].writer.describe()["kind"] == "values"
     reduced = converted and (skipped or isinstance(source, SheetSource))
-    return Destination(outputs, folder, origins, [VALUES_ALONE.format(out.name)] if reduced else [])
+    notes = [VALUES_ALONE.format(out.name)] if reduced else []
+    return Destination(outputs, folder, origins, notes + choice.notes)
 
 
 def _under(root: Path | None, file: Path | None) -> str | None:
@@ -80,4 +85,21 @@ def _refuse_bad_place(source: Source, out: Path, folder: bool) -> None:
     for file in {part.path for part in source.parts if part.path is not None}:
         if out.resolve() in file.resolve().parents:
             raise OutputError(f'"{out}" holds the input, and farout never writes over that.')
-    refuse_foreign_content(out)
+
+
+def _refuse_joining_input(source: Source, files: list[Path]) -> None:
+    """The next run would read the output as more rows of the table."""
+    if not isinstance(source, FileSource) or source.folder is None:
+        return
+    given = Path(source.name).expanduser().resolve()
+    for file in map(Path.resolve, files):
+        if given.is_dir():
+            inside = given in file.parents
+        else:
+            deep = "**" in given.parts and fnmatchcase(str(file), str(given).replace("**/", ""))
+            inside = deep or any(place.match(str(given)) for place in (file, *file.parents))
+        if inside:
+            raise OutputError(
+                f'"{file}" would lie among the parts of "{source.name}", and be read as one of '
+                "them. Write it somewhere else."
+            )

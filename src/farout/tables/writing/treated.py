@@ -1,7 +1,7 @@
 """A treated table written beside its change log, a part at a time."""
 
 import uuid
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from itertools import accumulate
 from pathlib import Path
@@ -14,6 +14,7 @@ from farout.tables.changelog.log import line, log_beside, sha256, write_log
 from farout.tables.changelog.publishing import publish
 from farout.tables.files.atomic import flush, staging
 from farout.tables.files.writer import Patched, Record, Writer
+from farout.tables.partitions import unwrapped
 from farout.tables.patch import Patch
 from farout.tables.source import Part, Source
 from farout.tables.writing.outputs import Destination, Output, plan_outputs
@@ -59,15 +60,18 @@ def write_treated(
     about: Mapping[str, object],
     mapper: Mapper = on_threads,
     values_only: bool = False,
+    overwrite: bool = False,
+    keys: Collection[str] = (),
 ) -> Written:
     """Write the source to `out` with each part patched, and the change log beside it.
 
     `patchers[i]` gives the patch for the rows of `source.parts[i]`, and `about` goes in the log's
     header. All reading and writing of data is work for `mapper`, which returns only file names.
+    `keys` are the columns of numbers that name things, and keep their text in any format.
     """
     out = Path(out).expanduser()
-    plan = plan_outputs(source, out, values_only)
-    with staging(out) as folder:
+    plan = plan_outputs(source, out, values_only, keys, mapper)
+    with staging(out, for_workers=mapper is not on_threads) as folder:
         pieces = list(mapper(_write_piece, _tasks(source, plan, patchers, folder), "Writing"))
         files = [_File(output, [pieces[at] for at in output.parts]) for output in plan.outputs]
         drafts, digests = {}, {}
@@ -76,7 +80,7 @@ def write_treated(
         header = {"source": source.name, "rows": source.rows, **about}
         header |= {"folder": plan.folder, "sha256": digests}
         (log,) = mapper(partial(_join_log, header, files), [folder])
-        publish(_gathered(drafts, folder) if plan.folder else drafts[out.name], log, out)
+        publish(_gathered(drafts, folder) if plan.folder else drafts[out.name], log, out, overwrite)
     notes = [*plan.notes, *(note for piece in pieces for note in piece.notes)]
     return Written(out, log_beside(out), list(dict.fromkeys(notes)))
 
@@ -108,7 +112,7 @@ def _fresh(folder: Path) -> Path:
 
 def _write_piece(task: _Task) -> _Piece:
     frame = task.part.read()
-    patched = Patched(task.part, frame, task.patcher(frame), task.first, task.last)
+    patched = Patched(unwrapped(task.part), frame, task.patcher(frame), task.first, task.last)
     data, log = _fresh(task.folder), _fresh(task.folder)
     undo, notes = task.writer.write(patched, data)
     with log.open("wb") as lines:

@@ -9,13 +9,12 @@ import polars as pl
 
 from farout.errors import FaroutError, FormatError, InputError, OptionError, OutputError
 from farout.tables.changelog import log as logs
-from farout.tables.changelog.publishing import refuse_as_folder, settle_folder
+from farout.tables.changelog.publishing import refuse_as_folder, refuse_replacing, settle_folder
 from farout.tables.files.atomic import atomically, refuse_same, staging
 from farout.tables.files.formats import FORMATS, extension, format_of, open_bytes, zipped
 from farout.tables.files.packing import unpack_bytes
 from farout.tables.files.writer import Record
 from farout.tables.text.editing import restore_text
-from farout.tables.writing.values_back import restore_values
 from farout.tables.xlsx.sheet import restore_workbook
 
 MALFORMED = (
@@ -28,12 +27,18 @@ MALFORMED = (
 )
 
 
-def undo(cleaned: str | Path, restored: str | Path, *, log: str | Path | None = None) -> Path:
+def undo(
+    cleaned: str | Path,
+    restored: str | Path,
+    *,
+    log: str | Path | None = None,
+    overwrite: bool = False,
+) -> Path:
     """Write the table that `cleaned` was made from to `restored`, and return that path.
 
-    A CSV or JSON Lines file comes back byte for byte; other formats, and a table that changed
-    format, come back value for value. `log` is the change log, if it is not beside `cleaned`.
-    A file that was edited after it was written is refused.
+    A CSV or JSON Lines file comes back byte for byte, and other formats value for value. `log` is
+    the change log, if it is not beside `cleaned`. A file that was edited after it was written is
+    refused, and so is replacing a different table at `restored`, unless `overwrite` allows it.
     """
     cleaned, restored = Path(cleaned).expanduser(), Path(restored).expanduser()
     log = logs.current_log(cleaned) if log is None else Path(log).expanduser()
@@ -41,13 +46,16 @@ def undo(cleaned: str | Path, restored: str | Path, *, log: str | Path | None = 
     files = logs.files_of(cleaned, header)
     for path in (cleaned, log, *files.values()):
         refuse_same(restored, path)
+    if header["folder"] and cleaned.resolve() in restored.resolve().parents:
+        raise OutputError(f'"{restored}" would lie inside "{cleaned}". Write it somewhere else.')
     try:
         if header["folder"]:
-            _restore_folder(files, logs.undoing_records(log), restored)
+            _restore_folder(files, logs.undoing_records(log), restored, overwrite)
         else:
             records = logs.undoing_records(log)
             with atomically(restored) as draft:
                 _restore(cleaned, next(records), records, draft, rename=True)
+                refuse_replacing(restored, draft, overwrite)
     except FaroutError:
         raise
     except MALFORMED as error:
@@ -78,15 +86,16 @@ def _checked_header(cleaned: Path, log: Path) -> Record:
     return header
 
 
-def _restore_folder(files: dict[str, Path], records: Iterator[Record], restored: Path) -> None:
+def _restore_folder(
+    files: dict[str, Path], records: Iterator[Record], restored: Path, overwrite: bool
+) -> None:
     refuse_as_folder(restored)
-    if restored.exists() and any(restored.iterdir()):
-        raise OutputError(f'The folder "{restored}" is not empty. Name a new or empty folder.')
     with staging(restored) as folder:
         for output in records:
             cleaned, draft = files[output["output"]], folder / "output" / output["output"]
             draft.parent.mkdir(parents=True, exist_ok=True)
             _restore(cleaned, output, records, draft, rename=False)
+        refuse_replacing(restored, folder / "output", overwrite)
         settle_folder(folder / "output", restored)
 
 
@@ -99,6 +108,8 @@ def _restore(
     original = output["type"] if output["kind"] != "values" else output.get("original")
     as_it_was = original is not None and (not rename or _suits(to, original))
     if output["kind"] == "values" and not as_it_was:
+        from farout.tables.writing.values_back import restore_values
+
         format = format_of(to) if rename else output["type"]
         restore_values(cleaned, output, undos, to, format, gzipped)
     elif not as_it_was:

@@ -1,119 +1,108 @@
-"""Files written from the table's values: Parquet, Arrow, and any change of format."""
+"""Files written from the source's own cells: Parquet, Arrow, and any change of format."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-import polars as pl
+import pyarrow as pa
 
 from farout.arrays import Ints
-from farout.tables.columnar.metadata import Footer, restate_schema
-from farout.tables.files.formats import TEXT_FORMATS
-from farout.tables.files.packing import pack_frame, pack_ints
+from farout.errors import OutputError
+from farout.tables.cells.edits import spelled
+from farout.tables.cells.numbers import NumberStyle
+from farout.tables.columnar.editing import patched_table, rows_of
+from farout.tables.columnar.types import TEXT_TYPES, from_polars, to_arrow
+from farout.tables.files.formats import COLUMNAR_FORMATS
+from farout.tables.files.packing import pack_bytes, pack_ints, pack_table
 from farout.tables.files.writer import Patched, Record
-from farout.tables.source import unnamed
-from farout.tables.text.editing import concatenate
-from farout.tables.writing.composed import SEPARATORS, as_text, sink
-
-READ_FROM_TEXT = (pl.String, pl.Boolean, pl.Date, pl.Datetime, pl.Categorical)
-"""With numbers, the types that text usually gives back. Each part is checked all the same."""
+from farout.tables.source import StoredPart
+from farout.tables.text.editing import TextWriter
+from farout.tables.writing.spelled import SpelledCells
+from farout.tables.writing.target import Target
+from farout.tables.xlsx.sheet import SheetWriter
 
 
 @dataclass(frozen=True, kw_only=True)
 class ValuesWriter:
-    format: str
-    gzipped: bool
-    schema: pl.Schema
-    footer: Footer = field(default_factory=Footer)
+    target: Target
+    first: Sequence[str] = ()
+    """Columns that go before the others."""
+    last: Sequence[str] = ()
+    """Columns that the part's own file lacks, and that go after the others."""
+    styles: Mapping[str, NumberStyle] = field(default_factory=dict)
+    """Of the columns whose numbers the source has as text."""
+    text: SpelledCells | None = None
+    """How cells that were read from text go into a format."""
+    in_kind: TextWriter | SheetWriter | None = None
+    """If the source is one text file or workbook, the log keeps it as this writer reads it."""
 
     def describe(self) -> Record:
-        return {
-            "kind": "values",
-            "type": self.format,
-            "gzip": self.gzipped,
-            "schema": pack_frame(pl.DataFrame(schema=self.schema)),
-            "footer": asdict(self.footer),
-        }
+        target = self.target
+        about = {"kind": "values", "type": target.format, "gzip": target.gzipped}
+        about |= {"storage": asdict(target.storage), "one_file": target.one_file}
+        return about | ({"original": self.in_kind.describe()["type"]} if self.in_kind else {})
 
     def write(self, patched: Patched, piece: Path) -> tuple[Record, list[str]]:
-        treated = patched.patch.apply(patched.frame)
-        undo: Record = {"rows": treated.height}
-        kept = {name for name, dtype in self.schema.items() if treated.schema[name] == dtype}
-        if self.format in TEXT_FORMATS:
-            header = as_text(treated.clear(), self.format, header=patched.first)
-            text = as_text(treated, self.format, header=False)
-            piece.write_bytes(header + text)
-            undo |= {"header": len(header), "bytes": len(text), "width": treated.width}
-            kept &= _surviving(treated, from_text(text, self.format, self.schema, treated.width))
-        elif patched.first and patched.last:
-            self.sink(treated.lazy(), piece)
-        else:
-            treated.write_ipc(piece)
-        undo |= _originals(patched, set() if self.format == "xlsx" else kept)
-        return undo, self.footer.notes(
-            treated.schema, self.schema
-        ) if self.format == "parquet" else []
+        format = self.target.format
+        try:
+            own = self._cells(patched, format)
+            logged = treated = self._treated(own, patched, format)
+            if self.in_kind and format not in COLUMNAR_FORMATS:
+                # The log has the text anyway, so its values are those that a typed format needs.
+                own = self._cells(patched, "arrow")
+                logged = self._treated(own, patched, "arrow")
+            undo, kept, notes = self.target.put(treated, piece, patched.first, patched.last, logged)
+            alike = {f.name for f in own.schema if logged.field(f.name).type == f.type}
+            undo |= {"rows": treated.num_rows} | _originals(own, patched, kept & alike)
+        except pa.ArrowException as error:
+            raise OutputError(f"The table cannot be written as {format}: {error}.") from error
+        if self.in_kind:
+            undo["original"] = pack_bytes(self.in_kind.original(patched))
+        return undo, notes
 
     def join(self, pieces: Sequence[Path], file: Path) -> Path:
-        if self.format in TEXT_FORMATS:
-            return concatenate(pieces, file, self.gzipped)
-        if len(pieces) == 1:
-            return pieces[0]
-        self.sink(pl.scan_ipc(list(pieces), glob=False, hive_partitioning=False), file)
-        return file
+        return self.target.join(pieces, file)
 
-    def sink(self, table: pl.LazyFrame, file: Path) -> None:
-        metadata = None
-        if self.format in ("parquet", "arrow"):
-            table, metadata = self.footer.dress(table, self.schema)
-        sink(table, file, self.format, gzipped=self.gzipped, metadata=metadata)
-        if self.format == "arrow" and metadata and find_spec("pyarrow"):
-            restate_schema(file, metadata)
+    def _cells(self, patched: Patched, format: str) -> Any:
+        part, frame = patched.part, patched.frame
+        if self.text:
+            table = from_polars(self.text.of(part, frame, format))
+        else:
+            table = part.arrow(frame) if isinstance(part, StoredPart) else from_polars(frame)
+        for name in self.last:
+            table = table.append_column(name, to_arrow(frame.get_column(name)))
+        if not self.first:
+            return table
+        return table.select([*self.first, *(n for n in table.schema.names if n not in self.first)])
 
-
-def from_text(text: bytes, format: str, schema: pl.Schema, width: int) -> dict[str, pl.Series]:
-    """The schema's simple columns, as they read from rows that `as_text` wrote."""
-    wanted = {n: d for n, d in schema.items() if d.is_numeric() or d in READ_FROM_TEXT}
-    if not text or not wanted:
-        return {}
-    try:
-        if format == "jsonl":
-            return pl.read_ndjson(text, schema=wanted, ignore_errors=True).to_dict()
-        types = {str(at): pl.String() for at in range(width)} | {
-            str(at): wanted[name] for at, name in enumerate(schema) if name in wanted
+    def _treated(self, own: Any, patched: Patched, format: str) -> Any:
+        edits = {
+            name: spelled(edit, self.styles.get(name))
+            if own.field(name).type in TEXT_TYPES
+            else edit
+            for name, edit in patched.edits.items()
         }
-        separator = SEPARATORS[format]
-        rows = pl.read_csv(
-            text, has_header=False, separator=separator, schema=types, ignore_errors=True
-        )
-    except pl.exceptions.PolarsError:
-        return {}
-    return {name: rows.to_series(at) for at, name in enumerate(schema) if name in wanted}
+        cellwise = format not in COLUMNAR_FORMATS
+        return patched_table(own, patched.frame, patched.patch, edits, cellwise=cellwise)
 
 
-def _surviving(treated: pl.DataFrame, read: dict[str, pl.Series]) -> set[str]:
-    return {
-        name
-        for name, column in read.items()
-        if unnamed(column).equals(unnamed(treated.get_column(name)), check_dtypes=True)
-    }
-
-
-def _originals(patched: Patched, kept: set[str]) -> Record:
+def _originals(own: Any, patched: Patched, kept: set[str]) -> Record:
     """The values that the output no longer holds: whole columns, dropped rows and edited cells."""
-    frame, patch = patched.frame, patched.patch
-    lost = [name for name in frame.columns if name not in kept]
-    undo: Record = {"edited": {}}
-    if lost:
-        undo["columns"] = pack_frame(pl.DataFrame({name: frame.get_column(name) for name in lost}))
-    if len(patch.drop.rows):
-        undo["dropped"] = _rows(frame, patch.drop.rows)
-    for name in sorted(kept.intersection(patch.edits)):
-        undo["edited"][name] = _rows(frame.get_column(name).to_frame(), patch.edits[name].rows)
+    undo: Record = {"schema": pack_table(pa.Table.from_batches([], own.schema)), "edited": {}}
+    bare = own.replace_schema_metadata()
+    if lost := [name for name in own.schema.names if name not in kept]:
+        undo["columns"] = pack_table(bare.select(lost))
+    if kept and len(patched.patch.drop.rows):
+        undo["dropped"] = _rows(bare.drop_columns(lost), patched.patch.drop.rows)
+    for name in sorted(kept.intersection(patched.edits)):
+        undo["edited"][name] = _rows(bare.select([name]), patched.edits[name].rows)
     return undo
 
 
-def _rows(frame: pl.DataFrame, rows: Ints) -> Record:
-    return {"steps": pack_ints(np.diff(rows, prepend=0)), "values": pack_frame(frame[rows])}
+def _rows(table: Any, rows: Ints) -> Record:
+    return {
+        "steps": pack_ints(np.diff(rows, prepend=0)),
+        "values": pack_table(rows_of(table, rows)),
+    }

@@ -1,72 +1,106 @@
 """The original table, from a file of treated values and what its log kept."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-import polars as pl
+import pyarrow as pa
 
 from farout.arrays import Ints
-from farout.tables.columnar.metadata import Footer
+from farout.tables.columnar.editing import joined, taken
+from farout.tables.columnar.file import ColumnarFile, Storage
+from farout.tables.columnar.types import to_arrow
+from farout.tables.files.content import Stored
 from farout.tables.files.formats import TEXT_FORMATS, open_bytes
-from farout.tables.files.packing import unpack_frame, unpack_ints
+from farout.tables.files.packing import unpack_ints, unpack_table
 from farout.tables.files.writer import Record
-from farout.tables.source import unnamed
-from farout.tables.writing.values import ValuesWriter, from_text
+from farout.tables.writing.format1 import Format1
+from farout.tables.writing.target import Target, from_text, plain_types
+
+
+class Format2:
+    """How a log's tables are read."""
+
+    def __init__(self, output: Record) -> None:
+        self.storage, self.one_file = Storage(**output["storage"]), output["one_file"]
+
+    unpack = staticmethod(unpack_table)
+
+    def schema(self, undo: Record) -> Any:
+        return unpack_table(undo["schema"]).schema
+
+    def text_types(self, undo: Record) -> Mapping[str, Any]:
+        return plain_types(self.schema(undo))
+
+    def read(self, file: ColumnarFile, start: int, rows: int, names: list[str]) -> dict[str, Any]:
+        return dict(zip(names, file.read(start, rows, names).columns, strict=True))
+
+    def dressed(self, table: Any) -> Any:
+        return table
 
 
 def restore_values(
     cleaned: Path, output: Record, undos: Iterator[Record], to: Path, format: str, gzipped: bool
 ) -> None:
-    schema = unpack_frame(output["schema"]).schema
+    log = Format1(output) if "footer" in output else Format2(output)
+    if format == "arrow" and log.storage.stream and to.suffix.lower() != ".feather":
+        format = "arrow-stream"
+    target = Target(format, gzipped, log.storage, log.one_file)
     with tempfile.TemporaryDirectory(dir=to.parent) as folder:
-        pieces: list[Path] = []
-        for columns, undo in _treated_parts(cleaned, output, schema, undos):
-            pieces.append(Path(folder, str(len(pieces))))
-            _original(columns, undo, schema).write_ipc(pieces[-1])
-        footer = Footer(**output["footer"])
-        writer = ValuesWriter(format=format, gzipped=gzipped, schema=schema, footer=footer)
-        writer.sink(pl.scan_ipc(pieces, glob=False, hive_partitioning=False), to)
+        pieces = [Path(folder, str(at)) for at in range(output["pieces"])]
+        for piece, table in zip(pieces, _originals(cleaned, output, log, undos), strict=True):
+            target.put(log.dressed(table), piece, piece == pieces[0], piece == pieces[-1])
+        target.join(pieces, Path(folder, "whole")).replace(to)
 
 
-def _treated_parts(
-    cleaned: Path, output: Record, schema: pl.Schema, undos: Iterator[Record]
-) -> Iterator[tuple[dict[str, pl.Series], Record]]:
-    """Each part's columns as the file holds them. The log holds all of a workbook's."""
-    format = output["type"]
-    if format in TEXT_FORMATS:
-        with open_bytes(cleaned, "rb", output["gzip"]) as file:
-            for undo in undos:
-                file.read(undo["header"])
-                yield from_text(file.read(undo["bytes"]), format, schema, undo["width"]), undo
-    elif format == "xlsx":
-        yield from (({}, undo) for undo in undos)
-    else:
-        scan = pl.scan_parquet if format == "parquet" else pl.scan_ipc
-        table, start = scan(cleaned.absolute(), glob=False, hive_partitioning=False), 0
+def _originals(
+    cleaned: Path, output: Record, log: Format1 | Format2, undos: Iterator[Record]
+) -> Iterator[Any]:
+    format, start = output["type"], 0
+    with open_bytes(cleaned, "rb", output["gzip"]) as stream:
         for undo in undos:
-            yield table.slice(start, undo["rows"]).collect().to_dict(), undo
+            schema = log.schema(undo)
+            whole = log.unpack(undo["columns"]) if "columns" in undo else pa.table({})
+            columns = dict(zip(whole.schema.names, whole.columns, strict=True))
+            names, treated = [name for name in schema.names if name not in columns], {}
+            if format in TEXT_FORMATS:
+                text = stream.read(undo["header"] + undo["bytes"])[undo["header"] :]
+                read = from_text(text, format, log.text_types(undo), undo["width"])
+                treated = {name: to_arrow(read[name]) for name in names}
+            elif names:
+                stored = Stored(cleaned.name, cleaned, cleaned.absolute())
+                treated = log.read(
+                    ColumnarFile(stored, format, log.storage), start, undo["rows"], names
+                )
             start += undo["rows"]
+            columns |= _unedited(treated, undo, schema, log)
+            yield pa.Table.from_arrays([columns[name] for name in schema.names], schema=schema)
 
 
-def _original(treated: dict[str, pl.Series], undo: Record, schema: pl.Schema) -> pl.DataFrame:
-    columns = unpack_frame(undo["columns"]).to_dict() if "columns" in undo else {}
-    dropped = _unpacked(undo["dropped"]) if "dropped" in undo else None
-    stays = np.ones(undo["rows"] + (len(dropped[0]) if dropped else 0), np.bool_)
-    if dropped:
-        stays[dropped[0]] = False
-    for name in schema.keys() - columns.keys():
-        column = unnamed(treated[name]).cast(schema[name])
-        edited = _unpacked(undo["edited"][name]) if name in undo["edited"] else None
-        # Appending and gathering works for every type, where setting in place does not.
-        order = np.cumsum(stays) - 1
-        for rows, values in filter(None, (dropped, edited)):
+def _unedited(
+    treated: dict[str, Any], undo: Record, schema: Any, log: Format1 | Format2
+) -> dict[str, Any]:
+    def unpacked(rows: Record | None) -> list[tuple[Ints, Any]]:
+        return [(np.cumsum(unpack_ints(rows["steps"])), log.unpack(rows["values"]))] if rows else []
+
+    dropped = unpacked(undo.get("dropped"))
+    stays = np.ones(undo["rows"] + sum(len(rows) for rows, _ in dropped), np.bool_)
+    for rows, _ in dropped:
+        stays[rows] = False
+    columns = {}
+    for name, column in treated.items():
+        kind = schema.field(name).type
+        column = column if column.type == kind else _cast(column, kind)
+        order, changes = np.cumsum(stays) - 1, dropped + unpacked(undo["edited"].get(name))
+        for rows, values in changes:
             order[rows] = len(column) + np.arange(len(rows))
-            column = pl.concat([column, unnamed(values.get_column(name))])
-        columns[name] = column.gather(order) if dropped or edited else column
-    return pl.DataFrame({name: columns[name] for name in schema})
+            column = joined(column, values[name])
+        columns[name] = taken(column, order) if changes else column
+    return columns
 
 
-def _unpacked(rows: Record) -> tuple[Ints, pl.DataFrame]:
-    return np.cumsum(unpack_ints(rows["steps"])), unpack_frame(rows["values"])
+def _cast(column: Any, kind: Any) -> Any:
+    """Joined with others, a part's column may have been given a wider type."""
+    return pa.chunked_array([pa.nulls(len(column))]) if kind == pa.null() else column.cast(kind)

@@ -1,7 +1,7 @@
 """A table as a new workbook of one sheet.
 
-openpyxl makes the package and its styles. The cells are spelled here, because openpyxl rounds
-numbers to 16 digits and turns text that starts with "=" into a formula.
+openpyxl makes the package and its styles. The cells are spelled here, because openpyxl and
+XlsxWriter both round numbers to 16 digits, which changes about half of all computed floats.
 """
 
 import io
@@ -12,14 +12,14 @@ from pathlib import Path
 import polars as pl
 
 from farout.errors import OutputError
-from farout.tables.files.plain import for_cells
+from farout.tables.files.plain import flat, for_json
 from farout.tables.source import unnamed
 from farout.tables.xlsx.cells import MOST_COLUMNS, MOST_ROWS, contents
 
 SHEET = "xl/worksheets/sheet1.xml"
 CELLS_AT_ONCE = 500_000
 """Bounds the XML that is in memory."""
-DATE_FORMATS = {"Date": "yyyy-mm-dd", "Datetime": "yyyy-mm-dd hh:mm:ss"}
+DATE_FORMATS = {"Date": "yyyy-mm-dd", "Datetime": "yyyy-mm-dd hh:mm:ss", "Duration": "[h]:mm:ss"}
 WIDTHS = (10, 60)
 """The narrowest and widest column, in characters."""
 
@@ -33,7 +33,7 @@ def refuse_oversize(rows: int, columns: int) -> None:
 
 
 def write_workbook(table: pl.LazyFrame, path: Path) -> None:
-    frame = for_cells(table.head(MOST_ROWS).collect())
+    frame = for_json(table.head(MOST_ROWS).collect())
     refuse_oversize(*frame.shape)
     package, styles = _empty_package(frame)
     with package, zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as book:
@@ -62,7 +62,7 @@ def _empty_package(frame: pl.DataFrame) -> tuple[zipfile.ZipFile, dict[str, int]
     sheet.freeze_panes = "A2"
     sheet.cell(frame.height + 1, max(frame.width, 1))
     for at, column in enumerate(frame.head(100), 1):
-        longest = max(map(len, [column.name, *unnamed(column).cast(pl.String).drop_nulls()]))
+        longest = max(map(len, [column.name, *flat(unnamed(column)).cast(pl.String).drop_nulls()]))
         width = min(max(longest + 2, WIDTHS[0]), WIDTHS[1])
         sheet.column_dimensions[get_column_letter(at)].width = width
     samples = {kind: WriteOnlyCell(sheet) for kind in ("header", *DATE_FORMATS)}

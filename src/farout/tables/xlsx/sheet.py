@@ -10,12 +10,11 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from farout.errors import InputError
+from farout.tables.cells.edits import spelled
 from farout.tables.cells.numbers import NumberStyle
 from farout.tables.files.content import Stored
 from farout.tables.files.packing import pack_bytes, unpack_bytes
-from farout.tables.files.plain import for_cells
-from farout.tables.files.unsafe import UnsafeEditError
+from farout.tables.files.unsafe import UnsafeEditError, refuse_changed
 from farout.tables.files.writer import STALE_TOTALS, Patched, Record
 from farout.tables.xlsx.cells import contents
 from farout.tables.xlsx.editing import SheetChanges, edit_workbook
@@ -60,8 +59,7 @@ class SheetWriter:
         return whole
 
     def original(self, patched: Patched) -> bytes:
-        if self.stored.stamp() != self.stamp:
-            raise InputError(f"{self.stored.name} has changed since it was read. Run this again.")
+        refuse_changed(self.stored, self.stamp)
         with self.stored.open() as stream:
             return stream.read()
 
@@ -69,23 +67,19 @@ class SheetWriter:
         lines = patched.part.lines(np.arange(patched.frame.height))
         assert lines is not None
         edited: dict[int, dict[int, str | None]] = {}
-        for name, (rows, values, _) in patched.edits.items():
-            cells = contents(self._stored(name, values))
+        for name, edit in patched.edits.items():
+            rows, values, _ = spelled(edit, self.styles[name]) if name in self.styles else edit
+            cells = contents(values)
             for row, cell in zip(lines[rows].tolist(), cells, strict=True):
                 edited.setdefault(row, {})[self.columns[name] - 1] = cell
         rows, columns = patched.added()
         added: dict[int, Sequence[str | None]] = {}
         if columns.width:
-            by_row = zip(*map(contents, for_cells(columns)), strict=True)
+            by_row = zip(*map(contents, columns), strict=True)
             added.update(zip(lines[rows].tolist(), by_row, strict=True))
             if self.header is not None:
                 added[self.header] = contents(pl.Series(columns.columns)).to_list()
         return SheetChanges(self.sheet, edited, lines[patched.patch.drop.rows].tolist(), added)
-
-    def _stored(self, name: str, values: pl.Series) -> pl.Series:
-        if name in self.styles and values.dtype.is_numeric():
-            return self.styles[name].spell(values).set(values.is_null(), None)
-        return values
 
 
 def restore_workbook(cleaned: Path, undo: Record, to: Path) -> None:
