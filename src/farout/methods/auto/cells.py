@@ -71,13 +71,6 @@ class Outlook:
             surprise[rows] = np.where(odd, np.maximum(shock, startle[rows]), shock)
         return density, surprise, alone
 
-    def residuals(self, values: Floats) -> Floats:
-        """How far each value is from its prediction, in widths; 0 where there is none."""
-        residuals = np.zeros(len(values))
-        for relation, rows in self._speakers():
-            residuals[rows] = relation.scale.forward(values[rows]) - self.prediction[rows]
-        return residuals / self.width
-
     def nearer(self, values: Floats) -> Bools:
         """Whether the row brings each value much nearer than the column's median does."""
         miss = np.abs(values - self.expected)

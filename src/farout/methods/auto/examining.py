@@ -11,7 +11,9 @@ from farout.methods.auto.diagnosis.assessing import assessed
 from farout.methods.auto.diagnosis.blame import Bar
 from farout.methods.auto.diagnosis.causes import CODE, SWAP, UNKNOWN
 from farout.methods.auto.diagnosis.faults import (
+    EXTREME,
     MOST_FAULTS,
+    SUSPECT,
     UNLISTED,
     Faults,
     diagnose,
@@ -40,6 +42,10 @@ class OddRows(NamedTuple):
     """Measures by rows: how much each sets the row apart."""
     excess: Floats
     """How many times over the row passes the bar."""
+    assessment: Ints
+
+    def take(self, kept: Bools) -> "OddRows":
+        return OddRows(*(each[..., kept] for each in self))
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +93,7 @@ class Examiner:
                 [faults, faults_at(cells, sound, coded, CODE, CODE_EVIDENCE * threshold)]
             )
         faults = replace(faults, value=batch.matrix[faults.row, cells.positions[faults.measure]])
-        faults = assessed(cells, faults, self.limits, threshold)
+        faults = assessed(cells, faults, columns, self.limits, threshold)
         faults = faults.take(faults.assessment != UNLISTED)
 
         extreme = self._outside(columns)
@@ -116,7 +122,8 @@ class Examiner:
             shares[:, blameless[far]] = parts
             excess[blameless[far]] = distances / self.isolation.limit
         rows = np.flatnonzero(excess)
-        return OddRows(rows, shares[:, rows], excess[rows])
+        doubted = np.isin(rows, unknown.row[unknown.assessment < EXTREME])
+        return OddRows(rows, shares[:, rows], excess[rows], np.where(doubted, SUSPECT, EXTREME))
 
     def check(self, layout: Layout) -> None:
         count = len(self.cells.measures)

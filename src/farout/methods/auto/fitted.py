@@ -8,9 +8,9 @@ import polars as pl
 from farout.arrays import Floats, Ints
 from farout.engine.data import Data
 from farout.findings.found import Found
-from farout.methods.auto.diagnosis.faults import EXTREME, UNLISTED
+from farout.methods.auto.diagnosis.faults import EXTREME, UNLISTED, Faults
 from farout.methods.auto.diagnosis.wording import cell_findings, lone_findings, row_findings
-from farout.methods.auto.examining import Examiner
+from farout.methods.auto.examining import Examiner, OddRows
 from farout.methods.auto.marginal.survey import as_columns
 from farout.methods.auto.patterns import ANY, Pattern, eased
 from farout.methods.protocol import Fitted, Verdict
@@ -74,21 +74,29 @@ class AutoFit(Fitted):
         positions, names = examiner.cells.positions, batch.layout.names
         faults, odd = examiner.examine(batch)
         if self.patterns:
-            faults = eased(faults, as_columns(batch)[:, faults.row], positions, self.patterns)
-            row, at = self.glaring.cells(batch)
-            glares = np.isin(
-                faults.row * len(names) + positions[faults.measure],
-                row * len(names) + self.glaring.columns[at],
-            )
-            spared = glares & (faults.assessment == UNLISTED)
-            faults = replace(faults, assessment=np.where(spared, EXTREME, faults.assessment))
-            faults = faults.take(faults.assessment != UNLISTED)
+            faults, odd = self._eased(batch, faults, odd)
         found = cell_findings(
             examiner.cells, names, faults, examiner.limits, examiner.bar.threshold
         )
         if len(odd.row):
             found.append(row_findings([names[at] for at in positions], *odd))
         return [replace(each, row=rows[each.row]) for each in found]
+
+    def _eased(self, batch: Batch, faults: Faults, odd: OddRows) -> tuple[Faults, OddRows]:
+        """Under the patterns, which never hide a glaring value."""
+        columns, positions = as_columns(batch), self.examiner.cells.positions
+        glares = np.zeros(columns.shape, bool)
+        rows, at = self.glaring.cells(batch)
+        glares[self.glaring.columns[at], rows] = True
+        # An odd cell is no trait of its row.
+        columns[positions[faults.measure], faults.row] = np.nan
+        faults = eased(faults, columns[:, faults.row], positions, self.patterns)
+        ceiling = np.where(glares[positions[faults.measure], faults.row], EXTREME, UNLISTED)
+        faults = replace(faults, assessment=np.minimum(faults.assessment, ceiling))
+        for pattern in (each for each in self.patterns if each.measure == ANY):
+            covered = pattern.holds(columns[pattern.column, odd.row])
+            odd = odd.take(~covered | glares[:, odd.row].any(axis=0))
+        return faults.take(faults.assessment != UNLISTED), odd
 
     def _unmodelled(self, batch: Batch, rows: Ints, at: Ints) -> list[Found]:
         """In the columns that were too nearly constant to model."""

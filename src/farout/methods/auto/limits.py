@@ -10,6 +10,7 @@ from farout.methods.auto.census import Census
 from farout.methods.auto.diagnosis.faults import UNLISTED
 from farout.methods.auto.examining import Examiner
 from farout.methods.auto.fitted import Glaring
+from farout.methods.auto.marginal.fences import OUTER
 from farout.methods.auto.marginal.glaring import Deviations
 from farout.methods.auto.marginal.scales import LARGEST
 from farout.methods.auto.marginal.survey import DUST, Centres
@@ -24,10 +25,15 @@ FEWEST_TO_GLARE = 10
 
 def tail_limits(cells: CellModel, centres: Centres, threshold: float) -> Floats:
     """Where each measure's tails should end in a table of this size; never inside its fences."""
-    ends = [each.profile.bounds(threshold + TAIL_MARGIN) for each in cells.measures]
-    low, high = np.array(ends).reshape(-1, 2).T
-    fences = centres.fences[np.searchsorted(centres.columns, cells.positions)]
-    return np.column_stack([np.minimum(low, fences[:, 0]), np.maximum(high, fences[:, 1])])
+    limits = centres.fences[np.searchsorted(centres.columns, cells.positions)]
+    for each, profile in zip(limits, (measure.profile for measure in cells.measures), strict=True):
+        low, high = profile.bounds(threshold + TAIL_MARGIN)
+        reach = OUTER * profile.coarseness
+        each[:] = (
+            min(each[0], low, profile.median - reach),
+            max(each[1], high, profile.median + reach),
+        )
+    return limits
 
 
 def is_constant(deviations: Deviations) -> Bools:
@@ -55,7 +61,7 @@ def shown_limits(
     errors = np.bincount(faults.measure[faults.value < 0], minlength=len(at))
     low = np.where(census.negatives <= errors, np.maximum(low, 0), low)
     for pattern in patterns:
-        if pattern.column == cells.positions[pattern.measure] and pattern.ceiling == UNLISTED:
+        if pattern.is_of_negatives(cells.positions) and pattern.ceiling == UNLISTED:
             low[pattern.measure] = glaring.limits[at[pattern.measure], 0]
     limits: Floats = np.clip(np.column_stack([low, high]), -LARGEST, LARGEST)
     for each, measure in zip(limits, cells.measures, strict=True):

@@ -21,7 +21,6 @@ from farout.methods.auto.marginal.profile import FEWEST_VALUES
 from farout.methods.auto.marginal.survey import SampleProfile, as_columns, survey
 from farout.methods.auto.nearest_rows import fit_isolation
 from farout.methods.auto.patterns import find_patterns
-from farout.methods.auto.relations.predictors import MOST_PREDICTORS
 from farout.methods.auto.remarks import notes_on, pattern_notes, zero_questions
 from farout.methods.protocol import Method, TooFewRowsError
 from farout.tables.layout import Layout, Role
@@ -32,9 +31,7 @@ SAMPLE_ROWS, SAMPLE_CELLS, LEAST_SAMPLE = 4096, 1_000_000, 1000
 # The number of wrong cells presumed in a table that shows none. More flags more in clean tables.
 PRESUMED_ERRORS = 0.5
 # The wrong cells presumed for each plain slip. More finds subtler slips, and more rare values.
-ERRORS_PER_SLIP = 1.2
-# When more than this share of the rows have slips among a relation's columns, it is refitted.
-REFIT_SHARE = 0.004
+ERRORS_PER_SLIP = 1.6
 # Isolation is weaker evidence than a wrong cell, so it must be this much more surprising.
 ISOLATION_MARGIN = 3.0
 
@@ -108,7 +105,4 @@ def _fitted_cells(layout: Layout, seen: SampleProfile, rows: int) -> tuple[CellM
     slips = np.unique(faults.row[faults.diagnosis != UNKNOWN])
     # One slip says little of how common they are.
     share = max(len(slips) - 1, 0) / max(columns.shape[1], 1)
-    if share > REFIT_SHARE * max(len(profiles) / MOST_PREDICTORS, 1):
-        columns[cells.positions[faults.measure], faults.row] = np.nan
-        cells = fit_cells(layout, columns, profiles)
     return cells, Bar(threshold, math.log1p(ERRORS_PER_SLIP * share * rows / PRESUMED_ERRORS))

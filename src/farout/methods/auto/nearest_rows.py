@@ -18,8 +18,6 @@ FEWEST_ROWS, REFERENCE_ROWS, TRIAL_ROWS = 20, 384, 1536
 FIRST_LOOK = 16
 # An isolated row is at least this many times as far from the ordinary rows as 95% of rows are.
 LEAST_RATIO = 2.0
-# A large row that its relations explain is rare, not wrong, up to this many times the limit.
-EXPLAINED_REACH = 12.0
 # This many isolated rows together are a clump, whose members cannot vouch for one another.
 CLUMP_ROWS = 4
 # The share of a squared distance above which it is the doing of one column.
@@ -52,8 +50,7 @@ class Isolation:
         reading, main = cells.read(columns[:, rows]), (parts.argmax(axis=0), np.arange(len(rows)))
         # A value that is merely large has been judged already, by its column and its row.
         alone = parts.max(axis=0) > ONE_COLUMN * distances**2
-        excused = reading.in_tail[main] & (reading.foreseen[main] | alone)
-        excused &= distances < EXPLAINED_REACH * self.limit
+        excused = alone | (reading.in_tail[main] & reading.foreseen[main])
         excused &= (_squares(self.clumps, points) > self.limit**2).all(axis=0)
         return rows[~excused], distances[~excused], parts[:, ~excused]
 

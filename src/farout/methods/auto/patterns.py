@@ -7,9 +7,8 @@ import numpy as np
 
 from farout.arrays import Bools, Floats, Ints
 from farout.methods.auto.census import Cases
-from farout.methods.auto.diagnosis.causes import CODE, COPY, FORMULA, SIGN, SWAP, UNKNOWN
-from farout.methods.auto.diagnosis.faults import EXTREME, SUSPECT, UNLISTED, Faults
-from farout.methods.auto.marginal.codes import is_nines
+from farout.methods.auto.diagnosis.causes import SIGN, SWAP, UNKNOWN
+from farout.methods.auto.diagnosis.faults import EXTREME, SUSPECT, UNLISTED, WRONG, Faults
 from farout.methods.auto.marginal.gaps import POPULATION_ROWS
 from farout.tables.layout import Layout
 
@@ -22,6 +21,8 @@ FEWEST_IN_LEVEL, FEWEST_PAST_CUT = 3, 10
 SIGNIFICANCE, ENRICHMENT = 5.0, 8.0
 # Where this share of the rows with a trait are odd, that is their nature, and they are not listed.
 HABIT = 0.15
+# A trait of no more than this share of the rows speaks for all their measures.
+SMALL_KIND = 0.1
 # A column's negative values are a kind of record if they are this many and fill this share of it.
 FEWEST_NEGATIVES, NEGATIVE_SHARE = 5, 0.01
 # A relation that more than this share of the rows defy, for no known cause, is not the whole story.
@@ -39,38 +40,41 @@ class Pattern:
     low: float
     high: float
     ceiling: int
-    count: int
-    """The odd cells that showed it."""
+    rows: int = 0
+    """How many rows showed it."""
+    shown_by: tuple[int, ...] = ()
+    """The measures that showed it, most often first."""
 
     def holds(self, values: Floats) -> Bools:
         if np.isnan(self.low):
             return np.isnan(values)
         return (self.low <= values) & (values <= self.high)
 
+    def is_of_negatives(self, positions: Ints) -> bool:
+        return bool(self.measure != ANY and self.column == positions[self.measure])
+
     def covers(self, faults: Faults, columns: Floats, positions: Ints) -> Bools:
         """`columns` hold each fault's row, and `positions` each measure's column."""
         covered = (faults.measure == self.measure) | (self.measure == ANY)
-        if self.column == ANY:
-            return np.asarray(
-                covered & (faults.diagnosis == UNKNOWN) & (faults.assessment == SUSPECT)
-            )
-        own = positions[faults.measure] == self.column
-        covered &= self.holds(np.where(own, faults.value, columns[self.column]))
-        return np.asarray(covered & ~((faults.diagnosis == CODE) & is_nines(faults.value)))
+        if self.column != ANY:
+            own = self.is_of_negatives(positions)
+            covered &= self.holds(faults.value if own else columns[self.column])
+        return np.asarray(covered & ~faults.plain)
 
 
 def eased(faults: Faults, columns: Floats, positions: Ints, patterns: Sequence[Pattern]) -> Faults:
-    """The faults under the patterns that cover them. A slip or swap stays suspect, since it can
-    befall any kind of record; but a minus sign may be what marks the kind."""
-    assessment = faults.assessment
-    slipped = ~np.isin(faults.diagnosis, (UNKNOWN, FORMULA, CODE, COPY, SIGN))
-    for pattern in patterns:
-        ceiling = np.where(slipped & (faults.value > 0), SUSPECT, pattern.ceiling)
-        ceiling[faults.diagnosis == SWAP] = SUSPECT
-        assessment = np.maximum(assessment, ceiling * pattern.covers(faults, columns, positions))
+    """The faults under the patterns that cover them. A slip that would be wrong stays suspect,
+    since it can befall any kind of record; but a minus sign may be what marks the kind."""
     swapped = faults.diagnosis == SWAP
-    unsure = np.isin(faults.row, faults.row[swapped & (assessment == SUSPECT)])
-    return replace(faults, assessment=np.where(swapped & unsure, SUSPECT, assessment))
+    slipped = (faults.assessment == WRONG) & (swapped | (faults.diagnosis < UNKNOWN))
+    slipped &= faults.diagnosis != SIGN
+    assessment = faults.assessment
+    for pattern in patterns:
+        ceiling = np.where(slipped, SUSPECT, pattern.ceiling)
+        assessment = np.maximum(assessment, ceiling * pattern.covers(faults, columns, positions))
+    mildest = np.zeros(faults.row.max(initial=0) + 1, np.int64)
+    np.maximum.at(mildest, faults.row[swapped], assessment[swapped])
+    return replace(faults, assessment=np.where(swapped, mildest[faults.row], assessment))
 
 
 def find_patterns(
@@ -81,7 +85,7 @@ def find_patterns(
     weight = max(cases.total, 1) / max(len(faults.row), 1)
     search = _Search(cases, sample, layout, positions, rows / weight)
     found = [*search.negatives(), *search.shared_traits(), *search.defied_relations()]
-    return [replace(each, count=round(each.count * weight)) for each in found]
+    return [replace(each, rows=round(each.rows * weight)) for each in found]
 
 
 class _Search:
@@ -92,12 +96,15 @@ class _Search:
     ) -> None:
         self.faults, self.columns, self.keys = cases.faults, cases.columns, cases.keys
         self.sample, self.layout, self.positions, self.rows = sample, layout, positions, rows
-        self.open = ~((self.faults.diagnosis == CODE) & is_nines(self.faults.value))
+        self.open = ~self.faults.plain
 
     def _closing(self, pattern: Pattern) -> Pattern:
         covered = self.open & pattern.covers(self.faults, self.columns, self.positions)
         self.open &= ~covered
-        return replace(pattern, count=int(covered.sum()))
+        measures, counts = np.unique(self.faults.measure[covered], return_counts=True)
+        shown_by = tuple(measures[np.argsort(-counts, kind="stable")].tolist())
+        rows = len(np.unique(self.keys[covered])) if len(measures) > 1 else int(covered.sum())
+        return replace(pattern, rows=rows, shown_by=shown_by)
 
     def _measures(self, chosen: Bools, fewest: float) -> Iterator[tuple[int, int]]:
         counts = np.bincount(self.faults.measure[chosen & self.open])
@@ -114,9 +121,7 @@ class _Search:
             common = count >= NEGATIVE_SHARE * self.rows
             if common or 2 * np.count_nonzero(negative) > len(negative):
                 ceiling = UNLISTED if common else SUSPECT
-                yield self._closing(
-                    Pattern(at, int(self.positions[at]), -np.inf, -_TINY, ceiling, 0)
-                )
+                yield self._closing(Pattern(at, int(self.positions[at]), -np.inf, -_TINY, ceiling))
 
     def shared_traits(self) -> Iterator[Pattern]:
         for at in [ANY, *(at for at, _ in self._measures(self.open, FEWEST_IN_LEVEL))]:
@@ -124,10 +129,13 @@ class _Search:
                 yield self._closing(pattern)
 
     def defied_relations(self) -> Iterator[Pattern]:
-        unexplained = (self.faults.diagnosis == UNKNOWN) & (self.faults.assessment == SUSPECT)
-        for at, count in self._measures(unexplained, max(4, DEFIED_SHARE * self.rows)):
-            ceiling = UNLISTED if count >= POPULATION_ROWS else EXTREME
-            yield self._closing(Pattern(at, ANY, -np.inf, np.inf, ceiling, 0))
+        faults = self.faults
+        for at, _ in self._measures(faults.diagnosis == UNKNOWN, max(4, DEFIED_SHARE * self.rows)):
+            own = faults.assessment[self.open & (faults.measure == at)]
+            if (own == EXTREME).all():
+                continue
+            ceiling = UNLISTED if np.count_nonzero(own == SUSPECT) >= POPULATION_ROWS else EXTREME
+            yield self._closing(Pattern(at, ANY, -np.inf, np.inf, ceiling))
 
     def _best_trait(self, measure: int) -> Pattern | None:
         picks = np.flatnonzero(self.open & ((self.faults.measure == measure) | (measure == ANY)))
@@ -159,12 +167,13 @@ class _Search:
         gain = inside * np.log(np.maximum(rate, 1e-12) / share)
         gain += (len(picks) - inside) * np.log(np.maximum(1 - rate, 1e-12) / (1 - share))
         gain *= (inside >= fewest) & (rate * (1 - share) >= ENRICHMENT * (1 - rate) * share)
+        gain *= inside >= HABIT * share * rows
         gain -= np.log(len(self.layout) / share.clip(min=0.02))
         best = int(gain.argmax())
         if gain[best] < SIGNIFICANCE:
             return None
-        ceiling = UNLISTED if inside[best] >= HABIT * share[best] * rows else SUSPECT
-        return Pattern(measure, int(column[best]), float(low[best]), float(high[best]), ceiling, 0)
+        measure = ANY if share[best] <= SMALL_KIND else measure
+        return Pattern(measure, int(column[best]), float(low[best]), float(high[best]), UNLISTED)
 
 
 def _traits(

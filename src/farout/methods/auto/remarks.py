@@ -94,17 +94,15 @@ def _main_split(points: Floats) -> tuple[float, Ints] | None:
 
 def pattern_notes(patterns: Sequence[Pattern], cells: CellModel, layout: Layout) -> Iterator[str]:
     for pattern in patterns[:MOST_PATTERNS]:
-        column, rows = cells.measures[pattern.measure].column, counted(pattern.count, "row")
-        name = layout.names[column]
+        names = [layout.names[cells.measures[at].column] for at in pattern.shown_by]
+        rows = counted(pattern.rows, "row")
+        what = f"{listed(names, 3)} stand{'s' * (len(names) == 1)} out in {rows}"
         if pattern.column == ANY:
-            what = f"{name} is at odds with the other columns in {rows}"
-        elif pattern.measure == ANY:
-            trait = _trait(pattern, layout[pattern.column])
-            what = f"{counted(pattern.count, 'value')} stand out where {trait}"
-        elif pattern.column == column:
-            what = f"{name} is negative in {rows}"
+            what += " for no known cause"
+        elif pattern.is_of_negatives(cells.positions):
+            what = f"{names[0]} is negative in {rows}"
         else:
-            what = f"{name} stands out in {rows} where {_trait(pattern, layout[pattern.column])}"
+            what += f" where {_trait(pattern, layout[pattern.column])}"
         yield f"{what}. {_OUTCOMES[pattern.ceiling]}"
     if len(patterns) > MOST_PATTERNS:
         yield f"Odd values share a trait in {counted(len(patterns) - MOST_PATTERNS, 'more way')}."

@@ -6,17 +6,19 @@ import numpy as np
 
 from farout.arrays import Bools, Floats
 from farout.methods.auto.cells import CellModel, Measure
-from farout.methods.auto.diagnosis.causes import CODE, CONVERSIONS, FORMULA, SIGN, SWAP, UNKNOWN
+from farout.methods.auto.diagnosis.causes import CODE, CONVERSIONS, FORMULA, SWAP, UNKNOWN
 from farout.methods.auto.diagnosis.faults import EXTREME, SUSPECT, UNLISTED, WRONG, Faults
 from farout.methods.auto.marginal.codes import is_nines
 from farout.methods.auto.marginal.digits import tidy
 from farout.methods.auto.marginal.fences import OUTER
 
-# A relation is evidence against a value from this gain, and against a zero from the second.
-TELLING_GAIN, ZERO_GAIN = 0.3, 1.2
+# The least gain of a relation that makes a rare value suspect, a slip wrong, and a zero wrong.
+TELLING_GAIN, SLIP_GAIN, ZERO_GAIN = 0.3, 0.5, 1.2
 # A prediction is narrow if its high end is at most this many times its low end, and at most the
 # square root of the slip. More corrects more errors, and more true values.
 NARROW = 4.0
+# Two values closer than this ratio can seem swapped by chance.
+LEAST_SLIP = 1.5
 # To be wrong, a cell's evidence passes the bar by this much, in log odds.
 WRONG_MARGIN = 2.0
 # A formula's value is suggested when the cell is this surely the wrong one. Unless the cell is
@@ -24,21 +26,29 @@ WRONG_MARGIN = 2.0
 LIKELY, SURE = 0.9, 0.99
 
 
-def assessed(cells: CellModel, faults: Faults, limits: Floats, threshold: float) -> Faults:
+def assessed(
+    cells: CellModel, faults: Faults, columns: Floats, limits: Floats, threshold: float
+) -> Faults:
     """The faults with their assessments and suggestions. `limits` are each measure's."""
     errors = (faults.diagnosis != CODE) / np.where(faults.diagnosis == SWAP, 2, 1)
     # With another error in the row, a repair may fit by accident.
     alone = np.bincount(faults.row, errors)[faults.row] <= 1
     clear = alone & (faults.evidence >= threshold + WRONG_MARGIN)
+    for at in np.flatnonzero((faults.value == 0) & (faults.relation >= 0)):
+        # A zero whose main predictor is zero too is a record of none.
+        relation = cells.measures[faults.measure[at]].relations[faults.relation[at]]
+        clear[at] = columns[relation.predictors[0], faults.row[at]] != 0
     parts = [
-        _of_one_measure(cells.measures[at], faults.take(picks), limits[at], clear[picks])
+        _of_one_measure(cells.measures[at], faults.take(picks), limits[at], clear[picks], threshold)
         for at in np.unique(faults.measure)
         for picks in [faults.measure == at]
     ]
     return _swaps_together(Faults.joined(parts), len(cells.measures)) if parts else faults
 
 
-def _of_one_measure(measure: Measure, faults: Faults, limits: Floats, clear: Bools) -> Faults:
+def _of_one_measure(
+    measure: Measure, faults: Faults, limits: Floats, clear: Bools, threshold: float
+) -> Faults:
     profile, values, diagnosis = measure.profile, faults.value, faults.diagnosis
     digits, named = profile.digits, diagnosis != UNKNOWN
     formula = measure.has("formula", faults.relation)
@@ -48,9 +58,7 @@ def _of_one_measure(measure: Measure, faults: Faults, limits: Floats, clear: Boo
     high = digits.rounded(np.maximum(faults.high, expected + grain))
     outside = (values < limits[0]) | (values > limits[1])
     agrees = (low <= values) & (values <= high)
-    # A prediction that is itself out of bounds comes from other odd cells, and says nothing.
-    astray = outside & ~named & ((expected < limits[0]) | (expected > limits[1]))
-    objects = (faults.relation >= 0) & ~agrees & ~astray
+    objects = (faults.relation >= 0) & ~agrees
     telling = objects & (gain >= TELLING_GAIN)
 
     slipped = diagnosis < UNKNOWN
@@ -62,8 +70,11 @@ def _of_one_measure(measure: Measure, faults: Faults, limits: Floats, clear: Boo
     lands = (low <= original) & (original <= high) & (original != 0) & (values != 0)
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         width, slip = np.abs(np.log(high / low)), np.abs(np.log(original / values))
-    slip[~slipped | (diagnosis == SIGN)] = np.inf
-    narrow = telling & (formula | (width <= np.minimum(np.log(NARROW), slip / 2)))
+    slip[~undone | ((values < 0) != (original < 0))] = np.inf
+    narrow = (
+        objects & (gain >= SLIP_GAIN) & (formula | (width <= np.minimum(np.log(NARROW), slip / 2)))
+    )
+    narrow &= formula | (slip >= np.log(LEAST_SLIP))
 
     broken = objects & measure.has("exact", faults.relation)
     recomputed = broken & (faults.certainty >= LIKELY) & ~measure.has("lopsided", faults.relation)
@@ -71,26 +82,30 @@ def _of_one_measure(measure: Measure, faults: Faults, limits: Floats, clear: Boo
     recomputed &= high - low < max(0.2 * profile.spread, 3 * digits.step)
 
     # Two nines, or nines after a point, are true values often enough, unless they recur.
-    nines = is_nines(values) & (
-        (values < -9) | (values % 1 == 0) & (values > 99) | (faults.certainty == 1)
+    plain = faults.plain | (values < -9) | ((values % 1 == 0) & (values > 99))
+    plain = (diagnosis == CODE) & (
+        (plain & is_nines(values)) | (measure.never_zero & (values <= 0))
     )
-    is_code = nines | (narrow & (gain >= ZERO_GAIN)) | (measure.never_zero & (values <= 0))
     sure = (faults.certainty >= SURE) | measure.has("is_result", faults.relation)
     wrong = np.select(
         [diagnosis == CODE, undone],
-        [is_code, clear & lands & narrow],
+        [plain | (clear & narrow & (gain >= ZERO_GAIN)), clear & lands & narrow],
         clear & recomputed & sure & (values != 0) & (expected != 0),
     )
-    suspect = named | telling | (objects & ~outside)
-    suspect |= ~agrees & ((faults.slip_chance >= 0.5) | ((values < 0) & profile.positive))
-    apart = (faults.relation < 0) & (np.abs(values - profile.median) > OUTER * profile.grain)
+    # A weak relation adds nothing against a value that its column already finds rare.
+    rare = outside | profile.outside(values, threshold)
+    objects = telling | (objects & ~rare)
+    apart = outside | (np.abs(values - profile.median) > OUTER * profile.coarseness)
+    slip_likely = (faults.slip_chance >= 0.5) | ((values < 0) & profile.positive)
+    suspect = objects | (diagnosis > UNKNOWN) | (apart & (named | (slip_likely & ~agrees)))
+    in_gap = (len(profile.humps) > 1) & (faults.relation < 0)
+    extreme = outside | (apart & ~agrees) | in_gap
     return replace(
         faults,
         diagnosis=np.where(broken & ~named, FORMULA, diagnosis),
-        assessment=np.select(
-            [wrong, suspect, outside | apart], [WRONG, SUSPECT, EXTREME], UNLISTED
-        ),
-        relation=np.where(astray, -1, faults.relation),
+        assessment=np.select([wrong, suspect, extreme], [WRONG, SUSPECT, EXTREME], UNLISTED),
+        relation=np.where(objects | agrees | named, faults.relation, -1),
+        plain=plain,
         expected=expected,
         low=low,
         high=high,

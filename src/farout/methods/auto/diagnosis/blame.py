@@ -1,4 +1,4 @@
-"""Which cell of a suspect row is wrong, and how: the repair that makes the row likeliest."""
+"""Which cell of an odd row is at fault, and how. The symbols are those of docs/model.md."""
 
 from dataclasses import dataclass
 
@@ -6,28 +6,18 @@ import numpy as np
 
 from farout.arrays import Bools, Floats, Ints
 from farout.methods.auto.cells import CellModel, Plausibility
-from farout.methods.auto.diagnosis.causes import COPY, SWAP, UNKNOWN, unknown_density
-from farout.methods.auto.diagnosis.repairs import Repairs, cell_repairs, slip_odds, swap_repairs
+from farout.methods.auto.diagnosis.causes import COPY, SWAP, UNKNOWN
+from farout.methods.auto.diagnosis.repairs import Repairs, cell_odds, cell_repairs, swap_repairs
 
 # A cell with less surprise than this is never evidence of an error, whatever would fit better.
 LEAST_SURPRISE = 4.0
-# With no cause to point to, surprise alone must pass the threshold by this much.
-SURPRISE_MARGIN = 2.0
-# A departure is worth a look if it is this share of the column's spread, or this many times a
-# formula's noise, or breaks an exact one. Less lists imprecision along with the errors.
-MATERIAL_SHARE, MATERIAL_NOISES = 0.35, 50.0
-# How many of a row's most surprising cells are tried as the culprit.
+# A departure is worth a look if it is this share of the column's spread, or breaks an exact
+# formula. Less lists imprecision along with the errors.
+MATERIAL_SHARE = 0.3
+# How many of a row's most surprising cells are tried as the one at fault.
 MOST_CULPRITS = 6
-# How much evidence the blamed cell may borrow from another cell that it throws off.
-BORROWED = 1.0
-# A repair must leave the row's worst cell no more surprise than this, or half of what it had.
-FITS = 7.0
-# Some slip can bring almost any far value back, so until a table shows that it has slips, their
-# log odds against an error of unknown cause are cut by this much.
-SCEPTICISM = 1.6
-# A formula's result, such as a total, that has at least the first chance of being the wrong cell
-# is blamed unless another cell has more than the second.
-RESULT_CHANCE, LEAN = 0.03, 0.7
+# A formula's result, such as a total, is this many times as likely to be at fault as a part.
+RESULT_ODDS = 3.0
 # Another cell is about as suspect if its chance is at least this share of the blamed cell's.
 RIVAL_SHARE = 0.25
 
@@ -39,7 +29,7 @@ class Bar:
     threshold: float
     """The log odds at which a cell is reported, set by the number of cells in the table."""
     leniency: float = 0.0
-    """The log odds that a slip is spared, in a table whose plain slips show it to have many."""
+    """How much commoner errors are, in logs, than presumed: plain slips in the table show it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,37 +53,32 @@ class Blame:
 
 
 def blame(cells: CellModel, columns: Floats, bar: Bar) -> Blame | None:
-    reading = cells.read(columns)
-    surprise = reading.surprise + LEAST_SURPRISE * reading.too_fine
+    before = cells.read(columns)
+    surprise = before.surprise + LEAST_SURPRISE * before.too_fine
     # A broken sum surprises all its cells alike, and the total must be among those tried.
-    results = np.array([each.has("is_result") for each in reading.outlooks])
+    results = np.array([each.has("is_result") for each in before.outlooks])
     ranks = np.argsort(np.argsort(-surprise * (1 + results / 2), axis=0, kind="stable"), axis=0)
-    leading, surprising = ranks < MOST_CULPRITS, surprise > LEAST_SURPRISE
-    evidence, material = _evidence(reading, leading & surprising, bar.leniency)
-    telling = np.where(material, evidence, 0)
+    leading = (ranks < MOST_CULPRITS) & ~np.isnan(before.values)
+    surprising = leading & (surprise > LEAST_SURPRISE)
+    evidence = _evidence(before, surprising, bar.leniency)
     # The two cells of a swap may each fall short of the threshold.
-    doubtful = np.sort(telling, axis=0)[-2:].sum(axis=0) > max(bar.threshold - 2, 0)
-    if not doubtful.any():
+    odd = np.sort(evidence, axis=0)[-2:].sum(axis=0) > max(bar.threshold - 2, 0)
+    if not odd.any():
         return None
-    worst = _worst(reading, telling, bar)
-    # Mending a cell is idle unless the worst one reads it, or may be a copy of it.
-    involved = cells.reads[worst].T | (np.abs(np.arange(len(ranks))[:, None] - worst) == 1)
-    culprits = leading & doubtful & involved & ~np.isnan(reading.values)
-    repairs = _repairs(reading, culprits, (ranks < 2) & doubtful & surprising)
+
+    repairs = _repairs(before, leading & odd, surprising & (ranks < 2) & odd, bar.leniency)
     mended = repairs.apply(columns, cells.positions)
     second = np.where(repairs.diagnosis == SWAP, repairs.partner, repairs.measure)
     stale = cells.reads[:, repairs.measure] | cells.reads[:, second]
-    after = cells.read(mended, reading.take(repairs.row), stale)
-    odds = _odds(repairs, reading, after)
-    odds += np.isin(repairs.diagnosis, (UNKNOWN, COPY), invert=True) * min(
-        bar.leniency - SCEPTICISM, 0
+    after = cells.read(mended, before.take(repairs.row), stale)
+    odds = _row_odds(repairs, before, after)
+    chances = _chances(
+        repairs.row, odds + np.log(RESULT_ODDS) * results[repairs.measure, repairs.row]
     )
-    odds[~_relevant(repairs, worst, reading, after)] = -np.inf
 
-    chances = _chances(repairs.row, odds)
-    leaning = results[repairs.measure, repairs.row] & (chances > RESULT_CHANCE)
-    best = _best_of_each(repairs.row, np.where(leaning, LEAN + chances * (1 - LEAN), chances))
-    strength = _strength(repairs.take(best), odds[best] + bar.leniency, reading, evidence, telling)
+    best = _best_of_each(repairs.row, chances)
+    as_swap = np.where(repairs.diagnosis[best] == SWAP, odds[best], 0)
+    strength = np.maximum(evidence.max(axis=0)[repairs.row[best]], as_swap)
     best, strength = best[strength > bar.threshold], strength[strength > bar.threshold]
     if not len(best):
         return None
@@ -111,64 +96,35 @@ def blame(cells: CellModel, columns: Floats, bar: Bar) -> Blame | None:
     )
 
 
-def _strength(
-    repairs: Repairs, odds: Floats, reading: Plausibility, evidence: Floats, telling: Floats
-) -> Floats:
-    """The evidence for each row's chosen repair. `telling` is that of material departures."""
-    rows = repairs.row
-    own = np.minimum(telling.max(axis=0)[rows], evidence[repairs.measure, rows] + BORROWED)
-    # A broken formula is an error whichever of its cells is blamed.
-    broken = (telling * [each.has("exact") for each in reading.outlooks]).max(axis=0)[rows]
-    return np.asarray(np.max([own, broken, np.where(repairs.diagnosis == SWAP, odds, 0)], axis=0))
-
-
-def _evidence(reading: Plausibility, tried: Bools, leniency: float) -> tuple[Floats, Bools]:
-    """Measures by rows: the log odds that the cell is wrong if the rest of its row is right, or 0
-    if they are against it, and whether its departure is large enough to matter."""
-    evidence, material = np.zeros(tried.shape), reading.too_fine.copy()
+def _evidence(cells: Plausibility, tried: Bools, leniency: float) -> Floats:
+    """E, measures by rows: the log odds that a cell is at fault if the rest of its row is right.
+    It is 0 where they are against it, or the departure is too small to matter."""
+    evidence = np.zeros(tried.shape)
     for at in np.flatnonzero(tried.any(axis=1)).tolist():
         rows = np.flatnonzero(tried[at])
-        outlook, values = reading.outlooks[at].take(rows), reading.values[at, rows]
-        profile = outlook.measure.profile
-        unknown = unknown_density(values, reading.alone[at, rows], profile, leniency)
-        odds = np.logaddexp.reduce(slip_odds(reading, at, rows)[2], axis=0) + leniency
-        odds = np.logaddexp(odds, unknown - reading.density[at, rows])
-        evidence[at, rows] = np.maximum(odds, reading.surprise[at, rows] - SURPRISE_MARGIN)
-        large = np.abs(values - outlook.expected) > MATERIAL_SHARE * profile.spread
-        large |= outlook.has("formula") & (abs(outlook.residuals(values)) > MATERIAL_NOISES)
-        material[at, rows] |= large | outlook.has("exact") | (outlook.relation < 0)
-    return evidence, material
+        outlook, values = cells.outlooks[at].take(rows), cells.values[at, rows]
+        odds = np.logaddexp.reduce(cell_odds(cells, at, rows, leniency)[2], axis=0)
+        material = (
+            np.abs(values - outlook.expected) > MATERIAL_SHARE * outlook.measure.profile.spread
+        )
+        material |= outlook.has("exact") | (outlook.relation < 0) | cells.too_fine[at, rows]
+        evidence[at, rows] = np.maximum(odds, 0) * material
+    return evidence
 
 
-def _repairs(reading: Plausibility, culprits: Bools, swappable: Bools) -> Repairs:
+def _repairs(cells: Plausibility, culprits: Bools, swappable: Bools, leniency: float) -> Repairs:
     measures = np.flatnonzero(culprits.any(axis=1)).tolist()
-    single = [cell_repairs(reading, at, np.flatnonzero(culprits[at])) for at in measures]
-    return Repairs.joined([*single, swap_repairs(reading, swappable)])
+    single = [cell_repairs(cells, at, np.flatnonzero(culprits[at]), leniency) for at in measures]
+    return Repairs.joined([*single, swap_repairs(cells, swappable, leniency)])
 
 
-def _odds(repairs: Repairs, before: Plausibility, after: Plausibility) -> Floats:
-    """The log odds of each repair against leaving its row as it is."""
+def _row_odds(repairs: Repairs, before: Plausibility, after: Plausibility) -> Floats:
+    """O: the log odds of each repair against leaving its row as it is."""
     odds = repairs.weight + after.plausibility - before.plausibility[repairs.row]
     # The true value behind an unknown error could be any that fits, not just the likeliest.
     guessed = np.isin(repairs.diagnosis, (UNKNOWN, COPY))
-    return odds - np.where(guessed, after.density[repairs.measure, np.arange(len(odds))], 0)
-
-
-def _worst(reading: Plausibility, evidence: Floats, bar: Bar) -> Ints:
-    """Each row's measure with most evidence; but one that its column alone convicts comes first."""
-    convicted = evidence > bar.threshold
-    for at in np.flatnonzero(convicted.any(axis=1)):
-        profile = reading.outlooks[at].measure.profile
-        convicted[at] &= profile.outside(reading.values[at], bar.threshold + SURPRISE_MARGIN)
-    return np.asarray((evidence + convicted * evidence.max(axis=0)).argmax(axis=0))
-
-
-def _relevant(repairs: Repairs, worst: Ints, before: Plausibility, after: Plausibility) -> Bools:
-    """Which repairs change their row's worst measure, or else make it fit."""
-    worst = worst[repairs.row]
-    allowed = np.maximum(before.surprise[worst, repairs.row] / 2, FITS)
-    eased = after.surprise[worst, np.arange(len(worst))] <= allowed
-    return np.asarray(eased | (repairs.measure == worst) | (repairs.partner == worst))
+    peak = np.maximum(after.density, after.alone)[repairs.measure, np.arange(len(odds))]
+    return odds - np.where(guessed, peak, 0)
 
 
 def _best_of_each(rows: Ints, merits: Floats) -> Ints:

@@ -45,8 +45,9 @@ def _units(factor: float, small: str, large: str, hints: str, shift: float = 0.0
 # Priors are shares of all wrong cells. They need only be right to within a few times.
 SWAP_PRIOR, COPY_PRIOR, CODE_PRIOR = 0.1, 0.01, 0.01
 UNIT_PRIOR, HINTED_UNIT_PRIOR = 0.001, 0.015
-# A value that belongs to another row, and one that could be anything.
-STRAY_PRIOR, WILD_PRIOR = 0.2, 0.1
+# A value that belongs to another row, and one that could be anything, such as a rare true value.
+# Some slip can bring almost any far value back, so more of the second names fewer slips.
+STRAY_PRIOR, WILD_PRIOR = 0.2, 0.7
 SLIPS = (
     Slip("10 times", "decimal-slip", 0.1, 0.1, "the decimal point seems to have slipped"),
     Slip("a 10th", "decimal-slip", 0.1, 10, "the decimal point seems to have slipped"),
@@ -95,7 +96,7 @@ def undone(values: Floats, profile: Profile, priors: Mapping[str, float]) -> tup
     return originals, weights + chances
 
 
-def unknown_density(values: Floats, alone: Floats, profile: Profile, leniency: float = 0) -> Floats:
+def unknown_density(values: Floats, alone: Floats, profile: Profile, leniency: float) -> Floats:
     """The log density of wrong values of no known cause, times their prior.
 
     A stray value is spread as its column is (`alone`); a wild one over all orders of magnitude.

@@ -9,8 +9,8 @@ import numpy as np
 
 from farout.arrays import Array, Bools, Floats, Ints
 from farout.methods.auto.cells import CellModel, Plausibility
-from farout.methods.auto.diagnosis.blame import FITS, LEAST_SURPRISE, Bar, Blame, blame
-from farout.methods.auto.diagnosis.causes import CONVERSIONS, COPY, SWAP, UNKNOWN
+from farout.methods.auto.diagnosis.blame import LEAST_SURPRISE, Bar, Blame, blame
+from farout.methods.auto.diagnosis.causes import CODE, COPY, SWAP, UNKNOWN
 from farout.methods.auto.diagnosis.records import FieldArrays
 
 WRONG, SUSPECT, EXTREME, UNLISTED = range(4)
@@ -21,12 +21,10 @@ MOST_FAULTS = 4
 SCREEN_MARGIN = 5.0
 # By chance the screen may pass about this many cells, or this share of them if that is more.
 SCREENED_CELLS, SCREENED_SHARE = 4000, 3e-4
-# A cause is named when it is at least this likely, and undoing it makes the cell fit.
+# A cause is named when it is at least this likely.
 CERTAIN = 0.88
 # The plausible range of a cell in its row holds all but about 1% of such cells.
 RANGE_SURPRISE = 4.6
-# A guessed value whose range is wider than this many spreads is no basis for judging its row.
-VAGUE = 2.0
 # Suspect rows are mended this many cells at a time, since each is copied for every repair.
 CHUNK_CELLS, LEAST_CHUNK = 200_000, 768
 
@@ -53,9 +51,11 @@ class Faults(FieldArrays):
     """The chance that this is the wrong cell of its row."""
     slip_chance: Floats
     """The chance that some slip or swap explains the row, if it has an error."""
+    plain: Bools
+    """Whether it is a code that no kind of record could account for."""
 
 
-_EMPTY: list[Array] = [np.zeros(0, np.int64)] * 6 + [np.zeros(0)] * 8
+_EMPTY: list[Array] = [np.zeros(0, kind) for kind in [np.int64] * 6 + [float] * 8 + [bool]]
 NO_FAULTS = Faults(*_EMPTY)
 
 
@@ -79,51 +79,27 @@ def diagnose(cells: CellModel, columns: Floats, bar: Bar, most: int = MOST_FAULT
     )
     cell = faults.row * len(cells.measures) + faults.measure
     faults = faults.take(np.unique(cell, return_index=True)[1])
-    # With another wrong cell in the row, a formula or a conversion may fit by accident.
-    crowded = np.bincount(faults.row)[faults.row] > 1
-    accidental = crowded & np.isin(faults.diagnosis, CONVERSIONS)
-    diagnosis = np.where(accidental, UNKNOWN, faults.diagnosis)
     values = columns[cells.positions[faults.measure], faults.row]
-    return replace(faults, diagnosis=diagnosis, value=values)
+    return replace(faults, value=values)
 
 
 def _rounds(cells: CellModel, columns: Floats, rows: Ints, bar: Bar) -> Iterator[Faults]:
     """Each row's worst cell; then, with that mended, its next worst."""
-    chunk, guessed = columns.take(rows, axis=1), np.zeros(columns.shape[1], bool)
+    chunk = columns.take(rows, axis=1)
     while (found := blame(cells, chunk, bar)) is not None:
         rows, chunk = rows[found.repairs.row], found.mended
         faults = _faults(found, rows)
-        guess = np.isin(faults.diagnosis, (UNKNOWN, COPY))
-        values = columns[cells.positions[faults.measure], faults.row]
-        far, vague = _beyond_column(cells, faults, values, bar.threshold)
-        # After one guess, another cell's quarrel with its row may be the guess's doing.
-        yield faults.take(~guessed[faults.row] | ~guess | far)
-        guessed[faults.row[guess]] = True
-        blank = np.flatnonzero(guess & vague)
-        chunk[cells.positions[faults.measure[blank]], blank] = np.nan
-
-
-def _beyond_column(
-    cells: CellModel, faults: Faults, values: Floats, surprise: float
-) -> tuple[Bools, Bools]:
-    """Whether each value is far out in its column, and whether its expected value is no guide:
-    too uncertain, or itself far out because other cells of the row are wrong."""
-    far, vague = np.zeros((2, len(values)), bool)
-    for at in np.unique(faults.measure):
-        picks, profile = faults.measure == at, cells.measures[at].profile
-        far[picks] = profile.outside(values[picks], surprise)
-        vague[picks] = profile.outside(faults.expected[picks], surprise)
-        vague[picks] |= (faults.high - faults.low)[picks] > VAGUE * profile.spread
-    return far, vague | (faults.relation < 0)
+        yield faults
+        # Where the true value is unknown, the rest of the row is judged without it.
+        unknown = np.flatnonzero(np.isin(faults.diagnosis, (UNKNOWN, COPY)))
+        chunk[cells.positions[faults.measure[unknown]], unknown] = np.nan
 
 
 def _faults(found: Blame, rows: Ints) -> Faults:
     """A fault for each repair, followed by the second cells of the swaps."""
     repairs, after, each = found.repairs, found.after, np.arange(len(rows))
-    second = np.where(repairs.diagnosis == SWAP, repairs.partner, repairs.measure)
-    left = np.maximum(after.surprise[repairs.measure, each], after.surprise[second, each])
     # A copy shows in the values themselves, whichever of the two cells is the wrong one.
-    named = ((found.certainty >= CERTAIN) & (left <= FITS)) | (repairs.diagnosis == COPY)
+    named = (found.certainty >= CERTAIN) | (repairs.diagnosis == COPY)
     diagnosis = np.where(named, repairs.diagnosis, UNKNOWN)
     other = np.where(diagnosis == UNKNOWN, found.rival, repairs.partner)
     swaps = np.flatnonzero(diagnosis == SWAP)
@@ -138,8 +114,9 @@ def _faults(found: Blame, rows: Ints) -> Faults:
         value=np.full(len(each), np.nan),
         original=after.values[measure, each],
         evidence=found.evidence[each],
-        certainty=np.minimum(found.cell_certainty[each], 1 - 1e-9),
+        certainty=found.cell_certainty[each],
         slip_chance=found.slip_chance[each],
+        plain=np.zeros(len(each), bool),
     )
 
 
@@ -166,6 +143,7 @@ def faults_at(
         evidence=np.full(count, evidence),
         certainty=np.ones(count),
         slip_chance=np.zeros(count),
+        plain=np.full(count, diagnosis == CODE),
     )
 
 

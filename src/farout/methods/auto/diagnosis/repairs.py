@@ -54,29 +54,33 @@ class Repairs(FieldArrays):
         return mended
 
 
-def slip_odds(reading: Plausibility, at: int, rows: Ints) -> tuple[Floats, Floats, Floats]:
-    """Slips by rows: the original values, their weights, and their log odds against no error."""
-    outlook = reading.outlooks[at]
-    measure = outlook.measure
-    originals, weights = undone(reading.values[at, rows], measure.profile, measure.priors)
+def cell_odds(
+    reading: Plausibility, at: int, rows: Ints, leniency: float
+) -> tuple[Floats, Floats, Floats]:
+    """For one measure's cells, each slip and then an unknown cause, by rows: the true value, its
+    log weight, and its log odds against no error."""
+    outlook, values = reading.outlooks[at], reading.values[at, rows]
+    profile = outlook.measure.profile
+    originals, weights = undone(values, profile, outlook.measure.priors)
     density = outlook.take(np.tile(rows, len(SLIPS))).read(originals.ravel())[0]
-    return originals, weights, weights + density.reshape(weights.shape) - reading.density[at, rows]
-
-
-def cell_repairs(reading: Plausibility, at: int, rows: Ints) -> Repairs:
-    """For one measure's cells: the expected value, and the undoing of each likely slip."""
-    outlook = reading.outlooks[at]
-    originals, weights, odds = slip_odds(reading, at, rows)
-    unknown = unknown_density(
-        reading.values[at, rows], reading.alone[at, rows], outlook.measure.profile
-    )
-    values = reading.values[at, rows]
+    unknown = unknown_density(values, reading.alone[at, rows], profile, leniency)
     if (codes := np.isin(values, CODES) & (np.abs(values) != 9) & (values != -1)).any():
-        as_code = np.log(CODE_PRIOR) - outlook.measure.profile.digits.log_width(values)
+        as_code = np.log(CODE_PRIOR) - profile.digits.log_width(values)
         unknown = np.where(codes, np.logaddexp(unknown, as_code), unknown)
+    odds = np.vstack([weights + leniency + density.reshape(weights.shape), unknown])
+    return (
+        np.vstack([originals, profile.digits.rounded(outlook.expected[rows])]),
+        np.vstack([weights + leniency, unknown]),
+        odds - reading.density[at, rows],
+    )
+
+
+def cell_repairs(reading: Plausibility, at: int, rows: Ints, leniency: float) -> Repairs:
+    """For one measure's cells: the expected value, and the undoing of each likely slip."""
+    originals, weights, odds = cell_odds(reading, at, rows, leniency)
     source, copied = _copies(reading, at, rows)
-    unknown, is_copy = np.logaddexp(unknown, copied), copied > unknown
-    odds = np.vstack([odds, unknown - reading.density[at, rows]])
+    is_copy = copied + leniency > weights[UNKNOWN]
+    weights[UNKNOWN] = np.logaddexp(weights[UNKNOWN], copied + leniency)
     close = odds > odds.max(axis=0) - HOPELESS
     close[UNKNOWN] = True
     diagnosis, picks = np.nonzero(close)
@@ -85,11 +89,9 @@ def cell_repairs(reading: Plausibility, at: int, rows: Ints) -> Repairs:
         row=rows[picks],
         measure=np.full(len(picks), at),
         diagnosis=np.where(is_copy, COPY, diagnosis),
-        value=np.vstack(
-            [originals, outlook.measure.profile.digits.rounded(outlook.expected[rows])]
-        )[close],
+        value=originals[close],
         partner=np.where(is_copy, source[picks], -1),
-        weight=np.vstack([weights, unknown])[close],
+        weight=weights[close],
     )
 
 
@@ -108,7 +110,7 @@ def _copies(reading: Plausibility, at: int, rows: Ints) -> tuple[Ints, Floats]:
     return source, weight
 
 
-def swap_repairs(reading: Plausibility, culprits: Bools) -> Repairs:
+def swap_repairs(reading: Plausibility, culprits: Bools, leniency: float) -> Repairs:
     """The exchanges of a culprit with a nearby cell after which both suit their columns."""
     count = len(culprits)
     first, second, rows = _pairs(reading.values, culprits)
@@ -119,10 +121,12 @@ def swap_repairs(reading: Plausibility, culprits: Bools) -> Repairs:
         picks, profile = measures == at, reading.outlooks[at].measure.profile
         widths = profile.digits.log_width(np.array([new[picks], old[picks]]))
         digits[picks], suits[picks] = widths[0] - widths[1], profile.read(new[picks])[0]
+        # Any odd value would vanish if swapped for the 0 that fills most of its column.
+        suits[picks & (new == profile.mass)] = -np.inf
     suits += digits - reading.alone[measures, np.tile(rows, 2)]
     # Cells side by side are swapped more often than others.
     prior = SWAP_PRIOR / max(count - 1, 1) * np.where(np.abs(first - second) == 1, 2, 0.8)
-    weight = np.log(prior) + digits.reshape(2, -1).sum(axis=0)
+    weight = np.log(prior) + leniency + digits.reshape(2, -1).sum(axis=0)
     swaps = Repairs(rows, first, np.full(len(rows), SWAP), theirs, second, weight)
     merits = suits.reshape(2, -1).sum(axis=0)
     order = np.lexsort((-merits - np.log(prior), rows))

@@ -158,7 +158,7 @@ def _reason(
         fits = formula or basis or "the column"
         return f"{{column}} is {{value}}, and {SLIPS[diagnosis].words}: {{suggestion}} fits {fits}."
     if explained:
-        usual = "outside the column's usual range of {low} to {high}"
+        usual = "outside the column's limits of {low} to {high}"
         return f"{{column}} is {{value}}, {usual}, but it fits {formula or basis}."
     rival = f"; {partner} is about as suspect" if partner else ""
     if formula:
@@ -167,10 +167,13 @@ def _reason(
         return f"{{column}} is {{value}}, but {{low}} to {{high}} is usual given {basis}{rival}."
     if not outside and len(measure.profile.humps) > 1:
         return "{column} is {value}, in the gap between the column's groups of values."
-    return "{column} is {value}, outside the column's usual range of {low} to {high}."
+    span = "limits" if outside else "usual range"
+    return f"{{column}} is {{value}}, outside the column's {span} of {{low}} to {{high}}."
 
 
-def row_findings(measures: Sequence[str], rows: Ints, shares: Floats, excess: Floats) -> Found:
+def row_findings(
+    measures: Sequence[str], rows: Ints, shares: Floats, excess: Floats, assessment: Ints
+) -> Found:
     """`shares` are measures by rows: how much each sets the row apart."""
     score = as_score(excess)
     leading = np.argsort(-shares, axis=0, kind="stable")[:3]
@@ -180,6 +183,7 @@ def row_findings(measures: Sequence[str], rows: Ints, shares: Floats, excess: Fl
     return Found(
         row=rows,
         kind="row",
+        assessment=Choice(ASSESSMENTS, assessment),
         score=score,
         far=score >= FAR_SCORE,
         reason=Choice([f"The row lies apart from the others, most in {n}." for n in named], picks),

@@ -14,6 +14,8 @@ from farout.methods.auto.marginal.scales import LARGEST, RAW, Scale, most_normal
 FEWEST_VALUES = 4
 # The log odds against a negative value in a column that has almost none.
 NEGATIVE_SURPRISE = 5.0
+# The second commonest value is a heap if it has this many rows, and this share of the rest.
+HEAP_ROWS, HEAP_SHARE = 10, 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +48,13 @@ class Profile:
     mass_share: float
     positive: bool
     """Whether negative values are all but absent."""
+    heap_gap: float = 0.0
+    """The distance between its two commonest values, if both are heaps."""
+
+    @property
+    def coarseness(self) -> float:
+        """The least difference that means anything in this column."""
+        return max(self.digits.step, self.grain, self.heap_gap)
 
     def read(self, values: Floats) -> tuple[Floats, Floats]:
         """The log density and the surprise of each value."""
@@ -122,7 +131,15 @@ def fit_profile(ordered: Floats) -> Profile:
         mass=mass,
         mass_share=1 - len(rest) / count,
         positive=count >= 20 and negatives <= 1 + len(rest) // 50 and _is_floor(ordered, negatives),
+        heap_gap=_heap_gap(ordered),
     )
+
+
+def _heap_gap(ordered: Floats) -> float:
+    values, counts = np.unique(ordered, return_counts=True)
+    second, first = np.argsort(counts, kind="stable")[-2:]
+    least = max(HEAP_ROWS, HEAP_SHARE * (len(ordered) - counts[first]))
+    return float(abs(values[first] - values[second])) if counts[second] >= least else 0.0
 
 
 def _is_floor(ordered: Floats, negatives: int) -> bool:
