@@ -65,6 +65,13 @@ class Evidence:
         level = self.unit.isalpha() and self.count < self.filled > 10 and len(self.values) <= 2
         return not (bands or level) and (self.mostly(self.count) or bool(self.own_marks))
 
+    @property
+    def partly_numeric(self) -> bool:
+        """Whether its numbers are worth judging if the user asks: they are most of its cells, or
+        many and varied."""
+        varied = 4 * self.count > self.filled and len(self.values) > 2 * MOST_MARKS
+        return varied or 2 * self.count > self.filled
+
     @cached_property
     def own_marks(self) -> tuple[str, ...]:
         """A few words that stand in for numbers, however often. Grades such as K, 1, 2, 3 have

@@ -52,7 +52,7 @@ def guess(
     in `wanted` do if they have more than the odd number.
     """
     columns = {name: Evidence(cells) for name, cells in sample.items()}
-    sure = {*numbers, *(n for n in wanted if 4 * columns[n].count > columns[n].filled)}
+    sure = {*numbers, *(n for n in wanted if columns[n].partly_numeric)}
     numeric = {name for name, column in columns.items() if name in sure or column.numeric}
     shown = {columns[name].decimal for name in numeric} - {None}
     usual = decimal or (shown.pop() if len(shown) == 1 else None)
@@ -166,8 +166,9 @@ def _other_kind(column: Evidence) -> Kind:
         return Kind("text", missing=tuple(each for each in MISSING_TEXT if each != "-"))
     units = sorted({each.unit or "none" for each, _ in column.spellings})
     if 1 < len(units) <= 6 and column.mostly(sum(count for _, count in column.spellings)):
-        return as_text(f"it mixes units ({listed(units)})")
-    if column.filled / 4 < column.count < column.filled:
+        why = f"it mixes units ({listed(units)})"
+        return as_text(why) if column.partly_numeric else Kind("text", note=why)
+    if column.partly_numeric and column.count < column.filled:
         word = next(cell for cell, _ in written if spelling_of(cell) not in dict(column.numbers))
         return too_wordy(word)
     return Kind("text")
