@@ -74,6 +74,7 @@ def roles(table, **options):
         ("assets", [*rng.integers(10**11, 2 * 10**11, ROWS - 1), 9 * 10**11], "measure"),
         ("visitors", rng.integers(190_000, 210_000, ROWS), "measure"),
         ("created", rng.integers(16 * 10**8, 17 * 10**8, ROWS), "identifier"),
+        ("Order date", rng.integers(45_000, 45_300, ROWS), "identifier"),
         ("version", [f"1.{n % 12 + 1}.{n % 20 + 10}" for n in range(ROWS)], "category"),
     ],
 )

@@ -53,6 +53,7 @@ _ANGLE = re.compile(r"w(?:ind)?dir\w*|wd|dir|direction|bearing|heading|azimuth|a
 _TIME = re.compile(r"time|date|hhmm|clock|epoch|zeit|^ts$|created|updated")
 YEARS = (1500, 2200)
 EPOCH_SECONDS = (6e8, 2.5e9)  # From 1989 to 2049.
+SERIAL_DAYS = (18_000, 55_000)  # From 1949 to 2050.
 CALENDAR = {"month": 12, "quarter": 4, "weekday": 7, "day": 31, "hour": 24}
 """The last value of each part of a date. The name alone, with values up to that, is enough."""
 CYCLES = CALENDAR | {"minute": 59, "dow": 7, "wday": 7, "dayofweek": 7, "dayofmonth": 31}
@@ -162,6 +163,8 @@ def _as_time(sample: pl.Series, seen: Counts) -> Column | None:
         return Column(name, "date", formats=formats, holds="dates")
     if timed and (seen.within(*EPOCH_SECONDS) or seen.within(*np.multiply(EPOCH_SECONDS, 1000))):
         return Column(name, "identifier", running=True, holds="timestamps")
+    if "date" in words and seen.within(*SERIAL_DAYS):
+        return Column(name, "identifier", running=True, holds="a spreadsheet's day numbers")
     named_year = _named(_YEAR, name) and "per" not in words
     if (named_year and (seen.within(*YEARS) or (seen.within(50, 99) and "year" in words))) or (
         seen.within(1900, 2050) and seen.like_labels()

@@ -151,6 +151,7 @@ def test_mixed_units_are_never_read_as_one(read, usual, odd):
         ["12345678901234567890123", "12345678901234567890124"],
         ["1st", "2nd", "3rd"],
         ["A12", "A13"],
+        ["12A", "14K", "7M", "9C"],
         ["50-", "55-"],
         ["None", "Low"],
         ["+", "-"],
@@ -253,7 +254,9 @@ def test_grades_with_a_word_among_them_stay_words(read):
 
 
 @pytest.mark.parametrize("start", [0, 1500])
-@pytest.mark.parametrize("codes", [["C536379", "C536383"], ["85123A", "84406B"]])
+@pytest.mark.parametrize(
+    "codes", [["C536379", "C536383"], ["85123A", "84406B"], ["90214K", "90214M"]]
+)
 def test_codes_that_are_mostly_digits_are_no_quantities(read, codes, start):
     cells = [str(536365 + at // 3) for at in range(2000)]
     cells[start : start + 2] = codes

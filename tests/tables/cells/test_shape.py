@@ -98,6 +98,8 @@ def test_the_header_can_be_named(read):
         "End of report\n",
         "Std dev,3.85,17.6\n",
         "Mean,4.4,13.8\nSD,3.9,17.6\nN,4,4\n",
+        "\nBy pond\npond,depth\nMill,900\nDew,800\n",
+        "Total,17.75,55\n\npond,depth,fish\nMill,900,1\n",
         "Min,1.5,3\nMax,10,40\n",
         "Total,17.75,55\nMedian,3.1,6\n",
     ],
@@ -221,3 +223,7 @@ def test_subtotals_stay_unread_once_a_record_above_them_is_treated(read, first, 
     north, south = label.format("N"), label.format("S")
     table = read(f"area,x\n{first}\nN,2\nN,3\n{north},15\nS,4\nS,5\n{south},9\nW,1\nW,2\n")
     assert not {15, 9} & set(table.columns["x"])
+
+
+def test_a_repeated_header_starts_no_second_table(read):
+    assert read(f"{HEADER}{ROWS}\n{HEADER}{ROWS}").frame["count"].count() == 8

@@ -26,6 +26,7 @@ _DAY = re.compile(
     r"(?:(?P<gap>[ T])\d\d?:\d\d(?P<seconds>:\d\d(?:\.\d+)?)?"
     r"(?P<noon> [APap][Mm])?(?P<zone>Z|[-+]\d\d(?::?\d\d)?)?)?"
 )
+_TWO_DIGITS = re.compile(r"\d\d")
 _YEAR = r"(?:1[6-9]|2[01])\d\d"
 _MONTH = "(?i:(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6})"
 _PERIODS = {
@@ -49,6 +50,8 @@ FEWEST_DIGIT_DATES = 4
 
 def date_format(cell: str) -> str | None:
     """The format of a date, with the day first wherever the month might be."""
+    if not _TWO_DIGITS.search(cell):
+        return None
     if not (date := _DAY.fullmatch(cell)):
         periods = ((each.fullmatch(cell), form) for each, form in _PERIODS.items())
         return next((period.expand(form) for period, form in periods if period), None)

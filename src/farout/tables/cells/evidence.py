@@ -16,10 +16,9 @@ MOST_MARKS = 3
 
 class Evidence:
     def __init__(self, cells: Sequence[str]) -> None:
-        every = examples(cells)
-        self.scales = scales_in(every)
+        self.scales = scales_in(cells)
         self.cells = [unscaled(cell)[0] for cell in cells] if self.scales else cells
-        every = examples(self.cells) if self.scales else every
+        every = examples(self.cells)
         self.missing = commonest(((cell, n) for cell, n in every if cell in MISSING), "")
         self.written = [(c, n) for c, n in every if c not in MISSING and not MARK.match(c)]
         """One cell for each way of writing, with its count, but for marks such as <0.05."""

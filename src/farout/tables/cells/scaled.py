@@ -8,12 +8,13 @@ from dataclasses import dataclass
 import polars as pl
 
 from farout.tables.cells.numbers import NumberStyle
-from farout.tables.cells.spelling import CURRENCY
+from farout.tables.cells.spelling import CURRENCY, MISSING
 from farout.tables.source import unnamed
 
 _NAMES = {3: "k K thousand", 6: "M m mn MM million", 9: "B b bn Bn billion", 12: "T tn trillion"}
 SCALES = {name: 10.0**power for power, names in _NAMES.items() for name in names.split()}
 _SCALED = re.compile(rf"([0-9])( ?(?:{'|'.join(SCALES)}))\b")
+_LETTERED = re.compile(r"[0-9]+[AC-JLN-S]$|[0-9]{5,}[A-Z]$")
 # A float holds this many digits, so rounding to them removes the noise of a multiplication.
 EXACT_DIGITS = 15
 
@@ -24,18 +25,21 @@ def unscaled(cell: str) -> tuple[str, str]:
     return (cell[: found.end(1)] + cell[found.end() :], found[2]) if found else (cell, "")
 
 
-def scales_in(written: Sequence[tuple[str, int]]) -> tuple[str, ...]:
-    """The letters that scale these cells, given with their counts, from the smallest up.
+def scales_in(cells: Sequence[str]) -> tuple[str, ...]:
+    """The letters that scale these cells, from the smallest up.
 
-    One letter on every cell is a unit, as in 300K or 5 m, unless the cells are money.
+    One letter on every cell is a unit, as in 300K or 5 m, unless the cells are money. Among
+    cells such as 12A or 84029K, the letters are part of codes.
     """
-    letters, money = Counter[str](), False
-    for cell, count in written:
-        letters[letter := unscaled(cell)[1]] += count
-        money |= bool(letter and CURRENCY.search(cell))
+    if not _SCALED.search("\0".join(cells)):
+        return ()
+    letters = Counter(unscaled(cell)[1] for cell in cells if cell not in MISSING)
+    money = any(CURRENCY.search(cell) and _SCALED.search(cell) for cell in cells)
     bare = letters.pop("", 0)
     sizes = {SCALES[letter.strip()]: letter for letter, _ in reversed(letters.most_common())}
-    counts = not {"k", "K", "M"}.isdisjoint(letters)
+    counts = not {"k", "K", "M"}.isdisjoint(letters) and not any(
+        _LETTERED.match(cell) for cell in cells
+    )
     if money or (counts and (len(sizes) > 1 or min(bare, letters.total()) > 1)):
         return tuple(sizes[size] for size in sorted(sizes))
     return ()

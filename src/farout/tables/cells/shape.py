@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from farout.errors import InputError, OptionError
-from farout.tables.cells.foot import foot_of, subtotal_column
+from farout.tables.cells.foot import foot_of, second_table, subtotal_column
 from farout.tables.cells.header import Heading, heading_of
 from farout.tables.cells.rows import Row, Valued
 from farout.tables.files.limits import check_columns
@@ -58,7 +58,9 @@ def shape_of(
     rows = [*heading.data, *tail]
     labelled = None if reading.footer == 0 else subtotal_column(rows, complete)
     if reading.footer is None:
-        below, totals = foot_of(rows, complete, labelled)
+        second = second_table(rows if complete else tail, heading.header)
+        below, totals = foot_of(rows[: len(rows) - second], complete, labelled)
+        below += second
     elif reading.footer > len(tail) and not complete:
         raise OptionError(f"footer can be at most {len(tail)} for {name}, not {reading.footer}.")
     else:
@@ -106,6 +108,8 @@ def _labels(heading: Heading, records: Sequence[Row], row_names: bool) -> tuple[
 def _needed(records: Sequence[Row], width: int) -> int:
     """A row may stop before columns of remarks, or where many stop if none ends in an empty field.
     Any other row that lacks a number may lack any of them, and so cannot be read."""
+    if all(len(row.cells) >= width for row in records):
+        return width
     habit = all(row.cells[-1] for row in records)
     widths = Counter(len(row.cells) for row in records if habit)
     common = [each for each, count in widths.items() if count > max(1, len(records) / 10)]
