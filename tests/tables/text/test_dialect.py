@@ -152,6 +152,7 @@ def test_a_quoted_address_on_several_lines_is_one_cell(read):
 
 
 def test_separators_inside_cells_do_not_mislead(read):
+    assert read("x\tto\n1.5\tDE\n2.5\tFR\n").columns == {"x": [1.5, 2.5], "to": ["DE", "FR"]}
     assert read("id,tags\n1,a;b\n2,c;d\n").columns == {"id": [1, 2], "tags": ["a;b", "c;d"]}
     assert read("1,5;2,5\n3,5;4,5\n").columns == {"column_1": [1.5, 3.5], "column_2": [2.5, 4.5]}
 

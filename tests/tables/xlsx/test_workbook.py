@@ -167,3 +167,14 @@ def test_other_workbooks_are_read_and_written_as_values(read_path, treat, tmp_pa
     assert (table.frame.rows(), table.lines) == (list(map(tuple, TABLE[1:])), [2, 3, 4])
     treat(tmp_path / name, tmp_path / "out.xlsx", {"size": {0: 3}})
     assert read_path(tmp_path / "out.xlsx").columns["size"] == [3, 2, 4]
+
+
+def test_cells_formatted_as_elapsed_time_are_durations_under_any_name(book):
+    hours = [timedelta(hours=each) for each in (7.5, 8, 23)]
+    table = book([[], [None, "who", "time"], *([None, "a", each] for each in hours)])
+    assert table.columns["time"] == hours
+
+
+def test_long_digits_stored_as_text_stay_text(book):
+    cells = ["90071992547409931", "90071992547409932"]
+    assert book([["x"], *zip(cells)]).columns["x"] == cells

@@ -23,7 +23,7 @@ def dialect_of(head: bytes, separator: str | None) -> Dialect:
         line.decode(errors="replace") for line in head.splitlines()[:ROWS_TRIED] if line.strip()
     ]
     values = (_is_value(line.strip()) for line in lines[1:])
-    if len(lines) > 1 and "," not in lines[0] and sum(values) > 0.8 * len(lines[1:]):
+    if len(lines) > 1 and not re.search("[,\t]", lines[0]) and sum(values) > 0.8 * len(lines[1:]):
         # A header of one field means one column, so any comma below is part of a number.
         return _single_column(head, line_end)
     fits = {

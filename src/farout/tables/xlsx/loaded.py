@@ -34,6 +34,8 @@ class Grid:
     """The sheet's row for each, from 1."""
     first_column: int
     visible: bool
+    elapsed: Sequence[int] = ()
+    """The columns that are formatted as [h]:mm, which no time of day is."""
 
     @classmethod
     def load(cls, book: "ExcelReader", name: str, commas: bool) -> "Grid":
@@ -48,15 +50,20 @@ class Grid:
             return cls([], [], np.empty(0, np.int64), 1, False)
         frame = sheet.to_polars()
         stored = [text.str.contains(_AS_NUMBERS_PRINT).fill_null(False) for text in frame]
-        if commas or any(text.str.contains("^[^,]*[0-9],[0-9]").any() for text in frame):
-            # Here the text 1.234 is not the number 1.234. Only true numbers convert to booleans.
+        if commas or any(text.str.contains("^[^,]*[0-9],[0-9]|^[0-9]{16}").any() for text in frame):
+            # Here the text 1.234 is not the number 1.234, or long digits are a code. Only true
+            # numbers convert to booleans.
             stored = [a & b.is_not_null() for a, b in zip(stored, cells("boolean"), strict=True)]
         numbers = [column.set(~a, None) for column, a in zip(cells("float"), stored, strict=True)]
         timed = [
             2 * text.str.contains(_FIRST_DAYS).sum() > text.str.contains("^[0-9]{4}-").sum()
             for text in frame
         ]
+        elapsed = []
         if any(timed):
+            rows = frame[:, timed.index(True)].str.contains(_FIRST_DAYS).arg_true()
+            row = book.load_sheet(name, header_row=None, skip_rows=rows[len(rows) // 2], n_rows=1)
+            elapsed = [at for at, c in enumerate(row.selected_columns) if c.dtype == "duration"]
             frame = frame.with_columns(
                 DurationStyle(width=2)
                 .spell(lengths)
@@ -67,7 +74,8 @@ class Grid:
         filled = frame.select(pl.any_horizontal(pl.all() != "")).to_series().fill_null(False)
         first_column = sheet.selected_columns[0].absolute_index + 1
         lines = np.arange(1, frame.height + 1)
-        grid = cls(frame.get_columns(), numbers, lines, first_column, sheet.visible == "visible")
+        visible = sheet.visible == "visible"
+        grid = cls(frame.get_columns(), numbers, lines, first_column, visible, elapsed)
         return grid._take(np.flatnonzero(filled.to_numpy()))
 
     def _take(self, rows: Ints) -> "Grid":

@@ -151,7 +151,7 @@ def _table(
         name=stored.name,
         separator="",
         decimal=reading.decimal,
-        wanted=reading.wanted,
+        wanted=[*reading.wanted, *(shape.names[at] for at in grid.elapsed)],
         unnamed=shape.unnamed,
         subtotals=shape.subtotals,
         place="row",
