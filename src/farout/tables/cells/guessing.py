@@ -11,11 +11,12 @@ from farout.tables.cells.dates import date_format, month_first
 from farout.tables.cells.durations import DURATION, DurationStyle, as_seconds
 from farout.tables.cells.evidence import Evidence
 from farout.tables.cells.kinds import Family, Kind
+from farout.tables.cells.meaning import meaning_of, named_as_key, words_in
 from farout.tables.cells.numbers import style_of
+from farout.tables.cells.patterns import Counts
 from farout.tables.cells.rows import amount
 from farout.tables.cells.scaled import ScaledStyle
 from farout.tables.cells.spelling import MISSING_TEXT, spelling_of
-from farout.tables.roles import infer, named_as_key, words_in
 from farout.text import listed
 
 Sample = Mapping[str, Sequence[str]]
@@ -127,7 +128,8 @@ def _code_kind(name: str, column: Evidence) -> Kind | None:
     if not (padded := sum(n for each, n in digits if re.match(_PADDED, each))):
         return None
     numbers = pl.Series(name, column.cells).cast(pl.Int64, strict=False)
-    if infer(numbers, len(numbers)).role != "measure":
+    seen = Counts.of(numbers.cast(pl.Float64).to_numpy())
+    if (len(seen.values) <= 2 and seen.counts.min() > 1) or meaning_of(numbers, seen, len(numbers)):
         return Kind("numbers")
     lengths = {len(each) for each, _ in digits}
     if len(lengths) == 1 and min(lengths) >= CODE_DIGITS and 2 * padded <= column.count:

@@ -13,6 +13,7 @@ from farout.arrays import Ints
 from farout.errors import InputError
 from farout.tables.cells.guessing import Sample, as_text, guess, too_wordy
 from farout.tables.cells.kinds import Kind, too_many_strays
+from farout.tables.cells.meaning import named_as_key
 from farout.tables.cells.numbers import NumberStyle
 from farout.tables.cells.tally import (
     Block,
@@ -23,7 +24,6 @@ from farout.tables.cells.tally import (
     tally_block,
     without_values,
 )
-from farout.tables.roles import named_as_key
 from farout.tables.source import FramePart, is_quantity
 from farout.text import counted, listed
 from farout.threads import Mapper, on_threads
