@@ -142,10 +142,18 @@ class Cleaned(Cleaning):
         return plot_treated(self, path)
 
     def report(self, path: FilePath) -> None:
-        """Write the scan's HTML report, with what the treatment did."""
+        """Write the scan's HTML report, with what becomes of each finding.
+
+        After `write` it names the output. Before that it says what would be done.
+        """
         from farout.report.html import write_report
 
         write_report(self.result, path, self)
+
+    def _repr_html_(self) -> str:
+        from farout.report.html import notebook_view
+
+        return notebook_view(self.result, self)
 
 
 def _clusters(labels: Mapping[str, Any], method: Method) -> Ints:

@@ -54,6 +54,12 @@ class View:
         return self.table.source.name
 
     @property
+    def title(self) -> str:
+        """The table's name, with its sheet if it is in a workbook."""
+        sheet = getattr(self.table.source, "sheet", None)
+        return self.name if sheet is None else f'{self.name}, sheet "{sheet}"'
+
+    @property
     def rows(self) -> int:
         return self.table.rows
 
@@ -122,7 +128,7 @@ class View:
                 else f"{100 * count / self.rows:.0f}"
             )
             verdict = f"{counted(count, 'row needs', 'rows need')} a look ({share}%)."
-        return f"{self.name}: {listed([counted(self.rows, 'row'), *kinds])}. {verdict}"
+        return f"{self.title}: {listed([counted(self.rows, 'row'), *kinds])}. {verdict}"
 
     @cached_property
     def corrections(self) -> Corrections:

@@ -30,8 +30,8 @@ def test_findings_sort_filter_and_open(report, expect):
     assert values(page) == ["-50", "300", "900"]
     page.select_option("#column", "a")
     assert values(page) == ["-50", "900"]
-    page.fill("#search", "row 42")
-    page.get_by_role("button", name="row 42").press("Enter")
+    page.fill("#search", "position 42")
+    page.get_by_role("button", name="position 42").press("Enter")
     expect(page.locator(".own:visible td")).to_have_text(["-50", "23"])
     expect(page.locator(".plot:visible .label")).to_have_text("-50")
     page.fill("#search", "no such words")

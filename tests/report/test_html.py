@@ -47,10 +47,8 @@ def test_the_report_refers_to_nothing_outside(folder):
 
 def test_a_treatment_adds_the_statistics_before_and_after(folder):
     cleaned = farout.scan(pl.DataFrame({"x": [*range(1, 10), 955]}), "iqr").clean("drop")
-    assert (
-        "1 row dropped. Column Count Mean Median Standard deviation x 10 → 9 100 → 5 5.5 → 5"
-        in (words(written(cleaned)))
-    )
+    text = words(written(cleaned))
+    assert "Column Count Mean Median Standard deviation x 10 → 9 100 → 5 5.5 → 5" in text
 
 
 def test_questions_about_columns_are_asked(folder):

@@ -1,6 +1,7 @@
 """Findings as plain data for a browser: each with its row, similar rows, and what to plot."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
@@ -11,55 +12,108 @@ from farout.arrays import Floats, Ints
 from farout.engine.data import spaced
 from farout.findings.table import with_reasons
 from farout.report.likeness import Likeness
+from farout.report.naming import short_names
 from farout.report.phrases import excerpt, place_of, plausible, spelled
 from farout.report.sample import Sample
 from farout.report.topics import TOPIC, title
 from farout.report.window import LARGEST
+from farout.treatment.patcher import OUTCOME
 from farout.view import View
 
 Plain: TypeAlias = dict[str, Any]
 
 # Of a wider table, a card shows the columns that the finding is about and the first of the rest.
 MOST_COLUMNS = 30
-CELL_LENGTH, REASON_LENGTH = 60, 500
-CELL_DIGITS, LISTED_DIGITS, SINGLE_DIGITS = 12, 10, 7
+# With more columns than fit on a screen, those that the finding is about come first.
+COLUMNS_IN_ORDER = 12
+LABEL_LENGTH, CELL_LENGTH, REASON_LENGTH = 72, 60, 500
+CELL_DIGITS, LISTED_DIGITS, SINGLE_DIGITS, WRITTEN_DIGITS = 12, 10, 7, 15
 # Rows behind a plot, enough to show a shape; and values behind all of a report's plots together.
-MOST_DOTS, BACKDROP_CELLS = 1500, 60_000
+FEWEST_DOTS, MOST_DOTS, BACKDROP_CELLS = 100, 1500, 90_000
+DONE = {"set": "changed", "blank": "blanked", "drop": "row dropped", "flag": "flagged"}
 
 
 class Cards:
     def __init__(self, result: View) -> None:
-        self._result, self._sample = result, Sample(result)
+        self._result, self._names = result, result.roles.names
+        self._sample = Sample(result)
         self._likeness = Likeness(self._sample)
-        self._names = result.roles.names
+        self.labels = short_names(self._names, LABEL_LENGTH)
+        """What the pages call each column."""
 
     def lines(self, findings: pl.DataFrame) -> list[Plain]:
         """What a list shows of each finding."""
         described = with_reasons(self._result.corrections.of(findings)).with_columns(TOPIC)
-        return [_line(finding) for finding in described.iter_rows(named=True)]
+        return [self._line(finding) for finding in described.iter_rows(named=True)]
+
+    def outcome(self, column: str | None, outcome: Sequence[Any]) -> Plain | None:
+        """One row of `Patcher.outcomes`, for a finding in this column."""
+        action, new, because = outcome[: len(OUTCOME)]
+        if action is None:
+            return None
+        single = column is not None and self._result.table.source.schema[column] == pl.Float32
+        value = spelled(new, SINGLE_DIGITS if single else WRITTEN_DIGITS)
+        return {
+            "action": action,
+            "value": value,
+            "text": DONE[action] + (value and f" to {value}"),
+            "because": because and self.labels[because],
+        }
+
+    def cover(self, findings: pl.DataFrame, likely: pl.DataFrame | None = None) -> None:
+        """Has rows of each finding's own group at hand. If that takes a pass over the table, the
+        groups of the `likely` next findings come too."""
+        if "group" in findings.columns and self._sample.lacking(findings["group"]):
+            wanted = findings if likely is None else pl.concat([findings, likely])
+            self._sample = Sample(self._result, wanted["group"])
+            self._likeness = Likeness(self._sample)
 
     def details(self, findings: pl.DataFrame, rows: pl.DataFrame) -> list[Plain]:
         """What opening each finding adds. `rows` holds the row of each."""
+        self.cover(findings)
         own = zip(findings.iter_rows(named=True), rows.iter_slices(1), strict=True)
         return [self._detail(finding, row) for finding, row in own]
 
     def backdrop(self, details: Iterable[Plain]) -> Plain:
-        """The sampled normal rows, in the columns and groups that these findings plot."""
-        plots = [detail["plot"] for detail in details if detail["plot"]]
-        columns = {at for plot in plots for at in plot["columns"]}
-        grouped = self._result.grouping is not None
-        in_view = np.isin(self._sample.groups, [plot["group"] or 0 for plot in plots])
-        dots = np.flatnonzero(self._sample.normal & in_view)
-        dots = dots[spaced(len(dots), min(MOST_DOTS, BACKDROP_CELLS // max(len(columns), 1)))]
+        """The normal rows behind each plot. Plots of the same columns and group share them."""
+        plots = {each["plot"]["behind"]: each["plot"] for each in details if each["plot"]}
+        share = BACKDROP_CELLS // max(sum(len(plot["columns"]) for plot in plots.values()), 1)
+        most = min(max(share, FEWEST_DOTS), MOST_DOTS)
+        return {key: self._behind(plot, most) for key, plot in plots.items()}
+
+    def _line(self, finding: Mapping[str, Any]) -> Plain:
+        digits = SINGLE_DIGITS if finding["single"] else LISTED_DIGITS
+        fixes = {"set": spelled(finding["new"], digits), "blank": "blank", None: ""}
         return {
-            "columns": {str(at): self._axis(self._names[at], dots) for at in sorted(columns)},
-            "groups": self._sample.groups[dots].tolist() if grouped else None,
+            "row": finding["row"],
+            "place": place_of(finding),
+            "key": excerpt(finding["key"] or "", CELL_LENGTH),
+            "column": self.labels.get(finding["column"]),
+            "value": spelled(finding["value"], digits),
+            "range": plausible(finding["low"], finding["high"]),
+            "fix": fixes[finding["action"]],
+            "assessment": finding["assessment"],
+            "grade": finding["grade"],
+            "topic": title(finding["topic"]),
+            "reason": excerpt(finding["reason"], REASON_LENGTH),
+            "run": len(finding["run"] or ()),
+        }
+
+    def _behind(self, plot: Plain, most: int) -> Plain:
+        sample, names = self._sample, [self._names[at] for at in plot["columns"]]
+        normal = np.flatnonzero(sample.normal & sample.in_group(plot["group"]))
+        for name in names:
+            normal = normal[~np.isnan(sample.values(name)[normal])]
+        dots = normal[spaced(len(normal), most)]
+        return {
+            "columns": [self._axis(name, dots) for name in names],
+            "sampled": len(dots) < len(normal) or not sample.holds_all(plot["group"]),
         }
 
     def _axis(self, name: str, dots: Ints) -> Plain:
         column = self._sample.columns[name]
         return {
-            "name": excerpt(name),
+            "name": self.labels[name],
             "values": _numbers(self._sample.values(name)[dots]),
             "levels": [excerpt(level, 12) for level in column.levels],
             "date": column.role == "date" and not self._result.table.is_numeric(name),
@@ -68,12 +122,14 @@ class Cards:
     def _detail(self, finding: Mapping[str, Any], row: pl.DataFrame) -> Plain:
         suspect = finding["column"] or finding["against"]
         plotted = self._plotted(finding, row)
-        kept = set(list(dict.fromkeys([*plotted, *self._names[:MOST_COLUMNS]]))[:MOST_COLUMNS])
-        names = [name for name in self._names if name in kept]
+        about = [*filter(None, [suspect, finding["partner"]]), *self._named_in(finding), *plotted]
+        names = list(dict.fromkeys([*about, *self._names[:MOST_COLUMNS]]))[:MOST_COLUMNS]
+        if len(self._names) <= COLUMNS_IN_ORDER:
+            names = list(self._names)
         similar = self._likeness.similar(row, names, finding)
         sampled = self._sample.frame
         return {
-            "names": [excerpt(name) for name in names],
+            "names": [self.labels[name] for name in names],
             "numeric": [row.get_column(name).dtype.is_numeric() for name in names],
             "suspect": names.index(suspect) if suspect else None,
             "hidden": len(self._names) - len(names),
@@ -82,6 +138,13 @@ class Cards:
             "plot": self._plot(finding, row, plotted) if plotted else None,
         }
 
+    def _named_in(self, finding: Mapping[str, Any]) -> list[str]:
+        """The columns that the reason names."""
+        text = re.sub(r"(?<!\{)\{\w+\}", "", finding["template"])
+        text = text.replace("{{", "{").replace("}}", "}")
+        present = (name for name in self._names if name in text)
+        return [name for name in present if re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text)]
+
     def _plotted(self, finding: Mapping[str, Any], row: pl.DataFrame) -> list[str]:
         """The column that is judged, then any to set it against."""
         names = [name for name in (finding["column"], finding["against"]) if name is not None]
@@ -89,37 +152,25 @@ class Cards:
             layout = self._result.data.layout
             others = [layout.names[at] for at in layout.having("measure")[:MOST_COLUMNS]]
             names += self._likeness.telling(row, names[0], others)
-        return names[:1] + [n for n in names[1:] if np.isfinite(self._sample.encoded(row, n)[0])]
+        values = [self._sample.encoded(row, name)[0] for name in names]
+        if not names or np.isnan(values[0]):
+            return []
+        return names[:1] + [n for n, v in zip(names[1:], values[1:], strict=True) if np.isfinite(v)]
 
     def _plot(self, finding: Mapping[str, Any], row: pl.DataFrame, names: Sequence[str]) -> Plain:
         marks = ("low", "high", "suggestion")
-        groups, group = self._result.data.groups, finding.get("group")
+        columns, group = [self._names.index(name) for name in names], finding.get("group")
         return {
-            "columns": [self._names.index(name) for name in names],
+            "columns": columns,
+            "group": group,
+            "behind": f"{columns} {group}",
             "at": _numbers(np.concatenate([self._sample.encoded(row, name) for name in names])),
-            "group": groups.index(group) if groups and group is not None else None,
             **dict(zip(marks, _numbers(np.array([finding[m] for m in marks], float)), strict=True)),
         }
 
     def _cells(self, frame: pl.DataFrame, names: Sequence[str], at: int) -> list[str | None]:
         places = self._result.table.source.places
         return [_cell(frame.get_column(name), at, places.get(name)) for name in names]
-
-
-def _line(finding: Mapping[str, Any]) -> Plain:
-    digits = SINGLE_DIGITS if finding["single"] else LISTED_DIGITS
-    fixes = {"set": spelled(finding["new"], digits), "blank": "blank", None: ""}
-    return {
-        "row": finding["row"],
-        "place": place_of(finding),
-        "column": None if finding["column"] is None else excerpt(finding["column"]),
-        "value": spelled(finding["value"], digits),
-        "range": plausible(finding["low"], finding["high"]),
-        "fix": fixes[finding["action"]],
-        "grade": finding["grade"],
-        "topic": title(finding["topic"]),
-        "reason": excerpt(finding["reason"], REASON_LENGTH),
-    }
 
 
 def _cell(column: pl.Series, at: int, places: int | None) -> str | None:

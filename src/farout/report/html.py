@@ -9,88 +9,138 @@ import polars as pl
 from farout.errors import OptionError
 from farout.findings.table import ranked
 from farout.report.cards import Cards, Plain
-from farout.report.overview import column_entries, settings, treatment
+from farout.report.overview import column_entries, questions, settings, treatment
 from farout.report.page import rendered, templates
 from farout.report.phrases import verdict_of
-from farout.report.topics import TOPIC, tally, title, totals
+from farout.report.topics import SECTIONS, SURENESS, TOPIC, tally, title, totals
 from farout.tables.files.atomic import atomically, refuse_inputs
-from farout.treatment.treated import Treated
+from farout.treatment.cleaning import Cleaning
+from farout.treatment.outcomes import UNRAISED, unraised
 from farout.version import __version__
 from farout.view import View
 
 # Small enough to send by mail. Findings are left out until the report fits.
 MOST_BYTES = 4_500_000
 MOST_FINDINGS, MOST_COLUMNS, MOST_NOTES = 500, 150, 40
+# Findings of each cause in each column that are shown before the surest errors take the rest.
+FEW_OF_EACH = 3
 NOTEBOOK_FINDINGS, NOTEBOOK_COLUMNS = 10, 12
 
 
+def require_html(path: str | os.PathLike[str]) -> None:
+    if Path(path).suffix.lower() not in (".html", ".htm"):
+        raise OptionError(f'Cannot write a report to "{path}". End the name in .html.')
+
+
 def write_report(
-    result: View, path: str | os.PathLike[str], treated: Treated | None = None
+    result: View, path: str | os.PathLike[str], cleaned: Cleaning | None = None
 ) -> None:
     """One HTML file that loads nothing, and stays under 5 MB whatever the table."""
     refuse_inputs(Path(path), result.table.source)
-    if Path(path).suffix.lower() not in (".html", ".htm"):
-        raise OptionError(f'Cannot write a report to "{path}". End the name in .html.')
+    require_html(path)
     with atomically(Path(path)) as draft:
-        draft.write_bytes(_report(result, treated))
+        draft.write_bytes(_report(result, cleaned))
 
 
-def notebook_view(result: View) -> str:
-    """A fragment with no script: the verdict, the worst findings and the box plots."""
-    columns = column_entries(result, totals(tally(result), "column"), NOTEBOOK_COLUMNS)
+def notebook_view(result: View, cleaned: Cleaning | None = None) -> str:
+    """A fragment with no script: the verdict, the worst findings, and then either the box plots
+    or what the treatment does."""
+    cards, counts = Cards(result), totals(tally(result), "column")
+    worst = [result.found.top(NOTEBOOK_FINDINGS, pl.col("assessment") == each) for each in SECTIONS]
+    findings = pl.concat(worst).head(NOTEBOOK_FINDINGS)
     template = templates().get_template("notebook.html")
     return template.render(
         result=result,
-        findings=Cards(result).lines(result.found.top(NOTEBOOK_FINDINGS)),
-        columns=columns,
+        findings=_lines(cards, findings, cleaned),
+        columns=[] if cleaned else column_entries(result, counts, NOTEBOOK_COLUMNS),
+        treatment=cleaned and treatment(cleaned, NOTEBOOK_COLUMNS),
+        labels=cards.labels,
+        questions=questions(result, cards.labels),
     )
 
 
-def _report(result: View, treated: Treated | None) -> bytes:
+def _report(result: View, cleaned: Cleaning | None) -> bytes:
     tallied, cards = tally(result), Cards(result)
-    topics = totals(tallied, "topic")
-    findings = _worst_of_each(result, list(topics))
+    findings, counts = _some_of_each(result), _counts(tallied)
+    if cleaned:
+        decided = unraised(cleaned.decided, result.found, result.table, result.grouping)
+        findings = _in_turn(pl.concat([findings, decided]))
+        counts[UNRAISED, UNRAISED] = decided.height
     details = cards.details(findings, result.table.take(findings["row"].to_numpy()))
-    lines = cards.lines(findings)
+    lines = _lines(cards, findings, cleaned)
+    treated = treatment(cleaned, MOST_COLUMNS) if cleaned else None
     content: Plain = {
         "result": result,
         "version": __version__,
         **dict(zip(("table", "verdict"), verdict_of(result.headline), strict=True)),
         "far": totals(tallied, "grade").get("far", 0),
         "columns": column_entries(result, totals(tallied, "column"), MOST_COLUMNS),
-        "notes": list(dict.fromkeys([*result.notes, *(treated.notes if treated else ())])),
+        "labels": cards.labels,
+        "questions": questions(result, cards.labels),
+        "notes": list(dict.fromkeys([*result.notes, *(treated["notes"] if treated else ())])),
         "most_notes": MOST_NOTES,
         "method": (inspect.getdoc(result.method) or "").split("\n\n")[0],
         "settings": settings(result),
-        "treatment": treated and treatment(treated, MOST_COLUMNS),
+        "treatment": treated,
+        "positions": findings["line"].has_nulls(),
     }
     while True:
         shown = findings.head(len(details))
-        data = {"details": details, "backdrop": cards.backdrop(details)}
-        groups = _groups(shown, lines, topics)
-        page = rendered(templates(), "report", ["report.js"], groups=groups, data=data, **content)
+        content["data"] = {"details": details, "backdrop": cards.backdrop(details)}
+        content["sections"] = _sections(shown, lines, counts)
+        content["shown"] = shown.filter(pl.col("kind") != UNRAISED).height
+        page = rendered(templates(), "report", ["report.js"], **content)
         if len(encoded := page.html.encode()) <= MOST_BYTES or not details:
             return encoded
         details = details[: len(details) // 2]
 
 
-def _worst_of_each(result: View, topics: list[str]) -> pl.DataFrame:
-    """The topics take turns, so that a common cause cannot crowd out a rare one."""
-    worst = [result.found.top(MOST_FINDINGS, TOPIC.eq(topic)) for topic in topics]
-    findings = ranked(pl.concat([result.found.top(0), *worst]))
-    return findings.sort(pl.int_range(pl.len()).over(TOPIC), maintain_order=True).head(
-        MOST_FINDINGS
-    )
+def _lines(cards: Cards, findings: pl.DataFrame, cleaned: Cleaning | None) -> list[Plain]:
+    lines = cards.lines(findings)
+    if cleaned is None:
+        return lines
+    each = zip(lines, findings["column"], cleaned.outcomes(findings).iter_rows(), strict=True)
+    return [line | {"outcome": cards.outcome(column, outcome)} for line, column, outcome in each]
 
 
-def _groups(shown: pl.DataFrame, lines: list[Plain], counts: dict[str, int]) -> list[Plain]:
-    """By topic, the one with the worst finding first. `at` is a finding's place in the data."""
-    topics = shown.with_columns(TOPIC).with_row_index("at").group_by("topic", maintain_order=True)
-    return [
-        {
-            "title": title(str(topic)),
-            "count": counts[str(topic)],
-            "findings": [lines[at] | {"at": at} for at in own["at"]],
-        }
-        for (topic,), own in topics
-    ]
+def _some_of_each(result: View) -> pl.DataFrame:
+    chosen = (_in_turn(piece.lazy().collect()) for piece in result.found.pieces)
+    return _in_turn(ranked(pl.concat(chosen)))
+
+
+def _in_turn(findings: pl.DataFrame) -> pl.DataFrame:
+    """The ranked findings that fit in a report. Causes and columns take turns, so that a common
+    one cannot crowd out a rare one."""
+    turn = pl.int_range(pl.len()).over("assessment", TOPIC, "column")
+    order = [turn.clip(upper_bound=FEW_OF_EACH).alias("few"), SURENESS, turn.alias("turn")]
+    return findings.sort(order, maintain_order=True).head(MOST_FINDINGS)
+
+
+def _counts(tallied: pl.DataFrame) -> dict[tuple[str, str], int]:
+    sums = tallied.group_by("assessment", "topic").agg(pl.sum("len"))
+    return {(assessment, topic): count for assessment, topic, count in sums.iter_rows()}
+
+
+def _sections(
+    shown: pl.DataFrame, lines: list[Plain], counts: dict[tuple[str, str], int]
+) -> list[Plain]:
+    """By assessment, then by topic, worst first. `at` is a finding's place in the page's data."""
+    shown = ranked(shown.with_columns(TOPIC).with_row_index("at")).with_row_index("rank")
+    sections = []
+    for assessment, section in SECTIONS.items():
+        topics = shown.filter(assessment=assessment).group_by("topic", maintain_order=True)
+        groups = [
+            {
+                "title": title(str(topic)),
+                "count": counts[assessment, str(topic)],
+                "findings": [
+                    lines[at] | {"at": at, "rank": rank} for at, rank in own["at", "rank"].rows()
+                ],
+            }
+            for (topic,), own in topics
+        ]
+        if count := sum(n for (each, _), n in counts.items() if each == assessment):
+            sections.append(
+                section._asdict() | {"id": assessment, "count": count, "groups": groups}
+            )
+    return sections

@@ -33,25 +33,27 @@ class Likeness:
         usable = [n for n in names if sample.columns[n].role in COMPARED or n == against]
         doubted = finding["column"] or against
         trusted = [name for name in usable if name != doubted]
-        distances = np.zeros(sample.frame.height)
+        normal = np.flatnonzero(sample.normal & sample.in_group(group))
+        if doubted and not np.isnan(sample.encoded(row, doubted)[0]):
+            normal = normal[~np.isnan(sample.values(doubted)[normal])]
+        distances = np.zeros(len(normal))
         for name in trusted:
-            gaps = np.nan_to_num(np.minimum(self._gaps(row, name), WIDEST_GAP), nan=MISMATCH)
-            distances += (
-                gaps * (PREDICTOR_WEIGHT if name == against else self._weight(name, doubted))
-            ) ** 2
+            gaps = np.minimum(self._gaps(row, name, normal), WIDEST_GAP)
+            weight = PREDICTOR_WEIGHT if name == against else self._weight(name, doubted)
+            distances += (np.nan_to_num(gaps, nan=MISMATCH) * weight) ** 2
         if usable and not trusted:
-            distances = self._gaps(row, usable[0])
-        filled = ~np.isnan(sample.values(doubted)) if doubted else True
-        normal = np.flatnonzero(sample.normal & sample.in_group(group) & filled)
+            distances = self._gaps(row, usable[0], normal)
+        nearest = np.arange(len(normal))
         if len(normal) > SIMILAR_ROWS:
-            normal = normal[np.argpartition(distances[normal], SIMILAR_ROWS)[:SIMILAR_ROWS]]
-        return normal[np.lexsort((normal, distances[normal]))]
+            nearest = np.argpartition(distances, SIMILAR_ROWS)[:SIMILAR_ROWS]
+        return normal[nearest[np.lexsort((nearest, distances[nearest]))]]
 
     def telling(self, row: pl.DataFrame, first: str, others: Sequence[str]) -> list[str]:
         """The column, if any, that beside `first` sets the row furthest from every normal one."""
-        base, normal = self._gaps(row, first), self._sample.normal
+        normal = np.flatnonzero(self._sample.normal)
+        base = self._gaps(row, first, normal)
         apart = {
-            name: np.fmin.reduce(np.hypot(base, self._gaps(row, name))[normal], initial=np.inf)
+            name: np.fmin.reduce(np.hypot(base, self._gaps(row, name, normal)), initial=np.inf)
             for name in others
             if name != first
         }
@@ -68,15 +70,15 @@ class Likeness:
             correlation = np.corrcoef(pair)[0, 1] if pair.shape[1] > 2 else 1.0
         return float(np.fmax(abs(correlation), LEAST_WEIGHT))
 
-    def _gaps(self, row: pl.DataFrame, name: str) -> Floats:
-        """From the row to each sampled row in one column, in that column's spreads."""
+    def _gaps(self, row: pl.DataFrame, name: str, among: Ints) -> Floats:
+        """From the row to some sampled rows in one column, in that column's spreads."""
         values, own = self._sample.values(name), self._sample.encoded(row, name)[0]
         if self._sample.columns[name].levels:
-            return np.where(values == own, 0, MISMATCH)
+            return np.where(values[among] == own, 0, MISMATCH)
         if name not in self._spreads:
             self._spreads[name] = _spread(values[self._sample.normal & np.isfinite(values)])
         with np.errstate(over="ignore", invalid="ignore"):
-            gaps: Floats = np.abs(values - own) / self._spreads[name]
+            gaps: Floats = np.abs(values[among] - own) / self._spreads[name]
         return gaps
 
 

@@ -6,15 +6,19 @@ from typing import Any
 
 import polars as pl
 
+from farout.methods.protocol import Question
 from farout.report.boxes import boxes
 from farout.report.cards import Plain
 from farout.report.topics import most_found
 from farout.report.window import Window
-from farout.treatment.treated import MOVED, Treated
+from farout.text import listed, number
+from farout.treatment.cleaning import Cleaning
+from farout.treatment.treated import MOVED
 from farout.view import View
 
 # Up to this many boxes in all, each group has its own; beyond it the groups are pooled.
 MOST_GROUP_BOXES = 60
+MOST_ASKED_APART, MOST_ASKED_COLUMNS = 3, 20
 BOX_MARKS = ("min", "whisker_low", "q1", "median", "q3", "whisker_high", "max")
 
 
@@ -53,11 +57,29 @@ def settings(result: View) -> list[tuple[str, str]]:
     return [(name.replace("_", " "), _setting(value)) for name, value in chosen.items()]
 
 
-def treatment(treated: Treated, most: int) -> Plain:
-    moved = treated.compared.filter(MOVED)
+def questions(result: View, labels: Mapping[str, str]) -> list[str]:
+    """Many questions about the same value are asked as one."""
+    alike: dict[float, list[Question]] = {}
+    for question in result.questions:
+        alike.setdefault(question.value, []).append(question)
+    texts = []
+    for value, asked in alike.items():
+        names = listed([labels[question.column] for question in asked], MOST_ASKED_COLUMNS)
+        together = f"Many rows have {number(value)} in {names}. Does it stand for missing in any?"
+        texts += [together] if len(asked) > MOST_ASKED_APART else [each.text for each in asked]
+    return texts
+
+
+def treatment(cleaned: Cleaning, most: int) -> Plain:
+    moved, written = cleaned.compared.filter(MOVED), cleaned.written
     return {
-        "name": treated.about.get("treatment", ""),
-        "counts": treated.counts,
+        "name": cleaned.about.get("treatment", ""),
+        "output": written and written.path.name,
+        "log": written and written.log.name,
+        "notes": [*cleaned.notes, *(written.notes if written else ())],
+        "counts": cleaned.counts,
+        "left": cleaned.untreated(0)[0],
+        "decisions": cleaned.decided.height,
         "columns": moved.head(most).with_columns(pl.col("^count_.*$").cast(int)).to_dicts(),
         "more": max(moved.height - most, 0),
     }

@@ -15,8 +15,9 @@ def excerpt(text: str, most: int = NAME_LENGTH) -> str:
 
 
 def place_of(finding: Mapping[str, Any]) -> str:
-    """Where the user finds it: as in "line 59", or "row 57" if the table has no lines."""
-    place = f"row {finding['row']}" if finding["line"] is None else f"line {finding['line']}"
+    """Where the user finds it: as in "line 59", or "position 57" if the table has no lines."""
+    line = finding["line"]
+    place = f"position {finding['row']}" if line is None else f"line {line}"
     return f"{excerpt(finding['file'])}, {place}" if finding.get("file") else place
 
 

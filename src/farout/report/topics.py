@@ -1,9 +1,44 @@
-"""The headings under which findings are grouped: their cause, or failing that their kind."""
+"""The headings under which findings are grouped: their assessment, then their cause or kind."""
+
+from typing import NamedTuple
 
 import polars as pl
 
+from farout.treatment.outcomes import UNRAISED
 from farout.view import View
 
+
+class Section(NamedTuple):
+    title: str
+    meaning: str
+    advice: str
+    """What to do next. Commands and options stand between backticks."""
+
+
+SECTIONS = {
+    "wrong": Section(
+        "Wrong",
+        "More than rarity shows an error.",
+        "Apply the suggestions with `farout clean --treat correct`, and look up the others.",
+    ),
+    "suspect": Section(
+        "Suspect",
+        "Probably an error, but a true value could look like this.",
+        "Check each against its source, and decide on it in `farout review`.",
+    ),
+    "extreme": Section(
+        "Extreme",
+        "Stands out, and may well be true.",
+        "Keep it unless you know better. `farout review` can save that as a rule.",
+    ),
+    UNRAISED: Section(
+        "Decided earlier",
+        "This scan does not raise it, but the decision on it still applies.",
+        "To withdraw a decision, reopen it in `farout review`.",
+    ),
+}
+SURENESS = pl.col("assessment").cast(pl.Enum(list(SECTIONS))).to_physical().alias("sureness")
+"""Sorts the surest errors first."""
 TOPIC = pl.coalesce("cause", "kind").alias("topic")
 TITLES = {
     "missing-code": "Code for missing",
@@ -14,6 +49,12 @@ TITLES = {
     "copy": "Copied from another cell",
     "formula": "Breaks a formula",
     "impossible": "Ruled impossible",
+    "check": "Breaks a check",
+    "duplicate": "Repeated key",
+    "spike": "Spike or dip",
+    "level-shift": "Level shifts",
+    "stuck": "Stuck on one value",
+    UNRAISED: "Earlier decision",
     "value": "Unusual in its column",
     "relation": "Disagrees with its row",
     "row": "Unlike other rows",
@@ -25,8 +66,8 @@ def title(topic: str) -> str:
 
 
 def tally(result: View) -> pl.DataFrame:
-    """The number of findings, `len`, for each `column`, `topic` and `grade`."""
-    keys = ("column", "topic", "grade")
+    """The number of findings, `len`, for each `assessment`, `column`, `topic` and `grade`."""
+    keys = ("assessment", "column", "topic", "grade")
     pieces = (
         piece.unranked().lazy().with_columns(TOPIC).group_by(keys) for piece in result.found.pieces
     )

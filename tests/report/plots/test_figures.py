@@ -30,7 +30,7 @@ def test_the_box_has_the_methods_own_quartiles_and_fences(quartiles, q1, q3):
     (box,), (limits,) = drawn(axes, "box"), drawn(axes, "limits")
     assert (box.get_x(), box.get_x() + box.get_width()) == (q1, q3)
     assert positions(limits) == [q1 - 1.5 * (q3 - q1), q3 + 1.5 * (q3 - q1)]
-    assert texts(axes) == ["20 (row 7)"]
+    assert texts(axes) == ["20 (position 7)"]
 
 
 @pytest.mark.parametrize("method", ["iqr", "zscore", "auto"])
@@ -72,7 +72,7 @@ def test_clusters_have_a_colour_each_and_outliers_a_label():
     rows = np.vstack([rng.normal(0, 1, (100, 3)), rng.normal(20, 1, (100, 3)), [[60, -40, 0]]])
     (axes,) = farout.scan(rows, "kmeans", clusters=2).plot().axes
     assert len(np.unique(drawn(axes, "sample")[0].get_facecolors(), axis=0)) == 2
-    assert "row 200" in texts(axes)
+    assert "position 200" in texts(axes)
 
 
 def test_before_is_set_against_after_for_the_changed_columns():

@@ -1,29 +1,53 @@
 // A finding in full: what is odd, its plot, and its row beside similar ones.
 
-function rowInContext(detail) {
+const PRINTED_COLUMNS = 6; // Paper cannot scroll, so a row is printed this many columns at a time.
+
+function contextTable(detail, first, count) {
   const style = (at) => `${detail.numeric[at] ? "number" : ""} ${at === detail.suspect ? "suspect" : ""}`;
-  const cells = (tag, texts) => texts.map((text, at) => html(tag, style(at), text ?? "–"));
+  const cells = (tag, texts) => texts.map((text, at) => html(tag, style(at), text ?? "–")).slice(first, first + count);
   const row = (kind, label, texts) => html("tr", kind, html("th", { scope: "row" }, label), cells("td", texts));
-  const table = html("table", {},
+  return html("table", {},
     html("thead", {}, html("tr", {}, html("th"), cells("th", detail.names))),
     html("tbody", {},
       row("own", "This row", detail.cells),
       detail.similar.map((texts, at) => row("similar", at ? "" : "Similar", texts)),
     ),
   );
-  const hidden = detail.hidden && html("p", "quiet", `${thousands(detail.hidden)} more columns are not shown.`);
-  return html("div", "context", html("div", "scroll", table), hidden);
 }
 
+function rowInContext(detail) {
+  const hidden = detail.hidden && html("p", "quiet", `${thousands(detail.hidden)} more columns are not shown.`);
+  const context = html("div", "context", html("div", "scroll", contextTable(detail, 0, Infinity)), hidden);
+  context.forPaper = () => {
+    const firsts = [...detail.names.keys()].filter((at) => at % PRINTED_COLUMNS === 0);
+    context.prepend(html("div", "printed", firsts.map((first) => contextTable(detail, first, PRINTED_COLUMNS))));
+  };
+  return context;
+}
+
+const removePrinted = () => document.querySelectorAll(".printed").forEach((each) => each.remove());
+addEventListener("afterprint", removePrinted);
+addEventListener("beforeprint", () => {
+  removePrinted();
+  document.querySelectorAll(".context").forEach((context) => context.forPaper());
+});
+
+/** The arrow leads only to what the cleaned table holds, never to a mere suggestion. */
 function explanation(finding) {
+  const { outcome, value, fix } = finding;
+  const after = outcome && (outcome.value || outcome.text);
+  const about = [finding.topic, finding.place, finding.key, finding.grade].filter(Boolean).join(" · ");
+  const suggested = fix && fix !== (outcome?.action === "blank" ? "blank" : after);
   return html("div", {},
-    html("p", "about quiet", html("span", `grade ${finding.grade}`, finding.grade), `${finding.topic} · ${finding.place}`),
+    html("p", "about quiet", html("span", `assessment ${finding.assessment}`, finding.assessment), about),
     html("h2", {}, finding.column ?? "The row as a whole"),
-    finding.value && html("p", "change",
-      html("span", "found", finding.value),
-      finding.fix && [html("span", "quiet", " → "), html("span", "fix", finding.fix)],
+    (value || after) && html("p", "change",
+      html("span", "found", value),
+      after && [value && html("span", "quiet", " → "), html("span", "fix", after)],
     ),
     html("p", "reason", finding.reason),
+    finding.run > 1 && html("p", "range quiet", `It stands for ${thousands(finding.run)} rows. Flagging, blanking and dropping act on them all.`),
+    suggested && html("p", "range suggestion quiet", "Suggested: ", html("b", "fix", fix)),
     finding.range && html("p", "range quiet", `Plausible here: ${finding.range}`),
   );
 }
@@ -45,6 +69,6 @@ function revealSuspect(scroller) {
 function showCard(holder, finding, detail, backdrop) {
   const figure = html("figure", "plot");
   holder.replaceChildren(html("article", "card", explanation(finding), figure, rowInContext(detail)));
-  if (detail.plot) drawPlot(figure, detail.plot, backdrop);
+  if (detail.plot) drawPlot(figure, detail.plot, backdrop[detail.plot.behind]);
   revealSuspect(holder.querySelector(".scroll"));
 }

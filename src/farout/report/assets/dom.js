@@ -3,6 +3,7 @@
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
 const thousands = (count) => count.toLocaleString("en");
+const counted = (count, noun) => `${thousands(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 function filled(element, attributes, children) {
   const given = typeof attributes === "string" ? { class: attributes } : attributes;

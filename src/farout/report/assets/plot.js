@@ -161,13 +161,8 @@ function againstColumn(plot, [column, other], rows, outer) {
 }
 
 /** Draws into a figure that is already on the page, at the width that it has there. */
-function drawPlot(figure, plot, backdrop) {
-  const columns = plot.columns.map((at) => backdrop.columns[at]);
-  const rows = [...columns[0].values.keys()].filter(
-    (row) =>
-      columns.every((column) => column.values[row] !== null) &&
-      (plot.group === null || backdrop.groups[row] === plot.group),
-  );
+function drawPlot(figure, plot, { columns, sampled }) {
+  const rows = [...columns[0].values.keys()];
   const width = figure.clientWidth;
   const height = columns.length === 1 && rows.length <= FEW ? 130 : width < 400 ? 190 : 236;
   const frame = { left: 0, right: width, top: 6, bottom: height - 36 };
@@ -176,7 +171,7 @@ function drawPlot(figure, plot, backdrop) {
   const entry = (selector, meaning, ...symbol) =>
     marks.some((mark) => mark?.matches?.(selector)) && [svg("svg", { width: 10, height: 10 }, svg(...symbol)), meaning];
   const key = [
-    `${thousands(rows.length)} normal ${rows.length === 1 ? "row" : "rows"}${plot.group === null ? "" : " of its group"}`,
+    `${sampled ? "a sample of " : ""}${counted(rows.length, "normal row")}${plot.group === null ? "" : " of its group"}`,
     entry(".band", "plausible", "rect", { class: "band narrow", width: 10, height: 10 }),
     entry(".ring", "suggested", "circle", { class: "ring", cx: 5, cy: 5, r: 3.5 }),
     entry("path.mark", "off the scale", "path", { class: "mark", d: "M11 5L0 -1v12z" }),

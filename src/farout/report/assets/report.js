@@ -2,10 +2,18 @@
 
 const FOLDED = 8; // Findings listed under a cause until more are asked for.
 
+function entryOf(body) {
+  const finding = JSON.parse(body.dataset.finding);
+  const fate = body.querySelector(".outcome")?.textContent;
+  const { place, key, column, value, fix, range, grade, assessment, topic, reason } = finding;
+  const words = [place, key, column, value, fix, range, grade, assessment, topic, reason, fate];
+  return { ...finding, body, fate, text: [...words, ...data.details[finding.at].cells].join("\n").toLowerCase() };
+}
+
 const topics = [...document.querySelectorAll(".topic")].map((section) => ({
   section,
   unfolded: false,
-  entries: [...section.querySelectorAll("tbody")].map((body) => ({ body, ...JSON.parse(body.dataset.finding) })),
+  entries: [...section.querySelectorAll("tbody")].map(entryOf),
 }));
 const entries = topics.flatMap((topic) => topic.entries);
 
@@ -13,27 +21,32 @@ function toggle(entry) {
   const opened = entry.body.querySelector(".opened");
   entry.body.querySelector("button").setAttribute("aria-expanded", !opened);
   if (opened) return opened.remove();
-  const holder = html("td", { colspan: 5 });
+  const holder = html("td", { colspan: entry.body.rows[0].cells.length });
   entry.body.append(html("tr", "opened", holder));
   showCard(holder, entry, data.details[entry.at], data.backdrop);
 }
 
+/** What is folded or filtered away is hidden from the screen only, so that all of it is printed. */
 function refresh() {
-  const [search, column, grade] = ["search", "column", "grade"].map((id) => byId(id).value);
+  const [search, column, grade, fate] = ["search", "column", "grade", "fate"].map((id) => byId(id).value);
   const matches = (entry) =>
     (!column || entry.column === column) &&
     (!grade || entry.grade === grade) &&
-    [entry.place, entry.reason, entry.topic].join(" ").toLowerCase().includes(search.toLowerCase());
+    (!fate || fate === (entry.outcome ? "treated" : "left")) &&
+    entry.text.includes(search.trim().toLowerCase());
   for (const { section, entries, unfolded } of topics) {
     const matching = entries.filter(matches);
     const shown = new Set(unfolded || matching.length <= FOLDED + 2 ? matching : matching.slice(0, FOLDED));
-    for (const entry of entries) entry.body.hidden = !shown.has(entry);
+    for (const entry of entries) entry.body.classList.toggle("away", !shown.has(entry));
     const more = section.querySelector(".more");
     more.textContent = `Show ${matching.length - shown.size} more`;
     more.hidden = matching.length === shown.size;
-    section.hidden = !matching.length;
+    section.classList.toggle("away", !matching.length);
   }
-  byId("nothing").hidden = topics.some(({ section }) => !section.hidden);
+  for (const section of document.querySelectorAll(".assessed")) {
+    section.classList.toggle("away", !section.querySelector(".topic:not(.away)"));
+  }
+  byId("nothing").hidden = Boolean(document.querySelector(".topic:not(.away)"));
 }
 
 function sortBy(key, descending) {
@@ -41,7 +54,7 @@ function sortBy(key, descending) {
   const compare = ({ [key]: a }, { [key]: b }) =>
     key === "value" ? number(a) - number(b) : typeof a === "number" ? a - b : (a ?? "").localeCompare(b ?? "");
   for (const { section, entries } of topics) {
-    entries.sort((a, b) => (descending ? compare(b, a) : compare(a, b)) || a.at - b.at);
+    entries.sort((a, b) => (descending ? compare(b, a) : compare(a, b)) || a.rank - b.rank);
     section.querySelector("table").append(...entries.map((entry) => entry.body));
   }
   for (const header of document.querySelectorAll("[data-sort]")) {
@@ -53,7 +66,7 @@ function sortBy(key, descending) {
 function enliven() {
   const asButton = (cell, attributes) => cell.append(html("button", attributes, ...cell.childNodes));
   for (const entry of entries) {
-    asButton(entry.body.querySelector(".place"), { "aria-expanded": false });
+    asButton(entry.body.querySelector(".place > span"), { "aria-expanded": false });
     entry.body.querySelector(".summary").onclick = () => toggle(entry);
   }
   for (const header of document.querySelectorAll("[data-sort]")) {
@@ -70,6 +83,7 @@ function enliven() {
   byId("column").append(...[...columns].sort().map((name) => new Option(name, name)));
   byId("filters").oninput = refresh;
   byId("filters").hidden = entries.length < 2;
+  addEventListener("pageshow", refresh); // After Back, a browser may refill the filters.
   refresh();
   toggle(entries[0]);
 }

@@ -1,6 +1,5 @@
 // Draws the view that the server sent. The page keeps no decisions of its own.
 
-const counted = (count, noun) => `${thousands(count)} ${noun}${count === 1 ? "" : "s"}`;
 const currentLine = (view) => view.lines.find((line) => line.at === view.at);
 
 function outcome({ action, value }) {
