@@ -23,6 +23,17 @@ def on_disk():
     return {d.row["amount"]: (d.action, d.value, d.note) for d in farout.Decisions("kept.jsonl")}
 
 
+def settled(page):
+    page.evaluate("queue")
+
+
+def press(page, *keys):
+    """Types each in turn, once the page has answered the one before, as a person would."""
+    for each in keys:
+        page.keyboard.type(each)
+        settled(page)
+
+
 def opened(visit, url):
     page = visit(url)
     page.wait_for_selector(".card")
@@ -34,7 +45,7 @@ def test_a_review_by_keyboard_survives_a_kill_and_exports_what_clean_writes(
 ):
     with reviewing(*IQR) as url:
         page = opened(visit, url)
-        page.keyboard.type("nA real bulk order\nk" + "e60.5\n" + "b" + "d" + "k" + "u")
+        press(page, "nA real bulk order\nk", "e60.5\n", "b", "d", "k", "u")
         expect(page.locator("#said")).to_contain_text("Undone for amount, line 46")
         expect(page.locator("#progress")).to_have_text("4 of 6 decided")
     assert on_disk() == {
@@ -58,7 +69,7 @@ def test_a_review_by_keyboard_survives_a_kill_and_exports_what_clean_writes(
             page.keyboard.type("xd")
         assert download.value.suggested_filename == "sales.clean.csv"
         downloaded = download.value.path().read_bytes()
-        page.keyboard.type("xs")
+        press(page, "x", "s")
         expect(page.locator("#said")).to_contain_text("Wrote")
     run("clean sales.csv --method iqr --decisions kept.jsonl -o replayed.csv")
     assert downloaded == Path("replayed.csv").read_bytes() == Path("sales.clean.csv").read_bytes()
@@ -74,13 +85,14 @@ def test_two_tabs_see_each_others_decisions(sales, visit, expect):
         expect(second.locator("#decision")).to_contain_text("kept")
         expect(second.locator(".change")).to_have_text("6000")
         second.keyboard.press("ArrowDown")
+        settled(second)
         second.keyboard.type("e1,5\n")
         expect(second.locator("#trouble")).to_contain_text("not a plain number")
         expect(second.locator("#value")).to_have_value("1,5")
         second.locator("#value").fill("15")
         second.keyboard.press("Enter")
         expect(first.locator("#decision")).to_contain_text("changed to 15")
-        first.keyboard.type("mb")
+        press(first, "m", "b")
         expect(second.locator("#done")).to_contain_text("Every finding is decided")
         assert [action for action, _, _ in on_disk().values()] == ["keep", "set", *["blank"] * 4]
         second.get_by_role("button", name="Undo").click()

@@ -1,3 +1,4 @@
+import json
 import socket
 from pathlib import Path
 
@@ -5,8 +6,9 @@ import pytest
 
 import farout
 from farout.review import serving
-from farout.review.app import Door, create_app
-from farout.review.desk import Desk
+from farout.review.app import create_app
+from farout.review.door import Door
+from farout.review.session import Session
 
 HOME = "http://127.0.0.1:8123"
 KEEP = {"at": 0, "action": "keep"}
@@ -20,8 +22,8 @@ def door():
 @pytest.fixture
 def ask(folder, door):
     """Sends a request to the application itself, with no socket."""
-    desk = Desk(farout.scan("parcels.csv", "iqr"), farout.Decisions("kept"))
-    client = create_app(desk, folder / "kept", door).test_client()
+    session = Session(farout.scan("parcels.csv", "iqr"), folder / "kept", folder / "rules.toml")
+    client = create_app(session, door).test_client()
 
     def send(path, json=None, **headers):
         headers = {"X-Token": door.token} | headers
@@ -49,15 +51,6 @@ def test_a_stranger_can_neither_read_nor_decide(ask, headers):
         assert ask(path, body, **headers).status_code == 403
     assert not Path("kept").exists()
     assert ask("/decide", KEEP, Origin=HOME).status_code == 200
-
-
-def test_the_page_says_when_a_decisions_row_has_changed(folder, door):
-    decisions = farout.Decisions()
-    decisions.add([farout.Decision({"parcel_id": "P0058", "weight_kg": 627}, None, "drop")])
-    desk = Desk(farout.scan("parcels.csv", "iqr"), decisions)
-    page = create_app(desk, folder / "kept", door).test_client().get(door.url)
-    assert "1 decision not applied" in page.text
-    assert not desk.listing.decided.any()
 
 
 def test_no_file_is_served(ask):
@@ -99,7 +92,7 @@ def test_a_malformed_request_decides_nothing(ask, body):
 def test_an_export_never_replaces_a_file(ask):
     Path("parcels.clean.csv").write_text("mine")
     ask("/decide", KEEP)
-    assert "parcels.clean-2.csv" in ask("/export", {}).json["said"]
+    assert "parcels.clean-2.csv" in ask("/save", {}).json["said"]
     assert Path("parcels.clean.csv").read_text() == "mine"
     assert Path("parcels.clean-2.csv").read_bytes() == Path("parcels.csv").read_bytes()
 
@@ -109,7 +102,10 @@ def test_a_download_leaves_no_copy_behind(ask, folder, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", str(folder / "temporary"))
     ask("/decide", {"at": 0, "action": "drop"})
     with ask("/download", {}) as response:
-        assert response.data.count(b"\n") == 400
+        assert (
+            response.data[: json.loads(response.headers["X-Export"])["files"][0][1]].count(b"\n")
+            == 400
+        )
     assert not list((folder / "temporary").iterdir())
 
 

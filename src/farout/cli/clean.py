@@ -1,6 +1,7 @@
 """`farout clean`."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from farout.cli.options import scan_options
 from farout.cli.outputs import Outputs, output_options, terminal_width
 from farout.cli.scan import scanned
 from farout.cli.treating import deliver, outcome_lines, refuse_bad_out, require_out, writing_options
+from farout.report.html import require_html
 from farout.report.terminal import change_lines, listed_findings
 from farout.result import Cleaned
 from farout.rules.rule import TREATMENTS, Treatment
@@ -49,11 +51,15 @@ def command(
     chosen_findings(only)
     require_out(out, dry_run)
     outputs = Outputs.taken_from(options, out, out and str(log_beside(Path(out))))
+    if outputs.report:
+        require_html(outputs.report)
     result = scanned(**options)
     refuse_bad_out(result.table.source, out, values_only)
     cleaned = result.clean(treat, grade=grade, only=only)
-    outputs.write(result, cleaned)
+    replace(outputs, report=None).write(result, cleaned)
     delivered = deliver(cleaned, out, dry_run, values_only, overwrite)
+    if outputs.report:  # Only now can it say what was written.
+        cleaned.report(outputs.report)
     changes = change_lines(cleaned, outputs.top) if dry_run else ()
     lines = [
         printable(result.headline),

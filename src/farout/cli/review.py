@@ -7,7 +7,8 @@ import click
 from farout.cli.options import scan_options
 from farout.cli.scan import scanned
 from farout.cli.watcher import note
-from farout.review.serving import decisions_path, require_flask, review
+from farout.engine.table import split_reading
+from farout.review.serving import decisions_path, require_flask, review, rules_path
 from farout.text import counted, printable
 
 
@@ -21,14 +22,21 @@ def command(decisions: str | None, port: int, no_browser: bool, **options: Any) 
     """Decide on each finding in FILE, in a page that only this computer can reach.
 
     Each decision goes at once into the --decisions file, by default FILE.decisions, which
-    `farout clean --decisions` replays. FILE itself is never changed. Stop with Ctrl-C.
+    `farout clean --decisions` replays. Rules made on the page go into the --rules file, by default
+    FILE.rules.toml. FILE itself is never changed. Stop with Ctrl-C.
     """
     require_flask()
     result = scanned(**options)
-    path = decisions_path(result, decisions)
+    path, rules = decisions_path(result, decisions), rules_path(result, options["rules"])
+    if not (options["rules"] or options["model"]) and rules.is_file():
+        note([f"Using the rules in {rules}, from an earlier review."])
+        again: dict[str, Any] = {"file": result.table, "rules": rules}
+        result = scanned(**split_reading(options)[1] | again)
     note(result.notes)
     click.echo(printable(result.headline), err=True)
     click.echo(printable(f"Decisions go to {path}. Stop with Ctrl-C."), err=True)
-    made = review(result, path, port=port, browser=not no_browser)
+    made = review(result, path, rules=rules, port=port, browser=not no_browser)
     said = f"{counted(len(made), 'decision')} in {path}: farout clean --decisions replays them."
+    if rules.is_file() and not options["model"]:
+        said += f" Give it, and next time's scan, --rules {rules}."
     click.echo("\n" + printable(said), err=True)

@@ -10,9 +10,10 @@ import click
 from farout.cli.options import together
 from farout.cli.watcher import note
 from farout.errors import OptionError
+from farout.report.phrases import outcome_of
 from farout.report.terminal import treatment_lines
 from farout.tables.source import Source
-from farout.text import counted, listed, printable
+from farout.text import printable
 from farout.treatment.treated import Treated
 
 C = TypeVar("C", bound=Callable[..., Any])
@@ -62,15 +63,7 @@ def deliver(
 
 
 def outcome_lines(treated: Treated) -> Iterator[str]:
-    changed, blanked, dropped, flagged = treated.counts
-    done = (
-        (changed, "cell", "changed"),
-        (blanked, "cell", "blanked"),
-        (dropped, "row", "dropped"),
-        (flagged, "row", "flagged"),
-    )
-    said = [f"{counted(count, noun)} {verb}" for count, noun, verb in done if count]
-    yield f"{listed(said) or 'Nothing changed'}."
-    if changed or blanked or dropped:
+    yield f"{outcome_of(treated.counts) or 'Nothing changed'}."
+    if any(treated.counts[:3]):
         yield ""
         yield from treatment_lines(treated)

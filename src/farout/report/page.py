@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from farout.report.phrases import excerpt, plausible, spelled
+from farout.report.phrases import excerpt, outcome_of, plausible, spelled
 from farout.text import counted
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ def templates(package: str = "farout.report") -> "Environment":
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     environment.filters.update(excerpt=excerpt, spelled=spelled, counted=counted)
-    environment.filters.update(plausible=plausible, thousands="{:,}".format)
+    environment.filters.update(outcome_of=outcome_of, plausible=plausible, thousands="{:,}".format)
     return environment
 
 

@@ -1,10 +1,10 @@
 """Pieces of text that the plots and the pages share."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from farout.report.text_table import shortened
-from farout.text import number, printable
+from farout.text import counted, listed, number, printable
 
 NAME_LENGTH = 48
 
@@ -30,6 +30,13 @@ def verdict_of(headline: str) -> tuple[str, str]:
     """A result's headline as its two sentences, without their full stops: table, then verdict."""
     table, _, verdict = headline.removesuffix(".").rpartition(". ")
     return table, verdict
+
+
+def outcome_of(counts: Sequence[int], verb: str = "") -> str:
+    """A treatment's counts, as in "3 cells changed and 1 row dropped"; empty if all are 0."""
+    kinds = (("cell", "changed"), ("cell", "blanked"), ("row", "dropped"), ("row", "flagged"))
+    each = zip(counts, kinds, strict=True)
+    return listed([f"{counted(count, noun)} {verb}{done}" for count, (noun, done) in each if count])
 
 
 def spelled(value: float | None, digits: int = 12) -> str:

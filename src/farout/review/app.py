@@ -1,55 +1,45 @@
-"""The page and its requests. Only this run's own page, on this computer, is answered."""
+"""The page and its requests."""
 
-import secrets
+import json
 import tempfile
-import threading
+from collections.abc import Callable, Iterator
+from functools import partial, wraps
 from pathlib import Path
 from typing import Any
 
-from flask import Flask, Response, abort, redirect, request, send_file
+from flask import Flask, Response, abort, request
 from werkzeug.exceptions import HTTPException
 
 from farout.errors import FaroutError
+from farout.report.cards import Plain
 from farout.report.page import Page, rendered, templates
-from farout.report.phrases import excerpt
-from farout.report.topics import title, totals
+from farout.report.phrases import outcome_of
+from farout.report.topics import SECTIONS, title, totals
+from farout.requiring import require_count
+from farout.review.deciding import typed_number
 from farout.review.desk import PAGE, Desk
-from farout.review.exporting import export
+from farout.review.door import Door
+from farout.review.exporting import cleaned_by, export
 from farout.review.listing import Filter
+from farout.review.ranges import fine_ranges
+from farout.review.session import Session
+from farout.rules.amending import Amendment
+from farout.tables.files.unsafe import UnsafeEditError
+from farout.text import counted
 
-# A request is a filter and a note at most.
+# A request is a filter, and a note or some ranges, at most.
 MOST_REQUEST_BYTES = 100_000
 # Columns offered in the filter, those with the most findings first.
 MOST_CHOICES = 500
+VALUES_ONLY_STATUS = 409
+"""The answer to an export that can only be written as the table's values."""
+DOWNLOAD_BLOCK = 1 << 20
+
+Action = Callable[[Session, Filter, Plain], Any]
 
 
-class Door:
-    """Who may come in. Another site can make a browser send requests here, and can point its own
-    name at this address, but it knows no token and cannot choose the Host or Origin."""
-
-    def __init__(self, port: int) -> None:
-        self.token = secrets.token_urlsafe(24)
-        self._tickets = [secrets.token_urlsafe(24)]
-        self._hosts = [name + f":{port}" * (port != 80) for name in ("127.0.0.1", "localhost")]
-        self.url = f"http://{self._hosts[0]}/?token={self.token}"
-        self.launch_url = f"http://{self._hosts[0]}/?ticket={self._tickets[0]}"
-        """Works once, because other users can read the command that starts a browser."""
-
-    def check(self) -> Any:
-        host = request.headers.get("Host")
-        own = f"http://{host}"
-        if host not in self._hosts or request.headers.get("Origin", own) != own:
-            abort(403, "This page answers only itself, at the address that farout printed.")
-        if any(_same(request.args.get("ticket", ""), ticket) for ticket in self._tickets):
-            self._tickets.clear()
-            return redirect(self.url)
-        if not _same(request.headers.get("X-Token") or request.args.get("token", ""), self.token):
-            abort(403, "This address is not from this run. Open the one that farout printed.")
-        return None
-
-
-def create_app(desk: Desk, decisions: Path, door: Door) -> Flask:
-    app, page, lock = Flask(__name__, static_folder=None), _page(desk, decisions), threading.Lock()
+def create_app(session: Session, door: Door) -> Flask:
+    app, page = Flask(__name__, static_folder=None), _page(session)
     app.config["MAX_CONTENT_LENGTH"] = MOST_REQUEST_BYTES
     app.before_request(door.check)
 
@@ -65,93 +55,164 @@ def create_app(desk: Desk, decisions: Path, door: Door) -> Flask:
     @app.errorhandler(FaroutError)
     def refused(error: Exception) -> Response:
         status = error.code if isinstance(error, HTTPException) else 400
-        text = str(getattr(error, "description", error)).encode(errors="backslashreplace")
-        return Response(text, status, mimetype="text/plain")
+        text = str(getattr(error, "description", error))
+        if isinstance(error, UnsafeEditError):
+            status, text = VALUES_ONLY_STATUS, error.args[0]
+        return Response(text.encode(errors="backslashreplace"), status, mimetype="text/plain")
 
-    @app.get("/")
-    def home() -> str:
-        return page.html
-
-    @app.get("/revision")
-    def revision() -> Any:
-        return {"revision": desk.revision}
-
-    @app.post("/view")
-    def view() -> Any:
-        wanted, body = _asked()
-        with lock:
-            return desk.view(wanted, body.get("at"), body.get("step") or 0)
-
-    @app.post("/decide")
-    def decide() -> Any:
-        wanted, body = _asked()
-        if (body.get("at") is None) != (body.get("all") is True):
-            abort(400, "Name one finding, or ask for all.")
-        action, value, note = (str(body.get(name, "")) for name in ("action", "value", "note"))
-        with lock:  # Half a surrogate pair, which a browser may send, cannot be stored.
-            note = note.strip().encode(errors="replace").decode()
-            return desk.decide(wanted, body.get("at"), action, value, note)
-
-    @app.post("/undo")
-    def undo() -> Any:
-        wanted, _ = _asked()
-        with lock:
-            return desk.undo(wanted)
-
-    @app.post("/export")
-    def save() -> Any:
-        with lock:
-            written = export(desk.result, decisions, decisions.parent)
-        said = f"Wrote {written.path} and its change log, {written.log.name}."
-        return {"said": " ".join([said, *written.notes])}
-
-    @app.post("/download")
-    def download() -> Response:
-        folder = tempfile.TemporaryDirectory(prefix="farout-", ignore_cleanup_errors=True)
-        with lock:
-            path = export(desk.result, decisions, Path(folder.name)).path
-        response = send_file(path, "application/octet-stream", True, excerpt(path.name, 200))
-        response.direct_passthrough = False  # Or the folder would not be removed.
-        response.call_on_close(folder.cleanup)
-        return response
-
+    app.add_url_rule("/", "home", lambda: page.html)
+    app.add_url_rule("/revision", "revision", lambda: {"revision": session.revision})
+    for action in (view, decide, withdraw, undo, ranges, rule, outlook, save, download):
+        name = action.__name__
+        app.add_url_rule(f"/{name}", name, partial(_answer, session, action), methods=["POST"])
     return app
 
 
-def _same(given: str, secret: str) -> bool:
-    return secrets.compare_digest(given.encode(errors="replace"), secret.encode())
-
-
-def _asked() -> tuple[Filter, dict[str, Any]]:
+def _answer(session: Session, action: Action) -> Any:
     body = request.get_json()
     try:
-        return Filter(**body.get("filter", {})), body
+        wanted = Filter(**body.get("filter", {}))
     except (AttributeError, TypeError):
-        abort(
-            400, "A request is an object, whose filter has a topic, column, grade, state or search."
-        )
+        abort(400, f"A request is an object, whose filter may have: {', '.join(vars(Filter()))}.")
+    with session.turn():
+        if body.get("scan", session.scan) != session.scan:
+            if action is not view:
+                abort(400, "The list changed meanwhile, so nothing was done. Look again.")
+            body |= {"at": None, "step": 0}
+        return action(session, wanted, body)
 
 
-def _page(desk: Desk, decisions: Path) -> Page:
-    tallied = desk.listing.findings.group_by("topic", "column").len()
-    result, shown = desk.result, len(desk.listing.rows)
-    notes = [*desk.ledger.notes, *(question.text for question in result.questions), *result.notes]
-    if shown < len(result.found):
-        notes.insert(0, f"Only the worst {shown:,} of {len(result.found):,} findings are listed.")
+def _showing(action: Action) -> Action:
+    """For an action that gives a view: adds what the page needs of the session."""
+
+    @wraps(action)
+    def shown(session: Session, wanted: Filter, body: Plain) -> Plain:
+        view: Plain = action(session, wanted, body)
+        view |= {"scan": session.scan, "revision": session.revision, "can_undo": session.can_undo}
+        return view if body.get("scan") == session.scan else view | _choices(session.desk)
+
+    return shown
+
+
+@_showing
+def view(session: Session, wanted: Filter, body: Plain) -> Plain:
+    return session.desk.view(wanted, body.get("at"), body.get("step") or 0)
+
+
+@_showing
+def decide(session: Session, wanted: Filter, body: Plain) -> Plain:
+    if (body.get("at") is None) != (body.get("all") is True):
+        abort(400, "Name one finding, or ask for all.")
+    action, value, other = (str(body.get(name, "")) for name in ("action", "value", "other"))
+    if (note := body.get("note")) is not None:
+        # Half a surrogate pair, which a browser may send, cannot be stored.
+        note = str(note).strip().encode(errors="replace").decode()
+    return session.desk.decide(wanted, body.get("at"), action, value, note, other)
+
+
+@_showing
+def withdraw(session: Session, wanted: Filter, body: Plain) -> Plain:
+    return session.desk.withdraw(wanted, body.get("at"), body.get("stale"))
+
+
+@_showing
+def undo(session: Session, wanted: Filter, _: Plain) -> Plain:
+    return session.undo(wanted)
+
+
+def ranges(session: Session, wanted: Filter, _: Plain) -> Plain:
+    return {"ranges": fine_ranges(session.desk, session.desk.listing.matching(wanted))}
+
+
+@_showing
+def rule(session: Session, _: Filter, body: Plain) -> Plain:
+    """Saves ranges as fine, or the answer to a question."""
+    result = session.desk.result
+    try:
+        number = partial(typed_number, source=result.table.source)
+        amendments = [
+            Amendment(str(each["column"]), "fine", (number(each["low"]), number(each["high"])))
+            for each in body.get("ranges", ())
+        ]
+        for at, missing in body.get("answers", ()):
+            require_count("question", at, 0, len(result.questions) - 1)
+            name, value = result.questions[at].column, result.questions[at].value
+            yes, no = Amendment(name, "missing", value), Amendment(name, "fine", (value, value))
+            amendments.append(yes if missing else no)
+    except (KeyError, TypeError, ValueError) as error:
+        if isinstance(error, FaroutError):
+            raise
+        abort(400, "A rule is made of ranges, each a column, low and high, or of answers.")
+    session.add_rules(amendments)
+    before, after = len(result.found), len(session.desk.result.found)
+    said = (
+        f"Saved {counted(len(amendments), 'rule')} in {session.rules.name}; give it to later scans"
+        f" with --rules. There {'is' if after == 1 else 'are'} now {counted(after, 'finding')}"
+    )
+    said += f", not {before:,}." if after != before else ", as before."
+    return session.desk.view(Filter()) | {"said": said}
+
+
+def outlook(session: Session, _: Filter, __: Plain) -> Plain:
+    counts = cleaned_by(session.desk.result, session.decisions).counts
+    return {"said": f"In the export: {outcome_of(counts) or 'nothing changed'}."}
+
+
+def save(session: Session, _: Filter, body: Plain) -> Plain:
+    folder, values_only = session.path.absolute().parent, body.get("values_only") is True
+    written = export(session.desk.result, session.decisions, folder, values_only)
+    said = f"Wrote {written.path} and its change log, {written.log.name}."
+    return {"said": " ".join([said, *written.notes])}
+
+
+def download(session: Session, _: Filter, body: Plain) -> Response:
+    """The table and then its change log, in one body. A header gives their names and sizes."""
+    folder = tempfile.TemporaryDirectory(prefix="farout-", ignore_cleanup_errors=True)
+    values_only = body.get("values_only") is True
+    written = export(session.desk.result, session.decisions, Path(folder.name), values_only)
+    files = [written.path, written.log]
+    response = Response(_blocks(files), mimetype="application/octet-stream")
+    about = {"files": [(each.name, each.stat().st_size) for each in files], "notes": written.notes}
+    response.headers["X-Export"] = json.dumps(about)
+    response.call_on_close(folder.cleanup)
+    return response
+
+
+def _blocks(files: list[Path]) -> Iterator[bytes]:
+    for path in files:
+        with path.open("rb") as file:
+            yield from iter(partial(file.read, DOWNLOAD_BLOCK), b"")
+
+
+def _choices(desk: Desk) -> Plain:
+    """What stays the same throughout one scan: the options of each filter, and the questions."""
+    tallied = desk.listing.findings.group_by("assessment", "topic", "column").len()
+    assessed = totals(tallied, "assessment")
     columns = list(totals(tallied, "column").items())[:MOST_CHOICES]
-    data = {
-        "page": PAGE,
+    choices = {
+        "assessment": [(k, s.title, assessed[k]) for k, s in SECTIONS.items() if k in assessed],
         "topic": [(key, title(key), count) for key, count in totals(tallied, "topic").items()],
-        "column": [(name, excerpt(name), count) for name, count in columns],
+        "column": [(name, desk.cards.labels[name], count) for name, count in columns],
     }
+    return {"choices": choices, "questions": [each.text for each in desk.result.questions]}
+
+
+def _page(session: Session) -> Page:
+    result = session.desk.result
+    shown = int(session.desk.listing.raised.sum())
     return rendered(
         templates("farout.review"),
         "review",
-        ["screen.js", "review.js"],
+        ["screen.js", "requests.js", "entry.js", "dialogs.js", "review.js"],
         "connect-src 'self'",
-        table=result.name,
-        decisions=decisions.name,
-        notes=notes,
-        stale=bool(desk.ledger.notes),
-        data=data,
+        table=result.title,
+        decisions=session.path.name,
+        rules=session.rules.name,
+        notes=result.notes,
+        unlisted=len(result.found) - shown,
+        data={
+            "page": PAGE,
+            "sections": {key: section._asdict() for key, section in SECTIONS.items()},
+            "takes_rules": session.takes_rules,
+        },
     )

@@ -1,27 +1,26 @@
-"""A review in progress: what the page shows, and what each of its actions does."""
+"""The review of one scan: what the page shows, and what each of its actions does."""
 
-import re
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from farout.arrays import Ints
 from farout.errors import OptionError
-from farout.report.cards import Cards, Plain
+from farout.report.cards import WRITTEN_DIGITS, Cards, Plain
 from farout.report.phrases import excerpt, place_of, spelled
 from farout.requiring import require_choice, require_count
 from farout.result import Result
-from farout.review.ledger import Cell, Ledger
+from farout.review.deciding import Deciding, Order
+from farout.review.ledger import Change, Ledger
 from farout.review.listing import Filter, Listing
 from farout.review.rows import Rows
 from farout.text import counted
 from farout.treatment.decision import Decision
 from farout.treatment.decisions import Decisions
-from farout.treatment.links import CELL, LINKED, PARTNERS_CELL
 
 PAGE = 50
+# Of the decisions whose row was not found, this many are named at a time, by this many cells.
+MOST_STALE, NAMING_CELLS = 100, 8
 DONE = {
     "keep": "Kept",
     "accept": "Accepted the suggestion for",
@@ -29,14 +28,16 @@ DONE = {
     "blank": "Blanked",
     "drop": "Dropped the row of",
     "reopen": "Reopened",
+    "note": "Changed the note on",
 }
 WHY_NOT = {
     "accept": "There is no suggestion to accept.",
     "set": "Only a cell that holds a number can be changed.",
     "blank": "Only a cell that holds a number can be blanked.",
-    "keep": "Nothing is left undecided here.",
-    "drop": "Nothing is left undecided here.",
-    "reopen": "Nothing is decided here.",
+    "keep": "Nothing here is left to keep without undoing an earlier decision.",
+    "drop": "No row here is left to drop without undoing an earlier decision.",
+    "reopen": "There is no decision of its own here to reopen.",
+    "note": "A note goes with a decision. Decide first.",
 }
 
 
@@ -44,80 +45,120 @@ class Desk:
     """One thread at a time may use it."""
 
     def __init__(self, result: Result, decisions: Decisions) -> None:
-        self.result, table = result, result.table
-        self.listing, self.ledger = Listing(result), Ledger(decisions, table)
-        self._cards, self._rows = Cards(result), Rows(table)
-        self._editable = [name for name in table.source.schema if table.is_numeric(name)]
+        self.result, self.ledger = result, Ledger(decisions, result.table)
+        self.listing = Listing(result, self.ledger)
+        self.cards, self._rows = Cards(result), Rows(result.table)
+        self._deciding = Deciding(result, self.listing, self.ledger, self._rows)
         self._worded: dict[int, tuple[str | None, Plain]] = {}
         self.revision = 0
         """Rises with each change, which tells other tabs to look again."""
-        self._settle(self.ledger.rows)
 
     def view(self, wanted: Filter, at: int | None = None, step: int = 0) -> Plain:
-        """A finding, by default the first undecided, and the page of the list that it is on.
+        """An entry, by default the first undecided, and the page of the list that it is on.
 
         It stays in view even if it no longer passes the filter, so that the screen does not
         change while the expert is reading it.
         """
         listing = self.listing
         matching = listing.matching(wanted)
-        undecided = int(np.count_nonzero(~listing.decided[matching]))
-        view = {
-            "revision": self.revision,
-            "total": len(listing.rows),
-            "decided": int(np.count_nonzero(listing.decided)),
-            "undecided_here": undecided,
-            "decided_here": len(matching) - undecided,
-            "can_undo": self.ledger.can_undo,
-        }
+        view = self._tally(matching)
         if (at := self._landing(matching, at, step)) is None:
             return view | {"at": None, "first": 0, "listed": 0, "lines": []}
         place = int(np.searchsorted(matching, at))
         listed = matching if at in matching[place : place + 1] else np.insert(matching, place, at)
         first = place - place % PAGE
-        likely = listing.rows[listed[first : first + self._rows.ahead]]
-        row = self._rows.fetch(int(listing.rows[at]), likely)
-        (detail,) = self._cards.details(listing.findings.slice(at, 1), row)
+        likely, finding = listed[first : first + self._rows.ahead], listing.findings.slice(at, 1)
+        row = self._rows.fetch(int(listing.rows[at]), listing.rows[likely])
+        self.cards.cover(finding, listing.findings[likely[: 4 * PAGE]])
+        (detail,) = self.cards.details(finding, row)
+        lines, other = self._lines(listed[first : first + 2 * PAGE].tolist()), listing.partner[at]
         return view | {
             "at": at,
             "first": first,
             "listed": len(listed),
-            "lines": self._lines(listed[first : first + 2 * PAGE].tolist()),
+            "lines": lines,
+            "other": None if other < 0 else self._lines([int(other)])[0],
             "detail": detail,
-            "backdrop": self._cards.backdrop([detail]),
+            "backdrop": self.cards.backdrop([detail]),
         }
 
-    def decide(
-        self, wanted: Filter, at: int | None, action: str, value: str = "", note: str = ""
-    ) -> Plain:
-        """On one finding; or, given none, on all that pass the filter and are still undecided."""
-        require_choice("action", action, list(DONE))
-        require_count("at", at, 0, len(self.listing.rows) - 1)
-        matching = self.listing.matching(wanted)
-        waiting = matching[self.listing.decided[matching] == (action == "reopen")]
-        chosen = waiting if at is None else np.array([at])
-        acts = self._acts(chosen, action, value, overrule=at is not None)
-        if not acts.height:
-            raise OptionError(WHY_NOT[action])
-        self._record(acts, note)
-        subject = counted(acts.height, "finding") if at is None else self._named(at)
-        if action != "reopen":
-            following = self.listing.next_undecided(matching, -1 if at is None else at)
+    def decide(self, wanted: Filter, at: int | None, *given: Any, **named: Any) -> Plain:
+        """Carries out an `Order` on one entry or, given none, on all that pass the filter and are
+        still undecided."""
+        listing, order = self.listing, Order(*given, **named)
+        require_choice("action", order.action, list(DONE))
+        require_count("at", at, 0, len(listing.rows) - 1)
+        matching = listing.matching(wanted)
+        if at is None:
+            state = listing.decided if order.action == "reopen" else listing.undecided
+            chosen = matching[state[matching]]
+            acts = self._deciding.on_many(chosen, order)
+            said = f"{DONE[order.action]} {counted(len(acts), 'finding')}."
+            if spared := len(set(chosen.tolist()) - acts.keys()):
+                said += f" Left {spared:,} that it does not suit, or whose row is partly decided."
+        else:
+            acts = self._deciding.on_one(at, order)
+            said = f"{DONE[order.action]} {self._named(at)}"
+            if acts and order.action == "set":
+                said += f", to {spelled(acts[at][1], WRITTEN_DIGITS)}"
+            for other in acts.keys() - {at}:
+                said += f", and {self._column(other)} with it: a swap is decided together"
+            said += "."
+        if not acts:
+            raise OptionError(WHY_NOT[order.action])
+        self._apply(self._deciding.change(acts, order.note))
+        if order.action not in ("reopen", "note"):
+            following = listing.next_undecided(matching, -1 if at is None else at)
             at = at if following is None else following
-        return self.view(wanted, at) | {"said": f"{DONE[action]} {subject}."}
+        return self.view(wanted, at) | {"said": f"{said} Saved."}
+
+    def withdraw(self, wanted: Filter, at: int | None, stale: int | None) -> Plain:
+        """Withdraws one of the decisions whose row was not found or, given none, all of them."""
+        cells = [cell for cell in self.ledger.stale if stale in (None, cell[0])]
+        if not cells:
+            raise OptionError("That decision is withdrawn already.")
+        view = self.view(wanted, at)
+        self._apply(dict.fromkeys(cells, ()))
+        said = f"Withdrew {counted(len(cells), 'decision')}. Saved."
+        return self.view(wanted, view["at"]) | {"said": said}
 
     def undo(self, wanted: Filter) -> Plain:
-        """Takes back the latest action, from whichever tab, and goes to its finding."""
+        """Takes back the latest action, from whichever tab, and goes to its entry."""
         if not self.ledger.can_undo:
             raise OptionError("There is nothing to undo. R reopens an earlier decision.")
         cells = self.ledger.undo()
-        self._settle(row for row, _ in cells)
-        own = self.listing.in_rows([cells[0][0]])
+        self._settle(cells)
+        if not len(own := self.listing.in_rows([cells[0][0]])):
+            return self.view(wanted) | {"said": f"Restored {counted(len(cells), 'decision')}."}
         same = self.listing.findings["column"].gather(own).eq_missing(cells[0][1])
         at = int(own[same.to_numpy().argmax()])
         rows = len({row for row, _ in cells})
         subject = self._named(at) if rows == 1 else counted(rows, "row")
-        return self.view(wanted, at) | {"said": f"Undone for {subject}."}
+        return self.view(wanted, at) | {"said": f"Undone for {subject}. Saved."}
+
+    def _apply(self, change: Change) -> None:
+        self.ledger.apply(change)
+        self._settle(list(change))
+
+    def _settle(self, cells: list[tuple[int, str | None]]) -> None:
+        self.listing.settle(row for row, _ in cells)
+        self.revision += 1
+
+    def _tally(self, matching: Ints) -> Plain:
+        listing, stale = self.listing, list(self.ledger.stale.items())
+        counts = {
+            "total": listing.raised,
+            "decided": listing.decided & listing.raised,
+            "unraised": listing.decided & ~listing.raised,
+            "ruled": listing.ruled,
+            "undecided_here": listing.undecided[matching],
+            "decided_here": listing.decided[matching],
+        }
+        return {name: int(np.count_nonzero(each)) for name, each in counts.items()} | {
+            "can_undo": self.ledger.can_undo,
+            "stale_count": len(stale),
+            "stale": [_stale(row, decision) for (row, _), decision in stale[:MOST_STALE]],
+        }
 
     def _landing(self, matching: Ints, at: int | None, step: int) -> int | None:
         require_count("at", at, 0, len(self.listing.rows) - 1)
@@ -130,92 +171,42 @@ class Desk:
         place = np.searchsorted(matching, at, "right" if step > 0 else "left") + step - (step > 0)
         return int(matching[np.clip(place, 0, len(matching) - 1)])
 
-    def _acts(self, chosen: Ints, action: str, value: str, overrule: bool) -> pl.DataFrame:
-        """The `row`, `column`, `action` and `new` value that an action means for each finding."""
-        findings = self.listing.findings[chosen]
-        if action == "accept":
-            return self._accepted(findings, overrule)
-        if action in ("set", "blank"):
-            findings = findings.filter(pl.col("column").is_in(self._editable))
-        if action == "reopen":
-            findings = findings.filter(self.listing.decided[chosen])
-        new = self._number(value) if action == "set" else None
-        return findings.with_columns(action=pl.lit(action), new=pl.lit(new, pl.Float64))
-
-    def _accepted(self, findings: pl.DataFrame, overrule: bool) -> pl.DataFrame:
-        """Both halves of a swap are accepted, or in bulk neither if one is decided already."""
-        if not overrule:
-            decided = self.listing.findings[CELL].filter(self.listing.decided)
-            findings = findings.join(
-                decided, left_on=PARTNERS_CELL, right_on=CELL, how="anti", maintain_order="left"
-            )
-        return self.result.corrections.with_partners(findings).drop_nulls("action")
-
-    def _accepted_partners(self, acts: pl.DataFrame) -> list[Cell]:
-        """The other cells of the accepted swaps of which these acts keep or reopen one cell."""
-        taken_back = acts.filter(LINKED, pl.col("action").is_in(["keep", "reopen"]))
-        halves = self.result.corrections.with_partners(taken_back).drop_nulls("new")
-        accepted = {
-            (row, column): (row, partner)
-            for row, column, partner, new in halves[*CELL, "partner", "new"].iter_rows()
-            if any(each.value == new for each in self.ledger.standing(row, column)[-1:])
-        }
-        return [partner for partner in accepted.values() if partner in accepted]
-
-    def _number(self, text: str) -> float:
-        """A comma is a decimal mark only where the table's is: 1,500 must not turn into 1.5."""
-        comma = getattr(self.result.table.source, "decimal", ".") == ","
-        mark, example = (",", "-12,5") if comma else (r"\.", "-12.5")
-        text = str(text).strip()
-        if not re.fullmatch(rf"[-+]?(\d+({mark}\d*)?|{mark}\d+)([eE][-+]?\d+)?", text):
-            raise OptionError(f'"{excerpt(text)}" is not a plain number, such as {example}.')
-        return float(text.replace(",", "."))
-
-    def _record(self, acts: pl.DataFrame, note: str) -> None:
-        change: dict[Cell, tuple[Decision, ...]] = {}
-        identities = self._rows.identities(acts["row"].to_numpy())
-        each = acts.select(*CELL, "action", "new", pl.col("run").is_not_null()).iter_rows()
-        for (row, column, action, new, is_run), (cells, copy) in zip(each, identities, strict=True):
-            if action == "drop":
-                change.setdefault((row, column), self.ledger.standing(row, column))
-                column = column if is_run else None  # Naming the finding drops its whole run.
-            else:  # Any other decision on a dropped row brings the row back.
-                change.setdefault((row, column), ())
-                change.update({(row, drop.column): () for drop in self.ledger.drops(row)})
-            if action != "reopen":
-                change[row, column] = (Decision(cells, column, action, new, note, copy),)
-        if acts["partner"].count():
-            change |= {cell: () for cell in self._accepted_partners(acts) if cell not in change}
-        self.ledger.apply(change)
-        self._settle(row for row, _ in change)
-
-    def _settle(self, rows: Iterable[int]) -> None:
-        numbers = self.listing.in_rows(list(set(rows)))
-        cells = self.listing.findings.select("row", "column")[numbers].iter_rows()
-        self.listing.decided[numbers] = [self.ledger.on(*cell) is not None for cell in cells]
-        self.revision += 1
-
     def _lines(self, numbers: list[int]) -> list[Plain]:
         """The first page of these. The second is worded with it, at no extra cost, and cached."""
+        listing = self.listing
         if not self._worded.keys() >= set(numbers[:PAGE]):
-            findings = self.listing.findings[numbers]
-            worded = zip(findings["column"], self._cards.lines(findings), strict=True)
+            findings = listing.findings[numbers]
+            worded = zip(findings["column"], self.cards.lines(findings), strict=True)
             self._worded = dict(zip(numbers, worded, strict=True))
         return [
             line
-            | {"at": at, "editable": column in self._editable}
-            | {"decision": _plain(self.ledger.on(line["row"], column))}
+            | {"at": at, "editable": column in self._deciding.editable}
+            | {"decided": bool(listing.decided[at]), "decision": _plain(listing.decision(at))}
+            | {"outcome": self.cards.outcome(column, listing.outcomes[at].tolist())}
             for at in numbers[:PAGE]
             for column, line in [self._worded[at]]
         ]
 
+    def _column(self, at: int) -> str | None:
+        return self.cards.labels.get(self.listing.findings["column"][at])
+
     def _named(self, at: int) -> str:
-        finding = self.listing.findings.row(at, named=True)
-        column = "" if finding["column"] is None else f"{excerpt(finding['column'])}, "
-        return column + place_of(finding)
+        place = place_of(self.listing.findings.row(at, named=True))
+        return ", ".join(filter(None, [self._column(at), place]))
 
 
 def _plain(decision: Decision | None) -> dict[str, Any] | None:
     if decision is None:
         return None
-    return {"action": decision.action, "value": spelled(decision.value), "note": decision.note}
+    value = spelled(decision.value if decision.action == "set" else None, WRITTEN_DIGITS)
+    return {"action": decision.action, "value": value, "note": decision.note}
+
+
+def _stale(number: int, decision: Decision) -> Plain:
+    cells = [f"{excerpt(name)} {excerpt(str(cell))}" for name, cell in decision.row.items() if cell]
+    return {
+        "number": number,
+        "column": decision.column and excerpt(decision.column),
+        "row": ", ".join(cells[:NAMING_CELLS]),
+        "decision": _plain(decision),
+    }

@@ -4,12 +4,16 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import TypeAlias
 
+import polars as pl
+
 from farout.engine.table import Table
 from farout.treatment.decision import Decision
 from farout.treatment.decisions import Decisions
+from farout.treatment.matching import Matched
 
 Cell: TypeAlias = tuple[int, str | None]
-"""A row's position and a column; None for the whole row."""
+"""A row's position and a column; None for the whole row. Decisions whose row was not found
+stand at positions below 0, one to each."""
 Change: TypeAlias = Mapping[Cell, tuple[Decision, ...]]
 """What is to stand on each cell. A file may hold several decisions on one; the last wins."""
 
@@ -20,27 +24,44 @@ class Ledger:
         self._rows: dict[int, dict[str | None, tuple[Decision, ...]]] = {}
         self._history: list[Change] = []
         matched = decisions.match(table)
-        self.notes = matched.notes
-        for row, decision in matched.placed:
+        unplaced = [(-1 - at, decision) for at, decision in enumerate(matched.stale)]
+        self._unplaced = [(row, decision.column) for row, decision in unplaced]
+        for row, decision in [*matched.placed, *unplaced]:
             own = self._rows.setdefault(row, {})
             own[decision.column] = (*own.get(decision.column, ()), decision)
 
     @property
-    def rows(self) -> Iterable[int]:
+    def rows(self) -> list[int]:
         """The rows that have, or had, a decision."""
-        return self._rows.keys()
+        return [row for row in self._rows if row >= 0]
+
+    @property
+    def stale(self) -> dict[Cell, Decision]:
+        """The decisions in force whose row has changed, is gone or cannot be told from another."""
+        return {cell: each[-1] for cell in self._unplaced if (each := self.standing(*cell))}
 
     @property
     def can_undo(self) -> bool:
         return bool(self._history)
 
-    def drops(self, row: int) -> list[Decision]:
-        standing = (each[-1] for each in self._rows.get(row, {}).values() if each)
-        return [decision for decision in standing if decision.action == "drop"]
+    def standing(self, row: int, column: str | None) -> tuple[Decision, ...]:
+        return self._rows.get(row, {}).get(column, ())
 
-    def on(self, row: int, column: str | None) -> Decision | None:
-        """The decision that settles a finding. Dropping a row settles all of its findings."""
-        return next(iter(self.drops(row) or self.standing(row, column)[-1:]), None)
+    def in_row(self, row: int) -> list[Decision]:
+        return [each[-1] for each in self._rows.get(row, {}).values() if each]
+
+    def drops(self, row: int) -> list[Decision]:
+        return [decision for decision in self.in_row(row) if decision.action == "drop"]
+
+    def on(self, row: int, column: str | None, is_run: bool = False) -> Decision | None:
+        """The decision that settles a finding. Dropping a row settles all of its findings, but
+        for those that stand for a run."""
+        drops = [] if is_run else self.drops(row)
+        return next(iter(drops or self.standing(row, column)[-1:]), None)
+
+    def actions(self, rows: Iterable[int]) -> pl.DataFrame:
+        """The decisions on these rows, as cleaning takes them."""
+        return Matched([(row, each) for row in rows for each in self.in_row(row)]).actions
 
     def apply(self, change: Change) -> None:
         """Returns once the change is on disk. If that fails, nothing has changed."""
@@ -52,9 +73,6 @@ class Ledger:
         """Takes back the latest change, and gives the cells that it was on."""
         self._write(self._history[-1])
         return list(self._history.pop())
-
-    def standing(self, row: int, column: str | None) -> tuple[Decision, ...]:
-        return self._rows.get(row, {}).get(column, ())
 
     def _write(self, change: Change) -> None:
         lines = []

@@ -10,18 +10,19 @@ from pathlib import Path
 from farout.errors import MissingExtraError, OptionError
 from farout.requiring import require_count
 from farout.result import Result
-from farout.review.desk import Desk
+from farout.review.session import Session
 from farout.tables.files.atomic import refuse_inputs, refuse_unwritable
 from farout.treatment.decisions import Decisions
 
-SUFFIX = ".decisions"
-"""No table format has it, so that a folder or glob of parts does not take the file for one."""
+DECISIONS_SUFFIX, RULES_SUFFIX = ".decisions", ".rules.toml"
+"""No table format has them, so that a folder or glob of parts does not take the files for one."""
 
 
 def review(
     result: Result,
     decisions: str | os.PathLike[str] | None = None,
     *,
+    rules: str | os.PathLike[str] | None = None,
     port: int = 0,
     browser: bool = True,
 ) -> Decisions:
@@ -29,28 +30,36 @@ def review(
 
     The address is printed. `decisions` is their file, by default beside the table's; it is
     created if absent. Scan without `decisions=`, which would hide the findings that were kept.
+    `rules` is the file to which rules made on the page are added, by default beside the table's.
     """
     require_flask()
     require_count("port", port, 0, 65535)
     path = decisions_path(result, decisions)
     refuse_inputs(path, result.table.source)
     refuse_unwritable(path)
-    kept = Decisions(path)
     with _listening(port) as listener:
-        kept.add([])  # A file that cannot be written fails now, and not at the first decision.
-        _serve(Desk(result, kept), path, listener, browser)
-    return kept
+        Decisions(path).add([])  # If it cannot be written, that is said before any deciding.
+        session = Session(result, path, rules_path(result, rules))
+        _serve(session, listener, browser)
+    return session.decisions
 
 
 def require_flask() -> None:
-    if find_spec("flask") is None:
+    if find_spec("flask") is None or find_spec("tomlkit") is None:
         raise MissingExtraError("The review page", "review")
 
 
 def decisions_path(result: Result, given: str | os.PathLike[str] | None = None) -> Path:
     """The one given, or else one beside the table's file or folder, or in the working folder."""
-    if given is not None:
-        return Path(given)
+    return Path(f"{_home(result)}{DECISIONS_SUFFIX}" if given is None else given)
+
+
+def rules_path(result: Result, given: str | os.PathLike[str] | None = None) -> Path:
+    """The one given, or else one in the usual place of the decisions."""
+    return Path(f"{_home(result)}{RULES_SUFFIX}" if given is None else given)
+
+
+def _home(result: Result) -> Path:
     source = result.table.source
     home: Path | None = getattr(source, "folder", None) or source.parts[0].path
     if (
@@ -58,8 +67,8 @@ def decisions_path(result: Result, given: str | os.PathLike[str] | None = None) 
         or not (home.is_file() or home.is_dir())
         or Path.cwd().is_relative_to(home.resolve())
     ):
-        return Path(f"table{SUFFIX}")
-    return Path(f"{home}{SUFFIX}")
+        return Path("table")
+    return home
 
 
 def _listening(port: int) -> socket.socket:
@@ -72,10 +81,11 @@ def _listening(port: int) -> socket.socket:
         ) from None
 
 
-def _serve(desk: Desk, path: Path, listener: socket.socket, browser: bool) -> None:
+def _serve(session: Session, listener: socket.socket, browser: bool) -> None:
     from werkzeug.serving import WSGIRequestHandler, make_server
 
-    from farout.review.app import Door, create_app
+    from farout.review.app import create_app
+    from farout.review.door import Door
 
     class Handler(WSGIRequestHandler):
         disable_nagle_algorithm = True
@@ -85,7 +95,7 @@ def _serve(desk: Desk, path: Path, listener: socket.socket, browser: bool) -> No
 
     host, port = listener.getsockname()
     door = Door(port)
-    app = create_app(desk, path.absolute(), door)
+    app = create_app(session, door)
     server = make_server(host, port, app, True, request_handler=Handler, fd=listener.fileno())
     print(door.url, flush=True)
     if browser:  # Some browsers do not return until they are closed.

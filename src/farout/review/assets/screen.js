@@ -1,25 +1,51 @@
 // Draws the view that the server sent. The page keeps no decisions of its own.
 
+const LISTED = ["assessment", "topic", "column"]; // The filters whose options come from the server.
+let choices = {};
+
 const currentLine = (view) => view.lines.find((line) => line.at === view.at);
 
-function outcome({ action, value }) {
+function decided({ action, value }) {
   return { keep: "kept", set: `changed to ${value}`, blank: "blanked", drop: "row dropped" }[action];
 }
 
+/** In a few words, what the export does with a line. */
+function fate({ outcome, decision }) {
+  if (outcome?.because) return `by rule: ${outcome.text}`;
+  return outcome ? `✓ ${outcome.text}` : decision && `✓ ${decided(decision)}`;
+}
+
+function fateInFull({ outcome, decision }) {
+  const said = [];
+  if (decision) said.push(`Decided: ${decided(decision)}.`, decision.note && `Note: ${decision.note}`);
+  if (outcome?.because) {
+    const way = decision ? `Decide on ${outcome.because} to spare it.` : "A decision on that column's finding overrules it.";
+    said.push(`In the export, by the rule for ${outcome.because}: ${outcome.text}.`, way);
+  } else if (outcome && outcome.action !== decision?.action) {
+    said.push(`In the export, by a decision on another finding: ${outcome.text}.`);
+  }
+  return said.filter(Boolean).join(" ");
+}
+
 function listItem(line, view) {
-  const attributes = { "data-at": line.at, class: line.decision ? "decided" : "" };
+  const attributes = { "data-at": line.at, class: line.decided ? "decided" : "" };
   if (line.at === view.at) attributes["aria-current"] = true;
+  const words = fate(line);
   return html("li", attributes,
     html("span", "name", line.column ?? "Whole row"),
     html("span", "number found", line.value),
-    html("span", "small quiet", line.decision ? line.place : `${line.place} · ${line.topic}`),
-    line.decision && html("span", "small number fix", `✓ ${outcome(line.decision)}`),
+    html("span", `small quiet ${words ? "" : "wide"}`, [line.place, line.key, !words && line.topic].filter(Boolean).join(" · ")),
+    words && html("span", `small number fate ${line.outcome?.because ? "ruled" : "fix"}`, words),
   );
 }
 
 function showList(view) {
   const list = byId("list");
-  list.replaceChildren(...view.lines.map((line) => listItem(line, view)));
+  list.replaceChildren(...view.lines.map((line, at) => {
+    const item = listItem(line, view);
+    if (line.assessment !== view.lines[at - 1]?.assessment) item.dataset.heading = data.sections[line.assessment].title;
+    return item;
+  }));
   const item = list.querySelector("[aria-current]");
   if (item) {
     // Not scrollIntoView, which on a narrow screen would scroll the finding out of sight.
@@ -31,32 +57,72 @@ function showList(view) {
   const paged = view.listed > view.lines.length;
   byId("range").textContent = paged
     ? `${thousands(view.first + 1)}–${thousands(last)} of ${thousands(view.listed)}`
-    : counted(view.listed, "finding");
+    : `${thousands(view.listed)} listed`;
   Object.assign(byId("earlier"), { hidden: !paged, disabled: !view.first });
   Object.assign(byId("later"), { hidden: !paged, disabled: last === view.listed });
 }
 
+const ADVICE = {
+  wrong: "Accept the suggestion, or type the true value.",
+  suspect: "Check it against its source before you change it.",
+  extreme: "Keep it unless you know better. Decide all can save that as a rule.",
+  decided: "Reopen withdraws it.",
+};
+
 function showFinding(view) {
   const line = currentLine(view);
-  byId("current").hidden = !line;
+  for (const part of document.querySelectorAll(".of-finding")) part.hidden = !line;
+  byId("decision").hidden = !line || !fateInFull(line);
   if (!line) return;
   showCard(byId("card"), line, view.detail, view.backdrop);
-  byId("decision").hidden = !line.decision;
-  if (line.decision) {
-    const note = line.decision.note && ` Note: ${line.decision.note}`;
-    byId("decision").firstChild.textContent = `Decided: ${outcome(line.decision)}.${note}`;
-  }
-  byId("accept").textContent = line.fix ? `Accept ${line.fix}` : "No suggestion";
-  byId("accept").parentNode.disabled = !line.fix;
-  byId("value").disabled = !line.editable;
-  byId("actions").querySelector("[data-action=blank]").disabled = !line.editable;
+  const meaning = `${data.sections[line.assessment].meaning} ${ADVICE[line.assessment]}`;
+  byId("card").querySelector(".about").after(html("p", "meaning quiet", meaning));
+  byId("decision").firstChild.textContent = fateInFull(line);
+  byId("decision").lastChild.hidden = !line.decision;
+  byId("decision").classList.toggle("ruled", Boolean(line.outcome?.because));
+  byId("positions").hidden = !line.place.startsWith("position");
 }
 
 function standing(view) {
   if (!view.total) return "No row needs a look.";
   if (view.decided === view.total) return "Every finding is decided. Export the cleaned table when you are ready.";
-  if (view.undecided_here) return "";
-  return view.decided_here ? "Every finding under this filter is decided." : "No finding passes this filter.";
+  if (view.undecided_here || (view.listed && !view.decided_here)) return "";
+  return view.decided_here ? "Everything under this filter is decided." : "No finding passes this filter.";
+}
+
+function notice(name, count, text) {
+  const holder = byId(`${name}-notice`);
+  holder.hidden = !count;
+  holder.firstChild.textContent = text;
+}
+
+function staleWords({ column, decision, row }) {
+  return `${[column, decided(decision)].filter(Boolean).join(" ")}, in the row with ${row}${decision.note && `. Note: ${decision.note}`}`;
+}
+
+function showNotices({ ruled, unraised, stale, stale_count }) {
+  notice("ruled", ruled, `The export treats ${counted(ruled, "undecided finding")} by the rules.`);
+  notice("unraised", unraised, `The export also applies ${counted(unraised, "earlier decision")} on what this scan does not raise.`);
+  const first = stale_count ? `${stale_count > 1 ? " The first" : " It is"}: ${staleWords(stale[0])}.` : "";
+  notice("stale", stale_count, `${counted(stale_count, "decision")} not applied, because the row has changed, is gone or is no longer the only match.${first}`);
+  byId("stale-list").replaceChildren(...stale.map((each) =>
+    html("li", {}, html("span", {}, staleWords(each)), html("button", { "data-stale": each.number }, "Withdraw"))));
+  byId("withdraw-all").textContent = `Withdraw all ${thousands(stale_count)}`;
+  if (!stale_count) byId("stale").close();
+}
+
+function showChoices(view) {
+  choices = view.choices;
+  for (const control of byId("filters").querySelectorAll("input, select")) control.value = "";
+  for (const name of LISTED) {
+    const options = choices[name].map(([key, label, count]) => new Option(`${label} (${thousands(count)})`, key));
+    byId(name).replaceChildren(byId(name).options[0], ...options);
+  }
+  const { questions } = view;
+  notice("questions", questions.length, questions.length === 1 ? questions[0] : `${questions.length} columns have a value that may stand for missing.`);
+  const answer = (at, value, label) => data.takes_rules && html("label", {}, html("input", { type: "radio", name: at, value }), label);
+  byId("asked").replaceChildren(...questions.map((text, at) =>
+    html("li", {}, html("span", {}, text), answer(at, "yes", "Yes"), answer(at, "no", "No"))));
 }
 
 function show(view) {
@@ -68,11 +134,19 @@ function show(view) {
   byId("bulk-title").textContent = `Decide ${counted(view.undecided_here, "undecided finding")} at once`;
   byId("bulk-reopen").textContent = `Reopen the ${thousands(view.decided_here)} decided`;
   byId("bulk-reopen").parentNode.hidden = !view.decided_here;
+  showNotices(view);
   showFinding(view);
   showList(view);
 }
 
+function tell(message) {
+  byId("said").textContent = message;
+}
+
+/** In an open dialog if there is one, since that covers the page. */
 function complain(message) {
-  byId("trouble").textContent = message;
-  byId("trouble").hidden = !message;
+  const trouble = byId("trouble");
+  (document.querySelector("dialog[open]") ?? document.body).append(trouble);
+  trouble.textContent = message;
+  trouble.hidden = !message;
 }

@@ -1,0 +1,117 @@
+// What is typed and not yet saved. A value is saved by Save, by Enter, or by leaving its finding.
+// A note on an undecided finding waits for that finding's decision.
+
+const waitingNotes = new Map();
+const edited = { note: false, other: false };
+
+const typedValue = () => byId("value").value.trim();
+const hasValue = () => view.at !== null && Boolean(typedValue() || edited.other);
+const hasNote = () => edited.note && Boolean(currentLine(view)?.decision);
+
+/** The value that a line has or would get, to offer where none is typed. */
+function offered({ decision, fix, value }) {
+  if (decision?.action === "set") return decision.value;
+  if (decision?.action === "keep") return value;
+  return decision?.action === "blank" || fix === "blank" ? "" : fix;
+}
+
+function showEntry(moved) {
+  const line = currentLine(view);
+  if (!line) return;
+  if (moved && !edited.note && waitingNotes.has(view.at)) {
+    byId("note").value = waitingNotes.get(view.at);
+    waitingNotes.delete(view.at);
+    edited.note = true;
+  }
+  if (!edited.note) byId("note").value = line.decision?.note ?? "";
+  if (!edited.other) byId("other").value = view.other ? offered(view.other) : "";
+  const typed = hasValue();
+  const label = line.fix ? `Accept ${line.fix}` : "No suggestion";
+  byId("accept").textContent = typed ? `Save ${typedValue() || "both"}` : label;
+  byId("primary").disabled = !typed && !line.fix;
+  byId("primary").querySelector("kbd").textContent = typed ? "Enter" : "A";
+  for (const button of byId("actions").querySelectorAll("[data-action]:not(#primary)")) {
+    button.disabled = typed || (button.dataset.action === "blank" && !line.editable);
+  }
+  byId("value").disabled = !line.editable;
+  byId("pair").hidden = !view.other;
+  byId("partner").textContent = view.other?.column ?? "";
+  byId("save-note").hidden = typed || !hasNote();
+  byId("pending").textContent = typed
+    ? "Not saved yet. Enter saves it, and Esc discards it."
+    : hasNote() ? "The note is not saved yet." : edited.note ? "The note will be saved with your decision." : "";
+}
+
+function discardValue() {
+  byId("value").value = "";
+  edited.other = false;
+  showEntry();
+}
+
+function forgetEntries() {
+  if (hasValue() || edited.note || waitingNotes.size) complain("The list has changed, and what was typed is not saved.");
+  waitingNotes.clear();
+  edited.note = false;
+  discardValue();
+}
+
+/** Sends a decision on the finding in view, with what is typed. If it fails, that is put back. */
+function decide(action) {
+  const { at } = view;
+  const fields = ["value", "other", "note"].map(byId);
+  const [texts, was] = [fields.map((field) => field.value), { ...edited }];
+  const value = typedValue() || offered(currentLine(view));
+  const body = { at, action, value, other: texts[1], note: edited.note ? texts[2] : null };
+  for (const field of fields) field.blur();
+  byId("value").value = byId("note").value = byId("pending").textContent = "";
+  edited.note = edited.other = false;
+  tell("Saving…");
+  moving(async () => {
+    try {
+      await ask("/decide", body);
+    } catch (error) {
+      fields.forEach((field, index) => (field.value = texts[index]));
+      Object.assign(edited, was);
+      showEntry();
+      if (action === "set") byId("value").focus();
+      throw error;
+    }
+  });
+}
+
+function choose(action) {
+  if (!screenIsSettled() || view.at === null) return;
+  if (!hasValue()) decide(action);
+  else if (action === "accept") decide("set");
+  else complain("A value is typed. Save it, or discard it with Esc.");
+}
+
+function saveEntry() {
+  if (!screenIsSettled()) return;
+  if (hasValue() || hasNote()) decide(hasValue() ? "set" : "note");
+  else document.activeElement.blur();
+}
+
+/** Before anything else is done. False if what is typed cannot be saved yet. */
+function leaveEntry() {
+  if (hasValue() || hasNote()) {
+    if (!screenIsSettled()) return false;
+    saveEntry();
+  } else if (edited.note && !unanswered) {
+    waitingNotes.set(view.at, byId("note").value);
+    edited.note = false;
+  }
+  return true;
+}
+
+for (const id of ["value", "other", "note"]) {
+  byId(id).oninput = () => {
+    if (id in edited) edited[id] = true;
+    tell("");
+    showEntry();
+  };
+}
+byId("save-note").onclick = saveEntry;
+addEventListener("beforeunload", (event) => {
+  if (hasValue() || edited.note || waitingNotes.size) event.preventDefault();
+});

@@ -1,0 +1,50 @@
+"""Finding entries by anything that the page shows of them."""
+
+from contextlib import suppress
+from functools import lru_cache
+
+import polars as pl
+
+from farout.arrays import Bools
+from farout.caching import cached_property
+from farout.engine.table import Table
+from farout.findings.table import with_reasons
+from farout.report.topics import title
+from farout.treatment.respelling import as_text
+
+# The other cells of the findings' rows are searched too, unless they are more than this.
+MOST_CELLS = 5_000_000
+# The digits to which the page rounds a plausible range.
+RANGE_DIGITS = 4
+
+
+class Search:
+    def __init__(self, findings: pl.DataFrame, table: Table) -> None:
+        self._findings, self._table = findings, table
+        self.matches = lru_cache(8)(self._matches)
+
+    def _matches(self, search: str) -> Bools:
+        """For text in lower case. A number is also found however it is padded: 4.80 finds 4.8."""
+        found = self._texts.str.contains(search, literal=True)
+        with suppress(ValueError):
+            number = as_text(pl.Series([float(search)]))[0]
+            found |= self._texts.str.contains(f"\n{number}\n", literal=True)
+        return found.to_numpy()
+
+    @cached_property
+    def _texts(self) -> pl.Series:
+        findings = with_reasons(self._findings)
+        titles = {topic: title(topic) for topic in findings["topic"].unique()}
+        words = ("file", "key", "column", "assessment", "grade", "reason", "value", "suggestion")
+        shown = findings.select(
+            pl.coalesce(pl.format("line {}", "line"), pl.format("position {}", "row")),
+            pl.col("topic").replace(titles),
+            *(name for name in words if name in findings.columns),
+            pl.col("low", "high").round_sig_figs(RANGE_DIGITS),
+        ).get_columns()
+        if findings.height * len(self._table.source.schema) <= MOST_CELLS:
+            cells = self._table.take(findings["row"].to_numpy()).get_columns()
+            plain = (pl.Binary, pl.Object)
+            shown += [each for each in cells if not (each.dtype.is_nested() or each.dtype in plain)]
+        texts = pl.concat_str(map(as_text, shown), separator="\n", ignore_nulls=True)
+        return pl.select((texts + "\n").str.to_lowercase()).to_series()
