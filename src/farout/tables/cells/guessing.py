@@ -31,6 +31,8 @@ _BELOW_THOUSAND = r"^[^0-9.,]*[1-9][0-9]{1,2}[^0-9.,]*$"
 _PAST_TWELVE = r"^\s*(?:[0-9]{1,2}[-/])?(?:1[3-9]|[23][0-9])[-/]"
 # Numbers of one length, at least this, a minority of them with a leading zero, are like postcodes.
 CODE_DIGITS = 5
+# So few padded numbers, all of which recur, are the levels of a category.
+FEW_CODES = 4
 _CLOCK_WORDS = frozenset(
     "time timestamp clock at in out from to start end begin open close arrival departure arr dep "
     "sunrise sunset hour zeit uhrzeit heure hora".split()
@@ -129,7 +131,9 @@ def _code_kind(name: str, column: Evidence) -> Kind | None:
         return None
     numbers = pl.Series(name, column.cells).cast(pl.Int64, strict=False)
     seen = Counts.of(numbers.cast(pl.Float64).to_numpy())
-    if (len(seen.values) <= 2 and seen.counts.min() > 1) or meaning_of(numbers, seen, len(numbers)):
+    if (len(seen.values) <= FEW_CODES and seen.counts.min() > 1) or meaning_of(
+        numbers, seen, len(numbers)
+    ):
         return Kind("numbers")
     lengths = {len(each) for each, _ in digits}
     if len(lengths) == 1 and min(lengths) >= CODE_DIGITS and 2 * padded <= column.count:
