@@ -74,7 +74,9 @@ class Patch:
         rows, values, _ = self.edits[column.name]
         if len(rows) == len(column):
             return values.alias(column.name)
-        return column.alias("").cast(values.dtype).alias(column.name).clone().scatter(rows, values)
+        if column.dtype == pl.Duration and values.dtype == pl.String:
+            column = unnamed(column).dt.to_string("iso").alias(column.name)
+        return unnamed(column).cast(values.dtype).alias(column.name).scatter(rows, values)
 
     def changing(self, frame: pl.DataFrame) -> dict[str, Edit]:
         """The edits that change a value. A cell that stays missing keeps what is written in it."""

@@ -63,7 +63,8 @@ def made(start, way, path):
                 file.write_table(table, 5)
         return path, read(path), None
     x, columns = dealt(TEXT, start, way)
-    columns = {"x": [(str(value), value) for value in x], **columns}
+    columns = {"x": [(f"{value:g}", value) for value in x], **columns}
+    columns["label"] = [(f"row {row}",) * 2 for row in range(ROWS)]
     texts, cells = ({n: [cell[at] for cell in c] for n, c in columns.items()} for at in (0, 1))
     rows = list(zip(x, *list(texts.values())[1:], strict=True))
     if start == "xlsx":
@@ -77,7 +78,9 @@ def made(start, way, path):
         path.write_text("".join(json.dumps(dict(zip(texts, r, strict=True))) + "\n" for r in rows))
     else:
         with path.open("w", newline="", encoding="utf-8") as file:
-            csv.writer(file, delimiter=SEPARATORS[path.suffix]).writerows([list(texts), *rows])
+            csv.writer(file, delimiter=SEPARATORS[path.suffix]).writerows(
+                [list(texts), *zip(*texts.values(), strict=True)]
+            )
     return path, cells, texts
 
 
@@ -120,7 +123,7 @@ def read(path):
 def means(cell, value, noted):
     """Whether a cell that was read stands for the value. `noted`: a note names its column."""
     if value is None or (isinstance(value, str) and not value):
-        return cell in (None, "") if value is not None else cell is None or cell == ""
+        return cell in (None, "")
     if isinstance(value, float | np.floating) and not math.isfinite(value):
         return noted if cell is None else str(float(cell)) == str(float(value))
     if cell is None:
@@ -159,7 +162,7 @@ def holds_new(cell, new, old):
     return math.isclose(float(str(cell).strip("$").replace(",", "")), new, rel_tol=1e-6)
 
 
-def check_output(written, cells, texts):
+def check_output(written, cells, texts, way):
     lines = written.log.read_text("utf-8").splitlines()
     changes = [record for record in map(json.loads, lines) if "row" in record]
     edits = {(each["row"], each["column"]): each["new"] for each in changes}
@@ -172,6 +175,8 @@ def check_output(written, cells, texts):
         for row, cell in zip(rows, found[name], strict=True):
             if (row, name) in edits:
                 good = holds_new(cell, edits[row, name], column[row])
+            elif way == "label" and isinstance(column[row], float | np.floating):
+                good = math.isnan(column[row]) and not cell  # Among labels, NaN is just missing.
             elif texts and (cell == texts[name][row] or written.path.suffix in SEPARATORS):
                 good = cell == texts[name][row]
             else:
@@ -213,5 +218,5 @@ def test_only_the_logged_cells_change_and_undoing_is_exact(tmp_path, monkeypatch
     back = tmp_path / f"back.{'arrow' if start in ('Table', 'pandas') else start}"
     for to in OUTPUTS:
         written = cleaned.write(tmp_path / f"out.{to}")
-        check_output(written, cells, texts)
+        check_output(written, cells, texts, way)
         check_undoing(written, given, cells, back)

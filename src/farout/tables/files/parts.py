@@ -62,11 +62,14 @@ def _parts_under(folder: Path) -> list[Path]:
 
 def _each_once(files: Sequence[Path]) -> list[Path]:
     """A link such as `latest` beside the partition that it names adds no rows."""
-    real = {file: file.resolve() for file in sorted(files, key=_natural)}
-    chosen: dict[Path, Path] = {}
-    for file in sorted(real, key=lambda file: file.is_symlink() or file.parent.is_symlink()):
-        chosen.setdefault(real[file], file)
-    return list(chosen.values())
+    ways: dict[Path, list[Path]] = {}
+    for file in sorted(files, key=_natural):
+        ways.setdefault(file.resolve(), []).append(file)
+    return [min(paths, key=_links) if paths[1:] else paths[0] for paths in ways.values()]
+
+
+def _links(path: Path) -> int:
+    return sum(map(Path.is_symlink, (path, *path.parents)))
 
 
 def _refuse_versioned(folders: Iterable[Path]) -> None:

@@ -108,9 +108,16 @@ def _looked_at(given: Part) -> dict[str, _Seen]:
                 len(strays(text, values)) > 0,
                 (shown.str.strip_suffix(".0") != written.str.strip_suffix(".0")).any(),
                 written.str.contains(LIKE_A_CODE).all(),
-                not numeric and written.str.contains(FINER_THAN_READ).any(),
+                _rounds(written, shown) if numeric else written.str.contains(FINER_THAN_READ).any(),
             )
     return seen
+
+
+def _rounds(written: pl.Series, shown: pl.Series) -> bool:
+    """Whether a whole number has more digits than its float."""
+    long = written.str.contains("^[0-9]{16,}$")
+    digits = shown.filter(long).str.replace_all(r"\.|e.*", "").str.strip_chars("0")
+    return (written.filter(long).str.strip_chars("0") != digits).any()
 
 
 def _values(part: SurveyedPart, frame: pl.DataFrame, name: str, text: pl.Series) -> pl.Series:

@@ -70,8 +70,9 @@ class Grid:
                 .zip_with(lengths.is_not_null(), frame[lengths.name])
                 for lengths in compress(cells("duration"), timed)
             )
-        frame = frame.select(pl.all().str.strip_chars().str.replace(_NO_TIME, "$1"))
-        filled = frame.select(pl.any_horizontal(pl.all() != "")).to_series().fill_null(False)
+        frame = frame.select(pl.all().str.replace(_NO_TIME, "$1"))
+        written = pl.any_horizontal(pl.all().str.strip_chars() != "")
+        filled = frame.select(written).to_series().fill_null(False)
         first_column = sheet.selected_columns[0].absolute_index + 1
         lines = np.arange(1, frame.height + 1)
         visible = sheet.visible == "visible"
@@ -93,7 +94,7 @@ class Grid:
     def ends(self) -> tuple[list[Row], list[Row]]:
         """The first rows and the last, which do not overlap."""
         ends = self._take(self._sampled())
-        cells = zip(*(column.fill_null("").to_list() for column in ends.texts), strict=True)
+        cells = zip(*(each.fill_null("").str.strip_chars() for each in ends.texts), strict=True)
         rows = [Row(list(row), n, n) for row, n in zip(cells, ends.lines.tolist(), strict=True)]
         return rows[:HEAD_ROWS], rows[HEAD_ROWS:]
 
@@ -110,9 +111,8 @@ class Grid:
     def sample(self, position: int) -> list[str]:
         """Some cells. True numbers say nothing of a decimal mark, so floats stand as 1e0."""
         rows = self._sampled()
-        pairs = zip(
-            self.texts[position].gather(rows), self.numbers[position].gather(rows), strict=True
-        )
+        texts = self.texts[position].gather(rows).str.strip_chars()
+        pairs = zip(texts, self.numbers[position].gather(rows), strict=True)
         return ["1e0" if x and (x % 1 or abs(x) > 2**53) else text or "" for text, x in pairs]
 
     def is_text(self, position: int) -> bool:
