@@ -8,6 +8,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from polars.testing import assert_frame_equal
+from scipy import sparse
 
 import farout
 
@@ -213,3 +214,67 @@ def test_a_dask_series_keeps_its_kind_divisions_and_index(tmp_path):
     pd.testing.assert_series_equal(clipped.data.compute(), pd.Series(CLIPPED, index, name="x"))
     clipped.write(tmp_path / "out.csv")
     assert pl.read_csv(tmp_path / "out.csv").rows() == list(zip(index, CLIPPED, strict=True))
+
+
+@pytest.mark.parametrize("step", ["merge", "set_index", "shuffle"])
+def test_a_shuffled_dask_frame_is_treated_in_the_right_cells(step):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"key": rng.integers(0, 20, 200), "x": rng.uniform(0, 1, 200)})
+    table.loc[::25, "x"] += 1000
+    frame, keys = dd.from_pandas(table, 5), dd.from_pandas(pd.DataFrame({"key": range(20)}), 3)
+    arguments = {"merge": (keys,), "set_index": ("key",), "shuffle": ("key",)}
+    blanked = farout.scan(getattr(frame, step)(*arguments[step]), "iqr", columns="x").clean("blank")
+    assert sorted(blanked.data.compute()["x"].dropna()) == sorted(table["x"][table["x"] < 1])
+
+
+def test_a_dask_frame_that_changes_between_passes_is_refused():
+    rng = np.random.default_rng(0)
+    frame = dd.from_pandas(pd.DataFrame({"x": VALUES}), 1)
+    with pytest.raises(farout.InputError, match="persist"):
+        farout.scan(frame.map_partitions(lambda rows: rows.iloc[rng.permutation(len(rows))]), "iqr")
+
+
+@pytest.mark.parametrize("kind", [pd.DataFrame, pl.DataFrame, pa.table, dict, "dask"])
+def test_numeric_strings_are_judged_as_in_a_csv_and_stay_strings(kind):
+    texts = [*(f"${value},000.00" for value in VALUES), "lost"]
+    table = {"pay": texts, "zip": [f"0{value:04}" for value in [*VALUES, 1]]}
+    given = dd.from_pandas(pd.DataFrame(table), 3) if kind == "dask" else kind(table)
+    result = farout.scan(given, "iqr")
+    assert list(result.findings["value"]) == [90_000]
+    assert any('"lost" on row 10' in note for note in result.notes)
+    treated = result.clean("clip").data
+    treated = pl.DataFrame(treated.compute() if kind == "dask" else treated)
+    assert treated.to_dict(as_series=False) == table | {"pay": [*texts[:9], "$15,500.00", "lost"]}
+
+
+@pytest.mark.parametrize("kind", [sparse.csr_matrix, sparse.coo_array])
+def test_a_sparse_matrix_comes_back_as_one(kind):
+    treated = cleaned(kind(np.array([VALUES, [0] * 10]).T))
+    assert type(treated) is kind and treated.toarray().T.tolist() == [CLIPPED, [0] * 10]
+    with pytest.raises(farout.InputError, match="toarray"):
+        cleaned(kind((10**6, 10**6)))
+
+
+@pytest.mark.parametrize("kind", [">f8", ">i4"])
+@pytest.mark.parametrize("wrap", [np.array, pd.Series, lambda x: np.rec.fromarrays([x])])
+def test_big_endian_numbers_are_treated(kind, wrap):
+    assert len(cleaned(wrap(np.array(VALUES, kind)), "drop")) == 9
+
+
+@pytest.mark.parametrize(
+    ("kind", "limit"), [("m8[s]", 15), ("m8[ns]", 15.5), ("duration[ms][pyarrow]", 15.5)]
+)
+def test_durations_stay_durations_of_their_unit(kind, limit):
+    given, expected = (
+        pd.Series(pd.to_timedelta(each, "s")).astype(kind)
+        for each in (VALUES, [*VALUES[:9], limit])
+    )
+    pd.testing.assert_series_equal(cleaned(given), expected)
+    assert farout.scan(given, "iqr").clean("clip").changes[["old", "new"]].values.tolist() == [
+        [90, limit]
+    ]
+
+
+def test_a_clipped_decimal_has_no_binary_rounding():
+    table = pl.DataFrame({"x": [Decimal(value) / 10 for value in VALUES]}).cast(pl.Decimal(38, 18))
+    assert cleaned(table)["x"][9] == Decimal("1.55")

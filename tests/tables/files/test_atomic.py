@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from farout.errors import OutputError
-from farout.tables.files.atomic import atomically, refuse_inputs
+from farout.tables.files.atomic import atomically, refuse_inputs, staging
 from farout.tables.source import FramePart, Source
 
 
@@ -75,3 +75,18 @@ def test_an_input_is_known_by_any_link_or_spelling(tmp_path):
         with pytest.raises(OutputError, match="never writes over"):
             refuse_inputs(tmp_path / name, source)
     refuse_inputs(tmp_path / "out.csv", source)
+
+
+def test_the_hidden_folder_is_as_open_as_its_surroundings_and_its_file(tmp_path):
+    def mode(path):
+        return stat.S_IMODE(path.stat().st_mode)
+
+    (usual := tmp_path / "usual").mkdir()
+    with staging(tmp_path / "out.csv") as folder:
+        assert mode(folder) == mode(usual)
+    usual.chmod(0o2770)
+    with staging(usual / "out.csv", for_workers=True) as folder:
+        assert mode(folder) == 0o2770
+    (usual / "out.csv").touch(0o600)
+    with staging(usual / "out.csv") as folder:
+        assert mode(folder) & 0o077 == 0

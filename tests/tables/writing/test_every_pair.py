@@ -66,7 +66,7 @@ def made(start, way, path):
     columns = {"x": [(f"{value:g}", value) for value in x], **columns}
     columns["label"] = [(f"row {row}",) * 2 for row in range(ROWS)]
     texts, cells = ({n: [cell[at] for cell in c] for n, c in columns.items()} for at in (0, 1))
-    rows = list(zip(x, *list(texts.values())[1:], strict=True))
+    rows = list(zip(map(json.loads, texts["x"]), *list(texts.values())[1:], strict=True))
     if start == "xlsx":
         book = openpyxl.Workbook()
         for row in [list(texts), *rows]:

@@ -151,3 +151,35 @@ def test_a_folder_with_a_part_gone_is_not_undone(tmp_path, parts, treat):
     next(treat(parts, tmp_path / "out").path.iterdir()).unlink()
     with pytest.raises(InputError, match="removed"):
         undo(tmp_path / "out", tmp_path / "back")
+
+
+def test_only_an_unedited_earlier_output_or_the_same_content_is_replaced(tmp_path, table, treat):
+    (out := tmp_path / "out.csv").write_text(TEXT)
+    treat(table, out)
+    treat(table, out, drop=[0])
+    (other := tmp_path / "budget.csv").touch()
+    for path, why in ((out, "was edited"), (other, "already exists")):
+        path.write_text("mine")
+        before = {each: each.read_bytes() for each in tmp_path.iterdir()}
+        with pytest.raises(OutputError, match=f"{why}.*--overwrite"):
+            treat(table, path)
+        assert {each: each.read_bytes() for each in tmp_path.iterdir()} == before
+        assert treat(table, path, overwrite=True).path.read_text() == TEXT
+
+
+def test_overwriting_a_folder_never_deletes_what_is_no_part_of_the_table(tmp_path, parts, treat):
+    out = treat(parts, tmp_path / "out").path
+    next(out.iterdir()).write_text("edited")
+    assert contents(treat(parts, out, overwrite=True).path) == contents(parts)
+    (out / "notes.txt").write_text("mine")
+    with pytest.raises(OutputError, match=r"notes\.txt"):
+        treat(parts, out, overwrite=True)
+
+
+@pytest.mark.parametrize(
+    ("given", "out"), [("", "all.csv"), ("", "clean"), ("p*", "pall.csv"), ("**/p*", "clean")]
+)
+def test_an_output_that_would_be_read_as_a_part_is_refused(parts, treat, given, out):
+    with pytest.raises(OutputError, match="among the parts"):
+        treat(parts / given, parts / out)
+    assert treat(parts / "p*", parts / "all.csv").path.exists()

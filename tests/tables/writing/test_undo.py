@@ -1,6 +1,8 @@
 import json
 from pathlib import Path
+from zipfile import ZipFile
 
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -26,6 +28,45 @@ def test_a_values_log_of_format_1_is_still_undone(tmp_path):
     restored = pl.read_parquet(undo(GOLDEN / "values.csv", tmp_path / "back.parquet"))
     assert restored.schema == {"n": pl.Int16, "tags": pl.List(pl.String)}
     assert restored.rows() == [(1, ["a"]), (200, []), (None, None)]
+
+
+@pytest.mark.parametrize(
+    ("cleaned", "original", "read"),
+    [
+        ("flagged.jsonl", "in.jsonl", Path.read_bytes),
+        ("original.parquet", "in.csv", Path.read_bytes),
+        ("parts", "in", lambda folder: {p.name: p.read_bytes() for p in folder.iterdir()}),
+        (
+            "edited.xlsx",
+            "in.xlsx",
+            lambda path: list(map(ZipFile(path).read, ZipFile(path).namelist())),
+        ),
+    ],
+)
+def test_logs_of_format_1_give_back_every_byte(tmp_path, cleaned, original, read):
+    assert read(undo(GOLDEN / cleaned, tmp_path / original)) == read(GOLDEN / original)
+
+
+@pytest.mark.parametrize(
+    ("cleaned", "original", "read"),
+    [
+        ("dropped.parquet", "in.parquet", pd.read_parquet),
+        ("converted.jsonl", "in.parquet", pd.read_parquet),
+        ("clipped.arrow", "in.arrow", pd.read_feather),
+    ],
+)
+def test_logs_of_format_1_give_back_types_and_the_index(tmp_path, cleaned, original, read):
+    restored = read(undo(GOLDEN / cleaned, tmp_path / original))
+    pd.testing.assert_frame_equal(restored, read(GOLDEN / original))
+
+
+def test_a_source_that_has_grown_since_is_not_replaced_unasked(tmp_path, written):
+    source = undo(written.path, tmp_path / "in.csv")
+    source.write_text(TEXT + "c,3.5\n")
+    with pytest.raises(OutputError, match="--overwrite"):
+        undo(written.path, source)
+    assert source.read_text() == TEXT + "c,3.5\n"
+    assert undo(written.path, source, overwrite=True).read_text() == TEXT
 
 
 def test_an_edited_file_is_refused(tmp_path, written):

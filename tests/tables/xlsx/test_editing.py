@@ -7,7 +7,7 @@ import openpyxl
 import pytest
 from openpyxl.chart import LineChart, Reference
 from openpyxl.comments import Comment
-from openpyxl.formatting.rule import FormulaRule
+from openpyxl.formatting.rule import ColorScaleRule, FormulaRule
 from openpyxl.workbook.defined_name import DefinedName
 from openpyxl.worksheet.datavalidation import DataValidation
 from openpyxl.worksheet.formula import ArrayFormula
@@ -120,11 +120,15 @@ def test_a_filled_down_formula_outlives_its_first_row(book, edit):
         book.active[f"C{row}"] = "=FIRST" if row == 2 else "=REST"
 
     def shared(name, xml):
-        xml = xml.replace(b"<f>FIRST</f>", b'<f t="shared" ref="C2:C9" si="0">B2*2</f>')
+        xml = xml.replace(
+            b"<f>FIRST</f>", b'<f t="shared" ref="C2:C9" si="0">B2*P!Rate*YTD2024</f>'
+        )
         return xml.replace(b"<f>REST</f>", b'<f t="shared" si="0"/>')
 
     sheet = edit(book, dropped=[2, 5], respell=shared).active
-    assert [cell.value for cell in sheet["C"][1:]] == [f"=B{row}*2" for row in range(2, 8)]
+    assert [cell.value for cell in sheet["C"][1:]] == [
+        f"=B{row}*P!Rate*YTD2024" for row in range(2, 8)
+    ]
 
 
 @pytest.mark.parametrize(
@@ -186,6 +190,7 @@ def test_entities_are_refused_before_they_expand(book, edit):
         ("SUM(A:A,2:9)", "SUM(A:A,2:7)"),
         ('IF(A6>0,"A6",LOG10(A6))', 'IF(A4>0,"A6",LOG10(A4))'),
         ("Other!A6+data!A6+[1]Data!A6", "Other!A6+data!A4+[1]Data!A6"),
+        ("YTD2024+Q20240101+XFD6+xfe6", "YTD2024+Q20240101+XFD4+xfe6"),
         ("SUM(A6:A1048576)", "SUM(A4:A1048576)"),
         ("SUM(Rows[[a]:[b]])*rate", "SUM(Rows[[a]:[b]])*rate"),
     ],
@@ -220,3 +225,28 @@ def test_a_link_out_of_the_workbook_keeps_its_anchor(book, edit):
     book.active["A2"].hyperlink = "notes.txt"
     book.active["A2"].hyperlink.location = "L9"
     assert edit(book, dropped=[3]).active["A2"].hyperlink.location == "L9"
+
+
+def test_a_colour_scale_follows_the_cells_that_set_its_ends(book, edit):
+    for sheet, tab in ((book.active, ""), (book.create_sheet("Other"), "'My data'!")):
+        scale = ColorScaleRule(
+            "formula", f"{tab}$B$2", "FF0000", None, None, None, "formula", f"{tab}$B$9", "00FF00"
+        )
+        sheet.conditional_formatting.add("B2:B9", scale)
+    for sheet, tab in zip(edit(book, dropped=[5]), ("", "'My data'!"), strict=True):
+        (rules,) = sheet.conditional_formatting
+        assert [end.val for end in rules.rules[0].colorScale.cfvo] == [f"{tab}$B$2", f"{tab}$B$8"]
+
+
+@pytest.mark.parametrize("place", ["name", "format", "other sheet", "alongside"])
+def test_rows_counted_from_the_cell_that_uses_them_forbid_a_drop(book, edit, place):
+    other = book.create_sheet("Other")
+    if place == "name":
+        book.defined_names["above"] = DefinedName("above", attr_text="'My data'!$B1048576")
+    elif place == "other sheet":
+        other.conditional_formatting.add("B2:B9", FormulaRule(["'My data'!B2>0"]))
+    else:
+        formula = "B2>B7" if place == "format" else "B2>Other!B2"
+        book.active.conditional_formatting.add("B2:B9", FormulaRule([formula]))
+    with pytest.raises(UnsafeEditError, match=r"counts rows.*--values-only"):
+        edit(book, dropped=[5])

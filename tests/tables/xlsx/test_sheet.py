@@ -3,6 +3,7 @@ import zipfile
 import openpyxl
 import polars as pl
 import pytest
+from openpyxl.worksheet.table import Table
 
 from farout.errors import InputError
 from farout.tables.files.options import Reading
@@ -62,3 +63,34 @@ def test_a_workbook_that_was_saved_again_since_it_was_read_is_refused(tmp_path, 
     book.save(table)
     with pytest.raises(InputError, match="changed since"):
         treat(source, tmp_path / "out.xlsx", drop=[0])
+
+
+def enclosed(table, kind, area):
+    book = openpyxl.load_workbook(table)
+    if kind == "table":
+        book.active.add_table(Table(displayName="Sales", ref=area))
+    else:
+        book.active.auto_filter.ref = area
+    book.save(table)
+
+
+@pytest.mark.parametrize("kind", ["table", "filter"])
+def test_added_columns_join_the_excel_table_or_filter(tmp_path, table, treat, kind):
+    enclosed(table, kind, "B3:D8")
+    out = treat(table, tmp_path / "out.xlsx", drop=[1], added={"a": [1] * 5, "b": [2] * 5}).path
+    sheet = openpyxl.load_workbook(out).active
+    if kind == "table":
+        sales = sheet.tables["Sales"]
+        assert (sales.ref, sales.autoFilter.ref) == ("B3:F7", "B3:F7")
+        assert sales.column_names == ["id", "x", "price", "a", "b"]
+    else:
+        assert sheet.auto_filter.ref == "B3:F7"
+        assert b"$B$3:$F$7" in dict(parts(out))["xl/workbook.xml"]
+    assert parts(undo(out, tmp_path / "back.xlsx")) == parts(table)
+
+
+@pytest.mark.parametrize("kind", ["table", "filter"])
+def test_columns_that_sorting_would_leave_behind_are_refused(tmp_path, table, treat, kind):
+    enclosed(table, kind, "B3:C8")
+    with pytest.raises(UnsafeEditError, match=r"B3:C8.*--values-only"):
+        treat(table, tmp_path / "out.xlsx", added={"a": [1] * 5})

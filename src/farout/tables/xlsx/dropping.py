@@ -7,7 +7,7 @@ from farout.tables.files.unsafe import UnsafeEditError
 from farout.tables.xlsx.grid import cells_of, formula_of, letters, row_number
 from farout.tables.xlsx.markup import local, named, rewrite_sheet
 from farout.tables.xlsx.package import Package
-from farout.tables.xlsx.references import Removal, rows_of
+from farout.tables.xlsx.references import Removal, filled, rows_of
 
 FORMULA_TAGS = (
     "f",
@@ -47,12 +47,10 @@ class CellFormulas:
 
     def _spell_out(self, formula: Element, address: str) -> None:
         """Give each cell its own formula, since they no longer move alike."""
-        from openpyxl.formula.translate import Translator
-
         if formula.text and (self.at_home or self.removal.concerns(formula.text)):
             self.shared[formula.get("si")] = (formula.text, address)
         if first := self.shared.get(formula.get("si")):
-            formula.text = Translator(f"={first[0]}", first[1]).translate_formula(address)[1:]
+            formula.text = filled(*first, address)
             for key in ("t", "si", "ref"):
                 formula.attrib.pop(key, None)
 
@@ -70,21 +68,27 @@ def follow_on_sheet(root: Element, removal: Removal) -> None:
     for merged in named(root, "mergeCell"):
         if _is_cut(merged.attrib["ref"], removal):
             raise _in_the_way(f"the merged cell {merged.attrib['ref']}")
-    _move_areas(root, removal)
     follow_formulas(root, removal, at_home=True)
+    _move_areas(root, removal)
+
+
+def follow_in_table(table: Element, removal: Removal) -> None:
+    follow_on_sheet(table, removal)
+    around = int(table.get("headerRowCount", 1)) + int(table.get("totalsRowCount", 0))
+    if len(rows_of(table.attrib["ref"])) <= around:
+        raise _in_the_way("an Excel table that would have no rows")
 
 
 def follow_elsewhere(package: Package, removal: Removal, with_formulas: set[str]) -> None:
-    """Move the references in other sheets, Excel tables and charts."""
+    """Move the references in other sheets, in their Excel tables, and in charts."""
     sheets = package.sheets()
     home = sheets.pop(removal.sheet)
     _refuse_pinned(package, home, removal)
-    for name in package.related(home, "table").values():
+    for name in (
+        name for sheet in sheets.values() for name in package.related(sheet, "table").values()
+    ):
         with package.editing(name) as table:
-            follow_on_sheet(table, removal)
-            around = int(table.get("headerRowCount", 1)) + int(table.get("totalsRowCount", 0))
-            if len(rows_of(table.attrib["ref"])) <= around:
-                raise _in_the_way("an Excel table that would have no rows")
+            follow_formulas(table, removal, at_home=False)
     for name in with_formulas.intersection(sheets.values()):
         with package.open(name) as sheet:
             package.changed[name] = rewrite_sheet(
@@ -99,15 +103,29 @@ def follow_elsewhere(package: Package, removal: Removal, with_formulas: set[str]
     package.forget_calculation_order()
 
 
-def follow_formulas(root: Element, removal: Removal, *, at_home: bool) -> None:
-    for element in root.iter():
-        if element.text and local(element.tag) in FORMULA_TAGS:
-            element.text = removal.formula(element.text, at_home=at_home)
-        # A link with an id leads out of the workbook, and its location is not a cell of ours.
-        outward = local(element.tag) == "hyperlink" and "id" in map(local, element.keys())
-        for key in ("location", "textlink"):
-            if (target := element.get(key)) and not outward:
-                element.set(key, removal.formula(target, at_home=at_home))
+def follow_formulas(
+    element: Element, removal: Removal, *, at_home: bool, only_row: int | None = None
+) -> None:
+    """In the element and all below it, before their own areas have moved."""
+    tag = local(element.tag)
+    if areas := element.get("sqref") or "".join(
+        c.text or "" for c in element if local(c.tag) == "sqref"
+    ):
+        if at_home and not removal.areas(areas):
+            return
+        if tag in ("conditionalFormatting", "dataValidation"):
+            only_row = rows_of(areas.split()[0])[0]
+    if tag == "definedName":
+        only_row = 0
+    if element.text and tag in FORMULA_TAGS:
+        element.text = removal.formula(element.text, at_home=at_home, only_row=only_row)
+    # A link with an id leads out of the workbook, and its location is not a cell of ours.
+    outward = tag == "hyperlink" and "id" in map(local, element.keys())
+    for key in ("val",) if tag == "cfvo" else ("location", "textlink"):
+        if (target := element.get(key)) and not outward:
+            element.set(key, removal.formula(target, at_home=at_home))
+    for child in element:
+        follow_formulas(child, removal, at_home=at_home, only_row=only_row)
 
 
 def _drawings(package: Package, sheet: str) -> list[str]:

@@ -12,9 +12,10 @@ from farout.tables.xlsx.grid import cells_of, column_of, formula_of, lay_out, le
 from farout.tables.xlsx.markup import local, named, prefix, rewrite_sheet
 from farout.tables.xlsx.package import WORKBOOK, Package
 from farout.tables.xlsx.references import Removal, rows_of
+from farout.tables.xlsx.widening import Widening
 
 FORMULA = re.compile(rb"<(\w+:)?(f|formula\d?)[\s>/]")
-LINK = re.compile(rb"\slocation=")
+LINK = re.compile(rb"\slocation=|cfvo ")
 BEFORE_CALCULATION = ("sheets", "functionGroups", "externalReferences", "definedNames")
 """The format fixes the order of a workbook's elements, and calcPr comes next after these."""
 
@@ -29,6 +30,8 @@ class SheetChanges:
     dropped: Sequence[int]
     added: Mapping[int, Sequence[str | None]]
     """By sheet row: cells to put to the right of all that these rows hold."""
+    names: Sequence[str] = ()
+    """Of the added columns, if they have a header."""
 
 
 def edit_workbook(package: Package, changes: SheetChanges) -> bool:
@@ -39,13 +42,24 @@ def edit_workbook(package: Package, changes: SheetChanges) -> bool:
     home = sheets[changes.sheet]
     with_formulas, with_links = _holding(package, list(sheets.values()), FORMULA, LINK)
     removal = Removal(changes.sheet, changes.dropped) if changes.dropped else None
-    editor = _SheetEditor(changes, removal, _first_free_column(package, home, changes))
+    first_free = _first_free_column(package, home, changes)
+    rows = range(min(changes.added, default=0), max(changes.added, default=0) + 1)
+    widening = Widening(rows, first_free, changes.names) if changes.added else None
+    editor = _SheetEditor(changes, removal, first_free, widening)
     with package.open(home) as sheet:
         package.changed[home] = rewrite_sheet(sheet, editor.each_row, editor.the_rest)
+    for name in package.related(home, "table").values():
+        with package.editing(name) as table:
+            if widening:
+                widening.table(table)
+            if removal:
+                dropping.follow_in_table(table, removal)
     if removal:
         dropping.follow_elsewhere(package, removal, with_formulas | with_links)
     stale = bool(with_formulas and (changes.edited or changes.dropped))
     with package.editing(WORKBOOK) as workbook:
+        if widening:
+            widening.filter_name(workbook, changes.sheet)
         if removal:
             dropping.follow_formulas(workbook, removal, at_home=False)
         if stale:
@@ -58,6 +72,7 @@ class _SheetEditor:
     changes: SheetChanges
     removal: Removal | None
     first_free: int
+    widening: Widening | None
     row: int = 0
     filled: list[str] = field(default_factory=list)
     """The areas that array formulas fill; only the first cell of each shows the formula."""
@@ -78,6 +93,8 @@ class _SheetEditor:
         return True
 
     def the_rest(self, root: Element) -> None:
+        if self.widening:
+            self.widening.filters(root)
         if self.removal:
             dropping.follow_on_sheet(root, self.removal)
         if self.changes.added:

@@ -2,17 +2,25 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from farout.tables.files.unsafe import UnsafeEditError
 from farout.tables.xlsx.cells import MOST_ROWS
 
-_COLUMN = r"\$?[A-Za-z]{1,3}\$?"
+_COLUMN = r"\$?(?i:[A-Z]{1,2}|[A-W][A-Z]{2}|X[A-E][A-Z]|XF[A-D])\$?"
+"""Up to XFD. Beyond it, a word such as YTD2024 is a name."""
 AREA = re.compile(rf"({_COLUMN})(\d+)(?::({_COLUMN})(\d+))?|(\$?)(\d+):(\$?)(\d+)")
 """A cell, a block of cells, or whole rows."""
-UNMOVED = re.compile(rf"{_COLUMN}:{_COLUMN}|[^:]*|[^:]*\[.*\]", re.DOTALL)
-"""Whole columns, a name, or part of an Excel table."""
+COLUMNS = re.compile(rf"{_COLUMN}:{_COLUMN}")
+NAMED = re.compile(r"[^:]*|[^:]*\[.*\]", re.DOTALL)
+"""A name, or part of an Excel table."""
+RELATIVE_ROW = re.compile(r"(?<![$\d])\d+")
+
+
+def is_area(text: str) -> bool:
+    """Q20240101 looks like a cell, and is a name too."""
+    return AREA.fullmatch(text) is not None and rows_of(text)[-1] <= MOST_ROWS
 
 
 def rows_of(area: str) -> range:
@@ -37,7 +45,7 @@ class Removal:
 
     def area(self, area: str) -> str | None:
         """The area afterwards, or None if all of it is gone."""
-        if not (match := AREA.fullmatch(area)):
+        if not (is_area(area) and (match := AREA.fullmatch(area))):
             return area
         left, _, right, _ = match.groups()[:4] if match[1] else match.groups()[4:]
         rows = rows_of(area)
@@ -58,37 +66,66 @@ class Removal:
         spans_sheets = re.search(r":[^!(),]*!", folded) is not None
         return self.sheet.casefold() in folded or "indirect(" in folded or spans_sheets
 
-    def formula(self, formula: str, *, at_home: bool) -> str:
-        """The formula afterwards. `at_home` says that a bare "A1" means the sheet's own cell."""
-        from openpyxl.formula.tokenizer import Token, Tokenizer, TokenizerError
+    def formula(self, formula: str, *, at_home: bool, only_row: int | None = None) -> str:
+        """The formula afterwards. `at_home` says that a bare "A1" means the sheet's own cell.
 
-        if not (at_home or self.concerns(formula)):
-            return formula
-        try:
-            tokens = Tokenizer(f"={formula.removeprefix('=')}").items
-        except (TokenizerError, IndexError):
-            raise _unsafe(formula, "cannot be followed") from None
-        before = [token.value for token in tokens]
-        for token in tokens:
-            if token.type == Token.FUNC and re.search(r"(?i):|^(INDIRECT|OFFSET)\(", token.value):
-                raise _unsafe(formula, "works out which cells it reads")
-            if token.subtype == Token.RANGE:
-                token.value = self._reference(token.value, formula, at_home)
-        after = [token.value for token in tokens]
-        return formula if after == before else "".join(after)
+        In a name or a conditional format, a row without $ is counted from each cell that uses it.
+        Such a reference keeps its meaning only if it is to that cell's own row, `only_row`; 0 says
+        that there is no such row.
+        """
 
-    def _reference(self, reference: str, formula: str, at_home: bool) -> str:
-        sheet, mark, area = reference.rpartition("!")
-        if ":" in sheet:
-            raise _unsafe(formula, "spans several sheets")
-        name = sheet[1:-1].replace("''", "'") if sheet.startswith("'") else sheet
-        if not (name.casefold() == self.sheet.casefold() if mark else at_home):
-            return reference
-        if not (AREA.fullmatch(area) or UNMOVED.fullmatch(area)):
+        def moved(sheet: str, area: str) -> str:
+            if ":" in sheet:
+                raise _unsafe(formula, "spans several sheets")
+            name = sheet[1:-1].replace("''", "'") if sheet.startswith("'") else sheet
+            ours = name.casefold() == self.sheet.casefold() if sheet else at_home
+            if only_row is not None and is_area(area) and (ours or at_home):
+                relative = set(map(int, RELATIVE_ROW.findall(area)))
+                if relative - ({only_row} if ours and at_home else set()):
+                    raise _unsafe(formula, "counts rows from the cell that uses it")
+            if not ours:
+                return area
+            if not (is_area(area) or COLUMNS.fullmatch(area) or NAMED.fullmatch(area)):
+                raise _unsafe(formula, "cannot be followed")
+            if (after := self.area(area)) is None:
+                reference = f"{sheet}!{area}".removeprefix("!")
+                raise _unsafe(formula, f"reads {reference}, which would be dropped")
+            return after
+
+        return _rewritten(formula, moved) if at_home or self.concerns(formula) else formula
+
+
+def filled(formula: str, first: str, cell: str) -> str:
+    """The formula of the cell `first`, as it reads when it is filled down or across to `cell`."""
+    from openpyxl.formula.translate import Translator
+
+    def moved(sheet: str, area: str) -> str:
+        if is_area(area) or COLUMNS.fullmatch(area):
+            return str(Translator(f"={area}", first).translate_formula(cell)[1:])
+        if not NAMED.fullmatch(area):
             raise _unsafe(formula, "cannot be followed")
-        if (moved := self.area(area)) is None:
-            raise _unsafe(formula, f"reads {reference}, which would be dropped")
-        return sheet + mark + moved
+        return area
+
+    return _rewritten(formula, moved)
+
+
+def _rewritten(formula: str, change: Callable[[str, str], str]) -> str:
+    """With the area of each reference changed, given its sheet as written and that area."""
+    from openpyxl.formula.tokenizer import Token, Tokenizer, TokenizerError
+
+    try:
+        tokens = Tokenizer(f"={formula.removeprefix('=')}").items
+    except (TokenizerError, IndexError):
+        raise _unsafe(formula, "cannot be followed") from None
+    before = [token.value for token in tokens]
+    for token in tokens:
+        if token.type == Token.FUNC and re.search(r"(?i):|^(INDIRECT|OFFSET)\(", token.value):
+            raise _unsafe(formula, "works out which cells it reads")
+        if token.subtype == Token.RANGE:
+            sheet, mark, area = token.value.rpartition("!")
+            token.value = sheet + mark + change(sheet, area)
+    after = [token.value for token in tokens]
+    return formula if after == before else "".join(after)
 
 
 def _unsafe(formula: str, why: str) -> UnsafeEditError:

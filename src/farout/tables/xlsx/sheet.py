@@ -79,7 +79,9 @@ class SheetWriter:
             added.update(zip(lines[rows].tolist(), by_row, strict=True))
             if self.header is not None:
                 added[self.header] = contents(pl.Series(columns.columns)).to_list()
-        return SheetChanges(self.sheet, edited, lines[patched.patch.drop.rows].tolist(), added)
+        names = [] if self.header is None else columns.columns
+        dropped = lines[patched.patch.drop.rows].tolist()
+        return SheetChanges(self.sheet, edited, dropped, added, names)
 
 
 def restore_workbook(cleaned: Path, undo: Record, to: Path) -> None:
