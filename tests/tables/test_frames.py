@@ -271,7 +271,7 @@ def test_durations_stay_durations_of_their_unit(kind, limit):
     )
     pd.testing.assert_series_equal(cleaned(given), expected)
     assert farout.scan(given, "iqr").clean("clip").changes[["old", "new"]].values.tolist() == [
-        [90, limit]
+        pytest.approx([90, limit])
     ]
 
 

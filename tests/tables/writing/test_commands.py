@@ -42,7 +42,8 @@ def test_undoing_an_edited_file_is_one_message_and_status_2(tmp_path):
 def test_sigterm_leaves_nothing_behind(tmp_path):
     (tmp_path / "in.csv").write_bytes(TEXT)
     script = (
-        "import os, signal; from farout.cli import main; from farout.tables.writing import treated\n"
+        "import os, signal; from farout.cli import main\n"
+        "from farout.tables.writing import treated\n"
         "treated.publish = lambda *_: os.kill(os.getpid(), signal.SIGTERM); main()"
     )
     words = ["clean", "in.csv", "-o", "out.csv", "--method", "iqr", "--treat", "clip"]
