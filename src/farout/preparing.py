@@ -1,20 +1,29 @@
 """From what a user asks for to what a method is given: the table, its roles, groups and rules."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
+
 from farout.arrays import Floats
+from farout.caching import cached_property
 from farout.engine.choosing import offered, with_roles
-from farout.engine.data import Data
+from farout.engine.data import Data, Loaded
 from farout.engine.grouping import Grouping
+from farout.engine.keys import key_columns
+from farout.engine.repeats import later_copies
 from farout.engine.table import Table, split_reading
 from farout.errors import ColumnError, InputError
+from farout.findings.naming import Naming
+from farout.methods.judging import Ruling
 from farout.methods.protocol import Fitted, Method
 from farout.methods.registry import resolve
 from farout.rules.reading import RulesLike, rules_for
+from farout.rules.rows import FindCopies, RowRules
 from farout.rules.rule import Rule
-from farout.rules.ruled import fit_with_rules, select_with_rules
+from farout.rules.ruled import IfPossible, fit_with_rules, select_with_rules
+from farout.tables.batch import Batch
 from farout.tables.layout import Layout, Names, match_names
 from farout.tables.roles import unjudged_notes
 from farout.text import listed
@@ -38,10 +47,31 @@ class Prepared:
     """For new rows, the fitted table's "median" and "mean", by column and group."""
     notes: tuple[str, ...] = ()
     """On the columns that are not judged."""
+    row_rules: RowRules = field(default_factory=RowRules)
+    naming: Naming = field(default_factory=Naming)
+    find_copies: FindCopies = later_copies
+    find_shifts: Callable[[int], Sequence[tuple[Any, ...]]] | None = None
+    """For new rows, given how many are flagged: how they differ from the fitted ones."""
 
     def fit(self, data: Data | None = None) -> Fitted:
         """Fit the method, with groups and rules, to the table or to some of its rows."""
         return fit_with_rules(self.method, self.rules, self.data if data is None else data)
+
+    def fit_to_scan(self) -> Fitted:
+        """As `fit`, but checks are worth a scan even if the method has nothing to go on."""
+        checked = self.row_rules.checks or self.row_rules.unique
+        return (replace(self, method=IfPossible(self.method)) if checked else self).fit()
+
+    @cached_property
+    def to_judge(self) -> Data:
+        return self.row_rules.for_judging(self.data, self.table)
+
+    @cached_property
+    def rulings(self) -> list[Ruling]:
+        return self.row_rules.rulings(self.table, self.find_copies)
+
+    def with_rule_scores(self, scores: Floats) -> Floats:
+        return self.row_rules.scored(scores, self.table, self.rulings)
 
 
 def prepare(
@@ -52,6 +82,7 @@ def prepare(
     ignore: Names = None,
     by: Names = None,
     rules: RulesLike = None,
+    keep: Names = None,
     client: Any = None,
     **options: Any,
 ) -> Prepared:
@@ -62,11 +93,13 @@ def prepare(
     names, called = list(opened.source.schema), opened.source.name
     named, ignored, keys = (match_names(each, names, called) for each in (columns, ignore, by))
     own = match_names(method.named_columns, names, called)
-    standing = rules_for(rules, opened)
+    kept = match_names(keep, names, called)
+    standing, row_rules = rules_for(rules, opened)
     roles = with_roles(opened, {rule.column: rule.role for rule in standing if rule.role}, named)
     on_offer = offered(roles, named and named + own, ignored + keys)
     layout = select_with_rules(method, standing, on_offer)
-    if not layout.having("measure") and not (layout.having("flag") and "flag" in method.uses):
+    judged = layout.having("measure") or (layout.having("flag") and "flag" in method.uses)
+    if not judged and not (row_rules.checks or row_rules.unique):
         if not len(on_offer):
             raise ColumnError(f"No column of {called} is left to judge: see ignore and by.")
         found = listed([f'"{column.name}" ({column.role})' for column in on_offer])
@@ -75,9 +108,26 @@ def prepare(
             + " ".join(opened.source.notes or [NAME_IT])
         )
     grouping = opened.grouping(keys)
-    data = opened.data(opened.with_all_levels(layout), grouping)
+    data = opened.data(opened.with_all_levels(layout), grouping) if judged else _no_columns(opened)
+    row_rules = row_rules.within(data.layout)
     ruled = {*own, *(rule.column for rule in standing)}
     notes = unjudged_notes(column for column in on_offer if column.name not in ruled)
     if words := [f'"{name}"' for name in named if not opened.is_numeric(name)]:
         notes.append(f"No numbers to judge in {listed(words)}, which can only give context.")
-    return Prepared(opened, method, roles, data, grouping, standing, notes=tuple(notes))
+    return Prepared(
+        opened,
+        method,
+        roles,
+        row_rules.for_fitting(data, opened),
+        grouping,
+        standing,
+        notes=tuple(notes),
+        row_rules=row_rules,
+        naming=Naming(tuple(key_columns(opened, roles, row_rules.unique)), tuple(kept)),
+    )
+
+
+def _no_columns(table: Table) -> Data:
+    layout, source = table.layout.take([]), table.source
+    partitions = [Loaded(Batch(layout, np.empty((part.rows, 0)))) for part in source.parts]
+    return Data(layout, partitions, source.held, mapper=table.mapper)

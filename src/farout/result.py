@@ -1,7 +1,7 @@
 """The result of a scan, and what can be made of it."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import Any
 
@@ -30,7 +30,7 @@ class Result(View):
         table = prepared.table
         self._matched = None if decisions is None else Decisions.load(decisions).match(table)
         kept = self._matched.actions.filter(action="keep") if self._matched else None
-        judged = judge(fitted, table, prepared.data, kept)
+        judged = judge(fitted, table, prepared.to_judge, prepared.rulings, prepared.naming, kept)
         super().__init__(prepared, fitted, judged, self._matched.notes if self._matched else ())
 
     @cached_property
@@ -41,12 +41,19 @@ class Result(View):
     @cached_property
     def scores(self) -> Floats:
         """For each row; higher is more outlying."""
-        data, verdicts = self.data, self._judged.verdicts
-        known = [verdict.scores for verdict in verdicts if verdict.scores is not None]
-        if len(known) == len(data.partitions):
-            return per_row(known, data)
-        fitted = self.fitted if self.by_model else self.fitted.with_scores(data)
-        return per_row(data.map(fitted.scores, "Scoring"), data)
+        data, verdicts = self.prepared.to_judge, self._judged.verdicts
+        scores: Iterable[Floats]
+        scores = [verdict.scores for verdict in verdicts if verdict.scores is not None]
+        if len(scores) < len(data.partitions):
+            fitted = self.fitted if self.by_model else self.fitted.with_scores(self.data)
+            scores = data.map(fitted.scores, "Scoring")
+        return self.prepared.with_rule_scores(per_row(scores, data))
+
+    @cached_property
+    def shifts(self) -> Any:
+        """From a model: the `column`, `kind` and `reason` of each way in which the batch as a whole
+        differs from the fitted rows."""
+        return self.table.present(self.shift_table)
 
     @cached_property
     def clusters(self) -> Ints:

@@ -19,6 +19,7 @@ def scan(
     by: Names = None,
     rules: RulesLike = None,
     decisions: DecisionsLike = None,
+    keep: Names = None,
     client: Any = None,
     **options: Any,
 ) -> Result:
@@ -30,12 +31,21 @@ def scan(
         columns: Use only these; a column of numbers named here is a measure.
         ignore: Leave these out.
         by: Judge each group of rows with equal values in these columns on its own.
-        rules: A TOML file of standing knowledge about columns, or the same as a dictionary.
+        rules: A TOML file of standing knowledge about the table, or the same as a dictionary.
         decisions: An expert's decisions, or their file. A value that was kept is not raised again.
+        keep: Copy these columns into the findings.
         client: A Dask client or a scheduler's address, to spread the work over a cluster.
         options: The named method's options, such as `k`, and how to read a file, such as `sheet`.
     """
     prepared = prepare(
-        table, method, columns=columns, ignore=ignore, by=by, rules=rules, client=client, **options
+        table,
+        method,
+        columns=columns,
+        ignore=ignore,
+        by=by,
+        rules=rules,
+        keep=keep,
+        client=client,
+        **options,
     )
-    return Result(prepared, prepared.fit(), decisions)
+    return Result(prepared, prepared.fit_to_scan(), decisions)

@@ -8,6 +8,7 @@ import polars as pl
 
 from farout.arrays import Bools, Ints
 from farout.caching import cached_property
+from farout.engine.repeats import count_copies, own_columns
 from farout.methods.judging import Judged
 from farout.methods.protocol import Fitted, Question, realised
 from farout.preparing import Prepared
@@ -18,6 +19,9 @@ from farout.treatment.corrections import Corrections
 
 if TYPE_CHECKING:
     from farout.methods.regression import Curves
+
+REFIT = "This model is from an earlier farout, and must be refitted to check shifts. Fit it again."
+SHIFT_SCHEMA = pl.Schema(dict.fromkeys(("column", "kind", "reason"), pl.String))
 
 
 class Target(NamedTuple):
@@ -37,7 +41,10 @@ class View:
         self, prepared: Prepared, fitted: Fitted, judged: Judged, decision_notes: Sequence[str]
     ) -> None:
         self.table, self.method, self.rules = prepared.table, prepared.method, prepared.rules
-        self.grouping = prepared.grouping
+        self.grouping, self.row_rules = prepared.grouping, prepared.row_rules
+        self.naming = prepared.naming
+        """The columns that make each finding's `key`, and those that are `kept` with it."""
+        self._find_shifts = prepared.find_shifts
         self.roles = prepared.roles
         """Every column of the table, with its role."""
         self._role_notes = prepared.notes
@@ -91,14 +98,38 @@ class View:
         return pl.DataFrame(rows, ["name", "role", "missing"], orient="row")
 
     @property
+    def checks_shifts(self) -> bool:
+        return self._find_shifts is not None
+
+    @cached_property
+    def shift_table(self) -> pl.DataFrame:
+        """`shifts`, always as a Polars frame. It is empty unless a model judged the rows."""
+        find = self._find_shifts
+        shifts = find(int(np.count_nonzero(self.flagged))) if find else []
+        return pl.DataFrame([tuple(each) for each in shifts], SHIFT_SCHEMA, orient="row")
+
+    @cached_property
+    def duplicates(self) -> int:
+        """The number of rows that equal an earlier one in every cell."""
+        names = own_columns(self.table)
+        return count_copies(self.table, names) if len(names) > 1 else 0
+
+    @property
     def notes(self) -> list[str]:
-        """What was skipped, picked or assumed, a sentence each."""
+        """What was skipped, picked or assumed, and how many rows repeat, a sentence each."""
+        copies = counted(self.duplicates, "row is an exact duplicate", "rows are exact duplicates")
+        return self.remarks + [f"{copies} of an earlier row."] * bool(self.duplicates)
+
+    @property
+    def remarks(self) -> list[str]:
+        """The notes that need no pass over the table."""
         notes = [*self.table.source.notes, *self._role_notes, *self.fitted.notes]
         if strangers := self._judged.strangers:
             notes.append(
                 f"{counted(strangers, 'row')} not judged: the model has not seen the group."
             )
-        return notes + self._decision_notes
+        refit = [REFIT] * (self.by_model and not self.checks_shifts)
+        return notes + refit + self._decision_notes
 
     @property
     def questions(self) -> tuple[Question, ...]:

@@ -30,7 +30,7 @@ def data(page):
 def test_the_verdict_comes_first_and_findings_are_grouped_by_cause(folder):
     text = words(written(farout.scan("parcels.csv")))
     assert re.search(r"need a look.*Findings.*Columns.*Skipped and assumed.*Method auto", text)
-    assert re.search(r"Code for missing 4 Where.*?line 21 width_cm -999", text)
+    assert re.search(r"Code for missing 4 Where.*?line 21.*?P0020.*?width_cm -999", text)
 
 
 def test_a_table_with_nothing_wrong_says_so(folder):

@@ -12,7 +12,7 @@ from farout.cli.outputs import Outputs, output_options, terminal_width
 from farout.cli.scan import scanned
 from farout.cli.treating import deliver, outcome_lines, refuse_bad_out, require_out, writing_options
 from farout.report.html import require_html
-from farout.report.terminal import change_lines, listed_findings
+from farout.report.terminal import change_lines, listed_findings, shift_lines
 from farout.result import Cleaned
 from farout.rules.rule import TREATMENTS, Treatment
 from farout.tables.changelog.log import log_beside
@@ -62,6 +62,7 @@ def command(
         cleaned.report(outputs.report)
     changes = change_lines(cleaned, outputs.top) if dry_run else ()
     lines = [
+        *shift_lines(result.shift_table["reason"].to_list()),
         printable(result.headline),
         *outcome_lines(cleaned),
         *changes,

@@ -113,7 +113,7 @@ def method_options(command: C) -> C:
     return together(
         click.option("--method", metavar="NAME", help=f"One of {', '.join(METHODS)}. [auto]"),
         *_method_fields(),
-        click.option("--rules", metavar="FILE", help="Standing knowledge of each column, in TOML."),
+        click.option("--rules", metavar="FILE", help="Standing knowledge of the table, in TOML."),
     )(command)
 
 
@@ -125,5 +125,6 @@ def scan_options(command: C) -> C:
         method_options,
         click.option("--model", metavar="FILE", help="Judge by a saved model, instead of fitting."),
         click.option("--decisions", metavar="FILE", help="An expert's decisions, from a review."),
+        names_option("--keep", "Copy these columns into the findings."),
         reading_options,
     )(command)

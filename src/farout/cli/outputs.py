@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import click
-import polars as pl
 
+from farout.cli.failing import Failing, failing_options
 from farout.cli.options import together
 from farout.cli.watcher import note
 from farout.errors import OptionError, OutputError
@@ -17,11 +17,9 @@ from farout.methods.protocol import Question
 from farout.report.terminal import MOST_FINDINGS
 from farout.result import Cleaned, Result
 from farout.text import listed
-from farout.treatment.cleaning import GRADES
 
 C = TypeVar("C", bound=Callable[..., Any])
 
-FAIL_ON_MET = 1
 MOST_QUESTIONS = 3
 
 
@@ -40,9 +38,7 @@ def output_options(command: C) -> C:
             show_default=True,
             help="Findings to list.",
         ),
-        click.option(
-            "--fail-on", type=click.Choice(GRADES), help="Exit with 1 if a finding is this bad."
-        ),
+        failing_options,
     )(command)
 
 
@@ -70,11 +66,12 @@ class Outputs:
     plot: str | None
     steps: bool
     top: int
-    fail_on: str | None
+    failing: Failing
 
     @classmethod
     def taken_from(cls, options: dict[str, Any], *more: str | None) -> "Outputs":
         """Removes its own options, and checks the paths, `more` too, before any long work."""
+        options["failing"] = Failing.taken_from(options, by_model=bool(options["model"]))
         outputs = cls(**{name: options.pop(name) for name in cls.__dataclass_fields__})
         if outputs.json and outputs.steps:
             raise OptionError("--steps prints text, so it cannot go with --json.")
@@ -90,6 +87,7 @@ class Outputs:
         """The files, the notes, and the JSON or the steps."""
         from farout.report.listing import json_pieces
 
+        self.failing.require_shifts(result.checks_shifts)
         steps = result.steps() if self.steps else None
         if self.findings:
             result.write_findings(self.findings)
@@ -105,8 +103,7 @@ class Outputs:
             click.echo(piece.encode(), nl=False)
 
     def exit_status(self, result: Result) -> int:
-        bad_enough = pl.col("grade").is_in(GRADES[GRADES.index(self.fail_on or "out") :])
-        return FAIL_ON_MET if self.fail_on and result.found.top(1, bad_enough).height else 0
+        return self.failing.status_of(result)
 
 
 def _asked(questions: Sequence[Question]) -> list[str]:

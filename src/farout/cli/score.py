@@ -8,18 +8,19 @@ from typing import Any
 import click
 import polars as pl
 
+from farout.cli.failing import Failing, failing_options
 from farout.cli.options import given, names_option, reading_options
-from farout.cli.outputs import FAIL_ON_MET
 from farout.cli.watcher import note
 from farout.engine.table import Table, split_reading
 from farout.findings.store import Scratch
 from farout.models.model import Model, load
+from farout.models.stream import Stream
 from farout.models.verdicts import SCHEMA
+from farout.report.terminal import shift_lines
 from farout.tables.files.atomic import refuse_inputs, refuse_same, refuse_unwritable
 from farout.tables.files.formats import format_of
 from farout.tables.writing.composed import as_text, write_table
 from farout.text import counted, printable
-from farout.treatment.cleaning import GRADES
 
 
 @click.command("score")
@@ -29,7 +30,7 @@ from farout.treatment.cleaning import GRADES
 @click.option("--json", is_flag=True, help="Print JSON Lines instead of CSV.")
 @names_option("--keep", "Copy these columns, such as an id, into the output.")
 @click.option("--flagged", is_flag=True, help="Give only the rows that are flagged.")
-@click.option("--fail-on", type=click.Choice(GRADES), help="Exit with 1 if a row is this bad.")
+@failing_options
 @reading_options
 def command(
     file: str,
@@ -38,49 +39,50 @@ def command(
     json: bool,
     keep: list[str] | None,
     flagged: bool,
-    fail_on: str | None,
     **options: Any,
 ) -> None:
     """Print each row's score, p-value, verdict and reason, as CSV.
 
     With - as FILE, rows are read from standard input and each is answered as it arrives.
     """
+    failing = Failing.taken_from(options, by_model=True)
     if output is not None:
         format_of(Path(output))
         refuse_unwritable(Path(output))
         refuse_same(Path(output), Path(path))
     model = load(path)
-    run = _Run(model, keep)
+    failing.require_shifts(model.baseline is not None)
+    run = _Run(model, keep, failing, piped=file == "-" and output is None)
     frames = run.verdicts(_tables(file, model, output, given(options)))
     frames = (frame.filter("flagged") if flagged else frame for frame in frames)
     if output is None:
         _print(frames, "jsonl" if json else "csv")
     else:
         _write(frames, output)
-    click.echo(f"{counted(run.rows, 'row')} scored, {run.flagged:,} flagged.", err=True)
-    if fail_on and run.grades.intersection(GRADES[GRADES.index(fail_on) :]):
-        raise click.exceptions.Exit(FAIL_ON_MET)
+    stream, shifts = run.stream, run.stream.shifts()
+    summary = f"{counted(stream.rows, 'row')} scored, {stream.flagged:,} flagged."
+    click.echo("\n".join([*shift_lines([each.reason for each in shifts]), summary]), err=True)
+    raise click.exceptions.Exit(failing.status(run.failing_rows, stream.rows, len(shifts)))
 
 
 class _Run:
     """Tables that follow one another, numbered and counted as one."""
 
-    def __init__(self, model: Model, keep: list[str] | None) -> None:
-        self._model, self._keep = model, keep
-        self.rows, self.flagged, self.grades = 0, 0, set[str]()
+    def __init__(self, model: Model, keep: list[str] | None, failing: Failing, piped: bool) -> None:
+        self._model, self._keep, self._failing, self._piped = model, keep, failing, piped
+        self.stream, self.failing_rows = Stream(model), 0
 
     def verdicts(self, tables: Iterator[Table]) -> Iterator[pl.DataFrame]:
         said: list[str] = []
         for table in tables:
-            result, start = self._model.scan(table), self.rows
-            note(each for each in result.notes if each not in said)
-            said = [*self._model.notes, *result.notes]
+            start = self.stream.rows
+            result = self.stream.scan(table, alone=not self._piped)
+            note(each for each in result.remarks if each not in said)
+            said = [*self._model.notes, *result.remarks]
+            self.failing_rows += self._failing.rows_in(result)
             for frame in self._model.verdicts_of(result, self._keep):
-                self.rows += frame.height
-                self.flagged += int(frame["flagged"].sum())
-                self.grades.update(frame["grade"].drop_nulls().unique())
                 yield frame.with_columns(pl.col("row") + start)
-        if not self.rows:
+        if not self.stream.rows:
             yield pl.DataFrame(schema=SCHEMA)
 
 

@@ -97,12 +97,17 @@ class Table:
         return self._gathered(self.sampled_rows)
 
     @cached_property
+    def role_sample(self) -> list[pl.Series]:
+        """The sampled cells of each column that is not plainly a measure."""
+        plain = plain_measures(self._gathered(np.arange(min(HEAD_ROWS, self.rows))))
+        others = [name for name in self.source.schema if name not in plain]
+        return self._gathered(self.sampled_rows, others).get_columns() if others else []
+
+    @cached_property
     def layout(self) -> Layout:
         """Every column, with the role that its values suggest."""
         bare = isinstance(self.source, NativeSource) and self.source.bare
-        plain = plain_measures(self._gathered(np.arange(min(HEAD_ROWS, self.rows))))
-        others = [name for name in self.source.schema if name not in plain]
-        sampled = self._gathered(self.sampled_rows, others).get_columns() if others else []
+        sampled = self.role_sample
         inferred = {each.name: infer(each, self.rows, bare=bare) for each in sampled}
         if self.rows > ROLE_SAMPLE:
             # A value that the sample missed, such as month 13 or a flag's 9, may be the error.
@@ -160,10 +165,10 @@ class Table:
         for at, part in enumerate(self.source.parts):
             yield part, rows[cuts[at] : cuts[at + 1]] - self.starts[at]
 
-    def take(self, rows: Sequence[int] | Ints) -> pl.DataFrame:
-        """Whole rows by position, in the order asked."""
+    def take(self, rows: Sequence[int] | Ints, names: Sequence[str] | None = None) -> pl.DataFrame:
+        """Whole rows, or these columns of them, by position, in the order asked."""
         distinct, order = np.unique(np.asarray(rows, np.int64), return_inverse=True)
-        return self._gathered(distinct).gather(order)
+        return self._gathered(distinct, names).gather(order)
 
     def present(self, frame: pl.DataFrame) -> Any:
         """A table that farout made, as the kind of frame that the caller works in."""

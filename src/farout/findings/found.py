@@ -6,6 +6,7 @@ from itertools import compress
 from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
+import polars as pl
 
 from farout.arrays import Array, Bools, Floats, Ints
 
@@ -41,7 +42,8 @@ Numbers: TypeAlias = float | Floats
 class Found:
     """Some findings in one batch. A single value stands for all of them; NaN means none.
 
-    A method gives at most one finding for a cell, and at most one `row` finding for a row.
+    A method gives at most one finding for a cell, and at most one `row` finding for a row. Rules
+    add a `row` finding for each check or key that the row breaks.
     """
 
     row: Ints
@@ -52,7 +54,7 @@ class Found:
     far: bool | Bools
     reason: str | Choice
     """One plain sentence as a template. Its slots are {column}, {value}, {expected}, {low},
-    {high}, {suggestion}, {score} and {figure}. Pass users' text in it through `verbatim`."""
+    {high}, {suggestion}, {score}, {figure} and {quoted}. Pass users' text through `verbatim`."""
     assessment: Assessment | Choice = "extreme"
     column: Words = None
     value: Numbers = np.nan
@@ -63,6 +65,8 @@ class Found:
     suggestion: Numbers = np.nan
     figure: Numbers = np.nan
     """Any other number that the reason needs."""
+    quoted: pl.DataFrame | None = None
+    """Cells of each finding's row, for the reason to quote by name."""
     against: Words = None
     """The column that shows the finding best in a plot: the main predictor of a `relation`
     finding's cell, or the column that contributes most to a `row` finding."""
@@ -72,10 +76,20 @@ class Found:
     run: Sequence[Ints] | None = None
     """For a finding that stands for a run of rows, their positions in the table, its own first."""
 
+    def says(self, field: str, word: str) -> Bools:
+        """For each finding, whether one of its fields of words is this word."""
+        words: Words = getattr(self, field)
+        if isinstance(words, Choice):
+            options = np.array([each == word for each in words.options], np.bool_)
+            return np.broadcast_to(options[words.picks.astype(np.int64)], len(self.row))
+        return np.full(len(self.row), words == word)
+
     def take(self, kept: Bools) -> "Found":
         def part(value: Any) -> Any:
             if isinstance(value, Choice):
                 return Choice(value.options, value.picks[kept])
+            if isinstance(value, pl.DataFrame):
+                return value.filter(kept)
             if isinstance(value, list | tuple):
                 return list(compress(value, kept))
             return value[kept] if isinstance(value, np.ndarray) and value.ndim else value

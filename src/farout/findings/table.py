@@ -8,11 +8,16 @@ import polars as pl
 
 from farout.arrays import Array
 from farout.findings.found import Choice, Found, Words
+from farout.findings.naming import KEPT
+from farout.tables.batch import as_cell_text
 from farout.tables.cells.durations import shown
+from farout.tables.frames.native import distinct
+from farout.text import listed
 
 FIELDS = (
-    "row line column value kind grade score expected low high cause suggestion reason assessment"
-).split()
+    *"row line column value kind grade score expected low high cause suggestion reason".split(),
+    *("assessment", "key"),
+)
 """What users see of a finding, in order."""
 OPTIONAL_FIELDS = ("group", "file")
 """These follow under `by`, and for a table in several files."""
@@ -20,13 +25,14 @@ WORDS = ("column", "kind", "assessment", "cause", "against", "partner")
 NUMBERS = ("value", "score", "expected", "low", "high", "suggestion", "figure")
 RAW_SCHEMA = pl.Schema(
     {"row": pl.Int64}
-    | dict.fromkeys((*WORDS, "grade", "template", "key"), pl.String)
+    | dict.fromkeys((*WORDS, "grade", "template", "quoted", "key"), pl.String)
     | dict.fromkeys(NUMBERS, pl.Float64)
     | {"run": pl.List(pl.Int64)}
 )
 # Significant digits in a sentence. A cell's own value is quoted; estimates are rounded.
 DIGITS = {"value": 7, "suggestion": 7, "score": 3}
 ESTIMATE_DIGITS = 5
+LONGEST_QUOTE = 60
 
 
 def as_frame(found: Sequence[Found]) -> pl.DataFrame:
@@ -45,6 +51,9 @@ def as_frame(found: Sequence[Found]) -> pl.DataFrame:
         numbers = _spread([getattr(each, name) for each in some], sizes)
         columns[name] = pl.Series(numbers, dtype=pl.Float64, nan_to_null=True)
     columns["key"] = pl.Series(dtype=pl.String).clear(sum(sizes))
+    columns["quoted"] = columns["key"]
+    if any(each.quoted is not None for each in some):
+        columns["quoted"] = pl.concat([_quoted(each.quoted, len(each.row)) for each in some])
     columns["run"] = _runs(some, sum(sizes))
     return pl.DataFrame({name: columns[name] for name in RAW_SCHEMA})
 
@@ -61,9 +70,9 @@ def ranked(findings: pl.DataFrame) -> pl.DataFrame:
 def with_reasons(findings: pl.DataFrame) -> pl.DataFrame:
     """Adds `reason`, by filling each template's slots from the finding's own fields."""
     templates = findings.get_column("template")
-    distinct = templates.unique()
-    parsed = [list(Formatter().parse(template)) for template in distinct]
-    which = templates.cast(pl.Enum(distinct)).to_physical()
+    kinds = templates.unique()
+    parsed = [list(Formatter().parse(template)) for template in kinds]
+    which = templates.cast(pl.Enum(kinds)).to_physical()
     pieces = [pl.lit("")]
     for at in range(max(map(len, parsed), default=0)):
         here = [each[at] if at < len(each) else ("", None) for each in parsed]
@@ -79,13 +88,17 @@ def with_reasons(findings: pl.DataFrame) -> pl.DataFrame:
 
 
 def public(findings: pl.DataFrame) -> pl.DataFrame:
-    """The fields that users see."""
+    """The fields that users see, then any kept columns."""
     present = [name for name in OPTIONAL_FIELDS if name in findings.columns]
-    return with_reasons(findings).select(*FIELDS, *present)
+    fields = with_reasons(findings).select(*FIELDS, *present)
+    if KEPT not in findings.columns:
+        return fields
+    kept = findings[KEPT].struct.unnest()
+    return fields.hstack([*map(pl.Series.alias, kept, distinct(kept.columns, fields.columns))])
 
 
 def _spelled(slot: str, durations: bool) -> pl.Expr:
-    if slot == "column":
+    if slot in ("column", "quoted"):
         return pl.col(slot)
     digits, number = DIGITS.get(slot, ESTIMATE_DIGITS), pl.col(slot)
     large = number.abs().is_between(10 ** (digits - 3), 1e15) & (slot != "score")
@@ -94,6 +107,21 @@ def _spelled(slot: str, durations: bool) -> pl.Expr:
     if durations and slot not in ("score", "figure"):
         return pl.when("duration").then(shown(number)).otherwise(spelled)
     return spelled
+
+
+def _quoted(cells: pl.DataFrame | None, count: int) -> pl.Series:
+    """For each row, as in "tip is 2.5 and payment is cash"."""
+    if cells is None:
+        return pl.Series(dtype=pl.String).clear(count)
+    pieces = []
+    joints = listed(["{}"] * cells.width, cells.width).split("{}")
+    for joint, column in zip(joints, cells, strict=False):
+        unspellable = column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object)
+        text = pl.Series(["not shown"] * count) if unspellable else as_cell_text(column)
+        whole = text.str.len_chars() <= LONGEST_QUOTE
+        text = text.zip_with(whole, text.str.head(LONGEST_QUOTE) + "...")
+        pieces += [pl.lit(f"{joint}{column.name} is "), pl.lit(text.fill_null("blank"))]
+    return pl.select(pl.concat_str(pieces)).to_series()
 
 
 def _runs(found: Sequence[Found], count: int) -> pl.Series:

@@ -1,10 +1,10 @@
 """The one driver of judging: every partition's verdict, whether in memory, streamed or on Dask."""
 
 import tempfile
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -13,6 +13,7 @@ from farout.arrays import Array, Ints
 from farout.engine.data import Data, Partition
 from farout.engine.table import Table
 from farout.findings.found import Found, shortlist
+from farout.findings.naming import Naming
 from farout.findings.store import Findings, Held, Piece, Scratch, Spilled
 from farout.findings.table import as_frame
 from farout.tables.source import Part
@@ -21,7 +22,9 @@ if TYPE_CHECKING:
     from farout.methods.protocol import Fitted, Verdict
 
 
-_ByRow: TypeAlias = Callable[[Ints], Ints | None]
+Ruling: TypeAlias = Callable[[Part], list[Found]]
+"""Gives the findings that rules make from a part's own cells."""
+_ByRow: TypeAlias = Callable[[Ints], Any]
 
 
 class _JudgingJob(NamedTuple):
@@ -29,6 +32,7 @@ class _JudgingJob(NamedTuple):
     part: Part
     start: int
     file: str | None
+    ruling: Ruling
 
 
 class _Outcome(NamedTuple):
@@ -46,11 +50,19 @@ class Judged:
     """Rows in groups that the fit never saw."""
 
 
-def judge(fitted: "Fitted", table: Table, data: Data, kept: pl.DataFrame | None) -> Judged:
+def judge(
+    fitted: "Fitted",
+    table: Table,
+    data: Data,
+    rulings: Sequence[Ruling],
+    naming: Naming,
+    kept: pl.DataFrame | None,
+) -> Judged:
     """Cells and rows in `kept`, by `row` and `column`, are not raised again."""
-    jobs = map(_JudgingJob, data.partitions, table.source.parts, table.starts.tolist(), table.files)
+    starts = table.starts.tolist()
+    jobs = map(_JudgingJob, data.partitions, table.source.parts, starts, table.files, rulings)
     groups = None if data.groups is None else pl.Series([*data.groups, None], dtype=pl.String)
-    work = partial(_judged, fitted, table.source.durations, groups, kept, data.held)
+    work = partial(_judged, fitted, table.source.durations, groups, naming, kept, data.held)
     scratch = None if data.held else Scratch()
     pieces: list[Piece] = []
     verdicts, strangers = [], 0
@@ -77,23 +89,26 @@ def _judged(
     fitted: "Fitted",
     durations: list[str],
     groups: pl.Series | None,
+    naming: Naming,
     kept: pl.DataFrame | None,
     held: bool,
     job: _JudgingJob,
 ) -> _Outcome:
     batch = job.partition.load()
     verdict = fitted.verdict(batch)
-    rows = np.concatenate([np.empty(0, np.int64), *(each.row for each in verdict.found)])
-    lines: _ByRow = job.part.lines
-    codes: _ByRow | None = None if batch.groups is None else batch.groups.take
+    found = [*verdict.found, *job.ruling(job.part)]
+    rows = np.concatenate([np.empty(0, np.int64), *(each.row for each in found)])
+    by_row: dict[str, _ByRow] = {"lines": job.part.lines, "cells": partial(naming.cells, job.part)}
+    if batch.groups is not None:
+        by_row["codes"] = batch.groups.take
     if not held:  # Of the part, only what its findings need may outlive this call.
-        distinct = np.unique(rows) if codes or job.part.lines(rows[:0]) is not None else rows[:0]
-        lines = partial(_looked_up, distinct, lines(distinct))
-        codes = codes and partial(_looked_up, distinct, codes(distinct))
+        needed = "codes" in by_row or naming != Naming() or job.part.lines(rows[:0]) is not None
+        distinct = np.unique(rows) if needed else rows[:0]
+        by_row = {name: partial(_looked_up, distinct, f(distinct)) for name, f in by_row.items()}
     piece = Held(
         rows + job.start,
-        partial(_framed, verdict.found, durations, job.start, job.file, lines, groups, codes),
-        any(each.run is not None for each in verdict.found),
+        partial(_framed, found, durations, job.start, job.file, groups, naming, by_row),
+        any(each.run is not None for each in found),
     )
     if kept is not None:
         unseen = piece.unranked().join(
@@ -104,7 +119,7 @@ def _judged(
     return _Outcome(piece, verdict if held else None, strangers)
 
 
-def _looked_up(known: Ints, values: Ints | None, rows: Ints) -> Ints | None:
+def _looked_up(known: Ints, values: Ints | pl.DataFrame | None, rows: Ints) -> Any:
     return None if values is None else values[np.searchsorted(known, rows)]
 
 
@@ -113,19 +128,20 @@ def _framed(
     durations: list[str],
     start: int,
     file: str | None,
-    lines: _ByRow,
     groups: pl.Series | None,
-    codes: _ByRow | None,
+    naming: Naming,
+    by_row: Mapping[str, _ByRow],
     most: int | None,
 ) -> pl.DataFrame:
     frame = as_frame(found if most is None else shortlist(found, most))
     rows = frame.get_column("row").to_numpy()
-    line = pl.lit(lines(rows) if len(rows) else None, pl.Int64)
+    line = pl.lit(by_row["lines"](rows) if len(rows) else None, pl.Int64)
     frame = frame.with_columns(row=pl.col("row") + start, line=line)
+    frame = frame.with_columns(**naming.fields(by_row["cells"](rows)))
     if durations:
         frame = frame.with_columns(duration=pl.col("column").is_in(durations))
     if file is not None:
         frame = frame.with_columns(file=pl.lit(file))
-    if groups is not None and codes is not None:
-        frame = frame.with_columns(group=groups.gather(np.asarray(codes(rows))))
+    if groups is not None:
+        frame = frame.with_columns(group=groups.gather(by_row["codes"](rows)))
     return frame

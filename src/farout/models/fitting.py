@@ -4,23 +4,27 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from farout.arrays import Floats
+from farout.engine.choosing import offered
 from farout.engine.data import Data
 from farout.engine.summary import Summary
 from farout.engine.table import Table, split_reading
 from farout.errors import InputError, OptionError
 from farout.findings.table import as_frame
-from farout.methods.protocol import Fitted, Method
-from farout.models.folds import held, only
+from farout.methods.protocol import Method
+from farout.models.folds import held, only, positions
 from farout.models.labels import ABNORMAL, UNKNOWN, Labels, in_array, in_column
 from farout.models.learning import CALIBRATION_ROWS, Conformal, Supervised
 from farout.models.model import Model, Setting
+from farout.models.shifts.baseline import Baseline
 from farout.preparing import Prepared, prepare
 from farout.requiring import require_between
 from farout.rules.reading import RulesLike
 from farout.rules.ruled import select_with_rules
-from farout.tables.layout import Names, match_name, match_names
+from farout.tables.batch import Batch
+from farout.tables.layout import Layout, Names, match_name, match_names
 from farout.treatment.centres import without_findings
 from farout.treatment.decisions import Decisions, DecisionsLike
 
@@ -69,26 +73,29 @@ def fit(
         ignored.append(labels := match_name(labels, names, opened.source.name))
         names.remove(labels)
     # New rows may come without an index or a folder, so a model needs one only if it is named.
-    asked = [
-        name for each in (columns, by) for name in match_names(each, names, opened.source.name)
-    ]
-    ignored += (unused := [name for name in opened.source.fixed if name not in asked])
+    named, keys = (match_names(each, names, opened.source.name) for each in (columns, by))
+    ignored += (unused := [name for name in opened.source.fixed if name not in named + keys])
     names = [name for name in names if name not in unused]
     prepared = prepare(
         opened, method, columns=columns, ignore=ignored, by=by, rules=rules, **options
     )
+    if not len(prepared.data.layout):
+        raise InputError(f"{opened.source.name} has no measure to learn from. Scan it instead.")
+    watched = offered(prepared.roles, named and named + keys, ignored)
     known = _labels(opened, labels, abnormal, decisions)
     rate = FALSE_ALARM_RATE if normal and false_alarm_rate is None else false_alarm_rate
     rate = rate and float(rate)
     if labels is not None:
         learning = Supervised(prepared.method, rate, known.marks)
-        return _model(prepared, learning, "supervised", names, known.notes)
+        return _model(prepared, learning, "supervised", names, watched, known.notes)
     if len(wrong := np.flatnonzero(known.marks == ABNORMAL)):
         if len(wrong) == opened.rows:
             raise InputError("The decisions correct or drop every row, so none is left to fit.")
         prepared = replace(prepared, data=only(prepared.data, wrong, invert=True))
     conformal = None if rate is None else Conformal(prepared.method, rate, bool(normal))
-    return _model(prepared, conformal, "normal" if normal else "unsupervised", names, known.notes)
+    return _model(
+        prepared, conformal, "normal" if normal else "unsupervised", names, watched, known.notes
+    )
 
 
 def _labels(table: Table, labels: Any, abnormal: Any, decisions: DecisionsLike) -> Labels:
@@ -113,6 +120,7 @@ def _model(
     learning: Method | None,
     setting: Setting,
     inputs: list[str],
+    watched: Layout,
     notes: tuple[str, ...],
 ) -> Model:
     data, scores = prepared.data, None
@@ -123,7 +131,9 @@ def _model(
         used = select_with_rules(learning, prepared.rules, data.layout)
         data = data.select([data.layout.find(name) for name in used.names])
         fitted = replace(prepared, method=learning).fit(data)
-    return Model(
+    sample = data.draw(CENTRE_ROWS)
+    found = as_frame(fitted.verdict(sample).found)
+    model = Model(
         method=prepared.method,
         setting=setting,
         rows=data.rows,
@@ -133,14 +143,20 @@ def _model(
         rules=prepared.rules,
         fitted=fitted,
         own_scores=scores,
-        centres=_centres(fitted, data),
+        centres=_centres(data, sample, found),
         fit_notes=(*prepared.table.source.notes, *notes),
+        row_rules=prepared.row_rules.within(data.layout),
+        key=prepared.naming.key,
     )
+    table, places = prepared.table, positions(sample)
+    flagged = np.isin(places, model.row_rules.broken_rows(table))
+    flagged[found["row"].to_numpy()] = True
+    by = prepared.grouping.columns if prepared.grouping else ()
+    baseline = Baseline.of(table, watched, by, [inputs, model.columns], float(flagged.mean()))
+    return replace(model, baseline=baseline)
 
 
-def _centres(fitted: Fitted, data: Data) -> dict[str, Floats]:
+def _centres(data: Data, sample: Batch, found: pl.DataFrame) -> dict[str, Floats]:
     """The medians and means of a sample, leaving out the cells that have findings."""
-    sample = data.draw(CENTRE_ROWS)
-    found = as_frame(fitted.verdict(sample).found)
     summary = Summary(held(data, without_findings(sample, found)))
     return {"median": summary.median, "mean": summary.mean}

@@ -150,10 +150,17 @@ class Supervised(_Learning):
             rate=self.rate,
             named=self.method.own_scores,
             extent=Extent.of(ordinary, constants_only=False),
+            explainer=self._explainer(held(data, ordinary)),
             validation=out.validation(cut, count),
             notes=(*scorer.notes, *_uncertified(len(calibration), self.rate)),
             picked=scorer.picked,
         )
+
+    def _explainer(self, ordinary: Data) -> Fitted | None:
+        try:
+            return None if self.method.own_scores else fit_by_group(self.method, ordinary)
+        except TooFewRowsError:
+            return None
 
     def _learn(self, data: Data) -> Fitted:
         rows = data.sample(data.rows)

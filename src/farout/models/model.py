@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -10,21 +11,28 @@ import polars as pl
 
 from farout.arrays import Floats
 from farout.caching import cached_property
+from farout.engine.data import Data
 from farout.engine.grouping import Grouping
+from farout.engine.keys import key_columns
 from farout.engine.table import Table
+from farout.findings.naming import Naming
 from farout.methods.judging import per_row
 from farout.methods.protocol import Fitted, Method
 from farout.models import saved
 from farout.models.calibration import Validation, p_values
 from farout.models.new_rows import as_matrix, opened
+from farout.models.shifts.baseline import Baseline
+from farout.models.shifts.comparing import Comparison
+from farout.models.shifts.evidence import Shift
 from farout.models.threshold import Threshold, require_calibration
 from farout.models.verdicts import verdicts
 from farout.preparing import Prepared
 from farout.requiring import require_shape
 from farout.result import Result
+from farout.rules.rows import RowRules
 from farout.rules.rule import Rule
 from farout.tables.batch import Batch
-from farout.tables.layout import Layout, Names
+from farout.tables.layout import Layout, Names, match_names
 from farout.text import counted, listed, number
 from farout.treatment.decisions import DecisionsLike
 
@@ -61,6 +69,11 @@ class Model:
     centres: Mapping[str, Floats]
     """The "median" and "mean" of each column and group, for the treatments of those names."""
     fit_notes: tuple[str, ...]
+    row_rules: RowRules = field(default_factory=RowRules)
+    key: tuple[str, ...] | None = None
+    """The columns that named the fitted rows, and so name new ones, however few they are."""
+    baseline: Baseline | None = None
+    """What shifts are measured from. Format 1 had none."""
 
     def score(self, table: Any, **options: Any) -> Floats:
         """For each row; higher is more outlying. `options` say how to read a file, and `client`."""
@@ -69,17 +82,20 @@ class Model:
             if matrix is not None:
                 return self.fitted.scores(Batch(self.layout, matrix))
         new = opened(table, self.inputs, self.columns, self.layout, options)
-        data = new.data(self.layout, self.grouping, new=True)
-        return per_row(data.map(self.fitted.scores, "Scoring"), data)
+        rules = self.row_rules
+        data = rules.for_judging(self._data(new), new)
+        scores = per_row(data.map(self.fitted.scores, "Scoring"), data)
+        return rules.scored(scores, new)
 
     def p_values(self, table: Any, **options: Any) -> Floats:
         """For each row, the probability that a normal row would score at least as high."""
         return p_values(self._calibration, self.score(table, **options))
 
-    def scan(self, table: Any, *, decisions: DecisionsLike = None, **options: Any) -> Result:
-        """The findings in new rows, with reasons, as `farout.scan` gives them."""
-        new = opened(table, self.inputs, self.columns, self.layout, options)
-        return Result(self._prepared(new), self.fitted, decisions)
+    def scan(
+        self, table: Any, *, decisions: DecisionsLike = None, keep: Names = None, **options: Any
+    ) -> Result:
+        """The findings in new rows, as `farout.scan` gives them, and the batch's `shifts`."""
+        return Result(self.prepared(table, keep, **options), self.fitted, decisions)
 
     def verdicts(self, table: Any, *, keep: Names = None, **options: Any) -> Any:
         """Each row's score, p_value, flagged, grade and reason, and the columns to `keep`."""
@@ -97,7 +113,8 @@ class Model:
     @property
     def columns(self) -> tuple[str, ...]:
         """The columns that new rows must have."""
-        return (*self.layout.names, *(self.grouping.columns if self.grouping else ()))
+        judged = (*self.layout.names, *(self.grouping.columns if self.grouping else ()))
+        return (*judged, *(name for name in self.row_rules.columns if name not in judged))
 
     @property
     def threshold(self) -> float | None:
@@ -137,6 +154,9 @@ class Model:
         if not 0 < len(set(self.columns)) == len(self.columns):
             raise ValueError("the model's columns are missing or repeated")
         self.fitted.check(self.layout)
+        self.row_rules.check(self.layout.names)
+        if self.baseline:
+            self.baseline.check(self.columns)
         require_calibration(self._calibration)
         groups = len(self.grouping.keys) if self.grouping else 1
         for name in ("median", "mean"):
@@ -157,18 +177,45 @@ class Model:
     def _takes_arrays(self) -> bool:
         """Whether an array of the model's own columns is a batch as it stands."""
         plain = self.grouping is None and not any(c.levels or c.role == "date" for c in self.layout)
+        plain &= not self.row_rules
         return plain and list(self.columns) == [n for n in self.inputs if n in self.columns]
 
-    def _prepared(self, new: Table) -> Prepared:
+    def _data(self, new: Table) -> Data:
+        layout = replace(self.layout, table=new.source.name)
+        return self.row_rules.for_fitting(new.data(layout, self.grouping, new=True), new)
+
+    def prepared(self, table: Any, keep: Names = None, **options: Any) -> Prepared:
+        """New rows, ready to be judged."""
+        new = opened(table, self.inputs, self.columns, self.layout, options)
         layout = replace(self.layout, table=new.source.name)
         fitted = dict(zip(layout.names, layout, strict=True))
         others = new.layout.columns if len(new.source.schema) > len(layout) else ()
         roles = {each.name: each for each in others} | fitted
         every = Layout(tuple(roles[name] for name in new.source.schema), layout.table)
-        data = new.data(layout, self.grouping, new=True)
+        key = self.key
+        if key is None or not set(key) <= set(every.names) or new.source.index:
+            key = tuple(key_columns(new, every, self.row_rules.unique))
         return Prepared(
-            new, self.method, every, data, self.grouping, self.rules, new=True, centres=self.centres
+            new,
+            self.method,
+            every,
+            self._data(new),
+            self.grouping,
+            self.rules,
+            new=True,
+            centres=self.centres,
+            row_rules=self.row_rules,
+            naming=Naming(key, tuple(match_names(keep, every.names, every.table))),
+            find_shifts=partial(self._shifts, new) if self.baseline else None,
         )
+
+    def comparison(self) -> Comparison | None:
+        """A fresh comparison of new rows with the fitted ones, if the model remembers those."""
+        return Comparison(self.baseline, self.false_alarm_rate) if self.baseline else None
+
+    def _shifts(self, new: Table, flagged: int) -> list[Shift]:
+        comparison = self.comparison()
+        return comparison.add(new, flagged).shifts() if comparison else []
 
 
 def load(path: str | os.PathLike[str]) -> Model:

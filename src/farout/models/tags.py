@@ -20,6 +20,17 @@ HOMES = {
     "bounds": "rules.rule:Bounds",
     "fit under rules": "rules.ruled:Ruled",
     "fit of some columns": "rules.ruled:Member",
+    "rules of rows": "rules.rows:RowRules",
+    "check": "rules.rows:Check",
+    "case": "rules.rule:Case",
+    "condition": "rules.condition:Condition",
+    "operand": "rules.condition:Operand",
+    # Shifts
+    "baseline": "models.shifts.baseline:Baseline",
+    "watched column": "models.shifts.baseline:Watched",
+    "repeats": "models.shifts.baseline:Repeats",
+    "usual numbers": "models.shifts.numbers:Numbers",
+    "usual levels": "models.shifts.levels:Levels",
     # Thresholds
     "threshold": "models.threshold:Threshold",
     "validation": "models.calibration:Validation",

@@ -1,4 +1,4 @@
-"""Any score with a threshold on it: a row is flagged exactly when its score is above the cut."""
+"""Any score with a threshold on it: a row is flagged if it scores above the cut, or is wrong."""
 
 import math
 from dataclasses import dataclass, replace
@@ -30,8 +30,10 @@ class Threshold(Fitted):
     named: bool
     """Whether the scorer is a method that the user named, whose findings are the best reasons."""
     explainer: Fitted | None = None
-    """A method whose findings name cells and causes, where the scorer's cannot."""
+    """A method whose findings name cells and causes, where the scorer's cannot. What it finds
+    wrong, or at odds with a formula, is flagged whatever the row scores."""
     validation: Validation | None = None
+    """With labels. The classifier then gives the reasons for a high score, not the explainer."""
 
     finds_infinity = True
 
@@ -60,11 +62,15 @@ class Threshold(Fitted):
             raise ValueError("the threshold is not a number")
 
     def _reasons(self, batch: Batch, unexplained: Bools) -> list[Found]:
-        """For each flagged row, the findings of the first explainer that has any."""
-        order = [self.scorer, self.extent] if self.named else [self.extent, self.scorer]
-        explainers = [each.verdict for each in (self.explainer, *order) if each is not None]
+        """The explainer's sure findings, and for each high row those of the first that has any."""
         found = []
-        for explain in (*explainers, self.extent.blame):
+        for each in self.explainer.verdict(batch).found if self.explainer else ():
+            sure = each.says("assessment", "wrong") | each.says("cause", "formula")
+            found.append(each.take(sure if self.validation else sure | unexplained[each.row]))
+        for each in found:
+            unexplained[each.row] = False
+        order = [self.scorer, self.extent] if self.named else [self.extent, self.scorer]
+        for explain in (*(each.verdict for each in order), self.extent.blame):
             if len(rows := np.flatnonzero(unexplained)):
                 for each in explain(batch.take(rows)).found:
                     found.append(replace(each, row=rows[each.row]))

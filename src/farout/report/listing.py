@@ -23,6 +23,7 @@ def json_pieces(result: View) -> Iterator[str]:
         "rows": result.rows,
         "method": result.method.name,
         "options": asdict(result.method) | dict(result.picked),
+        "shifts": result.shift_table.to_dicts(),
         "notes": result.notes,
         "questions": [asdict(question) for question in result.questions],
         "columns": result.column_table.to_dicts(),

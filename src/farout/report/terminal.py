@@ -19,7 +19,7 @@ from farout.view import View
 
 # These cap the summary at about one screen.
 MOST_FINDINGS, MOST_BOXES, MOST_CODES, MOST_NAMES = 15, 12, 8, 12
-BOX_WIDTH = 34
+BOX_WIDTH, LONGEST_KEY = 34, 40
 # A box plot shows this many whisker spans beyond each whisker, so one wild value cannot squash it.
 VIEW_BEYOND = 0.4
 MEANINGS = {
@@ -32,12 +32,19 @@ _PLACE = pl.int_range(pl.len()).over("assessment")
 
 def as_text(result: View, width: int = 100, most: int = MOST_FINDINGS) -> str:
     blocks = [
+        list(shift_lines(result.shift_table["reason"].to_list())),
         [printable(result.headline)],
         list(finding_lines(result, width, most)),
         list(_box_lines(result)),
         list(_role_lines(result)),
     ]
     return "\n\n".join("\n".join(block) for block in blocks if block)
+
+
+def shift_lines(reasons: Sequence[str]) -> Iterator[str]:
+    if reasons:
+        yield f"Shifts ({len(reasons):,}): the batch as a whole differs from the fitted rows."
+        yield from (f" {printable(reason)}" for reason in reasons)
 
 
 def finding_lines(result: View, width: int, most: int) -> Iterator[str]:
@@ -73,14 +80,17 @@ def listed_findings(
 ) -> Iterator[str]:
     """Under a heading for each assessment. `counts` are of all the findings, listed or not."""
     place = "row" if findings["line"].has_nulls() else "line"
-    header = [place, "column", "value", "expected", "grade", "why"]
+    keyed = bool(findings["key"].count())
+    header = [place, *["key"] * keyed, "column", "value", "expected", "grade", "why"]
     for assessment, meaning in MEANINGS.items():
         some = with_reasons(findings.filter(assessment=assessment))
         if some.height:
             count = "" if counts is None else f" ({counts[assessment]:,})"
             yield f"{assessment.capitalize()}{count}: {meaning}"
-            rows = [_finding_cells(each, place) for each in some.iter_rows(named=True)]
-            yield from aligned(header, rows, "><><<<", width)
+            rows = [_finding_cells(each, place, keyed) for each in some.iter_rows(named=True)]
+            yield from aligned(header, rows, ">" + "<" * keyed + "<><<<", width)
+    if place == "row" and findings.height:
+        yield " A row's number is its position, counted from 0."
 
 
 def change_lines(treated: Treated, most: int) -> Iterator[str]:
@@ -130,20 +140,21 @@ def _codes(coded: pl.LazyFrame) -> pl.DataFrame:
     )
 
 
-def _finding_cells(finding: dict[str, Any], place: str) -> list[str]:
-    where, reason = str(finding[place]), finding["reason"]
+def _finding_cells(finding: dict[str, Any], place: str, keyed: bool) -> list[str]:
+    where, key, reason = str(finding[place]), finding["key"] or "", finding["reason"]
     if finding.get("file"):
         where = f"{shortened(finding['file'])}:{where}"
     spell = duration if finding.get("duration") else number
     value = "" if finding["value"] is None else spell(finding["value"], 7)
     expected = _range(finding, spell)
     if finding.get("cells", 1) > 1:
-        where, expected = counted(finding["cells"], "row"), ""
+        where, key, expected = counted(finding["cells"], "row"), "", ""
         recovered = f"; {finding['recovered']:,} can be recomputed" * bool(finding["recovered"])
         stands = "stands" if finding["assessment"] == "wrong" else "may stand"
         reason = f"{value} {stands} for missing{recovered}."
     return [
         where,
+        *[shortened(key, LONGEST_KEY)] * keyed,
         shortened(finding["column"] or "(row)"),
         value,
         expected,

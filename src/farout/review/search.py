@@ -10,7 +10,7 @@ from farout.caching import cached_property
 from farout.engine.table import Table
 from farout.findings.table import with_reasons
 from farout.report.topics import title
-from farout.treatment.respelling import as_text
+from farout.tables.batch import as_cell_text
 
 # The other cells of the findings' rows are searched too, unless they are more than this.
 MOST_CELLS = 5_000_000
@@ -27,7 +27,7 @@ class Search:
         """For text in lower case. A number is also found however it is padded: 4.80 finds 4.8."""
         found = self._texts.str.contains(search, literal=True)
         with suppress(ValueError):
-            number = as_text(pl.Series([float(search)]))[0]
+            number = as_cell_text(pl.Series([float(search)]))[0]
             found |= self._texts.str.contains(f"\n{number}\n", literal=True)
         return found.to_numpy()
 
@@ -46,5 +46,5 @@ class Search:
             cells = self._table.take(findings["row"].to_numpy()).get_columns()
             plain = (pl.Binary, pl.Object)
             shown += [each for each in cells if not (each.dtype.is_nested() or each.dtype in plain)]
-        texts = pl.concat_str(map(as_text, shown), separator="\n", ignore_nulls=True)
+        texts = pl.concat_str(map(as_cell_text, shown), separator="\n", ignore_nulls=True)
         return pl.select((texts + "\n").str.to_lowercase()).to_series()

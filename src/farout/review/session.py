@@ -113,9 +113,9 @@ def _under(result: Result, amendments: Sequence[Amendment]) -> Result:
     """The same scan, with these added to its rules."""
     rules = {rule.column: rule for rule in result.rules}
     for column, key, entry in amendments:
-        (read,) = rules_for({"columns": {column: {key: [entry]}}}, result.table)
+        (read,), _ = rules_for({"columns": {column: {key: [entry]}}}, result.table)
         rule = rules.get(column, Rule(column))
         entries = {key: getattr(rule.bounds, key) + getattr(read.bounds, key)}
         rules[column] = replace(rule, bounds=replace(rule.bounds, **entries))
     prepared = replace(result.prepared, rules=tuple(rules.values()))
-    return Result(prepared, prepared.fit())
+    return Result(prepared, prepared.fit_to_scan())

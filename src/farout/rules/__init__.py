@@ -1,1 +1,1 @@
-"""An expert's standing knowledge of each column."""
+"""An expert's standing knowledge of columns and rows."""

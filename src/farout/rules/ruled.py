@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import ClassVar
 
 import numpy as np
 import polars as pl
@@ -11,7 +12,7 @@ from farout.arrays import Floats
 from farout.engine.data import Data
 from farout.findings.found import MISSING_CODE, Choice, Found
 from farout.methods.grouped import fit_by_group
-from farout.methods.protocol import Fitted, MainFit, Method, Verdict
+from farout.methods.protocol import Fitted, MainFit, Method, TooFewRowsError, Verdict
 from farout.rules.rule import Bounds, Rule
 from farout.tables.batch import Batch
 from farout.tables.layout import Column, Layout
@@ -22,7 +23,7 @@ RULE_SCORE = 1e9
 
 def select_with_rules(method: Method, rules: Sequence[Rule], layout: Layout) -> Layout:
     """The method's columns, then any others that rules judge."""
-    ruled = {rule.column for rule in rules if rule.bounds != Bounds() or rule.method}
+    ruled = {rule.column for rule in rules if rule.judges}
     # A rule's bounds apply to the numbers in a column, so a ruled category is read as those
     # numbers instead of as level codes.
     uncoded = (
@@ -43,7 +44,7 @@ def fit_with_rules(method: Method, rules: Sequence[Rule], data: Data) -> Fitted:
     layout = data.layout
     rules = [rule for rule in rules if rule.column in layout.names]
     bounds = {rule.column: rule.bounds for rule in rules if rule.bounds != Bounds()}
-    if not bounds and not any(rule.method for rule in rules):
+    if not any(rule.judges for rule in rules):
         return fit_by_group(method, data)
     sound = data.derive(partial(_masked, bounds))
     used = tuple(layout.find(name) for name in method.select(layout).names)
@@ -62,6 +63,40 @@ def fit_with_rules(method: Method, rules: Sequence[Rule], data: Data) -> Fitted:
         ),
         picked=members[0].fitted.picked,
     )
+
+
+@dataclass(frozen=True)
+class IfPossible(Method):
+    """A method that stands aside if it has too little to learn from, so that checks still run."""
+
+    method: Method
+
+    vectorises_groups: ClassVar[bool] = True
+
+    def select(self, layout: Layout) -> Layout:
+        return self.method.select(layout)
+
+    def fit(self, data: Data) -> Fitted:
+        try:
+            if not len(data.layout):
+                raise TooFewRowsError(f"{data.layout.table} has no measure to judge.")
+            return fit_by_group(self.method, data)
+        except TooFewRowsError as error:
+            return _NoFindings(notes=(f"Only the rules were applied: {error}",))
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class _NoFindings(Fitted):
+    finds_infinity = True
+
+    def judge(self, batch: Batch) -> Verdict:
+        return Verdict([])
+
+    def score(self, batch: Batch) -> Floats:
+        return np.zeros(len(batch))
+
+    def check(self, layout: Layout) -> None:
+        pass
 
 
 @dataclass(frozen=True)

@@ -46,12 +46,12 @@ class OutlierDetector(OutlierMixin, TableEstimator):  # type: ignore[misc]
 
     def score_samples(self, X: Any) -> Floats:
         """Lower is more outlying, as everywhere in scikit-learn."""
-        table = self._table(X)
-        if self.model_.threshold is not None:
-            return -self.model_.score(table)
+        result, cut = self.model_.scan(self._table(X)), self.model_.threshold
+        if cut is not None:  # A row with a wrong cell is flagged whatever it scores.
+            least = np.where(result.flagged, np.nextafter(cut, np.inf), -np.inf)
+            return -np.maximum(result.scores, least)
         # The method's findings are not a cut on its score, so the score is squeezed into (0, 1)
         # and a row with a finding is put one further out.
-        result = self.model_.scan(table)
         scores = np.arcsinh(result.scores)
         return -np.asarray(0.5 + 0.5 * scores / (1 + np.abs(scores)) + result.flagged)
 

@@ -185,6 +185,14 @@ def as_labels(series: pl.Series) -> pl.Series:
     return series.cast(pl.String)
 
 
+def as_cell_text(column: pl.Series) -> pl.Series:
+    """The same text for the same value, whichever format or library it came through."""
+    column = unnamed(column)
+    if column.dtype in (pl.Datetime, pl.Duration):
+        return column.dt.to_string("iso").str.replace(r"( 00:00:00)?\.0+$", "")
+    return as_labels(column.cast(pl.Float64) if column.dtype.is_decimal() else column)
+
+
 def encoded(series: pl.Series, column: Column) -> Floats:
     """A column's values as numbers."""
     if column.formats and not series.dtype.is_temporal():

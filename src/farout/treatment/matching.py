@@ -14,10 +14,11 @@ from farout.caching import cached_property
 from farout.engine.table import Table
 from farout.errors import OptionError
 from farout.findings.found import verbatim
+from farout.tables.batch import as_cell_text
 from farout.tables.source import Part, unnamed
 from farout.text import counted, listed
 from farout.treatment.decision import Decision
-from farout.treatment.respelling import RowText, as_text, respelled
+from farout.treatment.respelling import RowText, respelled
 
 NO_ACTIONS = pl.DataFrame(
     schema={
@@ -129,15 +130,15 @@ def _naming(table: Table) -> list[str]:
 
 
 def _text(cell: Any) -> str | None:
-    """A cell that was given from Python, spelled as `as_text` spells the table's."""
+    """A cell that was given from Python, spelled as `as_cell_text` spells the table's."""
     if cell is None or isinstance(cell, str):
         return cell
-    text: str | None = as_text(pl.Series([cell]))[0]
+    text: str | None = as_cell_text(pl.Series([cell]))[0]
     return text
 
 
 def _texts(frame: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
-    return pl.DataFrame({str(at): as_text(frame.get_column(n)) for at, n in enumerate(names)})
+    return pl.DataFrame({str(at): as_cell_text(frame.get_column(n)) for at, n in enumerate(names)})
 
 
 def _equal_rows(table: Table, names: Sequence[str], wanted: pl.DataFrame) -> pl.DataFrame:

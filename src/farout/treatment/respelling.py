@@ -12,7 +12,7 @@ from typing import TypeAlias
 import polars as pl
 
 from farout.engine.table import Table
-from farout.tables.batch import as_labels
+from farout.tables.batch import as_cell_text
 from farout.tables.cells.dates import date_format, month_first
 from farout.tables.cells.guessing import guess
 from farout.tables.cells.kinds import Kind
@@ -27,14 +27,6 @@ MOST_SPELLINGS = 16
 EXAMPLES = 200
 _NUMBER = r"^-?[0-9]+(\.[0-9]+)?(e[-+]?[0-9]+)?$"
 _DATE = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}"
-
-
-def as_text(column: pl.Series) -> pl.Series:
-    """The same text for the same value, whichever format or library it came through."""
-    column = unnamed(column)
-    if column.dtype in (pl.Datetime, pl.Duration):
-        return column.dt.to_string("iso").str.replace(r"( 00:00:00)?\.0+$", "")
-    return as_labels(column.cast(pl.Float64) if column.dtype.is_decimal() else column)
 
 
 def respelled(rows: Sequence[RowText], table: Table) -> Iterator[tuple[int, RowText]]:
@@ -59,10 +51,10 @@ def _as_read(stored: pl.Series, name: str, table: Table) -> dict[str, list[str |
         return {}
     if dtype.is_numeric():
         # 1.5 is a value already, even in a file of decimal commas; 1.50 is not.
-        written = stored.filter(as_text(stored.cast(dtype, strict=False)).ne_missing(stored))
+        written = stored.filter(as_cell_text(stored.cast(dtype, strict=False)).ne_missing(stored))
     else:
         written = stored.filter(~stored.str.contains(_DATE))
-    values = as_text(part.kinds[name].convert(written))
+    values = as_cell_text(part.kinds[name].convert(written))
     return {cell: [value] for cell, value in zip(written, values, strict=True)}
 
 
@@ -85,5 +77,5 @@ def _as_written(stored: pl.Series, name: str, table: Table) -> dict[str, list[st
 
 def _reading_as(name: str, kinds: Sequence[Kind], stored: pl.Series, part: Part) -> pl.DataFrame:
     cells = unnamed(part.read([name]).to_series()).unique()
-    pairs = (pl.DataFrame({"value": as_text(k.convert(cells)), "cell": cells}) for k in kinds)
+    pairs = (pl.DataFrame({"value": as_cell_text(k.convert(cells)), "cell": cells}) for k in kinds)
     return pl.concat(pairs).filter(pl.col("value").is_in(stored.implode()))

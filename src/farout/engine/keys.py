@@ -1,0 +1,97 @@
+"""The columns that name a row to its owner: an identifier, an index, or a few that do together."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from farout.engine.repeats import Hashes, own_columns
+from farout.engine.table import Table
+from farout.tables.layout import Column, Layout
+from farout.tables.roles import KEY_WORDS, KEYS, ROW_NUMBERS, UNIQUE_KEY_WORDS, words_in
+from farout.tables.source import present
+
+MOST_COLUMNS, MOST_CANDIDATES = 3, 16
+# The shares of the rows that a key tells apart: one that needs no more columns, and one worth
+# showing though it holds no identifier.
+COMPLETE, USEFUL = 0.98, 0.9
+# Text that is longer than this on average is prose.
+LONGEST_NAME = 40
+
+
+def key_columns(table: Table, roles: Layout, unique: Sequence[Sequence[str]] = ()) -> list[str]:
+    """The key that the rules declare, or else the one that the values show. It may be empty."""
+    if unique:
+        return list(unique[0])
+    index = list(table.source.index)
+    if set(index) & set(own_columns(table)):
+        return _completed(index, _Candidates(table, roles))
+    # Row numbers that are left from a filter or a sort say less than an identifier does.
+    candidates = _Candidates(
+        table, roles.take(at for at, c in enumerate(roles) if c.name not in index)
+    )
+    key = _inferred(candidates)
+    return key if len(key) > 1 or set(key) & set(candidates.identifiers) else index or key
+
+
+class _Candidates:
+    """The columns that may be part of a key, identifiers first."""
+
+    def __init__(self, table: Table, roles: Layout) -> None:
+        sample = {each.name: present(each) for each in table.role_sample}
+        usable = [c for c in roles if c.name in sample and _can_name(c, sample[c.name])]
+        ranked = sorted(usable, key=lambda c: (not _identifies(c), _is_row_number(c)))
+        self.names = [each.name for each in ranked[:MOST_CANDIDATES]]
+        self.identifiers = [each.name for each in ranked[:MOST_CANDIDATES] if _identifies(each)]
+        self.texts = [each.name for each in ranked[:MOST_CANDIDATES] if each.role == "text"]
+        self._hashes: dict[str, Hashes] = {
+            name: sample[name].hash(seed).to_numpy() for seed, name in enumerate(self.names)
+        }
+
+    def told_apart(self, names: Sequence[str]) -> float:
+        hashes = [self._hashes[name] for name in names if name in self._hashes]
+        mixed = np.sort(np.bitwise_xor.reduce(hashes)) if hashes else np.zeros(2)
+        return (1 + np.count_nonzero(np.diff(mixed))) / len(mixed)
+
+
+def _inferred(candidates: _Candidates) -> list[str]:
+    for name in [*candidates.identifiers, *candidates.texts]:
+        if candidates.told_apart([name]) >= COMPLETE:
+            return [name]
+    key = _completed(candidates.names[:1], candidates)
+    return key if candidates.told_apart(key) >= USEFUL else candidates.identifiers[:1]
+
+
+def _completed(start: list[str], candidates: _Candidates) -> list[str]:
+    """With the first column that completes the key, or else those that add most, if they help."""
+    key = start
+    while key and len(key) < MOST_COLUMNS and candidates.told_apart(key) < COMPLETE:
+        others = [name for name in candidates.names if name not in key]
+        shares = [min(candidates.told_apart([*key, name]), COMPLETE) for name in others]
+        if max(shares, default=0) <= candidates.told_apart(key):
+            break
+        key = [*key, others[int(np.argmax(shares))]]
+    return key if candidates.told_apart(key) >= USEFUL else start
+
+
+def _can_name(column: Column, cells: pl.Series) -> bool:
+    if column.role == "measure" or column.holds == "angles" or cells.count() < len(cells) / 2:
+        return False
+    if cells.dtype == pl.String:
+        return bool(cells.str.len_chars().sum() <= LONGEST_NAME * len(cells))
+    plain = not cells.dtype.is_nested() and cells.dtype not in (pl.Binary, pl.Object)
+    return plain and column.role != "flag"
+
+
+def _identifies(column: Column) -> bool:
+    if column.holds:
+        return column.holds in (KEYS, ROW_NUMBERS)
+    return column.role == "identifier" or _named_as_key(column)
+
+
+def _named_as_key(column: Column) -> bool:
+    return words_in(column.name)[-1] in KEY_WORDS | UNIQUE_KEY_WORDS | {"name"}
+
+
+def _is_row_number(column: Column) -> bool:
+    return column.holds == ROW_NUMBERS and words_in(column.name)[-1] not in KEY_WORDS - {"rownames"}

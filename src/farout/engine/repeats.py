@@ -1,0 +1,154 @@
+"""Rows that repeat an earlier one, in all their columns or in a key, in bounded memory."""
+
+import tempfile
+import weakref
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import pairwise
+from typing import IO, NamedTuple, TypeAlias
+
+import numpy as np
+import numpy.typing as npt
+import polars as pl
+
+from farout.arrays import Ints
+from farout.engine.context import NAMELESS
+from farout.engine.table import Table
+from farout.tables.source import Part, present
+
+Hashes: TypeAlias = npt.NDArray[np.uint64]
+
+# Hashes in memory at a time. More go to disk in sorted runs, to be read back a range at a time.
+HELD_HASHES = 1 << 23
+RANGES = 1024
+# In a table of more cells than this, a few columns are tried first: if no row repeats in them,
+# none repeats at all.
+SCREENED_CELLS, SCREEN_COLUMNS, SCREEN_ROWS = 1_000_000, 3, 1000
+
+
+class Copies(NamedTuple):
+    """Rows that repeat an earlier one, in order."""
+
+    rows: Ints
+    first: Ints
+    """Where the earliest equal row is."""
+    by_line: bool
+    """Whether `first` holds lines of the file rather than positions."""
+    cells: pl.DataFrame
+
+
+class HashCounter:
+    """Counts 64-bit hashes. Two rows share one by chance in 1 of 15,000 tables of 50M rows."""
+
+    def __init__(self) -> None:
+        self._waiting: list[Hashes] = []
+        self._count = 0
+        self._runs: list[Ints] = []
+        """Where each range of each run starts in the file, in hashes."""
+        self._file: IO[bytes] | None = None
+
+    def add(self, hashes: Hashes) -> None:
+        self._waiting.append(hashes)
+        self._count += len(hashes)
+        if self._count > HELD_HASHES:
+            self._spill()
+        elif len(self._waiting) > RANGES:  # Rows from a pipe may come one at a time.
+            self._waiting[1:] = [np.concatenate(self._waiting[1:])]
+
+    def add_rows(self, table: Table, names: Sequence[str]) -> "HashCounter":
+        work = partial(row_hashes, names)
+        for hashes in table.mapper(work, table.source.parts, "Comparing rows"):
+            self.add(hashes)
+        return self
+
+    def repeats(self) -> Iterator[Hashes]:
+        """Each hash once for every time that it came again, in ascending order."""
+        for hashes in self._ranges():
+            yield hashes[1:][hashes[1:] == hashes[:-1]]
+
+    def copies(self) -> int:
+        return sum(map(len, self.repeats()))
+
+    def _sorted(self) -> Hashes:
+        hashes = np.concatenate([np.empty(0, np.uint64), *self._waiting])
+        hashes.sort()
+        return hashes
+
+    def _spill(self) -> None:
+        if self._file is None:
+            self._file = tempfile.TemporaryFile(prefix="farout-")  # noqa: SIM115
+            weakref.finalize(self, self._file.close)
+        hashes, self._waiting, self._count = self._sorted(), [], 0
+        edges = np.arange(RANGES, dtype=np.uint64) * np.uint64(2**64 // RANGES)
+        start = self._file.seek(0, 2) // hashes.itemsize
+        self._runs.append(start + np.append(np.searchsorted(hashes, edges), len(hashes)))
+        self._file.write(hashes.data)
+
+    def _ranges(self) -> Iterator[Hashes]:
+        if self._file is None:
+            yield self._sorted()
+            return
+        self._spill()
+        step = max(RANGES // (2 * len(self._runs)), 1)
+        for low, high in pairwise([*range(0, RANGES, step), RANGES]):
+            pieces = []
+            for run in self._runs:
+                self._file.seek(8 * int(run[low]))
+                read = self._file.read(8 * int(run[high] - run[low]))
+                pieces.append(np.frombuffer(read, np.uint64))
+            yield np.sort(np.concatenate(pieces))
+
+
+def comparable(frame: pl.DataFrame) -> pl.DataFrame:
+    """The columns by number, in a form that is equal in every part and process for equal values."""
+    columns = (
+        each.cast(pl.String) if each.dtype == pl.Categorical else present(each)
+        for each in frame.get_columns()
+    )
+    return pl.DataFrame({str(at): each for at, each in enumerate(columns)})
+
+
+def own_columns(table: Table) -> list[str]:
+    """All but an index of leftover row numbers, which would tell any two rows apart."""
+    source = table.source
+    numbered = [n for n in source.index if NAMELESS.fullmatch(n) and source.schema[n].is_integer()]
+    return [name for name in source.schema if name not in numbered]
+
+
+def count_copies(table: Table, names: Sequence[str]) -> int:
+    """The number of rows that equal an earlier row in these columns."""
+    if table.rows * len(names) > SCREENED_CELLS and len(names) > SCREEN_COLUMNS:
+        head = comparable(table.source.parts[0].read(names).head(SCREEN_ROWS))
+        varied = [name for name, c in zip(names, head, strict=True) if c.n_unique() == len(c)]
+        if varied and not HashCounter().add_rows(table, varied[:SCREEN_COLUMNS]).copies():
+            return 0
+    return HashCounter().add_rows(table, names).copies()
+
+
+def later_copies(table: Table, names: Sequence[str]) -> Copies:
+    """The rows that equal an earlier row in these columns. A row with a blank equals none."""
+    suspects = np.concatenate(
+        [np.unique(each) for each in HashCounter().add_rows(table, names).repeats()]
+    )
+    jobs = list(zip(table.source.parts, table.starts.tolist(), strict=False))
+    work = partial(_with_hash_in, names, suspects)
+    rows = pl.concat(table.mapper(work, jobs if len(suspects) else jobs[:1], "Matching"))
+    by_line = not rows["line"].has_nulls() and table.files[0] is None
+    key = [str(at) for at in range(len(names))]
+    firsts = rows.with_columns(first=pl.first("line" if by_line else "row").over(key))
+    later = firsts.filter(~pl.struct(key).is_first_distinct())
+    cells = pl.DataFrame(dict(zip(names, later.select(key), strict=True)))
+    return Copies(later["row"].to_numpy(), later["first"].to_numpy(), by_line, cells)
+
+
+def row_hashes(names: Sequence[str], part: Part) -> Hashes:
+    return comparable(part.read(names)).hash_rows().to_numpy()
+
+
+def _with_hash_in(names: Sequence[str], hashes: Hashes, job: tuple[Part, int]) -> pl.DataFrame:
+    part, start = job
+    frame = comparable(part.read(names).slice(0, None if len(hashes) else 0))
+    wanted = frame.hash_rows().is_in(pl.Series(hashes).implode())
+    numbered = frame.with_columns(row=pl.int_range(pl.len())).filter(wanted).drop_nulls()
+    lines = part.lines(numbered["row"].to_numpy()) if numbered.height else None
+    return numbered.with_columns(pl.col("row") + start, line=pl.lit(lines, pl.Int64))

@@ -1,0 +1,92 @@
+"""A batch against the baseline. The batch may come in pieces, as from a pipe."""
+
+import math
+
+import numpy as np
+import polars as pl
+
+from farout.engine.data import SEED
+from farout.engine.repeats import HashCounter, row_hashes
+from farout.engine.table import Table
+from farout.models.shifts.baseline import SAMPLE_ROWS, Baseline, sample_of
+from farout.models.shifts.evidence import Share, Shift, rose
+from farout.tables.source import FramePart
+from farout.text import counted
+
+# The chance that any test passes its bar in a batch that is like the fitted rows.
+FALSE_SHIFTS = 0.005
+TESTS_A_COLUMN = 3
+# Repeated rows matter when they gain this share of the batch.
+LEAST_REPEATED = 0.05
+# Flagged rows matter when they are this many times as common as expected, and gain this share.
+FLAGGED_TIMES, LEAST_FLAGGED = 4, 0.01
+# Where many flagged rows are expected, a gain of this share is enough.
+AMPLE_FLAGGED = 0.2
+MOST_PIECES = 64
+
+
+class Comparison:
+    """Holds a bounded sample of the rows, and a hash of each."""
+
+    def __init__(self, baseline: Baseline, rate: float | None) -> None:
+        self._baseline, self._rate = baseline, rate
+        self._rows = self._flagged = 0
+        self._hashes, self._random = HashCounter(), np.random.default_rng(SEED)
+        self._samples: list[pl.DataFrame] = []
+
+    def add(self, table: Table, flagged: int) -> "Comparison":
+        baseline, schema = self._baseline, table.source.schema
+        self._repeats = next(each for each in baseline.repeats if set(each.columns) <= set(schema))
+        self._rows, self._flagged = self._rows + table.rows, self._flagged + flagged
+        self._hashes.add_rows(table, self._repeats.columns)
+        watched = {at: each for at, each in enumerate(baseline.columns) if each.name in schema}
+        names = [*self._repeats.columns, *(each.name for each in watched.values())]
+        cells = sample_of(table, list(dict.fromkeys(names)))
+        sample = {str(at): each.read(cells.get_column(each.name)) for at, each in watched.items()}
+        # The rows with the lowest draws are a fair sample of all the pieces.
+        draws = self._random.random(cells.height) * cells.height / table.rows
+        hashes = row_hashes(self._repeats.columns, FramePart(cells))
+        self._samples.append(pl.DataFrame({**sample, "draw": draws, "hash": hashes}))
+        if len(self._samples) > MOST_PIECES:
+            self._samples = [self._sample()]
+        return self
+
+    def shifts(self) -> list[Shift]:
+        if not self._rows:
+            return []
+        baseline, sample = self._baseline, self._sample()
+        bar = math.log((TESTS_A_COLUMN * len(baseline.columns) + 2) / FALSE_SHIFTS)
+        if repeated := self._repeated(bar):  # The copies would seem to move every column.
+            sample = sample.unique("hash", keep="first", maintain_order=True)
+        in_columns = (
+            each.shift(sample[str(at)], baseline.sampled, bar)
+            for at, each in enumerate(baseline.columns)
+            if str(at) in sample.columns
+        )
+        return list(filter(None, [repeated, *in_columns, self._too_many_flagged(bar)]))
+
+    def _sample(self) -> pl.DataFrame:
+        return pl.concat(self._samples, how="diagonal").bottom_k(SAMPLE_ROWS, by="draw")
+
+    def _repeated(self, bar: float) -> Shift | None:
+        fitted = Share(self._repeats.copies, self._baseline.rows)
+        now = Share(self._hashes.copies(), self._rows)
+        # More rows repeat by chance in a longer table, at most in proportion to its length. So a
+        # longer batch is held to what its copies could come to in a table of the fitted length.
+        longer = max((now.whole - 1) / max(fitted.whole - 1, 1), 1)
+        scaled = Share(now.part / longer**2, now.whole / longer)
+        if now.size - fitted.size * longer < LEAST_REPEATED or not rose(fitted, scaled, 0, bar):
+            return None
+        copies = counted(int(now.part), "row repeats", "rows repeat")
+        said = f"{copies} an earlier one: {now} of the batch, against {fitted} of the fitted rows."
+        return Shift(None, "repeated", said)
+
+    def _too_many_flagged(self, bar: float) -> Shift | None:
+        baseline, now = self._baseline, Share(self._flagged, self._rows)
+        usual = Share(max(baseline.flagged, self._rate or 0) * baseline.sampled, baseline.sampled)
+        least = min(max((FLAGGED_TIMES - 1) * usual.size, LEAST_FLAGGED), AMPLE_FLAGGED)
+        if not rose(usual, now, least, bar):
+            return None
+        promised = baseline.flagged <= (self._rate or -1)
+        against = f"the model promised {usual}" if promised else f"{usual} of the fitted rows are"
+        return Shift(None, "flagged", f"{now} of the rows are flagged, where {against}.")
