@@ -46,7 +46,7 @@ def refuse_bad_out(source: Source, out: str | None, values_only: bool) -> None:
     from farout.tables.writing.outputs import plan_outputs
 
     if out is not None:
-        plan_outputs(source, Path(out), values_only, keys=(), mapper=None)
+        plan_outputs(source, Path(out), values_only, keys=tuple, mapper=None)
 
 
 def deliver(

@@ -126,7 +126,6 @@ class Treated:
         from farout.tables.writing.treated import write_treated
 
         table = self.table
-        named = table.layout.having("identifier", "category", "date")
         return write_treated(
             table.source,
             self.patchers,
@@ -135,11 +134,15 @@ class Treated:
             mapper=table.mapper,
             values_only=values_only,
             overwrite=overwrite,
-            keys={table.layout.names[at] for at in named}.difference(self.measures),
+            keys=self._keys,
         )
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.table.source.name}: {self.counts}>"
+
+    def _keys(self) -> set[str]:
+        naming = (c for c in self.table.layout if c.role in ("identifier", "category", "date"))
+        return {column.name for column in naming}.difference(self.measures)
 
     def _each(self, work: Callable[["_Job"], Any]) -> list[Any]:
         jobs = map(_Job, self.table.source.parts, self.patchers, self.table.starts.tolist())

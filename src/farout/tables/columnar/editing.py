@@ -14,6 +14,7 @@ from farout.tables.columnar.metadata import restated
 from farout.tables.columnar.types import (
     MIXED_TYPE,
     TEXT_TYPES,
+    as_type,
     decoded,
     from_polars,
     readable,
@@ -68,7 +69,7 @@ def taken(column: Any, rows: Ints) -> Any:
         return column.take(pl.Series(rows).to_arrow())
     except pa.ArrowNotImplementedError:  # Views and runs can only be sliced.
         if column.type in TEXT_TYPES:
-            return taken(column.cast(pa.large_string()), rows).cast(column.type)
+            return as_type(taken(column.cast(pa.large_string()), rows), column.type)
         runs = np.split(rows, np.flatnonzero(np.diff(rows) != 1) + 1) if len(rows) else []
         chunks = [chunk for run in runs for chunk in column.slice(run[0], len(run)).chunks]
         return pa.chunked_array(chunks, column.type)
@@ -105,7 +106,7 @@ def _edited(column: Any, edit: Edit) -> Any:
     if pa.types.is_decimal(kind) and edit.values.dtype.is_float():
         new = _decimals(edit.values, kind)
     try:
-        new = new.cast(kind)
+        new = as_type(new, kind)
     except pa.ArrowInvalid:  # Such as half a second among whole ones: the type gives way.
         schemas = [pa.schema({"": each}) for each in (kind, new.type)]
         wider = pa.unify_schemas(schemas, promote_options="permissive").types[0]

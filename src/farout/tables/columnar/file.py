@@ -1,5 +1,6 @@
 """One Parquet or Arrow file as it is stored, read with PyArrow."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -34,50 +35,61 @@ class ColumnarFile:
     stored: Stored
     format: Columnar
     storage: Storage = Storage()
+    sizes: tuple[int, ...] = ()
+    """The rows in each row group or batch."""
+    mapped: bool = False
+    """Whether buffers may point into the file, which must then stay as it is while they live."""
 
-    def described(self) -> tuple["ColumnarFile", Any, int]:
-        """The file with its storage, its schema, and the number of its rows."""
+    def described(self) -> tuple["ColumnarFile", Any]:
+        """The file with its storage and sizes, and its schema."""
         if self.format != "parquet":
-            with self._batches() as (schema, batches):
-                rows = sum(batch.num_rows for batch in batches)
-            return replace(self, storage=Storage(stream=self.format != "arrow")), schema, rows
+            with self._open() as opened:
+                schema = self._arrow(opened).schema
+                sizes = tuple(batch.num_rows for batch in _batches(self._arrow(opened, [0])))
+            return replace(
+                self, storage=Storage(stream=self.format != "arrow"), sizes=sizes
+            ), schema
         with self._parquet() as parquet:
             footer, schema = parquet.metadata, parquet.schema_arrow
         first = footer.row_group(0).column(0) if footer.num_row_groups and len(schema) else None
         codec = first.compression.lower() if first else None
         old = [each.path for each in footer.schema if each.physical_type == "INT96"]
-        file = replace(self, storage=Storage(codec if codec in CODECS else "zstd"))
+        sizes = tuple(footer.row_group(at).num_rows for at in range(footer.num_row_groups))
+        file = replace(self, storage=Storage(codec if codec in CODECS else "zstd"), sizes=sizes)
         if old:
-            file = file.in_unit("us" if self._outlasts_nanoseconds(old, schema) else "ns")
+            outlasts = self.storage.int96 is None and self._outlasts_nanoseconds(old, schema)
+            file = file.in_unit("us" if outlasts else self.storage.int96 or "ns")
             with file._parquet() as parquet:
                 schema = parquet.schema_arrow
         metadata = {**(footer.metadata or {}), **(schema.metadata or {})}
         metadata.pop(ARROW_SCHEMA, None)
-        return file, schema.with_metadata(metadata) if metadata else schema, footer.num_rows
+        return file, schema.with_metadata(metadata) if metadata else schema
 
     def in_unit(self, unit: str) -> "ColumnarFile":
         return replace(self, storage=replace(self.storage, int96=unit))
 
     def read(self, start: int, rows: int, names: Sequence[str]) -> Any:
-        if self.format != "parquet":
-            with self._batches() as (schema, batches):
-                return _among(batches, schema, start, rows).select(names)
-        with self._parquet() as parquet:
-            sizes = [parquet.metadata.row_group(g).num_rows for g in range(parquet.num_row_groups)]
-            starts = list(accumulate(sizes, initial=0))
-            groups = [
-                at
-                for at in range(len(sizes))
-                if starts[at] < start + rows and start < starts[at + 1]
-            ]
-            schema = pa.schema([parquet.schema_arrow.field(name) for name in names])
-            # A name also picks the columns that begin with it and a point.
-            batches = (
-                batch.select(names)
-                for group in groups
-                for batch in parquet.iter_batches(ROWS_AT_ONCE, [group], list(names))
-            )
-            return _among(batches, schema, start - starts[groups[0] if groups else 0], rows)
+        starts = list(accumulate(self.sizes, initial=0))
+        groups = range(bisect_right(starts, start) - 1, bisect_left(starts, start + rows))
+        skipped = start - starts[groups.start]
+        if self.format == "parquet":
+            with self._parquet() as parquet:
+                schema = parquet.schema_arrow
+                # A name also picks the columns that begin with it and a point.
+                batches = (
+                    batch.select(names)
+                    for group in groups
+                    for batch in parquet.iter_batches(ROWS_AT_ONCE, [group], list(names))
+                )
+                return _among(batches, pa.schema(map(schema.field, names)), skipped, rows)
+        with self._open() as opened:
+            wanted = list(map(self._arrow(opened).schema.get_field_index, names))
+            reader = self._arrow(opened, sorted(wanted))
+            if self.format == "arrow":
+                return _among(map(reader.get_batch, groups), reader.schema, skipped, rows).select(
+                    names
+                )
+            return _among(iter(reader), reader.schema, start, rows).select(names)
 
     def loses_nanoseconds(self, start: int, rows: int, table: Any) -> bool:
         """Whether these rows' old timestamps have digits that their unit has dropped."""
@@ -104,23 +116,25 @@ class ColumnarFile:
             )
 
     def _open(self) -> Any:
-        place = self.stored.place
-        return pa.BufferReader(place) if isinstance(place, bytes) else pa.memory_map(str(place))
+        if isinstance(place := self.stored.place, bytes):
+            return pa.BufferReader(place)
+        return (pa.memory_map if self.mapped else pa.OSFile)(str(place))
 
     @contextmanager
     def _parquet(self) -> Iterator[Any]:
         with self._open() as file:
             yield pq.ParquetFile(file, coerce_int96_timestamp_unit=self.storage.int96)
 
-    @contextmanager
-    def _batches(self) -> Iterator[tuple[Any, Iterator[Any]]]:
-        with self._open() as file:
-            if self.format == "arrow":
-                reader = pa.ipc.open_file(file)
-                yield reader.schema, map(reader.get_batch, range(reader.num_record_batches))
-            else:
-                reader = pa.ipc.open_stream(file)
-                yield reader.schema, iter(reader)
+    def _arrow(self, opened: Any, columns: list[int] | None = None) -> Any:
+        opened.seek(0)
+        reader = pa.ipc.open_file if self.format == "arrow" else pa.ipc.open_stream
+        return reader(opened, options=pa.ipc.IpcReadOptions(included_fields=columns))
+
+
+def _batches(reader: Any) -> Iterator[Any]:
+    if isinstance(reader, pa.RecordBatchReader):
+        return iter(reader)
+    return map(reader.get_batch, range(reader.num_record_batches))
 
 
 def _among(batches: Iterator[Any], schema: Any, start: int, rows: int) -> Any:

@@ -13,7 +13,14 @@ from farout.arrays import Ints
 from farout.errors import InputError, OutputError
 from farout.tables.columnar.file import ColumnarFile
 from farout.tables.columnar.metadata import Range, range_of
-from farout.tables.columnar.types import is_plain, places_of, polars_reads, readable, to_arrow
+from farout.tables.columnar.types import (
+    is_plain,
+    places_of,
+    polars_reads,
+    readable,
+    to_arrow,
+    with_schema,
+)
 from farout.tables.files.content import Stored
 from farout.tables.files.formats import Columnar
 from farout.tables.files.unsafe import refuse_changed
@@ -40,7 +47,8 @@ class ColumnarPart:
     def whole(cls, stored: Stored, format: Columnar) -> "ColumnarPart":
         with _explained(stored, format):
             stamp = stored.stamp()
-            file, fields, rows = ColumnarFile(stored, format).described()
+            file, fields = ColumnarFile(stored, format).described()
+            rows = sum(file.sizes)
             if len(set(fields.names)) < len(fields):
                 raise InputError(f"Two columns of {stored.name} have the same name. Rename one.")
             schema = readable(pa.Table.from_batches([], fields)).schema
@@ -92,11 +100,9 @@ class ColumnarPart:
                         "outside 1677 to 2262, and no type holds both. Save it in microseconds."
                     )
             columns = dict(zip(again, stored.columns, strict=True))
-        arrays = [
-            columns[field.name] if field.name in columns else to_arrow(frame.get_column(field.name))
-            for field in self.fields
-        ]
-        table = pa.Table.from_arrays(arrays, schema=self.fields)
+        for name in set(self.fields.names) - columns.keys():
+            columns[name] = to_arrow(frame.get_column(name))
+        table = with_schema(columns, self.fields)
         return self.labels.put_in(table, self.start) if self.labels else table
 
     def _judged(self, names: list[str]) -> pl.DataFrame:

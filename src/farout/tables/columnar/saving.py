@@ -21,6 +21,7 @@ from farout.tables.columnar.types import (
     polars_reads,
     readable,
     to_arrow,
+    with_schema,
 )
 from farout.tables.files.atomic import disk_errors
 from farout.tables.files.plain import for_cells
@@ -66,7 +67,7 @@ def save(pieces: Sequence[Any], file: Path, format: str, storage: Storage, one_f
     shapes = [(table.schema, table.num_rows) for table in map(_loaded, pieces)]
     schemas, rows = [schema for schema, _ in shapes], sum(count for _, count in shapes)
     schema = settled(_unified(schemas), rows if one_file else None)
-    tables = (_cast(table, schema) for table in map(_loaded, pieces))
+    tables = (with_schema(table, schema) for table in map(_loaded, pieces))
     if format == "parquet":
         alike = all(each.types == schemas[0].types for each in schemas)
         if (
@@ -102,10 +103,6 @@ def _unified(schemas: list[Any]) -> Any:
     except pa.ArrowException as error:
         raise OutputError(f"The parts of the table have no types in common: {error}.") from None
     return unified.with_metadata(restated(schemas[0], unified) or {})
-
-
-def _cast(table: Any, schema: Any) -> Any:
-    return pa.Table.from_arrays([table[name] for name in schema.names], schema=schema)
 
 
 def _has_dictionary(kind: Any) -> bool:

@@ -1,6 +1,7 @@
 """Arrow's types against Polars': a copy to judge, a copy to spell as text, and the way back."""
 
 import json
+from collections.abc import Mapping
 from contextlib import suppress
 from datetime import date, time
 from importlib.util import find_spec
@@ -176,6 +177,22 @@ def from_polars(frame: pl.DataFrame) -> Any:
             whole = text.cast(pl.Decimal(38, 0)) if fits else mixed(text)
             frame = frame.clone().replace_column(at, whole.alias(column.name))
     return frame.to_arrow()
+
+
+def as_type(column: Any, kind: Any) -> Any:
+    if column.type == kind:
+        return column
+    if kind == pa.null():
+        return pa.chunked_array([pa.nulls(len(column))])
+    if kind == pa.string_view():  # PyArrow's own cast makes views that crash it on export.
+        text = pl.Series(column.cast(pa.large_string()))
+        return text.to_frame().to_arrow(compat_level=pl.CompatLevel.newest()).column(0)
+    return column.cast(kind)
+
+
+def with_schema(columns: Mapping[str, Any], schema: Any) -> Any:
+    """A table of those columns that the schema names, in its types."""
+    return pa.Table.from_arrays([as_type(columns[f.name], f.type) for f in schema], schema=schema)
 
 
 def to_arrow(column: pl.Series) -> Any:

@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from farout.tables.columnar.editing import patched_table
 from farout.tables.columnar.metadata import index_of, range_column, range_of, settled
-from farout.tables.columnar.types import places_of, readable
+from farout.tables.columnar.types import places_of, readable, with_schema
 from farout.tables.frames.native import LONE_COLUMN, NativeSource, distinct, of_one_frame
 from farout.tables.patch import Patch
 
@@ -23,7 +23,7 @@ def open_arrow(given: Any) -> NativeSource:
     def patched(patch: Patch) -> Any:
         treated = patched_table(table, frame, patch, patch.changing(frame))
         schema = settled(treated.schema, treated.num_rows)
-        treated = pa.Table.from_arrays([treated[name] for name in schema.names], schema=schema)
+        treated = with_schema(treated, schema)
         treated = _renamed(treated, [names.get(name, name) for name in schema.names])
         if lone and treated.num_columns == 1:
             return treated[0].combine_chunks() if isinstance(given, pa.Array) else treated[0]

@@ -3,11 +3,11 @@
 import codecs
 import gzip
 import hashlib
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from io import BufferedIOBase
 from pathlib import Path
-from typing import cast
+from typing import TypeAlias, cast
 
 import polars as pl
 
@@ -34,6 +34,9 @@ from farout.tables.xlsx.sheet import SheetWriter
 from farout.tables.xlsx.workbook import SheetSource
 from farout.threads import Mapper
 
+Keys: TypeAlias = Callable[[], Collection[str]]
+"""Gives the columns that name things, whose text a change of format must keep."""
+
 ANY_TEXT = ("", ".txt", ".dat", ".psv")
 """Extensions that promise no format, under which a text file stays as it is."""
 ONE_SPELLING = ("utf-8", "utf-16-le", "utf-16-be", "cp1252")
@@ -48,10 +51,9 @@ class Choice:
         source: Source,
         folder: bool,
         values_only: bool,
-        keys: Collection[str],
+        keys: Keys,
         mapper: Mapper | None,
     ) -> None:
-        """`keys` are the columns of numbers that name things."""
         self.source, self.folder, self.values_only = source, folder, values_only
         self._keys, self._mapper = keys, mapper
         self.notes: list[str] = []
@@ -119,7 +121,7 @@ class Choice:
     def _text(self) -> SpelledCells:
         if self._mapper is None:
             return SpelledCells({})
-        return SpelledCells.of_parts(self.source.parts, self._keys, self._mapper)
+        return SpelledCells.of_parts(self.source.parts, self._keys(), self._mapper)
 
 
 def _same_ending(path: Path | None, out: Path) -> bool:

@@ -1,6 +1,6 @@
 """Which files a treated table goes to."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from itertools import groupby
 from pathlib import Path
@@ -16,7 +16,7 @@ from farout.tables.files.writer import Writer
 from farout.tables.source import Source
 from farout.tables.text.delimited import TextSource
 from farout.tables.text.json_lines import JsonSource
-from farout.tables.writing.choice import Choice
+from farout.tables.writing.choice import Choice, Keys
 from farout.tables.xlsx.workbook import SheetSource
 from farout.threads import Mapper
 
@@ -42,10 +42,10 @@ class Destination(NamedTuple):
 
 
 def plan_outputs(
-    source: Source, out: Path, values_only: bool, keys: Collection[str], mapper: Mapper | None
+    source: Source, out: Path, values_only: bool, keys: Keys, mapper: Mapper | None
 ) -> Destination:
     """Decide what to write, or raise. Without a mapper no rows are read, and the writers are not
-    fit for use. `keys` are the columns of numbers that name things."""
+    fit for use."""
     root = source.folder if isinstance(source, FileSource) else None
     origins = [_under(root, part.path) for part in source.parts]
     folder = root is not None and (out.is_dir() or not _names_a_table(out))

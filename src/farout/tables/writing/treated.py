@@ -1,7 +1,7 @@
 """A treated table written beside its change log, a part at a time."""
 
 import uuid
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import accumulate
 from pathlib import Path
@@ -17,6 +17,7 @@ from farout.tables.files.writer import Patched, Record, Writer
 from farout.tables.partitions import unwrapped
 from farout.tables.patch import Patch
 from farout.tables.source import Part, Source
+from farout.tables.writing.choice import Keys
 from farout.tables.writing.outputs import Destination, Output, plan_outputs
 from farout.threads import Mapper, on_threads
 
@@ -61,13 +62,12 @@ def write_treated(
     mapper: Mapper = on_threads,
     values_only: bool = False,
     overwrite: bool = False,
-    keys: Collection[str] = (),
+    keys: Keys = tuple,
 ) -> Written:
     """Write the source to `out` with each part patched, and the change log beside it.
 
     `patchers[i]` gives the patch for the rows of `source.parts[i]`, and `about` goes in the log's
     header. All reading and writing of data is work for `mapper`, which returns only file names.
-    `keys` are the columns of numbers that name things, and keep their text in any format.
     """
     out = Path(out).expanduser()
     plan = plan_outputs(source, out, values_only, keys, mapper)

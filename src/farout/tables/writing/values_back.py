@@ -11,9 +11,9 @@ import pyarrow as pa
 from farout.arrays import Ints
 from farout.tables.columnar.editing import joined, taken
 from farout.tables.columnar.file import ColumnarFile, Storage
-from farout.tables.columnar.types import to_arrow
+from farout.tables.columnar.types import as_type, to_arrow, with_schema
 from farout.tables.files.content import Stored
-from farout.tables.files.formats import TEXT_FORMATS, open_bytes
+from farout.tables.files.formats import COLUMNAR_FORMATS, TEXT_FORMATS, open_bytes
 from farout.tables.files.packing import unpack_ints, unpack_table
 from farout.tables.files.writer import Record
 from farout.tables.writing.format1 import Format1
@@ -59,6 +59,11 @@ def _originals(
     cleaned: Path, output: Record, log: Format1 | Format2, undos: Iterator[Record]
 ) -> Iterator[Any]:
     format, start = output["type"], 0
+    file = ColumnarFile(
+        Stored(cleaned.name, cleaned, cleaned.absolute()), format, log.storage, mapped=True
+    )
+    if format in COLUMNAR_FORMATS and isinstance(log, Format2):
+        file, _ = file.described()
     with open_bytes(cleaned, "rb", output["gzip"]) as stream:
         for undo in undos:
             schema = log.schema(undo)
@@ -70,13 +75,10 @@ def _originals(
                 read = from_text(text, format, log.text_types(undo), undo["width"])
                 treated = {name: to_arrow(read[name]) for name in names}
             elif names:
-                stored = Stored(cleaned.name, cleaned, cleaned.absolute())
-                treated = log.read(
-                    ColumnarFile(stored, format, log.storage), start, undo["rows"], names
-                )
+                treated = log.read(file, start, undo["rows"], names)
             start += undo["rows"]
             columns |= _unedited(treated, undo, schema, log)
-            yield pa.Table.from_arrays([columns[name] for name in schema.names], schema=schema)
+            yield with_schema(columns, schema)
 
 
 def _unedited(
@@ -91,16 +93,11 @@ def _unedited(
         stays[rows] = False
     columns = {}
     for name, column in treated.items():
-        kind = schema.field(name).type
-        column = column if column.type == kind else _cast(column, kind)
+        # Joined with others, a part's column may have been given a wider type.
+        column = as_type(column, schema.field(name).type)
         order, changes = np.cumsum(stays) - 1, dropped + unpacked(undo["edited"].get(name))
         for rows, values in changes:
             order[rows] = len(column) + np.arange(len(rows))
             column = joined(column, values[name])
         columns[name] = taken(column, order) if changes else column
     return columns
-
-
-def _cast(column: Any, kind: Any) -> Any:
-    """Joined with others, a part's column may have been given a wider type."""
-    return pa.chunked_array([pa.nulls(len(column))]) if kind == pa.null() else column.cast(kind)
