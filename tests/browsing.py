@@ -46,3 +46,15 @@ def reviewing(*arguments):
             yield url
         finally:
             server.kill()
+
+
+def settled(page):
+    """Waits until the review page has had an answer to all that it asked."""
+    page.evaluate("queue")
+
+
+def press(page, *keys):
+    """Types each in turn, once the page has answered the one before, as a person would."""
+    for each in keys:
+        page.keyboard.type(each)
+        settled(page)

@@ -1,5 +1,8 @@
 import os
+import socket
+import threading
 from contextlib import ExitStack
+from types import SimpleNamespace
 
 import pytest
 from browsing import NoBrowserError, chromium
@@ -45,3 +48,32 @@ def visit(browser):
     yield opened
     context.close()
     assert not problems
+
+
+@pytest.fixture
+def serve(folder):
+    """Serves the review of a result from this process, which is quicker than the command."""
+    from werkzeug.serving import make_server
+
+    from farout.review.app import create_app
+    from farout.review.door import Door
+    from farout.review.session import Session
+
+    servers = []
+
+    def started(result):
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            host, port = listener.getsockname()
+            door, answering = Door(port), threading.Event()
+            app = create_app(Session(result, folder / "kept", folder / "rules.toml"), door)
+            app.before_request(lambda: answering.wait() and None)
+            server = make_server(host, port, app, True, fd=listener.fileno())
+        answering.set()
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        servers.append((server, answering))
+        return SimpleNamespace(url=door.url, suspend=answering.clear, resume=answering.set)
+
+    yield started
+    for server, answering in servers:
+        answering.set()
+        server.shutdown()

@@ -92,3 +92,41 @@ def test_every_finding_is_drawn_inside_its_plot_on_a_narrow_screen(report, metho
     )
     assert inside == [True] * len(result.findings)
     assert page.evaluate("document.documentElement.scrollWidth") <= 380
+
+
+def test_a_cleaning_shows_what_was_written_and_tells_treated_from_left(folder, report, expect):
+    table = pl.DataFrame({"id": [f"S{at}" for at in range(42)], "a": [*range(40), 900, 75]})
+    cleaned = farout.scan(table, "iqr").clean("median", grade="far")
+    cleaned.write("out.csv")
+    page = report(cleaned)
+    expect(page.locator(".change")).to_have_text(f"900 → {pl.read_csv('out.csv')['a'][40]}")
+    expect(page.locator("#outcome")).to_contain_text("1 finding left alone")
+    page.select_option("#fate", "left")
+    assert values(page) == ["75"]
+    page.goto("about:blank")
+    page.go_back()
+    assert values(page) == (["75"] if page.input_value("#fate") else ["900", "75"])
+    page.select_option("#fate", "")
+    for search, found in (("s41", "75"), ("changed to", "900"), ("far", "900")):
+        page.fill("#search", search)
+        assert values(page) == [found]
+
+
+def test_paper_gets_every_finding_and_whole_tables(report):
+    usual = np.arange(300.0) % 10
+    table = {
+        f"a_rather_long_column_name_{at}": np.r_[usual, usual[:23] * 1e4 + 1e5 + at]
+        for at in range(3)
+    }
+    table |= {f"another_measure_{at}": np.r_[usual, usual[:23]] * 1234.567 for at in range(14)}
+    page = report(farout.scan(table, "iqr").clean("blank"))
+    page.fill("#search", "no such words")
+    page.set_viewport_size({"width": 703, "height": 1000})  # A4 within the page's margins.
+    page.emulate_media(media="print")
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    assert len(values(page)) == 69
+    assert page.locator(".own td:visible").count() == len(table)
+    edges = page.locator("td:visible").evaluate_all(
+        "e => e.map(c => c.getBoundingClientRect().right)"
+    )
+    assert max(edges) <= 703

@@ -4,7 +4,7 @@ from pathlib import Path
 import marked_up
 import polars as pl
 import pytest
-from browsing import reviewing
+from browsing import press, reviewing, settled
 
 import farout
 
@@ -21,17 +21,6 @@ def sales(folder):
 
 def on_disk():
     return {d.row["amount"]: (d.action, d.value, d.note) for d in farout.Decisions("kept.jsonl")}
-
-
-def settled(page):
-    page.evaluate("queue")
-
-
-def press(page, *keys):
-    """Types each in turn, once the page has answered the one before, as a person would."""
-    for each in keys:
-        page.keyboard.type(each)
-        settled(page)
 
 
 def opened(visit, url):
@@ -65,10 +54,10 @@ def test_a_review_by_keyboard_survives_a_kill_and_exports_what_clean_writes(
         expect(page.locator(".change")).to_have_text("2000")
         page.keyboard.press("PageUp")
         expect(page.locator("#decision")).to_contain_text("kept. Note: A real bulk order")
-        with page.expect_download() as download:
-            page.keyboard.type("xd")
-        assert download.value.suggested_filename == "sales.clean.csv"
-        downloaded = download.value.path().read_bytes()
+        with page.expect_download(lambda each: each.suggested_filename.endswith("csv")) as table:
+            press(page, "x", "d")
+        assert table.value.suggested_filename == "sales.clean.csv"
+        downloaded = table.value.path().read_bytes()
         press(page, "x", "s")
         expect(page.locator("#said")).to_contain_text("Wrote")
     run("clean sales.csv --method iqr --decisions kept.jsonl -o replayed.csv")

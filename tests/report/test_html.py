@@ -10,6 +10,7 @@ import pytest
 
 import farout
 from farout.methods.protocol import Question
+from farout.rules.rule import TREATMENTS
 
 
 def written(result):
@@ -105,3 +106,133 @@ def test_a_report_is_never_written_over_a_table(folder):
         result.report("link.html")
     with pytest.raises(farout.OptionError, match=r"\.html"):
         result.report("other.csv")
+
+
+def cards(page):
+    return [json.loads(html.unescape(e)) for e in re.findall(r"data-finding='(.*?)'>", page)]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        *(f"--treat {each}" for each in TREATMENTS),
+        "--treat correct --only swap,sign",
+        "--decisions kept",
+        "--decisions kept --treat median --rules rules.toml",
+        "--method iqr --k 1 --by depot --treat clip --grade far",
+    ],
+)
+def test_every_card_of_a_cleaning_agrees_with_the_written_file(run, options):
+    farout.Decisions("kept").add(
+        [
+            farout.Decision({"parcel_id": "P0058"}, "weight_kg", "set", 6.5),
+            farout.Decision({"parcel_id": "P0132"}, "length_cm", "keep"),
+            farout.Decision({"parcel_id": "P0003"}, "base_fee", "blank"),
+            farout.Decision({"parcel_id": "P0004"}, None, "drop"),
+        ]
+    )
+    Path("rules.toml").write_text('columns.width_cm.treat = "drop"')
+    run(f"clean parcels.csv {options} -o out.csv --report report.html")
+    page = Path("report.html").read_text("utf-8")
+    assert "Written to out.csv" in words(page)
+    before = pl.read_csv("parcels.csv").to_dicts()
+    after = {row["parcel_id"]: row for row in pl.read_csv("out.csv").to_dicts()}
+    promised = {row["parcel_id"]: dict(row) for row in before}
+    for card in cards(page):
+        old, outcome = before[card["row"]], card["outcome"] or {"action": None}
+        assert (outcome["action"] == "flag") == after.get(old["parcel_id"], {}).get(
+            "outlier", False
+        )
+        if outcome["action"] == "drop":
+            promised.pop(old["parcel_id"], None)
+        elif outcome["action"] in ("set", "blank"):
+            new = float(outcome["value"]) if outcome["action"] == "set" else None
+            promised[old["parcel_id"]][card["column"]] = new
+    assert len(cards(page)) >= 9
+    assert {key: {n: row[n] for n in before[0]} for key, row in after.items()} == promised
+
+
+def test_a_report_says_would_until_the_table_is_written(run, monkeypatch):
+    run("clean parcels.csv --treat drop --dry-run --report report.html")
+    text = words(Path("report.html").read_text("utf-8"))
+    assert re.search(r"No table has been written\. With drop , \d+ rows would be dropped", text)
+
+    def full(*_, **__):
+        raise farout.OutputError("No space left.")
+
+    monkeypatch.setattr("farout.tables.writing.treated.write_treated", full)
+    run("clean parcels.csv --treat drop -o out.csv --report failed.html", 2)
+    assert not Path("failed.html").exists()
+    run("clean parcels.csv --treat drop -o out.csv --report report.txt", 2)
+
+
+def test_findings_are_led_by_the_surest_with_what_each_means(folder):
+    table = {"a": [*range(20), 900], "b": [*range(20), -1]}
+    text = words(written(farout.scan(table, "iqr", rules={"columns": {"b": {"min": 0}}})))
+    assert re.search(r"Wrong 1 More than rarity.*--treat correct.*Extreme 1 Stands out", text)
+    assert "A position counts the table's rows from 0" in text
+
+
+def test_a_small_group_in_a_large_table_is_shown_by_its_own_rows(folder):
+    groups = np.arange(60_000) // 20
+    values = groups * 100.0 + np.arange(60_000) % 20
+    values[[45, 30_005]] += 5000
+    page = data(written(farout.scan(pl.DataFrame({"g": groups, "x": values}), "iqr", by="g")))
+    for detail in page["details"]:
+        behind, group = page["backdrop"][detail["plot"]["behind"]], detail["cells"][0]
+        own = [int(group) * 100 + at for at in range(20) if at != 5]
+        assert (sorted(behind["columns"][0]["values"]), behind["sampled"]) == (own, False)
+        assert [row[0] for row in detail["similar"]] == [group] * 4
+    assert len(page["details"]) == 2
+
+
+def test_a_column_with_many_findings_does_not_crowd_out_the_others(folder):
+    usual = np.arange(4000.0) % 10
+    table = {"wild": np.r_[usual, 1e6 + np.arange(600)], "mild": np.r_[usual, usual[:599], 30]}
+    assert {card["column"] for card in cards(written(farout.scan(table, "iqr")))} == set(table)
+
+
+def test_the_sheet_is_named(run):
+    pl.read_csv("parcels.csv").to_pandas().to_excel("book.xlsx", sheet_name="Feb", index=False)
+    run("scan book.xlsx --sheet Feb --method iqr --report report.html")
+    assert 'book.xlsx, sheet "Feb"' in words(Path("report.html").read_text("utf-8"))
+
+
+def test_dropping_rows_shows_the_columns_that_were_not_judged_too(folder):
+    result = farout.scan(
+        {"x": [*range(1, 10), 955], "y": [1.5] * 5 + [2, 3, 4, 5, 6]}, "iqr", columns="x"
+    )
+    assert "y 10 → 9" in words(written(result.clean("drop")))
+    assert result.clean("blank").statistics["column"].to_list() == ["x"]
+
+
+@pytest.mark.parametrize(
+    "ending", ["", ", all things considered and to the best of your knowledge" * 2]
+)
+def test_long_names_that_start_alike_can_be_told_apart(folder, ending):
+    stem = "How satisfied were you with the following part of your most recent delivery from us: "
+    table = {f"{stem}{part}{ending}": [*range(20), 900] for part in ("price", "speed")}
+    price, speed = (card["column"] for card in cards(written(farout.scan(table, "iqr"))))
+    assert ("price" in price, "speed" in speed, len(price) <= 72) == (True, True, True)
+
+
+def test_a_row_shows_the_columns_that_its_reason_names(folder):
+    rng = np.random.default_rng(0)
+    table = {f"c{at}": rng.uniform(1, 9, 200).round(2) for at in range(40)}
+    table["total"] = (table["c35"] + table["c36"] + table["c38"]).round(2)
+    table["total"][7] += 6
+    page = written(farout.scan(table, columns=["c35", "c36", "c38", "total"]))
+    assert set(data(page)["details"][0]["names"][:4]) == {"c35", "c36", "c38", "total"}
+
+
+def test_many_like_questions_are_asked_as_one(folder):
+    result = farout.scan({f"c{at}": range(9) for at in range(15)}, "iqr")
+    asked = tuple(Question(name, 0, "Is 0 missing?") for name in result.roles.names)
+    result.fitted = replace(result.fitted, questions=asked)
+    text = words(written(result))
+    assert (text.count("?"), "c0, c1" in text, "c13 and c14" in text) == (1, True, True)
+
+
+def test_a_notebook_shows_what_a_cleaning_does():
+    text = words(farout.scan([*range(1, 10), 955], "iqr").clean("median")._repr_html_())
+    assert re.search(r"1 cell would be changed.*955 changed to 5 .*100 → 5", text)

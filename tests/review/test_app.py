@@ -148,3 +148,36 @@ def test_what_would_stop_a_review_is_said_at_the_start(run, monkeypatch):
         assert "Cannot listen" in run(f"{command} --port {taken.getsockname()[1]}", 2).stderr
     monkeypatch.setattr(serving, "find_spec", lambda name: None)
     assert "farout[review]" in run(command, 2).stderr
+
+
+def test_a_tab_that_has_not_seen_a_new_rule_decides_nothing(ask):
+    seen = ask("/view", {}).json["scan"]
+    ask("/rule", {"ranges": [{"column": "weight_kg", "low": "20", "high": "9000"}]})
+    assert "changed meanwhile" in ask("/decide", KEEP | {"scan": seen}).text
+    assert not Path("kept").exists()
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        {},
+        {"ranges": [{"column": "weight_kg", "low": "9", "high": "1"}]},
+        {"ranges": [{"column": "weight_kg", "low": "", "high": "1"}]},
+        {"ranges": [{"column": "depot", "low": "1", "high": "2"}]},
+        {"ranges": [3]},
+        {"answers": [[0, True]]},
+    ],
+)
+def test_a_malformed_rule_is_not_saved(ask, body):
+    assert ask("/rule", body).status_code == 400
+    assert not Path("rules.toml").exists()
+
+
+def test_the_next_review_uses_the_rules_that_this_one_saved(run, monkeypatch):
+    monkeypatch.setattr("werkzeug.serving.BaseWSGIServer.serve_forever", lambda s: s.server_close())
+    Path("t.csv").write_text("a;b\n" + "1,5;2\n2,5;3\n" * 5 + "900;2\n")
+    command = "review t.csv --method iqr --decimal , --no-browser"
+    assert "1 row needs a look" in run(command).stderr
+    Path("t.csv.rules.toml").write_text("columns.a.fine = [0, 1000]\n")
+    assert "No row needs a look" in (said := run(command).stderr)
+    assert "--rules" in said

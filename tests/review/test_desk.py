@@ -1,3 +1,6 @@
+import gzip
+from pathlib import Path
+
 import numpy as np
 import polars as pl
 import pytest
@@ -5,7 +8,10 @@ import pytest
 import farout
 from farout.review import listing, rows
 from farout.review.desk import PAGE, Desk
+from farout.review.exporting import export
 from farout.review.listing import Filter
+from farout.review.ranges import fine_ranges
+from farout.review.session import Session
 
 ALL = Filter()
 USUAL = [20 + at % 7 for at in range(40)]
@@ -159,3 +165,76 @@ def test_many_findings_cost_a_page_and_one_pass_for_many_decisions(open_desk, mo
     assert (view["total"], view["first"], len(view["lines"])) == (15_000, PAGE, PAGE)
     assert view["lines"][0]["value"] == str(20_099 - PAGE)
     assert passes == [rows.CELLS_AHEAD]
+
+
+def test_the_surest_errors_come_first(open_desk):
+    desk = open_desk(rules={"columns": {"b": {"missing": [22]}}})
+    assessments = [line["assessment"] for line in desk.view(ALL)["lines"]]
+    assert assessments == ["wrong"] * 8 + ["extreme"] * 4
+    assert desk.view(Filter(assessment="extreme"))["listed"] == 4
+
+
+def test_a_decimal_comma_table_takes_the_point_that_the_page_shows(open_desk):
+    (TABLE / 4).write_csv("german.csv", separator=";", decimal_comma=True)
+    desk = open_desk("german.csv")
+    desk.decide(ALL, 0, "set", "6.27")
+    assert cleaned(desk)["a"][40] == 6.27
+    with pytest.raises(farout.OptionError, match="1,500 or 1500"):
+        desk.decide(ALL, 0, "set", "1.500")
+
+
+def test_a_duration_is_shown_and_typed_as_one(open_desk):
+    desk = open_desk(TABLE.select(took=pl.duration(minutes="a")))
+    assert desk.view(ALL)["lines"][0]["value"] == "15:00:00"
+    with pytest.raises(farout.OptionError, match="0:05:30"):
+        desk.decide(ALL, 0, "set", "15:00")
+    view = desk.decide(ALL, 0, "set", "0:15:00")
+    assert view["lines"][0]["outcome"]["text"] == "changed to 0:15:00"
+    assert cleaned(desk)["took"][40].total_seconds() == 900
+
+
+@pytest.mark.parametrize(
+    "search", ["P0058", "6270", "6.27", "4.80", "1,000 times", "line 59", "GRAMS", "2026-01-19"]
+)
+def test_what_is_on_the_screen_can_be_searched_for(open_desk, parcels, search):
+    desk = Desk(parcels, farout.Decisions())
+    at = desk.view(Filter(column="weight_kg"))["at"]
+    desk.decide(ALL, at, "keep", note="In grams")
+    assert desk.listing.matching(Filter(search=search)).tolist() == [at]
+
+
+@pytest.mark.parametrize("name", ["t.txt", "t.tsv", "t.dat", "t.csv.gz", "t.xlsm", "t.parquet"])
+def test_an_export_keeps_the_format(open_desk, folder, name):
+    if name.endswith("xlsm"):
+        TABLE.to_pandas().to_excel(name, index=False, engine="openpyxl")
+    elif name.endswith("parquet"):
+        TABLE.write_parquet(name)
+    else:
+        text = TABLE.write_csv(separator="," if "csv" in name else "\t").encode()
+        (folder / name).write_bytes(gzip.compress(text) if name.endswith("gz") else text)
+    desk = open_desk(name)
+    desk.decide(ALL, 0, "set", "25")
+    written = export(desk.result, "kept", folder).path
+    assert written.name == name.replace("t.", "t.clean.", 1)
+    assert farout.scan(written, "iqr").table.take([40]).row(0) == (25, 500)
+
+
+def test_low_and_high_values_get_a_range_each_so_that_the_middle_stays_judged(open_desk):
+    desk = open_desk({"a": [*USUAL, 900, 300, -50]})
+    ranges = fine_ranges(desk, desk.listing.matching(ALL))
+    assert [(each["low"], each["high"]) for each in ranges] == [("-50", "15"), ("31", "900")]
+
+
+def test_decisions_from_another_command_are_taken_in_before_the_next_action(folder):
+    result = farout.scan(TABLE, "iqr")
+    session = Session(result, folder / "kept", folder / "rules.toml")
+    seen = session.revision
+    farout.Decisions("kept").decide(result, 40, None, "drop")
+    assert session.revision != seen
+    with session.turn() as desk:
+        assert actions(desk.view(ALL)) == ["drop", "drop", None, None]
+
+
+@pytest.fixture(scope="module")
+def parcels():
+    return farout.scan(Path(__file__).parents[2] / "examples" / "parcels.csv")

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import timedelta
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -36,6 +37,7 @@ DONE = {"set": "changed", "blank": "blanked", "drop": "row dropped", "flag": "fl
 class Cards:
     def __init__(self, result: View) -> None:
         self._result, self._names = result, result.roles.names
+        self._timed = set(result.table.source.durations)
         self._sample = Sample(result)
         self._likeness = Likeness(self._sample)
         self.labels = short_names(self._names, LABEL_LENGTH)
@@ -46,13 +48,19 @@ class Cards:
         described = with_reasons(self._result.corrections.of(findings)).with_columns(TOPIC)
         return [self._line(finding) for finding in described.iter_rows(named=True)]
 
+    def spelled(self, column: str | None, value: float | None, digits: int) -> str:
+        """A value of this column."""
+        dtype = self._result.table.source.schema.get(column) if column else None
+        return spelled(
+            value, SINGLE_DIGITS if dtype == pl.Float32 else digits, dtype == pl.Duration
+        )
+
     def outcome(self, column: str | None, outcome: Sequence[Any]) -> Plain | None:
         """One row of `Patcher.outcomes`, for a finding in this column."""
         action, new, because = outcome[: len(OUTCOME)]
         if action is None:
             return None
-        single = column is not None and self._result.table.source.schema[column] == pl.Float32
-        value = spelled(new, SINGLE_DIGITS if single else WRITTEN_DIGITS)
+        value = self.spelled(column, new, WRITTEN_DIGITS)
         return {
             "action": action,
             "value": value,
@@ -82,15 +90,19 @@ class Cards:
         return {key: self._behind(plot, most) for key, plot in plots.items()}
 
     def _line(self, finding: Mapping[str, Any]) -> Plain:
-        digits = SINGLE_DIGITS if finding["single"] else LISTED_DIGITS
-        fixes = {"set": spelled(finding["new"], digits), "blank": "blank", None: ""}
+        column = finding["column"]
+        fixes = {
+            "set": self.spelled(column, finding["new"], LISTED_DIGITS),
+            "blank": "blank",
+            None: "",
+        }
         return {
             "row": finding["row"],
             "place": place_of(finding),
             "key": excerpt(finding["key"] or "", CELL_LENGTH),
-            "column": self.labels.get(finding["column"]),
-            "value": spelled(finding["value"], digits),
-            "range": plausible(finding["low"], finding["high"]),
+            "column": self.labels.get(column),
+            "value": self.spelled(column, finding["value"], LISTED_DIGITS),
+            "range": plausible(finding["low"], finding["high"], column in self._timed),
             "fix": fixes[finding["action"]],
             "assessment": finding["assessment"],
             "grade": finding["grade"],
@@ -111,12 +123,13 @@ class Cards:
         }
 
     def _axis(self, name: str, dots: Ints) -> Plain:
-        column = self._sample.columns[name]
+        column, numeric = self._sample.columns[name], self._result.table.is_numeric(name)
         return {
             "name": self.labels[name],
             "values": _numbers(self._sample.values(name)[dots]),
             "levels": [excerpt(level, 12) for level in column.levels],
-            "date": column.role == "date" and not self._result.table.is_numeric(name),
+            "date": column.role == "date" and (bool(column.formats) or not numeric),
+            "timed": name in self._timed,
         }
 
     def _detail(self, finding: Mapping[str, Any], row: pl.DataFrame) -> Plain:
@@ -130,7 +143,7 @@ class Cards:
         sampled = self._sample.frame
         return {
             "names": [self.labels[name] for name in names],
-            "numeric": [row.get_column(name).dtype.is_numeric() for name in names],
+            "numeric": [self._result.table.is_numeric(name) for name in names],
             "suspect": names.index(suspect) if suspect else None,
             "hidden": len(self._names) - len(names),
             "cells": self._cells(row, names, 0),
@@ -180,6 +193,8 @@ def _cell(column: pl.Series, at: int, places: int | None) -> str | None:
             return f"{cell:.{places}f}"
         digits = SINGLE_DIGITS if column.dtype == pl.Float32 else CELL_DIGITS
         return None if math.isnan(cell) else spelled(cell, digits)
+    if isinstance(cell, timedelta):
+        return spelled(cell.total_seconds(), CELL_DIGITS, timed=True)
     if isinstance(cell, pl.Series):
         cell = cell.head(CELL_LENGTH).to_list()
     return None if cell is None else excerpt(str(cell), CELL_LENGTH)

@@ -38,6 +38,7 @@ def column_entries(result: View, counts: dict[str, int], most: int) -> list[Plai
     uses |= dict.fromkeys(grouping.columns if grouping else (), ", groups the rows")
     return [
         entry
+        | {"timed": name in result.table.source.durations}
         | {"use": uses.get(name, ", not used")}
         | {"found": counts.get(name, 0), "boxes": drawn.get(name, [])}
         for entry in entries
@@ -77,6 +78,7 @@ def treatment(cleaned: Cleaning, most: int) -> Plain:
         "output": written and written.path.name,
         "log": written and written.log.name,
         "notes": [*cleaned.notes, *(written.notes if written else ())],
+        "timed": cleaned.table.source.durations,
         "counts": cleaned.counts,
         "left": cleaned.untreated(0)[0],
         "decisions": cleaned.decided.height,

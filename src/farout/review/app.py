@@ -10,19 +10,19 @@ from typing import Any
 from flask import Flask, Response, abort, request
 from werkzeug.exceptions import HTTPException
 
-from farout.errors import FaroutError
+from farout.errors import FaroutError, OptionError
 from farout.report.cards import Plain
 from farout.report.page import Page, rendered, templates
-from farout.report.phrases import outcome_of
+from farout.report.phrases import excerpt, outcome_of
 from farout.report.topics import SECTIONS, title, totals
 from farout.requiring import require_count
-from farout.review.deciding import typed_number
 from farout.review.desk import PAGE, Desk
 from farout.review.door import Door
 from farout.review.exporting import cleaned_by, export
 from farout.review.listing import Filter
 from farout.review.ranges import fine_ranges
 from farout.review.session import Session
+from farout.review.typed import typed_value
 from farout.rules.amending import Amendment
 from farout.tables.files.unsafe import UnsafeEditError
 from farout.text import counted
@@ -129,11 +129,13 @@ def rule(session: Session, _: Filter, body: Plain) -> Plain:
     """Saves ranges as fine, or the answer to a question."""
     result = session.desk.result
     try:
-        number = partial(typed_number, source=result.table.source)
-        amendments = [
-            Amendment(str(each["column"]), "fine", (number(each["low"]), number(each["high"])))
-            for each in body.get("ranges", ())
-        ]
+        amendments = []
+        for each in body.get("ranges", ()):
+            name = str(each["column"])
+            low, high = (typed_value(each[e], name, result.table.source) for e in ("low", "high"))
+            if low > high:
+                raise OptionError(f"The range for {excerpt(name)} must go from low to high.")
+            amendments.append(Amendment(name, "fine", (low, high)))
         for at, missing in body.get("answers", ()):
             require_count("question", at, 0, len(result.questions) - 1)
             name, value = result.questions[at].column, result.questions[at].value

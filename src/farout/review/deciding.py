@@ -1,6 +1,5 @@
 """From what the expert does on the page to the decisions that it stands for."""
 
-import re
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -8,13 +7,11 @@ import numpy as np
 import polars as pl
 
 from farout.arrays import Ints
-from farout.errors import OptionError
-from farout.report.phrases import excerpt
 from farout.result import Result
 from farout.review.ledger import Cell, Change, Ledger
 from farout.review.listing import Listing
 from farout.review.rows import Rows
-from farout.tables.source import Source
+from farout.review.typed import typed_value
 from farout.treatment.decision import Decision
 from farout.treatment.links import CELL
 
@@ -47,7 +44,7 @@ class Deciding:
         if order.action == "set":
             if not order.other.strip():
                 return acts if standing else acts | suggested
-            value = typed_number(order.other, self._result.table.source)
+            value = self._typed(order.other, other)
             same = value == self._listing.findings["value"][other]
             return acts | {other: ("keep", None) if same else ("set", value)}
         # A value that the expert typed is never replaced from the other half.
@@ -110,19 +107,9 @@ class Deciding:
             return {at: (fix, new) for at, fix, new in fixes["at", "action", "new"].iter_rows()}
         if action in ("set", "blank"):
             findings = findings.filter(pl.col("column").is_in(self.editable))
-        new = typed_number(order.value, self._result.table.source) if action == "set" else None
-        return dict.fromkeys(findings["at"], (action, new))
+        if action == "set":
+            return {at: (action, self._typed(order.value, at)) for at in findings["at"]}
+        return dict.fromkeys(findings["at"], (action, None))
 
-
-def typed_number(text: str, source: Source) -> float:
-    """The page shows decimal points, so it always takes one. A comma is a decimal mark only where
-    the table's is: 1,500 must not turn into 1.5."""
-    comma = getattr(source, "decimal", ".") == ","
-    mark, example = ("[.,]", "-12,5") if comma else (r"\.", "-12.5")
-    text = str(text).strip()
-    if not re.fullmatch(rf"[-+]?(\d+({mark}\d*)?|{mark}\d+)([eE][-+]?\d+)?", text):
-        raise OptionError(f'"{excerpt(text)}" is not a plain number, such as {example}.')
-    if comma and re.fullmatch(r"[-+]?[1-9]\d{0,2}\.\d{3}", text):
-        either = f"{text.replace('.', ',')} or {text.replace('.', '')}"
-        raise OptionError(f'In this table the number "{text}" could mean two. Type {either}.')
-    return float(text.replace(",", "."))
+    def _typed(self, text: str, at: int) -> float:
+        return typed_value(text, self._listing.findings["column"][at], self._result.table.source)

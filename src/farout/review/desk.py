@@ -7,7 +7,7 @@ import numpy as np
 from farout.arrays import Ints
 from farout.errors import OptionError
 from farout.report.cards import WRITTEN_DIGITS, Cards, Plain
-from farout.report.phrases import excerpt, place_of, spelled
+from farout.report.phrases import excerpt, place_of
 from farout.requiring import require_choice, require_count
 from farout.result import Result
 from farout.review.deciding import Deciding, Order
@@ -100,7 +100,7 @@ class Desk:
             acts = self._deciding.on_one(at, order)
             said = f"{DONE[order.action]} {self._named(at)}"
             if acts and order.action == "set":
-                said += f", to {spelled(acts[at][1], WRITTEN_DIGITS)}"
+                said += f", to {self._spelled(at, acts[at][1])}"
             for other in acts.keys() - {at}:
                 said += f", and {self._column(other)} with it: a swap is decided together"
             said += "."
@@ -157,7 +157,7 @@ class Desk:
         return {name: int(np.count_nonzero(each)) for name, each in counts.items()} | {
             "can_undo": self.ledger.can_undo,
             "stale_count": len(stale),
-            "stale": [_stale(row, decision) for (row, _), decision in stale[:MOST_STALE]],
+            "stale": [self._stale(row, decision) for (row, _), decision in stale[:MOST_STALE]],
         }
 
     def _landing(self, matching: Ints, at: int | None, step: int) -> int | None:
@@ -181,11 +181,17 @@ class Desk:
         return [
             line
             | {"at": at, "editable": column in self._deciding.editable}
-            | {"decided": bool(listing.decided[at]), "decision": _plain(listing.decision(at))}
+            | {
+                "decided": bool(listing.decided[at]),
+                "decision": self._plain(column, listing.decision(at)),
+            }
             | {"outcome": self.cards.outcome(column, listing.outcomes[at].tolist())}
             for at in numbers[:PAGE]
             for column, line in [self._worded[at]]
         ]
+
+    def _spelled(self, at: int, value: float | None) -> str:
+        return self.cards.spelled(self.listing.findings["column"][at], value, WRITTEN_DIGITS)
 
     def _column(self, at: int) -> str | None:
         return self.cards.labels.get(self.listing.findings["column"][at])
@@ -194,19 +200,18 @@ class Desk:
         place = place_of(self.listing.findings.row(at, named=True))
         return ", ".join(filter(None, [self._column(at), place]))
 
+    def _plain(self, column: str | None, decision: Decision | None) -> Plain | None:
+        if decision is None:
+            return None
+        value = decision.value if decision.action == "set" else None
+        spelled = self.cards.spelled(column, value, WRITTEN_DIGITS)
+        return {"action": decision.action, "value": spelled, "note": decision.note}
 
-def _plain(decision: Decision | None) -> dict[str, Any] | None:
-    if decision is None:
-        return None
-    value = spelled(decision.value if decision.action == "set" else None, WRITTEN_DIGITS)
-    return {"action": decision.action, "value": value, "note": decision.note}
-
-
-def _stale(number: int, decision: Decision) -> Plain:
-    cells = [f"{excerpt(name)} {excerpt(str(cell))}" for name, cell in decision.row.items() if cell]
-    return {
-        "number": number,
-        "column": decision.column and excerpt(decision.column),
-        "row": ", ".join(cells[:NAMING_CELLS]),
-        "decision": _plain(decision),
-    }
+    def _stale(self, number: int, decision: Decision) -> Plain:
+        cells = [f"{excerpt(n)} {excerpt(str(cell))}" for n, cell in decision.row.items() if cell]
+        return {
+            "number": number,
+            "column": decision.column and excerpt(decision.column),
+            "row": ", ".join(cells[:NAMING_CELLS]),
+            "decision": self._plain(decision.column, decision),
+        }

@@ -7,6 +7,7 @@ from farout.arrays import Ints
 from farout.report.cards import Plain
 from farout.report.sample import Sample
 from farout.review.desk import Desk
+from farout.review.typed import as_typed
 
 MOST_RANGES = 30
 # A rule that allows values cannot overrule these.
@@ -27,7 +28,7 @@ def fine_ranges(desk: Desk, chosen: Ints) -> list[Plain]:
         pl.col("value").is_finite(),
         ~pl.col("topic").is_in(RULED_OUT),
     )
-    sample, ranges = Sample(result), []
+    sample, source, ranges = Sample(result), result.table.source, []
     codes = {rule.column: rule.bounds.missing for rule in result.rules}
     for (key,), own in findings.group_by("column", maintain_order=True):
         name, value = str(key), pl.col("value")
@@ -36,10 +37,10 @@ def fine_ranges(desk: Desk, chosen: Ints) -> list[Plain]:
         for side in filter(len, [own.filter(~above), own.filter(above)]):
             low, high = _ends(side)
             inside = (pl.col("column") == name) & value.is_between(low, high)
-            single = result.table.source.schema[name] == pl.Float32
             ranges.append(
                 {"column": name, "label": desk.cards.labels[name], "chosen": side.height}
-                | {"low": _spelled(low, single), "high": _spelled(high, single)}
+                | {"low": as_typed(low, name, source), "high": as_typed(high, name, source)}
+                | {"wrong": side.filter(assessment="wrong").height}
                 | {"others": listing.findings.filter(inside).height - side.height}
             )
         if len(ranges) >= MOST_RANGES:
@@ -54,7 +55,3 @@ def _ends(findings: pl.DataFrame) -> tuple[float, float]:
     limits = findings.filter(alone).select(crossed.round_sig_figs(LIMIT_DIGITS)).to_series()
     ends = np.r_[findings["value"], limits.drop_nulls()]
     return float(ends.min()), float(ends.max())
-
-
-def _spelled(number: float, single: bool) -> str:
-    return str(np.float32(number) if single else number).removesuffix(".0")

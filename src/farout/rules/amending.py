@@ -1,6 +1,7 @@
 """Adding to a rules file, which keeps all that it holds: its comments, order and layout."""
 
 import codecs
+import tomllib
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal, NamedTuple
 
@@ -18,33 +19,52 @@ class Amendment(NamedTuple):
 
 def amended(content: bytes | None, amendments: Iterable[Amendment], names: Sequence[str]) -> bytes:
     """A rules file's content, or None for a new one, with these added. `names` are the table's."""
-    import tomlkit
-
     content = f"format = {FORMAT}\n".encode() if content is None else content
     mark = codecs.BOM_UTF8 if content.startswith(codecs.BOM_UTF8) else b""
     try:
-        document = tomlkit.parse(content.decode("utf-8-sig").replace("\r\n", "\n"))
-    except ValueError as error:
+        text = content.decode("utf-8-sig").replace("\r\n", "\n")
+        for column, key, entry in amendments:
+            known = tomllib.loads(text).get("columns", {})
+            own = (each for each in known if match_name(each, names, "the table") == column)
+            text = _with(text, Amendment(next(own, column), key, entry))
+    except (UnicodeError, tomllib.TOMLDecodeError) as error:
         raise FormatError(f"The rules are not TOML in UTF-8: {error}.") from None
-    for column, key, entry in amendments:
-        _add(_section(document, column, names), key, entry)
-        document = tomlkit.parse(tomlkit.dumps(document))
-    newline = "\r\n" if b"\r\n" in content else "\n"
-    return mark + tomlkit.dumps(document).replace("\n", newline).encode()
+    return mark + text.replace("\n", "\r\n" if b"\r\n" in content else "\n").encode()
 
 
-def _section(document: Any, column: str, names: Sequence[str]) -> Any:
-    """The column's table of what holds in every row, which is made if there is none."""
+def _with(text: str, amendment: Amendment) -> str:
+    """The column is spelled as the file spells it."""
+    import tomlkit
+    from tomlkit.items import InlineTable
+
+    name, key, entry = amendment
+    document: Any = tomlkit.parse(text)
+    if name not in (columns := document.get("columns", {})):
+        if isinstance(columns, InlineTable):
+            columns[name] = tomlkit.inline_table()
+        else:  # At the end, where a new table cannot take in the keys that follow it.
+            header = f"[columns.{tomlkit.key(name).as_string()}]"
+            document = tomlkit.parse(text.removesuffix("\n") + f"\n\n{header}\n")
+    _add(_section(document["columns"], name), key, entry)
+    changed = tomlkit.dumps(document)
+    if _all_but(name, changed) != _all_but(name, text):
+        raise FormatError(
+            f'Cannot add to the rules for "{name}" without changing others. Edit them.'
+        )
+    return changed
+
+
+def _all_but(name: str, text: str) -> dict[str, Any]:
+    rules = tomllib.loads(text)
+    rules.setdefault("columns", {}).pop(name, None)
+    return rules
+
+
+def _section(columns: Any, name: str) -> Any:
+    """The column's table of what holds in every row, which is made if all have a `where`."""
     import tomlkit
     from tomlkit.items import AoT, Array, InlineTable
 
-    if "columns" not in document:
-        document["columns"] = tomlkit.table(is_super_table=True)
-    columns = document["columns"]
-    inline = isinstance(columns, InlineTable)
-    name = next((key for key in columns if match_name(key, names, "the table") == column), column)
-    if name not in columns:
-        columns[name] = tomlkit.inline_table() if inline else tomlkit.table()
     if not isinstance(own := columns[name], list):
         if "where" not in own:
             return own

@@ -18,7 +18,7 @@ class Corrections:
         self._found = found
 
     def of(self, findings: pl.DataFrame) -> pl.DataFrame:
-        """Adds each one's `action` and `new` value, and whether its column has `single` precision.
+        """Adds each one's `action` and `new` value.
 
         Half a swap has an action only if the other half can be corrected too.
         """
@@ -28,11 +28,10 @@ class Corrections:
         """`of`, followed by the same for the other halves of any swaps."""
         if findings["partner"].count():
             findings = pl.concat([findings, partners_among(findings, self._linked)], how="diagonal")
-        column, action, new = self._plan.actions(findings)
+        _, action, new = self._plan.actions(findings)
         return findings.with_columns(
             action=action_names(action),
             new=pl.Series(new, nan_to_null=True),
-            single=self._plan.rounding.single[column],
         )
 
     @cached_property

@@ -9,6 +9,7 @@ import polars as pl
 from farout.engine.grouping import Grouping
 from farout.engine.table import Table
 from farout.findings.store import Findings, Held
+from farout.tables.source import as_floats, is_quantity
 from farout.treatment.links import CELL
 from farout.treatment.patcher import Patcher
 from farout.treatment.plan import Plan
@@ -69,7 +70,7 @@ def _places(cells: pl.DataFrame, table: Table) -> pl.DataFrame:
 def _values(cells: pl.DataFrame, rows: pl.DataFrame) -> pl.Series:
     values = np.full(cells.height, np.nan)
     for name in cells["column"].drop_nulls().unique():
-        if (column := rows.get_column(name).alias("")).dtype.is_numeric():
+        if is_quantity((column := rows.get_column(name)).dtype):
             own = cells["column"].eq_missing(name).to_numpy()
-            values[own] = column.cast(pl.Float64).to_numpy()[own]
+            values[own] = as_floats(column).to_numpy()[own]
     return pl.Series(values, nan_to_null=True)

@@ -5,6 +5,7 @@ number is the month, and numbers become text once many cells hold words. The row
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
 from functools import partial
 from itertools import islice, product
 from typing import TypeAlias
@@ -13,11 +14,13 @@ import polars as pl
 
 from farout.engine.table import Table
 from farout.tables.batch import as_cell_text
-from farout.tables.cells.dates import date_format, month_first
+from farout.tables.cells.dates import date_format, month_first, parse_dates
 from farout.tables.cells.guessing import guess
 from farout.tables.cells.kinds import Kind
 from farout.tables.cells.survey import SurveyedPart
+from farout.tables.partitions import unwrapped
 from farout.tables.source import Part, unnamed
+from farout.tables.styles import styles_of
 
 RowText: TypeAlias = Mapping[str, str | None]
 
@@ -26,7 +29,7 @@ MOST_SPELLINGS = 16
 # Cells that show how a column of text writes its numbers or dates.
 EXAMPLES = 200
 _NUMBER = r"^-?[0-9]+(\.[0-9]+)?(e[-+]?[0-9]+)?$"
-_DATE = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}"
+_DATE, _DURATION = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}", r"^-?PT?[0-9]"
 
 
 def respelled(rows: Sequence[RowText], table: Table) -> Iterator[tuple[int, RowText]]:
@@ -46,16 +49,29 @@ def respelled(rows: Sequence[RowText], table: Table) -> Iterator[tuple[int, RowT
 
 def _as_read(stored: pl.Series, name: str, table: Table) -> dict[str, list[str | None]]:
     """For a column of numbers or dates, the value of each cell that was stored as written."""
-    part, dtype = table.source.parts[0], table.source.schema[name]
-    if not isinstance(part, SurveyedPart) or name not in part.kinds:
-        return {}
-    if dtype.is_numeric():
+    source, dtype = table.source, table.source.schema[name]
+    part = unwrapped(source.parts[0])
+    if style := styles_of(source).get(name):
         # 1.5 is a value already, even in a file of decimal commas; 1.50 is not.
-        written = stored.filter(as_cell_text(stored.cast(dtype, strict=False)).ne_missing(stored))
-    else:
+        plain = as_cell_text(stored.cast(pl.Float64, strict=False)).eq_missing(stored)
+        written = stored.filter(~plain & ~stored.str.contains(_DURATION))
+        values = as_cell_text(style.parse(written, whole=dtype.is_integer()))
+        if dtype == pl.Duration:
+            values = as_cell_text(_elapsed(written)).fill_null(values)
+    elif isinstance(part, SurveyedPart) and name in part.kinds:
         written = stored.filter(~stored.str.contains(_DATE))
-    values = as_cell_text(part.kinds[name].convert(written))
+        values = as_cell_text(part.kinds[name].convert(written))
+    else:
+        return {}
     return {cell: [value] for cell, value in zip(written, values, strict=True)}
+
+
+def _elapsed(stored: pl.Series) -> pl.Series:
+    """A workbook's 31:00 was stored by release 0.1.0 as a date, seven hours into 1900."""
+    moments = parse_dates(stored, ["%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%d"])
+    past_false_leap_day = (moments >= datetime(1900, 3, 1)).cast(pl.Int64)
+    elapsed: pl.Series = moments - datetime(1899, 12, 31)
+    return elapsed + pl.select(pl.duration(days=past_false_leap_day)).to_series()
 
 
 def _as_written(stored: pl.Series, name: str, table: Table) -> dict[str, list[str]]:

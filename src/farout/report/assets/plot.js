@@ -4,10 +4,18 @@ const INSET = 10; // Pixels from the edge to a value that is off the scale.
 const REACH = 2.5; // Spans of the normal rows within which a value is drawn in its place.
 const FEW = 60; // Up to this many rows are single dots, not bars.
 const DAY = 86400e3;
+const CLOCK_STEPS = [15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 43200, 86400];
 
 function brief(value, digits = Number.isInteger(value) ? 16 : 8) {
   if (Math.abs(value) >= 1e300) return value < 0 ? "below -1e300" : "above 1e300"; // Sent clipped.
   return String(+value.toPrecision(digits));
+}
+
+function spelled(column, value, digits) {
+  if (!column.timed || Math.abs(value) > 1e15) return brief(value, digits);
+  const size = Math.round(Math.abs(value) * 1000) / 1000;
+  const [minutes, seconds] = [Math.floor(size / 60) % 60, size % 60].map((n) => `${n < 10 ? 0 : ""}${brief(n, 5)}`);
+  return `${value < 0 ? "-" : ""}${Math.floor(size / 3600)}:${minutes}:${seconds}`;
 }
 
 /** Maps values to pixels. It holds the bulk of the values, and the marks that are near them. */
@@ -35,12 +43,13 @@ function ticks({ low, high }, column, count) {
   const rough = (high - low) / (column.date ? count / 1.5 : count);
   const power = 10 ** Math.floor(Math.log10(rough));
   let step = power * [1, 2, 5, 10].find((times) => times * power >= rough * 0.999);
+  if (column.timed && rough > 10) step = CLOCK_STEPS.find((each) => each >= rough) ?? 3600 * Math.ceil(step / 3600);
   if (column.levels.length || column.date) step = Math.max(1, step);
   const first = Math.ceil(low / step);
   const values = Array.from({ length: 24 }, (_, at) => (first + at) * step).filter((v) => v <= high);
   return values.map((value) => {
     if (column.levels.length) return [value, column.levels[value]];
-    return [value, column.date ? new Date(value * DAY).toJSON()?.slice(0, 10) : brief(value, 14)];
+    return [value, column.date ? new Date(value * DAY).toJSON()?.slice(0, 10) : spelled(column, value, 14)];
   });
 }
 
@@ -125,16 +134,16 @@ function inColumn(plot, [column], rows, frame) {
     ...baseline(x, column, frame),
     to !== null && svg("path", { class: "move", d: `M${at} ${level}H${to}` }),
     to !== null && svg("circle", { class: "ring", cx: to, cy: level, r: 5 }),
-    to !== null && Math.abs(to - at) > 50 && words(to, level - 13, anchor(to), brief(plot.suggestion), "label fix"),
+    to !== null && Math.abs(to - at) > 50 && words(to, level - 13, anchor(to), spelled(column, plot.suggestion), "label fix"),
     value !== null && marker(at, level, x.side(value), 0),
-    value !== null && words(at, level - 13, anchor(at), brief(value), "label found"),
+    value !== null && words(at, level - 13, anchor(at), spelled(column, value), "label found"),
   ];
 }
 
 function againstColumn(plot, [column, other], rows, outer) {
   const [value, along] = plot.at;
   const y = scale(rows.map((row) => column.values[row]), [value, plot.suggestion], outer.bottom, outer.top + 14);
-  const levels = ticks(y, column, (outer.bottom - outer.top) / 45);
+  const levels = ticks(y, column, (outer.bottom - outer.top) / 34);
   const frame = { ...outer, left: 12 + 6.2 * Math.max(2, ...levels.map(([, text]) => text?.length ?? 0)) };
   const ends = other.levels.length ? [-0.5, other.levels.length - 0.5] : [];
   const x = scale(rows.map((row) => other.values[row]), [along, ...ends], frame.left, frame.right);
@@ -154,9 +163,9 @@ function againstColumn(plot, [column, other], rows, outer) {
     band && svg("rect", { class: "band narrow", x: at - 14, y: band[0], width: 28, height: band[1] - band[0], rx: 2 }),
     to !== null && svg("path", { class: "move", d: `M${at} ${level}V${to}` }),
     to !== null && svg("circle", { class: "ring", cx: at, cy: to, r: 5 }),
-    to !== null && Math.abs(to - level) > 14 && words(beside, to + 4, anchor, brief(plot.suggestion), "label fix"),
+    to !== null && Math.abs(to - level) > 14 && words(beside, to + 4, anchor, spelled(column, plot.suggestion), "label fix"),
     value !== null && marker(at, level, y.side(value) ? 0 : x.side(along), y.side(value)),
-    value !== null && words(beside, level + 4, anchor, brief(value), "label found"),
+    value !== null && words(beside, level + 4, anchor, spelled(column, value), "label found"),
   ];
 }
 

@@ -42,10 +42,13 @@ function describeBulk() {
 function rangeRow(range) {
   const end = (name) => html("input", { name, value: range[name], "aria-label": `${range.label}, ${name} end`, autocomplete: "off" });
   const others = range.others ? `, and ${counted(range.others, "other")} that you did not choose` : "";
+  const wrong = range.wrong ? ` Assessed as wrong: ${thousands(range.wrong)}.` : "";
+  const tick = html("input", { type: "checkbox" });
+  tick.checked = !range.wrong || Object.values(filter()).some(Boolean); // Errors must be picked out.
   return html("li", {},
-    html("label", {}, html("input", { type: "checkbox", checked: "" }), html("span", "name", range.label)),
+    html("label", {}, tick, html("span", "name", range.label)),
     html("span", "ends", "from", end("low"), "to", end("high")),
-    html("span", "quiet covers", `As proposed, it covers ${counted(range.chosen, "finding")}${others}.`),
+    html("span", "quiet covers", `As proposed, it covers ${counted(range.chosen, "finding")}${others}.${wrong}`),
   );
 }
 
@@ -62,6 +65,7 @@ function saveRanges() {
     const [wanted, low, high] = item.querySelectorAll("input");
     return wanted.checked ? [{ column: proposed[at].column, low: low.value, high: high.value }] : [];
   });
+  if (!ranges.length) return complain("Tick at least one range.");
   moving(async () => {
     await ask("/rule", { ranges }); // If it is refused, the dialog stays, with what was typed.
     byId("fine").close();

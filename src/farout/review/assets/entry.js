@@ -57,18 +57,17 @@ function forgetEntries() {
 
 /** Sends a decision on the finding in view, with what is typed. If it fails, that is put back. */
 function decide(action) {
-  const { at } = view;
   const fields = ["value", "other", "note"].map(byId);
   const [texts, was] = [fields.map((field) => field.value), { ...edited }];
-  const value = typedValue() || offered(currentLine(view));
-  const body = { at, action, value, other: texts[1], note: edited.note ? texts[2] : null };
+  const [value, other, note] = [texts[0].trim(), edited.other ? texts[1] : "", edited.note ? texts[2] : null];
+  const body = action === "set" && !value ? { at: view.other.at, value: other } : { at: view.at, value, other };
   for (const field of fields) field.blur();
   byId("value").value = byId("note").value = byId("pending").textContent = "";
   edited.note = edited.other = false;
   tell("Saving…");
   moving(async () => {
     try {
-      await ask("/decide", body);
+      await ask("/decide", { ...body, action, note });
     } catch (error) {
       fields.forEach((field, index) => (field.value = texts[index]));
       Object.assign(edited, was);
