@@ -236,3 +236,20 @@ def test_many_like_questions_are_asked_as_one(folder):
 def test_a_notebook_shows_what_a_cleaning_does():
     text = words(farout.scan([*range(1, 10), 955], "iqr").clean("median")._repr_html_())
     assert re.search(r"1 cell would be changed.*955 changed to 5 .*100 → 5", text)
+
+
+def test_shifts_lead_and_keys_name_the_rows(folder):
+    table = pl.read_csv("parcels.csv")
+    result = farout.fit(table, "iqr").scan(table.with_columns(base_fee=pl.col("base_fee") * 0))
+    reason, key = result.shifts["reason"][0], result.findings["key"][0]
+    for text in (words(written(result)), words(result._repr_html_())):
+        assert text.index(reason) < text.index(key)
+        assert "A position counts" in text
+
+
+def test_a_scan_by_checks_alone_has_a_report(folder):
+    rules = {"checks": [{"holds": "start < stop", "name": "in order"}], "unique": ["id"]}
+    table = {"id": ["a", "b", "b"], "start": ["k", "m", "z"], "stop": ["l", "n", "c"]}
+    text = words(written(farout.scan(table, rules=rules)))
+    assert re.search(r"Breaks a check 1.*checks .*in order.* unique id", text)
+    assert "Repeated key" in text

@@ -11,7 +11,6 @@ from farout.cli.options import scan_options
 from farout.cli.outputs import Outputs, output_options, terminal_width
 from farout.cli.scan import scanned
 from farout.cli.treating import deliver, outcome_lines, refuse_bad_out, require_out, writing_options
-from farout.report.html import require_html
 from farout.report.terminal import change_lines, listed_findings, shift_lines
 from farout.result import Cleaned
 from farout.rules.rule import TREATMENTS, Treatment
@@ -51,8 +50,6 @@ def command(
     chosen_findings(only)
     require_out(out, dry_run)
     outputs = Outputs.taken_from(options, out, out and str(log_beside(Path(out))))
-    if outputs.report:
-        require_html(outputs.report)
     result = scanned(**options)
     refuse_bad_out(result.table.source, out, values_only)
     cleaned = result.clean(treat, grade=grade, only=only)

@@ -77,6 +77,10 @@ class Outputs:
             raise OptionError("--steps prints text, so it cannot go with --json.")
         read = [options[name] for name in ("file", "rules", "decisions", "model")]
         refuse_clashes(read, [outputs.findings, outputs.report, outputs.plot, *more])
+        if outputs.report:
+            from farout.report.html import require_html
+
+            require_html(outputs.report)
         if outputs.plot:
             from farout.report.plots.canvas import require_image
 

@@ -134,9 +134,10 @@ class Cards:
 
     def _detail(self, finding: Mapping[str, Any], row: pl.DataFrame) -> Plain:
         suspect = finding["column"] or finding["against"]
-        plotted = self._plotted(finding, row)
+        plotted, naming = self._plotted(finding, row), self._result.naming
         about = [*filter(None, [suspect, finding["partner"]]), *self._named_in(finding), *plotted]
-        names = list(dict.fromkeys([*about, *self._names[:MOST_COLUMNS]]))[:MOST_COLUMNS]
+        wanted = [*about, *naming.key, *naming.kept, *self._names[:MOST_COLUMNS]]
+        names = list(dict.fromkeys(wanted))[:MOST_COLUMNS]
         if len(self._names) <= COLUMNS_IN_ORDER:
             names = list(self._names)
         similar = self._likeness.similar(row, names, finding)

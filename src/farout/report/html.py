@@ -55,6 +55,7 @@ def notebook_view(result: View, cleaned: Cleaning | None = None) -> str:
         columns=[] if cleaned else column_entries(result, counts, NOTEBOOK_COLUMNS),
         treatment=cleaned and treatment(cleaned, NOTEBOOK_COLUMNS),
         labels=cards.labels,
+        positions=findings["line"].has_nulls(),
         questions=questions(result, cards.labels),
     )
 
@@ -63,7 +64,9 @@ def _report(result: View, cleaned: Cleaning | None) -> bytes:
     tallied, cards = tally(result), Cards(result)
     findings, counts = _some_of_each(result), _counts(tallied)
     if cleaned:
-        decided = unraised(cleaned.decided, result.found, result.table, result.grouping)
+        decided = unraised(
+            cleaned.decided, result.found, result.table, result.grouping, result.naming
+        )
         findings = _in_turn(pl.concat([findings, decided]))
         counts[UNRAISED, UNRAISED] = decided.height
     details = cards.details(findings, result.table.take(findings["row"].to_numpy()))

@@ -53,6 +53,8 @@ def settings(result: View) -> list[tuple[str, str]]:
         "fitted to": "other rows, in a saved model" if result.by_model else None,
         "by": result.grouping and result.grouping.columns,
         "rules for": [rule.column for rule in result.rules],
+        "checks": "; ".join(check.label for check in result.row_rules.checks),
+        "unique": "; ".join(map(", ".join, result.row_rules.unique)),
     }
     chosen = given | picked | {name: value for name, value in context.items() if value}
     return [(name.replace("_", " "), _setting(value)) for name, value in chosen.items()]

@@ -211,6 +211,7 @@ def _page(session: Session) -> Page:
         decisions=session.path.name,
         rules=session.rules.name,
         notes=result.notes,
+        shifted=result.shift_table["reason"].to_list(),
         unlisted=len(result.found) - shown,
         data={
             "page": PAGE,

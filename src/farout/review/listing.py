@@ -49,7 +49,9 @@ class Listing:
 
     def __init__(self, result: Result, ledger: Ledger) -> None:
         self._ledger, self._plan = ledger, plan_of(result.prepared, result.found)
-        earlier = unraised(ledger.actions(ledger.rows), result.found, result.table, result.grouping)
+        earlier = unraised(
+            ledger.actions(ledger.rows), result.found, result.table, result.grouping, result.naming
+        )
         worst = _worst(result).sort(SURENESS, maintain_order=True)
         self.findings = pl.concat([worst, earlier], rechunk=True).with_columns(TOPIC)
         self.rows: Ints = self.findings["row"].to_numpy()

@@ -8,6 +8,7 @@ import polars as pl
 
 from farout.engine.grouping import Grouping
 from farout.engine.table import Table
+from farout.findings.naming import Naming
 from farout.findings.store import Findings, Held
 from farout.tables.source import as_floats, is_quantity
 from farout.treatment.links import CELL
@@ -30,7 +31,7 @@ def outcomes_in_rows(
 
 
 def unraised(
-    decided: pl.DataFrame, found: Findings, table: Table, grouping: Grouping | None
+    decided: pl.DataFrame, found: Findings, table: Table, grouping: Grouping | None, naming: Naming
 ) -> pl.DataFrame:
     """The decisions that no finding shows, in the form of findings and in the table's order."""
     cells = decided
@@ -49,6 +50,7 @@ def unraised(
         assessment=pl.lit(UNRAISED),
         template=pl.lit(UNRAISED_REASON),
         score=0.0,
+        **naming.fields(rows),
     )
     if grouping is not None:
         labels = pl.Series([*grouping.labels, None], dtype=pl.String)

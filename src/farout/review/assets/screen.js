@@ -80,7 +80,7 @@ function showFinding(view) {
   byId("decision").firstChild.textContent = fateInFull(line);
   byId("decision").lastChild.hidden = !line.decision;
   byId("decision").classList.toggle("ruled", Boolean(line.outcome?.because));
-  byId("positions").hidden = !line.place.startsWith("position");
+  byId("positions").hidden = !/position \d+$/.test(line.place);
 }
 
 function standing(view) {
