@@ -85,3 +85,14 @@ def test_new_numbers_do_not_make_a_semicolon_file_ambiguous(tmp_path, treat, rea
         reading=reading,
     ).path
     assert read_path(out).columns == {"s": list("abcd"), "x": new.to_list(), "score": [3.125] * 4}
+
+
+def test_subtotals_that_a_treatment_made_stale_are_not_corrected(tmp_path):
+    lines = ["shop,sales"]
+    for region in range(4):
+        sales = [1000.25 + row + 9000 * (row == 3 == region) for row in range(10)]
+        lines += [*(f"s{row},{x}" for row, x in enumerate(sales)), f"Subtotal,{sum(sales)}"]
+    once = tmp_path / "once.csv"
+    run("clean", "-", "-o", once, "--treat", "median", input="\n".join(lines))
+    assert "10003.25" not in once.read_text()
+    assert "Nothing changed" in run("clean", once, "--dry-run", "--treat", "correct").output

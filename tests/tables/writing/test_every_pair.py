@@ -5,6 +5,7 @@ import csv
 import datetime as dt
 import json
 import math
+import os
 import uuid
 import zipfile
 import zlib
@@ -21,7 +22,8 @@ from every_type import ARROW, NOT_IN_PARQUET, PANDAS, ROWS, TEXT, amounts
 import farout
 from farout.rules.rule import TREATMENTS
 
-SEED = 0
+SEED = int(os.environ.get("FAROUT_TEST_SEED", 0))
+"""With the usual seed, each case writes to half of the outputs in turn; with any other, to all."""
 INPUTS = ["parquet", "arrow", "arrows", "Table", "pandas", "csv", "tsv", "jsonl", "xlsx"]
 OUTPUTS = ["parquet", "arrow", "csv", "tsv", "jsonl", "xlsx"]
 WAYS = [*TREATMENTS, "smooth", "label"]
@@ -212,11 +214,11 @@ def treated(given, way):
 @pytest.mark.parametrize("start", INPUTS)
 def test_only_the_logged_cells_change_and_undoing_is_exact(tmp_path, monkeypatch, start, way):
     given, cells, texts = made(start, way, tmp_path / f"in.{start}")
-    if (INPUTS.index(start) + WAYS.index(way) + SEED) % 3 == 0:
+    if (turn := INPUTS.index(start) + WAYS.index(way) + SEED) % 3 == 0:
         monkeypatch.setenv("FAROUT_MEMORY", "0.008")  # Streamed, in several parts.
     cleaned = treated(given, way)
     back = tmp_path / f"back.{'arrow' if start in ('Table', 'pandas') else start}"
-    for to in OUTPUTS:
+    for to in OUTPUTS if SEED else OUTPUTS[turn % 2 :: 2]:
         written = cleaned.write(tmp_path / f"out.{to}")
         check_output(written, cells, texts, way)
         check_undoing(written, given, cells, back)

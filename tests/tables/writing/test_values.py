@@ -128,3 +128,12 @@ def test_what_a_conversion_leaves_behind_comes_back_on_undoing(tmp_path, treat):
     assert undo(written.path, tmp_path / "back.csv").read_bytes() == original
     restored = pl.read_parquet(undo(written.path, tmp_path / "back.parquet"))
     assert restored["x"].to_list() == ["1.5"] * 30 + ["oops"]
+
+
+def test_a_row_that_could_not_be_read_keeps_its_text_in_a_tsv(tmp_path, treat):
+    (tmp_path / "in.csv").write_text("x,who\n" + "1.50,Ann\n" * 9 + "2.50,Smith,John,Jr\n")
+    assert (
+        treat(tmp_path / "in.csv", tmp_path / "out.tsv")
+        .path.read_text()
+        .endswith("1.50\tAnn\n2.50\tSmith,John,Jr\n")
+    )

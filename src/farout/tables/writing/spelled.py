@@ -24,7 +24,7 @@ from farout.threads import Mapper
 
 LIKE_A_CODE = r"^(?:\+[0-9]{7,}|[0-9]+[eE][0-9]+)$"
 """Telephone numbers, and codes such as 20E1. It counts if all of a column is like this."""
-NUMBERED = KEY_WORDS | {"version", "section", "release", "paragraph"}
+NUMBERED = KEY_WORDS | {"version", "ver", "revision", "release", "build", "section", "chapter"}
 """Under a name that ends in one of these, 1.10 is not 1.1."""
 FINER_THAN_READ = r":[0-9]{2}[.,][0-9]{6}[0-9]*[1-9]"
 """Times are read to the microsecond."""
