@@ -278,3 +278,12 @@ def test_durations_stay_durations_of_their_unit(kind, limit):
 def test_a_clipped_decimal_has_no_binary_rounding():
     table = pl.DataFrame({"x": [Decimal(value) / 10 for value in VALUES]}).cast(pl.Decimal(38, 18))
     assert cleaned(table)["x"][9] == Decimal("1.55")
+
+
+def test_a_column_that_turns_to_floats_rounds_no_cell_unrecorded():
+    table = pl.DataFrame({"x": [1, 2, 2**60 + 1]})
+    assert farout.smooth(table, bins=2).changes["row"].to_list() == [0, 1, 2]
+    decisions = farout.Decisions()
+    decisions.add([farout.Decision({"x": 2}, "x", "set", 1.5)])
+    with pytest.raises(farout.OutputError, match="cannot hold 1152921504606846977"):
+        _ = farout.scan(table, "zscore", decisions=decisions).clean().data

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from farout.arrays import Bools, Ints
-from farout.errors import InputError
+from farout.errors import InputError, OutputError
 from farout.tables.source import as_floats, is_quantity, present, unnamed
 from farout.threads import on_threads
 
@@ -74,6 +74,12 @@ class Patch:
         rows, values, _ = self.edits[column.name]
         if len(rows) == len(column):
             return values.alias(column.name)
+        rounded = _rounded(column, values.dtype)
+        if rounded.any() and len(others := np.setdiff1d(rounded.arg_true(), rows)):
+            raise OutputError(
+                f'A new value would turn column "{column.name}" into floats, which cannot hold '
+                f"{column[int(others[0])]}. Give a value that its type holds."
+            )
         if column.dtype == pl.Duration and values.dtype == pl.String:
             column = unnamed(column).dt.to_string("iso").alias(column.name)
         return unnamed(column).cast(values.dtype).alias(column.name).scatter(rows, values)
@@ -86,6 +92,7 @@ class Patch:
             old, new = present(unnamed(frame.get_column(name)).gather(rows)), present(values)
             comparable = is_quantity(old.dtype) == is_quantity(new.dtype)
             differs = old.ne_missing(new) if comparable else old.is_not_null() | new.is_not_null()
+            differs |= _rounded(old, new.dtype)
             if len(at := np.flatnonzero(differs.to_numpy())):
                 why = reason if isinstance(reason, str) else _Some(reason, at)
                 edits[name] = Edit(rows[at], new.gather(at), why)
@@ -123,6 +130,16 @@ class Patch:
             dropped.with_columns(action=pl.lit("drop"), reason=_spelled(self.drop.reason))
         )
         return pl.concat(pieces, how="diagonal").sort("row", maintain_order=True)
+
+
+def _rounded(column: pl.Series, dtype: pl.DataType) -> pl.Series:
+    """Which whole numbers or decimals would lose digits if the column took this type."""
+    values = unnamed(column)
+    if not (dtype.is_float() and (values.dtype.is_integer() or values.dtype.is_decimal())):
+        return pl.Series([False])
+    floats = values.cast(dtype)
+    shown = floats.cast(pl.String) if values.dtype.is_decimal() else floats
+    return shown.cast(values.dtype, strict=False).ne_missing(values)
 
 
 def require_values(column: pl.Series, rows: Ints, values: pl.Series) -> None:

@@ -53,7 +53,8 @@ class Smoother:
             return Edit(every, new, REASONS[self.to])  # Nearly all change, so this spares a copy.
         if dtype == pl.Float32:
             new = new.cast(dtype)
-        rows = np.flatnonzero((new.to_numpy() != old) & ~np.isnan(old))
+        # In a column that changes type, even a value that stays may lose digits.
+        rows = np.flatnonzero(((new.to_numpy() != old) | (dtype != column.dtype)) & ~np.isnan(old))
         return Edit(rows, in_type(new.gather(rows), dtype), REASONS[self.to])
 
 

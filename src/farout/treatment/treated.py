@@ -185,13 +185,21 @@ class _TreatedPart:
         patch = self.patcher(frame)
         treated = {}
         for column in FramePart(frame).read(columns).get_columns():
-            values = patch.edited(column) if column.name in patch.edits else column
-            values = as_floats(values) if is_quantity(values.dtype) else values.clear(self.rows)
+            values = _measured(column)
+            if edit := patch.edits.get(column.name):
+                values = values.clone().scatter(edit.rows, _measured(edit.values))
             treated[column.name] = values.clone().scatter(patch.drop.rows, None)
         return pl.DataFrame(treated)
 
     def lines(self, rows: Ints) -> Ints | None:
         return self.part.lines(rows)
+
+
+def _measured(column: pl.Series) -> pl.Series:
+    """Labels count as missing."""
+    return as_floats(
+        column if is_quantity(column.dtype) else pl.repeat(None, len(column), eager=True)
+    )
 
 
 def _applied(job: _Job) -> pl.DataFrame:

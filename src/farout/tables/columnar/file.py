@@ -131,7 +131,7 @@ class ColumnarFile:
         return reader(opened, options=pa.ipc.IpcReadOptions(included_fields=columns))
 
 
-def _batches(reader: Any) -> Iterator[Any]:
+def _batches(reader: Any) -> Any:
     if isinstance(reader, pa.RecordBatchReader):
         return iter(reader)
     return map(reader.get_batch, range(reader.num_record_batches))
