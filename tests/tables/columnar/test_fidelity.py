@@ -118,3 +118,25 @@ def test_a_truncated_file_is_explained(tmp_path, kept):
     path.write_bytes(path.read_bytes()[:kept])
     with pytest.raises(farout.InputError, match=r"Cannot read in\.parquet as Parquet"):
         farout.scan(path)
+
+
+def test_parts_of_int96_agree_on_a_unit_and_never_lose_nanoseconds(tmp_path, clean):
+    def save(name, when):
+        table = pa.table({"x": X, "until": [when] * 10})
+        if when == fine:
+            table = table.set_column(1, "until", pa.array([fine] * 10, pa.timestamp("ns")))
+        pq.write_table(table, tmp_path / "in.parts" / name, flavor="spark", store_schema=False)
+
+    (tmp_path / "in.parts").mkdir()
+    near, far, fine = dt.datetime(2024, 1, 1), dt.datetime(9999, 12, 31), pd.Timestamp(10**18 + 1)
+    save("0.parquet", near)
+    save("1.parquet", far)
+    out = (
+        farout.scan(tmp_path / "in.parts", "iqr").clean("drop").write(tmp_path / "all.parquet").path
+    )
+    for path in (out, farout.undo(out, tmp_path / "back.parquet")):
+        read = pq.ParquetFile(path, coerce_int96_timestamp_unit="us").read()
+        assert set(read["until"].to_pylist()) == {near, far}
+    save("2.parquet", fine)
+    with pytest.raises(farout.OutputError, match="nanoseconds"):
+        farout.scan(tmp_path / "in.parts", "iqr").clean("drop").write(out)

@@ -26,7 +26,9 @@ class Storage:
 
     compression: str = "zstd"
     int96: str | None = None
-    """If timestamps are in Spark's old layout, the unit that holds them."""
+    """If any timestamps are in Spark's old layout, the unit that holds them."""
+    all_int96: bool = False
+    """PyArrow writes that layout for all timestamps or for none."""
     stream: bool = False
 
 
@@ -57,8 +59,11 @@ class ColumnarFile:
         sizes = tuple(footer.row_group(at).num_rows for at in range(footer.num_row_groups))
         file = replace(self, storage=Storage(codec if codec in CODECS else "zstd"), sizes=sizes)
         if old:
-            outlasts = self.storage.int96 is None and self._outlasts_nanoseconds(old, schema)
-            file = file.in_unit("us" if outlasts else self.storage.int96 or "ns")
+            alone = not any(each.logical_type.type == "TIMESTAMP" for each in footer.schema)
+            unit = self.storage.int96 or (
+                "ns" if alone and not self._outlasts_nanoseconds(old, schema) else "us"
+            )
+            file = replace(file, storage=replace(file.storage, int96=unit, all_int96=alone))
             with file._parquet() as parquet:
                 schema = parquet.schema_arrow
         metadata = {**(footer.metadata or {}), **(schema.metadata or {})}

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from farout.arrays import Ints
 from farout.errors import InputError, OutputError
-from farout.tables.columnar.file import ColumnarFile
+from farout.tables.columnar.file import ColumnarFile, Storage
 from farout.tables.columnar.metadata import Range, range_of
 from farout.tables.columnar.types import (
     is_plain,
@@ -44,18 +44,14 @@ class ColumnarPart:
     """The rows, if they are held."""
 
     @classmethod
-    def whole(cls, stored: Stored, format: Columnar) -> "ColumnarPart":
+    def whole(cls, stored: Stored, format: Columnar, int96: str | None) -> "ColumnarPart":
         with _explained(stored, format):
             stamp = stored.stamp()
-            file, fields = ColumnarFile(stored, format).described()
+            file, fields = ColumnarFile(stored, format, Storage(int96=int96)).described()
             rows = sum(file.sizes)
             if len(set(fields.names)) < len(fields):
                 raise InputError(f"Two columns of {stored.name} have the same name. Rename one.")
             schema = readable(pa.Table.from_batches([], fields)).schema
-        if file.storage.int96:  # So that files which need different units agree.
-            schema.update(
-                {n: pl.Datetime("us") for n, t in schema.items() if t == pl.Datetime("ns")}
-            )
         return cls(file, stamp, fields, schema, 0, rows, range_of(fields, rows))
 
     @property
@@ -96,8 +92,8 @@ class ColumnarPart:
                 stored = self.file.read(self.start, self.rows, again)
                 if self.file.loses_nanoseconds(self.start, self.rows, stored):
                     raise OutputError(
-                        f"{self.file.stored.name} has INT96 timestamps with nanoseconds and others "
-                        "outside 1677 to 2262, and no type holds both. Save it in microseconds."
+                        f"{self.file.stored.name} has INT96 timestamps with nanoseconds, beside "
+                        "others that need microseconds. Save them all in microseconds."
                     )
             columns = dict(zip(again, stored.columns, strict=True))
         for name in set(self.fields.names) - columns.keys():

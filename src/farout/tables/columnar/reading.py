@@ -31,7 +31,10 @@ class ColumnarSource(FileSource):
 def open_columnar(
     files: Sequence[Stored], format: Columnar, name: str, mapper: Mapper
 ) -> ColumnarSource:
-    whole, row_sizes = zip(*mapper(partial(_look, format=format), files), strict=True)
+    looks = list(mapper(partial(_look, format=format), files))
+    if {"us", "ns"} <= {part.file.storage.int96 for part, _ in looks}:
+        looks = list(mapper(partial(_look, format=format, int96="us"), files))
+    whole, row_sizes = zip(*looks, strict=True)
     check_names({part.file.stored.name: list(part.schema) for part in whole})
     typed = {
         part.file.stored.name: {column: t for column, t in part.schema.items() if t != pl.Null}
@@ -81,11 +84,13 @@ def _held(part: "ColumnarPart") -> "ColumnarPart":
     return replace(part, frame=frame)
 
 
-def _look(stored: Stored, format: Columnar) -> tuple["ColumnarPart", float]:
+def _look(
+    stored: Stored, format: Columnar, int96: str | None = None
+) -> tuple["ColumnarPart", float]:
     """The whole file as one part, and the bytes in a row once it is decoded."""
     from farout.tables.columnar.part import ColumnarPart
 
-    part = ColumnarPart.whole(stored, format)
+    part = ColumnarPart.whole(stored, format, int96)
     check_columns(len(part.schema), stored.name)
     varying = [name for name, t in part.schema.items() if not (t.is_numeric() or t.is_temporal())]
     # Polars keeps a 16-byte view of each text, which its estimate leaves out.

@@ -72,7 +72,7 @@ def save(pieces: Sequence[Any], file: Path, format: str, storage: Storage, one_f
         alike = all(each.types == schemas[0].types for each in schemas)
         if (
             alike
-            and not storage.int96
+            and not storage.all_int96
             and all(is_plain(f.type) and polars_reads(f) for f in schema)
         ):
             _save_plain(pieces, schema, file, storage)
@@ -135,7 +135,7 @@ def _save_parquet(tables: Iterator[Any], schema: Any, file: Path, storage: Stora
         file,
         schema,
         compression=storage.compression.replace("uncompressed", "none"),
-        use_deprecated_int96_timestamps=bool(storage.int96),
+        use_deprecated_int96_timestamps=storage.all_int96,
     ) as writer:
         for table in tables:
             writer.write_table(table)

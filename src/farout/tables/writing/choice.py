@@ -4,7 +4,6 @@ import codecs
 import gzip
 import hashlib
 from collections.abc import Callable, Collection
-from dataclasses import replace
 from io import BufferedIOBase
 from pathlib import Path
 from typing import TypeAlias, cast
@@ -86,10 +85,7 @@ class Choice:
         source, storage = self.source, Storage()
         if isinstance(source, ColumnarSource):
             stored = source.files[file or 0].file
-            units = [part.file.storage.int96 for part in source.files]
             storage = stored.storage
-            if file is None and len(set(units)) > 1:
-                storage = replace(storage, int96=None)
             # Parts that Hive writes have no extension at all.
             format = (
                 source.format

@@ -1,6 +1,7 @@
 """Files written from the source's own cells: Parquet, Arrow, and any change of format."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -46,7 +47,7 @@ class ValuesWriter:
 
     def write(self, patched: Patched, piece: Path) -> tuple[Record, list[str]]:
         format = self.target.format
-        try:
+        with _explained(format):
             own = self._cells(patched, format)
             logged = treated = self._treated(own, patched, format)
             if self.in_kind and format not in COLUMNAR_FORMATS:
@@ -56,14 +57,13 @@ class ValuesWriter:
             undo, kept, notes = self.target.put(treated, piece, patched.first, patched.last, logged)
             alike = {f.name for f in own.schema if logged.field(f.name).type == f.type}
             undo |= {"rows": treated.num_rows} | _originals(own, patched, kept & alike)
-        except pa.ArrowException as error:
-            raise OutputError(f"The table cannot be written as {format}: {error}.") from error
         if self.in_kind:
             undo["original"] = pack_bytes(self.in_kind.original(patched))
         return undo, notes
 
     def join(self, pieces: Sequence[Path], file: Path) -> Path:
-        return self.target.join(pieces, file)
+        with _explained(self.target.format):
+            return self.target.join(pieces, file)
 
     def _cells(self, patched: Patched, format: str) -> Any:
         part, frame = patched.part, patched.frame
@@ -86,6 +86,14 @@ class ValuesWriter:
         }
         cellwise = format not in COLUMNAR_FORMATS
         return patched_table(own, patched.frame, patched.patch, edits, cellwise=cellwise)
+
+
+@contextmanager
+def _explained(format: str) -> Iterator[None]:
+    try:
+        yield
+    except pa.ArrowException as error:
+        raise OutputError(f"The table cannot be written as {format}: {error}.") from error
 
 
 def _originals(own: Any, patched: Patched, kept: set[str]) -> Record:
