@@ -1,10 +1,11 @@
 """How well anomalies are ranked in each setting, beside the peers, and how fast a model scores.
 
-    python -m benchmarks.ranking FOLDER [--repeats 3] [--setting normal] [--only farout] [--each]
+    python -m benchmarks.ranking FOLDER [--part held-out] [--setting normal] [--only farout]
     python -m benchmarks.ranking FOLDER --speed
 
 FOLDER holds labelled sets as .npz files with arrays X and y, 1 meaning anomaly, as ADBench's do
-(Han et al., NeurIPS 2022). Needs scikit-learn and catboost.
+(Han et al., NeurIPS 2022). Needs scikit-learn and catboost. Try designs on the default part, and
+run the held-out one only to report a finished design.
 """
 
 import argparse
@@ -15,6 +16,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from scipy.stats import sem
 from sklearn.ensemble import ExtraTreesClassifier, IsolationForest
 from sklearn.metrics import average_precision_score, roc_auc_score
 from sklearn.model_selection import train_test_split
@@ -35,7 +37,7 @@ def part(folder, name):
 
 
 def cut(path, seed):
-    """A set shuffled and cut to MOST_ROWS, with its share of anomalies."""
+    """A set shuffled and cut to MOST_ROWS, with its share of anomalies, and standardised."""
     with np.load(path) as arrays:
         X, y = arrays["X"].astype(float), arrays["y"].astype(int)
     rng = np.random.default_rng(seed)
@@ -44,7 +46,7 @@ def cut(path, seed):
         anomalies = anomalies[: max(round(MOST_ROWS * y.mean()), LEAST_ANOMALIES)]
         others = others[: MOST_ROWS - len(anomalies)]
     rows = rng.permutation(np.concatenate([anomalies, others]))
-    return X[rows], y[rows]
+    return StandardScaler().fit_transform(X[rows]), y[rows]
 
 
 def task(setting, X, y, seed):
@@ -105,6 +107,7 @@ DETECTORS = {
 
 
 def rank(paths, setting, name, repeats, each):
+    """Print the means, and return each set's ROC-AUC and average precision."""
     measured = defaultdict(list)
     for path in paths:
         for seed in range(repeats):
@@ -122,6 +125,14 @@ def rank(paths, setting, name, repeats, each):
         f"({splits})",
         flush=True,
     )
+    return np.mean([*measured.values()], axis=1)
+
+
+def lead(ours, peers):
+    """farout's lead over the best peer in each measure, with its standard error across sets."""
+    for at, measure in enumerate(["ROC-AUC", "average precision"]):
+        gains = ours[:, at] - max((peer[:, at] for peer in peers), key=np.mean)
+        print(f"  lead in {measure}: {gains.mean():+.3f}, standard error {sem(gains):.3f}")
 
 
 def speed(path):
@@ -163,9 +174,13 @@ def main():
         return
     print(f"Mean ROC-AUC / average precision over {len(paths)} sets (and for each repeat)")
     for setting in arguments.setting or DETECTORS:
-        for name in DETECTORS[setting]:
-            if name in (arguments.only or [name]):
-                rank(paths, setting, name, arguments.repeats, arguments.each)
+        measured = {
+            name: rank(paths, setting, name, arguments.repeats, arguments.each)
+            for name in DETECTORS[setting]
+            if name in (arguments.only or [name])
+        }
+        if "farout" in measured and len(measured) > 1 and len(paths) > 1:
+            lead(measured.pop("farout"), measured.values())
 
 
 if __name__ == "__main__":

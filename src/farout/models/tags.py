@@ -37,6 +37,8 @@ HOMES = {
     # Row scores
     "ensemble": "methods.scorers.ensemble:Ensemble",
     "features": "methods.scorers.features:Features",
+    "stretch": "methods.scorers.stretch:Stretch",
+    "floors": "methods.scorers.floors:Floors",
     "neighbourhood": "methods.scorers.neighbourhood:Neighbourhood",
     "log scale": "methods.scorers.neighbourhood:LogScale",
     "whitening": "methods.scorers.whitening:Whitening",

@@ -1,13 +1,14 @@
-"""Rows as the ensemble sees them: every column on one scale, with long tails drawn in."""
+"""Rows as all the default scores see them: every column on one scale, with long tails drawn in."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from farout.arrays import Floats, Ints, Singles, frozen
 from farout.caching import cached_property
 from farout.engine.data import spaced
+from farout.methods.scorers.stretch import Stretch
 from farout.requiring import require_indices, require_shape
 from farout.stats.spread import DECILES_TO_SIGMA
 from farout.tables.batch import UNSEEN, Batch
@@ -46,6 +47,8 @@ class Features:
     categorical: Ints
     """The column of each level that has a feature."""
     levels: Floats
+    stretch: Stretch | None = None
+    """A model of format 1 has none."""
 
     @classmethod
     def fit(cls, sample: Batch, telling: Batch | None = None) -> "Features":
@@ -61,7 +64,8 @@ class Features:
         ]
         categorical, levels = np.array(pairs).reshape(-1, 2).T.copy()
         coded = np.flatnonzero([bool(sample.layout[at].levels) for at in numeric])
-        return cls(numeric, centre, spread, coded, categorical.astype(np.int64), levels)
+        plain = cls(numeric, centre, spread, coded, categorical.astype(np.int64), levels)
+        return replace(plain, stretch=Stretch.fit(plain._numbers(cells)))
 
     def __len__(self) -> int:
         return len(self.numeric) + len(self.levels)
@@ -77,14 +81,9 @@ class Features:
 
     def of(self, matrix: Floats) -> Singles:
         """The features of some rows. A missing cell stays NaN; an unseen level is all zeros."""
-        cells = matrix.take(self.numeric, axis=1)
-        if len(self.coded):
-            cells[:, self.coded] = np.where(
-                cells[:, self.coded] == UNSEEN, np.nan, cells[:, self.coded]
-            )
-        with np.errstate(over="ignore"):
-            scaled = (cells - self.centre) / self.spread
-        features = softened(scaled.clip(-LARGEST, LARGEST, out=scaled).astype(np.float32))
+        features = self._numbers(matrix)
+        if self.stretch:
+            features = self.stretch.of(features)
         if len(self.levels):
             codes = matrix.take(self.categorical, axis=1)
             features = np.hstack([features, np.where(np.isnan(codes), codes, codes == self.levels)])
@@ -113,6 +112,19 @@ class Features:
         require_shape(self.spread, [len(self.numeric)])
         if not (self.spread > 0).all():
             raise ValueError("a spread is not positive")
+        if self.stretch:
+            self.stretch.check(len(self.numeric))
+
+    def _numbers(self, matrix: Floats) -> Singles:
+        """The measures and flags, as softened distances from their medians."""
+        cells = matrix.take(self.numeric, axis=1)
+        if len(self.coded):
+            cells[:, self.coded] = np.where(
+                cells[:, self.coded] == UNSEEN, np.nan, cells[:, self.coded]
+            )
+        with np.errstate(over="ignore"):
+            scaled = (cells - self.centre) / self.spread
+        return softened(scaled.clip(-LARGEST, LARGEST, out=scaled).astype(np.float32))
 
 
 def softened(scaled: Singles) -> Singles:
