@@ -83,7 +83,7 @@ def test_a_pipe_is_checked_as_its_file_would_be(run, batches):
     text = Path("blank.csv").read_text()
     text += text.splitlines()[3] + "\n"
     outcome = run("score - --model model --flagged --fail-on shift", 1, input=text)
-    assert "key on line 4: id is r1-2" in pl.read_csv(io.StringIO(outcome.stdout))["reason"].item()
+    assert "id of line 4: id is r1-2" in pl.read_csv(io.StringIO(outcome.stdout))["reason"].item()
 
 
 def test_rows_that_come_a_few_at_a_time_count_as_one_batch(batches):

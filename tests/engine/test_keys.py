@@ -1,5 +1,6 @@
 import json
 from datetime import datetime, timedelta
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -83,3 +84,12 @@ def test_the_command_puts_the_key_and_kept_columns_in_every_output(run):
     assert "position" not in text
     first = json.loads(run(f"{line} --json").stdout)["findings"][0]
     assert (first["key"], first["service"]) == found.select("key", "service").row(0)
+
+
+def test_cells_of_any_type_can_be_a_key_or_be_kept(run):
+    table = pl.DataFrame({"uuid": [bytes([255, n]) for n in NUMBERS], "amount": VALUES})
+    table.with_columns(tags=pl.Series([["a"]] * ROWS)).write_parquet("t.parquet")
+    Path("rules.toml").write_text('unique = "uuid"')
+    printed = run("scan t.parquet --rules rules.toml --keep uuid,tags --json").stdout
+    (found,) = json.loads(printed)["findings"]
+    assert (found["key"], found["uuid"], found["tags"]) == ("ff2b", "ff2b", ["a"])

@@ -100,6 +100,31 @@ def test_a_cluster_gives_the_answer_in_memory(table, tmp_path, client, method, b
     )
 
 
+@pytest.mark.parametrize("how", ["streamed", "cluster"])
+def test_rules_keys_and_shifts_are_those_in_memory(table, tmp_path, streaming, client, how):
+    table = table.head(120).with_columns(id=pl.format("n{}", pl.int_range(120) % 115))
+    rules = {
+        "unique": "id",
+        "checks": [{"holds": "a + b < 1", "where": "g <> 'p'"}],
+        "columns": {"c": {"fine": [-99, 0], "impossible": [1, 99], "where": "g = 'p'"}},
+    }
+    model = farout.fit(table.with_columns(pl.col("b") + 9), "iqr", rules=rules)
+    expected = [farout.scan(table, "iqr", rules=rules, keep="g"), model.scan(table, keep="g")]
+    assert {"check", "duplicate", "impossible"} < set(expected[0].findings["cause"])
+    assert "b" in expected[1].shifts["column"]
+    if how == "streamed":
+        streaming()
+    options = {"keep": "g", "client": None if how == "streamed" else client}
+    parts = written(table, tmp_path / "t", [1, 1, 60])
+    results = [farout.scan(parts, "iqr", rules=rules, **options), model.scan(parts, **options)]
+    for result, wanted in zip(results, expected, strict=True):
+        assert_same(result, wanted)
+        fields = ["row", "key", "g", "reason"]
+        assert pl.DataFrame(result.findings)[fields].equals(wanted.findings[fields])
+        assert result.shift_table.equals(wanted.shift_table)
+        np.testing.assert_allclose(result.scores, wanted.scores)
+
+
 @pytest.mark.parametrize("on_cluster", [False, True])
 def test_a_dask_frame_comes_back_as_one(table, client, on_cluster):
     import dask.dataframe as dd

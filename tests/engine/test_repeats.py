@@ -36,8 +36,8 @@ def test_each_later_copy_of_a_key_is_a_finding_and_a_blank_key_is_not(unique, ro
 
 def test_a_repeat_says_where_its_key_came_first_and_dropping_keeps_that_row(tmp_path):
     ORDERS.write_csv(tmp_path / "orders.csv")
-    said = "The row repeats the key {}: invoice is A and item is 1."
-    for table, place in ((ORDERS, "at position 0"), (tmp_path / "orders.csv", "on line 2")):
+    said = "The row repeats the invoice and item of {}: invoice is A and item is 1."
+    for table, place in ((ORDERS, "position 0"), (tmp_path / "orders.csv", "line 2")):
         assert set(repeated(["invoice", "item"], table).findings["reason"]) == {said.format(place)}
     cleaned = repeated(["invoice", "item"]).clean("drop", only="duplicate")
     assert cleaned.data.equals(ORDERS[[0, 1, 2, 4, 5]])

@@ -1,3 +1,4 @@
+import re
 from datetime import date, datetime, timedelta
 
 import numpy as np
@@ -6,6 +7,7 @@ import polars as pl
 import pytest
 
 import farout
+from farout.report.terminal import as_text
 
 START = datetime(2024, 3, 1, 8)
 TRIPS = pl.DataFrame(
@@ -111,7 +113,8 @@ def test_checks_run_where_the_method_has_nothing_to_learn_from(columns, tmp_path
     assert "Only the rules" in " ".join(result.notes)
     assert "dropoff > pickup" in repr(result)
     assert result.clean("drop").data.height == 2
-    result.report(tmp_path / "report.html")
+    assert result.clean("median").changes.is_empty()
+    result.clean("drop").report(tmp_path / "report.html")
 
 
 @pytest.mark.parametrize(
@@ -144,6 +147,8 @@ def test_a_condition_reads_its_own_row_and_nothing_else(holds, tmp_path):
         ('holds = "fare > 0; DROP TABLE x"', r"\[1\]\.holds.*not a SQL condition"),
         ('holds = "fare + tip"', r"\[1\]\.holds.*true or false"),
         ('holds = "0 < fare < 9"', r"\[1\]\.holds.*BETWEEN"),
+        ('holds = "fare > 0 AND dropoff - pickup < 3600"', r"\[1\]\.holds.*INTERVAL"),
+        ('holds = "pickup BETWEEN 2020 AND 2030"', r"\[1\]\.holds.*2024-01-31"),
         ('holds = "payment > 1"', r'\[1\]\.holds.*"payment" holds words'),
         ("holds = \"fare = 'x'\"", r'\[1\]\.holds.*"fare" holds numbers'),
         ("holds = \"'fare' = 'tip'\"", r"\[1\]\.holds.*must name a column"),
@@ -228,3 +233,12 @@ def test_a_saved_condition_is_checked_like_a_written_one(tmp_path):
     model.save(tmp_path / "model")
     with pytest.raises(farout.FormatError, match="subquery"):
         farout.load(tmp_path / "model")
+
+
+def test_an_often_broken_check_takes_one_line_and_hides_no_other():
+    checks = [{"holds": "quantity > 7"}, {"holds": "quantity < 900"}]
+    text = as_text(farout.scan(SALES, "iqr", rules={"checks": checks}), width=1000)
+    assert text.count("quantity > 7") == 1
+    assert re.search(r"34 rows +S100 .* First at row 0\. The row breaks", text)
+    assert "quantity < 900: quantity is 900" in text
+    assert "more finding" not in text

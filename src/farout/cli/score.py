@@ -17,7 +17,7 @@ from farout.models.model import Model, load
 from farout.models.stream import Stream
 from farout.models.verdicts import SCHEMA
 from farout.report.terminal import shift_lines
-from farout.tables.files.atomic import refuse_inputs, refuse_same, refuse_unwritable
+from farout.tables.files.atomic import disk_errors, refuse_inputs, refuse_same, refuse_unwritable
 from farout.tables.files.formats import format_of
 from farout.tables.writing.composed import as_text, write_table
 from farout.text import counted, printable
@@ -113,5 +113,6 @@ def _write(frames: Iterator[pl.DataFrame], output: str) -> None:
     scratch, paths = Scratch(), []
     for frame in frames:  # By way of the disk, since there may be more rows than memory holds.
         paths.append(scratch.new(".parquet"))
-        frame.write_parquet(paths[-1], compression="lz4")
+        with disk_errors():
+            frame.write_parquet(paths[-1], compression="lz4")
     write_table(pl.scan_parquet(paths, glob=False), output)

@@ -15,6 +15,8 @@ MOST_COLUMNS, MOST_CANDIDATES = 3, 16
 # The shares of the rows that a key tells apart: one that needs no more columns, and one worth
 # showing though it holds no identifier.
 COMPLETE, USEFUL = 0.98, 0.9
+# A column that does not complete a key must multiply the rows told apart by this.
+LEAST_GAIN = 1.2
 # Text that is longer than this on average is prose.
 LONGEST_NAME = 40
 
@@ -40,7 +42,7 @@ class _Candidates:
     def __init__(self, table: Table, roles: Layout) -> None:
         sample = {each.name: present(each) for each in table.role_sample}
         usable = [c for c in roles if c.name in sample and _can_name(c, sample[c.name])]
-        ranked = sorted(usable, key=lambda c: (not _identifies(c), _is_row_number(c)))
+        ranked = sorted(usable, key=_rank)
         self.names = [each.name for each in ranked[:MOST_CANDIDATES]]
         self.identifiers = [each.name for each in ranked[:MOST_CANDIDATES] if _identifies(each)]
         self.texts = [each.name for each in ranked[:MOST_CANDIDATES] if each.role == "text"]
@@ -68,7 +70,7 @@ def _completed(start: list[str], candidates: _Candidates) -> list[str]:
     while key and len(key) < MOST_COLUMNS and candidates.told_apart(key) < COMPLETE:
         others = [name for name in candidates.names if name not in key]
         shares = [min(candidates.told_apart([*key, name]), COMPLETE) for name in others]
-        if max(shares, default=0) <= candidates.told_apart(key):
+        if max(shares, default=0) < min(LEAST_GAIN * candidates.told_apart(key), COMPLETE):
             break
         key = [*key, others[int(np.argmax(shares))]]
     return key if candidates.told_apart(key) >= USEFUL else start
@@ -79,8 +81,11 @@ def _can_name(column: Column, cells: pl.Series) -> bool:
         return False
     if cells.dtype == pl.String:
         return bool(cells.str.len_chars().sum() <= LONGEST_NAME * len(cells))
-    plain = not cells.dtype.is_nested() and cells.dtype not in (pl.Binary, pl.Object)
-    return plain and column.role != "flag"
+    return not cells.dtype.is_nested() and cells.dtype not in (pl.Binary, pl.Object)
+
+
+def _rank(column: Column) -> tuple[bool, ...]:
+    return not _identifies(column), _is_row_number(column), column.role == "flag"
 
 
 def _identifies(column: Column) -> bool:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import polars as pl
 
 from farout.arrays import Ints
-from farout.tables.batch import as_cell_text
-from farout.tables.source import Part
+from farout.tables.batch import as_cell_text, as_labels
+from farout.tables.source import Part, unnamed
 
 KEPT = "kept"
 """The struct in which raw findings hold the kept columns, whose names could be those of fields."""
@@ -25,9 +25,21 @@ class Naming:
     def fields(self, cells: pl.DataFrame | None) -> dict[str, pl.Series]:
         fields: dict[str, pl.Series] = {}
         if cells is not None and self.key and cells.height:
-            texts = [as_cell_text(cells.get_column(name)) for name in self.key]
+            texts = [spelled_cells(cells.get_column(name)) for name in self.key]
             joined = pl.concat_str(texts, separator=", ", ignore_nulls=True)
             fields["key"] = pl.select(joined.replace("", None)).to_series()
         if cells is not None and self.kept:
             fields[KEPT] = pl.DataFrame([cells.get_column(n) for n in self.kept]).to_struct()
         return fields
+
+
+def spelled_cells(column: pl.Series) -> pl.Series:
+    """Cells of any type, as a person would read them."""
+    if column.dtype.is_nested() or column.dtype == pl.Object:
+        return pl.repeat("not shown", len(column), eager=True)
+    if column.dtype == pl.Binary:
+        return unnamed(column).bin.encode("hex")
+    if column.dtype == pl.Duration:
+        return as_labels(column)
+    texts = as_cell_text(column)
+    return texts.str.replace(r"\.0+([-+])", "$1") if column.dtype == pl.Datetime else texts

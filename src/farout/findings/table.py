@@ -8,8 +8,7 @@ import polars as pl
 
 from farout.arrays import Array
 from farout.findings.found import Choice, Found, Words
-from farout.findings.naming import KEPT
-from farout.tables.batch import as_cell_text
+from farout.findings.naming import KEPT, spelled_cells
 from farout.tables.cells.durations import shown
 from farout.tables.frames.native import distinct
 from farout.text import listed
@@ -116,8 +115,7 @@ def _quoted(cells: pl.DataFrame | None, count: int) -> pl.Series:
     pieces = []
     joints = listed(["{}"] * cells.width, cells.width).split("{}")
     for joint, column in zip(joints, cells, strict=False):
-        unspellable = column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object)
-        text = pl.Series(["not shown"] * count) if unspellable else as_cell_text(column)
+        text = spelled_cells(column)
         whole = text.str.len_chars() <= LONGEST_QUOTE
         text = text.zip_with(whole, text.str.head(LONGEST_QUOTE) + "...")
         pieces += [pl.lit(f"{joint}{column.name} is "), pl.lit(text.fill_null("blank"))]

@@ -8,10 +8,10 @@ import polars as pl
 
 from farout.engine.repeats import Copies
 from farout.engine.table import Table
+from farout.findings.naming import spelled_cells
 from farout.models.model import Model
 from farout.models.shifts.evidence import Shift
 from farout.result import Result
-from farout.tables.batch import as_cell_text
 
 
 class Stream:
@@ -42,7 +42,7 @@ class Stream:
         cells = pl.concat(part.read(names) for part in parts)
         lines = [line for part in parts if (line := part.lines(np.arange(part.rows))) is not None]
         places = np.concatenate(lines) if lines else self.rows + np.arange(table.rows)
-        keys = zip(*(as_cell_text(column) for column in cells), strict=True)
+        keys = zip(*(spelled_cells(column) for column in cells), strict=True)
         pairs = zip(keys, places.tolist(), strict=True)
         first = np.array([at if None in key else seen.setdefault(key, at) for key, at in pairs])
         rows = np.flatnonzero(first != places)

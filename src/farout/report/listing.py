@@ -56,7 +56,8 @@ def write_findings(result: View, path: str | os.PathLike[str]) -> None:
 def _objects(frame: pl.DataFrame) -> str:
     """JSON has no infinity, so the largest finite number stands for it."""
     largest = 1.7976931348623157e308
-    text = frame.with_columns(cs.float().clip(-largest, largest)).write_ndjson()
+    legal = cs.float().clip(-largest, largest), cs.binary().bin.encode("hex")
+    text = frame.with_columns(legal).write_ndjson()
     # These are legal in JSON as they stand, but some terminals obey them.
     for control in () if text.isascii() and "\x7f" not in text else map(chr, range(0x7F, 0xA0)):
         text = text.replace(control, f"\\u{ord(control):04x}")

@@ -28,6 +28,7 @@ MEANINGS = {
     "extreme": "stands out, and may well be true.",
 }
 _PLACE = pl.int_range(pl.len()).over("assessment")
+_NTH = pl.int_range(pl.len()).over("template")
 
 
 def as_text(result: View, width: int = 100, most: int = MOST_FINDINGS) -> str:
@@ -48,15 +49,24 @@ def shift_lines(reasons: Sequence[str]) -> Iterator[str]:
 
 
 def finding_lines(result: View, width: int, most: int) -> Iterator[str]:
-    """The worst findings of each assessment. A missing code takes one line for all its cells."""
+    """The worst findings of each assessment. A missing code takes one line for all its cells, and
+    so does a check or key that many rows break."""
     if not len(result.found):
         return
     coded = pl.col("cause").eq_missing(MISSING_CODE)
-    tallies, worst = [], []
+    # One often broken rule would hide every other finding.
+    few = most if len(result.found) <= most else max(most // 3, 1)
+    ruled = pl.col("cause").is_in(["check", "duplicate"]).fill_null(False)
+    tallies, broken, worst = [], [], []
     for piece in result.found.pieces:
         findings = ranked(piece.unranked(most))
         tallies.append(_codes(findings.lazy().filter(coded)))
-        worst.append(findings.filter(~coded).filter(most > _PLACE))
+        by_rule = findings.filter(ruled).with_columns(cells=(_NTH == 0) * pl.len().over("template"))
+        broken.append(by_rule.filter(few > _NTH))
+        worst.append(findings.filter(~coded & ~ruled).filter(most > _PLACE))
+    rules = ranked(pl.concat(broken)).with_columns(pl.sum("cells").over("template").cast(pl.Int64))
+    worst.append(rules.filter(pl.col("cells") <= few).drop("cells"))
+    often = rules.filter(pl.col("cells") > few, _NTH == 0).head(most)
     codes = pl.concat(tallies)
     codes = (
         ranked(codes)
@@ -69,7 +79,7 @@ def finding_lines(result: View, width: int, most: int) -> Iterator[str]:
         .head(most)
         .with_columns(cells=1, recovered=0)
     )
-    shown = ranked(pl.concat([codes.head(MOST_CODES), others], how="diagonal_relaxed"))
+    shown = ranked(pl.concat([codes.head(MOST_CODES), often, others], how="diagonal_relaxed"))
     yield from listed_findings(shown, width, result.found.counts)
     if (more := len(result.found) - int(shown["cells"].sum())) > 0:
         yield f" ... and {counted(more, 'more finding')}; --findings FILE lists them all"
@@ -147,7 +157,9 @@ def _finding_cells(finding: dict[str, Any], place: str, keyed: bool) -> list[str
     spell = duration if finding.get("duration") else number
     value = "" if finding["value"] is None else spell(finding["value"], 7)
     expected = _range(finding, spell)
-    if finding.get("cells", 1) > 1:
+    if finding.get("cells", 1) > 1 and finding["cause"] != MISSING_CODE:
+        where, reason = counted(finding["cells"], "row"), f"First at {place} {where}. {reason}"
+    elif finding.get("cells", 1) > 1:
         where, key, expected = counted(finding["cells"], "row"), "", ""
         recovered = f"; {finding['recovered']:,} can be recomputed" * bool(finding["recovered"])
         stands = "stands" if finding["assessment"] == "wrong" else "may stand"

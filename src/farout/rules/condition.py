@@ -12,7 +12,14 @@ from farout.arrays import Bools
 from farout.caching import cached_property
 from farout.engine.table import Table
 from farout.errors import ColumnError, InputError, OptionError
-from farout.rules.sql import ACROSS_ROWS, complaint, parsed, reads_own_row, skeleton
+from farout.rules.sql import (
+    ACROSS_ROWS,
+    complaint,
+    parsed,
+    reads_own_row,
+    refuse_bare_times,
+    skeleton,
+)
 from farout.tables.batch import as_labels
 from farout.tables.cells.dates import formats_of, parse_dates
 from farout.tables.layout import Column
@@ -108,9 +115,10 @@ class Condition:
 
     def require_sound(self, schema: Mapping[str, pl.DataType]) -> None:
         blank = pl.DataFrame(schema={name: schema[name] for name in self.columns}).clear(3)
+        cells = pl.DataFrame({each.name: each.typed(blank) for each in self.operands})
         try:
-            query = self._query(pl.DataFrame({e.name: e.typed(blank) for e in self.operands}))
-            answer = query.collect().dtypes
+            query = self._query(cells)
+            answer = query.collect(engine="in-memory").dtypes
         except pl.exceptions.PolarsError as error:
             if "GROUP BY" in str(error):
                 raise OptionError(ACROSS_ROWS) from None
@@ -118,6 +126,10 @@ class Condition:
             raise OptionError(f"{complaint(error)} {kinds}{'.' * bool(kinds)}") from None
         if not self.operands or not reads_own_row(query):
             raise OptionError(ACROSS_ROWS)
+        if any(dtype.is_temporal() for dtype in cells.dtypes):
+            refuse_bare_times(parsed(self.sql), cells.lazy())
+        if not answer:
+            raise OptionError("Polars reads a name between ^ and $ as a pattern. Rename it.")
         if answer != [pl.Boolean]:
             raise OptionError(
                 f"It gives {answer[0]}, not true or false. Compare it with something."
@@ -127,7 +139,7 @@ class Condition:
         """For each row: true, false, or null if a missing value leaves it open."""
         with self.named_in_errors():
             cells = pl.DataFrame({each.name: each.known(frame) for each in self.operands})
-            return self._query(cells).collect().to_series()
+            return self._query(cells).collect(engine="in-memory").to_series()
 
     def rough(self, frame: pl.DataFrame) -> pl.LazyFrame:
         """A quicker `truth`, which may give true or false for a row that `has_disguised_blanks`."""
@@ -154,7 +166,9 @@ class Condition:
         exact = {name: _as_decimals(each) for name, each in floats.items()}
         if exact:
             with suppress(pl.exceptions.PolarsError):  # Not every function takes decimals.
-                holds = self._query(pl.DataFrame(cells | exact)).collect().to_series()
+                holds = (
+                    self._query(pl.DataFrame(cells | exact)).collect(engine="in-memory").to_series()
+                )
                 for name, each in floats.items():
                     holds &= exact[name].is_null() == each.is_null()
                 return holds.fill_null(False).to_numpy()

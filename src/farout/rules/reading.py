@@ -135,6 +135,9 @@ def _keys(value: Any, table: Table) -> tuple[tuple[str, ...], ...]:
         if not names or not all(type(name) in (str, int) for name in names):
             raise OptionError(f'Expected columns, such as ["invoice", "item"], not {key!r}.')
         keys.append(tuple(match_names(names, table.source.schema, table.source.name)))
+        for name in keys[-1]:
+            if (dtype := table.source.schema[name]).is_nested() or dtype == pl.Object:
+                raise OptionError(f'"{name}" cannot be part of a key: it holds {dtype} values.')
     return tuple(dict.fromkeys(keys))
 
 

@@ -20,6 +20,7 @@ from farout.rules.ruled import RULE_SCORE
 from farout.tables.batch import Batch
 from farout.tables.layout import Layout
 from farout.tables.source import FramePart, Part
+from farout.text import listed
 
 FindCopies: TypeAlias = Callable[[Table, Sequence[str]], Copies]
 
@@ -171,12 +172,12 @@ def _impossible(cases: Sequence[Case], frame: pl.DataFrame) -> Iterator[Found]:
 
 def _duplicates(copies: Copies, start: int, stop: int) -> Found:
     own = slice(*np.searchsorted(copies.rows, [start, stop]).tolist())
-    place = "on line" if copies.by_line else "at position"
+    names, place = verbatim(listed(copies.cells.columns)), "line" if copies.by_line else "position"
     return ruled_out(
         row=copies.rows[own] - start,
         kind="row",
         cause="duplicate",
-        reason=f"The row repeats the key {place} {{figure}}: {{quoted}}.",
+        reason=f"The row repeats the {names} of {place} {{figure}}: {{quoted}}.",
         figure=copies.first[own].astype(np.float64),
         quoted=copies.cells[own],
     )

@@ -8,7 +8,7 @@ from farout.errors import OptionError
 
 LONGEST = 20_000
 """Characters in a condition."""
-# Polars parses by recursion, and a few thousand terms overflow its stack.
+# Polars parses by recursion, so a very long condition could overflow its stack.
 MOST_TERMS = 200
 OWN_ROW = "A condition can read its own row and nothing else"
 ACROSS_ROWS = f"{OWN_ROW}: it must name a column, and use no totals, windows or chance."
@@ -59,6 +59,28 @@ def parsed(sql: str) -> pl.Expr:
 def reads_own_row(query: pl.LazyFrame) -> bool:
     """Polars takes a slice before it computes, not after, only if no row depends on another."""
     return not re.search(r"^\s*SLICE", query.slice(1, 1).explain(), re.MULTILINE)
+
+
+def refuse_bare_times(expression: pl.Expr, cells: pl.LazyFrame) -> None:
+    """Polars would compare a duration or date with a number as a count of microseconds or days."""
+    inputs = expression.meta.pop()
+    if len(inputs) > 1 and _type_of(expression, cells) == pl.Boolean:
+        types = [dtype for each in inputs if (dtype := _type_of(each, cells)) is not None]
+        timed, lasting = any(t.is_temporal() for t in types), pl.Duration in types
+        if any((timed and t.is_numeric()) or (lasting and t == pl.String) for t in types):
+            raise OptionError(
+                "Compare a duration with one such as INTERVAL '90 minutes', and a date with one"
+                " such as '2024-01-31'."
+            )
+    for each in inputs:
+        refuse_bare_times(each, cells)
+
+
+def _type_of(expression: pl.Expr, cells: pl.LazyFrame) -> pl.DataType | None:
+    try:
+        return cells.select(expression).collect_schema().dtypes()[0]
+    except pl.exceptions.PolarsError:  # Outside a query, a date in quotes is only text.
+        return None
 
 
 def complaint(error: Exception) -> str:

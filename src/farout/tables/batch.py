@@ -146,7 +146,8 @@ class Batch:
             len(columns),
             together,
         )
-        return replace(self, cells=[column for block in changed for column in block])
+        cells = [column for block in changed for column in block]
+        return replace(self, cells=cells) if cells else self
 
     def in_known_groups(self) -> "Batch":
         """For summaries: a row of a group that the fit never saw is all missing."""

@@ -99,6 +99,9 @@ class Treated:
     @cached_property
     def compared(self) -> pl.DataFrame:
         """`statistics`, always as a Polars frame."""
+        if not self.measures:  # Only checks were applied.
+            figures = [f"{name}_{when}" for name in STATISTICS for when in ("before", "after")]
+            return pl.DataFrame(schema={"column": str} | dict.fromkeys(figures, float))
         summaries = dict(
             zip(("before", "after"), map(Summary, self.before_and_after()), strict=True)
         )

@@ -16,8 +16,8 @@ from farout.text import counted
 # The chance that any test passes its bar in a batch that is like the fitted rows.
 FALSE_SHIFTS = 0.005
 TESTS_A_COLUMN = 3
-# Repeated rows matter when they gain this share of the batch.
-LEAST_REPEATED = 0.05
+# Repeated rows matter when they gain this share of the batch, or the copies of one row this one.
+LEAST_REPEATED, LEAST_HEAP = 0.05, 0.01
 # Flagged rows matter when they are this many times as common as expected, and gain this share.
 FLAGGED_TIMES, LEAST_FLAGGED = 4, 0.01
 # Where many flagged rows are expected, a gain of this share is enough.
@@ -56,7 +56,9 @@ class Comparison:
             return []
         baseline, sample = self._baseline, self._sample()
         bar = math.log((TESTS_A_COLUMN * len(baseline.columns) + 2) / FALSE_SHIFTS)
-        if repeated := self._repeated(bar):  # The copies would seem to move every column.
+        if repeated := self._repeated(
+            sample["hash"], bar
+        ):  # The copies would seem to move every column.
             sample = sample.unique("hash", keep="first", maintain_order=True)
         in_columns = (
             each.shift(sample[str(at)], baseline.sampled, bar)
@@ -68,14 +70,17 @@ class Comparison:
     def _sample(self) -> pl.DataFrame:
         return pl.concat(self._samples, how="diagonal").bottom_k(SAMPLE_ROWS, by="draw")
 
-    def _repeated(self, bar: float) -> Shift | None:
+    def _repeated(self, hashes: pl.Series, bar: float) -> Shift | None:
         fitted = Share(self._repeats.copies, self._baseline.rows)
         now = Share(self._hashes.copies(), self._rows)
         # More rows repeat by chance in a longer table, at most in proportion to its length. So a
         # longer batch is held to what its copies could come to in a table of the fitted length.
         longer = max((now.whole - 1) / max(fitted.whole - 1, 1), 1)
         scaled = Share(now.part / longer**2, now.whole / longer)
-        if now.size - fitted.size * longer < LEAST_REPEATED or not rose(fitted, scaled, 0, bar):
+        many = now.size - fitted.size * longer >= LEAST_REPEATED and rose(fitted, scaled, 0, bar)
+        # The share of the commonest row does not grow with the length.
+        commonest = Share(int(hashes.unique_counts().to_numpy().max()), len(hashes))
+        if not (many or rose(Share(fitted.part + 1, fitted.whole), commonest, LEAST_HEAP, bar)):
             return None
         copies = counted(int(now.part), "row repeats", "rows repeat")
         said = f"{copies} an earlier one: {now} of the batch, against {fitted} of the fitted rows."

@@ -40,6 +40,8 @@ def plot_result(
     """The plot that suits the method, or one of `KINDS`, of the most telling columns or these."""
     for name in unknown:
         raise OptionError(f'A plot has no option "{name}". {hint(name, ("kind", "columns"))}')
+    if not len(result.data.layout):
+        raise ColumnError(f"There is nothing to plot: only rules were applied to {result.name}.")
     kind = kind or _usual_kind(result)
     require_choice("kind", kind, list(KINDS))
     require_image(path, result.table.source)
