@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tests"))
-from browsing import chromium, reviewing
+from browsing import chromium, press, reviewing, settled
 
 IMAGE = Path(__file__).resolve().with_name("review.png")
 TABLE = IMAGE.parents[2] / "examples" / "parcels.csv"
@@ -15,9 +15,14 @@ with (
     reviewing(TABLE, "--decisions", Path(folder) / "parcels.csv.decisions") as url,
     chromium() as browser,
 ):
-    page = browser.new_page(viewport={"width": 1400, "height": 690})
+    page = browser.new_page(viewport={"width": 1400, "height": 750})
     page.goto(url)
     page.wait_for_selector(".card")
-    page.keyboard.type("aa")
-    page.wait_for_selector("#list li.decided:nth-child(2)")
+    for line in ("line 204", "line 342"):
+        page.locator("#list li", has_text=line).click()
+        settled(page)
+        press(page, "a")
+    page.locator("#list li", has_text="line 59").click()
+    settled(page)
+    page.mouse.move(0, 0)
     page.screenshot(path=IMAGE)

@@ -131,7 +131,8 @@ def _sections(
     shown = ranked(shown.with_columns(TOPIC).with_row_index("at")).with_row_index("rank")
     sections = []
     for assessment, section in SECTIONS.items():
-        topics = shown.filter(assessment=assessment).group_by("topic", maintain_order=True)
+        listed = shown.filter(assessment=assessment)
+        topics = listed.group_by("topic", maintain_order=True)
         groups = [
             {
                 "title": title(str(topic)),
@@ -143,7 +144,9 @@ def _sections(
             for (topic,), own in topics
         ]
         if count := sum(n for (each, _), n in counts.items() if each == assessment):
+            left = any(not lines[at].get("outcome") for at in listed["at"])
             sections.append(
-                section._asdict() | {"id": assessment, "count": count, "groups": groups}
+                section._asdict()
+                | {"id": assessment, "count": count, "groups": groups, "left": left}
             )
     return sections

@@ -20,8 +20,8 @@ def short_names(names: Sequence[str], most: int) -> dict[str, str]:
             start = max(name.rfind(" ", 0, shared) + 1, shared - head // 2, head)
             start = max(head, min(start, len(name) - (most - head - 3)))
             short[name] = f"{printable(name[:head])}...{excerpt(name[start:], most - head - 3)}"
-    uses = Counter(short.values())
-    return {
-        name: short[name] + f" (column {at})" * (uses[short[name]] > 1)
-        for at, name in enumerate(names, 1)
-    }
+    uses, seen, labels = Counter(short.values()), Counter[str](), {}
+    for name in names:
+        seen[label := short[name]] += 1
+        labels[name] = label + f" ({seen[label]})" * (uses[label] > 1)
+    return labels

@@ -26,6 +26,12 @@ function toggle(entry) {
   showCard(holder, entry, data.details[entry.at], data.backdrop);
 }
 
+/** The first few, and the first in each of a few columns. */
+function folded(matching) {
+  const firsts = matching.filter((entry) => entry === matching.find(({ column }) => column === entry.column));
+  return [...matching.slice(0, FOLDED), ...firsts.slice(0, 2 * FOLDED)];
+}
+
 /** What is folded or filtered away is hidden from the screen only, so that all of it is printed. */
 function refresh() {
   const [search, column, grade, fate] = ["search", "column", "grade", "fate"].map((id) => byId(id).value);
@@ -36,7 +42,7 @@ function refresh() {
     entry.text.includes(search.trim().toLowerCase());
   for (const { section, entries, unfolded } of topics) {
     const matching = entries.filter(matches);
-    const shown = new Set(unfolded || matching.length <= FOLDED + 2 ? matching : matching.slice(0, FOLDED));
+    const shown = new Set(unfolded || matching.length <= FOLDED + 2 ? matching : folded(matching));
     for (const entry of entries) entry.body.classList.toggle("away", !shown.has(entry));
     const more = section.querySelector(".more");
     more.textContent = `Show ${matching.length - shown.size} more`;

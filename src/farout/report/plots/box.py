@@ -88,7 +88,9 @@ def change_figure(treated: Treated) -> "Figure":
         if drawn := [box for box in named if np.isfinite(box["median"])]:
             _draw_boxes(axes, drawn, Window.of_boxes(drawn))
         shifts = (f"{each} {_shift(moved, each)}" for each in ("count", "mean", "std"))
-        canvas.name_panel(axes, moved["column"], aside="     ".join(shifts))
+        canvas.name_panel(
+            axes, moved["column"], aside="     ".join(shifts), of=treated.table.source
+        )
     return figure
 
 
@@ -114,7 +116,9 @@ def _scan_panel(axes: "Axes", result: View, name: str, own: Sequence[Box]) -> No
     _draw_boxes(axes, own, Window.of_boxes(own, values), set(values.tolist()))
     labels = [labelled(f) for f in each]
     mark(axes, values, np.array([levels[f.get("group")] for f in each], float), labels, lift=10)
-    canvas.name_panel(axes, name, aside=counted(count, "finding") if count else "")
+    canvas.name_panel(
+        axes, name, aside=counted(count, "finding") if count else "", of=result.table.source
+    )
 
 
 def _draw_boxes(

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from farout.errors import OptionError
+from farout.report.naming import short_names
 from farout.report.phrases import excerpt, verdict_of
 from farout.tables.files.atomic import atomically, refuse_inputs
 from farout.tables.source import Source
@@ -63,11 +64,16 @@ def grid_of(title: str, caption: str, count: int, tall: float) -> tuple["Figure"
 
 
 def title_of(result: View) -> str:
-    return f"{excerpt(result.name, 40)}: {verdict_of(result.headline)[1].lower()}"
+    return f"{excerpt(result.title, 50)}: {verdict_of(result.headline)[1].lower()}"
 
 
-def name_panel(axes: "Axes", name: str, group: str | None = None, aside: str = "") -> None:
-    text = excerpt(name, 22 if group else 28) + (f" in {excerpt(group, 16)}" if group else "")
+def name_panel(
+    axes: "Axes", name: str, group: str | None = None, aside: str = "", of: Source | None = None
+) -> None:
+    """`of` is the table that has this column, and its others to tell it from."""
+    text = short_names(list(of.schema) if of else [name], 22 if group else 28)[name]
+    text += ", seconds" * bool(of and name in of.durations)
+    text += f" in {excerpt(group, 16)}" if group else ""
     axes.set_title(text, loc="left", size=9.5, weight="bold", color=INK, pad=4)
     axes.set_title(aside, loc="right", size=8, color=MUTED, pad=4)
 

@@ -50,7 +50,10 @@ def histogram_figure(result: View, named: Sequence[str]) -> "Figure":
     for at, (axes, (column, group)) in enumerate(zip(panels, keys, strict=True)):
         axes.stairs(counts[column][group], edges[column][group], fill=True, color=BODY, alpha=0.6)
         axes.set(xlim=windows[at], ylim=(0, 1.2 * max(counts[column][group].max(), 1)))
-        _annotate(axes, own[at], *found[at])
+        box, (findings, count) = own[at], found[at]
+        _annotate(axes, box, findings)
+        aside = counted(count, "finding") * bool(count)
+        canvas.name_panel(axes, box["column"], box["group"], aside, result.table.source)
     return figure
 
 
@@ -82,7 +85,7 @@ def _summed(counts: Sequence[Mapping[int, Ints]]) -> dict[int, Ints]:
     return {group: np.sum([each[group] for each in counts], axis=0) for group in counts[0]}
 
 
-def _annotate(axes: "Axes", box: Mapping[str, Any], findings: pl.DataFrame, count: int) -> None:
+def _annotate(axes: "Axes", box: Mapping[str, Any], findings: pl.DataFrame) -> None:
     window, top = Window(*axes.get_xlim()), axes.get_ylim()[1]
     axes.locator_params("y", integer=True, nbins=4)
     for limit in (box["low"], box["high"]):
@@ -93,4 +96,3 @@ def _annotate(axes: "Axes", box: Mapping[str, Any], findings: pl.DataFrame, coun
             )
     values = findings["value"].to_numpy()
     mark(axes, values, np.full(len(values), top / 25), [number(v, 7) for v in values.tolist()])
-    canvas.name_panel(axes, box["column"], box["group"], counted(count, "finding") * bool(count))

@@ -53,7 +53,7 @@ def relation_figure(result: View, named: Sequence[str]) -> "Figure":
         x = sample.encoded(result.table.take(findings["row"].to_numpy()), against)
         _draw(axes, sample.values(against)[dots], sample.values(name)[dots], x, findings)
         name_axis(axes.xaxis, sample.columns[against])
-        canvas.name_panel(axes, name, aside=counted(count, "finding"))
+        canvas.name_panel(axes, name, aside=counted(count, "finding"), of=result.table.source)
     return figure
 
 
@@ -99,7 +99,9 @@ def _curve_panel(axes: "Axes", result: View, sample: Sample, target: Target) -> 
     axes.fill_between(x, low, high, color=WASH, lw=0, zorder=0, rasterized=True, gid="interval")
     axes.plot(x, expected, color=INK, lw=1.1, gid="curve")
     name_axis(axes.xaxis, along)
-    canvas.name_panel(axes, name, target.group, counted(count, "finding") * bool(count))
+    canvas.name_panel(
+        axes, name, target.group, counted(count, "finding") * bool(count), result.table.source
+    )
 
 
 def _draw(axes: "Axes", x: Floats, y: Floats, found_x: Floats, findings: pl.DataFrame) -> None:

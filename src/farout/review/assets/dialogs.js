@@ -21,10 +21,10 @@ function openAfterEntry(id, prepare = () => {}) {
 /** A change that may take a while, chosen in a dialog. */
 function changeFrom(dialog, path, body) {
   if (!screenIsSettled()) return;
-  const wanted = filter();
+  const [{ scan }, wanted] = [view, filter()];
   byId(dialog).close();
   tell("Saving…");
-  moving(() => ask(path, body, wanted));
+  moving(() => ask(path, { scan, ...body }, wanted));
 }
 
 function decideAll(action) {
@@ -33,6 +33,8 @@ function decideAll(action) {
 }
 
 function describeBulk() {
+  // The list is behind the filter if a typed value could not be saved when that was changed.
+  if (JSON.stringify(filter()) !== listedBy) moving(() => ask("/view", {}));
   const chosen = [...LISTED, "state", "grade"].filter((id) => byId(id).selectedIndex);
   const scope = chosen.map((id) => byId(id).selectedOptions[0].text.replace(/ \([\d,]+\)$/, ""));
   if (byId("search").value) scope.push(`“${byId("search").value}”`);
@@ -80,7 +82,7 @@ function saveAnswers() {
 
 function withdraw({ target }) {
   if (!target.matches("[data-stale]") || !screenIsSettled()) return;
-  const body = { at: view.at, stale: Number(target.dataset.stale) || null };
+  const body = { scan: view.scan, at: view.at, stale: Number(target.dataset.stale) || null };
   moving(() => ask("/withdraw", body));
 }
 

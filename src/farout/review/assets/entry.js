@@ -60,14 +60,15 @@ function decide(action) {
   const fields = ["value", "other", "note"].map(byId);
   const [texts, was] = [fields.map((field) => field.value), { ...edited }];
   const [value, other, note] = [texts[0].trim(), edited.other ? texts[1] : "", edited.note ? texts[2] : null];
-  const body = action === "set" && !value ? { at: view.other.at, value: other } : { at: view.at, value, other };
+  const target = action === "set" && !value ? { at: view.other.at, value: other } : { at: view.at, value, other };
+  const body = { ...target, scan: view.scan, action, note };
   for (const field of fields) field.blur();
   byId("value").value = byId("note").value = byId("pending").textContent = "";
   edited.note = edited.other = false;
   tell("Saving…");
   moving(async () => {
     try {
-      await ask("/decide", { ...body, action, note });
+      await ask("/decide", body);
     } catch (error) {
       fields.forEach((field, index) => (field.value = texts[index]));
       Object.assign(edited, was);

@@ -7,6 +7,7 @@ const WAITING = "Still waiting for farout, so that was ignored.";
 const token = new URLSearchParams(location.search).get("token");
 
 let view = { at: null, lines: [], scan: null };
+let listedBy = ""; // The filter that the view is of.
 let queue = Promise.resolve();
 let failures = 0;
 let unanswered = 0; // Requests after which another finding may be in view.
@@ -66,6 +67,7 @@ async function ask(path, body, wanted = filter()) {
     forgetEntries();
     if (filtered) view = await answerTo("/view", {}); // The filters were just emptied.
   }
+  listedBy = JSON.stringify(view.scan === before.scan ? wanted : filter());
   show(view);
   showEntry(view.at !== before.at);
 }

@@ -43,7 +43,7 @@ function onKey(event) {
   const step = { ArrowDown: 1, ArrowUp: -1, PageDown: data.page, PageUp: -data.page }[key];
   const modified = event.ctrlKey || event.metaKey;
   const letter = modified ? { z: "u" }[key] : key.toLowerCase();
-  const controls = [...document.querySelectorAll("[data-key]:not([hidden])")];
+  const controls = [...document.querySelectorAll("[data-key]")].filter((each) => !each.closest("[hidden]"));
   const control = controls.find((each) => each.dataset.key === letter && each.closest("dialog") === dialog);
   if (step && !dialog && !modified) move(step);
   else if (!control) return;
