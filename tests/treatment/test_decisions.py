@@ -165,3 +165,15 @@ def test_decisions_that_cannot_all_be_stored_leave_the_file_as_it_was(
     assert (decisions.path.read_bytes(), len(decisions)) == (before, 3)
     decisions.add(many)
     assert len(farout.Decisions(decisions.path)) == 3 + count
+
+
+@pytest.mark.parametrize(
+    ("stored", "cell"),
+    [("1:30:05", "1:30:05"), ("1900-01-01 07:35:00", "31:35:00"), ("$1.5M", "$1.5M")],
+)
+def test_a_cell_that_the_first_release_read_otherwise_still_matches(tmp_path, stored, cell):
+    TABLE.with_columns(other=pl.lit(cell)).write_csv(tmp_path / "t.csv")
+    made, result = farout.Decisions(), farout.scan(tmp_path / "t.csv", "iqr")
+    made.add([farout.Decision({"id": "r21", "other": stored}, None, "drop")])
+    assert result.table.is_numeric("other")
+    assert result.clean(decisions=made).changes["row"].to_list() == [21]

@@ -71,7 +71,7 @@ def _elapsed(stored: pl.Series) -> pl.Series:
     moments = parse_dates(stored, ["%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%d"])
     past_false_leap_day = (moments >= datetime(1900, 3, 1)).cast(pl.Int64)
     elapsed: pl.Series = moments - datetime(1899, 12, 31)
-    return elapsed + pl.select(pl.duration(days=past_false_leap_day)).to_series()
+    return elapsed + pl.select(pl.duration(days=pl.lit(past_false_leap_day))).to_series()
 
 
 def _as_written(stored: pl.Series, name: str, table: Table) -> dict[str, list[str]]:
