@@ -1,6 +1,6 @@
 """The summary for a terminal: the verdict, the worst findings, and a box plot for each column."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import polars as pl
@@ -8,12 +8,12 @@ import polars as pl
 from farout.findings.found import MISSING_CODE
 from farout.findings.table import ranked, with_reasons
 from farout.report.boxes import boxes
-from farout.report.phrases import plausible
+from farout.report.naming import short_names
+from farout.report.phrases import plausible, spelled
 from farout.report.text_table import aligned, shortened
-from farout.report.topics import most_found, tally, totals
-from farout.tables.cells.durations import duration
+from farout.report.topics import SECTIONS, most_found, tally, totals
 from farout.tables.layout import ROLES
-from farout.text import counted, listed, number, printable
+from farout.text import counted, listed, printable
 from farout.treatment.treated import MOVED, STATISTICS, Treated
 from farout.view import View
 
@@ -22,11 +22,6 @@ MOST_FINDINGS, MOST_BOXES, MOST_CODES, MOST_NAMES = 15, 12, 8, 12
 BOX_WIDTH, LONGEST_KEY = 34, 40
 # A box plot shows this many whisker spans beyond each whisker, so one wild value cannot squash it.
 VIEW_BEYOND = 0.4
-MEANINGS = {
-    "wrong": "more than rarity shows an error.",
-    "suspect": "probably an error, but a true value could look like this.",
-    "extreme": "stands out, and may well be true.",
-}
 _PLACE = pl.int_range(pl.len()).over("assessment")
 _NTH = pl.int_range(pl.len()).over("template")
 
@@ -92,12 +87,15 @@ def listed_findings(
     place = "row" if findings["line"].has_nulls() else "line"
     keyed = bool(findings["key"].count())
     header = [place, *["key"] * keyed, "column", "value", "expected", "grade", "why"]
-    for assessment, meaning in MEANINGS.items():
+    names = _short(findings["column"])
+    for assessment, (title, meaning, _) in SECTIONS.items():
         some = with_reasons(findings.filter(assessment=assessment))
         if some.height:
             count = "" if counts is None else f" ({counts[assessment]:,})"
-            yield f"{assessment.capitalize()}{count}: {meaning}"
-            rows = [_finding_cells(each, place, keyed) for each in some.iter_rows(named=True)]
+            yield f"{title}{count}: {meaning[0].lower()}{meaning[1:]}"
+            rows = [
+                _finding_cells(each, names, place, keyed) for each in some.iter_rows(named=True)
+            ]
             yield from aligned(header, rows, ">" + "<" * keyed + "<><<<", width)
     if place == "row" and findings.height:
         yield " A row's number is its position, counted from 0."
@@ -107,12 +105,13 @@ def change_lines(treated: Treated, most: int) -> Iterator[str]:
     """The first changes, each with its old and new value."""
     changes, count = treated.first_changes(most), sum(treated.counts[:3])
     place = "row" if changes["line"].has_nulls() else "line"
+    names, timed = _short(changes["column"]), treated.table.source.durations
     rows = [
         [
             str(each[place]),
-            shortened(each["column"] or "(row)"),
-            "" if each["old"] is None else number(each["old"], 15),
-            f"({each['action']})" if each["new"] is None else number(each["new"], 15),
+            names[each["column"]],
+            spelled(each["old"], 15, each["column"] in timed),
+            spelled(each["new"], 15, each["column"] in timed) or f"({each['action']})",
         ]
         for each in changes.iter_rows(named=True)
     ]
@@ -126,9 +125,10 @@ def change_lines(treated: Treated, most: int) -> Iterator[str]:
 def treatment_lines(treated: Treated) -> Iterator[str]:
     """What a treatment did to the statistics of the columns that it touched."""
     table, names = treated.compared.filter(MOVED), STATISTICS
+    short, timed = _short(table["column"]), treated.table.source.durations
     rows = [
-        [shortened(each["column"]) * (when == "before"), when, f"{each[f'count_{when}']:,}"]
-        + ["" if (value := each[f"{name}_{when}"]) is None else number(value) for name in names[1:]]
+        [short[each["column"]] * (when == "before"), when, f"{each[f'count_{when}']:,}"]
+        + [spelled(each[f"{name}_{when}"], 6, each["column"] in timed) for name in names[1:]]
         for each in table.head(MOST_BOXES).iter_rows(named=True)
         for when in ("before", "after")
     ]
@@ -150,13 +150,15 @@ def _codes(coded: pl.LazyFrame) -> pl.DataFrame:
     )
 
 
-def _finding_cells(finding: dict[str, Any], place: str, keyed: bool) -> list[str]:
+def _finding_cells(
+    finding: dict[str, Any], names: Mapping[str | None, str], place: str, keyed: bool
+) -> list[str]:
     where, key, reason = str(finding[place]), finding["key"] or "", finding["reason"]
     if finding.get("file"):
         where = f"{shortened(finding['file'])}:{where}"
-    spell = duration if finding.get("duration") else number
-    value = "" if finding["value"] is None else spell(finding["value"], 7)
-    expected = _range(finding, spell)
+    timed = bool(finding.get("duration"))
+    value = spelled(finding["value"], 7, timed)
+    expected = plausible(finding["low"], finding["high"], timed)
     if finding.get("cells", 1) > 1 and finding["cause"] != MISSING_CODE:
         where, reason = counted(finding["cells"], "row"), f"First at {place} {where}. {reason}"
     elif finding.get("cells", 1) > 1:
@@ -167,7 +169,7 @@ def _finding_cells(finding: dict[str, Any], place: str, keyed: bool) -> list[str
     return [
         where,
         *[shortened(key, LONGEST_KEY)] * keyed,
-        shortened(finding["column"] or "(row)"),
+        names[finding["column"]],
         value,
         expected,
         finding["grade"],
@@ -175,13 +177,10 @@ def _finding_cells(finding: dict[str, Any], place: str, keyed: bool) -> list[str
     ]
 
 
-def _range(limits: Mapping[str, Any], spell: object) -> str:
-    ends = limits["low"], limits["high"]
-    return (
-        " to ".join(map(duration, ends))
-        if spell is duration and None not in ends
-        else plausible(*ends)
-    )
+def _short(names: Iterable[str | None], most: int = 28) -> dict[str | None, str]:
+    """What the summary calls each of these columns, and a whole row."""
+    short = short_names(list(dict.fromkeys(filter(None, names))), most)
+    return dict([(None, "(row)"), *short.items()])
 
 
 def _box_lines(result: View) -> Iterator[str]:
@@ -192,19 +191,19 @@ def _box_lines(result: View) -> Iterator[str]:
         chosen = most_found(result, totals(tally(result), "column"), MOST_BOXES)
     if not chosen:
         return
-    groups = result.data.group_count
+    groups, names = result.data.group_count, _short(chosen, 36)
     drawn = boxes(result, chosen, pooled=groups * len(chosen) > 2 * MOST_BOXES)
     rows = [
         [
-            shortened(box["column"] + (f" in {box['group']}" if box["group"] else ""), 36),
-            spell(box["min"]),
+            names[box["column"]] + (f" in {shortened(box['group'], 24)}" if box["group"] else ""),
+            spelled(box["min"], 6, timed),
             _box(box),
-            spell(box["max"]),
-            spell(box["median"]),
-            _range(box, spell),
+            spelled(box["max"], 6, timed),
+            spelled(box["median"], 6, timed),
+            plausible(box["low"], box["high"], timed),
         ]
         for box in drawn.iter_rows(named=True)
-        for spell in [duration if box["column"] in result.table.source.durations else number]
+        for timed in [box["column"] in result.table.source.durations]
     ]
     limits = "limits" if any(row[-1] for row in rows) else ""
     yield from aligned(["column", "min", "", "max", "median", limits], rows, "<><<><")
@@ -244,4 +243,4 @@ def _role_lines(result: View) -> Iterator[str]:
         if role == "measure":  # Those that were judged have box plots.
             heading, names = "measure, left out", [name for name in names if name not in used]
         if names:
-            yield f" {heading}: {listed([shortened(name) for name in names], MOST_NAMES)}"
+            yield f" {heading}: {listed([*short_names(names, 28).values()], MOST_NAMES)}"

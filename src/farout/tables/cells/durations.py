@@ -82,8 +82,3 @@ def shown(seconds: pl.Expr) -> pl.Expr:
     size = seconds.abs()
     rounded = pl.when(size >= 600).then(seconds.round()).when(size >= 10).then(seconds.round(2))
     return DurationStyle().spelled(rounded.otherwise(seconds.round_sig_figs(4)))
-
-
-def duration(seconds: float, digits: int = 0) -> str:
-    """One value, as `shown`. It can stand in for `text.number`."""
-    return pl.select(shown(pl.lit(seconds, pl.Float64))).item() or str(seconds)
