@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from farout.methods.rows.knn import KNN as KNN
     from farout.methods.rows.lof import LOF as LOF
     from farout.methods.rows.mahalanobis import Mahalanobis as Mahalanobis
+    from farout.methods.time.hampel import Hampel as Hampel
     from farout.models.fitting import fit as fit
     from farout.models.model import Model as Model
     from farout.models.model import load as load

@@ -8,6 +8,7 @@ METHODS = {
     "mad": ("columns.mad", "MAD"),
     "adjusted-iqr": ("columns.adjusted_iqr", "AdjustedIQR"),
     "esd": ("columns.esd", "ESD"),
+    "hampel": ("time.hampel", "Hampel"),
     "regression": ("regression.method", "Regression"),
     "distance": ("rows.distance", "Distance"),
     "dbscan": ("rows.dbscan", "DBSCAN"),

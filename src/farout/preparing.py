@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -15,17 +17,26 @@ from farout.engine.keys import key_columns
 from farout.engine.repeats import later_copies
 from farout.engine.table import Table, split_reading
 from farout.errors import ColumnError, InputError
+from farout.findings.found import Found
 from farout.findings.naming import Naming
 from farout.methods.judging import Ruling
 from farout.methods.protocol import Fitted, Method
 from farout.methods.registry import resolve
+from farout.methods.time.deriving import InTime, Time, timeline_of
 from farout.rules.reading import RulesLike, rules_for
 from farout.rules.rows import FindCopies, RowRules
 from farout.rules.rule import Rule
-from farout.rules.ruled import IfPossible, fit_with_rules, select_with_rules
+from farout.rules.ruled import (
+    IfPossible,
+    allowed_by,
+    fit_with_rules,
+    select_with_rules,
+    sound_cells,
+)
 from farout.tables.batch import Batch
 from farout.tables.layout import Layout, Names, match_names
 from farout.tables.roles import unjudged_notes
+from farout.tables.source import Part
 from farout.text import listed
 
 NAME_IT = "To have a column of numbers judged, name it in columns (--columns)."
@@ -52,23 +63,44 @@ class Prepared:
     find_copies: FindCopies = later_copies
     find_shifts: Callable[[int], Sequence[tuple[Any, ...]]] | None = None
     """For new rows, given how many are flagged: how they differ from the fitted ones."""
+    time: InTime | None = None
 
     def fit(self, data: Data | None = None) -> Fitted:
         """Fit the method, with groups and rules, to the table or to some of its rows."""
-        return fit_with_rules(self.method, self.rules, self.data if data is None else data)
+        return fit_with_rules(
+            self.method, self.rules, self.with_context(self.data) if data is None else data
+        )
 
     def fit_to_scan(self) -> Fitted:
         """As `fit`, but checks are worth a scan even if the method has nothing to go on."""
         checked = self.row_rules.checks or self.row_rules.unique
         return (replace(self, method=IfPossible(self.method)) if checked else self).fit()
 
+    def with_context(self, data: Data) -> Data:
+        return self.time.with_context(data) if self.time else data
+
     @cached_property
     def to_judge(self) -> Data:
-        return self.row_rules.for_judging(self.data, self.table)
+        return self.with_context(self.row_rules.for_judging(self.data, self.table))
+
+    def to_score(self, fitted: Fitted) -> tuple[Fitted, Data]:
+        """The fit, ready to score, and the rows as it needs them."""
+        if self.new or (self.time and self.method.own_scores):
+            return fitted, self.to_judge
+        data = self.time.with_unrest(self.data) if self.time else self.data
+        return fitted.with_scores(data), self.row_rules.for_judging(data, self.table)
 
     @cached_property
     def rulings(self) -> list[Ruling]:
-        return self.row_rules.rulings(self.table, self.find_copies)
+        rulings = self.row_rules.rulings(self.table, self.find_copies)
+        if not self.time:
+            return rulings
+        events = [allowed_by(self.rules, each) for each in self.time.events]
+        spans = pairwise(self.table.starts.tolist())
+        return [
+            partial(_with_events, r, _within(events, *s))
+            for r, s in zip(rulings, spans, strict=True)
+        ]
 
     def with_rule_scores(self, scores: Floats) -> Floats:
         return self.row_rules.scored(scores, self.table, self.rulings)
@@ -83,6 +115,8 @@ def prepare(
     by: Names = None,
     rules: RulesLike = None,
     keep: Names = None,
+    time: Time = None,
+    series: Names = None,
     client: Any = None,
     **options: Any,
 ) -> Prepared:
@@ -97,6 +131,12 @@ def prepare(
     standing, row_rules = rules_for(rules, opened)
     roles = with_roles(opened, {rule.column: rule.role for rule in standing if rule.role}, named)
     on_offer = offered(roles, named and named + own, ignored + keys)
+    timeline = timeline_of(
+        opened, offered(roles, [], ignored), on_offer.measures, method, time, series, keys
+    )
+    if timeline:
+        roles = timeline.placing(roles)
+        on_offer = offered(roles, on_offer.names, [])
     layout = select_with_rules(method, standing, on_offer)
     judged = layout.having("measure") or (layout.having("flag") and "flag" in method.uses)
     if not judged and not (row_rules.checks or row_rules.unique):
@@ -114,17 +154,35 @@ def prepare(
     notes = unjudged_notes(column for column in on_offer if column.name not in ruled)
     if words := [f'"{name}"' for name in named if not opened.is_numeric(name)]:
         notes.append(f"No numbers to judge in {listed(words)}, which can only give context.")
+    data, in_time = row_rules.for_fitting(data, opened), None
+    key = key_columns(opened, roles, row_rules.unique)
+    if timeline:
+        notes.append(timeline.note())
+        key = key if row_rules.unique or not timeline.clock else timeline.columns
+        if timeline.courses:
+            in_time = InTime.from_both_sides(timeline, opened, sound_cells(standing, data), method)
     return Prepared(
         opened,
         method,
         roles,
-        row_rules.for_fitting(data, opened),
+        data,
         grouping,
         standing,
         notes=tuple(notes),
         row_rules=row_rules,
-        naming=Naming(tuple(key_columns(opened, roles, row_rules.unique)), tuple(kept)),
+        naming=Naming(tuple(key), tuple(kept)),
+        time=in_time,
     )
+
+
+def _within(found: Sequence[Found], start: int, stop: int) -> list[Found]:
+    """Those in one part, by their positions in it."""
+    own = [each.take((start <= each.row) & (each.row < stop)) for each in found]
+    return [replace(each, row=each.row - start) for each in own if len(each.row)]
+
+
+def _with_events(ruling: Ruling, events: list[Found], part: Part) -> list[Found]:
+    return [*ruling(part), *events]
 
 
 def _no_columns(table: Table) -> Data:

@@ -45,7 +45,7 @@ class Result(View):
         scores: Iterable[Floats]
         scores = [verdict.scores for verdict in verdicts if verdict.scores is not None]
         if len(scores) < len(data.partitions):
-            fitted = self.fitted if self.by_model else self.fitted.with_scores(self.data)
+            fitted, data = self.prepared.to_score(self.fitted)
             scores = data.map(fitted.scores, "Scoring")
         return self.prepared.with_rule_scores(per_row(scores, data))
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from farout.methods.protocol import Method
+from farout.methods.time.deriving import Time
 from farout.preparing import prepare
 from farout.result import Result
 from farout.rules.reading import RulesLike
@@ -20,6 +21,8 @@ def scan(
     rules: RulesLike = None,
     decisions: DecisionsLike = None,
     keep: Names = None,
+    time: Time = None,
+    series: Names = None,
     client: Any = None,
     **options: Any,
 ) -> Result:
@@ -34,6 +37,9 @@ def scan(
         rules: A TOML file of standing knowledge about the table, or the same as a dictionary.
         decisions: An expert's decisions, or their file. A value that was kept is not raised again.
         keep: Copy these columns into the findings.
+        time: The column that orders the rows, or a year, month and day. It is sought if left out,
+            and False turns time off.
+        series: The columns that name each series. They too are sought if left out.
         client: A Dask client or a scheduler's address, to spread the work over a cluster.
         options: The named method's options, such as `k`, and how to read a file, such as `sheet`.
     """
@@ -45,6 +51,8 @@ def scan(
         by=by,
         rules=rules,
         keep=keep,
+        time=time,
+        series=series,
         client=client,
         **options,
     )

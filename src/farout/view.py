@@ -11,6 +11,7 @@ from farout.caching import cached_property
 from farout.engine.repeats import count_copies, own_columns
 from farout.methods.judging import Judged
 from farout.methods.protocol import Fitted, Question, realised
+from farout.methods.time.excerpts import excerpts
 from farout.preparing import Prepared
 from farout.tables.batch import Batch
 from farout.tables.layout import Layout
@@ -44,6 +45,9 @@ class View:
         self.grouping, self.row_rules = prepared.grouping, prepared.row_rules
         self.naming = prepared.naming
         """The columns that make each finding's `key`, and those that are `kept` with it."""
+        self.timeline = prepared.time.timeline if prepared.time else None
+        """The time and series columns, if time was taken into account."""
+        self._prepared = prepared
         self._find_shifts = prepared.find_shifts
         self.roles = prepared.roles
         """Every column of the table, with its role."""
@@ -178,6 +182,12 @@ class View:
             if isinstance(fit, Curves)
             for curve in fit.curves
         ]
+
+    def series_around(self, findings: pl.DataFrame) -> list[pl.DataFrame | None]:
+        """For each raw finding, its series nearby with the expected band, if it has one."""
+        if self.timeline is None:
+            return [None] * findings.height
+        return excerpts(self.timeline, self.table, self._prepared.to_judge, findings)
 
     def clusters_in(self, batch: Batch) -> Ints | None:
         """Each row's cluster, if the method makes any."""

@@ -2,6 +2,7 @@
 
 import pickle
 from dataclasses import FrozenInstanceError, fields
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,12 @@ from farout.methods.registry import method_class
 pytestmark = pytest.mark.parametrize("method", METHODS)
 
 WILD = 17
+
+
+@pytest.fixture(autouse=True)
+def without_time(monkeypatch):
+    """Hampel's filter takes rows with no time in the table's order, which these tests change."""
+    monkeypatch.setattr(farout, "scan", partial(farout.scan, time=False))
 
 
 def table(rows=300, seed=0):

@@ -9,6 +9,7 @@ from typing import Any, Literal, TypeVar, get_args, get_origin
 import click
 
 from farout.catalogue import METHODS
+from farout.errors import OptionError
 from farout.methods.registry import method_class
 from farout.tables.files.options import Reading
 
@@ -56,7 +57,12 @@ def names_option(flag: str, help: str) -> Callable[[C], C]:
 
 def given(options: dict[str, Any]) -> dict[str, Any]:
     """Without the options that the user left out, so that the library's defaults hold."""
-    return {name: value for name, value in options.items() if value is not None}
+    said = {name: value for name, value in options.items() if value is not None}
+    if said.pop("no_time", False):
+        if "time" in said:
+            raise OptionError("Give --time or --no-time, not both.")
+        said["time"] = False
+    return said
 
 
 def _from_field(field: Field[Any], help: str) -> Callable[[C], C]:
@@ -113,6 +119,9 @@ def method_options(command: C) -> C:
     return together(
         click.option("--method", metavar="NAME", help=f"One of {', '.join(METHODS)}. [auto]"),
         *_method_fields(),
+        names_option("--time", "The column that orders the rows, or a year, month and day."),
+        names_option("--series", "The columns that name each series."),
+        click.option("--no-time", is_flag=True, default=None, help="Take no account of time."),
         click.option("--rules", metavar="FILE", help="Standing knowledge of the table, in TOML."),
     )(command)
 

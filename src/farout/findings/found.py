@@ -10,7 +10,7 @@ import polars as pl
 
 from farout.arrays import Array, Bools, Floats, Ints
 
-Kind: TypeAlias = Literal["value", "relation", "row"]
+Kind: TypeAlias = Literal["value", "relation", "time", "row"]
 Assessment: TypeAlias = Literal["wrong", "suspect", "extreme"]
 ASSESSMENTS: tuple[Assessment, ...] = get_args(Assessment)
 """From the surest error to the value that may well be true."""

@@ -141,6 +141,8 @@ class Method(ABC):
     """Whether it can judge one column alone, and so gives each column limits."""
     corrects: ClassVar[tuple[Assessment, ...]] = ("wrong",)
     """The findings whose suggestions `correct` applies, unless it is told otherwise."""
+    reads_time: ClassVar[bool] = False
+    """Whether it gets context columns, where the table has time."""
     own_scores: ClassVar[bool] = True
     """Whether it scores rows itself. If not, a model learns whichever of the default row scores
     suits what is known of its rows, and the method explains the rows that are flagged."""

@@ -1,6 +1,7 @@
 """`fit`: learn from a table once, to judge other rows later."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,10 @@ from farout.engine.summary import Summary
 from farout.engine.table import Table, split_reading
 from farout.errors import InputError, OptionError
 from farout.findings.table import as_frame
+from farout.methods.context import own_columns, without_context
 from farout.methods.protocol import Method
+from farout.methods.time.deriving import InTime, Time
+from farout.methods.time.past import Past
 from farout.models.folds import held, only, positions
 from farout.models.labels import ABNORMAL, UNKNOWN, Labels, in_array, in_column
 from farout.models.learning import CALIBRATION_ROWS, Conformal, Supervised
@@ -46,6 +50,8 @@ def fit(
     by: Names = None,
     rules: RulesLike = None,
     decisions: DecisionsLike = None,
+    time: Time = None,
+    series: Names = None,
     client: Any = None,
     **options: Any,
 ) -> Model:
@@ -59,6 +65,8 @@ def fit(
         false_alarm_rate: The share of normal rows that may be flagged. By default it is 0.001 with
             `normal`; labels choose their own threshold, and otherwise the method does.
         decisions: Rows that an expert corrected or dropped are not learned from as normal.
+        time: The column that orders the rows. With it, each new reading is also judged from the
+            earlier ones of its series. Without it, no row's verdict depends on another's.
     """
     require_between("false_alarm_rate", false_alarm_rate, 0, 1)
     if normal and labels is not None:
@@ -74,10 +82,24 @@ def fit(
         names.remove(labels)
     # New rows may come without an index or a folder, so a model needs one only if it is named.
     named, keys = (match_names(each, names, opened.source.name) for each in (columns, by))
-    ignored += (unused := [name for name in opened.source.fixed if name not in named + keys])
+    time = False if time is None or time is True else time
+    placing = [
+        n for each in (time or None, series) for n in match_names(each, names, opened.source.name)
+    ]
+    ignored += (
+        unused := [name for name in opened.source.fixed if name not in named + keys + placing]
+    )
     names = [name for name in names if name not in unused]
     prepared = prepare(
-        opened, method, columns=columns, ignore=ignored, by=by, rules=rules, **options
+        opened,
+        method,
+        columns=columns,
+        ignore=ignored,
+        by=by,
+        rules=rules,
+        time=time,
+        series=series,
+        **options,
     )
     if not len(prepared.data.layout):
         raise InputError(f"{opened.source.name} has no measure to learn from. Scan it instead.")
@@ -85,17 +107,26 @@ def fit(
     known = _labels(opened, labels, abnormal, decisions)
     rate = FALSE_ALARM_RATE if normal and false_alarm_rate is None else false_alarm_rate
     rate = rate and float(rate)
+    prepared, past = _from_the_past(prepared)
+    made = partial(_model, inputs=names, watched=watched, notes=known.notes, past=past)
     if labels is not None:
         learning = Supervised(prepared.method, rate, known.marks)
-        return _model(prepared, learning, "supervised", names, watched, known.notes)
+        return made(prepared, learning, "supervised")
     if len(wrong := np.flatnonzero(known.marks == ABNORMAL)):
         if len(wrong) == opened.rows:
             raise InputError("The decisions correct or drop every row, so none is left to fit.")
         prepared = replace(prepared, data=only(prepared.data, wrong, invert=True))
     conformal = None if rate is None else Conformal(prepared.method, rate, bool(normal))
-    return _model(
-        prepared, conformal, "normal" if normal else "unsupervised", names, watched, known.notes
-    )
+    return made(prepared, conformal, "normal" if normal else "unsupervised")
+
+
+def _from_the_past(prepared: Prepared) -> tuple[Prepared, Past | None]:
+    """The rows with the context that earlier ones give, and the past of the rows to come."""
+    if not prepared.time:
+        return prepared, None
+    past = prepared.time.past(prepared.method)
+    time = InTime.from_the_past(past, prepared.table, prepared.time.sound)
+    return replace(prepared, data=time.with_context(prepared.data), time=None), time.leaving(past)
 
 
 def _labels(table: Table, labels: Any, abnormal: Any, decisions: DecisionsLike) -> Labels:
@@ -122,6 +153,7 @@ def _model(
     inputs: list[str],
     watched: Layout,
     notes: tuple[str, ...],
+    past: Past | None,
 ) -> Model:
     data, scores = prepared.data, None
     if learning is None:
@@ -133,6 +165,7 @@ def _model(
         fitted = replace(prepared, method=learning).fit(data)
     sample = data.draw(CENTRE_ROWS)
     found = as_frame(fitted.verdict(sample).found)
+    data, sample = data.select(own_columns(data.layout)), without_context(sample)
     model = Model(
         method=prepared.method,
         setting=setting,
@@ -144,9 +177,10 @@ def _model(
         fitted=fitted,
         own_scores=scores,
         centres=_centres(data, sample, found),
-        fit_notes=(*prepared.table.source.notes, *notes),
+        fit_notes=(*prepared.table.source.notes, *notes, *([past.timeline.note()] if past else ())),
         row_rules=prepared.row_rules.within(data.layout),
         key=prepared.naming.key,
+        past=past,
     )
     table, places = prepared.table, positions(sample)
     flagged = np.isin(places, model.row_rules.broken_rows(table))

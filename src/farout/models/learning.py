@@ -15,11 +15,13 @@ from farout.arrays import Floats
 from farout.engine.data import SEED, Data
 from farout.errors import InputError, MissingExtraError
 from farout.findings.found import TOP_SCORE
+from farout.methods.context import without_context
 from farout.methods.grouped import fit_by_group
 from farout.methods.protocol import Fitted, Method, TooFewRowsError
 from farout.methods.scorers.classifier import Classifier
 from farout.methods.scorers.ensemble import fit_ensemble
 from farout.methods.scorers.explaining import Extent
+from farout.methods.scorers.in_time import fit_in_time
 from farout.methods.scorers.neighbourhood import Neighbourhood
 from farout.models.calibration import HeldOut, cut_for_rate, rows_to_certify
 from farout.models.folds import Learn, cross_scored, held, only, positions
@@ -39,6 +41,8 @@ MOST_ANOMALIES, MOST_OTHERS = 20_000, 50_000
 # Unknown rows stand in for normal ones, unless this many are labelled normal, or a tenth as many
 # that make up a twentieth of the table. Rows that someone looked at are seldom a fair sample.
 ENOUGH_NORMAL = 2000
+# The weight of a departure in time beside a classifier's score, which should lead.
+BESIDE_LABELS = 0.3
 
 
 @dataclass(frozen=True)
@@ -53,7 +57,7 @@ class _Learning(Method):
         if self.method.own_scores:
             return chosen
         # New rows lie beyond the fitted dates and running numbers, and are no odder for that.
-        return chosen.take(chosen.having("measure", "flag", "category"))
+        return chosen.take(chosen.having("measure", "flag", "category", "context"))
 
     def fit_method(self, data: Data) -> Fitted:
         return fit_by_group(self.method, data).with_scores(data)
@@ -85,9 +89,8 @@ class Conformal(_Learning):
             )
         learn: Learn = self.fit_method
         if not self.method.own_scores:
-            learn = partial(
-                fit_by_group, _Scorer(Neighbourhood.fit if self.normal else fit_ensemble)
-            )
+            scorer_of = partial(fit_in_time, Neighbourhood.fit if self.normal else fit_ensemble)
+            learn = partial(fit_by_group, _Scorer(scorer_of))
         wanted = min(max(CALIBRATION_ROWS, round(10 / self.rate)), MOST_CALIBRATION_ROWS)
         if data.rows > 2 * wanted:
             sample = data.sample(wanted)
@@ -166,7 +169,10 @@ class Supervised(_Learning):
         rows = data.sample(data.rows)
         abnormal = self.marks[positions(rows)] == ABNORMAL
         if not self.method.own_scores:
-            return Classifier.fit(rows, abnormal, grouped=data.groups is not None)
+            own, grouped = without_context(rows), data.groups is not None
+            return fit_in_time(
+                lambda _: Classifier.fit(own, abnormal, grouped=grouped), data, BESIDE_LABELS
+            )
         return self.fit_method(held(data, rows.take(~abnormal)))
 
 

@@ -18,6 +18,8 @@ from farout.engine.table import Table
 from farout.findings.naming import Naming
 from farout.methods.judging import per_row
 from farout.methods.protocol import Fitted, Method
+from farout.methods.time.deriving import InTime, columns_of_context
+from farout.methods.time.past import Past
 from farout.models import saved
 from farout.models.calibration import Validation, p_values
 from farout.models.new_rows import as_matrix, opened
@@ -31,6 +33,7 @@ from farout.requiring import require_shape
 from farout.result import Result
 from farout.rules.rows import RowRules
 from farout.rules.rule import Rule
+from farout.rules.ruled import sound_cells
 from farout.tables.batch import Batch
 from farout.tables.layout import Layout, Names, match_names
 from farout.text import counted, listed, number
@@ -74,6 +77,8 @@ class Model:
     """The columns that named the fitted rows, and so name new ones, however few they are."""
     baseline: Baseline | None = None
     """What shifts are measured from. Format 1 had none."""
+    past: Past | None = None
+    """If it was fitted with time, what a new reading is judged from."""
 
     def score(self, table: Any, **options: Any) -> Floats:
         """For each row; higher is more outlying. `options` say how to read a file, and `client`."""
@@ -83,7 +88,9 @@ class Model:
                 return self.fitted.scores(Batch(self.layout, matrix))
         new = opened(table, self.inputs, self.columns, self.layout, options)
         rules = self.row_rules
-        data = rules.for_judging(self._data(new), new)
+        data = self._data(new)
+        time, data = self._in_time(new, data), rules.for_judging(data, new)
+        data = time.with_context(data) if time else data
         scores = per_row(data.map(self.fitted.scores, "Scoring"), data)
         return rules.scored(scores, new)
 
@@ -114,7 +121,8 @@ class Model:
     def columns(self) -> tuple[str, ...]:
         """The columns that new rows must have."""
         judged = (*self.layout.names, *(self.grouping.columns if self.grouping else ()))
-        return (*judged, *(name for name in self.row_rules.columns if name not in judged))
+        others = [*self.row_rules.columns, *(self.past.timeline.columns if self.past else ())]
+        return (*judged, *dict.fromkeys(name for name in others if name not in judged))
 
     @property
     def threshold(self) -> float | None:
@@ -153,7 +161,10 @@ class Model:
         """Raise ValueError unless every shape and index is sound."""
         if not 0 < len(set(self.columns)) == len(self.columns):
             raise ValueError("the model's columns are missing or repeated")
-        self.fitted.check(self.layout)
+        context = columns_of_context(self.past.timeline) if self.past else []
+        self.fitted.check(replace(self.layout, columns=(*self.layout.columns, *context)))
+        if self.past:
+            self.past.check()
         self.row_rules.check(self.layout.names)
         if self.baseline:
             self.baseline.check(self.columns)
@@ -177,12 +188,17 @@ class Model:
     def _takes_arrays(self) -> bool:
         """Whether an array of the model's own columns is a batch as it stands."""
         plain = self.grouping is None and not any(c.levels or c.role == "date" for c in self.layout)
-        plain &= not self.row_rules
+        plain &= not (self.row_rules or self.past)
         return plain and list(self.columns) == [n for n in self.inputs if n in self.columns]
 
     def _data(self, new: Table) -> Data:
         layout = replace(self.layout, table=new.source.name)
         return self.row_rules.for_fitting(new.data(layout, self.grouping, new=True), new)
+
+    def _in_time(self, new: Table, data: Data) -> InTime | None:
+        if self.past is None:
+            return None
+        return InTime.from_the_past(self.past, new, sound_cells(self.rules, data))
 
     def prepared(self, table: Any, keep: Names = None, **options: Any) -> Prepared:
         """New rows, ready to be judged."""
@@ -199,7 +215,7 @@ class Model:
             new,
             self.method,
             every,
-            self._data(new),
+            data := self._data(new),
             self.grouping,
             self.rules,
             new=True,
@@ -207,6 +223,7 @@ class Model:
             row_rules=self.row_rules,
             naming=Naming(key, tuple(match_names(keep, every.names, every.table))),
             find_shifts=partial(self._shifts, new) if self.baseline else None,
+            time=self._in_time(new, data),
         )
 
     def comparison(self) -> Comparison | None:

@@ -15,7 +15,10 @@ from farout.result import Result
 
 
 class Stream:
-    """A key may not repeat one of an earlier table, and the shifts are those of all the rows."""
+    """A key may not repeat one of an earlier table, and the shifts are those of all the rows.
+
+    Under a model with time, each table's readings are the past of the next.
+    """
 
     def __init__(self, model: Model) -> None:
         self._model, self._comparison = model, model.comparison()
@@ -28,6 +31,8 @@ class Stream:
         if not alone:
             prepared = replace(prepared, find_copies=self._copies)
         result = Result(prepared, self._model.fitted)
+        if not alone and prepared.time and self._model.past:
+            self._model = replace(self._model, past=prepared.time.leaving(self._model.past))
         flagged = int(np.count_nonzero(result.flagged))
         self.rows, self.flagged = self.rows + result.rows, self.flagged + flagged
         if self._comparison:

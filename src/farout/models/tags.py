@@ -63,7 +63,18 @@ HOMES = {
     "noise": "methods.auto.relations.relation:Noise",
     "effects by level": "methods.auto.relations.relation:ByLevel",
     "term": "methods.auto.relations.terms:Term",
+    "context": "methods.auto.expectation:Context",
+    # Time
+    "past": "methods.time.past:Past",
+    "timeline": "methods.time.timeline:Timeline",
+    "clock": "methods.time.timeline:Clock",
+    "readings": "methods.time.timeline:Readings",
+    "course": "methods.time.courses:Course",
+    "season": "methods.time.seasons:Season",
+    "period": "methods.time.seasons:Period",
+    "score with time": "methods.scorers.in_time:WithTime",
     # The named methods
+    "hampel fit": "methods.time.hampel:FittedHampel",
     "fences": "methods.columns.fences:Fences",
     "curves": "methods.regression.fitted:Curves",
     "curve": "methods.regression.curve:Curve",

@@ -43,10 +43,10 @@ def select_with_rules(method: Method, rules: Sequence[Rule], layout: Layout) -> 
 def fit_with_rules(method: Method, rules: Sequence[Rule], data: Data) -> Fitted:
     layout = data.layout
     rules = [rule for rule in rules if rule.column in layout.names]
-    bounds = {rule.column: rule.bounds for rule in rules if rule.bounds != Bounds()}
+    bounds = _bounds_of(rules)
     if not any(rule.judges for rule in rules):
         return fit_by_group(method, data)
-    sound = data.derive(partial(_masked, bounds))
+    sound = sound_cells(rules, data)
     used = tuple(layout.find(name) for name in method.select(layout).names)
     members = [Member(used, fit_by_group(method, sound.select(used)))]
     for rule in rules:
@@ -118,7 +118,9 @@ class Ruled(Fitted):
         found, overruled = list(self._broken(batch)), self._overruled(batch.layout)
         verdicts = [member.fitted.verdict(sound.select(member.columns)) for member in self.members]
         for at, verdict in enumerate(verdicts):
-            found += [self._allowed(each, () if at else overruled) for each in verdict.found]
+            found += [
+                _allowed(self.bounds, each, () if at else overruled) for each in verdict.found
+            ]
         return Verdict(found, labels=verdicts[0].labels)
 
     def score(self, batch: Batch) -> Floats:
@@ -187,18 +189,34 @@ class Ruled(Fitted):
                 assessment="wrong",
             )
 
-    def _allowed(self, found: Found, overruled: Sequence[str]) -> Found:
-        """Without the findings in overruled columns, and those on values that are always fine."""
-        count = len(found.row)
-        column = found.column
-        names, picks = column if isinstance(column, Choice) else ([column], np.zeros(count, int))
-        values, kept = np.broadcast_to(found.value, count), np.ones(count, np.bool_)
-        for at, name in enumerate(names):
-            if name in overruled:
-                kept &= picks != at
-            elif name is not None and name in self.bounds:
-                kept &= (picks != at) | ~self.bounds[name].is_fine(values)
-        return found.take(kept)
+
+def allowed_by(rules: Sequence[Rule], found: Found) -> Found:
+    """For findings that are made beside the method's."""
+    overruled = [rule.column for rule in rules if rule.method]
+    return _allowed(_bounds_of(rules), found, overruled)
+
+
+def sound_cells(rules: Sequence[Rule], data: Data) -> Data:
+    """The table without the cells that the rules call missing or impossible."""
+    return data.derive(partial(_masked, bounds)) if (bounds := _bounds_of(rules)) else data
+
+
+def _bounds_of(rules: Sequence[Rule]) -> dict[str, Bounds]:
+    return {rule.column: rule.bounds for rule in rules if rule.bounds != Bounds()}
+
+
+def _allowed(bounds: Mapping[str, Bounds], found: Found, overruled: Sequence[str]) -> Found:
+    """Without the findings in overruled columns, and those on values that are always fine."""
+    count = len(found.row)
+    column = found.column
+    names, picks = column if isinstance(column, Choice) else ([column], np.zeros(count, int))
+    values, kept = np.broadcast_to(found.value, count), np.ones(count, np.bool_)
+    for at, name in enumerate(names):
+        if name in overruled:
+            kept &= picks != at
+        elif name is not None and name in bounds:
+            kept &= (picks != at) | ~bounds[name].is_fine(values)
+    return found.take(kept)
 
 
 REASONS = (

@@ -7,8 +7,9 @@ from typing import Literal, TypeAlias, get_args
 from farout.caching import cached_property
 from farout.errors import ColumnError, hint
 
-Role: TypeAlias = Literal["measure", "flag", "category", "identifier", "date", "text"]
-ROLES: tuple[Role, ...] = get_args(Role)
+Role: TypeAlias = Literal["measure", "flag", "category", "identifier", "date", "text", "context"]
+ROLES: tuple[Role, ...] = get_args(Role)[:-1]
+"""Those of a table's own columns. Context is derived, and only methods see it."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,10 @@ class Layout:
     @property
     def measures(self) -> list[str]:
         return [column.name for column in self.columns if column.role == "measure"]
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        return {name: at for at, name in enumerate(self.names)}
 
     def having(self, *roles: Role) -> list[int]:
         """The positions of the columns with any of these roles."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from farout.arrays import Bools, Floats, Ints
 from farout.caching import cached_property
+from farout.methods.auto.expectation import Context
 from farout.methods.auto.marginal.profile import Profile
 from farout.methods.auto.relations.relation import Relation
 from farout.methods.auto.relations.terms import Term, evaluate
@@ -32,10 +33,12 @@ class Outlook:
     prediction: Floats
     width: Floats
     expected: Floats
+    context: Floats
+    """The centre and the width that other rows give, by rows. None of either, without context."""
 
     def take(self, rows: Ints) -> "Outlook":
-        parts = (self.prediction, self.width, self.expected)
-        return Outlook(self.measure, self.relation[rows], *(part[rows] for part in parts))
+        parts = self.prediction[rows], self.width[rows], self.expected[rows]
+        return Outlook(self.measure, self.relation[rows], *parts, self.context[:, rows])
 
     def put(self, rows: Ints, other: "Outlook") -> None:
         for name in ("relation", "prediction", "width", "expected"):
@@ -50,7 +53,7 @@ class Outlook:
                 yield relation, rows
 
     def read(self, values: Floats) -> tuple[Floats, Floats, Floats]:
-        """Each value's log density and surprise in its row, and its log density in its column."""
+        """Each value's log density and surprise in its row, and its log density without it."""
         profile = self.measure.profile
         alone, startle = profile.read(values)
         density, surprise = alone.copy(), startle.copy()
@@ -69,7 +72,23 @@ class Outlook:
                 odd, np.minimum(within, alone[rows] + COLUMN_ALLOWANCE), within
             )
             surprise[rows] = np.where(odd, np.maximum(shock, startle[rows]), shock)
+        if context := self.measure.context:
+            centre, width = self.context
+            timed = ~np.isnan(centre) & (values != profile.mass)
+            near, jolt = context.read(values, centre, width)
+            penalty, related = profile.sign_penalty(values), self.relation >= 0
+            alone = np.where(timed, near - penalty, alone)
+            density = np.where(timed, np.where(related, np.minimum(density, alone), alone), density)
+            surprise = np.where(timed, np.maximum(surprise * related, jolt + penalty), surprise)
         return density, surprise, alone
+
+    @property
+    def best_guess(self) -> Floats:
+        """What the row expects, or the context where that predicts better."""
+        if not (context := self.measure.context):
+            return self.expected
+        better = (self.measure.gains(self.relation) < context.gain) & ~np.isnan(self.context[0])
+        return np.where(better, self.context[0], self.expected)
 
     def nearer(self, values: Floats) -> Bools:
         """Whether the row brings each value much nearer than the column's median does."""
@@ -96,6 +115,15 @@ class Measure:
     """The share of rows in which it equals the next measure."""
     never_zero: bool = False
     """Whether its name and its values both say that it cannot be zero or less."""
+    context: Context | None = None
+
+    def gains(self, relation: Ints) -> Floats:
+        """Of these relations; 0 for -1."""
+        return np.array([*(each.gain for each in self.relations), 0.0])[relation]
+
+    def context_in(self, columns: Floats, rows: Ints | None = None) -> Floats:
+        at = slice(self.context.column, self.context.column + 2) if self.context else slice(0)
+        return columns[at] if rows is None else columns[at, rows]
 
     def has(self, quality: Quality, relation: Ints) -> Bools:
         """Whether each of these relations has a quality. -1, for no relation, has none."""
@@ -118,7 +146,7 @@ class Measure:
             np.copyto(expected, relation.scale.inverse(middle), where=better)
         if self.profile.positive:
             expected = np.maximum(expected, 0)
-        return Outlook(self, chosen, prediction, width, expected)
+        return Outlook(self, chosen, prediction, width, expected, self.context_in(columns, rows))
 
     def suspects(self, terms: Floats, columns: Floats, surprise: float) -> Bools:
         """The rows in which the cell may have more than this surprise: a quick screen."""
@@ -130,6 +158,10 @@ class Measure:
             low, high = relation.residuals.bounds(surprise)
             off = (standard < low) | (standard > high)
             suspect |= off & (values != self.profile.mass) if relation.skips_mass else off
+        if self.context:
+            centre, width = self.context_in(columns)
+            reach = self.context.reach(max(surprise - self.context.leniency, ODD_SURPRISE)) * width
+            suspect |= (values < centre - reach) | (values > centre + reach)
         return suspect
 
 

@@ -24,6 +24,7 @@ from farout.methods.auto.diagnosis.missing_codes import with_rare_codes
 from farout.methods.auto.marginal.survey import as_columns
 from farout.methods.auto.nearest_rows import Isolation
 from farout.methods.auto.soundness import check_cells
+from farout.methods.context import IN_RUN
 from farout.requiring import require_shape
 from farout.tables.batch import Batch
 from farout.tables.layout import Layout
@@ -45,7 +46,9 @@ class OddRows(NamedTuple):
     assessment: Ints
 
     def take(self, kept: Bools) -> "OddRows":
-        return OddRows(*(each[..., kept] for each in self))
+        return OddRows(
+            self.row[kept], self.shares[:, kept], self.excess[kept], self.assessment[kept]
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,6 +101,9 @@ class Examiner:
 
         extreme = self._outside(columns)
         extreme[faults.measure, faults.row] = False
+        for at, measure in enumerate(cells.measures):
+            if measure.context:  # An event has one finding for all its rows.
+                extreme[at] &= columns[measure.context.column + 2] != IN_RUN
         if extreme.any():
             more = faults_at(cells, columns, extreme, UNKNOWN, 0.0)
             values = batch.matrix[more.row, cells.positions[more.measure]]
@@ -112,7 +118,7 @@ class Examiner:
     def _odd_rows(self, faults: Faults, columns: Floats) -> OddRows:
         """Those with too many odd cells to blame any one, and those far from all other rows."""
         shares = np.zeros((len(self.cells.measures), columns.shape[1]))
-        unknown = faults.take(~np.isin(faults.diagnosis, [CODE, SWAP]))
+        unknown = faults.take(~np.isin(faults.diagnosis, [CODE, SWAP]) & ~faults.timed)
         shares[unknown.measure, unknown.row] = unknown.evidence / self.bar.threshold
         too_many = max(2, min(MOST_FAULTS, 0.6 * len(shares)))
         excess = np.where(np.count_nonzero(shares, axis=0) >= too_many, shares.max(axis=0), 0)

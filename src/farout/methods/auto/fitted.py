@@ -14,7 +14,8 @@ from farout.methods.auto.examining import Examiner, OddRows
 from farout.methods.auto.marginal.survey import as_columns
 from farout.methods.auto.patterns import ANY, Pattern, eased
 from farout.methods.protocol import Fitted, Verdict
-from farout.methods.scorers.ensemble import Ensemble, fit_ensemble
+from farout.methods.scorers.ensemble import fit_ensemble
+from farout.methods.scorers.in_time import fit_in_time
 from farout.requiring import require_indices, require_shape
 from farout.tables.batch import Batch
 from farout.tables.layout import Layout
@@ -44,7 +45,7 @@ class AutoFit(Fitted):
     examiner: Examiner
     glaring: Glaring
     patterns: tuple[Pattern, ...] = ()
-    ensemble: Ensemble | None = None
+    ensemble: Fitted | None = None
     odd_rows: list[Ints] = field(default_factory=list, init=False)
     """Once the fitted table has been screened, the positions of its odd rows. Never saved."""
 
@@ -110,7 +111,7 @@ class AutoFit(Fitted):
         ]
 
     def with_scores(self, data: Data) -> "AutoFit":
-        return self if self.ensemble else replace(self, ensemble=fit_ensemble(data))
+        return self if self.ensemble else replace(self, ensemble=fit_in_time(fit_ensemble, data))
 
     def score(self, batch: Batch) -> Floats:
         if self.ensemble is None:

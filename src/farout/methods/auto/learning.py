@@ -1,5 +1,6 @@
 """Fitting the model of a table's cells to a sample of its rows."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -7,7 +8,8 @@ import numpy as np
 
 from farout.arrays import Floats
 from farout.methods.auto.cells import CellModel, Measure
-from farout.methods.auto.diagnosis.causes import slip_priors
+from farout.methods.auto.diagnosis.causes import leniency_for, slip_priors
+from farout.methods.auto.expectation import Context, fit_context
 from farout.methods.auto.marginal.codes import never_zero
 from farout.methods.auto.marginal.levels import category_codes, usual_for_a_level
 from farout.methods.auto.marginal.profile import Profile
@@ -21,15 +23,22 @@ from farout.methods.auto.relations.terms import (
     measure_terms,
     time_terms,
 )
+from farout.methods.context import ALONE, context_of, own_columns
 from farout.tables.layout import Layout
 
 # Values rarer than one in this many times the rows are kept out of the relations' fits.
 GROSS = 10.0
+# A spike is plain if chance would give one in a sample this seldom, in logs.
+PLAIN_MARGIN = 4.0
 
 
-def fit_cells(layout: Layout, columns: Floats, profiles: Mapping[int, Profile]) -> CellModel:
+def fit_cells(
+    layout: Layout, columns: Floats, profiles: Mapping[int, Profile], rows: int
+) -> CellModel:
+    contexts = _contexts(layout, columns, profiles, rows)
+    layout = layout.take(own_columns(layout))
     matches = _matches(columns[list(profiles)])
-    columns = columns.copy()
+    columns = columns[: len(layout)].copy()
     categories = category_codes(layout, columns)
     for at, profile in profiles.items():
         gross = profile.read(columns[at])[1] > np.log(GROSS * columns.shape[1])
@@ -49,11 +58,30 @@ def fit_cells(layout: Layout, columns: Floats, profiles: Mapping[int, Profile]) 
             relations=tuple(replace(r, terms=used.searchsorted(r.terms)) for r in each),
             priors=slip_priors(layout.names[at]),
             matches_next=match,
+            context=contexts.get(at),
             never_zero=never_zero(layout.names[at], present(columns[at])),
         )
         for (at, each), match in zip(found.items(), matches.tolist(), strict=True)
     ]
     return CellModel(tuple(measures), tuple(terms[at] for at in used))
+
+
+def _contexts(
+    layout: Layout, columns: Floats, profiles: Mapping[int, Profile], rows: int
+) -> dict[int, Context]:
+    """Of the measures that have any. Each plain spike makes a doubtful one likelier."""
+    contexts = {}
+    for at, profile in profiles.items():
+        column = context_of(layout, at)
+        if column is not None and (context := fit_context(column, columns[at], columns, profile)):
+            centre, width, mark = columns[column : column + 3]
+            surprise = context.read(columns[at], centre, width)[1]
+            plain = np.count_nonzero(
+                (surprise > math.log(len(mark)) + PLAIN_MARGIN) & (mark == ALONE)
+            )
+            share = max(int(plain) - 1, 0) * len(profiles) / len(mark)
+            contexts[at] = replace(context, leniency=leniency_for(share, rows))
+    return contexts
 
 
 def _matches(measures: Floats) -> Floats:

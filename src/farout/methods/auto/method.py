@@ -10,7 +10,7 @@ from farout.engine.data import Data
 from farout.methods.auto.cells import CellModel
 from farout.methods.auto.census import take_census
 from farout.methods.auto.diagnosis.blame import Bar
-from farout.methods.auto.diagnosis.causes import UNKNOWN
+from farout.methods.auto.diagnosis.causes import PRESUMED_ERRORS, UNKNOWN, leniency_for
 from farout.methods.auto.diagnosis.faults import diagnose
 from farout.methods.auto.examining import Examiner
 from farout.methods.auto.fitted import AutoFit, Glaring
@@ -22,16 +22,13 @@ from farout.methods.auto.marginal.survey import SampleProfile, as_columns, surve
 from farout.methods.auto.nearest_rows import fit_isolation
 from farout.methods.auto.patterns import find_patterns
 from farout.methods.auto.remarks import notes_on, pattern_notes, zero_questions
+from farout.methods.context import own_columns
 from farout.methods.protocol import Method, TooFewRowsError
 from farout.tables.layout import Layout, Role
 from farout.tables.roles import KEY_WORDS, UNIQUE_KEY_WORDS, words_in
 
 # The sample that is fitted. More rows know the tails better, and cost time in proportion.
 SAMPLE_ROWS, SAMPLE_CELLS, LEAST_SAMPLE = 4096, 1_000_000, 1000
-# The number of wrong cells presumed in a table that shows none. More flags more in clean tables.
-PRESUMED_ERRORS = 0.5
-# The wrong cells presumed for each plain slip. More finds subtler slips, and more rare values.
-ERRORS_PER_SLIP = 1.6
 # Isolation is weaker evidence than a wrong cell, so it must be this much more surprising.
 ISOLATION_MARGIN = 3.0
 
@@ -45,7 +42,8 @@ class Auto(Method):
     """
 
     name: ClassVar[str] = "auto"
-    uses: ClassVar[tuple[Role, ...]] = ("measure", "flag", "category", "date")
+    uses: ClassVar[tuple[Role, ...]] = ("measure", "flag", "category", "date", "context")
+    reads_time: ClassVar[bool] = True
     judges_cells: ClassVar[bool] = True
     own_scores: ClassVar[bool] = False
 
@@ -63,7 +61,7 @@ class Auto(Method):
                 f"and {data.layout.table} has {data.rows}."
             )
         layout = data.layout
-        size = min(SAMPLE_ROWS, max(SAMPLE_CELLS // len(layout), LEAST_SAMPLE))
+        size = min(SAMPLE_ROWS, max(SAMPLE_CELLS // len(own_columns(layout)), LEAST_SAMPLE))
         sample = data.sample(size)
         seen = survey(sample, data.pool(size))
         cells, bar = _fitted_cells(layout, seen, data.chances)
@@ -100,9 +98,9 @@ def _fitted_cells(layout: Layout, seen: SampleProfile, rows: int) -> tuple[CellM
     """The model of the cells, and the evidence that an error needs in a table of so many rows."""
     columns, profiles = seen.columns, seen.profiles
     threshold = math.log(rows * max(len(profiles), 1) / PRESUMED_ERRORS)
-    cells = fit_cells(layout, columns, profiles)
+    cells = fit_cells(layout, columns, profiles, rows)
     faults = diagnose(cells, columns, Bar(threshold), most=1)
     slips = np.unique(faults.row[faults.diagnosis != UNKNOWN])
     # One slip says little of how common they are.
     share = max(len(slips) - 1, 0) / max(columns.shape[1], 1)
-    return cells, Bar(threshold, math.log1p(ERRORS_PER_SLIP * share * rows / PRESUMED_ERRORS))
+    return cells, Bar(threshold, leniency_for(share, rows))

@@ -7,7 +7,7 @@ import numpy as np
 
 from farout.arrays import Bools, Floats, Ints
 from farout.methods.auto.census import Cases
-from farout.methods.auto.diagnosis.causes import SIGN, SWAP, UNKNOWN
+from farout.methods.auto.diagnosis.causes import SIGN, SPIKE, SWAP, UNKNOWN
 from farout.methods.auto.diagnosis.faults import EXTREME, SUSPECT, UNLISTED, WRONG, Faults
 from farout.methods.auto.marginal.gaps import POPULATION_ROWS
 from farout.tables.layout import Layout
@@ -130,7 +130,9 @@ class _Search:
 
     def defied_relations(self) -> Iterator[Pattern]:
         faults = self.faults
-        for at, _ in self._measures(faults.diagnosis == UNKNOWN, max(4, DEFIED_SHARE * self.rows)):
+        for at, _ in self._measures(
+            np.isin(faults.diagnosis, (UNKNOWN, SPIKE)), max(4, DEFIED_SHARE * self.rows)
+        ):
             own = faults.assessment[self.open & (faults.measure == at)]
             if (own == EXTREME).all():
                 continue
@@ -154,7 +156,7 @@ class _Search:
         traits = [
             (np.full(len(each[0]), at), *each)
             for at, column in enumerate(self.layout)
-            if at != own
+            if at != own and column.role != "context"
             for each in _traits(
                 self.columns[at, picks], sample[at], bool(column.levels), at not in blanked
             )

@@ -13,6 +13,10 @@ def check_cells(cells: CellModel, columns: int) -> None:
     require_indices(np.array([term.column for term in cells.terms]), columns)
     for measure in cells.measures:
         _check_profile(measure.profile)
+        if measure.context:
+            require_indices(np.array(measure.context.column), columns - 2)
+            if not measure.context.scale > 0:
+                raise ValueError("a context has no spread")
         for relation in measure.relations:
             _check_relation(relation, len(cells.terms), columns)
 

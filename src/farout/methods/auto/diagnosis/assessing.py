@@ -6,11 +6,19 @@ import numpy as np
 
 from farout.arrays import Bools, Floats
 from farout.methods.auto.cells import CellModel, Measure
-from farout.methods.auto.diagnosis.causes import CODE, CONVERSIONS, FORMULA, SWAP, UNKNOWN
-from farout.methods.auto.diagnosis.faults import EXTREME, SUSPECT, UNLISTED, WRONG, Faults
+from farout.methods.auto.diagnosis.causes import CODE, CONVERSIONS, FORMULA, SPIKE, SWAP, UNKNOWN
+from farout.methods.auto.diagnosis.faults import (
+    EXTREME,
+    RANGE_SURPRISE,
+    SUSPECT,
+    UNLISTED,
+    WRONG,
+    Faults,
+)
 from farout.methods.auto.marginal.codes import is_nines
 from farout.methods.auto.marginal.digits import tidy
 from farout.methods.auto.marginal.fences import OUTER
+from farout.methods.context import IN_RUN, SHARED
 
 # The least gain of a relation that makes a rare value suspect, a slip wrong, and a zero wrong.
 TELLING_GAIN, SLIP_GAIN, ZERO_GAIN = 0.3, 0.5, 1.2
@@ -19,8 +27,9 @@ TELLING_GAIN, SLIP_GAIN, ZERO_GAIN = 0.3, 0.5, 1.2
 NARROW = 4.0
 # Two values closer than this ratio can seem swapped by chance.
 LEAST_SLIP = 1.5
-# To be wrong, a cell's evidence passes the bar by this much, in log odds.
-WRONG_MARGIN = 2.0
+# To be wrong, a cell's evidence passes the bar by this much, in log odds. In a short table,
+# whose bar is low and whose relations are barely known, it also passes the second number.
+WRONG_MARGIN, LEAST_WRONG = 2.0, 10.0
 # A formula's value is suggested when the cell is this surely the wrong one. Unless the cell is
 # the formula's result, it is applied only from the second chance.
 LIKELY, SURE = 0.9, 0.99
@@ -33,26 +42,30 @@ def assessed(
     errors = (faults.diagnosis != CODE) / np.where(faults.diagnosis == SWAP, 2, 1)
     # With another error in the row, a repair may fit by accident.
     alone = np.bincount(faults.row, errors)[faults.row] <= 1
-    clear = alone & (faults.evidence >= threshold + WRONG_MARGIN)
+    clear = alone & (faults.evidence >= max(threshold + WRONG_MARGIN, LEAST_WRONG))
     for at in np.flatnonzero((faults.value == 0) & (faults.relation >= 0)):
         # A zero whose main predictor is zero too is a record of none.
         relation = cells.measures[faults.measure[at]].relations[faults.relation[at]]
         clear[at] = columns[relation.predictors[0], faults.row[at]] != 0
     parts = [
-        _of_one_measure(cells.measures[at], faults.take(picks), limits[at], clear[picks], threshold)
+        _in_context(
+            measure,
+            _by_row(measure, faults.take(picks), limits[at], clear[picks], threshold),
+            columns,
+        )
         for at in np.unique(faults.measure)
-        for picks in [faults.measure == at]
+        for measure, picks in [(cells.measures[at], faults.measure == at)]
     ]
     return _swaps_together(Faults.joined(parts), len(cells.measures)) if parts else faults
 
 
-def _of_one_measure(
+def _by_row(
     measure: Measure, faults: Faults, limits: Floats, clear: Bools, threshold: float
 ) -> Faults:
     profile, values, diagnosis = measure.profile, faults.value, faults.diagnosis
     digits, named = profile.digits, diagnosis != UNKNOWN
     formula = measure.has("formula", faults.relation)
-    gain = np.array([*(each.gain for each in measure.relations), 0])[faults.relation]
+    gain = measure.gains(faults.relation)
     expected, grain = digits.rounded(faults.expected), np.where(formula, 0, profile.grain)
     low = digits.rounded(np.minimum(faults.low, expected - grain))
     high = digits.rounded(np.maximum(faults.high, expected + grain))
@@ -110,6 +123,43 @@ def _of_one_measure(
         low=low,
         high=high,
         original=np.select([undone, recomputed], [original, expected], np.nan),
+    )
+
+
+def _in_context(measure: Measure, faults: Faults, columns: Floats) -> Faults:
+    """With the neighbours' say. It makes no value wrong, and a shared jump no more than extreme."""
+    if not (context := measure.context):
+        return faults
+    centre, width, mark = columns[context.column : context.column + 3, faults.row]
+    profile, diagnosis = measure.profile, faults.diagnosis
+    low, high = centre + np.array([[-1], [1]]) * context.reach(RANGE_SURPRISE) * width
+    expected = profile.digits.rounded(np.maximum(centre, 0) if profile.positive else centre)
+    low, high = profile.digits.rounded(np.array([low, high]))
+    agrees, objects = (
+        (low <= faults.value) & (faults.value <= high),
+        (faults.value < low) | (faults.value > high),
+    )
+    by_row = (faults.relation >= 0) & ((faults.value < faults.low) | (faults.value > faults.high))
+    by_row &= measure.gains(faults.relation) >= TELLING_GAIN
+    sharper = ~by_row | (high - low < faults.high - faults.low)
+    timed = objects & sharper & (faults.assessment != WRONG) & ~np.isin(diagnosis, (FORMULA, SWAP))
+    timed |= objects & sharper & (diagnosis == CODE) & np.isnan(faults.original)
+    event = (mark == SHARED) & ~by_row & (diagnosis != CODE)
+    assessment = np.where(
+        timed & (faults.assessment != WRONG), np.where(event, EXTREME, SUSPECT), faults.assessment
+    )
+    # The event's own finding stands for the rows that keep to its level.
+    assessment[agrees & (mark == IN_RUN) & (assessment != WRONG)] = UNLISTED
+    return replace(
+        faults,
+        diagnosis=np.where(timed & (event | (diagnosis == UNKNOWN)), SPIKE, diagnosis),
+        assessment=assessment,
+        relation=np.where(timed, -1, faults.relation),
+        expected=np.where(timed, expected, faults.expected),
+        low=np.where(timed, low, faults.low),
+        high=np.where(timed, high, faults.high),
+        original=np.where(timed & event, np.nan, faults.original),
+        timed=timed,
     )
 
 

@@ -108,6 +108,8 @@ def _evidence(cells: Plausibility, tried: Bools, leniency: float) -> Floats:
             np.abs(values - outlook.expected) > MATERIAL_SHARE * outlook.measure.profile.spread
         )
         material |= outlook.has("exact") | (outlook.relation < 0) | cells.too_fine[at, rows]
+        if context := outlook.measure.context:
+            material |= context.read(values, *outlook.context)[1] > LEAST_SURPRISE
         evidence[at, rows] = np.maximum(odds, 0) * material
     return evidence
 

@@ -42,6 +42,10 @@ def _units(factor: float, small: str, large: str, hints: str, shift: float = 0.0
     ]
 
 
+# The number of wrong cells presumed in a table that shows none. More flags more in clean tables.
+PRESUMED_ERRORS = 0.5
+# The wrong cells presumed for each plain one. More finds subtler errors, and more rare values.
+ERRORS_PER_PLAIN = 1.6
 # Priors are shares of all wrong cells. They need only be right to within a few times.
 SWAP_PRIOR, COPY_PRIOR, CODE_PRIOR = 0.1, 0.01, 0.01
 UNIT_PRIOR, HINTED_UNIT_PRIOR = 0.001, 0.015
@@ -66,13 +70,18 @@ SLIPS = (
 )
 
 # What a diagnosis can be, besides a position in SLIPS.
-UNKNOWN, SWAP, COPY, CODE, FORMULA = range(len(SLIPS), len(SLIPS) + 5)
+UNKNOWN, SWAP, COPY, CODE, FORMULA, SPIKE = range(len(SLIPS), len(SLIPS) + 6)
 SIGN = [slip.name for slip in SLIPS].index("sign")
 CONVERSIONS = np.flatnonzero([slip.cause == "unit" for slip in SLIPS])
 
 _FACTORS = np.array([[slip.factor] for slip in SLIPS])
 _SHIFTS = np.array([[slip.shift] for slip in SLIPS])
 _KEEPS_DIGITS = np.flatnonzero([slip.cause != "unit" for slip in SLIPS])
+
+
+def leniency_for(share: float, rows: int) -> float:
+    """How much commoner errors are, in logs, where this share of the rows have plain ones."""
+    return math.log1p(ERRORS_PER_PLAIN * share * rows / PRESUMED_ERRORS)
 
 
 def slip_priors(name: str) -> dict[str, float]:
@@ -96,12 +105,12 @@ def undone(values: Floats, profile: Profile, priors: Mapping[str, float]) -> tup
     return originals, weights + chances
 
 
-def unknown_density(values: Floats, alone: Floats, profile: Profile, leniency: float) -> Floats:
+def unknown_density(values: Floats, profile: Profile, leniency: float) -> Floats:
     """The log density of wrong values of no known cause, times their prior.
 
-    A stray value is spread as its column is (`alone`); a wild one over all orders of magnitude.
+    A stray value is spread as its column is; a wild one over all orders of magnitude.
     """
     standard = np.minimum(np.abs(values - profile.median), HUGE * profile.spread) / profile.spread
     wild = -np.log(6 * (1 + np.arcsinh(standard) / 3) ** 2 * np.hypot(1, standard))
     wild += np.log(WILD_PRIOR) - np.log(profile.spread)
-    return np.asarray(np.logaddexp(np.log(STRAY_PRIOR) + leniency + alone, wild))
+    return np.asarray(np.logaddexp(np.log(STRAY_PRIOR) + leniency + profile.read(values)[0], wild))

@@ -53,9 +53,11 @@ class Faults(FieldArrays):
     """The chance that some slip or swap explains the row, if it has an error."""
     plain: Bools
     """Whether it is a code that no kind of record could account for."""
+    timed: Bools
+    """Whether its expected value and range are those of its context, not its row."""
 
 
-_EMPTY: list[Array] = [np.zeros(0, kind) for kind in [np.int64] * 6 + [float] * 8 + [bool]]
+_EMPTY: list[Array] = [np.zeros(0, kind) for kind in [np.int64] * 6 + [float] * 8 + [bool] * 2]
 NO_FAULTS = Faults(*_EMPTY)
 
 
@@ -117,6 +119,7 @@ def _faults(found: Blame, rows: Ints) -> Faults:
         certainty=found.cell_certainty[each],
         slip_chance=found.slip_chance[each],
         plain=np.zeros(len(each), bool),
+        timed=np.zeros(len(each), bool),
     )
 
 
@@ -144,6 +147,7 @@ def faults_at(
         certainty=np.ones(count),
         slip_chance=np.zeros(count),
         plain=np.full(count, diagnosis == CODE),
+        timed=np.zeros(count, bool),
     )
 
 

@@ -63,13 +63,16 @@ def cell_odds(
     profile = outlook.measure.profile
     originals, weights = undone(values, profile, outlook.measure.priors)
     density = outlook.take(np.tile(rows, len(SLIPS))).read(originals.ravel())[0]
-    unknown = unknown_density(values, reading.alone[at, rows], profile, leniency)
+    unknown = unknown_density(values, profile, leniency)
+    if context := outlook.measure.context:
+        spike = context.spike_density(values, *outlook.context[:, rows])
+        unknown = np.logaddexp(unknown, np.nan_to_num(spike, nan=-np.inf))
     if (codes := np.isin(values, CODES) & (np.abs(values) != 9) & (values != -1)).any():
         as_code = np.log(CODE_PRIOR) - profile.digits.log_width(values)
         unknown = np.where(codes, np.logaddexp(unknown, as_code), unknown)
     odds = np.vstack([weights + leniency + density.reshape(weights.shape), unknown])
     return (
-        np.vstack([originals, profile.digits.rounded(outlook.expected[rows])]),
+        np.vstack([originals, profile.digits.rounded(outlook.best_guess[rows])]),
         np.vstack([weights + leniency, unknown]),
         odds - reading.density[at, rows],
     )
@@ -120,10 +123,13 @@ def swap_repairs(reading: Plausibility, culprits: Bools, leniency: float) -> Rep
     for at in np.unique(measures):
         picks, profile = measures == at, reading.outlooks[at].measure.profile
         widths = profile.digits.log_width(np.array([new[picks], old[picks]]))
-        digits[picks], suits[picks] = widths[0] - widths[1], profile.read(new[picks])[0]
+        digits[picks], suits[picks] = (
+            widths[0] - widths[1],
+            profile.read(new[picks])[0] - profile.read(old[picks])[0],
+        )
         # Any odd value would vanish if swapped for the 0 that fills most of its column.
         suits[picks & (new == profile.mass)] = -np.inf
-    suits += digits - reading.alone[measures, np.tile(rows, 2)]
+    suits += digits
     # Cells side by side are swapped more often than others.
     prior = SWAP_PRIOR / max(count - 1, 1) * np.where(np.abs(first - second) == 1, 2, 0.8)
     weight = np.log(prior) + leniency + digits.reshape(2, -1).sum(axis=0)

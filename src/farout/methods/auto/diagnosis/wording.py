@@ -7,14 +7,14 @@ import numpy as np
 from farout.arrays import Array, Floats, Ints
 from farout.findings.found import ASSESSMENTS, MISSING_CODE, Choice, Found, verbatim
 from farout.methods.auto.cells import CellModel, Measure
-from farout.methods.auto.diagnosis.causes import CODE, COPY, FORMULA, SLIPS, SWAP, UNKNOWN
+from farout.methods.auto.diagnosis.causes import CODE, COPY, FORMULA, SLIPS, SPIKE, SWAP, UNKNOWN
 from farout.methods.auto.diagnosis.faults import EXTREME, RANGE_SURPRISE, WRONG, Faults
 from farout.text import listed
 
 # A finding is graded "far" from this score.
 FAR_SCORE = 2.0
 
-_CAUSES = (*(slip.cause for slip in SLIPS), None, "swap", "copy", MISSING_CODE, "formula")
+_CAUSES = (*(slip.cause for slip in SLIPS), None, "swap", "copy", MISSING_CODE, "formula", "spike")
 
 
 def as_score(excess: Floats) -> Floats:
@@ -38,7 +38,7 @@ def _of_one_measure(
     measure = cells.measures[faults.measure[0]]
     profile, values = measure.profile, faults.value
     extreme = faults.assessment == EXTREME
-    diagnosis = np.where(extreme, UNKNOWN, faults.diagnosis)
+    diagnosis = np.where(extreme & ~faults.timed, UNKNOWN, faults.diagnosis)
     suggestion = np.where(extreme, np.nan, faults.original)
     outside = (values < limits[0]) | (values > limits[1])
     fits = (faults.relation >= 0) & (faults.low <= values) & (values <= faults.high)
@@ -48,6 +48,7 @@ def _of_one_measure(
     by_row = (faults.relation >= 0) & ~(outside & (fits | extreme))
     by_row &= (limits[0] <= faults.expected) & (faults.expected <= limits[1]) | ~outside
     relation = np.where(by_row | explained, faults.relation, -1)
+    by_row |= faults.timed
     expected = profile.digits.rounded(np.where(by_row, faults.expected, profile.median))
     usual = [
         limits[:, None],
@@ -69,6 +70,7 @@ def _of_one_measure(
         diagnosis,
         relation,
         np.where(extreme, -1, faults.other),
+        faults.timed * (1 + extreme),
         explained,
         sure,
         ~np.isnan(suggestion),
@@ -79,7 +81,7 @@ def _of_one_measure(
     mains = [names[each.predictors[0]] for each in measure.relations]
     return Found(
         row=faults.row,
-        kind=Choice(("value", "relation"), (by_row & ~outside).astype(np.int64)),
+        kind=Choice(("value", "relation", "time"), np.where(faults.timed, 2, by_row & ~outside)),
         assessment=Choice(ASSESSMENTS, faults.assessment),
         score=score,
         far=(score >= FAR_SCORE) | ~np.isnan(suggestion) | (diagnosis == CODE),
@@ -137,6 +139,7 @@ def _reason(
     diagnosis: int,
     spoken_by: int,
     other: int,
+    timed: int,
     explained: int,
     sure: int,
     suggested: int,
@@ -154,8 +157,13 @@ def _reason(
         return f"{{column}} is {{value}}, which seems copied from {partner}{gives}."
     if diagnosis == SWAP:
         return f"{{column}} is {{value}}, which seems swapped with {partner}: {{suggestion}} fits."
+    if diagnosis == SPIKE:
+        shared = "; other series or columns jump with it" * (timed > 1)
+        return (
+            f"{{column}} is {{value}}, but the readings around it give {{low}} to {{high}}{shared}."
+        )
     if diagnosis not in (UNKNOWN, FORMULA):
-        fits = formula or basis or "the column"
+        fits = formula or basis or ("the readings around it" if timed else "the column")
         return f"{{column}} is {{value}}, and {SLIPS[diagnosis].words}: {{suggestion}} fits {fits}."
     if explained:
         usual = "outside the column's limits of {low} to {high}"

@@ -1,0 +1,33 @@
+"""Context: extra columns that say what each value of a measure should be, from other rows.
+
+They are derived before a method sees the table, so that judging a row still needs that row alone.
+"""
+
+from farout.tables.batch import Batch
+from farout.tables.layout import Column, Layout
+
+PARTS = ("centre", "width", "mark")
+"""What other rows expect, the usual size of a departure from it, and one of the marks below."""
+ALONE, SHARED, IN_RUN = range(3)
+"""A departure is the row's own, is shared by other series or columns, or is part of an event."""
+UNREST = Column("\0unrest", "context")
+"""How unsettled the series is around a row, over all its measures."""
+
+
+def context_columns(measure: str) -> list[Column]:
+    # No table's own column can have such a name.
+    return [Column(f"\0{part} of {measure}", "context") for part in PARTS]
+
+
+def context_of(layout: Layout, measure: int) -> int | None:
+    """The position of a measure's centre, which its width and mark follow."""
+    return layout.positions.get(context_columns(layout.names[measure])[0].name)
+
+
+def own_columns(layout: Layout) -> list[int]:
+    return [at for at, column in enumerate(layout) if column.role != "context"]
+
+
+def without_context(batch: Batch) -> Batch:
+    own = own_columns(batch.layout)
+    return batch if len(own) == len(batch.layout) else batch.select(own)

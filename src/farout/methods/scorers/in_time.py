@@ -1,0 +1,85 @@
+"""Any row score, with the row's departure from its own series added to it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from farout.arrays import Floats
+from farout.engine.data import Data
+from farout.findings.found import Found
+from farout.methods.context import UNREST, context_of, own_columns, without_context
+from farout.methods.protocol import Fitted, Verdict
+from farout.requiring import require_shape
+from farout.tables.batch import Batch
+from farout.tables.layout import Layout
+
+SAMPLE_ROWS = 4096
+# Each part is measured from its median, in units that reach to this quantile.
+UPPER_SHARE = 0.95
+# How many times as much the departure counts as the score that ignores time.
+TIME_WEIGHT = 4.0
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class WithTime(Fitted):
+    scorer: Fitted
+    """It sees the table's own columns."""
+    weight: float
+    """How many times as much the departure counts."""
+    scales: Floats
+    """The median and the unit of its scores, then of the departures."""
+
+    def score(self, batch: Batch) -> Floats:
+        (middle, unit), (usual, reach) = self.scales
+        own = (self.scorer.score(without_context(batch)) - middle) / unit
+        return np.asarray(
+            np.arcsinh(own) + self.weight * np.arcsinh((_departures(batch) - usual) / reach)
+        )
+
+    def judge(self, batch: Batch) -> Verdict:
+        """For the rows that time sets apart more than their own values do, it says so."""
+        (middle, unit), (usual, reach) = self.scales
+        own = without_context(batch)
+        timely = (_departures(batch) - usual) / reach > (self.scorer.score(own) - middle) / unit
+        found = [each.take(~timely[each.row]) for each in self.scorer.judge(own).found]
+        reason = "The row departs from the readings before it."
+        return Verdict(
+            [
+                *found,
+                Found(row=np.flatnonzero(timely), kind="time", score=1.0, far=False, reason=reason),
+            ]
+        )
+
+    def check(self, layout: Layout) -> None:
+        require_shape(self.scales, [2, 2])
+        self.scorer.check(layout.take(own_columns(layout)))
+
+
+def fit_in_time(learn: Callable[[Data], Fitted], data: Data, weight: float = TIME_WEIGHT) -> Fitted:
+    """What `learn` gives for the table's own columns, with time added if it has context."""
+    own = own_columns(data.layout)
+    scorer = learn(data.select(own))
+    if len(own) == len(data.layout):
+        return scorer
+    sample = data.sample(SAMPLE_ROWS).as_new()
+    parts = [scorer.score(without_context(sample)), _departures(sample)]
+    middle, upper = np.quantile(parts, [0.5, UPPER_SHARE], axis=1)
+    scales = np.column_stack([middle, np.where(upper > middle, upper - middle, 1.0)])
+    return WithTime(scorer=scorer, weight=weight, scales=scales, notes=scorer.notes)
+
+
+def _departures(batch: Batch) -> Floats:
+    """Each row's unrest, if that was derived; or else its largest departure, in widths."""
+    layout = batch.layout
+    if UNREST.name in layout.positions:
+        return np.nan_to_num(batch.column(layout.positions[UNREST.name]))
+    largest = np.zeros(len(batch))
+    for at in layout.having("measure"):
+        if (context := context_of(layout, at)) is not None:
+            centre, width = batch.column(context), batch.column(context + 1)
+            with np.errstate(all="ignore"):
+                largest = np.fmax(
+                    largest, np.minimum(np.abs(batch.column(at) - centre) / width, 1e60)
+                )
+    return largest

@@ -1,0 +1,1 @@
+"""Time: each reading against its neighbours, its season and its own series."""

@@ -1,0 +1,108 @@
+"""How each measure moves in time: its scale, its seasons, and whether its neighbours predict it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from farout.arrays import Floats
+from farout.methods.time.seasons import FEWEST_CYCLES, Period, Season, periods
+from farout.methods.time.sequences import Sequences
+
+# Neighbours and seasons must lower the mean log error by this much to give a measure context, and
+# by the second over the root of its rows, which chance could.
+LEAST_GAIN, CHANCE_GAIN = 0.1, 1.5
+# A season must lower it by this much, and each of its effects the sum of the logs by the second.
+SEASON_GAIN, EFFECT_GAIN = 0.004, 1.5
+FEWEST_READINGS = 12
+_LEAST = 1e-300
+
+
+@dataclass(frozen=True, eq=False)
+class Course:
+    measure: str
+    codes: Floats
+    """The values that stand for missing."""
+    logged: bool = False
+    """Whether its seasons multiply it, so that it is followed by its logarithm."""
+    seasons: tuple[Season, ...] = ()
+    predictable: bool = True
+
+    def readings(self, values: Floats) -> Floats:
+        """The values with NaN for those that are no reading."""
+        return np.where(np.isin(values, self.codes) | ~(np.abs(values) < 1e150), np.nan, values)
+
+    def scaled(self, values: Floats) -> Floats:
+        return np.log(np.maximum(values, _LEAST)) if self.logged else values
+
+    def unscaled(self, values: Floats) -> Floats:
+        return np.exp(values) if self.logged else values
+
+    def season(self, rows: Sequences) -> Floats:
+        return sum((each.of(rows) for each in self.seasons), np.zeros(len(rows)))
+
+    def refitted(self, rows: Sequences, values: Floats) -> "Course":
+        """With the same periods, and the profiles that these readings show."""
+        seasons, left = [], self.scaled(values)
+        for each in self.seasons:
+            seasons.append(Season.fit(each.period, len(each.effects) == 1, rows, left))
+            left = left - seasons[-1].of(rows)
+        return replace(self, seasons=tuple(seasons))
+
+
+def fit_course(course: Course, rows: Sequences, values: Floats, day: float | None) -> Course | None:
+    """The scale and seasons with which neighbours predict best; None if there is no series."""
+    known = ~np.isnan(values := course.readings(values))
+    rows, values = rows.take(known), values[known]
+    errors = np.abs(_errors(rows, values))
+    if np.count_nonzero(~np.isnan(errors)) < FEWEST_READINGS or not (errors > 0).any():
+        return None
+    # Errors much smaller than the series' usual one are all as good, and ties cannot count as gain.
+    slack = rows.overall(errors) / 2 + 0.3 * rows.overall(np.where(errors > 0, errors, np.nan))
+    tried = list(periods(rows, values, day))
+    scales = [course, replace(course, logged=True)] if tried and values.min() > 0 else [course]
+    fits = [_with_seasons(each, tried, rows, values, slack) for each in scales]
+    _, best = min(
+        (fit for fit in fits if fit[1].seasons or not fit[1].logged), key=lambda fit: fit[0]
+    )
+    left = _errors(rows, best.unscaled(best.scaled(values) - best.season(rows)))
+    slack[np.isnan(errors)] = np.nan
+    gain = _mean_log(values - rows.overall(values), slack) - _mean_log(left, slack)
+    return replace(best, predictable=bool(gain > LEAST_GAIN + CHANCE_GAIN / len(rows) ** 0.5))
+
+
+def _with_seasons(
+    course: Course, tried: list[Period], rows: Sequences, values: Floats, slack: Floats
+) -> tuple[float, Course]:
+    left, slope = course.scaled(values), values if course.logged else 1.0
+    loss, count = _roughness(rows, left, slope, slack), int(rows.begins.sum())
+    for period in tried:
+        for shared in (True, False) if count > 1 else (True,):
+            cycles = len(rows) / period.phases / (1 if shared else count)
+            if cycles >= FEWEST_CYCLES:
+                season = Season.fit(period, shared, rows, left)
+                rest = left - season.of(rows)
+                less = _roughness(rows, rest, slope, slack)
+                cost = SEASON_GAIN + EFFECT_GAIN * np.count_nonzero(season.effects) / len(rows)
+                if less + cost < loss:
+                    loss, left = less, rest
+                    course = replace(course, seasons=(*course.seasons, season))
+    return loss, course
+
+
+def _roughness(rows: Sequences, values: Floats, slope: Floats | float, slack: Floats) -> float:
+    """A smooth cycle shows in the steps, and a holiday in the errors of interpolation."""
+    return (
+        sum(
+            _mean_log(each * slope, slack) for each in (rows.changes(values), _errors(rows, values))
+        )
+        / 2
+    )
+
+
+def _errors(rows: Sequences, values: Floats) -> Floats:
+    return values - (rows.shifted(values, 1) + rows.shifted(values, -1)) / 2
+
+
+def _mean_log(errors: Floats, slack: Floats) -> float:
+    logs = np.log(np.hypot(errors, slack))
+    return float(logs[np.isfinite(logs)].mean())

@@ -1,0 +1,143 @@
+"""From a table and what its user said of time, to its rows with their context."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TypeAlias
+
+import numpy as np
+
+from farout.arrays import Floats
+from farout.caching import cached_property
+from farout.engine.data import Data
+from farout.engine.table import Table
+from farout.errors import ColumnError, OptionError
+from farout.findings.found import Found
+from farout.methods.context import UNREST, context_columns
+from farout.methods.protocol import Method
+from farout.methods.time.chunks import CHUNK_CELLS, Derived, Work, in_time_order, readings_of
+from farout.methods.time.finding import FEWEST_STAMPS, Study
+from farout.methods.time.following import follow
+from farout.methods.time.hampel import Hampel
+from farout.methods.time.past import Past
+from farout.methods.time.timeline import Readings, Timeline
+from farout.methods.time.unrest import unrest
+from farout.tables.batch import Batch
+from farout.tables.layout import Column, Layout, Names, match_names
+
+Time: TypeAlias = Names | bool
+"""The column that orders the rows, or its parts; None to look for one, and False to use none."""
+
+
+def timeline_of(
+    table: Table,
+    roles: Layout,
+    judged: Sequence[str],
+    method: Method,
+    time: Time,
+    series: Names,
+    by: Sequence[str],
+) -> Timeline | None:
+    """`roles` are the columns that may be the time or name a series."""
+    names, called = list(table.source.schema), table.source.name
+    asked = match_names(None if isinstance(time, bool) else time, names, called)
+    keys = None if series is None else match_names(series, names, called)
+    if (asked or keys) and not method.reads_time:
+        raise OptionError(f"The {method.name} method takes no account of time; auto and hampel do.")
+    if time is False and keys:
+        raise OptionError("Series are ordered by time, so name the time too (--time).")
+    if time is False or not method.reads_time:
+        return None
+    study = Study(table, roles, judged, every_measure=isinstance(method, Hampel))
+    if asked:
+        if not (timeline := study.timeline(study.clock(asked), keys, by)):
+            raise ColumnError(
+                f'"{asked[0]}" cannot be the time: it has under {FEWEST_STAMPS} values.'
+            )
+        return timeline
+    # Whoever names a window or a series means the rows to have an order.
+    in_table_order = keys or isinstance(method, Hampel)
+    return study.found_timeline(keys, by) or (
+        study.timeline(None, keys, by) if in_table_order else None
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class InTime:
+    """What time says of a table's rows. It is worked out when first asked for."""
+
+    timeline: Timeline
+    table: Table
+    sound: Data
+    """The measures, without the cells that are known to be bad."""
+    work: Work
+
+    @classmethod
+    def from_both_sides(
+        cls, timeline: Timeline, table: Table, sound: Data, method: Method
+    ) -> "InTime":
+        return cls(
+            timeline,
+            table,
+            sound,
+            method.context if isinstance(method, Hampel) else partial(follow, timeline),
+        )
+
+    @classmethod
+    def from_the_past(cls, past: Past, table: Table, sound: Data) -> "InTime":
+        return cls(past.timeline, table, sound, past.follow)
+
+    def with_context(self, data: Data) -> Data:
+        return _widened(data, columns_of_context(self.timeline), self._derived[0])
+
+    def with_unrest(self, data: Data) -> Data:
+        """What ranks the rows, where later readings are at hand as well as earlier ones."""
+        return _widened(data, [UNREST], self._derive(partial(unrest, self.timeline), 1)[0])
+
+    @property
+    def events(self) -> Sequence[Found]:
+        """By position in the table."""
+        return self._derived[1]
+
+    def past(self, method: Method) -> Past:
+        """What these rows teach, for judging any row from those before it."""
+        parts, cells = [], 0
+        for readings in readings_of(self.timeline, self.table, self.sound):
+            parts.append(
+                readings.take(
+                    np.arange(len(readings.time))[: (CHUNK_CELLS - cells) // len(readings.values)]
+                )
+            )
+            if (cells := cells + readings.values.size) >= CHUNK_CELLS:
+                break
+        return Past.of(
+            self.timeline, Readings.joined(parts), method if isinstance(method, Hampel) else None
+        )
+
+    def leaving(self, past: Past) -> Past:
+        """The past of the rows that come after these."""
+        for readings in readings_of(self.timeline, self.table, self.sound):
+            past = past.after(readings)
+        return past
+
+    @cached_property
+    def _derived(self) -> tuple[list[Derived], list[Found]]:
+        return self._derive(self.work, len(columns_of_context(self.timeline)))
+
+    def _derive(self, work: Work, columns: int) -> tuple[list[Derived], list[Found]]:
+        return in_time_order(self.timeline, self.table, self.sound, work, columns)
+
+
+def columns_of_context(timeline: Timeline) -> list[Column]:
+    return [column for course in timeline.followed for column in context_columns(course.measure)]
+
+
+def _widened(data: Data, more: Sequence[Column], parts: Sequence[Derived]) -> Data:
+    layout = replace(data.layout, columns=(*data.layout.columns, *more))
+    return (
+        data.derive([partial(_appended, layout, part) for part in parts], layout) if more else data
+    )
+
+
+def _appended(layout: Layout, columns: Callable[[], Floats], batch: Batch) -> Batch:
+    return replace(batch, layout=layout, cells=[*batch.columns, *columns()])

@@ -1,0 +1,103 @@
+"""Events that span a run of rows: a sensor stuck on one value, and a shift to another level."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from farout.arrays import Floats, Ints
+from farout.methods.time.sequences import Sequences
+
+# A stuck run has at least this many rows, and this many times as many as all but 1% of the runs.
+FEWEST_STUCK, STUCK_RATIO = 6, 4.0
+# In a shorter series than this, a level cannot be told from a few odd values.
+LONG_SERIES = 30
+# A level is the median of this many rows.
+LEVEL_ROWS = 7
+# A shift is this many usual steps, or this many times the usual change of level.
+SHIFT_STEPS, SHIFT_CHANGES = 6.0, 5.0
+# It is also this many times the jumps that the measure makes as a habit: those that remain when
+# the largest few, or the largest one in so many rows, are set aside.
+HABIT_RATIO, FEW_JUMPS, ROWS_A_JUMP = 2.0, 6, 2000
+
+
+class Run(NamedTuple):
+    first: int
+    last: int
+    change: float = 0.0
+    """For a shift, the new level less the old."""
+    excess: float = 1.0
+    """How many times over it passes the bar."""
+
+
+def equal_runs(rows: Sequences, values: Floats) -> tuple[Ints, Ints]:
+    """The first row and the length of each run of equal readings."""
+    firsts = np.flatnonzero(rows.changes(values) != 0)
+    return firsts, np.diff(firsts, append=len(values))
+
+
+def stuck_length(rows: Sequences, values: Floats) -> int:
+    """How many equal readings in a row are too many for this measure."""
+    lengths = np.sort(equal_runs(rows, values)[1])
+    usual = lengths[max(min(int(0.99 * len(lengths)), len(lengths) - 3), 0)]
+    return int(max(FEWEST_STUCK, STUCK_RATIO * usual))
+
+
+def stuck_runs(rows: Sequences, values: Floats, least: int) -> list[Run]:
+    """A value at which the series often rests, as a solar panel does at 0, is not stuck. Nor is
+    one that it starts with, or that it glides into by its last digit."""
+    firsts, lengths = equal_runs(rows, values)
+    resting, steps = lengths >= 3, np.abs(rows.changes(values))
+    chosen = np.flatnonzero((lengths >= least) & ~rows.begins[firsts])
+    finest = np.min(steps[steps > 0], initial=np.inf)
+    runs = []
+    for first, length in zip(firsts[chosen].tolist(), lengths[chosen].tolist(), strict=True):
+        start, stop = rows.span[0][first], rows.span[1][first] + 1
+        own = slice(*np.searchsorted(firsts, [start, stop]))
+        rests = np.count_nonzero(resting[own] & (values[firsts[own]] == values[first]))
+        lead = steps[max(first - 2 * LEVEL_ROWS, start + 1) : first + 1]
+        if rests <= 2 and len(lead) > 3 and (np.median(lead) > 1.5 * finest or length >= 2 * least):
+            runs.append(Run(first, first + length - 1, excess=length / least))
+    return runs
+
+
+def level_shifts(rows: Sequences, values: Floats, step: Floats) -> list[Run]:
+    """Each lasts until the series jumps back, shifts again or ends. `values` have no spikes."""
+    level = rows.rolling(values, LEVEL_ROWS, centred=False)
+    change = rows.shifted(level, 1 - LEVEL_ROWS) - rows.shifted(level, 1)
+    # Near the end, the new level is the median of the few rows that there are.
+    for short in range(1, LEVEL_ROWS // 2 + 1):
+        ending = np.flatnonzero(rows.span[1] - np.arange(len(rows)) == LEVEL_ROWS - 1 - short)
+        change[ending] = level[rows.span[1][ending]] - level[ending - 1]
+    change[np.arange(len(rows)) - rows.span[0] <= LEVEL_ROWS // 2] = np.nan
+    change[rows.span[1] - rows.span[0] + 1 < LONG_SERIES] = np.nan
+    change -= rows.overall(change)
+    jump = rows.changes(values) * np.sign(change)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        usual = np.fmax(rows.overall(np.abs(change), 0.75), step / 3)
+        size = np.fmax(
+            np.minimum(jump, np.abs(change)) / step / SHIFT_STEPS,
+            np.abs(change) / usual / SHIFT_CHANGES,
+        )
+    edges = np.flatnonzero((size > 1 / 4) & (2 * jump > np.abs(change)))
+    edges = _sharpest(edges, jump[edges] + np.abs(change[edges]))
+    habit = np.sort(size[edges])[::-1][max(FEW_JUMPS, len(rows) // ROWS_A_JUMP) :]
+    bar = max(1.0, HABIT_RATIO * habit.max(initial=0))
+    edges, runs = edges[size[edges] > bar / 2].tolist(), []
+    while edges:
+        first = edges.pop(0)
+        if size[first] > bar:
+            last = int(rows.span[1][first])
+            for at, edge in enumerate(each for each in edges if each <= last):
+                returns = -2 < change[edge] / change[first] < -0.5
+                if returns or size[edge] > bar:
+                    last, edges = edge - 1, edges[at + int(returns) :]
+                    break
+            runs.append(Run(first, last, float(change[first]), float(size[first] / bar)))
+    return runs
+
+
+def _sharpest(edges: Ints, sharpness: Floats) -> Ints:
+    """One edge from each cluster of rows that see the same change of level."""
+    cluster = np.cumsum(np.diff(edges, prepend=-LEVEL_ROWS) > LEVEL_ROWS // 2)
+    order = np.lexsort((-sharpness, cluster))
+    return np.asarray(edges[order[np.diff(cluster[order], prepend=0) != 0]])

@@ -1,0 +1,283 @@
+"""Which columns of a table are its time and its series, and which measures follow them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from farout.arrays import Floats, Ints
+from farout.engine.data import spaced
+from farout.engine.table import Table
+from farout.errors import ColumnError
+from farout.methods.auto.marginal.codes import missing_codes
+from farout.methods.time.courses import Course, fit_course
+from farout.methods.time.events import LONG_SERIES
+from farout.methods.time.sequences import Sequences
+from farout.methods.time.timeline import Clock, Readings, Timeline
+from farout.tables.batch import encoded
+from farout.tables.cells.meaning import DATE_PARTS, EPOCH_SECONDS, YEARS, words_in
+from farout.tables.layout import Column, Layout
+from farout.tables.source import FramePart, unnamed
+
+# The time and the series are sought in a table's first cells, and seasons among fewer rows.
+STUDIED_CELLS, STUDIED_ROWS, COURSE_ROWS = 4_000_000, 400_000, 30_000
+# The most measures that are followed, and the most columns that name a series together.
+MOST_COURSES, MOST_KEYS = 100, 3
+# A series has this many rows on average, and this share of the rows have a stamp of their own.
+FEWEST_STAMPS, OWN_STAMPS = 6, 0.45
+# Where this share of the steps are equal, the rows are a series even if nothing predicts them.
+REGULAR = 0.8
+# A column names series if rows in its order are this much nearer each other, in logs.
+KEY_GAIN = 0.15
+
+TIME_WORDS = frozenset(
+    "time timestamp date datetime t ts period step tick cycle second seconds sec minute hour day "
+    "days week month quarter year yr elapsed index idx".split()
+)
+_PARTS = (
+    ("year", "yr"),
+    ("month", "mon", "mo", "quarter", "qtr"),
+    ("day", "dayofmonth"),
+    ("hour", "hr"),
+)
+_DAY_NAMES = frozenset("wday weekday dow dayofweek weekend holiday workday season".split())
+
+
+class _Ordering(NamedTuple):
+    clock: Clock | None
+    keys: list[str]
+    rows: Sequences
+    """Of some whole series."""
+    values: dict[str, Floats]
+
+
+class Study:
+    """The first rows of a table, or all of them."""
+
+    def __init__(
+        self, table: Table, roles: Layout, measures: Sequence[str], every_measure: bool = False
+    ) -> None:
+        """With `every_measure`, each is followed, whether or not its neighbours predict it."""
+        self._every = every_measure
+        self.table, self.roles, self._measures = (
+            table,
+            roles,
+            measures if every_measure else measures[:MOST_COURSES],
+        )
+        count = min(table.rows, STUDIED_ROWS, max(STUDIED_CELLS // len(roles), 1000))
+        self._rows, self._frame = np.arange(count), pl.DataFrame()
+
+    def frame(self, names: Sequence[str]) -> pl.DataFrame:
+        if self._frame.is_empty():
+            self._frame = self.table.take(self._rows)
+        return FramePart(self._frame).read(names)
+
+    def numbers(self, name: str) -> Floats:
+        return encoded(self.frame([name]).to_series(), Column(name, "measure"))
+
+    def clocks(self) -> Iterator[Clock]:
+        """Those that the table may have: dates, dates in parts, then numbers named as times."""
+        dates = [column for column in self.roles if column.role == "date"]
+        yield from (Clock((column,), "days") for column in dates[:3])
+        named = {"".join(words_in(column.name)): column for column in self.roles}
+        parts = []
+        for names in _PARTS:
+            if not (found := [named[name] for name in names if name in named]):
+                break
+            parts.append(found[0].name)
+        if len(parts) > 1 and self.table.is_numeric(parts[0]):
+            yield self.clock(parts)
+        for column in self.roles:
+            timed = set(words_in(column.name)) <= TIME_WORDS or column.holds in (
+                "years",
+                "timestamps",
+            )
+            if timed and column.role not in ("date", "flag") and self.table.is_numeric(column.name):
+                yield self.clock([column.name])
+
+    def clock(self, names: Sequence[str]) -> Clock:
+        columns = [self.table.layout[self.table.layout.find(name)] for name in names]
+        if len(columns) > len(_PARTS):
+            raise ColumnError(
+                "time takes one column, or a year, month, day and hour in that order."
+            )
+        if len(columns) > 1:
+            quarters = words_in(columns[1].name)[0].startswith("q")
+            return Clock(
+                tuple(Column(name, "identifier") for name in names), months=3 if quarters else 1
+            )
+        (column,) = columns
+        if column.role == "date":
+            return Clock((column,), "days")
+        if not self.table.is_numeric(column.name):
+            raise ColumnError(f'"{column.name}" cannot be the time: it holds no dates or numbers.')
+        values = self.numbers(column.name)
+        middle = float(np.median(values[np.isfinite(values)])) if np.isfinite(values).any() else 0.0
+        ranges = {
+            "years": YEARS,
+            "seconds": EPOCH_SECONDS,
+            "milliseconds": np.multiply(EPOCH_SECONDS, 1000),
+        }
+        unit = next((unit for unit, (low, high) in ranges.items() if low <= middle <= high), "")
+        is_count = unit == "years" and not {"year", "yr", "date", "time"} & {*words_in(column.name)}
+        return Clock(
+            (Column(column.name, "identifier"),),
+            "" if is_count and column.holds != "years" else unit,
+        )
+
+    def timeline(
+        self, clock: Clock | None, series: Sequence[str] | None, by: Sequence[str]
+    ) -> Timeline | None:
+        """On this clock. The series are sought if they are None, and lie within the groups `by`."""
+        ordering = self._ordering(clock, series, by)
+        return ordering and self._followed(ordering)
+
+    def found_timeline(self, series: Sequence[str] | None, by: Sequence[str]) -> Timeline | None:
+        """On the first of the table's clocks by which its rows form series."""
+        for clock in self.clocks():
+            if not (ordering := self._ordering(clock, series, by)):
+                continue
+            rows, column = ordering.rows, self.roles[self.roles.find(clock.names[0])]
+            regular = rows.regularity >= REGULAR
+            # A measure that is merely named "time", such as a race's, keeps to no grid.
+            is_measure = column.role == "measure" and len(clock.columns) == 1 and not regular
+            # Enough columns give any rows a stamp of their own, but no grid of stamps.
+            if is_measure or (len(ordering.keys) > 1 and rows.regularity < REGULAR / 2):
+                continue
+            if np.mean(rows.changes(rows.time) != 0) < OWN_STAMPS:
+                continue
+            timeline = self._followed(ordering)
+            if regular and timeline.courses and len(rows) >= LONG_SERIES * rows.begins.sum():
+                return timeline
+            if timeline.followed:
+                return replace(timeline, courses=tuple(timeline.followed))
+        return None
+
+    def _followed(self, ordering: _Ordering) -> Timeline:
+        clock, keys, rows, values = ordering
+        courses = [
+            Course(name, np.zeros(0))
+            if self._every
+            else fit_course(Course(name, _codes_of(each)), rows, each, clock.day if clock else None)
+            for name, each in values.items()
+        ]
+        return Timeline(clock, self.table.grouping(keys), rows.step, tuple(filter(None, courses)))
+
+    def _ordering(
+        self, clock: Clock | None, series: Sequence[str] | None, by: Sequence[str]
+    ) -> _Ordering | None:
+        times = clock.times(self.frame(clock.names)) if clock else self._rows.astype(float)
+        if len(np.unique(times[np.isfinite(times)])) < (FEWEST_STAMPS if clock else 1):
+            return None
+        taken = [*(clock.names if clock else ()), *(series or ())]
+        measures = [name for name in self._measures if name not in taken]
+        values = np.array([self.numbers(name) for name in measures]).reshape(
+            len(measures), len(times)
+        )
+        keys = list(dict.fromkeys([*by, *(series or ())]))
+        if series is None and clock:
+            keys = self._keys(keys, taken, Readings(self._codes(keys), times, values), measures)
+        readings = Readings(self._codes(keys), times, values)
+        rows, order = _some_series(*readings.in_order())
+        ordered = {
+            name: each[order]
+            for name, each in zip(measures, values, strict=True)
+            if name not in keys
+        }
+        return _Ordering(clock, keys, rows, ordered)
+
+    def _codes(self, keys: Sequence[str]) -> Ints:
+        """A number for each series, which does not depend on the order of the rows."""
+        codes = np.zeros(len(self._rows), np.int64)
+        for name in keys:
+            codes = _combined(codes, self._levels(name))
+        return codes
+
+    def _levels(self, name: str) -> Ints:
+        column = unnamed(self.frame([name]).to_series())
+        return column.rank("dense").fill_null(0).cast(pl.Int64).to_numpy()
+
+    def _keys(
+        self, keys: list[str], taken: Sequence[str], readings: Readings, measures: Sequence[str]
+    ) -> list[str]:
+        """Adds the columns that give each stamp one row, or that bring like readings together."""
+        schema, count = self.table.source.schema, len(self._rows)
+        offered = {
+            column.name: levels
+            for column in self.roles
+            if column.name not in (*keys, *taken) and column.role != "date"
+            if column.holds != DATE_PARTS and not _DAY_NAMES & {*words_in(column.name)}
+            if not (column.role == "measure" and not schema[column.name].is_integer())
+            if not (
+                schema[column.name].is_nested() or schema[column.name] in (pl.Object, pl.Binary)
+            )
+            if 1 < (levels := self._levels(column.name)).max() <= count / FEWEST_STAMPS
+        }
+        stamps = np.unique(readings.time, return_inverse=True)[1]
+
+        def own_stamps(codes: Ints) -> float:
+            return pl.Series(codes * (stamps.max() + 1) + stamps).n_unique() / count
+
+        for _ in range(MOST_KEYS):
+            share, options = own_stamps(readings.series), []
+            for name, levels in offered.items():
+                codes = _combined(readings.series, levels)
+                own, series = own_stamps(codes), int(codes.max()) + 1
+                # A number that is no key sets rows apart by chance, but fills no grid of stamps.
+                fills = own > 0.99 and series * (stamps.max() + 1) < 1.5 * count
+                if series <= count / FEWEST_STAMPS and (fills or name not in measures):
+                    options.append((-round(own, 2), series, name, codes))
+            options.sort(key=lambda option: option[:3])
+            if share > 0.9:  # The stamps differ, but the rows of several series may take turns.
+                some = readings._replace(values=readings.values[:4])
+                roughness = _roughness(some) if options else 0.0
+                gains = [
+                    (roughness - _roughness(some._replace(series=each[3])), each)
+                    for each in options[:8]
+                ]
+                options = [
+                    each
+                    for gain, each in sorted(gains, key=lambda pair: -pair[0])
+                    if gain > KEY_GAIN
+                ]
+            else:
+                options = [each for each in options if -each[0] > 1.2 * share]
+            if not options:
+                break
+            keys.append(options[0][2])
+            del offered[keys[-1]]
+            readings = readings._replace(series=options[0][3])
+        return keys
+
+
+def _combined(codes: Ints, levels: Ints) -> Ints:
+    ranks = pl.Series(codes * (levels.max() + 1) + levels).rank("dense")
+    return (ranks.cast(pl.Int64) - 1).to_numpy()
+
+
+def _some_series(rows: Sequences, order: Ints) -> tuple[Sequences, Ints]:
+    if len(rows) <= COURSE_ROWS:
+        return rows, order
+    series = rows.series[rows.begins]
+    chosen = series[spaced(len(series), max(len(series) * COURSE_ROWS // len(rows), 1))]
+    kept = np.flatnonzero(np.isin(rows.series, chosen))[:COURSE_ROWS]
+    return rows.take(kept), order[kept]
+
+
+def _roughness(readings: Readings) -> float:
+    """The mean log of the usual step of each measure."""
+    rows, order = readings.in_order()
+    logs = [0.0]
+    for values in readings.values:
+        steps = np.abs(rows.changes(np.clip(values[order], -1e150, 1e150)))
+        if len(steps := steps[~np.isnan(steps)]):
+            logs.append(np.log(np.quantile(steps, [0.5, 0.75]).sum() + 1e-300))
+    return float(np.sum(logs) / max(len(logs) - 1, 1))
+
+
+def _codes_of(values: Floats) -> Floats:
+    """A zero may be a true dip, so it is left for the cell model to judge."""
+    codes = missing_codes(np.sort(values[np.isfinite(values)]))
+    return np.asarray(codes[codes != 0])

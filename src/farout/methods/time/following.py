@@ -1,0 +1,152 @@
+"""Each measure followed along its series: context for every reading, and the events among them."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from farout.arrays import Bools, Floats, Ints
+from farout.findings.found import Choice, Found, verbatim
+from farout.methods.context import ALONE, IN_RUN, PARTS, SHARED
+from farout.methods.time.courses import Course
+from farout.methods.time.events import LEVEL_ROWS, Run, level_shifts, stuck_length, stuck_runs
+from farout.methods.time.neighbours import ASTRAY_STEPS, Expectation, from_both_sides
+from farout.methods.time.sequences import Sequences
+from farout.methods.time.timeline import Readings, Timeline
+
+# Another column shares a departure if its own is this many widths, and this share of the first.
+SHARED_WIDTHS, SHARED_SHARE = 1.5, 0.25
+# One more column has to for each so many, since among many some do by chance.
+COLUMNS_A_WITNESS = 12
+# Other series share it if their mean departure, each capped, passes the second number plus the
+# third over the root of their count.
+PEER_CAP, PEER_MEAN, PEER_CHANCE = 2.0, 0.4, 0.8
+
+
+def follow(timeline: Timeline, readings: Readings, positions: Ints) -> tuple[Floats, list[Found]]:
+    """The context of the followed measures, and the findings that stand for runs of rows."""
+    every, order = readings.in_order()
+    context: list[Floats] = []
+    found: list[Found] = []
+    for course, values in zip(timeline.courses, readings.values, strict=True):
+        kept = ~np.isnan(values[order])
+        rows, at = every.take(kept), order[kept]
+        columns = np.full((len(PARTS), len(positions)), np.nan)
+        if len(rows):
+            values = course.readings(values[at])
+            course = course.refitted(rows, values)
+            season = course.season(rows)
+            level = course.scaled(values) - season
+            expected = from_both_sides(rows, level)
+            columns[:, at] = in_own_units(course, expected, season)
+            stuck = stuck_runs(rows, values, stuck_length(rows, values))
+            shifts = _shifts(rows, level, expected, _covered(stuck, len(rows)))
+            columns[-1, at[_covered([*stuck, *shifts], len(rows))]] = IN_RUN
+            for cause, runs in (("stuck", stuck), ("level-shift", shifts)):
+                found += _events(timeline, course, cause, runs, rows, values, positions[at])
+        context += [columns] * course.predictable
+    if not context:
+        return np.zeros((0, len(positions))), found
+    mark_shared(timeline, readings, context)
+    return np.concatenate(context), found
+
+
+def in_own_units(course: Course, expected: Expectation, season: Floats) -> list[Floats]:
+    """The centre, width and mark."""
+    centre = course.unscaled(expected.centre + season)
+    width = expected.width * (centre if course.logged else 1)
+    known = np.where((width > 0) & np.isfinite(centre + width), 1, np.nan)
+    return [centre * known, width * known, np.full(len(width), ALONE, float)]
+
+
+def mark_shared(
+    timeline: Timeline, readings: Readings, context: Sequence[Floats], peers: bool = True
+) -> None:
+    """Marks each departure that other columns of its row, or other series at its time, share."""
+    followed = [course.predictable for course in timeline.courses]
+    with np.errstate(all="ignore"):
+        departures = np.array(
+            [
+                (values - each[0]) / each[1]
+                for values, each in zip(readings.values[followed], context, strict=True)
+            ]
+        )
+    known = ~np.isnan(departures)
+    departures = np.nan_to_num(departures)
+    sizes = np.abs(departures)
+    # Each is compared with the second largest, or a later one: the largest may be itself.
+    witnesses = 1 + len(sizes) // COLUMNS_A_WITNESS
+    witness = np.sort(sizes, axis=0)[-1 - witnesses] if len(sizes) > 1 else np.zeros(1)
+    shared = witness > np.maximum(SHARED_WIDTHS, SHARED_SHARE * sizes)
+    if peers and readings.series.max() > 0:
+        stamps = np.unique(readings.time, return_inverse=True)[1]
+        for at, capped in enumerate(np.clip(departures, -PEER_CAP, PEER_CAP)):
+            others = np.maximum(np.bincount(stamps, known[at])[stamps] - 1, 1)
+            mean = (np.bincount(stamps, capped)[stamps] - capped) / others
+            shared[at] |= mean * np.sign(capped) > PEER_MEAN + PEER_CHANCE / np.sqrt(others)
+    for columns, marked in zip(context, shared, strict=True):
+        columns[-1, marked & (columns[-1] == ALONE)] = SHARED
+
+
+def _shifts(rows: Sequences, level: Floats, expected: Expectation, stuck: Bools) -> list[Run]:
+    spike = np.abs(level - expected.centre) > ASTRAY_STEPS * expected.width
+    kept = np.flatnonzero(~stuck & ~spike & ~np.isnan(level))
+    # A series that mostly stands still, as a price or a setting does, moves by shifts.
+    if 2 * np.count_nonzero(np.diff(level[kept])) <= len(kept):
+        return []
+    runs = level_shifts(rows.take(kept), level[kept], expected.step[kept])
+    return [run._replace(first=int(kept[run.first]), last=int(kept[run.last])) for run in runs]
+
+
+def _covered(runs: Sequence[Run], rows: int) -> Bools:
+    covered = np.zeros(rows, bool)
+    for run in runs:
+        covered[run.first : run.last + 1] = True
+    return covered
+
+
+def _events(
+    timeline: Timeline,
+    course: Course,
+    cause: str,
+    runs: Sequence[Run],
+    rows: Sequences,
+    values: Floats,
+    positions: Ints,
+) -> Iterator[Found]:
+    if not runs:
+        return
+    firsts = np.array([run.first for run in runs])
+    before = [values[max(first - LEVEL_ROWS, rows.span[0][first]) : first] for first in firsts]
+    before = [
+        each[~np.isnan(each)] if not np.isnan(each).all() else np.full(1, np.nan) for each in before
+    ]
+    low, expected, high = np.array(
+        [np.quantile(each, [0, 0.5, 1], method="lower") for each in before]
+    ).T
+    excess = np.array([run.excess for run in runs])
+    yield Found(
+        row=positions[firsts],
+        kind="time",
+        assessment="suspect" if cause == "stuck" else "extreme",
+        score=1 + np.log2(excess),
+        far=excess >= 2,
+        reason=Choice([_reason(timeline, cause, run, rows) for run in runs], np.arange(len(runs))),
+        column=course.measure,
+        value=values[firsts],
+        expected=expected,
+        low=low,
+        high=high,
+        cause=cause,
+        run=[positions[run.first : run.last + 1] for run in runs],
+    )
+
+
+def _reason(timeline: Timeline, cause: str, run: Run, rows: Sequences) -> str:
+    start, end = (verbatim(timeline.stamp(rows.time[at])) for at in (run.first, run.last))
+    span = f"for {run.last - run.first + 1:,} rows, from {start} to {end}"
+    if cause == "stuck":
+        return f"{{column}} is stuck on {{value}} {span}."
+    way = "up" if run.change > 0 else "down"
+    ending = ", where its series ends" * bool(run.last == rows.span[1][run.last])
+    shifts = f"shifts {way} from about {{expected}} to {{value}}"
+    return f"{{column}} {shifts}, and stays {way} {span}{ending}."

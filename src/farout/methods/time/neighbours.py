@@ -1,0 +1,89 @@
+"""What the readings around each one expect of it, and how far off that usually is."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from farout.arrays import Floats, Ints
+from farout.methods.time.sequences import Sequences
+
+# The usual step is this quantile of the steps among so many rows.
+STEP_SHARE, STEP_ROWS = 0.8, 61
+# In a series that mostly stands still, it is at least this share of the steps that it does take.
+MOVING_SHARE = 0.7
+# Readings this many usual steps from the median of so many rows are no guide to their neighbours.
+ASTRAY_STEPS, ASTRAY_ROWS = 2.5, 7
+# The width grows by this share of the difference between the two neighbours, and by this factor
+# where there is only one.
+SLOPE_SHARE, ONE_SIDED = 0.3, 1.6
+# The width also grows where the steps among so many rows are large.
+NEARBY_ROWS = 10
+
+
+class Expectation(NamedTuple):
+    centre: Floats
+    width: Floats
+    step: Floats
+    """The usual size of a step from one row to the next."""
+
+
+def from_both_sides(rows: Sequences, values: Floats) -> Expectation:
+    """By interpolation between the nearest readings that are not themselves astray."""
+    steps = np.abs(rows.changes(values))
+    least = MOVING_SHARE * rows.overall(np.where(steps > 0, steps, np.nan))
+    # In a short series the two steps of a spike would set the upper quantile.
+    rough = np.fmax(rows.rolling(steps, STEP_ROWS, STEP_SHARE - 0.1), least)
+    sound = np.abs(values - rows.rolling(values, ASTRAY_ROWS)) <= ASTRAY_STEPS * rough
+    steps = np.abs(rows.changes(np.where(sound, values, np.nan)))
+    step = np.fmax(rows.rolling(steps, STEP_ROWS, STEP_SHARE), least)
+
+    before, after = rows.neighbours(sound)
+    earlier, later = _at(values, before), _at(values, after)
+    back, ahead = rows.time - _at(rows.time, before), _at(rows.time, after) - rows.time
+    with np.errstate(invalid="ignore"):
+        rise = np.nan_to_num(later - earlier)
+        centre = np.where(
+            before < 0, later, earlier + rise * np.nan_to_num(back / (back + ahead), nan=0.5)
+        )
+    reach = _gap_factor(np.fmin(back, ahead), rows.step) * np.where(
+        (before < 0) | (after < 0), ONE_SIDED, 1
+    )
+    usual = np.fmax(step, _nearby_steps(rows, steps))
+    return Expectation(centre, np.hypot(usual * reach, SLOPE_SHARE * rise), step)
+
+
+def from_the_past(rows: Sequences, values: Floats, interval: float) -> Expectation:
+    """From the last STEP_ROWS readings alone. The nearer of the last two speaks, so that the
+    reading after a spike is not blamed, and a jump is reported once."""
+    changes = rows.shifted(rows.changes(values), 1)
+    steps, recent = np.abs(changes), STEP_ROWS - 2
+    least = MOVING_SHARE * rows.rolling(np.where(steps > 0, steps, np.nan), recent, centred=False)
+    step = np.fmax(rows.rolling(steps, recent, STEP_SHARE, centred=False), least)
+    drift = np.nan_to_num(rows.rolling(changes, recent, centred=False))
+    last, former = (rows.shifted(values, lag) + lag * drift for lag in (1, 2))
+    centre = np.where(
+        np.isnan(last) | (np.abs(values - former) < np.abs(values - last)), former, last
+    )
+    # A few steps say little of the usual one.
+    seen = np.minimum(np.arange(len(rows)) - rows.span[0], STEP_ROWS)
+    caution = np.where(seen < 4, np.nan, 1 + 8 / np.maximum(seen, 1))
+    return Expectation(
+        centre, step * caution * _gap_factor(rows.changes(rows.time), interval), step
+    )
+
+
+def _nearby_steps(rows: Sequences, steps: Floats) -> Floats:
+    """The root mean square of the steps around each row but its own two: large in a storm."""
+    squares = np.nan_to_num(steps) ** 2
+    total = rows.smoothed(squares, NEARBY_ROWS) * NEARBY_ROWS
+    others = total - squares - np.nan_to_num(rows.shifted(squares, -1))
+    return np.asarray(np.sqrt(np.maximum(others, 0) / (NEARBY_ROWS - 2)))
+
+
+def _gap_factor(gap: Floats, interval: float) -> Floats:
+    """A series wanders with the root of the time that passes."""
+    return np.sqrt(np.maximum(gap / interval, 1))
+
+
+def _at(values: Floats, rows: Ints) -> Floats:
+    return np.where(rows >= 0, values[rows], np.nan)

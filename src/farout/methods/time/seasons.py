@@ -1,0 +1,110 @@
+"""What repeats in a series: by hour, weekday, month, holiday or some number of steps."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from farout.arrays import Floats, Ints
+from farout.methods.time.sequences import Sequences
+from farout.stats.spread import MAD_TO_SIGMA
+
+DAYS_A_YEAR = 365.2425
+# A profile needs this many values at each phase, so that one spike cannot set it.
+FEWEST_CYCLES = 4
+MOST_PHASES = 400
+# An effect of fewer standard errors than about this is dropped.
+SHRINKAGE = 3.0
+# Without a calendar, a period is sought among lags up to this, at this least autocorrelation.
+LONGEST_LAG, LEAST_CORRELATION = 400, 0.25
+_CALENDAR_DAYS = {
+    "date": 12 * 31,
+    "weekday of the month": 12 * 35,
+    "weekday from the month's end": 12 * 35,
+}
+
+
+@dataclass(frozen=True)
+class Period:
+    name: str
+    length: float
+    """In the units of the time column."""
+    phases: int
+    smooth_over: int
+    """The rows over which the trend is taken, when the profile is learned."""
+
+    def phase(self, time: Floats) -> Ints:
+        if self.name not in _CALENDAR_DAYS:
+            return np.rint(time / self.length * self.phases + 1e-3).astype(np.int64) % self.phases
+        days = np.floor(time + 0.5).astype("datetime64[D]")
+        months = days.astype("datetime64[M]")
+        month, day = months.astype(np.int64) % 12, (days - months).astype(np.int64)
+        if self.name == "date":
+            return np.asarray(month * 31 + day)
+        if self.name.endswith("end"):
+            day = ((months + 1) - days).astype(np.int64) - 1
+        return np.asarray(month * 35 + day // 7 * 7 + days.astype(np.int64) % 7)
+
+
+@dataclass(frozen=True, eq=False)
+class Season:
+    period: Period
+    effects: Floats
+    """By series and phase; with one row if all series share them."""
+
+    @classmethod
+    def fit(cls, period: Period, shared: bool, rows: Sequences, values: Floats) -> "Season":
+        series = np.zeros_like(rows.series) if shared else rows.series
+        cell = series * period.phases + period.phase(rows.time)
+        frame = pl.DataFrame(
+            {"cell": cell, "off": values - rows.rolling(values, period.smooth_over)}
+        )
+        median = pl.col("off").median()
+        distance = (pl.col("off") - median).abs().median() * MAD_TO_SIGMA
+        cells = frame.drop_nans().group_by("cell").agg(median, distance.alias("spread"), pl.len())
+        cell, effect, spread, size = cells.filter(pl.col("len") >= FEWEST_CYCLES).to_numpy().T
+        # An effect that chance could have given is shrunk to nothing (Breiman's garrote).
+        chance = (SHRINKAGE * spread) ** 2 / size
+        effects = np.zeros((series.max() + 1, period.phases))
+        effects.flat[cell.astype(np.int64)] = effect * (
+            1 - chance / np.maximum(effect**2, chance + 1e-300)
+        )
+        return cls(period, effects)
+
+    def of(self, rows: Sequences) -> Floats:
+        phase = self.period.phase(rows.time)
+        if len(self.effects) == 1:
+            return np.asarray(self.effects[0, phase])
+        known = rows.series < len(self.effects)
+        return np.asarray(self.effects[rows.series * known, phase] * known)
+
+
+def periods(rows: Sequences, values: Floats, day: float | None) -> Iterator[Period]:
+    """Those worth trying, shortest first. `day` is the length of a day, if the time has one."""
+    step, lengths = rows.step, []
+    for name, days in (("day", 1), ("week", 7), ("year", DAYS_A_YEAR)) if day else ():
+        steps = days * (day or 1) / step
+        if steps > 1.9 and (name != "year" or steps < 60):
+            lengths.append(steps)
+            yield Period(name, days * (day or 1), min(round(steps), MOST_PHASES), round(steps) | 1)
+    if day == 1 and abs(step - 1) < 0.1:
+        yield from (Period(name, DAYS_A_YEAR, size, 15) for name, size in _CALENDAR_DAYS.items())
+    lag = _strongest_lag(rows, values)
+    if lag and all(abs(steps - lag) > 0.6 for steps in lengths):
+        yield Period(f"{lag} steps", lag * step, lag, lag | 1)
+
+
+def _strongest_lag(rows: Sequences, values: Floats) -> int:
+    """Where the changes from row to row correlate best with themselves, or 0."""
+    longest = min(LONGEST_LAG, int(np.median(rows.span[1] - rows.span[0] + 1)) // FEWEST_CYCLES)
+    changes = np.nan_to_num(rows.changes(values))
+    if longest < 3 or not (size := np.quantile(np.abs(changes), 0.9)):
+        return 0
+    changes = np.clip(changes / size, -2, 2)
+    spectrum = np.fft.rfft(changes - changes.mean(), 1 << (len(changes) + longest).bit_length())
+    products = np.fft.irfft(np.abs(spectrum) ** 2)[: longest + 2]
+    # A smooth series correlates with itself at every short lag, so only a peak counts.
+    peaks = 2 + np.flatnonzero((products[2:-1] > products[1:-2]) & (products[2:-1] >= products[3:]))
+    peaks = peaks[products[peaks] > LEAST_CORRELATION * products[0]]
+    return int(peaks[products[peaks] >= 0.9 * products[peaks].max()][0]) if len(peaks) else 0

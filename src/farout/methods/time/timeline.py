@@ -1,0 +1,178 @@
+"""A table's time: the columns that order its rows and name its series, and what they follow."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from farout.arrays import Floats, Ints
+from farout.engine.grouping import Grouping
+from farout.methods.time.courses import Course
+from farout.methods.time.seasons import DAYS_A_YEAR
+from farout.methods.time.sequences import Sequences
+from farout.tables.batch import as_labels, encoded
+from farout.tables.layout import Column, Layout
+from farout.text import counted, listed, number
+
+_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
+# The length of a day in each unit that a time column can have.
+_DAYS = {"days": 1.0, "years": 1 / DAYS_A_YEAR, "seconds": 86_400.0, "milliseconds": 864e5}
+_STEPS = (
+    ("year", DAYS_A_YEAR),
+    ("quarter", DAYS_A_YEAR / 4),
+    ("month", DAYS_A_YEAR / 12),
+    ("week", 7),
+    ("day", 1),
+    ("hour", 1 / 24),
+    ("minute", 1 / 1440),
+    ("second", 1 / 86_400),
+)
+
+
+@dataclass(frozen=True)
+class Clock:
+    columns: tuple[Column, ...]
+    """One column; or a year, then its month or quarter, and perhaps the day and the hour."""
+    unit: str = ""
+    """Of a single column of numbers, where that is known."""
+    months: int = 1
+    """In each step of the second column."""
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @property
+    def day(self) -> float | None:
+        """The length of a day among its times."""
+        return _DAYS.get("days" if len(self.columns) > 1 else self.unit)
+
+    def times(self, frame: pl.DataFrame) -> Floats:
+        first, *others = (frame.get_column(name) for name in self.names)
+        if not others:
+            return encoded(first, self.columns[0])
+        given = [_numbers(each) for each in (first, *others)]
+        year, month, day, hour = given + [np.ones(1), np.zeros(1)][len(given) - 2 :]
+        months = np.asarray((year - 1970) * 12 + (month - 1) * self.months)
+        known = np.abs(months) < 1e6
+        days = np.where(known, months, 0).astype("datetime64[M]").astype("datetime64[D]")
+        return np.where(known, days.astype(np.int64) + day - 1 + hour / 24, np.nan)
+
+    def stamp(self, time: float) -> str:
+        if self.day in (None, _DAYS["years"]) or not abs(days := time / (self.day or 1)) < 1e6:
+            return number(time)
+        return (
+            str(np.datetime64(round(days * 86_400), "s"))
+            .replace("T", " ")
+            .removesuffix(" 00:00:00")
+        )
+
+    def spell_step(self, step: float) -> str:
+        for name, days in _STEPS if self.day else ():
+            count = step / (self.day or 1) / days
+            if count > 0.9 and abs(count - round(count)) < 0.1:
+                return counted(round(count), name)
+        return number(step, 3)
+
+
+class Readings(NamedTuple):
+    """Some rows of a table, in any order."""
+
+    series: Ints
+    time: Floats
+    values: Floats
+    """Courses by rows."""
+
+    def take(self, rows: Ints) -> "Readings":
+        return Readings(self.series[rows], self.time[rows], self.values[:, rows])
+
+    @classmethod
+    def joined(cls, parts: Sequence["Readings"]) -> "Readings":
+        return cls(*(np.concatenate(each, axis=-1) for each in zip(*parts, strict=True)))
+
+    def in_order(self, arrival: bool = False) -> tuple[Sequences, Ints]:
+        """Rows with one stamp are ordered by a hash of their values, or else as they arrived."""
+        ties = np.arange(len(self.time), dtype=np.uint64) * np.uint64(arrival)
+        for values in () if arrival else self.values:
+            ties = (ties ^ np.nan_to_num(values + 0.0).view(np.uint64)) * np.uint64(
+                0x9E3779B97F4A7C15
+            )
+            ties ^= ties >> np.uint64(32)
+        return Sequences.sorting(self.series, self.time, ties)
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    clock: Clock | None
+    """None if the rows are taken in the table's order."""
+    series: Grouping | None
+    step: float
+    courses: tuple[Course, ...]
+
+    @property
+    def columns(self) -> list[str]:
+        """Those that say which reading a row is: its series, then its time."""
+        return [
+            *(self.series.columns if self.series else ()),
+            *(self.clock.names if self.clock else ()),
+        ]
+
+    @property
+    def followed(self) -> list[Course]:
+        """The courses that give their measures context."""
+        return [course for course in self.courses if course.predictable]
+
+    def placing(self, roles: Layout) -> Layout:
+        """The roles, with no measure left among the columns that say which reading a row is."""
+        timed = self.clock.names if self.clock else []
+        columns = [
+            Column(each.name, "identifier", running=each.name in timed)
+            if each.role == "measure" and each.name in self.columns
+            else each
+            for each in roles
+        ]
+        return replace(roles, columns=tuple(columns))
+
+    def place(self, frame: pl.DataFrame, start: int, rows: int) -> tuple[Ints, Floats]:
+        """The series and the time of some rows, which begin at this position in the table."""
+        series = self.series.codes(frame) if self.series else np.zeros(rows, np.int64)
+        return series, self.clock.times(frame) if self.clock else start + np.arange(
+            rows, dtype=float
+        )
+
+    def stamp(self, time: float) -> str:
+        return self.clock.stamp(time) if self.clock else f"row {time:.0f}"
+
+    def note(self) -> str:
+        if self.clock is None:
+            return "Time: the rows are taken in the table's order. Name another with --time."
+        said = (
+            f"Time: {listed(self.clock.names)}, with a step of {self.clock.spell_step(self.step)}"
+        )
+        if self.series:
+            said += f", in {len(self.series.keys):,} series by {listed(self.series.columns)}"
+        names = [season.period.name for course in self.followed for season in course.seasons]
+        if names := [
+            *dict.fromkeys(
+                name if name in ("day", "week") or name[0].isdigit() else "year" for name in names
+            )
+        ]:
+            said += f", repeating every {listed(names)}"
+        if 0 < len(self.followed) < len(self.courses):
+            said += (
+                f". Its neighbours predict {listed([course.measure for course in self.followed])}"
+            )
+        elif not self.followed:
+            said += ". Neighbours predict no measure, so only shifts and stuck values are sought"
+        return f"{said}. --time, --series and --no-time overrule this."
+
+
+def _numbers(column: pl.Series) -> Floats:
+    """A part of a date, which may be a month's name or a quarter such as Q2."""
+    if not column.dtype.is_numeric():
+        words = as_labels(column).str.to_lowercase().str.strip_prefix("q")
+        column = words.str.slice(0, 3).replace(_MONTHS, [str(at + 1) for at in range(12)])
+        column = column.zip_with(words.str.contains("^[a-z]").fill_null(False), words)
+    return column.cast(pl.Float64, strict=False).fill_null(np.nan).to_numpy()

@@ -1,0 +1,49 @@
+"""How unsettled a series is around each row. It ranks rows, whether or not they have findings.
+
+A fault in a machine or a service seldom lasts one reading, so a row's unrest takes in its
+neighbours': the start and the tail of an incident rank above a quiet row.
+"""
+
+import numpy as np
+
+from farout.arrays import Floats, Ints
+from farout.findings.found import Found
+from farout.methods.time.sequences import Sequences
+from farout.methods.time.timeline import Readings, Timeline
+
+# The usual level is the median of this many rows.
+LEVEL_ROWS = 201
+# Distances are averaged over a short and a long window, in units of this quantile of them.
+SHORT_ROWS, LONG_ROWS, UNIT_SHARE = 3, 7, 0.9
+
+
+def unrest(timeline: Timeline, readings: Readings, _: Ints) -> tuple[Floats, list[Found]]:
+    """One column: for each row, the unrest of its most unsettled measure."""
+    every, order = readings.in_order()
+    most = np.zeros(len(readings.time))
+    for course, values in zip(timeline.courses, readings.values[:, order], strict=True):
+        known = ~np.isnan(values := course.readings(values))
+        rows, values, at = every.take(known), values[known], order[known]
+        if not len(rows):
+            continue
+        course = course.refitted(rows, values)
+        level = course.unscaled(course.scaled(values) - course.season(rows))
+        before, after = (rows.shifted(level, lag) for lag in (1, -1))
+        between = np.where(
+            np.isnan(before), after, np.where(np.isnan(after), before, (before + after) / 2)
+        )
+        jolt = _in_units(rows, level - between)
+        away = _in_units(rows, level - rows.rolling(level, LEVEL_ROWS))
+        parts = [(away, SHORT_ROWS, 1.0), (away, LONG_ROWS, 1.0), (jolt, SHORT_ROWS, 0.5)]
+        total = sum(
+            weight * np.log1p(np.abs(rows.smoothed(each, size))) for each, size, weight in parts
+        )
+        most[at] = np.fmax(most[at], total)
+    return np.expm1(most / 2.5)[None], []
+
+
+def _in_units(rows: Sequences, departures: Floats) -> Floats:
+    sizes = np.abs(np.nan_to_num(departures))
+    mean = (np.bincount(rows.series, sizes) / np.maximum(np.bincount(rows.series), 1))[rows.series]
+    # The mean keeps the unit above 0 in a series that seldom moves.
+    return np.minimum(sizes / (rows.overall(sizes, UNIT_SHARE) + 0.01 * mean + 1e-300), 1e6)
