@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 import polars as pl
 
-from farout.arrays import Bools, Ints
+from farout.arrays import Bools, Floats, Ints
 from farout.errors import InputError, OutputError
 from farout.tables.source import as_floats, is_quantity, present, unnamed
 from farout.threads import on_threads
@@ -92,7 +92,8 @@ class Patch:
             old, new = present(unnamed(frame.get_column(name)).gather(rows)), present(values)
             comparable = is_quantity(old.dtype) == is_quantity(new.dtype)
             differs = old.ne_missing(new) if comparable else old.is_not_null() | new.is_not_null()
-            differs |= _rounded(old, new.dtype)
+            if old.dtype != new.dtype:
+                differs |= _rounded(old, new.dtype)
             if len(at := np.flatnonzero(differs.to_numpy())):
                 why = reason if isinstance(reason, str) else _Some(reason, at)
                 edits[name] = Edit(rows[at], new.gather(at), why)
@@ -142,11 +143,11 @@ def _rounded(column: pl.Series, dtype: pl.DataType) -> pl.Series:
     return shown.cast(values.dtype, strict=False).ne_missing(values)
 
 
-def require_values(column: pl.Series, rows: Ints, values: pl.Series) -> None:
-    """Raises unless the cells still hold the values that were judged. A null names no value."""
-    if (
-        as_floats(unnamed(column).gather(rows)).ne_missing(values) & present(values).is_not_null()
-    ).any():
+def require_values(column: pl.Series, rows: Ints, values: Floats) -> None:
+    """Raises unless the cells still hold the values that were judged. NaN names no value."""
+    plain = column.dtype == pl.Float64 and not column.has_nulls()
+    cells = column.to_numpy()[rows] if plain else as_floats(unnamed(column).gather(rows)).to_numpy()
+    if ((cells != values) & ~np.isnan(values)).any():
         raise InputError(
             f'Column "{column.name}" no longer holds the values that were judged, so the table has '
             "changed since it was read. Run this again."

@@ -96,12 +96,12 @@ class Patcher:
         cells = cells[np.argsort(column[cells] * frame.height + rows[cells], kind="stable")]
         cuts = np.searchsorted(column[cells], np.arange(len(self.plan.names) + 1)).tolist()
         values = pl.Series(new[cells], nan_to_null=True)
-        edits = {}
+        edits, judged = {}, subjects["value"].to_numpy()
         for name, first, stop in zip(self.plan.names, cuts, cuts[1:], strict=False):
             if first < stop or name in self.widened:
                 dtype = pl.Float64() if name in self.widened else frame.get_column(name).dtype
                 typed, own = in_type(values[first:stop], dtype), cells[first:stop]
-                require_values(frame.get_column(name), rows[own], subjects["value"].gather(own))
+                require_values(frame.get_column(name), rows[own], judged[own])
                 edits[name] = Edit(rows[own], typed, _Sentences(subjects, own))
         added = None
         if self.plan.treat == "flag":

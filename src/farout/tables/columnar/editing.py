@@ -22,7 +22,8 @@ from farout.tables.columnar.types import (
     to_arrow,
 )
 from farout.tables.files.plain import as_mixed_values
-from farout.tables.patch import Edit, Patch
+from farout.tables.patch import EDITED_ALONE, Edit, Patch
+from farout.threads import on_threads
 
 
 def patched_table(
@@ -35,18 +36,19 @@ def patched_table(
 ) -> Any:
     """`frame` is the copy that was judged, and `edits` are those that change it. If `cellwise`,
     the table is for a format in which each cell has a type of its own."""
-    treated = table
-    for name, (_, values, _) in patch.edits.items():
-        at = table.schema.get_field_index(name)
-        field, column = table.field(at), table.column(at)
-        loose = field.type == MIXED_TYPE or field.type in TEXT_TYPES
-        if values.dtype != frame.schema[name] and not loose:
-            if cellwise and values.dtype.is_numeric():
-                column = to_arrow(as_mixed_values(readable(table.select([at]), spelled=True)[:, 0]))
-            else:
-                column = to_arrow(patch.edited(frame.get_column(name)))
-        if name in edits:
-            column = _edited(column, edits[name])
+
+    def edited(name: str) -> Any:
+        column, values = table[name], patch.edits[name].values
+        loose = column.type == MIXED_TYPE or column.type in TEXT_TYPES
+        if values.dtype != frame.get_column(name).dtype and not loose:
+            if not (cellwise and values.dtype.is_numeric()):
+                return to_arrow(patch.edited(frame.get_column(name)))
+            column = to_arrow(as_mixed_values(readable(table.select([name]), spelled=True)[:, 0]))
+        return _edited(column, edits[name]) if name in edits else column
+
+    treated, mapper = table, on_threads if frame.height >= EDITED_ALONE else map
+    for name, column in zip(patch.edits, mapper(edited, list(patch.edits)), strict=True):
+        field = table.field(at := table.schema.get_field_index(name))
         nullable = field.nullable or column.null_count > 0
         treated = treated.set_column(
             at, field.with_type(column.type).with_nullable(nullable), column
