@@ -165,3 +165,13 @@ def test_a_broken_sum_is_flagged_whatever_its_row_scores(options):
 def test_one_repeated_row_is_seen_though_the_fitted_table_was_short():
     batch = pl.concat([NEW, NEW[[5] * 2000]])
     assert list(shifts(farout.fit(FITTED.head(80), "iqr"), batch)) == [(None, "repeated")]
+
+
+def test_words_that_a_batch_reads_as_numbers_are_not_taken_for_blanks():
+    def table(words):
+        lines = [f"{n % 14}, {n % 9}" if n < words else str(n % 14) for n in range(300)]
+        return NEW.head(300).with_columns(lines=pl.Series(lines))
+
+    model, batch = farout.fit(table(70), "iqr"), table(50)
+    assert model.scan(batch).columns.filter(name="lines")["missing"].item() == 50
+    assert shifts(model, batch) == {}

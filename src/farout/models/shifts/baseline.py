@@ -31,6 +31,7 @@ class Watched:
     """The cells of the sample that were not blank."""
     usual: Numbers | Levels | None
     """None if new values are to be expected, as of a date or an identifier."""
+    words: bool = False
 
     @classmethod
     def of(cls, column: Column, cells: pl.Series, groups: bool) -> "Watched":
@@ -41,7 +42,7 @@ class Watched:
             usual = Levels.of(as_labels(cells), column.levels)
         elif column.role == "measure":
             usual = Numbers.of(_numbers(cells).to_numpy())
-        return cls(column.name, present(cells).count(), usual)
+        return cls(column.name, present(cells).count(), usual, cells.dtype == pl.String)
 
     def read(self, cells: pl.Series) -> pl.Series:
         """A batch's cells, in a type that does not depend on how they were stored."""
@@ -51,6 +52,10 @@ class Watched:
             return as_labels(cells)
         filled = present(cells).is_not_null()
         return filled.set(~filled, None)
+
+    def lost_words(self, cells: pl.Series) -> bool:
+        """Whether the batch's words may be blank only because most of its cells read as numbers."""
+        return self.words and cells.dtype.is_numeric() and 0 < cells.null_count() < len(cells)
 
     def shift(self, cells: pl.Series, sampled: int, bar: float) -> Shift | None:
         """Given what `read` made of them, and the size of the fitted sample."""

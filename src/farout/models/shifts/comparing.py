@@ -32,6 +32,7 @@ class Comparison:
         self._baseline, self._rate = baseline, rate
         self._rows = self._flagged = 0
         self._hashes, self._random = HashCounter(), np.random.default_rng(SEED)
+        self._unread: set[int] = set()
         self._samples: list[pl.DataFrame] = []
 
     def add(self, table: Table, flagged: int) -> "Comparison":
@@ -43,6 +44,7 @@ class Comparison:
         names = [*self._repeats.columns, *(each.name for each in watched.values())]
         cells = sample_of(table, list(dict.fromkeys(names)))
         sample = {str(at): each.read(cells.get_column(each.name)) for at, each in watched.items()}
+        self._unread |= {at for at, w in watched.items() if w.lost_words(cells.get_column(w.name))}
         # The rows with the lowest draws are a fair sample of all the pieces.
         draws = self._random.random(cells.height) * cells.height / table.rows
         hashes = row_hashes(self._repeats.columns, FramePart(cells))
@@ -63,7 +65,7 @@ class Comparison:
         in_columns = (
             each.shift(sample[str(at)], baseline.sampled, bar)
             for at, each in enumerate(baseline.columns)
-            if str(at) in sample.columns
+            if str(at) in sample.columns and at not in self._unread
         )
         return list(filter(None, [repeated, *in_columns, self._too_many_flagged(bar)]))
 
