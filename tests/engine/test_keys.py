@@ -32,6 +32,7 @@ def key_of(table):
         ({"colour": COLOURS, "InvoiceNo": [f"C{n // 3}" for n in NUMBERS]}, "C14, green"),
         ({"customer_id": 100.0 + NUMBERS // 10}, "104"),
         ({"colour": COLOURS}, None),
+        ({"job": [f"job {min(n // 3, 18)}" for n in NUMBERS], "colour": COLOURS}, None),
         ({}, None),
     ],
 )

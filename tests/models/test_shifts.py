@@ -58,6 +58,7 @@ def shifts(model, table):
         ("distance", pl.col("distance") / 1.609, "rescaled", "miles instead of kilometres"),
         ("celsius", pl.col("celsius") * 1.8 + 32, "rescaled", "Fahrenheit instead of Celsius"),
         ("tolls", pl.col("tolls") / 100, "rescaled", "divided by 100"),
+        ("fare", pl.col("fare") / 12, "rescaled", "divided by 12, as between months and years"),
         ("tip", -pl.col("tip"), "rescaled", "sign"),
         ("fare", pl.col("fare") * 5, "rescaled", "times what they were"),
         ("celsius", pl.col("celsius") + 4, "moved", "median is 15.7, against 11.9"),

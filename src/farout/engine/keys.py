@@ -12,8 +12,8 @@ from farout.tables.roles import KEY_WORDS, KEYS, ROW_NUMBERS, UNIQUE_KEY_WORDS, 
 from farout.tables.source import present
 
 MOST_COLUMNS, MOST_CANDIDATES = 3, 16
-# The shares of the rows that a key tells apart: one that needs no more columns, and one worth
-# showing though it holds no identifier.
+# The shares of the rows that a key tells apart: one that needs no more columns, and one that is
+# worth its extra columns.
 COMPLETE, USEFUL = 0.98, 0.9
 # A column that does not complete a key must multiply the rows told apart by this.
 LEAST_GAIN = 1.2
@@ -33,7 +33,8 @@ def key_columns(table: Table, roles: Layout, unique: Sequence[Sequence[str]] = (
         table, roles.take(at for at, c in enumerate(roles) if c.name not in index)
     )
     key = _inferred(candidates)
-    return key if len(key) > 1 or set(key) & set(candidates.identifiers) else index or key
+    named = set(key) & set(candidates.identifiers)
+    return key if named or (len(key) > 1 and set(key) & set(candidates.times)) else index or key
 
 
 class _Candidates:
@@ -46,6 +47,7 @@ class _Candidates:
         self.names = [each.name for each in ranked[:MOST_CANDIDATES]]
         self.identifiers = [each.name for each in ranked[:MOST_CANDIDATES] if _identifies(each)]
         self.texts = [each.name for each in ranked[:MOST_CANDIDATES] if each.role == "text"]
+        self.times = [each.name for each in usable if each.role == "date" or each.running]
         self._hashes: dict[str, Hashes] = {
             name: sample[name].hash(seed).to_numpy() for seed, name in enumerate(self.names)
         }
@@ -61,7 +63,10 @@ def _inferred(candidates: _Candidates) -> list[str]:
         if candidates.told_apart([name]) >= COMPLETE:
             return [name]
     key = _completed(candidates.names[:1], candidates)
-    return key if candidates.told_apart(key) >= USEFUL else candidates.identifiers[:1]
+    # Any few categories tell most rows apart by chance.
+    meant = set(key) & {*candidates.identifiers, *candidates.times}
+    enough = candidates.told_apart(key) >= (USEFUL if meant else 1)
+    return key if enough else candidates.identifiers[:1]
 
 
 def _completed(start: list[str], candidates: _Candidates) -> list[str]:

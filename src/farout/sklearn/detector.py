@@ -46,7 +46,8 @@ class OutlierDetector(OutlierMixin, TableEstimator):  # type: ignore[misc]
 
     def score_samples(self, X: Any) -> Floats:
         """Lower is more outlying, as everywhere in scikit-learn."""
-        result, cut = self.model_.scan(self._table(X)), self.model_.threshold
+        table = self._table(X)
+        result, cut = self.model_.scan(table), self.model_.threshold
         if cut is not None:  # A row with a wrong cell is flagged whatever it scores.
             least = np.where(result.flagged, np.nextafter(cut, np.inf), -np.inf)
             return -np.maximum(result.scores, least)

@@ -114,12 +114,13 @@ def _unit(old: Floats, new: Floats, size: float) -> str | None:
     moved = _distance(old, new - np.median(new - old))
     if least > min(chance, UNEXPLAINED * _distance(old, new)) or least > moved + chance / 4:
         return None
-    if slip.cause == "unit":
-        return slip.words.replace("it seems to be", "it were")
     if slip.factor < 0:
         return "its sign were reversed"
     done = "multiplied" if slip.factor < 1 else "divided"
-    return f"it were {done} by {max(slip.factor, 1 / slip.factor):,.0f}"
+    times = f"it were {done} by {max(slip.factor, 1 / slip.factor):,.0f}"
+    if slip.name in ("months", "years"):  # An age grows in months, but an income shrinks.
+        return f"{times}, as between months and years"
+    return slip.words.replace("it seems to be", "it were") if slip.cause == "unit" else times
 
 
 def _factor(old: Floats, new: Floats) -> float | None:
