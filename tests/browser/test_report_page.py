@@ -4,6 +4,7 @@ import marked_up
 import numpy as np
 import polars as pl
 import pytest
+from sensors import changed, sensors
 
 import farout
 
@@ -130,3 +131,12 @@ def test_paper_gets_every_finding_and_whole_tables(report):
         "e => e.map(c => c.getBoundingClientRect().right)"
     )
     assert max(edges) <= 703
+
+
+def test_a_finding_in_time_is_drawn_in_its_series(report, expect):
+    spiked = changed(sensors(count=1), 123, lambda value: value + 10)
+    page = report(farout.scan(spiked))
+    expect(page.locator(".plot figcaption")).to_contain_text("97 readings of its series")
+    mark, band = (page.locator(f".plot > svg .{name}").bounding_box() for name in ("mark", "band"))
+    assert mark["x"] + mark["width"] / 2 == pytest.approx(band["x"] + band["width"] / 2, abs=2)
+    expect(page.locator(".plot .label")).to_have_text(f"{spiked['temp'][123]:g}")

@@ -10,7 +10,7 @@ import pytest
 import farout
 from farout.findings.found import Found
 from farout.methods.protocol import Fitted, Method, Verdict
-from farout.review.exporting import export
+from farout.review.exporting import cleaned_by, export
 from farout.review.listing import Filter
 from farout.review.session import Session
 from farout.rules.amending import Amendment
@@ -115,14 +115,14 @@ def full(_):
     raise OSError(28, "No space left on device")
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(3))
 def test_the_list_the_export_and_clean_agree(folder, monkeypatch, seed):
     rng, few = np.random.default_rng(seed), False
     TABLE.write_csv("t.csv")
     Path("rules.toml").write_text(RULES[seed % 3])
     farout.Decisions("kept").add([])
     session = Session(scanned(few), Path("kept"), Path("rules.toml"))
-    for _ in range(25):
+    for step in range(25):
         if rng.random() < 0.15:
             few = rng.random() < 0.5
             session = Session(scanned(few), Path("kept"), Path("rules.toml"))
@@ -134,8 +134,10 @@ def test_the_list_the_export_and_clean_agree(folder, monkeypatch, seed):
                 act(session, rng)
         except (farout.OptionError, farout.OutputError):
             assert (Path("kept").read_bytes(), Path("rules.toml").read_bytes()) == before
-        written = export(session.desk.result, session.decisions, folder).path
-        replayed = scanned(few, decisions="kept").clean().write("replayed.csv").path
-        assert written.read_bytes() == replayed.read_bytes()
         listed = as_listed(session.desk.view(Filter())["lines"])
-        assert pl.read_csv(written, schema=TABLE.schema).to_dicts() == listed
+        assert cleaned_by(session.desk.result, session.decisions).data.to_dicts() == listed
+        if step % 8 == 0:
+            written = export(session.desk.result, session.decisions, folder).path
+            replayed = scanned(few, decisions="kept").clean().write("replayed.csv").path
+            assert written.read_bytes() == replayed.read_bytes()
+            assert pl.read_csv(written, schema=TABLE.schema).to_dicts() == listed

@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+from sensors import changed, sensors
 
 import farout
 from farout.review import listing, rows
@@ -238,3 +239,10 @@ def test_decisions_from_another_command_are_taken_in_before_the_next_action(fold
 @pytest.fixture(scope="module")
 def parcels():
     return farout.scan(Path(__file__).parents[2] / "examples" / "parcels.csv")
+
+
+def test_a_finding_in_time_comes_with_its_series(open_desk):
+    spiked = changed(sensors(count=2), 523, lambda value: value + 10)
+    series = open_desk(spiked, "auto").view(ALL)["detail"]["series"]["series"]
+    assert series["value"] == spiked["temp"][523 - 48 : 523 + 49].to_list()
+    assert series["high"][series["own"]] < series["value"][series["own"]]

@@ -16,8 +16,10 @@ from farout.report.likeness import Likeness
 from farout.report.naming import short_names
 from farout.report.phrases import excerpt, place_of, plausible, spelled
 from farout.report.sample import Sample
+from farout.report.series import ON_A_CELL, as_plain
 from farout.report.topics import TOPIC, title
 from farout.report.window import LARGEST
+from farout.treatment.links import CELL
 from farout.treatment.patcher import OUTCOME
 from farout.view import View
 
@@ -38,6 +40,7 @@ class Cards:
     def __init__(self, result: View) -> None:
         self._result, self._names = result, result.roles.names
         self._timed = set(result.table.source.durations)
+        self._series: dict[tuple[Any, ...], pl.DataFrame | None] = {}
         self._sample = Sample(result)
         self._likeness = Likeness(self._sample)
         self.labels = short_names(self._names, LABEL_LENGTH)
@@ -69,12 +72,17 @@ class Cards:
         }
 
     def cover(self, findings: pl.DataFrame, likely: pl.DataFrame | None = None) -> None:
-        """Has rows of each finding's own group at hand. If that takes a pass over the table, the
-        groups of the `likely` next findings come too."""
+        """Has rows of each finding's own group and series at hand. If that takes a pass over the
+        table, those of the `likely` next findings come too."""
+        wanted = findings if likely is None else pl.concat([findings, likely])
         if "group" in findings.columns and self._sample.lacking(findings["group"]):
-            wanted = findings if likely is None else pl.concat([findings, likely])
             self._sample = Sample(self._result, wanted["group"])
             self._likeness = Likeness(self._sample)
+        if self._result.timeline is not None:
+            needed, wanted = findings.filter(ON_A_CELL), wanted.filter(ON_A_CELL)
+            if not self._series.keys() >= set(needed[CELL].rows()):
+                around = self._result.series_around(wanted)
+                self._series = dict(zip(wanted[CELL].rows(), around, strict=True))
 
     def details(self, findings: pl.DataFrame, rows: pl.DataFrame) -> list[Plain]:
         """What opening each finding adds. `rows` holds the row of each."""
@@ -141,7 +149,8 @@ class Cards:
         if len(self._names) <= COLUMNS_IN_ORDER:
             names = list(self._names)
         similar = self._likeness.similar(row, names, finding)
-        sampled = self._sample.frame
+        sampled, series = self._sample.frame, self._in_series(finding)
+        series_alone = series and (finding["kind"] == "time" or len(plotted) < 2)
         return {
             "names": [self.labels[name] for name in names],
             "numeric": [self._result.table.is_numeric(name) for name in names],
@@ -149,8 +158,16 @@ class Cards:
             "hidden": len(self._names) - len(names),
             "cells": self._cells(row, names, 0),
             "similar": [self._cells(sampled, names, at) for at in similar.tolist()],
-            "plot": self._plot(finding, row, plotted) if plotted else None,
+            "plot": self._plot(finding, row, plotted) if plotted and not series_alone else None,
+            "series": series,
         }
+
+    def _in_series(self, finding: Mapping[str, Any]) -> Plain | None:
+        series = self._series.get((finding["row"], finding["column"]))
+        if series is None:
+            return None
+        axis = self._axis(finding["column"], np.empty(0, np.int64))
+        return {"series": as_plain(series, finding), "column": axis}
 
     def _named_in(self, finding: Mapping[str, Any]) -> list[str]:
         """The columns that the reason names."""

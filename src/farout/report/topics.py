@@ -52,11 +52,12 @@ TITLES = {
     "check": "Breaks a check",
     "duplicate": "Repeated key",
     "spike": "Spike or dip",
-    "level-shift": "Level shifts",
+    "level-shift": "Shift in level",
     "stuck": "Stuck on one value",
     UNRAISED: "Earlier decision",
     "value": "Unusual in its column",
     "relation": "Disagrees with its row",
+    "time": "Unusual for its time",
     "row": "Unlike other rows",
 }
 

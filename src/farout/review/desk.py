@@ -101,6 +101,8 @@ class Desk:
             said = f"{DONE[order.action]} {self._named(at)}"
             if acts and order.action == "set":
                 said += f", to {self._spelled(at, acts[at][1])}"
+            if listing.is_run[at] and order.action in ("blank", "drop"):
+                said += ", and the rest of its run"
             for other in acts.keys() - {at}:
                 said += f", and {self._column(other)} with it: a swap is decided together"
             said += "."

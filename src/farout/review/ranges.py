@@ -26,6 +26,7 @@ def fine_ranges(desk: Desk, chosen: Ints) -> list[Plain]:
     findings = listing.findings[chosen].filter(
         pl.col("column").is_in(measures),
         pl.col("value").is_finite(),
+        pl.col("run").is_null(),
         ~pl.col("topic").is_in(RULED_OUT),
     )
     sample, source, ranges = Sample(result), result.table.source, []

@@ -6,6 +6,7 @@ import marked_up
 import numpy as np
 import polars as pl
 import pytest
+from sensors import changed, sensors
 
 import farout
 
@@ -118,3 +119,16 @@ def test_a_plot_of_many_findings_stays_small_and_leaves_pyplot_alone(folder, mon
 def test_a_plot_that_cannot_be_drawn_says_why(folder, options, message):
     with pytest.raises(farout.OptionError, match=message):
         farout.scan("parcels.csv", "iqr").plot(**options)
+
+
+def test_a_stuck_run_is_shaded_in_its_series():
+    stuck = changed(sensors(count=1), slice(200, 230), lambda values: values[0])
+    result = farout.scan(stuck)
+    axes = result.plot().axes[0]
+    (readings,), (run,) = drawn(axes, "series"), drawn(axes, "run")
+    time, values = readings.get_data()
+    shaded = (time >= run.get_x()) & (time <= run.get_x() + run.get_width() * 1.001)
+    assert set(values[shaded]) == {stuck["temp"][200]}
+    assert shaded.sum() >= 29
+    with pytest.raises(farout.OptionError, match="follows time"):
+        farout.scan(stuck, "iqr").plot(kind="series")

@@ -39,7 +39,7 @@ function explanation(finding) {
   const about = [finding.topic, finding.place, finding.key, finding.grade].filter(Boolean).join(" · ");
   const suggested = fix && fix !== (outcome?.action === "blank" ? "blank" : after);
   return html("div", {},
-    html("p", "about quiet", html("span", `assessment ${finding.assessment}`, finding.assessment), about),
+    html("p", "about quiet", html("span", `assessment ${finding.assessment}`, finding.assessment), " ", about),
     html("h2", {}, finding.column ?? "The row as a whole"),
     (value || after) && html("p", "change",
       html("span", "found", value),
@@ -67,8 +67,9 @@ function revealSuspect(scroller) {
 
 /** Fills an element that is already on the page. */
 function showCard(holder, finding, detail, backdrop) {
-  const figure = html("figure", "plot");
-  holder.replaceChildren(html("article", "card", explanation(finding), figure, rowInContext(detail)));
-  if (detail.plot) drawPlot(figure, detail.plot, backdrop[detail.plot.behind]);
+  const plots = [detail.plot, detail.series].filter(Boolean);
+  const figures = plots.map(() => html("figure", "plot"));
+  holder.replaceChildren(html("article", "card", explanation(finding), html("div", {}, figures), rowInContext(detail)));
+  plots.forEach((plot, at) => drawPlot(figures[at], plot, backdrop));
   revealSuspect(holder.querySelector(".scroll"));
 }

@@ -1,4 +1,4 @@
-// One finding against the sampled normal rows: in its column, or against a second column.
+// One finding among the sampled normal rows, in its column or against a second one; or in its series.
 
 const INSET = 10; // Pixels from the edge to a value that is off the scale.
 const REACH = 2.5; // Spans of the normal rows within which a value is drawn in its place.
@@ -140,11 +140,21 @@ function inColumn(plot, [column], rows, frame) {
   ];
 }
 
+/** A vertical scale: the frame that its labels leave, and its marks. */
+function upright(y, column, outer) {
+  const levels = ticks(y, column, (outer.bottom - outer.top) / 34);
+  const frame = { ...outer, left: 12 + 6.2 * Math.max(2, ...levels.map(([, text]) => text?.length ?? 0)) };
+  const grid = levels.flatMap(([each, text]) => [
+    svg("path", { class: "rule", opacity: 0.6, d: `M${frame.left} ${y.at(each)}H${frame.right}` }),
+    words(frame.left - 7, y.at(each) + 4, "end", text),
+  ]);
+  return [frame, [...grid, words(0, frame.top + 4, "start", column.name)]];
+}
+
 function againstColumn(plot, [column, other], rows, outer) {
   const [value, along] = plot.at;
   const y = scale(rows.map((row) => column.values[row]), [value, plot.suggestion], outer.bottom, outer.top + 14);
-  const levels = ticks(y, column, (outer.bottom - outer.top) / 34);
-  const frame = { ...outer, left: 12 + 6.2 * Math.max(2, ...levels.map(([, text]) => text?.length ?? 0)) };
+  const [frame, grid] = upright(y, column, outer);
   const ends = other.levels.length ? [-0.5, other.levels.length - 0.5] : [];
   const x = scale(rows.map((row) => other.values[row]), [along, ...ends], frame.left, frame.right);
   const spread = (row) => (ends.length ? ((row * 0.618) % 1) * 0.4 - 0.2 : 0);
@@ -153,11 +163,7 @@ function againstColumn(plot, [column, other], rows, outer) {
   const [beside, anchor] = at > frame.right - 90 ? [at - 12, "end"] : [at + 12, "start"];
   const to = plot.suggestion === null ? null : y.at(plot.suggestion);
   return [
-    ...levels.flatMap(([each, text]) => [
-      svg("path", { class: "rule", opacity: 0.6, d: `M${frame.left} ${y.at(each)}H${frame.right}` }),
-      words(frame.left - 7, y.at(each) + 4, "end", text),
-    ]),
-    words(0, frame.top + 4, "start", column.name),
+    ...grid,
     dots(points.filter(([a, b]) => !x.side(a) && !y.side(b)).map(([a, b]) => [x.at(a), y.at(b)])),
     ...baseline(x, other, frame),
     band && svg("rect", { class: "band narrow", x: at - 14, y: band[0], width: 28, height: band[1] - band[0], rx: 2 }),
@@ -169,19 +175,60 @@ function againstColumn(plot, [column, other], rows, outer) {
   ];
 }
 
+function inSeries({ series, column }, outer) {
+  const { time, value, expected, low, high, own, run, breaks, stamps } = series;
+  const others = [...value.filter((_, at) => at !== own), ...low, ...high].filter((each) => each !== null);
+  const y = scale(others, [value[own], expected[own]], outer.bottom, outer.top + 14);
+  const [frame, grid] = upright(y, column, outer);
+  const x = (at) => frame.left + INSET + (time[at] / (time.at(-1) || 1)) * (frame.right - frame.left - 2 * INSET);
+  const point = (values, place) => (at) => `${x(at).toFixed(1)} ${place(values[at]).toFixed(1)}`;
+  const stretches = (values) => {
+    const found = [[]];
+    values.forEach((each, at) => {
+      if (each === null || breaks.includes(at)) found.push([]);
+      if (each !== null) found.at(-1).push(at);
+    });
+    return found.filter((stretch) => stretch.length);
+  };
+  const line = (values) => stretches(values).map((each) => `M${each.map(point(values, y.at)).join("L")}h0`).join("");
+  const band = stretches(low).map((each) =>
+    `M${each.map(point(low, y.within)).join("L")}L${each.reverse().map(point(high, y.within)).join("L")}z`).join("");
+  const [at, level] = [x(own), y.at(value[own])];
+  const [beside, anchor] = at > frame.right - 90 ? [at - 12, "end"] : [at + 12, "start"];
+  const span = run.length && { x: x(run[0]) - 2, width: x(run.at(-1)) - x(run[0]) + 4 };
+  const labelled = frame.right < 400 && stamps.length > 2 ? [stamps[0], stamps.at(-1)] : stamps;
+  const side = (each) => (each === 0 ? "start" : time[each] === time.at(-1) ? "end" : "middle");
+  return [
+    ...grid,
+    span && svg("rect", { class: "run", ...span, y: frame.top + 14, height: frame.bottom - frame.top - 14 }),
+    band && svg("path", { class: "band expected", d: band }),
+    band && svg("path", { class: "course", d: line(expected) }),
+    svg("path", { class: "readings", d: line(value) }),
+    svg("path", { class: "rule", d: `M${frame.left} ${frame.bottom}H${frame.right}` }),
+    ...labelled.map(([each, text]) => words(x(each), frame.bottom + 15, side(each), text)),
+    marker(at, level, 0, y.side(value[own])),
+    words(beside, level + 4, anchor, spelled(column, value[own]), "label found"),
+  ];
+}
+
 /** Draws into a figure that is already on the page, at the width that it has there. */
-function drawPlot(figure, plot, { columns, sampled }) {
+function drawPlot(figure, plot, backdrop) {
+  const { columns, sampled } = plot.series ? { columns: [plot.column] } : backdrop[plot.behind];
   const rows = [...columns[0].values.keys()];
   const width = figure.clientWidth;
-  const height = columns.length === 1 && rows.length <= FEW ? 130 : width < 400 ? 190 : 236;
-  const frame = { left: 0, right: width, top: 6, bottom: height - 36 };
-  const marks = (columns.length > 1 ? againstColumn : inColumn)(plot, columns, rows, frame);
-  const label = columns.map((column) => column.name).join(" against ");
+  const height = !plot.series && columns.length === 1 && rows.length <= FEW ? 130 : width < 400 ? 190 : 236;
+  const frame = { left: 0, right: width, top: 6, bottom: height - (plot.series ? 22 : 36) };
+  const marks = plot.series ? inSeries(plot, frame) : (columns.length > 1 ? againstColumn : inColumn)(plot, columns, rows, frame);
+  const label = columns.map((column) => column.name).join(" against ") + (plot.series ? " over time" : "");
+  const behind = plot.series
+    ? `${counted(plot.series.time.length, "reading")} of its series`
+    : `${sampled ? "a sample of " : ""}${counted(rows.length, "normal row")}${plot.group === null ? "" : " of its group"}`;
   const entry = (selector, meaning, ...symbol) =>
     marks.some((mark) => mark?.matches?.(selector)) && [svg("svg", { width: 10, height: 10 }, svg(...symbol)), meaning];
   const key = [
-    `${sampled ? "a sample of " : ""}${counted(rows.length, "normal row")}${plot.group === null ? "" : " of its group"}`,
-    entry(".band", "plausible", "rect", { class: "band narrow", width: 10, height: 10 }),
+    behind,
+    entry(".run", "the run", "rect", { class: "run", width: 10, height: 10 }),
+    entry(".band", plot.series ? "expected" : "plausible", "rect", { class: "band narrow", width: 10, height: 10 }),
     entry(".ring", "suggested", "circle", { class: "ring", cx: 5, cy: 5, r: 3.5 }),
     entry("path.mark", "off the scale", "path", { class: "mark", d: "M11 5L0 -1v12z" }),
   ];

@@ -11,6 +11,7 @@ from farout.report.plots.canvas import FilePath, finished, require_image
 from farout.report.plots.clusters import cluster_figure
 from farout.report.plots.histogram import histogram_figure
 from farout.report.plots.relation import curve_figure, relation_figure
+from farout.report.plots.series import series_figure
 from farout.requiring import require_choice
 from farout.tables.layout import Names, match_names
 from farout.treatment.treated import Treated
@@ -26,6 +27,7 @@ KINDS = {
     "curve": curve_figure,
     "relation": relation_figure,
     "clusters": cluster_figure,
+    "series": series_figure,
 }
 
 
@@ -63,6 +65,8 @@ def plot_bins(frame: pl.DataFrame, path: FilePath | None = None) -> "Figure":
 def _usual_kind(result: View) -> str:
     if result.targets:
         return "curve"
+    if result.timeline is not None and "time" in result.found.top(1)["kind"]:
+        return "series"
     by_column = result.method.judges_cells or result.limit_table.height
     return "box" if by_column or len(result.data.layout) == 1 else "clusters"
 

@@ -80,6 +80,7 @@ function showFinding(view) {
   byId("decision").firstChild.textContent = fateInFull(line);
   byId("decision").lastChild.hidden = !line.decision;
   byId("decision").classList.toggle("ruled", Boolean(line.outcome?.because));
+  byId("drop").textContent = line.run > 1 ? `Drop ${thousands(line.run)} rows` : "Drop row";
   byId("positions").hidden = !/position \d+$/.test(line.place);
 }
 

@@ -1,0 +1,59 @@
+"""Each of the worst findings in its series, with the band that was expected there."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from farout.errors import OptionError
+from farout.report.phrases import excerpt, labelled
+from farout.report.plots import canvas
+from farout.report.plots.canvas import BODY, FIXED, FOUND
+from farout.report.plots.marks import mark
+from farout.report.series import ON_A_CELL, breaks, in_run, stamped
+from farout.report.topics import title
+from farout.report.window import Window
+from farout.view import View
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+MOST_SERIES, SERIES_INCHES = 6, 1.7
+# Findings among which those with a series are sought.
+CANDIDATES = 60
+
+
+def series_figure(result: View, named: Sequence[str]) -> "Figure":
+    wanted = ON_A_CELL & (pl.col("column").is_in(named) if named else True)
+    findings = result.found.top(CANDIDATES, wanted)
+    each = zip(findings.to_dicts(), result.series_around(findings), strict=True)
+    shown = [(finding, series) for finding, series in each if series is not None][:MOST_SERIES]
+    if not shown:
+        raise OptionError('No finding here is in a column that follows time. Try kind="box".')
+    caption = "Each finding in its series. The band is what was expected, and red shading a run."
+    caption += canvas.of_all(len(shown), len(result.found), "findings")
+    figure, panels = canvas.panels(canvas.title_of(result), caption, [SERIES_INCHES] * len(shown))
+    for axes, (finding, series) in zip(panels, shown, strict=True):
+        _draw(axes, finding, series)
+        about = [title(finding["cause"] or finding["kind"]), excerpt(finding["key"] or "")]
+        aside = ": ".join(filter(None, about))
+        canvas.name_panel(axes, finding["column"], finding.get("group"), aside, result.table.source)
+    return figure
+
+
+def _draw(axes: "Axes", finding: Mapping[str, Any], series: pl.DataFrame) -> None:
+    cells = series["time", "value", "expected", "low", "high"].to_numpy()
+    own = (series["row"] == finding["row"]).to_numpy()
+    window = Window.of_values(np.r_[cells[~own, 1], cells[:, 3:].ravel()], cells[own, 1])
+    time, values, expected, low, high = np.insert(cells, breaks(series), np.nan, axis=0).T
+    axes.fill_between(time, low, high, color=FIXED, alpha=0.12, lw=0, gid="band")
+    axes.plot(time, expected, color=FIXED, lw=0.8, alpha=0.7, gid="expected")
+    axes.plot(time, window.pinned(values), color=BODY, lw=1.1, marker=".", ms=3, gid="series")
+    if len(run := cells[in_run(series, finding), 0]):
+        axes.axvspan(run[0], run[-1], color=FOUND, alpha=0.1, lw=0, gid="run")
+    ticks = stamped(series)
+    axes.set_xticks(cells[ticks, 0], series["stamp"].gather(ticks).to_list())
+    axes.set(xlim=axes.get_xlim(), ylim=window)
+    mark(axes, cells[own, 0], cells[own, 1], [labelled(finding)])
