@@ -1,4 +1,5 @@
 from datetime import date, timedelta
+from pathlib import Path
 
 import marked_up
 import numpy as np
@@ -140,3 +141,17 @@ def test_a_finding_in_time_is_drawn_in_its_series(report, expect):
     mark, band = (page.locator(f".plot > svg .{name}").bounding_box() for name in ("mark", "band"))
     assert mark["x"] + mark["width"] / 2 == pytest.approx(band["x"] + band["width"] / 2, abs=2)
     expect(page.locator(".plot .label")).to_have_text(f"{spiked['temp'][123]:g}")
+
+
+def test_a_dry_run_on_a_sheet_says_so_and_shows_each_column_and_group(run, visit, expect):
+    usual = np.arange(40.0) % 10
+    table = {"shop": ["a"] * 52 + ["b"] * 52, "wild": np.tile(np.r_[usual, [1e6] * 12], 2)}
+    table["mild"] = np.r_[usual, usual[:12], usual, 30, usual[:11]]
+    pl.DataFrame(table).write_excel("book.xlsx", "Feb")
+    options = "--sheet Feb --method iqr --by shop --treat drop --dry-run --report report.html"
+    run(f"clean book.xlsx {options}")
+    page = visit(Path("report.html").resolve().as_uri())
+    expect(page.locator(".lead")).to_contain_text('sheet "Feb"')
+    expect(page.locator("#outcome")).to_contain_text("24 rows would be dropped")
+    expect(page.locator("figcaption")).to_contain_text("40 normal rows of its group")
+    assert set(page.locator(".summary:visible .name").all_inner_texts()) == {"wild", "mild"}
