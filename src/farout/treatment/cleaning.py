@@ -63,9 +63,10 @@ class Cleaning(Treated):
             matched.notes if matched else (),
         )
 
-    def write(self, path: str | os.PathLike[str], **options: Any) -> "Written":
-        """Write the treated table and its change log. The options are those of `Treated.write`."""
-        self.written = super().write(path, **options)
+    def write(
+        self, path: str | os.PathLike[str], *, values_only: bool = False, overwrite: bool = False
+    ) -> "Written":
+        self.written = super().write(path, values_only=values_only, overwrite=overwrite)
         return self.written
 
     def outcomes(self, cells: pl.DataFrame) -> pl.DataFrame:
