@@ -53,7 +53,7 @@ class Cards:
 
     def spelled(self, column: str | None, value: float | None, digits: int) -> str:
         """A value of this column."""
-        dtype = self._result.table.source.schema.get(column) if column else None
+        dtype = self._result.table.source.schema.get(column) if column is not None else None
         return spelled(
             value, SINGLE_DIGITS if dtype == pl.Float32 else digits, dtype == pl.Duration
         )
@@ -68,7 +68,7 @@ class Cards:
             "action": action,
             "value": value,
             "text": DONE[action] + (value and f" to {value}"),
-            "because": because and self.labels[because],
+            "because": self.labels.get(because),
         }
 
     def cover(self, findings: pl.DataFrame, likely: pl.DataFrame | None = None) -> None:

@@ -15,7 +15,7 @@ def short_names(names: Sequence[str], most: int) -> dict[str, str]:
         shared = max(len(commonprefix([name, each])) for each in (before, after))  # noqa: RUF071
         head = most // 3
         if len(printable(name)) <= most or shared < most - 2 * head:
-            short[name] = excerpt(name, most)
+            short[name] = excerpt(name, most) or "(unnamed)"
         else:
             start = max(name.rfind(" ", 0, shared) + 1, shared - head // 2, head)
             start = max(head, min(start, len(name) - (most - head - 3)))

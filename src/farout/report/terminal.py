@@ -179,7 +179,7 @@ def _finding_cells(
 
 def _short(names: Iterable[str | None], most: int = 28) -> dict[str | None, str]:
     """What the summary calls each of these columns, and a whole row."""
-    short = short_names(list(dict.fromkeys(filter(None, names))), most)
+    short = short_names([name for name in dict.fromkeys(names) if name is not None], most)
     return dict([(None, "(row)"), *short.items()])
 
 
