@@ -14,9 +14,10 @@ UNREST = Column("\0unrest", "context")
 """How unsettled the series is around a row, over all its measures."""
 
 
-def context_columns(measure: str) -> list[Column]:
+def context_columns(measure: str, source: str = "time") -> list[Column]:
+    """`source` is what the other rows have in common with the measure's: time, or a group."""
     # No table's own column can have such a name.
-    return [Column(f"\0{part} of {measure}", "context") for part in PARTS]
+    return [Column(f"\0{part} of {measure}", "context", holds=source) for part in PARTS]
 
 
 def context_of(layout: Layout, measure: int) -> int | None:

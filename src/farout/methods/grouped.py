@@ -35,6 +35,11 @@ def fit_by_group(method: Method, data: Data) -> Fitted:
     """Fit a method to a table that may have groups."""
     if data.groups is None or method.vectorises_groups:
         return method.fit(data)
+    return fit_each_group(method, data)
+
+
+def fit_each_group(method: Method, data: Data) -> Fitted:
+    assert data.groups is not None
     outcomes = _for_each_group(data, partial(_fitted_or_why_not, method))
     fits = tuple(each if isinstance(each, Fitted) else None for each in outcomes)
     named = list(zip(data.groups, outcomes, strict=True))

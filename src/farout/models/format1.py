@@ -127,5 +127,13 @@ def _auto_fit(fields: Fields, arrays: Arrays) -> Fields:
     }
 
 
-STEPS: dict[str, Callable[[Fields, Arrays], Fields]] = {"auto fit": _auto_fit, "measure": _measure}
+def _relation(fields: Fields, _: Arrays) -> Fields:
+    return {"variances": fields.pop("doubts"), **fields}
+
+
+STEPS: dict[str, Callable[[Fields, Arrays], Fields]] = {
+    "auto fit": _auto_fit,
+    "measure": _measure,
+    "relation": _relation,
+}
 """What became of the fields of each record that has changed since."""

@@ -64,6 +64,8 @@ HOMES = {
     "effects by level": "methods.auto.relations.relation:ByLevel",
     "term": "methods.auto.relations.terms:Term",
     "context": "methods.auto.expectation:Context",
+    "pooled fit": "methods.auto.pooled:Pooled",
+    "context of groups": "methods.auto.pooled:GroupContext",
     # Time
     "past": "methods.time.past:Past",
     "timeline": "methods.time.timeline:Timeline",

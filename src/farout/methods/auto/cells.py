@@ -56,8 +56,13 @@ class Outlook:
         """Each value's log density and surprise in its row, and its log density without it."""
         profile = self.measure.profile
         alone, startle = profile.read(values)
+        context, nearer = self.measure.context, self.nearer(values)
+        if context:
+            known = ~np.isnan(self.context[0]) & (values != profile.mass)
+            near, jolt = context.read(values, *self.context)
+            penalty = profile.sign_penalty(values)
+            alone, startle = np.where(known, [near - penalty, jolt + penalty], [alone, startle])
         density, surprise = alone.copy(), startle.copy()
-        nearer = self.nearer(values)
         for relation, rows in self._speakers():
             if relation.skips_mass:
                 rows = rows & (values != profile.mass)
@@ -72,14 +77,9 @@ class Outlook:
                 odd, np.minimum(within, alone[rows] + COLUMN_ALLOWANCE), within
             )
             surprise[rows] = np.where(odd, np.maximum(shock, startle[rows]), shock)
-        if context := self.measure.context:
-            centre, width = self.context
-            timed = ~np.isnan(centre) & (values != profile.mass)
-            near, jolt = context.read(values, centre, width)
-            penalty, related = profile.sign_penalty(values), self.relation >= 0
-            alone = np.where(timed, near - penalty, alone)
-            density = np.where(timed, np.where(related, np.minimum(density, alone), alone), density)
-            surprise = np.where(timed, np.maximum(surprise * related, jolt + penalty), surprise)
+        if context and context.in_time:  # A reading has to suit its neighbours and its row.
+            np.minimum(density, alone, out=density, where=known)
+            np.maximum(surprise, startle, out=surprise, where=known)
         return density, surprise, alone
 
     @property
@@ -159,9 +159,9 @@ class Measure:
             off = (standard < low) | (standard > high)
             suspect |= off & (values != self.profile.mass) if relation.skips_mass else off
         if self.context:
-            centre, width = self.context_in(columns)
-            reach = self.context.reach(max(surprise - self.context.leniency, ODD_SURPRISE)) * width
-            suspect |= (values < centre - reach) | (values > centre + reach)
+            least = max(surprise - self.context.leniency, ODD_SURPRISE)
+            low, high = self.context.bounds(least, *self.context_in(columns))
+            suspect |= (values < low) | (values > high)
         return suspect
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from farout.arrays import Bools, Floats, Ints
 from farout.methods.auto.cells import CellModel
-from farout.methods.auto.diagnosis.assessing import assessed
+from farout.methods.auto.diagnosis.assessing import assessed, in_groups
 from farout.methods.auto.diagnosis.blame import Bar
 from farout.methods.auto.diagnosis.causes import CODE, SWAP, UNKNOWN
 from farout.methods.auto.diagnosis.faults import (
@@ -101,24 +101,32 @@ class Examiner:
 
         extreme = self._outside(columns)
         extreme[faults.measure, faults.row] = False
-        for at, measure in enumerate(cells.measures):
-            if measure.context:  # An event has one finding for all its rows.
-                extreme[at] &= columns[measure.context.column + 2] != IN_RUN
         if extreme.any():
             more = faults_at(cells, columns, extreme, UNKNOWN, 0.0)
             values = batch.matrix[more.row, cells.positions[more.measure]]
-            faults = Faults.joined([faults, replace(more, value=values)])
+            faults = Faults.joined([faults, in_groups(cells, replace(more, value=values), columns)])
         odd = self._odd_rows(faults, columns)
         return faults.take(~np.isin(faults.row, odd.row) | (faults.diagnosis == CODE)), odd
 
     def _outside(self, columns: Floats) -> Bools:
         values = columns[self.cells.positions]
-        return np.asarray((values < self.limits[:, :1]) | (values > self.limits[:, 1:]))
+        outside: Bools = (values < self.limits[:, :1]) | (values > self.limits[:, 1:])
+        for at, measure in enumerate(self.cells.measures):
+            if not (context := measure.context):
+                continue
+            centre, width, mark = columns[context.column : context.column + 3]
+            if context.in_time:  # An event has one finding for all its rows.
+                outside[at] &= mark != IN_RUN
+            else:
+                # What stands out in the table too needs half the surprise in its group.
+                surprise = context.read(values[at], centre, width)[1] * (1 + outside[at])
+                outside[at] = np.where(np.isnan(centre), outside[at], surprise > self.bar.threshold)
+        return outside
 
     def _odd_rows(self, faults: Faults, columns: Floats) -> OddRows:
         """Those with too many odd cells to blame any one, and those far from all other rows."""
         shares = np.zeros((len(self.cells.measures), columns.shape[1]))
-        unknown = faults.take(~np.isin(faults.diagnosis, [CODE, SWAP]) & ~faults.timed)
+        unknown = faults.take(~np.isin(faults.diagnosis, [CODE, SWAP]) & ~faults.by_context)
         shares[unknown.measure, unknown.row] = unknown.evidence / self.bar.threshold
         too_many = max(2, min(MOST_FAULTS, 0.6 * len(shares)))
         excess = np.where(np.count_nonzero(shares, axis=0) >= too_many, shares.max(axis=0), 0)

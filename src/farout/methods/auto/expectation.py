@@ -6,64 +6,94 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from farout.arrays import Floats
+from farout.methods.auto.marginal.distribution import Distribution, fit_distribution
+from farout.methods.auto.marginal.gaps import bulk
 from farout.methods.auto.marginal.profile import Profile
+from farout.methods.auto.marginal.scales import HUGE, RAW, Scale
 
 FEWEST_ROWS = 12
-# Departures are Student's t with these degrees of freedom. Fewer spare more of a series' own jumps.
-FREEDOM = 10.0
+# A series' own spikes would lengthen a fitted tail until it hid them, so departures in time are
+# Student's t with 10 degrees of freedom. These are its quantiles, by the chance of a larger value.
+_STUDENT = {
+    0.25: 0.7,
+    0.1: 1.372,
+    0.025: 2.228,
+    1e-3: 4.144,
+    1e-5: 7.527,
+    1e-10: 25.47,
+    1e-200: 2.56e20,
+}
 # Their scale is half this quantile of their size, which spikes in a few rows of a hundred cannot
 # move. It is at least this many widths, so that a departure of under about 2.5 is never a spike.
 UPPER_SHARE, LEAST_SCALE = 0.95, 0.5
 # A spike's prior, as a share of all wrong cells, and the scale in widths of its Cauchy size.
 SPIKE_PRIOR, SPIKE_WIDTHS = 0.3, 6.0
-_FARTHEST = 1e60
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Context:
     column: int
     """Of the centre. The width and the mark follow it."""
-    scale: float
-    """Of the departures from the centre, in widths."""
+    scale: Scale
+    departures: Distribution
+    """From the centre, in widths, on the scale."""
+    in_time: bool
+    """Whether the other rows are its neighbours in a series, or else its group."""
     gain: float = 0.0
     """How much better it predicts than the column alone, in log likelihood for each row."""
     leniency: float = 0.0
     """How much commoner its spikes are, in logs, than presumed."""
 
     def read(self, values: Floats, centre: Floats, width: Floats) -> tuple[Floats, Floats]:
-        """The log density of each value, and how far that is below its peak: its surprise."""
-        freedom, standard = FREEDOM, _in_widths(values, centre, width) / self.scale
-        surprise = (freedom + 1) / 2 * np.log1p(standard**2 / freedom)
-        peak = (
-            math.lgamma((freedom + 1) / 2)
-            - math.lgamma(freedom / 2)
-            - math.log(freedom * math.pi) / 2
-        )
-        return peak - surprise - np.log(width * self.scale), surprise
+        """The log density and the surprise of each value."""
+        departures, stretch = _in_widths(self.scale, values, centre, width)
+        density, surprise = self.departures.read(departures)
+        return density + stretch, surprise
 
-    def reach(self, surprise: float) -> float:
-        """The departure, in widths, that has this surprise."""
-        return self.scale * math.sqrt(FREEDOM * math.expm1(2 * surprise / (FREEDOM + 1)))
+    def bounds(self, surprise: float, centre: Floats, width: Floats) -> Floats:
+        """The lowest and the highest values with no more than this surprise, by rows."""
+        reach = self.departures.bounds(surprise)[:, None] * width * self.scale.slope(centre)
+        return self.scale.inverse(self.scale.forward(centre) + reach)
 
     def spike_density(self, values: Floats, centre: Floats, width: Floats) -> Floats:
         """The log density of a spike, times its prior."""
-        size = _in_widths(values, centre, width) / SPIKE_WIDTHS
+        departures, stretch = _in_widths(self.scale, values, centre, width)
         weight = math.log(SPIKE_PRIOR / math.pi / SPIKE_WIDTHS) + self.leniency
-        return np.asarray(weight - np.log(width) - np.log1p(size**2))
+        return np.asarray(weight + stretch - np.log1p((departures / SPIKE_WIDTHS) ** 2))
 
 
-def fit_context(column: int, values: Floats, columns: Floats, profile: Profile) -> Context | None:
+def fit_context(
+    column: int, values: Floats, columns: Floats, profile: Profile, in_time: bool
+) -> Context | None:
     centre, width = columns[column : column + 2]
     rows = np.flatnonzero(~np.isnan(values + centre + width) & (values != profile.mass))
     if len(rows) < FEWEST_ROWS:
         return None
     values, centre, width = values[rows], centre[rows], width[rows]
-    upper = np.quantile(np.abs(_in_widths(values, centre, width)), UPPER_SHARE)
-    context = Context(column, max(float(upper) / 2, LEAST_SCALE))
+    if in_time:
+        scale = Scale(RAW, profile.spread)
+        upper = np.quantile(np.abs(_in_widths(scale, values, centre, width)[0]), UPPER_SHARE)
+        shape = _student(max(float(upper) / 2, LEAST_SCALE))
+    else:
+        scale = profile.humps[0].scale
+        departures = np.sort(_in_widths(scale, profile.digits.blurred(values), centre, width)[0])
+        shape = fit_distribution(departures[bulk(departures)])
+    context = Context(column, scale, shape, in_time)
     gains = context.read(values, centre, width)[0] - profile.read(values)[0]
     return replace(context, gain=float(np.median(gains)))
 
 
-def _in_widths(values: Floats, centre: Floats, width: Floats) -> Floats:
-    with np.errstate(over="ignore"):
-        return np.clip((values - centre) / width, -_FARTHEST, _FARTHEST)
+def _student(scale: float) -> Distribution:
+    chances, knots = np.array([*_STUDENT]), np.arcsinh([*_STUDENT.values()])
+    odds = np.log((1 - chances) / chances)
+    return Distribution(0.0, scale, np.append(-knots[::-1], knots), np.append(-odds[::-1], odds))
+
+
+def _in_widths(
+    scale: Scale, values: Floats, centre: Floats, width: Floats
+) -> tuple[Floats, Floats]:
+    """Each departure, and the log of its derivative by the value."""
+    with np.errstate(all="ignore"):
+        unit = width * scale.slope(centre)
+        departures = (scale.forward(values) - scale.forward(centre)) / unit
+        return np.clip(departures, -HUGE, HUGE), np.log(scale.slope(values) / unit)

@@ -23,6 +23,7 @@ from farout.methods.auto.relations.terms import (
     measure_terms,
     time_terms,
 )
+from farout.methods.auto.relations.within import relations_within
 from farout.methods.context import ALONE, context_of, own_columns
 from farout.tables.layout import Layout
 
@@ -36,9 +37,9 @@ def fit_cells(
     layout: Layout, columns: Floats, profiles: Mapping[int, Profile], rows: int
 ) -> CellModel:
     contexts = _contexts(layout, columns, profiles, rows)
-    layout = layout.take(own_columns(layout))
     matches = _matches(columns[list(profiles)])
-    columns = columns[: len(layout)].copy()
+    groups = {at: each for at, each in contexts.items() if not each.in_time}
+    whole, columns = columns, columns.copy()
     categories = category_codes(layout, columns)
     for at, profile in profiles.items():
         gross = profile.read(columns[at])[1] > np.log(GROSS * columns.shape[1])
@@ -50,6 +51,13 @@ def fit_cells(
             columns[term.column, np.isnan(each)] = np.nan
     sample = Predictors(layout.names, columns, profiles, terms, values, categories)
     found = {at: tuple(relations(sample, at)) if terms else () for at in profiles}
+    if groups:
+        more, within = relations_within(layout.names, whole, groups, len(terms))
+        terms = [*terms, *more]
+        # Across groups, a relation that says less than the group does may only compare the groups.
+        for at, context in groups.items():
+            kept = [each for each in found[at] if each.formula or each.gain > context.gain]
+            found[at] = (*kept, *within.get(at, ()))
     used = np.unique([at for each in found.values() for r in each for at in r.terms])
     measures = [
         Measure(
@@ -73,7 +81,11 @@ def _contexts(
     contexts = {}
     for at, profile in profiles.items():
         column = context_of(layout, at)
-        if column is not None and (context := fit_context(column, columns[at], columns, profile)):
+        if column is None:
+            continue
+        if context := fit_context(
+            column, columns[at], columns, profile, layout[column].holds == "time"
+        ):
             centre, width, mark = columns[column : column + 3]
             surprise = context.read(columns[at], centre, width)[1]
             plain = np.count_nonzero(
@@ -91,15 +103,15 @@ def _matches(measures: Floats) -> Floats:
 
 
 def _terms(layout: Layout, columns: Floats, profiles: Mapping[int, Profile]) -> list[Term]:
-    terms = []
+    terms, width = [], len(own_columns(layout))
     for at, column in enumerate(layout):
-        ordered = present(columns[at])
+        ordered = present(columns[at]) if column.role != "context" else np.zeros(0)
         if at in profiles:
-            terms += measure_terms(at, ordered, profiles[at], len(layout))
+            terms += measure_terms(at, ordered, profiles[at], width)
         elif column.role in ("flag", "category"):
             terms += level_terms(at, ordered, len(column.levels))
-        elif column.role != "measure":
-            terms += time_terms(at, ordered, len(layout))
+        elif column.role not in ("measure", "context"):
+            terms += time_terms(at, ordered, width)
     return terms
 
 

@@ -21,9 +21,11 @@ from farout.methods.auto.marginal.profile import FEWEST_VALUES
 from farout.methods.auto.marginal.survey import SampleProfile, as_columns, survey
 from farout.methods.auto.nearest_rows import fit_isolation
 from farout.methods.auto.patterns import find_patterns
+from farout.methods.auto.pooled import fit_pooled, is_pooled
 from farout.methods.auto.remarks import notes_on, pattern_notes, zero_questions
 from farout.methods.context import own_columns
-from farout.methods.protocol import Method, TooFewRowsError
+from farout.methods.grouped import fit_each_group
+from farout.methods.protocol import Fitted, Method, TooFewRowsError
 from farout.tables.layout import Layout, Role
 from farout.tables.roles import KEY_WORDS, UNIQUE_KEY_WORDS, words_in
 
@@ -43,6 +45,7 @@ class Auto(Method):
 
     name: ClassVar[str] = "auto"
     uses: ClassVar[tuple[Role, ...]] = ("measure", "flag", "category", "date", "context")
+    vectorises_groups: ClassVar[bool] = True
     reads_time: ClassVar[bool] = True
     judges_cells: ClassVar[bool] = True
     own_scores: ClassVar[bool] = False
@@ -54,23 +57,37 @@ class Auto(Method):
             at for at, c in enumerate(chosen) if not c.running or keys.isdisjoint(words_in(c.name))
         )
 
-    def fit(self, data: Data) -> AutoFit:
+    def fit(self, data: Data) -> Fitted:
+        if data.groups is None:
+            return self._fit_whole(data)
+        if not is_pooled(data):
+            return fit_each_group(self, data)
+        return fit_pooled(
+            data, survey(data.sample(_sample_rows(data)), data.pool()), self._fit_whole
+        )
+
+    def _fit_whole(self, data: Data) -> AutoFit:
         if data.rows < FEWEST_VALUES:
             raise TooFewRowsError(
                 f"The default method needs at least {FEWEST_VALUES} rows, "
                 f"and {data.layout.table} has {data.rows}."
             )
-        layout = data.layout
-        size = min(SAMPLE_ROWS, max(SAMPLE_CELLS // len(own_columns(layout)), LEAST_SAMPLE))
+        layout, size = data.layout, _sample_rows(data)
         sample = data.sample(size)
         seen = survey(sample, data.pool(size))
         cells, bar = _fitted_cells(layout, seen, data.chances)
         points = cells.points(seen.columns)
-        isolation = fit_isolation(
-            points,
-            category_codes(layout, seen.columns),
-            data.rows,
-            math.log(data.chances) + ISOLATION_MARGIN,
+        # A small group far from the others is no clump of odd rows.
+        pooled = any(column.holds == "group" for column in layout)
+        isolation = (
+            None
+            if pooled
+            else fit_isolation(
+                points,
+                category_codes(layout, seen.columns),
+                data.rows,
+                math.log(data.chances) + ISOLATION_MARGIN,
+            )
         )
         limits = tail_limits(cells, seen.centres, bar.threshold)
         examiner = Examiner(cells, bar, limits, seen.codes, isolation)
@@ -78,7 +95,12 @@ class Auto(Method):
         census = take_census(examiner, seen.centres, data)
         glaring = Glaring(*seen.centres[:2], glaring_limits(census.deviations, seen.centres))
         patterns = find_patterns(
-            census.cases, as_columns(sample), layout, cells.positions, data.rows
+            census.cases,
+            as_columns(sample),
+            layout,
+            cells.positions,
+            data.rows,
+            census.negatives * [each.profile.positive for each in cells.measures],
         )
         fitted = AutoFit(
             notes=(
@@ -92,6 +114,10 @@ class Auto(Method):
         )
         fitted.odd_rows.append(census.odd_rows)
         return fitted
+
+
+def _sample_rows(data: Data) -> int:
+    return min(SAMPLE_ROWS, max(SAMPLE_CELLS // len(own_columns(data.layout)), LEAST_SAMPLE))
 
 
 def _fitted_cells(layout: Layout, seen: SampleProfile, rows: int) -> tuple[CellModel, Bar]:

@@ -78,13 +78,18 @@ def eased(faults: Faults, columns: Floats, positions: Ints, patterns: Sequence[P
 
 
 def find_patterns(
-    cases: Cases, sample: Floats, layout: Layout, positions: Ints, rows: int
+    cases: Cases, sample: Floats, layout: Layout, positions: Ints, rows: int, negatives: Ints
 ) -> list[Pattern]:
-    """`sample` is columns by rows, drawn from a table of `rows` rows."""
+    """`sample` is columns by rows, drawn from a table of `rows` rows. `negatives` counts those
+    of each measure that should have none, odd or not."""
     faults = cases.faults
     weight = max(cases.total, 1) / max(len(faults.row), 1)
     search = _Search(cases, sample, layout, positions, rows / weight)
-    found = [*search.negatives(), *search.shared_traits(), *search.defied_relations()]
+    found = [
+        *search.negatives(negatives / weight),
+        *search.shared_traits(),
+        *search.defied_relations(),
+    ]
     return [replace(each, rows=round(each.rows * weight)) for each in found]
 
 
@@ -110,7 +115,7 @@ class _Search:
         counts = np.bincount(self.faults.measure[chosen & self.open])
         return ((at, int(counts[at])) for at in np.flatnonzero(counts >= fewest).tolist())
 
-    def negatives(self) -> Iterator[Pattern]:
+    def negatives(self, totals: Floats) -> Iterator[Pattern]:
         """Slips are of many kinds, so negatives that are most of a table's errors are no slips."""
         faults = self.faults
         negative = (faults.value < 0) & (faults.diagnosis != SWAP)
@@ -118,7 +123,7 @@ class _Search:
             values = faults.value[negative & self.open & (faults.measure == at)]
             if np.ptp(values) == 0:
                 continue  # One value again and again is a code.
-            common = count >= NEGATIVE_SHARE * self.rows
+            common = max(count, totals[at]) >= NEGATIVE_SHARE * self.rows
             if common or 2 * np.count_nonzero(negative) > len(negative):
                 ceiling = UNLISTED if common else SUSPECT
                 yield self._closing(Pattern(at, int(self.positions[at]), -np.inf, -_TINY, ceiling))

@@ -11,12 +11,12 @@ from farout.requiring import require_indices, require_shape
 def check_cells(cells: CellModel, columns: int) -> None:
     require_indices(cells.positions, columns)
     require_indices(np.array([term.column for term in cells.terms]), columns)
+    require_indices(np.array([term.less for term in cells.terms]), columns - 1, -1)
     for measure in cells.measures:
         _check_profile(measure.profile)
         if measure.context:
             require_indices(np.array(measure.context.column), columns - 2)
-            if not measure.context.scale > 0:
-                raise ValueError("a context has no spread")
+            measure.context.departures.check()
         for relation in measure.relations:
             _check_relation(relation, len(cells.terms), columns)
 
@@ -34,11 +34,12 @@ def _check_relation(relation: Relation, terms: int, columns: int) -> None:
     for indices, count in ((relation.terms, terms), (relation.predictors, columns)):
         require_shape(indices, [None], np.int64)
         require_indices(indices, count)
+    require_indices(np.array(relation.centre), columns - 1, -1)
     require_shape(relation.weights, [size])
     require_shape(relation.leverage, [size, size])
     require_shape(noise.sizes, [None])
     require_shape(noise.predictions, [len(noise.sizes)])
-    tables = (relation.intercepts, relation.doubts, noise.factors)
+    tables = (relation.intercepts, relation.variances, noise.factors)
     for table in tables:
         require_shape(table.values, [None])
         require_indices(np.array(table.column), columns)

@@ -59,6 +59,19 @@ def assessed(
     return _swaps_together(Faults.joined(parts), len(cells.measures)) if parts else faults
 
 
+def in_groups(cells: CellModel, extremes: Faults, columns: Floats) -> Faults:
+    """Values outside their limits, less those that are usual in their groups."""
+    parts = [
+        _in_context(measure, own, columns)
+        if measure.context and not measure.context.in_time
+        else own
+        for at in np.unique(extremes.measure)
+        for measure, own in [(cells.measures[at], extremes.take(extremes.measure == at))]
+    ]
+    joined = Faults.joined(parts)
+    return joined.take(joined.assessment != UNLISTED)
+
+
 def _by_row(
     measure: Measure, faults: Faults, limits: Floats, clear: Bools, threshold: float
 ) -> Faults:
@@ -127,12 +140,13 @@ def _by_row(
 
 
 def _in_context(measure: Measure, faults: Faults, columns: Floats) -> Faults:
-    """With the neighbours' say. It makes no value wrong, and a shared jump no more than extreme."""
+    """With the say of the neighbours or the group, which makes no value wrong. A shared jump is
+    only extreme, and so is a value that merely stands out in its group."""
     if not (context := measure.context):
         return faults
     centre, width, mark = columns[context.column : context.column + 3, faults.row]
     profile, diagnosis = measure.profile, faults.diagnosis
-    low, high = centre + np.array([[-1], [1]]) * context.reach(RANGE_SURPRISE) * width
+    low, high = context.bounds(RANGE_SURPRISE, centre, width)
     expected = profile.digits.rounded(np.maximum(centre, 0) if profile.positive else centre)
     low, high = profile.digits.rounded(np.array([low, high]))
     agrees, objects = (
@@ -142,24 +156,32 @@ def _in_context(measure: Measure, faults: Faults, columns: Floats) -> Faults:
     by_row = (faults.relation >= 0) & ((faults.value < faults.low) | (faults.value > faults.high))
     by_row &= measure.gains(faults.relation) >= TELLING_GAIN
     sharper = ~by_row | (high - low < faults.high - faults.low)
-    timed = objects & sharper & (faults.assessment != WRONG) & ~np.isin(diagnosis, (FORMULA, SWAP))
-    timed |= objects & sharper & (diagnosis == CODE) & np.isnan(faults.original)
+    by_context = (
+        objects & sharper & (faults.assessment != WRONG) & ~np.isin(diagnosis, (FORMULA, SWAP))
+    )
+    by_context |= objects & sharper & (diagnosis == CODE) & np.isnan(faults.original)
     event = (mark == SHARED) & ~by_row & (diagnosis != CODE)
+    alone = (diagnosis == UNKNOWN) & (not context.in_time) & (~by_row | (faults.evidence == 0))
     assessment = np.where(
-        timed & (faults.assessment != WRONG), np.where(event, EXTREME, SUSPECT), faults.assessment
+        by_context & (faults.assessment != WRONG),
+        np.where(event | alone, EXTREME, SUSPECT),
+        faults.assessment,
     )
     # The event's own finding stands for the rows that keep to its level.
     assessment[agrees & (mark == IN_RUN) & (assessment != WRONG)] = UNLISTED
+    assessment[agrees & (assessment == EXTREME) & (not context.in_time)] = UNLISTED
     return replace(
         faults,
-        diagnosis=np.where(timed & (event | (diagnosis == UNKNOWN)), SPIKE, diagnosis),
+        diagnosis=np.where(
+            by_context & (event | (diagnosis == UNKNOWN)) & context.in_time, SPIKE, diagnosis
+        ),
         assessment=assessment,
-        relation=np.where(timed, -1, faults.relation),
-        expected=np.where(timed, expected, faults.expected),
-        low=np.where(timed, low, faults.low),
-        high=np.where(timed, high, faults.high),
-        original=np.where(timed & event, np.nan, faults.original),
-        timed=timed,
+        relation=np.where(by_context, -1, faults.relation),
+        expected=np.where(by_context, expected, faults.expected),
+        low=np.where(by_context, low, faults.low),
+        high=np.where(by_context, high, faults.high),
+        original=np.where(by_context & event, np.nan, faults.original),
+        by_context=by_context,
     )
 
 

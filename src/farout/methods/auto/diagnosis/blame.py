@@ -104,11 +104,12 @@ def _evidence(cells: Plausibility, tried: Bools, leniency: float) -> Floats:
         rows = np.flatnonzero(tried[at])
         outlook, values = cells.outlooks[at].take(rows), cells.values[at, rows]
         odds = np.logaddexp.reduce(cell_odds(cells, at, rows, leniency)[2], axis=0)
-        material = (
-            np.abs(values - outlook.expected) > MATERIAL_SHARE * outlook.measure.profile.spread
-        )
+        spread, context = outlook.measure.profile.spread, outlook.measure.context
+        if context and not context.in_time:
+            spread = np.fmin(spread, outlook.context[1])
+        material = np.abs(values - outlook.expected) > MATERIAL_SHARE * spread
         material |= outlook.has("exact") | (outlook.relation < 0) | cells.too_fine[at, rows]
-        if context := outlook.measure.context:
+        if context:
             material |= context.read(values, *outlook.context)[1] > LEAST_SURPRISE
         evidence[at, rows] = np.maximum(odds, 0) * material
     return evidence

@@ -53,7 +53,7 @@ class Faults(FieldArrays):
     """The chance that some slip or swap explains the row, if it has an error."""
     plain: Bools
     """Whether it is a code that no kind of record could account for."""
-    timed: Bools
+    by_context: Bools
     """Whether its expected value and range are those of its context, not its row."""
 
 
@@ -119,7 +119,7 @@ def _faults(found: Blame, rows: Ints) -> Faults:
         certainty=found.cell_certainty[each],
         slip_chance=found.slip_chance[each],
         plain=np.zeros(len(each), bool),
-        timed=np.zeros(len(each), bool),
+        by_context=np.zeros(len(each), bool),
     )
 
 
@@ -147,7 +147,7 @@ def faults_at(
         certainty=np.ones(count),
         slip_chance=np.zeros(count),
         plain=np.full(count, diagnosis == CODE),
-        timed=np.zeros(count, bool),
+        by_context=np.zeros(count, bool),
     )
 
 

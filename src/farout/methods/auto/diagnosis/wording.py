@@ -38,7 +38,7 @@ def _of_one_measure(
     measure = cells.measures[faults.measure[0]]
     profile, values = measure.profile, faults.value
     extreme = faults.assessment == EXTREME
-    diagnosis = np.where(extreme & ~faults.timed, UNKNOWN, faults.diagnosis)
+    diagnosis = np.where(extreme & ~faults.by_context, UNKNOWN, faults.diagnosis)
     suggestion = np.where(extreme, np.nan, faults.original)
     outside = (values < limits[0]) | (values > limits[1])
     fits = (faults.relation >= 0) & (faults.low <= values) & (values <= faults.high)
@@ -48,7 +48,7 @@ def _of_one_measure(
     by_row = (faults.relation >= 0) & ~(outside & (fits | extreme))
     by_row &= (limits[0] <= faults.expected) & (faults.expected <= limits[1]) | ~outside
     relation = np.where(by_row | explained, faults.relation, -1)
-    by_row |= faults.timed
+    by_row |= faults.by_context
     expected = profile.digits.rounded(np.where(by_row, faults.expected, profile.median))
     usual = [
         limits[:, None],
@@ -70,7 +70,7 @@ def _of_one_measure(
         diagnosis,
         relation,
         np.where(extreme, -1, faults.other),
-        faults.timed * (1 + extreme),
+        faults.by_context * (1 + extreme),
         explained,
         sure,
         ~np.isnan(suggestion),
@@ -81,7 +81,10 @@ def _of_one_measure(
     mains = [names[each.predictors[0]] for each in measure.relations]
     return Found(
         row=faults.row,
-        kind=Choice(("value", "relation", "time"), np.where(faults.timed, 2, by_row & ~outside)),
+        kind=Choice(
+            ("value", "relation", "time"),
+            np.where(faults.by_context, 2 * _in_time(measure), by_row & ~outside),
+        ),
         assessment=Choice(ASSESSMENTS, faults.assessment),
         score=score,
         far=(score >= FAR_SCORE) | ~np.isnan(suggestion) | (diagnosis == CODE),
@@ -116,6 +119,10 @@ def lone_findings(
     )
 
 
+def _in_time(measure: Measure) -> bool:
+    return bool(measure.context and measure.context.in_time)
+
+
 def _excess(values: Floats, median: float, limits: Floats) -> Floats:
     """1 at a limit, and one more each time that the distance from the median doubles."""
     reach = np.abs(np.where(values > median, limits[1], limits[0]) - median)
@@ -139,7 +146,7 @@ def _reason(
     diagnosis: int,
     spoken_by: int,
     other: int,
-    timed: int,
+    by_context: int,
     explained: int,
     sure: int,
     suggested: int,
@@ -149,6 +156,7 @@ def _reason(
     partner = verbatim(measures[other]) if other >= 0 else ""
     formula = verbatim(relation.formula) if relation else ""
     basis = verbatim(listed([names[at] for at in relation.predictors[:3]])) if relation else ""
+    context = "the readings around it" if _in_time(measure) else "its group"
     gives = f"; {formula} gives {{suggestion}}" if suggested else ""
     if diagnosis == CODE:
         stands = "stands" if sure else "may stand"
@@ -157,13 +165,15 @@ def _reason(
         return f"{{column}} is {{value}}, which seems copied from {partner}{gives}."
     if diagnosis == SWAP:
         return f"{{column}} is {{value}}, which seems swapped with {partner}: {{suggestion}} fits."
+    if by_context and diagnosis == UNKNOWN:
+        return "{column} is {value}, but {low} to {high} is usual in its group."
     if diagnosis == SPIKE:
-        shared = "; other series or columns jump with it" * (timed > 1)
+        shared = "; other series or columns jump with it" * (by_context > 1)
         return (
             f"{{column}} is {{value}}, but the readings around it give {{low}} to {{high}}{shared}."
         )
     if diagnosis not in (UNKNOWN, FORMULA):
-        fits = formula or basis or ("the readings around it" if timed else "the column")
+        fits = formula or basis or (context if by_context else "the column")
         return f"{{column}} is {{value}}, and {SLIPS[diagnosis].words}: {{suggestion}} fits {fits}."
     if explained:
         usual = "outside the column's limits of {low} to {high}"

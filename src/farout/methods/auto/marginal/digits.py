@@ -27,6 +27,11 @@ def last_place(values: Floats) -> tuple[Ints, Ints]:
     return first.astype(np.int64) - count + 1, count
 
 
+def even_scatter(count: int) -> Floats:
+    """From -0.5 to 0.5, by steps of the golden ratio."""
+    return np.arange(count) * (5**0.5 - 1) / 2 % 1 - 0.5
+
+
 def tidy(values: Floats) -> Floats:
     """Values without the dust of binary arithmetic, so that 31.8 / 10 is 3.18."""
     return np.array([float(f"{value:.14g}") for value in values.tolist()])
@@ -58,6 +63,10 @@ class Digits:
         if not self.strict:
             return np.zeros(values.shape, bool)
         return _off_step(values, self.step, 0.02)
+
+    def blurred(self, values: Floats) -> Floats:
+        """With the rounding undone by an even scatter, lest ties seem to have no noise."""
+        return values + even_scatter(len(values)) * self.step
 
     def rounded(self, values: Floats) -> Floats:
         if not self.step:

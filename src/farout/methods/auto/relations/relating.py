@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from farout.arrays import Floats, Ints
+from farout.methods.auto.marginal.digits import even_scatter
 from farout.methods.auto.marginal.distribution import fit_distribution
 from farout.methods.auto.marginal.gaps import bulk
 from farout.methods.auto.marginal.scales import RAW
@@ -19,7 +20,6 @@ from farout.methods.auto.relations.relation import ByLevel, Relation
 LEAST_GAIN = 0.02
 # Further relations are sought while this share of the rows lack the main predictors.
 MOST_FALLBACKS, UNCOVERED_SHARE = 2, 0.02
-_GOLDEN = (5**0.5 - 1) / 2
 
 
 def relations(sample: Predictors, column: int) -> Iterator[Relation]:
@@ -65,26 +65,26 @@ def _finished(sample: Predictors, candidate: Candidate) -> Relation:
     terms = sample.values[candidate.terms].take(rows, axis=1)
     roots, axes = np.linalg.eigh(fit.inverse)
     leverage = (axes * np.sqrt(np.abs(roots))).T
-    pull = ((leverage @ (terms - fit.means[:, candidate.groups])) ** 2).sum(axis=0)
+    leverages = ((leverage @ (terms - fit.means[:, candidate.groups])) ** 2).sum(axis=0)
     if candidate.group is not None:
         # Rows are judged by their distance from the overall mean rather than their level's.
-        leverage *= min(1, np.sqrt(pull.sum() / (((leverage @ terms) ** 2).sum() + 1e-9)))
-    pull += 1 / np.maximum(fit.counts, 1)[candidate.groups]
+        leverage *= min(1, np.sqrt(leverages.sum() / (((leverage @ terms) ** 2).sum() + 1e-9)))
+    leverages += 1 / np.maximum(fit.counts, 1)[candidate.groups]
     predictions, residuals = _unrounded(sample, candidate)
-    residuals /= np.sqrt(np.where(fit.kept, np.maximum(1 - pull, 0.05), 1 + pull))
+    residuals /= np.sqrt(np.where(fit.kept, np.maximum(1 - leverages, 0.05), 1 + leverages))
 
     in_company = fit.counts[candidate.groups] > fit.kept
     categories = {at: codes[rows[in_company]] for at, codes in sample.categories.items()}
     noise, sizes = fit_noise(residuals[in_company], predictions[in_company], categories)
     standard = np.sort(residuals[in_company] / sizes)
-    intercepts, doubts = _intercepts(candidate, float(sizes.mean()))
+    intercepts, variances = _intercepts(candidate, float(sizes.mean()))
     relation = Relation(
         column=candidate.column,
         scale=candidate.scale,
         terms=candidate.terms,
         weights=fit.weights * candidate.spread,
         intercepts=intercepts,
-        doubts=doubts,
+        variances=variances,
         leverage=leverage,
         noise=noise,
         residuals=fit_distribution(standard[bulk(standard, crowd=1)]),
@@ -99,22 +99,21 @@ def _unrounded(sample: Predictors, candidate: Candidate) -> tuple[Floats, Floats
     formula or a column of few values seem to have no noise."""
     values, scale = sample.columns[candidate.column, candidate.rows], candidate.scale
     predictions = scale.forward(values) - candidate.fit.residuals * candidate.spread
-    scatter = np.arange(len(values)) * _GOLDEN % 1 - 0.5
-    blurred = scale.forward(values + scatter * sample.profiles[candidate.column].digits.step)
-    return predictions, blurred - predictions + scatter * 1e-6 * candidate.spread
+    blurred = scale.forward(sample.profiles[candidate.column].digits.blurred(values))
+    return predictions, blurred - predictions + even_scatter(len(values)) * 1e-6 * candidate.spread
 
 
 def _intercepts(candidate: Candidate, noise: float) -> tuple[ByLevel, ByLevel]:
-    """Each level's intercept and its doubt. An unseen level could be like any of the others."""
+    """Each level's intercept and its variance. An unseen level could be like any of the others."""
     fit = candidate.fit
     intercepts = fit.intercepts * candidate.spread + candidate.centre
-    doubts = 1 / np.maximum(fit.counts, 1)
+    variances = 1 / np.maximum(fit.counts, 1)
     if candidate.group is not None:
         seen = fit.counts > 0
         usual, unknown = intercepts[seen].mean(), 1 + 4 * intercepts[seen].var() / noise**2
         intercepts = np.append(np.where(seen, intercepts, usual), usual)
-        doubts = np.append(np.where(seen, doubts, unknown), unknown)
-    return ByLevel(candidate.group or 0, intercepts), ByLevel(candidate.group or 0, doubts)
+        variances = np.append(np.where(seen, variances, unknown), unknown)
+    return ByLevel(candidate.group or 0, intercepts), ByLevel(candidate.group or 0, variances)
 
 
 def _by_weight(sample: Predictors, candidate: Candidate, terms: Floats) -> Ints:

@@ -47,7 +47,7 @@ class Relation:
     terms: Ints
     weights: Floats
     intercepts: ByLevel
-    doubts: ByLevel
+    variances: ByLevel
     """The variance of each intercept, in units of the noise's."""
     leverage: Floats
     """Turns the terms into the errors that their weights add, in units of the noise."""
@@ -67,6 +67,8 @@ class Relation:
     """Whether it often fails, and nearly always the same way, as if a part were left out."""
     is_result: bool = False
     """Whether the formula only adds or multiplies, as a total's does."""
+    centre: int = -1
+    """If it predicts a departure from a group's centre, in widths, the column of that centre."""
 
     @property
     def vouches(self) -> bool:
@@ -91,9 +93,16 @@ class Relation:
         prediction += self.intercepts.of(columns, rows)
         noise = self.noise.of(prediction, columns, rows)
         errors = self.leverage @ values
-        known = 1 + self.doubts.of(columns, rows) + (unknown / noise) ** 2
+        known = 1 + self.variances.of(columns, rows) + (unknown / noise) ** 2
         width = noise * np.sqrt(known + np.einsum("ij,ij->j", errors, errors))
-        gain = self.gain - np.log(known / (1 + self.doubts.values.min())) / 2
+        if self.centre >= 0:
+            centre, unit = columns[
+                self.centre : self.centre + 2, slice(None) if rows is None else rows
+            ]
+            unit = unit * self.scale.slope(centre)
+            prediction, width = self.scale.forward(centre) + unit * prediction, unit * width
+            known = known + 0 * unit  # Without a group it has nothing to say.
+        gain = self.gain - np.log(known / (1 + self.variances.values.min())) / 2
         if self.formula and self.scale.power == LOG:  # A factor of 0 has no logarithm.
             factors = columns[self.predictors][:, slice(None) if rows is None else rows]
             gain = gain * (factors != 0).all(axis=0)

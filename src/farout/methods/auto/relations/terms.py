@@ -29,14 +29,20 @@ class Term:
     """The codes of the levels that were too rare to learn, which count as missing."""
     centre: float = 0.0
     spread: float = 1.0
+    less: int = -1
+    """For a departure from a centre, in the widths that follow it: the column of that centre."""
 
-    def of(self, values: Floats) -> Floats:
+    def of(self, columns: Floats) -> Floats:
         """The term in standard units; NaN where the column is missing."""
+        values = columns[self.column]
         if self.scale is None:
             missing = np.isnan(values) | np.isin(values, self.unknown)
             plain = np.where(missing, np.nan, values == self.level)
         else:
             plain = self.scale.forward(np.maximum(values, self.bend) if self.bent else values)
+            if self.less >= 0:
+                centre, width = columns[self.less : self.less + 2]
+                plain = (plain - self.scale.forward(centre)) / (width * self.scale.slope(centre))
         return (plain - self.centre) / self.spread
 
     @property
@@ -48,7 +54,7 @@ def evaluate(terms: Sequence[Term], columns: Floats) -> Floats:
     """Terms by rows, from columns by rows."""
     values = np.empty((len(terms), columns.shape[1]))
     for at, term in enumerate(terms):
-        values[at] = term.of(columns[term.column])
+        values[at] = term.of(columns)
     return values
 
 

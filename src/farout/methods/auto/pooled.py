@@ -1,0 +1,149 @@
+"""Many small groups under one model, in which each group has only a centre and a width of its own.
+
+A small group cannot show how far its tails reach or how its columns relate, so it borrows both from
+the others. Its median and spread are its context, as its neighbours are a reading's.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from farout.arrays import Floats, Ints
+from farout.engine.data import Data
+from farout.engine.summary import Summary
+from farout.methods.auto.fitted import AutoFit
+from farout.methods.auto.marginal.profile import FEWEST_VALUES, Profile
+from farout.methods.auto.marginal.survey import SampleProfile
+from farout.methods.context import ALONE, context_columns, context_of
+from farout.methods.protocol import Fitted, Verdict
+from farout.requiring import require_indices, require_shape
+from farout.tables.batch import Batch
+from farout.tables.layout import Layout
+
+# Groups are pooled if there are more than this many, with fewer rows than this on average.
+FEW_GROUPS, MANY_ROWS = 20, 1000
+# A group's spread is read between these quantiles, which are 2 x 1.15 normal deviations apart.
+SHARES, SPAN = (0.125, 0.5, 0.875), 2.3
+# The variance of the log of that spread, and of the median in spreads, times the group's rows.
+SPREAD_NOISE, CENTRE_NOISE = 1.0, 1.6
+
+
+@dataclass(frozen=True, eq=False)
+class GroupContext:
+    columns: Ints
+    centres: Floats
+    """By column and group, with a last group for the rows that the fit never saw."""
+    widths: Floats
+
+    def layout(self, layout: Layout) -> Layout:
+        more = (each for at in self.columns for each in context_columns(layout.names[at], "group"))
+        return replace(layout, columns=(*layout.columns, *more))
+
+    def added(self, batch: Batch) -> Batch:
+        assert batch.groups is not None
+        mark = np.full(len(batch), ALONE, float)
+        more = [
+            part
+            for centres, widths in zip(self.centres, self.widths, strict=True)
+            for part in (centres[batch.groups], widths[batch.groups], mark)
+        ]
+        return Batch(
+            self.layout(batch.layout), [*batch.in_known_groups().columns, *more], batch.place
+        )
+
+    def of(self, data: Data) -> Data:
+        return replace(data.derive(self.added, self.layout(data.layout)), groups=None)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Pooled(Fitted):
+    context: GroupContext
+    fit: AutoFit
+
+    def judge(self, batch: Batch) -> Verdict:
+        return self.fit.judge(self.context.added(batch))
+
+    def score(self, batch: Batch) -> Floats:
+        return self.fit.score(self.context.added(batch))
+
+    def with_scores(self, data: Data) -> "Pooled":
+        return replace(self, fit=self.fit.with_scores(self.context.of(data)))
+
+    def limits(self, layout: Layout) -> pl.DataFrame:
+        whole = self.fit.limits(layout)
+        return pl.concat(self._limits(whole), how="diagonal_relaxed") if whole.height else whole
+
+    def check(self, layout: Layout) -> None:
+        context = self.context
+        require_shape(context.columns, [None], np.int64)
+        require_indices(context.columns, len(layout))
+        require_shape(context.centres, [len(context.columns), None])
+        require_shape(context.widths, context.centres.shape)
+        self.fit.check(context.layout(layout))
+
+    def _limits(self, whole: pl.DataFrame) -> Iterator[pl.DataFrame]:
+        examiner, count = self.fit.examiner, self.context.centres.shape[1] - 1
+        for measure, (name, *limits) in zip(examiner.cells.measures, whole.rows(), strict=True):
+            table = np.repeat(np.array(limits)[:, None], count, axis=1)
+            if measure.context and not measure.context.in_time:
+                at = np.searchsorted(self.context.columns, measure.column)
+                centre, width = self.context.centres[at, :-1], self.context.widths[at, :-1]
+                low, high = measure.context.bounds(examiner.bar.threshold, centre, width)
+                own = np.array([np.maximum(low, 0) if limits[0] >= 0 else low, high, centre])
+                table = np.where(np.isnan(own), table, own)
+            frame = pl.DataFrame(table, ["low", "high", "expected"], orient="col")
+            yield frame.select(pl.lit(name).alias("column"), pl.all(), group=pl.int_range(count))
+
+
+def is_pooled(data: Data) -> bool:
+    return data.group_count > FEW_GROUPS and data.rows < MANY_ROWS * data.group_count
+
+
+def fit_pooled(data: Data, seen: SampleProfile, fit: Callable[[Data], AutoFit]) -> Pooled:
+    """`seen` is of the whole table. A measure that has context in time keeps that."""
+    codes = dict(zip(seen.profiles, seen.codes, strict=True))
+    columns = [at for at in seen.profiles if context_of(data.layout, at) is None]
+    table = np.full((2, len(columns), data.group_count + 1), np.nan)
+    if columns:
+        summary = Summary(
+            data.select(columns).derive(partial(_uncoded, [codes[at] for at in columns]))
+        )
+        quantiles = summary.quantiles(SHARES)
+        for at, column in enumerate(columns):
+            table[:, at, :-1] = _shrunk(seen.profiles[column], quantiles[at], summary.count[at])
+    context = GroupContext(np.array(columns, np.int64), table[0], table[1])
+    fitted = fit(context.of(data))
+    note = f"The {data.group_count:,} groups share one model, each with its own centre and spread."
+    return Pooled(
+        context=context, fit=fitted, notes=(note, *fitted.notes), questions=fitted.questions
+    )
+
+
+def _uncoded(codes: list[Floats], batch: Batch) -> Batch:
+    return batch.mapped(lambda at, values: np.where(np.isin(values, codes[at]), np.nan, values))
+
+
+def _shrunk(profile: Profile, quantiles: Floats, sizes: Ints) -> tuple[Floats, Floats]:
+    """Each group's centre and width. The log of its spread is pulled towards the usual one by as
+    much as it is uncertain (empirical Bayes); a group of ties has the usual one."""
+    scale, centre = profile.humps[0].scale, quantiles[:, 1]
+    spread = (scale.forward(quantiles[:, 2]) - scale.forward(quantiles[:, 0])) / SPAN
+    known = (sizes >= FEWEST_VALUES) & (spread > 0)
+    if not known.any():
+        return np.full(len(sizes), np.nan), np.full(len(sizes), np.nan)
+    logs, noise = np.log(spread[known]), SPREAD_NOISE / (sizes[known] - 2)
+    usual = np.median(logs)
+    between = max(float(np.mean((logs - usual) ** 2 - noise)), 0.01)
+    pulled, variance = np.full(len(sizes), usual), np.full(len(sizes), between)
+    trust = between / (between + noise)
+    pulled[known], variance[known] = usual + trust * (logs - usual), trust * noise
+    width = (
+        np.exp(pulled + variance)
+        * np.sqrt(1 + CENTRE_NOISE / np.maximum(sizes, 1))
+        / scale.slope(centre)
+    )
+    usable = np.where(sizes >= FEWEST_VALUES, 1, np.nan)
+    return centre * usable, np.maximum(width, profile.digits.step / 2) * usable

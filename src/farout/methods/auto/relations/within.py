@@ -1,0 +1,50 @@
+"""Relations within groups: how one measure's departure from its group follows the others'."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from farout.arrays import Floats
+from farout.methods.auto.expectation import Context
+from farout.methods.auto.marginal.profile import fit_profile
+from farout.methods.auto.marginal.scales import RAW, Scale
+from farout.methods.auto.marginal.survey import present
+from farout.methods.auto.relations.predictors import Predictors
+from farout.methods.auto.relations.relating import relations
+from farout.methods.auto.relations.relation import Relation
+from farout.methods.auto.relations.terms import Term, evaluate
+
+# A departure of more widths than this is kept out of the fit.
+GROSS_WIDTHS = 6.0
+
+
+def relations_within(
+    names: Sequence[str], columns: Floats, contexts: Mapping[int, Context], first_term: int
+) -> tuple[list[Term], dict[int, list[Relation]]]:
+    """The terms, numbered from `first_term`, and the relations of the measures that have groups."""
+    terms = [Term(at, each.scale, less=each.column) for at, each in contexts.items()]
+    values = evaluate(terms, columns)
+    values[np.abs(values) > GROSS_WIDTHS] = np.nan
+    departures, profiles = np.full(columns.shape, np.nan), {}
+    for at, each in zip(contexts, values, strict=True):
+        departures[at] = each
+        if len(np.unique(ordered := present(each))) > 8:
+            profiles[at] = replace(fit_profile(ordered), scales=(Scale(RAW, 1.0),), mass_share=0.0)
+    sample = Predictors(names, departures, profiles, terms, values, {})
+    return terms, {
+        at: [
+            replace(
+                each,
+                scale=contexts[at].scale,
+                terms=first_term + each.terms,
+                gain=each.gain + max(contexts[at].gain, 0),
+                formula="",
+                exact=False,
+                is_result=False,
+                centre=contexts[at].column,
+            )
+            for each in relations(sample, at)
+        ]
+        for at in profiles
+    }
