@@ -1,10 +1,12 @@
 """One pass over every row, for what must not depend on the sample: glaring values and patterns."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from farout.arrays import Floats, Ints
 from farout.engine.data import Data, fingerprints
@@ -39,6 +41,37 @@ class Cases(NamedTuple):
         return cls(joined.take(kept), np.hstack(columns)[:, kept], hashes[kept], sum(counts))
 
 
+class Diagnoses(NamedTuple):
+    """What was made of some rows, by the hash of each, so that judging need not do it again."""
+
+    keys: Ints = NO_FAULTS.row
+    faults: Faults = NO_FAULTS
+    """Their `row` is a position in `keys`."""
+
+    @classmethod
+    def merged(cls, parts: Sequence["Diagnoses"]) -> "Diagnoses":
+        """As many parts as are worth the memory."""
+        starts = np.cumsum([0, *(len(each.keys) for each in parts)])
+        kept = [
+            (each, start) for each, start in zip(parts, starts, strict=False) if start < MOST_CASES
+        ]
+        faults = Faults.joined(
+            [replace(each.faults, row=each.faults.row + start) for each, start in kept]
+        )
+        return cls(np.concatenate([each.keys for each, _ in kept]), faults)
+
+    def of(self, examiner: Examiner, batch: Batch) -> Faults:
+        rows = pl.DataFrame({"key": fingerprints(batch).view(np.int64)}).with_row_index("row")
+        firsts = np.unique(self.keys, return_index=True)[1]
+        picks = np.flatnonzero(np.isin(self.faults.row, firsts))
+        known = pl.DataFrame({"key": self.keys[self.faults.row[picks]], "pick": picks})
+        pairs = rows.join(known, "key").sort("row", "pick").cast(pl.Int64)
+        recalled = replace(self.faults.take(pairs["pick"].to_numpy()), row=pairs["row"].to_numpy())
+        others = np.flatnonzero(~np.isin(rows["key"].to_numpy(), self.keys))
+        fresh = examiner.diagnose(batch.take(others)) if len(others) else NO_FAULTS
+        return Faults.joined([recalled, replace(fresh, row=others[fresh.row])])
+
+
 class Census(NamedTuple):
     deviations: Deviations
     negatives: Ints
@@ -46,15 +79,17 @@ class Census(NamedTuple):
     cases: Cases
     odd_rows: Ints
     """The positions in the table of the rows that have a finding."""
+    diagnoses: Diagnoses
 
     @classmethod
     def merged(cls, parts: Sequence["Census"]) -> "Census":
-        deviations, negatives, cases, rows = zip(*parts, strict=True)
+        deviations, negatives, cases, rows, diagnoses = zip(*parts, strict=True)
         return cls(
             Deviations.merged(deviations),
             np.sum(negatives, axis=0),
             Cases.merged(cases),
             np.concatenate(rows),
+            Diagnoses.merged(diagnoses),
         )
 
 
@@ -81,19 +116,24 @@ def _of_batch(examiner: Examiner, centres: Centres, batch: Batch) -> Census:
         len(suspect),
         4 * size,
     )
-    cases, rows = zip(none, *examined, strict=True)
+    cases, rows, diagnoses = zip((*none, Diagnoses()), *examined, strict=True)
     positions = examiner.cells.positions.tolist()
     negatives = np.array([np.count_nonzero(batch.column(at) < 0) for at in positions], np.int64)
     return Census(
-        Deviations.merged(deviations), negatives, Cases.merged(cases), np.concatenate(rows)
+        Deviations.merged(deviations),
+        negatives,
+        Cases.merged(cases),
+        np.concatenate(rows),
+        Diagnoses.merged(diagnoses),
     )
 
 
-def _cases(examiner: Examiner, batch: Batch) -> tuple[Cases, Ints]:
-    faults, odd = examiner.examine(batch)
+def _cases(examiner: Examiner, batch: Batch) -> tuple[Cases, Ints, Diagnoses]:
+    diagnosed = examiner.diagnose(batch)
+    faults, odd = examiner.examine(batch, diagnosed)
     columns = examiner.without_codes(batch)[0]
     columns[examiner.cells.positions[faults.measure], faults.row] = np.nan
-    keys = fingerprints(batch).view(np.int64)[faults.row]
+    keys = fingerprints(batch).view(np.int64)
     rows, positions = np.union1d(faults.row, odd.row), batch.positions
-    cases = Cases(faults, columns[:, faults.row], keys, len(keys))
-    return cases, rows if positions is None else positions[rows]
+    cases = Cases(faults, columns[:, faults.row], keys[faults.row], len(faults.row))
+    return cases, rows if positions is None else positions[rows], Diagnoses(keys, diagnosed)

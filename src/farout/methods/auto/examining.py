@@ -83,12 +83,13 @@ class Examiner:
             suspect |= self.isolation.suspects(self.cells, columns)
         return np.flatnonzero(suspect)
 
-    def examine(self, batch: Batch) -> tuple[Faults, OddRows]:
+    def diagnose(self, batch: Batch) -> Faults:
+        return diagnose(self.cells, self.without_codes(batch)[0], self.bar)
+
+    def examine(self, batch: Batch, diagnosed: Faults) -> tuple[Faults, OddRows]:
         cells, threshold = self.cells, self.bar.threshold
         columns, coded = self.without_codes(batch)
-        faults = with_rare_codes(
-            cells, diagnose(cells, columns, self.bar), CODE_EVIDENCE * threshold
-        )
+        faults = with_rare_codes(cells, diagnosed, CODE_EVIDENCE * threshold)
         if coded.any():
             sound = columns.copy()
             sound[cells.positions[faults.measure], faults.row] = np.nan

@@ -8,6 +8,7 @@ import polars as pl
 from farout.arrays import Floats, Ints
 from farout.engine.data import Data
 from farout.findings.found import Found
+from farout.methods.auto.census import Diagnoses
 from farout.methods.auto.diagnosis.faults import EXTREME, UNLISTED, Faults
 from farout.methods.auto.diagnosis.wording import cell_findings, lone_findings, row_findings
 from farout.methods.auto.examining import Examiner, OddRows
@@ -46,8 +47,8 @@ class AutoFit(Fitted):
     glaring: Glaring
     patterns: tuple[Pattern, ...] = ()
     ensemble: Fitted | None = None
-    odd_rows: list[Ints] = field(default_factory=list, init=False)
-    """Once the fitted table has been screened, the positions of its odd rows. Never saved."""
+    examined: list[tuple[Ints, Diagnoses]] = field(default_factory=list, init=False)
+    """The fitted table's odd rows and their faults, so that judging it is quick. Never saved."""
 
     def judge(self, batch: Batch) -> Verdict:
         examiner, (glaring, at) = self.examiner, self.glaring.cells(batch)
@@ -61,8 +62,8 @@ class AutoFit(Fitted):
         return Verdict(found)
 
     def _screened(self, batch: Batch) -> Ints:
-        if self.odd_rows and (positions := batch.positions) is not None:
-            return np.flatnonzero(np.isin(positions, self.odd_rows[0]))
+        if self.examined and (positions := batch.positions) is not None:
+            return np.flatnonzero(np.isin(positions, self.examined[0][0]))
 
         def screened(start: int, stop: int) -> Ints:
             block = batch.take(slice(start, stop))
@@ -73,7 +74,8 @@ class AutoFit(Fitted):
     def _findings(self, batch: Batch, rows: Ints) -> list[Found]:
         examiner, batch = self.examiner, batch.take(rows)
         positions, names = examiner.cells.positions, batch.layout.names
-        faults, odd = examiner.examine(batch)
+        known = self.examined[0][1] if self.examined else Diagnoses()
+        faults, odd = examiner.examine(batch, known.of(examiner, batch))
         if self.patterns:
             faults, odd = self._eased(batch, faults, odd)
         found = cell_findings(

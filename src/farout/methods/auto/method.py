@@ -112,7 +112,7 @@ class Auto(Method):
             glaring=glaring,
             patterns=tuple(patterns),
         )
-        fitted.odd_rows.append(census.odd_rows)
+        fitted.examined.append((census.odd_rows, census.diagnoses))
         return fitted
 
 

@@ -59,11 +59,11 @@ def fit_course(course: Course, rows: Sequences, values: Floats, day: float | Non
     # Errors much smaller than the series' usual one are all as good, and ties cannot count as gain.
     slack = rows.overall(errors) / 2 + 0.3 * rows.overall(np.where(errors > 0, errors, np.nan))
     tried = list(periods(rows, values, day))
-    scales = [course, replace(course, logged=True)] if tried and values.min() > 0 else [course]
-    fits = [_with_seasons(each, tried, rows, values, slack) for each in scales]
-    _, best = min(
-        (fit for fit in fits if fit[1].seasons or not fit[1].logged), key=lambda fit: fit[0]
-    )
+    loss, best = _with_seasons(course, tried, rows, values, slack)
+    if best.seasons and values.min() > 0:  # The same cycles may multiply rather than add.
+        found = list(dict.fromkeys(each.period for each in best.seasons))
+        less, logged = _with_seasons(replace(course, logged=True), found, rows, values, slack)
+        best = logged if less < loss and logged.seasons else best
     left = _errors(rows, best.unscaled(best.scaled(values) - best.season(rows)))
     slack[np.isnan(errors)] = np.nan
     gain = _mean_log(values - rows.overall(values), slack) - _mean_log(left, slack)

@@ -78,6 +78,7 @@ def level_shifts(rows: Sequences, values: Floats, step: Floats) -> list[Run]:
             np.minimum(jump, np.abs(change)) / step / SHIFT_STEPS,
             np.abs(change) / usual / SHIFT_CHANGES,
         )
+    size /= np.maximum(rows.changes(rows.time) / rows.step / 2, 1)  # It may have drifted in a gap.
     edges = np.flatnonzero((size > 1 / 4) & (2 * jump > np.abs(change)))
     edges = _sharpest(edges, jump[edges] + np.abs(change[edges]))
     habit = np.sort(size[edges])[::-1][max(FEW_JUMPS, len(rows) // ROWS_A_JUMP) :]

@@ -4,16 +4,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-import polars as pl
 
 from farout.arrays import Floats, Ints
-from farout.methods.time.sequences import Sequences
-from farout.stats.spread import MAD_TO_SIGMA
+from farout.engine.groups import Groups
+from farout.methods.time.sequences import Sequences, quantiles_of
 
 DAYS_A_YEAR = 365.2425
 # A profile needs this many values at each phase, so that one spike cannot set it.
 FEWEST_CYCLES = 4
 MOST_PHASES = 400
+IQR_IN_SIGMAS = 1.349
 # An effect of fewer standard errors than about this is dropped.
 SHRINKAGE = 3.0
 # Without a calendar, a period is sought among lags up to this, at this least autocorrelation.
@@ -57,20 +57,15 @@ class Season:
     def fit(cls, period: Period, shared: bool, rows: Sequences, values: Floats) -> "Season":
         series = np.zeros_like(rows.series) if shared else rows.series
         cell = series * period.phases + period.phase(rows.time)
-        frame = pl.DataFrame(
-            {"cell": cell, "off": values - rows.rolling(values, period.smooth_over)}
-        )
-        median = pl.col("off").median()
-        distance = (pl.col("off") - median).abs().median() * MAD_TO_SIGMA
-        cells = frame.drop_nans().group_by("cell").agg(median, distance.alias("spread"), pl.len())
-        cell, effect, spread, size = cells.filter(pl.col("len") >= FEWEST_CYCLES).to_numpy().T
+        off = values - rows.rolling(values, period.smooth_over)
+        cells = Groups(cell, (series.max() + 1) * period.phases)
+        first, effect, third = np.nan_to_num(quantiles_of(cells, off, [0.25, 0.5, 0.75])).T
+        size = np.bincount(cell, ~np.isnan(off), cells.total)
+        effect, spread = effect * (size >= FEWEST_CYCLES), (third - first) / IQR_IN_SIGMAS
         # An effect that chance could have given is shrunk to nothing (Breiman's garrote).
-        chance = (SHRINKAGE * spread) ** 2 / size
-        effects = np.zeros((series.max() + 1, period.phases))
-        effects.flat[cell.astype(np.int64)] = effect * (
-            1 - chance / np.maximum(effect**2, chance + 1e-300)
-        )
-        return cls(period, effects)
+        chance = (SHRINKAGE * spread) ** 2 / np.maximum(size, 1)
+        effect *= 1 - chance / np.maximum(effect**2, chance + 1e-300)
+        return cls(period, effect.reshape(-1, period.phases))
 
     def of(self, rows: Sequences) -> Floats:
         phase = self.period.phase(rows.time)

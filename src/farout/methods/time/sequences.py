@@ -1,5 +1,6 @@
 """Rows in the order of their series and time, and arithmetic that stays within each series."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +8,21 @@ import polars as pl
 
 from farout.arrays import Array, Bools, Floats, Ints
 from farout.caching import cached_property
+from farout.engine.groups import Groups
+
+
+def quantiles_of(groups: Groups, values: Floats, shares: Sequence[float]) -> Floats:
+    """Groups by shares, of the finite values; NaN for a group that has none."""
+    quantiles = np.full((groups.total, len(shares)), np.nan)
+    for members, ordered, sizes in groups.sorted(values):
+        at = (sizes[:, None] - 1).clip(min=0) * np.array(shares)
+        low, high = (
+            np.take_along_axis(ordered, each(at).astype(np.int64), 1)
+            for each in (np.floor, np.ceil)
+        )
+        with np.errstate(invalid="ignore"):
+            quantiles[members] = low + at % 1 * (high - low)
+    return quantiles
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,20 +84,26 @@ class Sequences:
         self, values: Floats, rows: int, share: float = 0.5, centred: bool = True
     ) -> Floats:
         """A quantile of the values in a window of rows: around each row, or else ending at it."""
-        column = pl.col("value").rolling_quantile(
-            share, "linear", rows, min_samples=1, center=centred
-        )
-        return self._evaluated(values, column)
+        reach = min(rows // 2 if centred else rows - 1, self._longest)
+        padded, places = self._padded(values, reach)
+        # Polars is several times quicker with a window that ends at its row than a centred one.
+        size, ahead = (2 * reach + 1, reach) if centred else (reach + 1, 0)
+        column = pl.Series(padded, nan_to_null=True)
+        quantiles = column.rolling_quantile(share, "linear", size, min_samples=1)
+        return np.asarray(quantiles.fill_null(np.nan).to_numpy()[places + ahead])
 
-    def smoothed(self, values: Floats, rows: int, centred: bool = True) -> Floats:
-        """The mean in such a window."""
-        return self._evaluated(
-            values, pl.col("value").rolling_mean(rows, min_samples=1, center=centred)
+    def smoothed(self, values: Floats, rows: int) -> Floats:
+        """The mean in a window around each row, which reaches one further back if it is even."""
+        padded, places = self._padded(values, rows)
+        known, ends = ~np.isnan(padded), places + (rows - 1) // 2
+        total, count = (
+            np.convolve(each, np.ones(rows))[ends] for each in (np.where(known, padded, 0), known)
         )
+        return np.asarray(total / np.maximum(count, 1))
 
     def overall(self, values: Floats, share: float = 0.5) -> Floats:
         """For each row, a quantile of its series."""
-        return self._evaluated(values, pl.col("value").quantile(share, "linear"))
+        return np.asarray(quantiles_of(self._groups, values, [share])[self._numbers, 0])
 
     def neighbours(self, usable: Bools) -> tuple[Ints, Ints]:
         """For each row, the nearest other usable row before and after it in its series, or -1."""
@@ -91,7 +113,23 @@ class Sequences:
         before, after = np.append(-1, before[:-1]), np.append(after[1:], len(self))
         return np.where(before >= first, before, -1), np.where(after <= last, after, -1)
 
-    def _evaluated(self, values: Floats, column: pl.Expr) -> Floats:
-        frame = pl.DataFrame({"series": self.series, "value": pl.Series(values, nan_to_null=True)})
-        result = frame.set_sorted("series").select(column.over("series")).to_series()
-        return result.fill_null(np.nan).to_numpy()
+    @cached_property
+    def _numbers(self) -> Ints:
+        """Each row's series, counted from 0 without gaps."""
+        return np.cumsum(self.begins) - 1
+
+    @cached_property
+    def _groups(self) -> Groups:
+        count = int(self.begins.sum())
+        return Groups(self._numbers if count > 1 else None, max(count, 1))
+
+    @cached_property
+    def _longest(self) -> int:
+        return int((self.span[1] - self.span[0]).max(initial=0))
+
+    def _padded(self, values: Floats, gap: int) -> tuple[Floats, Ints]:
+        """The values with `gap` NaNs after each series, and where each now stands."""
+        places = np.arange(len(self)) + gap * self._numbers
+        padded = np.full(len(self) + gap * self._groups.total, np.nan)
+        padded[places] = values
+        return padded, places

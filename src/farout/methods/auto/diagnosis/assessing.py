@@ -155,7 +155,9 @@ def _in_context(measure: Measure, faults: Faults, columns: Floats) -> Faults:
     )
     by_row = (faults.relation >= 0) & ((faults.value < faults.low) | (faults.value > faults.high))
     by_row &= measure.gains(faults.relation) >= TELLING_GAIN
+    # A row that expects what the context rules out has other odd cells, and is no guide.
     sharper = ~by_row | (high - low < faults.high - faults.low)
+    sharper |= (faults.high < low) | (faults.low > high)
     by_context = (
         objects & sharper & (faults.assessment != WRONG) & ~np.isin(diagnosis, (FORMULA, SWAP))
     )

@@ -37,21 +37,24 @@ def fit_noise(
     each = np.interp(predictions, middles, banded)
 
     factors, best = ByLevel(0, np.ones(1)), 5.0 + 0.01 * count
-    for column, codes in categories.items():
-        relative, gain = _relative(sizes / each, codes)
+    capped = np.minimum(sizes / each, CAP)
+    # One round is enough to rank the categories.
+    if gains := {column: _relative(capped, codes, 1)[1] for column, codes in categories.items()}:
+        column = max(gains, key=gains.__getitem__)
+        relative, gain = _relative(sizes / each, categories[column])
         if gain > best:
-            factors, best = ByLevel(column, np.append(relative, relative.max())), gain
+            factors = ByLevel(column, np.append(relative, relative.max()))
     if len(factors.values) > 1:
         each = each * factors.values[categories[factors.column]]
     return Noise(middles, banded, factors), each
 
 
-def _relative(sizes: Floats, codes: Ints) -> tuple[Floats, float]:
+def _relative(sizes: Floats, codes: Ints, rounds: int = 3) -> tuple[Floats, float]:
     """Each code's mean size, and the log likelihood gained by telling the codes apart."""
     counts = np.bincount(codes)
     means = np.ones(len(counts))
     overall = np.minimum(sizes, CAP).mean()
-    for _ in range(3):
+    for _ in range(rounds):
         sums = np.bincount(codes, np.minimum(sizes, CAP * means[codes]))
         means = (sums + PRIOR_ROWS * overall) / (counts + PRIOR_ROWS)
     gain = counts.sum() * np.log(sums.sum() / counts.sum()) - counts @ np.log(means)

@@ -13,6 +13,8 @@ from farout.methods.auto.relations.terms import Term
 # The columns on offer to each relation, and how many of them may also bend. More finds longer
 # formulas, at a cost that grows with the square.
 MOST_PREDICTORS, MOST_CURVES = 24, 8
+# Correlations are taken for this many columns at a time, so that memory grows with the width alone.
+BLOCK_COLUMNS = 256
 _LEVEL, _BEND = -1.0, -2.0
 
 
@@ -43,34 +45,46 @@ class Predictors:
         return ~np.isnan(self.columns)
 
     @cached_property
-    def _closeness(self) -> Floats:
-        """Columns by columns: the largest correlation between their main terms."""
+    def _closest(self) -> dict[int, tuple[Ints, Floats]]:
+        """For each column, those whose main terms correlate best with its own, and how well."""
         main = (self.powers == _LEVEL) | (np.diff(self.owners, prepend=-1) != 0)
         values = np.clip(np.nan_to_num(self.values[main]), -3, 3).astype(np.float32)
         values /= np.maximum(np.linalg.norm(values, axis=1, keepdims=True), 1e-9)
         owners, starts = np.unique(self.owners[main], return_index=True)
-        closest = np.maximum.reduceat(np.abs(values @ values.T), starts, axis=0)
-        closeness = np.zeros((len(self.columns), len(self.columns)))
-        closeness[np.ix_(owners, owners)] = np.maximum.reduceat(closest, starts, axis=1) + 1e-9
-        np.fill_diagonal(closeness, 0)
-        return closeness
+        edges, most, closest = np.append(starts, len(values)), min(MOST_PREDICTORS, len(owners)), {}
+        for first in range(0, len(owners), BLOCK_COLUMNS):
+            stop = min(first + BLOCK_COLUMNS, len(owners))
+            block = np.abs(values[edges[first] : edges[stop]] @ values.T)
+            if len(values) > len(owners):
+                block = np.maximum.reduceat(block, starts, axis=1)
+                block = np.maximum.reduceat(block, starts[first:stop] - starts[first], axis=0)
+            block += 1e-9
+            block[np.arange(stop - first), np.arange(first, stop)] = 0
+            best = np.sort(np.argpartition(-block, most - 1, axis=1)[:, :most], axis=1)
+            for at, (row, picks) in enumerate(zip(block, best, strict=True), first):
+                picks = picks[np.argsort(-row[picks], kind="stable")]
+                closest[int(owners[at])] = owners[picks], row[picks]
+        return closest
 
     def offer(self, column: int, wanted: Bools) -> tuple[Ints, Ints]:
         """The terms of the closest columns that most of the wanted rows have, and the rows that
         have them all."""
-        closeness, rows = self._closeness[column], self.present[column]
-        ranked = np.argsort(-closeness, kind="stable")[:MOST_PREDICTORS]
+        ranked, closeness = self._closest.get(column, (np.zeros(0, np.int64), np.zeros(0)))
+        rows, width = self.present[column], len(self.columns)
         least, count = 0.0, np.count_nonzero(wanted)
-        if len(closeness) > 2 * MOST_PREDICTORS:
+        if width > 2 * MOST_PREDICTORS:
             # Among many columns, some come this close by chance.
-            least = np.sqrt((2 * np.log(len(closeness)) + 6) / max(np.count_nonzero(rows), 1))
+            least = np.sqrt((2 * np.log(width) + 6) / max(np.count_nonzero(rows), 1))
         offered, kept = [], count
-        for other in ranked[closeness[ranked] > min(least, 0.99)]:
+        close = closeness > min(least, 0.99)
+        for other, nearness in zip(ranked[close], closeness[close], strict=True):
             left = np.count_nonzero(rows & wanted & self.present[other])
             # The closer a column is, the more rows it is worth losing for it.
-            if 2 * left >= count and left >= kept * (0.9 - 0.4 * closeness[other]):
+            if 2 * left >= count and left >= kept * (0.9 - 0.4 * nearness):
                 offered.append(other)
                 rows, kept = rows & self.present[other], left
-        reach = np.zeros(len(closeness))
+        if not offered:
+            return ranked[:0], np.flatnonzero(rows)
+        reach = np.zeros(width)
         reach[offered], reach[offered[:MOST_CURVES]] = 1, 2
         return np.flatnonzero(reach[self.owners] > (self.powers == _BEND)), np.flatnonzero(rows)
