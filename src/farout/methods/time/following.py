@@ -10,6 +10,7 @@ from farout.methods.context import ALONE, IN_RUN, PARTS, SHARED
 from farout.methods.time.courses import Course
 from farout.methods.time.events import LEVEL_ROWS, Run, level_shifts, stuck_length, stuck_runs
 from farout.methods.time.neighbours import ASTRAY_STEPS, Expectation, from_both_sides
+from farout.methods.time.seasons import DAYS_A_YEAR, FEWEST_CYCLES, holidays
 from farout.methods.time.sequences import Sequences
 from farout.methods.time.timeline import Readings, Timeline
 
@@ -77,14 +78,23 @@ def mark_shared(
     witnesses = 1 + len(sizes) // COLUMNS_A_WITNESS
     witness = np.sort(sizes, axis=0)[-1 - witnesses] if len(sizes) > 1 else np.zeros(1)
     shared = witness > np.maximum(SHARED_WIDTHS, SHARED_SHARE * sizes)
-    if peers and readings.series.max() > 0:
-        stamps = np.unique(readings.time, return_inverse=True)[1]
+    for stamps in _occasions(timeline, readings) if peers else ():
         for at, capped in enumerate(np.clip(departures, -PEER_CAP, PEER_CAP)):
             others = np.maximum(np.bincount(stamps, known[at])[stamps] - 1, 1)
             mean = (np.bincount(stamps, capped)[stamps] - capped) / others
             shared[at] |= mean * np.sign(capped) > PEER_MEAN + PEER_CHANCE / np.sqrt(others)
     for columns, marked in zip(context, shared, strict=True):
         columns[-1, marked & (columns[-1] == ALONE)] = SHARED
+
+
+def _occasions(timeline: Timeline, readings: Readings) -> Iterator[Ints]:
+    """Ways to number the rows so that a row's peers share its number: those at the same time, and
+    in a daily series those on the same holiday in other years."""
+    time = np.nan_to_num(readings.time, posinf=0, neginf=0)
+    if readings.series.max() > 0:
+        yield np.unique(time, return_inverse=True)[1]
+    if np.ptp(time) > FEWEST_CYCLES * DAYS_A_YEAR and timeline.clock:
+        yield from (period.phase(time) for period in holidays(timeline.clock.day, timeline.step))
 
 
 def _shifts(rows: Sequences, level: Floats, expected: Expectation, stuck: Bools) -> list[Run]:

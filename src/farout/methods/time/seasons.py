@@ -75,6 +75,12 @@ class Season:
         return np.asarray(self.effects[rows.series * known, phase] * known)
 
 
+def holidays(day: float | None, step: float) -> list[Period]:
+    """The ways in which a day recurs each year, for a daily series."""
+    daily = day == 1 and abs(step - 1) < 0.1
+    return [Period(name, DAYS_A_YEAR, size, 15) for name, size in _CALENDAR_DAYS.items()] * daily
+
+
 def periods(rows: Sequences, values: Floats, day: float | None) -> Iterator[Period]:
     """Those worth trying, shortest first. `day` is the length of a day, if the time has one."""
     step, lengths = rows.step, []
@@ -83,8 +89,7 @@ def periods(rows: Sequences, values: Floats, day: float | None) -> Iterator[Peri
         if steps > 1.9 and (name != "year" or steps < 60):
             lengths.append(steps)
             yield Period(name, days * (day or 1), min(round(steps), MOST_PHASES), round(steps) | 1)
-    if day == 1 and abs(step - 1) < 0.1:
-        yield from (Period(name, DAYS_A_YEAR, size, 15) for name, size in _CALENDAR_DAYS.items())
+    yield from holidays(day, step)
     lag = _strongest_lag(rows, values)
     if lag and all(abs(steps - lag) > 0.6 for steps in lengths):
         yield Period(f"{lag} steps", lag * step, lag, lag | 1)

@@ -20,8 +20,8 @@ from farout.methods.auto.marginal.digits import tidy
 from farout.methods.auto.marginal.fences import OUTER
 from farout.methods.context import IN_RUN, SHARED
 
-# The least gain of a relation that makes a rare value suspect, a slip wrong, and a zero wrong.
-TELLING_GAIN, SLIP_GAIN, ZERO_GAIN = 0.3, 0.5, 1.2
+# The least gain of a relation that makes a rare value suspect, and a slip wrong.
+TELLING_GAIN, SLIP_GAIN = 0.3, 0.5
 # A prediction is narrow if its high end is at most this many times its low end, and at most the
 # square root of the slip. More corrects more errors, and more true values.
 NARROW = 4.0
@@ -100,7 +100,7 @@ def _by_row(
     narrow = (
         objects & (gain >= SLIP_GAIN) & (formula | (width <= np.minimum(np.log(NARROW), slip / 2)))
     )
-    narrow &= formula | (slip >= np.log(LEAST_SLIP))
+    narrow &= faults.contradicted & (formula | (slip >= np.log(LEAST_SLIP)))
 
     broken = objects & measure.has("exact", faults.relation)
     recomputed = broken & (faults.certainty >= LIKELY) & ~measure.has("lopsided", faults.relation)
@@ -115,7 +115,7 @@ def _by_row(
     sure = (faults.certainty >= SURE) | measure.has("is_result", faults.relation)
     wrong = np.select(
         [diagnosis == CODE, undone],
-        [plain | (clear & narrow & (gain >= ZERO_GAIN)), clear & lands & narrow],
+        [plain | (clear & narrow & (formula | (values != 0))), clear & lands & narrow],
         clear & recomputed & sure & (values != 0) & (expected != 0),
     )
     # A weak relation adds nothing against a value that its column already finds rare.

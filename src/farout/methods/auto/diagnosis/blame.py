@@ -47,6 +47,7 @@ class Blame:
     """A measure that is about as suspect, or -1."""
     slip_chance: Floats
     """The chance that the error has some known cause."""
+    before: Plausibility
     mended: Floats
     after: Plausibility
     """Of the mended rows."""
@@ -91,6 +92,7 @@ def blame(cells: CellModel, columns: Floats, bar: Bar) -> Blame | None:
         cell_certainty=cell_certainty,
         rival=rival,
         slip_chance=named[repairs.row[best]].astype(np.float64),
+        before=before.take(repairs.row[best]),
         mended=mended[:, best],
         after=after.take(best),
     )

@@ -53,11 +53,13 @@ class Faults(FieldArrays):
     """The chance that some slip or swap explains the row, if it has an error."""
     plain: Bools
     """Whether it is a code that no kind of record could account for."""
+    contradicted: Bools
+    """Whether the row as it stands is against it. A sum still holds with its parts swapped."""
     by_context: Bools
     """Whether its expected value and range are those of its context, not its row."""
 
 
-_EMPTY: list[Array] = [np.zeros(0, kind) for kind in [np.int64] * 6 + [float] * 8 + [bool] * 2]
+_EMPTY: list[Array] = [np.zeros(0, kind) for kind in [np.int64] * 6 + [float] * 8 + [bool] * 3]
 NO_FAULTS = Faults(*_EMPTY)
 
 
@@ -106,6 +108,10 @@ def _faults(found: Blame, rows: Ints) -> Faults:
     other = np.where(diagnosis == UNKNOWN, found.rival, repairs.partner)
     swaps = np.flatnonzero(diagnosis == SWAP)
     each, measure = np.append(each, swaps), np.append(repairs.measure, repairs.partner[swaps])
+    values, (low, high) = (
+        found.before.values[measure, each],
+        expectations(found.before, measure, each)[2:],
+    )
     return Faults(
         rows[each],
         measure,
@@ -119,6 +125,7 @@ def _faults(found: Blame, rows: Ints) -> Faults:
         certainty=found.cell_certainty[each],
         slip_chance=found.slip_chance[each],
         plain=np.zeros(len(each), bool),
+        contradicted=(values < low) | (values > high),
         by_context=np.zeros(len(each), bool),
     )
 
@@ -147,6 +154,7 @@ def faults_at(
         certainty=np.ones(count),
         slip_chance=np.zeros(count),
         plain=np.full(count, diagnosis == CODE),
+        contradicted=np.ones(count, bool),
         by_context=np.zeros(count, bool),
     )
 

@@ -168,7 +168,7 @@ def _reason(
     if by_context and diagnosis == UNKNOWN:
         return "{column} is {value}, but {low} to {high} is usual in its group."
     if diagnosis == SPIKE:
-        shared = "; other series or columns jump with it" * (by_context > 1)
+        shared = "; other series, columns or years jump with it" * (by_context > 1)
         return (
             f"{{column}} is {{value}}, but the readings around it give {{low}} to {{high}}{shared}."
         )
