@@ -40,7 +40,7 @@ def by_definition(statistic, columns, codes):
     return np.array([[statistic(c[g & np.isfinite(c)]) for g in groups] for c in columns])
 
 
-@pytest.mark.parametrize("groups", [None, 7])
+@pytest.mark.parametrize(("groups", "least_cells"), [(None, 0), (None, 10**9), (7, 0)])
 @pytest.mark.parametrize(
     "settings",
     [
@@ -53,7 +53,8 @@ def by_definition(statistic, columns, codes):
     ],
     ids=["sorted", "bracketed", "missed", "thinned", "thinned-and-missed", "bundled"],
 )
-def test_quantiles_are_exact_however_the_search_goes(monkeypatch, settings, groups):
+def test_quantiles_are_exact_however_the_search_goes(monkeypatch, settings, groups, least_cells):
+    monkeypatch.setattr(kernels, "least_cells", least_cells)
     for name, value in settings.items():
         monkeypatch.setattr(brackets if hasattr(brackets, name) else quantiles, name, value)
     monkeypatch.setattr(bundles, "BUNDLE_CELLS", 15_000)

@@ -6,16 +6,17 @@ them narrows it for another pass, as after Floyd and Rivest (1975). Luck decides
 passes it takes, never the answer.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import count
 
 import numpy as np
 
+from farout import kernels
 from farout.arrays import Floats, Ints
 from farout.engine.data import Data, spaced
 from farout.engine.groups import Groups
-from farout.engine.passes import KERNEL_ROWS, column_pass, over_blocks
+from farout.engine.passes import KERNEL_ROWS, ColumnWork, column_pass, over_blocks
 from farout.engine.ranks import Positions, at_ranks, ranks_around, wanted_positions
 from farout.engine.sieve import Sieved, merged_sieves, sieved
 from farout.tables.batch import Batch
@@ -74,7 +75,7 @@ class BracketSearch:
     """The brackets of one search, by column, group and target."""
 
     def __init__(self, data: Data, positions: Positions) -> None:
-        self.data, self.positions = data, positions
+        self.data, self.positions, self.passes = data, positions, 0
         self.size = np.zeros((len(data.layout), data.group_count), np.int64)
         self.pairs = np.full(ranks_around(positions, self.size).shape, np.nan)
         shape: tuple[int, ...] = self.pairs.shape[:-1]
@@ -96,18 +97,26 @@ class BracketSearch:
             self.inside[column, members] = enclosed * guess[:, None]
 
     def finished(self) -> tuple[Ints, Floats]:
-        for attempt in count():
-            rates = self._rates()
-            columns = np.flatnonzero(rates.any(axis=(1, 2)))
-            if not len(columns):
-                break
-            work = partial(sieved, self.cuts[columns], rates[columns], attempt)
-            found = column_pass(
-                self.data.select(columns.tolist()), work, merged_sieves, block=KERNEL_ROWS
-            )
-            steps = list(zip(columns.tolist(), found, rates[columns], strict=True))
-            list(on_threads(lambda step: self._advance(*step), steps))
+        while columns := self.unsettled():
+            work = self.sieve(columns)
+            found = column_pass(self.data.select(columns), work, merged_sieves, block=KERNEL_ROWS)
+            self.advance(columns, found)
         return self.size, self.pairs
+
+    def unsettled(self) -> list[int]:
+        """The columns that the next pass reads."""
+        return np.flatnonzero(self._rates().any(axis=(1, 2))).tolist()
+
+    def sieve(self, columns: list[int]) -> ColumnWork[Sieved]:
+        """The next pass's work on these columns."""
+        compiled = self.data.cells >= kernels.least_cells
+        return partial(sieved, self.cuts[columns], self._rates()[columns], self.passes, compiled)
+
+    def advance(self, columns: list[int], found: Sequence[Sieved]) -> None:
+        """Take in what that pass found."""
+        steps = list(zip(columns, found, self._rates()[columns], strict=True))
+        list(on_threads(lambda step: self._advance(*step), steps))
+        self.passes += 1
 
     def _rates(self) -> Floats:
         """The share of each bracket's values that the next pass keeps; 0 makes it wait."""

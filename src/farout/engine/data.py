@@ -89,6 +89,10 @@ class Data:
         return sum(partition.rows for partition in self.partitions)
 
     @property
+    def cells(self) -> int:
+        return self.rows * len(self.layout)
+
+    @property
     def chances(self) -> int:
         """The number of rows tested, which a default limit allows for as multiple comparisons."""
         return self.among or self.rows

@@ -8,7 +8,6 @@ from functools import partial
 
 import numpy as np
 
-from farout import kernels
 from farout.arrays import Floats, Ints
 from farout.engine.brackets import KEPT_VALUES, BracketSearch
 from farout.engine.bundles import over_bundles
@@ -20,7 +19,7 @@ from farout.tables.batch import Batch
 from farout.threads import on_threads
 
 # Up to here, sorting a column is quicker than bracketing it.
-SORTED_ROWS = 40_000
+SORTED_ROWS, SORTED_CELLS = 40_000, 200_000
 # With more groups, a sample has too few rows of each, and whole groups are sorted instead.
 MOST_BRACKETED_GROUPS = 500
 # Up to this many cells, all the columns are copied into one array and handled in one call.
@@ -29,7 +28,11 @@ STACKED_CELLS = 4_000_000
 
 def order_statistics(data: Data, positions: Positions) -> tuple[Ints, Floats]:
     """The count of finite values by column and group, and the values at their `positions`."""
-    size, pairs = _neighbours(data, positions)
+    return interpolated(positions, *_neighbours(data, positions))
+
+
+def interpolated(positions: Positions, size: Ints, pairs: Floats) -> tuple[Ints, Floats]:
+    """`order_statistics`, from the two values on either side of each position."""
     share = wanted_positions(positions, size) % 1
     lower, upper = pairs[..., 0], pairs[..., 1]
     # Halved first, so that the gap between two huge values cannot overflow.
@@ -39,11 +42,15 @@ def order_statistics(data: Data, positions: Positions) -> tuple[Ints, Floats]:
     return size, np.where(size[..., None] > 0, between, np.nan)
 
 
+def is_sorted_whole(data: Data) -> bool:
+    if data.held:
+        return data.rows <= SORTED_ROWS or data.groups is not None or data.cells < SORTED_CELLS
+    return data.rows <= SORTED_ROWS and data.cells <= KEPT_VALUES
+
+
 def _neighbours(data: Data, positions: Positions) -> tuple[Ints, Floats]:
     """The counts, and the two values on either side of each position."""
-    cells = data.rows * len(data.layout)
-    short = data.rows <= SORTED_ROWS and (data.held or cells <= KEPT_VALUES)
-    if short or (data.held and (data.groups is not None or cells < kernels.least_cells)):
+    if is_sorted_whole(data):
         return _by_sorting(data.draw(data.rows), data.group_count, positions)
     if data.group_count > MOST_BRACKETED_GROUPS:
         bundles = over_bundles(data, partial(_of_bundle, positions), "Summarising")

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from farout.arrays import Floats, Ints, frozen
+from farout.arrays import Array, Floats, Ints, frozen
 from farout.engine.groups import Groups
+from farout.engine.passes import BLOCK_ROWS
 
 
 class Sieved(NamedTuple):
@@ -31,21 +32,26 @@ class Sieved(NamedTuple):
 
 
 def sieved(
-    cuts: Floats, rates: Floats, seed: int, column: int, values: Floats, groups: Groups
+    cuts: Floats,
+    rates: Floats,
+    seed: int,
+    compiled: bool,
+    column: int,
+    values: Floats,
+    groups: Groups,
 ) -> Sieved:
     """`cuts` is by column, group, target and cut; `rates` is the share of values to keep."""
-    from farout.kernels.sieve import sieve, sieve_groups
-
     targets = np.flatnonzero(rates[column].any(axis=0))
     edges = frozen(cuts[column][:, targets])
-    below, counts = np.zeros(edges.shape, np.int64), np.zeros(len(targets), np.int64)
-    # Only the pages of this that are written to take any memory.
-    size, room = np.zeros(groups.total, np.int64), np.empty((len(targets), len(values) + 2))
+    below, size = np.zeros(edges.shape, np.int64), np.zeros(groups.total, np.int64)
     if groups.codes is None:
-        size[0] = sieve(values, edges[0], below[0], room, counts)
-        pieces = [(kept[:count].copy(), groups) for kept, count in zip(room, counts, strict=True)]
+        size[0], held = (_by_kernel if compiled else _by_numpy)(values, edges[0], below[0])
+        pieces = [(kept, groups) for kept in held]
     else:
-        listed = room.view(np.int64)
+        from farout.kernels.sieve import sieve_groups
+
+        listed, counts = _room(len(targets), values)
+        listed = listed.view(np.int64)
         sieve_groups(values, frozen(groups.codes), edges, below, listed, counts, size)
         picks = (rows[:count] for rows, count in zip(listed, counts, strict=True))
         pieces = [(values.take(rows), groups.take(rows)) for rows in picks]
@@ -57,6 +63,42 @@ def sieved(
             kept, members = kept[lucky], members.take(lucky)
         found.kept[target].append((kept, members))
     return found
+
+
+def _room(targets: int, values: Floats) -> tuple[Array, Ints]:
+    """For what a kernel keeps, and its counts. Only the pages that it writes take any memory."""
+    return np.empty((targets, len(values) + 2)), np.zeros(targets, np.int64)
+
+
+def _by_kernel(values: Floats, cuts: Floats, below: Ints) -> tuple[int, list[Floats]]:
+    from farout.kernels.sieve import sieve
+
+    room, counts = _room(len(cuts), values)
+    finite = sieve(values, cuts, below, room, counts)
+    return finite, [kept[:count].copy() for kept, count in zip(room, counts, strict=True)]
+
+
+def _by_numpy(values: Floats, cuts: Floats, below: Ints) -> tuple[int, list[Floats]]:
+    """The same answer at a third of the speed, without the wait for Numba."""
+    finite, kept = 0, [[np.empty(0)] for _ in cuts]
+    for start in range(0, len(values), BLOCK_ROWS):
+        block = values[start : start + BLOCK_ROWS]
+        finite += (sound := int(np.count_nonzero(np.isfinite(block))))
+        if sound < len(block):
+            below -= np.count_nonzero(block == -np.inf)
+        for target, (first, second, third, last) in enumerate(cuts.tolist()):
+            inside = block < second
+            low = int(np.count_nonzero(inside))
+            inside ^= block < third
+            kept[target].append(block.take(inside.nonzero()[0]))
+            high = low + len(kept[target][-1])
+            below[target] += (
+                low if first == second else np.count_nonzero(block < first),
+                low,
+                high,
+                high if third == last else np.count_nonzero(block < last),
+            )
+    return finite, list(map(np.concatenate, kept))
 
 
 def merged_sieves(pieces: Sequence[Sieved]) -> Sieved:

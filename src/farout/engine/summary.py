@@ -1,21 +1,26 @@
 """Exact statistics of the finite values in every column and group, each computed on first use."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 
 from farout import kernels
 from farout.arrays import Floats, Ints
-from farout.caching import cached_property
+from farout.engine.brackets import BracketSearch
 from farout.engine.data import Data
 from farout.engine.groups import Groups
 from farout.engine.moments import Moments, compiled_moments, merged_moments, moments_of
-from farout.engine.passes import BLOCK_ROWS, column_pass
-from farout.engine.quantiles import order_statistics
+from farout.engine.passes import BLOCK_ROWS, ColumnWork, column_pass, summarised
+from farout.engine.quantiles import interpolated, order_statistics
 from farout.engine.ranks import Positions
+from farout.engine.sieve import Sieved, merged_sieves
 from farout.tables.batch import Batch
+
+# How many times as long NumPy takes over moments by group.
+GROUPED_COST = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,9 +51,12 @@ class Summary:
     def maximum(self) -> Floats:
         return self._where(1, self._moments.maximum)
 
-    @cached_property
+    @property
     def median(self) -> Floats:
-        return self.quantiles([0.5])[..., 0]
+        if "median" not in self.data.memo:
+            self.data.memo["median"] = self.at(_middle)[..., 0]
+        median: Floats = self.data.memo["median"]
+        return median
 
     def at(self, positions: Positions) -> Floats:
         """The sorted values at some positions, along a third axis."""
@@ -66,18 +74,78 @@ class Summary:
     @property
     def _moments(self) -> Moments:
         if "moments" not in self.data.memo:
-            compiled = self.data.rows * len(self.data.layout) >= kernels.least_cells
-            work, block = (
-                partial(_column_moments, compiled),
-                4 * BLOCK_ROWS if compiled else BLOCK_ROWS,
+            compiled = _compiles(self.data)
+            work, block = partial(_column_moments, compiled), BLOCK_ROWS * (4 if compiled else 1)
+            self.data.memo["moments"] = _stacked(
+                column_pass(self.data, work, merged_moments, block=block)
             )
-            columns = column_pass(self.data, work, merged_moments, block=block)
-            self.data.memo["moments"] = Moments(*map(np.array, zip(*columns, strict=True)))
         moments: Moments = self.data.memo["moments"]
         return moments
 
     def _where(self, least: int, statistic: Floats) -> Floats:
         return np.where(self._moments.size >= least, statistic, np.nan)
+
+
+Gathered: TypeAlias = list[tuple[Moments, list[Sieved]]]
+
+
+class Gathering:
+    """The moments and medians of an ungrouped table, from a pass that is made for something else.
+
+    Give `add` the result of `work` on each partition's batch, in order.
+    """
+
+    def __init__(self, data: Data) -> None:
+        self._data, self._search = data, BracketSearch(data, _middle)
+        self._columns, self._gathered = self._search.unsettled(), Gathered()
+        places = {column: at for at, column in enumerate(self._columns)}
+        each = partial(_gather, _compiles(data), self._search.sieve(self._columns), places)
+        self.work: Callable[[Batch], Gathered] = partial(
+            summarised, each, _merged_gatherings, 1, 2 * BLOCK_ROWS
+        )
+
+    def add(self, gathered: Gathered) -> None:
+        pairs = zip(self._gathered, gathered, strict=False)
+        self._gathered = [*map(_merged_gatherings, pairs)] or gathered
+
+    def summary(self) -> Summary:
+        """A median that its bracket missed takes passes of its own."""
+        data, search = self._data, self._search
+        search.advance(self._columns, [merged_sieves(self._gathered[c][1]) for c in self._columns])
+        data.memo["moments"] = _stacked([moments for moments, _ in self._gathered])
+        data.memo["median"] = interpolated(_middle, *search.finished())[1][..., 0]
+        return Summary(data)
+
+
+def _gather(
+    compiled: bool,
+    sieve: ColumnWork[Sieved],
+    places: Mapping[int, int],
+    column: int,
+    values: Floats,
+    groups: Groups,
+) -> tuple[Moments, list[Sieved]]:
+    sieves = [sieve(places[column], values, groups)] if column in places else []
+    return _column_moments(compiled, column, values, groups), sieves
+
+
+def _merged_gatherings(
+    pieces: Sequence[tuple[Moments, list[Sieved]]],
+) -> tuple[Moments, list[Sieved]]:
+    sieves = [each for _, some in pieces for each in some]
+    return merged_moments([moments for moments, _ in pieces]), sieves and [merged_sieves(sieves)]
+
+
+def _middle(size: Ints) -> Floats:
+    return (size - 1) / 2
+
+
+def _compiles(data: Data) -> bool:
+    return data.cells * (1 if data.groups is None else GROUPED_COST) >= kernels.least_cells
+
+
+def _stacked(columns: Sequence[Moments]) -> Moments:
+    return Moments(*map(np.array, zip(*columns, strict=True)))
 
 
 def _column_moments(compiled: bool, _: int, values: Floats, groups: Groups) -> Moments:

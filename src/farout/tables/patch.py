@@ -9,7 +9,7 @@ import polars as pl
 
 from farout.arrays import Bools, Floats, Ints
 from farout.errors import InputError, OutputError
-from farout.tables.source import as_floats, is_quantity, present, unnamed
+from farout.tables.source import as_floats, cells_at, is_quantity, present, unnamed
 from farout.threads import on_threads
 
 # In a shorter column, the thread pool costs more time than it saves.
@@ -35,7 +35,7 @@ class Reasons(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
-class _Some:
+class SomeReasons:
     reasons: Reasons
     picks: Ints
 
@@ -89,14 +89,14 @@ class Patch:
         edits = {}
         for name, edit in self.edits.items():
             rows, values, reason = edit
-            old, new = present(unnamed(frame.get_column(name)).gather(rows)), present(values)
+            old, new = present(cells_at(frame.get_column(name), rows)), present(values)
             comparable = is_quantity(old.dtype) == is_quantity(new.dtype)
-            differs = old.ne_missing(new) if comparable else old.is_not_null() | new.is_not_null()
+            differs = _differs(old, new) if comparable else old.is_not_null() | new.is_not_null()
             if old.dtype != new.dtype:
                 differs |= _rounded(old, new.dtype)
             if len(at := np.flatnonzero(differs.to_numpy())):
-                why = reason if isinstance(reason, str) else _Some(reason, at)
-                edits[name] = Edit(rows[at], new.gather(at), why)
+                why = reason if isinstance(reason, str) else SomeReasons(reason, at)
+                edits[name] = Edit(rows[at], cells_at(new, at), why)
         return edits
 
     def kept(self, rows: int) -> Bools:
@@ -133,6 +133,12 @@ class Patch:
         return pl.concat(pieces, how="diagonal").sort("row", maintain_order=True)
 
 
+def _differs(old: pl.Series, new: pl.Series) -> pl.Series:
+    """The operator spares a query, where it gives the same."""
+    plain = old.dtype == new.dtype and not (old.has_nulls() or new.has_nulls())
+    return old != new if plain else old.ne_missing(new)
+
+
 def _rounded(column: pl.Series, dtype: pl.DataType) -> pl.Series:
     """Which whole numbers or decimals would lose digits if the column took this type."""
     values = unnamed(column)
@@ -146,7 +152,7 @@ def _rounded(column: pl.Series, dtype: pl.DataType) -> pl.Series:
 def require_values(column: pl.Series, rows: Ints, values: Floats) -> None:
     """Raises unless the cells still hold the values that were judged. NaN names no value."""
     plain = column.dtype == pl.Float64 and not column.has_nulls()
-    cells = column.to_numpy()[rows] if plain else as_floats(unnamed(column).gather(rows)).to_numpy()
+    cells = column.to_numpy()[rows] if plain else as_floats(cells_at(column, rows)).to_numpy()
     if ((cells != values) & ~np.isnan(values)).any():
         raise InputError(
             f'Column "{column.name}" no longer holds the values that were judged, so the table has '

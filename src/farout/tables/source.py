@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from math import isnan
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
@@ -30,7 +31,17 @@ def as_floats(column: pl.Series) -> pl.Series:
 
 def present(column: pl.Series) -> pl.Series:
     """The column, unnamed, with null as its only way to be missing."""
-    return unnamed(column).fill_nan(None) if column.dtype.is_float() else unnamed(column)
+    return unnamed(column).fill_nan(None) if may_hold_nan(column) else unnamed(column)
+
+
+def may_hold_nan(column: pl.Series) -> bool:
+    """Told from the sum, which costs far less than a search, in short columns and in long."""
+    return column.dtype.is_float() and isnan(column.sum())
+
+
+def cells_at(column: pl.Series, rows: Ints) -> pl.Series:
+    """Unnamed. Indexing spares the query that `gather` plans."""
+    return unnamed(column)[rows]
 
 
 class Part(Protocol):

@@ -7,11 +7,12 @@ import numpy as np
 import polars as pl
 
 from farout.arrays import Bools, Ints
+from farout.caching import cached_property
 from farout.engine.groups import Groups
 from farout.findings.store import Piece
 from farout.findings.table import with_reasons
 from farout.tables.frames.native import distinct
-from farout.tables.patch import FLAG_COLUMNS, Drop, Edit, Patch, require_values
+from farout.tables.patch import FLAG_COLUMNS, Drop, Edit, Patch, SomeReasons, require_values
 from farout.treatment.links import CELL
 from farout.treatment.plan import (
     ACTIONS,
@@ -39,7 +40,11 @@ class _Sentences:
     picks: Ints
 
     def __getitem__(self, chosen: slice | Ints) -> pl.Series:
-        return with_reasons(self.findings.gather(self.picks[chosen]))["reason"]
+        return self._spelled[chosen]
+
+    @cached_property
+    def _spelled(self) -> pl.Series:
+        return with_reasons(self.findings.gather(self.picks))["reason"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,13 +101,14 @@ class Patcher:
         cells = cells[np.argsort(column[cells] * frame.height + rows[cells], kind="stable")]
         cuts = np.searchsorted(column[cells], np.arange(len(self.plan.names) + 1)).tolist()
         values = pl.Series(new[cells], nan_to_null=True)
+        sentences = _Sentences(subjects, cells)
         edits, judged = {}, subjects["value"].to_numpy()
         for name, first, stop in zip(self.plan.names, cuts, cuts[1:], strict=False):
             if first < stop or name in self.widened:
                 dtype = pl.Float64() if name in self.widened else frame.get_column(name).dtype
                 typed, own = in_type(values[first:stop], dtype), cells[first:stop]
                 require_values(frame.get_column(name), rows[own], judged[own])
-                edits[name] = Edit(rows[own], typed, _Sentences(subjects, own))
+                edits[name] = Edit(rows[own], typed, SomeReasons(sentences, np.arange(first, stop)))
         added = None
         if self.plan.treat == "flag":
             flagged = _worst(subjects, rows, action == FLAG)

@@ -1,8 +1,8 @@
 """A table with changes waiting: as data, as a list of changes, or written to a file."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
@@ -10,22 +10,23 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 import numpy as np
 import polars as pl
 
-from farout.arrays import Bools, Ints
+from farout.arrays import Bools
 from farout.caching import cached_property
 from farout.engine.context import marks_among
 from farout.engine.data import Data
-from farout.engine.summary import Summary
+from farout.engine.quantiles import is_sorted_whole
+from farout.engine.summary import Gathered, Gathering, Summary
 from farout.engine.table import Table
+from farout.tables.batch import Batch
+from farout.tables.files.writer import Patched
 from farout.tables.frames.native import NativeSource
 from farout.tables.layout import Column, Layout
 from farout.tables.patch import Patch
-from farout.tables.source import FramePart, Part, as_floats, is_quantity
+from farout.tables.source import Part
+from farout.treatment.comparison import PatchMaker, compared_batch, compared_data
 
 if TYPE_CHECKING:
     from farout.tables.writing.treated import Written
-
-PatchMaker: TypeAlias = Callable[[pl.DataFrame], Patch]
-"""From a part's rows to its patch. It pickles."""
 
 
 STATISTICS = ("count", "mean", "median", "std")
@@ -58,6 +59,7 @@ class Treated:
         self.patchers: list[PatchMaker] = (
             [*map(_Remembered, patchers)] if table.source.held else list(patchers)
         )
+        self._tally: _Tally | None = None
         marked = about.get("treatment") == "flag" and marks_among(table.source.schema)
         if marked and all(self._each(partial(_has_marks, marked[-1]))):
             self.patchers = [partial(_unmarked, patcher) for patcher in self.patchers]
@@ -89,7 +91,7 @@ class Treated:
     @cached_property
     def counts(self) -> Counts:
         """Cells changed and blanked; rows dropped and flagged."""
-        return Counts(*np.sum(self._each(_counts), axis=0).tolist())
+        return Counts(*np.sum((self._tally or self._tallied()).counts, axis=0).tolist())
 
     @cached_property
     def statistics(self) -> Any:
@@ -102,22 +104,21 @@ class Treated:
         if not self.measures:  # Only checks were applied.
             figures = [f"{name}_{when}" for name in STATISTICS for when in ("before", "after")]
             return pl.DataFrame(schema={"column": str} | dict.fromkeys(figures, float))
-        summaries = dict(
-            zip(("before", "after"), map(Summary, self.before_and_after()), strict=True)
-        )
+        tally, width = self._tally, len(self.measures)
+        if tally is None and not self.table.source.held:
+            tally = self._tallied()
+        summary = tally.gathering.summary() if tally and tally.gathering else Summary(self._both)
         columns = {
-            f"{name}_{when}": getattr(summary, name)[:, 0]
+            f"{name}_{when}": getattr(summary, name)[start : start + width, 0]
             for name in STATISTICS
-            for when, summary in summaries.items()
+            for when, start in (("before", 0), ("after", width))
         }
         return pl.DataFrame({"column": list(self.measures), **columns}, nan_to_null=True)
 
     def before_and_after(self) -> tuple[Data, Data]:
         """The measures as they were and as they will be. A dropped row is all missing."""
-        layout = Layout(tuple(Column(name, "measure") for name in self.measures))
-        parts = [*map(_TreatedPart, self.table.source.parts, self.patchers)]
-        after = replace(self.table, source=replace(self.table.source, parts=parts))
-        return self.table.data(layout), after.data(layout)
+        both, width = self._both, len(self.measures)
+        return both.select(range(width)), both.select(range(width, 2 * width))
 
     def write(
         self, path: str | os.PathLike[str], *, values_only: bool = False, overwrite: bool = False
@@ -126,10 +127,10 @@ class Treated:
 
         An existing file is replaced only if it is an unedited earlier output, or with `overwrite`.
         """
-        from farout.tables.writing.treated import write_treated
+        from farout.tables.writing.treated import Observer, write_treated
 
-        table = self.table
-        return write_treated(
+        table, tally = self.table, None if self._tally else self._new_tally()
+        written = write_treated(
             table.source,
             self.patchers,
             Path(path),
@@ -138,18 +139,46 @@ class Treated:
             values_only=values_only,
             overwrite=overwrite,
             keys=self._keys,
+            observer=Observer(tally.look, tally.note) if tally else None,
         )
+        self._tally = self._tally or tally
+        return written
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.table.source.name}: {self.counts}>"
+
+    @property
+    def _layout(self) -> Layout:
+        return Layout(tuple(Column(name, "measure") for name in self.measures))
+
+    @property
+    def _both(self) -> Data:
+        return compared_data(self.table, self.patchers, self._layout)
+
+    def _new_tally(self) -> "_Tally":
+        """Statistics cost no reading if the table is held, so there they wait to be asked for."""
+        streamed = self.measures and not self.table.source.held
+        gathers = streamed and not is_sorted_whole(both := self._both)
+        return _Tally(self._layout, Gathering(both) if gathers else None)
+
+    def _tallied(self) -> "_Tally":
+        """In a pass of its own, for when nothing was written."""
+        tally = self._new_tally()
+        for seen in self._pass(partial(_looked_at, tally.look)):
+            tally.note(seen)
+        self._tally = tally
+        return tally
 
     def _keys(self) -> set[str]:
         naming = (c for c in self.table.layout if c.role in ("identifier", "category", "date"))
         return {column.name for column in naming}.difference(self.measures)
 
     def _each(self, work: Callable[["_Job"], Any]) -> list[Any]:
+        return list(self._pass(work))
+
+    def _pass(self, work: Callable[["_Job"], Any]) -> Iterator[Any]:
         jobs = map(_Job, self.table.source.parts, self.patchers, self.table.starts.tolist())
-        return list(self.table.mapper(work, list(jobs), "Treating"))
+        return self.table.mapper(work, list(jobs), "Treating")
 
 
 class _Remembered:
@@ -173,36 +202,20 @@ class _Job(NamedTuple):
         return frame, self.patcher(frame)
 
 
-@dataclass(frozen=True)
-class _TreatedPart:
-    part: Part
-    patcher: PatchMaker
-    path: Path | None = None
-
-    @property
-    def rows(self) -> int:
-        return self.part.rows
-
-    def read(self, columns: Sequence[str] | None = None) -> pl.DataFrame:
-        frame = self.part.read()
-        patch = self.patcher(frame)
-        treated = {}
-        for column in FramePart(frame).read(columns).get_columns():
-            values = _measured(column)
-            if edit := patch.edits.get(column.name):
-                values = values.clone().scatter(edit.rows, _measured(edit.values))
-            treated[column.name] = values.clone().scatter(patch.drop.rows, None)
-        return pl.DataFrame(treated)
-
-    def lines(self, rows: Ints) -> Ints | None:
-        return self.part.lines(rows)
+_Seen: TypeAlias = tuple[Counts, Gathered]
 
 
-def _measured(column: pl.Series) -> pl.Series:
-    """Labels count as missing."""
-    return as_floats(
-        column if is_quantity(column.dtype) else pl.repeat(None, len(column), eager=True)
-    )
+class _Tally:
+    """The counts, and perhaps the statistics, that one pass over the patched parts gives."""
+
+    def __init__(self, layout: Layout, gathering: Gathering | None) -> None:
+        self.gathering, self.counts = gathering, list[Counts]()
+        self.look = partial(_look, layout, gathering.work if gathering else None)
+
+    def note(self, seen: _Seen) -> None:
+        self.counts.append(seen[0])
+        if self.gathering:
+            self.gathering.add(seen[1])
 
 
 def _applied(job: _Job) -> pl.DataFrame:
@@ -238,9 +251,17 @@ def _kept(job: _Job) -> Bools:
     return job.opened()[1].kept(job.part.rows)
 
 
-def _counts(job: _Job) -> Counts:
-    frame, patch = job.opened()
-    edits = patch.changing(frame).values()
+def _looked_at(look: Callable[[Patched], _Seen], job: _Job) -> _Seen:
+    return look(Patched(job.part, *job.opened(), first=False, last=False))
+
+
+def _look(layout: Layout, gather: Callable[[Batch], Gathered] | None, patched: Patched) -> _Seen:
+    gathered = gather(compared_batch(patched.frame, patched.patch, layout)) if gather else []
+    return _counts(patched), gathered
+
+
+def _counts(patched: Patched) -> Counts:
+    patch, edits = patched.patch, patched.edits.values()
     blanked = sum(edit.values.null_count() for edit in edits)
     changed = sum(len(edit.rows) for edit in edits) - blanked
     marks = patch.added.to_series() if patch.added is not None else None

@@ -1,10 +1,14 @@
 import numpy as np
 import polars as pl
+import pytest
 
+from farout.tables.text import splices
 from farout.tables.text.splices import Replacements, Splices
 
 
-def test_splices_agree_with_slicing_and_their_inverse_undoes_them():
+@pytest.mark.parametrize("slice_bytes", [0, 1000], ids=["sliced", "masked"])
+def test_splices_agree_with_slicing_and_their_inverse_undoes_them(monkeypatch, slice_bytes):
+    monkeypatch.setattr(splices, "SLICE_BYTES", slice_bytes)
     random = np.random.default_rng(0)
     for _ in range(200):
         data = random.bytes(random.integers(30))

@@ -8,7 +8,7 @@ import polars as pl
 from farout.tables.cells.dates import parse_dates
 from farout.tables.cells.numbers import NumberStyle
 from farout.tables.cells.spelling import MISSING, MISSING_TEXT
-from farout.tables.source import is_quantity
+from farout.tables.source import is_quantity, may_hold_nan
 
 Family = Literal["nothing", "numbers", "durations", "dates", "true or false", "text"]
 
@@ -70,9 +70,7 @@ class Kind:
         else:
             values = cells.str.strip_chars()
             values = values.set(values.is_in(self.missing), None)
-        if values.dtype.is_float() and values.is_nan().any():
-            return values.fill_nan(None)
-        return values
+        return values.fill_nan(None) if may_hold_nan(values) else values
 
 
 def strays(cells: pl.Series, values: pl.Series) -> pl.Series:

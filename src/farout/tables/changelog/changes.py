@@ -2,7 +2,7 @@
 
 import io
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import polars as pl
@@ -11,7 +11,7 @@ from farout.arrays import Ints
 from farout.tables.files.plain import as_json, as_json_records
 from farout.tables.files.writer import Patched
 from farout.tables.patch import Drop, Edit
-from farout.tables.source import as_floats, unnamed
+from farout.tables.source import as_floats, cells_at
 
 CHANGES_AT_ONCE = 200_000
 """Bounds the text that is in memory when every cell changes."""
@@ -20,25 +20,20 @@ CHANGES_AT_ONCE = 200_000
 def change_lines(patched: Patched, first_row: int, file: str | None) -> Iterator[bytes]:
     """The part's changes in the order of its rows. `file` is named if there are several."""
     frame, edits, drop = patched.frame, patched.edits, patched.patch.drop
-    touched = np.zeros(frame.height, np.bool_)
-    touched[drop.rows] = True
-    for edit in edits.values():
-        touched[edit.rows] = True
-    if not len(rows := np.flatnonzero(touched)):
+    if not len(rows := patched.touched):
         return
     lines = patched.part.lines(rows)
-    step = max(CHANGES_AT_ONCE // max(len(edits), 1), 1)
-    for start in range(0, len(rows), step):
-        block = rows[start : start + step]
-        details = []
-        for name, edit in edits.items():
-            at = _among(edit.rows, block)
-            old = unnamed(frame.get_column(name)).gather(edit.rows[at])
-            details.append(_reasoned(_edited(name, old, edit.values[at]), edit, at))
-        at = _among(drop.rows, block)
-        if len(drop.rows[at]):
-            details.append(_reasoned(_dropped(frame[drop.rows[at]]), drop, at))
-        changes = pl.concat(details).sort("row", maintain_order=True)
+    # Columns of one type go together, since each call to Polars has a fixed cost.
+    alike: dict[tuple[pl.DataType, pl.DataType], list[tuple[int, str]]] = {}
+    for at, (name, edit) in enumerate(edits.items()):
+        alike.setdefault((frame.get_column(name).dtype, edit.values.dtype), []).append((at, name))
+    count = len(drop.rows) + sum(len(edit.rows) for edit in edits.values())
+    for block in np.array_split(rows, min(count // CHANGES_AT_ONCE + 1, len(rows))):
+        details = [_edited(patched, columns, block) for columns in alike.values()]
+        if len(gone := drop.rows[span := _among(drop.rows, block)]):
+            what, why = _dropped(frame[gone]), _reasons(drop, span)
+            details.append(_reasoned(gone, np.zeros(len(gone), np.int64), what, why))
+        changes = pl.concat(details).sort("row", "order")
         changed = changes.get_column("row").to_numpy()
         where = None if lines is None else lines[np.searchsorted(rows, changed)]
         yield _text(changed + first_row, where, file, changes.get_column("details"))
@@ -49,9 +44,27 @@ def _among(rows: Ints, block: Ints) -> slice:
     return slice(start, stop)
 
 
-def _edited(column: str, old: pl.Series, new: pl.Series) -> pl.Expr:
+def _edited(patched: Patched, columns: Sequence[tuple[int, str]], block: Ints) -> pl.DataFrame:
+    """The edits to these rows of some columns, each given with its place in the order."""
+    pieces = []
+    for _, name in columns:
+        edit = patched.edits[name]
+        rows = edit.rows[span := _among(edit.rows, block)]
+        cells = cells_at(patched.frame.get_column(name), rows)
+        pieces.append((rows, cells, edit.values[span], _reasons(edit, span)))
+    row_sets, *series = zip(*pieces, strict=True)
+    old, new, reasons = (pl.concat(each, rechunk=True) for each in series)
+    which = np.repeat(np.arange(len(columns)), list(map(len, row_sets)))
+    names = pl.Series([json.dumps(name, ensure_ascii=False) for _, name in columns])[which]
+    order = np.array([at for at, _ in columns])[which]
+    return _reasoned(np.concatenate(row_sets), order, _set(names, old, new), reasons)
+
+
+def _set(columns: pl.Series, old: pl.Series, new: pl.Series) -> pl.Expr:
     return pl.concat_str(
-        pl.lit(f',"column":{json.dumps(column, ensure_ascii=False)},"action":'),
+        pl.lit(',"column":'),
+        columns,
+        pl.lit(',"action":'),
         pl.when(new.is_null()).then(pl.lit('"blank"')).otherwise(pl.lit('"set"')),
         pl.lit(',"old":'),
         as_json(_in_seconds(old)),
@@ -72,11 +85,16 @@ def _dropped(records: pl.DataFrame) -> pl.Expr:
     )
 
 
-def _reasoned(what: pl.Expr, change: Edit | Drop, at: slice) -> pl.DataFrame:
-    reason = change.reason
-    why = json.dumps(reason, ensure_ascii=False) if isinstance(reason, str) else as_json(reason[at])
-    details = pl.concat_str(what, pl.lit(',"reason":'), pl.lit(why))
-    return pl.DataFrame({"row": change.rows[at].astype(np.int64)}).with_columns(details=details)
+def _reasons(change: Edit | Drop, span: slice) -> pl.Series:
+    if isinstance(reason := change.reason, str):
+        return pl.Series([reason]).new_from_index(0, len(change.rows[span]))
+    return reason[span]
+
+
+def _reasoned(rows: Ints, order: Ints, what: pl.Expr, reasons: pl.Series) -> pl.DataFrame:
+    details = pl.concat_str(what, pl.lit(',"reason":'), as_json(reasons))
+    changes = pl.DataFrame({"row": rows.astype(np.int64), "order": order})
+    return changes.with_columns(details=details)
 
 
 def _text(rows: Ints, lines: Ints | None, file: str | None, details: pl.Series) -> bytes:

@@ -46,13 +46,13 @@ def patched_table(
             column = to_arrow(as_mixed_values(readable(table.select([name]), spelled=True)[:, 0]))
         return _edited(column, edits[name]) if name in edits else column
 
-    treated, mapper = table, on_threads if frame.height >= EDITED_ALONE else map
+    mapper = on_threads if frame.height >= EDITED_ALONE else map
+    fields, columns = list(table.schema), table.columns
     for name, column in zip(patch.edits, mapper(edited, list(patch.edits)), strict=True):
-        field = table.field(at := table.schema.get_field_index(name))
+        field = fields[at := table.schema.get_field_index(name)]
         nullable = field.nullable or column.null_count > 0
-        treated = treated.set_column(
-            at, field.with_type(column.type).with_nullable(nullable), column
-        )
+        fields[at], columns[at] = field.with_type(column.type).with_nullable(nullable), column
+    treated = pa.Table.from_arrays(columns, schema=pa.schema(fields, table.schema.metadata))
     if patch.added is not None:
         added = from_polars(patch.added)
         for field, column in zip(added.schema, added.columns, strict=True):

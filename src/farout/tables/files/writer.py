@@ -33,6 +33,14 @@ class Patched:
     def edits(self) -> dict[str, Edit]:
         return self.patch.changing(self.frame)
 
+    @cached_property
+    def touched(self) -> Ints:
+        """The rows that change or go, in order."""
+        touched = np.zeros(self.frame.height, np.bool_)
+        for change in (self.patch.drop, *self.edits.values()):
+            touched[change.rows] = True
+        return np.flatnonzero(touched)
+
     @property
     def changes_values(self) -> bool:
         return bool(self.edits or len(self.patch.drop.rows))

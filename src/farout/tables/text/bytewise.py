@@ -4,11 +4,9 @@ import numpy as np
 
 from farout.arrays import Bools
 from farout.errors import InputError
-from farout.tables.text.records import QUOTE, Records
+from farout.tables.text.records import PIECE, QUOTE, Records
 
 ZERO = ord("0")
-PIECE = 2**20
-"""The bytes compared at once: few enough to stay in the processor's cache."""
 
 
 def count_of(data: bytes, code: int) -> int:

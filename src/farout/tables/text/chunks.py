@@ -31,9 +31,9 @@ class Chunk(ABC):
     def raw(self) -> bytes:
         return self.content.read(self.start, self.stop)
 
-    def records(self, raw: bytes) -> Records:
-        """One for each data row."""
-        records = split(raw, self.dialect)
+    def records(self, raw: bytes, only: Ints | None = None) -> Records:
+        """One for each data row. `only` is as for `split`, and so counts empty rows too."""
+        records = split(raw, self.dialect, only)
         empty = blank(raw, records.starts, records.ends, self.filler)
         return records.take(~empty) if empty.any() else records
 

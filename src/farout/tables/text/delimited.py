@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from farout.arrays import Ints
 from farout.errors import InputError
 from farout.tables.cells.guessing import guess
 from farout.tables.cells.numbers import NumberStyle
@@ -31,9 +32,9 @@ class TextPart(SurveyedPart):
         """The part's text as UTF-8, empty rows included."""
         return self.block.raw()
 
-    def records(self, raw: bytes) -> Records:
-        """Where each data row lies in those bytes."""
-        return self.block.records(raw)
+    def records(self, raw: bytes, only: Ints | None = None) -> Records:
+        """Where each data row lies in those bytes, and the fields of all or `only` some rows."""
+        return self.block.records(raw, only if self.consecutive else None)
 
 
 @dataclass(frozen=True, kw_only=True)

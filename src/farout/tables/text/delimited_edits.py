@@ -31,7 +31,12 @@ class Delimited:
 
     def in_rows(self, raw: bytes, records: Records, patched: Patched) -> list[Replacements]:
         emptied = _emptied(patched, self.fields)
-        found = [self._edited(raw, records, emptied, *edit) for edit in patched.edits.items()]
+        # Columns that are spelled alike go together, since each call to Polars has a fixed cost.
+        alike: dict[tuple[NumberStyle, pl.DataType], dict[int, Edit]] = {}
+        for name, edit in patched.edits.items():
+            style = self.styles.get(name, NumberStyle(decimal=self.decimal))
+            alike.setdefault((style, edit.values.dtype), {})[self.fields[name]] = edit
+        found = [self._edited(raw, records, emptied, s, edits) for (s, _), edits in alike.items()]
         rows, added = patched.added()
         if added.width:
             cells = [self._spelled(column) for column in for_cells(added)]
@@ -55,15 +60,22 @@ class Delimited:
         return [self._appended(records, rows, [empty] * len(added))]
 
     def _edited(
-        self, raw: bytes, records: Records, emptied: Bools, name: str, edit: Edit
+        self,
+        raw: bytes,
+        records: Records,
+        emptied: Bools,
+        style: NumberStyle,
+        edits: Mapping[int, Edit],
     ) -> Replacements:
-        starts, ends = unpadded(raw, *records.field(edit.rows, self.fields[name]))
-        style = self.styles.get(name, NumberStyle(decimal=self.decimal))
-        numbers = is_quantity(edit.values.dtype)
-        text = self._number(style, edit.values) if numbers else edit.values.cast(pl.String)
-        text = text.fill_null("")
+        """`edits` are by field."""
+        spans = [records.field(edit.rows, field) for field, edit in edits.items()]
+        starts, ends = unpadded(raw, *np.concatenate(spans, axis=1))
+        rows = np.concatenate([edit.rows for edit in edits.values()])
+        values = pl.concat([edit.values for edit in edits.values()], rechunk=True)
+        numbers = is_quantity(values.dtype)
+        text = (self._number(style, values) if numbers else values.cast(pl.String)).fill_null("")
         # Readers skip a row with nothing in it, so such a row says that its cell is missing.
-        vanishing = emptied[edit.rows] & (text == "").to_numpy()
+        vanishing = emptied[rows] & (text == "").to_numpy()
         if len(self.fields) > 1:
             text, vanishing = text.set(pl.Series(vanishing), "NA"), np.zeros_like(vanishing)
         always = quoted(raw, starts) | vanishing

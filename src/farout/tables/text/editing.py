@@ -17,6 +17,7 @@ from farout.tables.text.records import Records
 from farout.tables.text.splices import Replacements, Splices
 
 COUNTS = ("kept", "removed", "inserted")
+WRITTEN_AT_ONCE = 1 << 20
 
 
 class Syntax(Protocol):
@@ -55,16 +56,19 @@ class TextWriter:
 
     def write(self, patched: Patched, piece: Path) -> tuple[Record, list[str]]:
         original, replacements = self._replacements(patched)
-        text, back = Splices.of(replacements).apply(original)
+        stretches, back = Splices.of(replacements).stretches(original)
         try:
-            encoded = _recoded(text, "utf-8", self.encoding)
+            if self.encoding != "utf-8":
+                stretches = [_recoded(b"".join(stretches), "utf-8", self.encoding)]
         except UnicodeEncodeError as error:
             character = error.object[error.start]
             raise UnsafeEditError(
                 f'The file\'s encoding, {self.encoding}, has no "{character}".'
             ) from None
-        piece.write_bytes(self.bom + encoded if patched.first else encoded)
-        undo = {"bytes": len(encoded), "crc32": zlib.crc32(original), "text": pack_bytes(back.text)}
+        with piece.open("wb", WRITTEN_AT_ONCE) as file:
+            file.writelines([self.bom * patched.first, *stretches])
+        size = sum(map(len, stretches))
+        undo = {"bytes": size, "crc32": zlib.crc32(original), "text": pack_bytes(back.text)}
         undo |= {name: pack_ints(getattr(back, name)) for name in COUNTS}
         return undo, [STALE_TOTALS] if self.totals and patched.changes_values else []
 
@@ -87,7 +91,7 @@ class TextWriter:
         added = [] if patch.added is None else patch.added.columns
         found = self.syntax.above(above, added) if added and above else []
         if patched.frame.height and (added or patched.changes_values):
-            records = part.records(raw)
+            records = part.records(raw, None if added else patched.touched)
             gone = patch.drop.rows
             inside = self.syntax.in_rows(raw, records, patched)
             inside.append(Replacements.deleting(records.starts[gone], records.stops[gone]))
@@ -104,7 +108,7 @@ def concatenate(pieces: Sequence[Path], file: Path, gzipped: bool) -> Path:
     with open_bytes(file, "wb", gzipped) as whole:
         for piece in pieces:
             with piece.open("rb") as part:
-                shutil.copyfileobj(part, whole, 1 << 20)
+                shutil.copyfileobj(part, whole, WRITTEN_AT_ONCE)
     return file
 
 

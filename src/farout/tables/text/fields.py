@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from farout.arrays import Bools
+from farout.arrays import Bools, Ints
 from farout.errors import InputError
 from farout.tables.cells.tally import Cells, Kinds
 from farout.tables.files.limits import LONGEST_ROW, long_row
@@ -34,9 +34,9 @@ class DelimitedChunk(Chunk):
         quote = b'"' if len(self.positions) > 1 else b""
         return super().filler + self.dialect.separator.encode() + quote
 
-    def records(self, raw: bytes) -> Records:
+    def records(self, raw: bytes, only: Ints | None = None) -> Records:
         """In a row that is too long by just that, the comma of Smith, John separates nothing."""
-        records, strays = super().records(raw), []
+        records, strays = super().records(raw, only), []
         extra = records.widths - self.dialect.fields
         for row in np.flatnonzero(extra > 0).tolist() if self.dialect.separator == "," else ():
             first = records.firsts[row]

@@ -11,6 +11,10 @@ from farout.arrays import Bools, Ints
 
 Bytes = NDArray[np.uint8]
 LF, CR, QUOTE = b'\n\r"'
+PIECE = 2**18
+"""The bytes compared at once: few enough to stay in the processor's cache."""
+PICKING_COST = 8
+"""How many bytes can be searched in the time that it takes to pick out one."""
 
 
 @dataclass(frozen=True)
@@ -84,8 +88,9 @@ class Records:
         ]
 
 
-def split(data: bytes, dialect: Dialect) -> Records:
-    """Every record, blank ones included."""
+def split(data: bytes, dialect: Dialect, only: Ints | None = None) -> Records:
+    """Every record, blank ones included. The fields may be found in `only` those ascending
+    records, and the others then seem to have one."""
     codes = np.frombuffer(data, np.uint8)
     all_breaks = _breaks(codes, dialect)
     quotes = _without_runaways(data, _quotes(data, dialect), all_breaks, dialect)
@@ -94,7 +99,8 @@ def split(data: bytes, dialect: Dialect) -> Records:
     if len(data) > (stops[-1] if len(stops) else 0):
         stops, breaks = np.append(stops, len(data)), np.append(breaks, len(data))
     starts = np.concatenate([[0], stops])[:-1]
-    separators = _outside(_separators(codes, dialect), quotes)
+    spans = None if only is None else (starts[only], stops[only])
+    separators = _outside(_separators(codes, dialect, spans), quotes)
     firsts = np.searchsorted(separators, starts)
     return Records(
         starts=starts,
@@ -141,14 +147,24 @@ def _byte_set(members: bytes) -> Bools:
 
 def _breaks(codes: Bytes, dialect: Dialect) -> Ints:
     """The offset of the last byte of each line end."""
+    if dialect.line_end != "\r":
+        return _offsets(codes, LF)
     breaks = codes == LF
-    if dialect.line_end == "\r":
-        breaks |= (codes == CR) & ~np.append(breaks[1:], False)
+    breaks |= (codes == CR) & ~np.append(breaks[1:], False)
     return np.flatnonzero(breaks)
 
 
-def _separators(codes: Bytes, dialect: Dialect) -> Ints:
-    found = np.flatnonzero(codes == ord(dialect.separator))
+def _offsets(codes: Bytes, code: int) -> Ints:
+    starts = range(0, len(codes) or 1, PIECE)
+    return np.concatenate([np.flatnonzero(codes[at : at + PIECE] == code) + at for at in starts])
+
+
+def _separators(codes: Bytes, dialect: Dialect, spans: tuple[Ints, Ints] | None) -> Ints:
+    if spans and (sizes := spans[1] - spans[0]).sum() * PICKING_COST < len(codes):
+        inside = np.repeat(spans[1] - sizes.cumsum(), sizes) + np.arange(sizes.sum())
+        found = inside[codes[inside] == ord(dialect.separator)]
+    else:
+        found = _offsets(codes, ord(dialect.separator))
     if dialect.separator == " ":
         return found[(found > 0) & ~_byte_set(b" \r\n")[codes[found - 1]]]
     return found
@@ -187,7 +203,7 @@ def _quotes(data: bytes, dialect: Dialect, cut_off: bool = False) -> Ints:
     if not dialect.quoting or b'"' not in data:
         return np.empty(0, np.int64)
     codes = np.frombuffer(data, np.uint8)
-    quotes = np.flatnonzero(codes == QUOTE)
+    quotes = _offsets(codes, QUOTE)
     opening, closing = quotes[::2], quotes[1::2]
     edge = _byte_set(b'\r\n"' + dialect.separator.encode())
     if (

@@ -8,6 +8,9 @@ import polars as pl
 
 from farout.arrays import Bools, Ints
 
+SLICE_BYTES = 200
+"""The bytes that a mask moves in the time that Python takes over one splice."""
+
 
 class Replacements(NamedTuple):
     """A new text for each span. An empty span is an insertion and an empty text a deletion."""
@@ -50,14 +53,33 @@ class Splices(NamedTuple):
 
     def apply(self, data: bytes) -> tuple[bytes, "Splices"]:
         """The new bytes, and the splices that turn them back into `data`."""
+        stretches, back = self.stretches(data)
+        return b"".join(stretches), back
+
+    def stretches(self, data: bytes) -> tuple[list[bytes | memoryview], "Splices"]:
+        """As `apply`, but the new bytes are yet to be joined."""
         if not len(self.kept):
-            return data, self
+            return [data], self
+        few = len(self.kept) * SLICE_BYTES < len(data)
+        new, gone = self._sliced(data) if few else self._masked(data)
+        return new, Splices(self.kept, self.inserted, self.removed, gone)
+
+    def _sliced(self, data: bytes) -> tuple[list[bytes | memoryview], bytes]:
+        old, new, gone, at, used = memoryview(data), list[bytes | memoryview](), [], 0, 0
+        counts = (each.tolist() for each in (self.kept, self.removed, self.inserted))
+        for kept, removed, inserted in zip(*counts, strict=True):
+            new += old[at : at + kept], self.text[used : used + inserted]
+            at, used = at + kept + removed, used + inserted
+            gone.append(data[at - removed : at])
+        return [*new, old[at:]], b"".join(gone)
+
+    def _masked(self, data: bytes) -> tuple[list[bytes | memoryview], bytes]:
         old = np.frombuffer(data, np.uint8)
         new = np.empty(len(old) + len(self.text) - self.removed.sum(), np.uint8)
         goes, comes = self._marked(self.removed, len(old)), self._marked(self.inserted, len(new))
         new[~comes] = old[~goes]
         new[comes] = np.frombuffer(self.text, np.uint8)
-        return new.tobytes(), Splices(self.kept, self.inserted, self.removed, old[goes].tobytes())
+        return [new.data], old[goes].tobytes()
 
     def _marked(self, lengths: Ints, size: int) -> Bools:
         """Which of `size` bytes lie in the stretches of these lengths between the kept ones."""

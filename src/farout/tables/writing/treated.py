@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import accumulate
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import polars as pl
 
@@ -28,6 +28,15 @@ class Written(NamedTuple):
     path: Path
     log: Path
     notes: list[str]
+
+
+class Observer(NamedTuple):
+    """Work on each part while it is open for writing, which spares a pass of its own."""
+
+    look: Callable[[Patched], Any]
+    """It pickles."""
+    note: Callable[[Any], None]
+    """Is given each result, in the order of the parts."""
 
 
 class _Task(NamedTuple):
@@ -63,6 +72,7 @@ def write_treated(
     values_only: bool = False,
     overwrite: bool = False,
     keys: Keys = tuple,
+    observer: Observer | None = None,
 ) -> Written:
     """Write the source to `out` with each part patched, and the change log beside it.
 
@@ -72,7 +82,11 @@ def write_treated(
     out = Path(out).expanduser()
     plan = plan_outputs(source, out, values_only, keys, mapper)
     with staging(out, for_workers=mapper is not on_threads) as folder:
-        pieces = list(mapper(_write_piece, _tasks(source, plan, patchers, folder), "Writing"))
+        pieces, work = [], partial(_write_piece, observer.look if observer else None)
+        for piece, seen in mapper(work, _tasks(source, plan, patchers, folder), "Writing"):
+            pieces.append(piece)
+            if observer:
+                observer.note(seen)
         files = [_File(output, [pieces[at] for at in output.parts]) for output in plan.outputs]
         drafts, digests = {}, {}
         for file, (draft, digest) in zip(files, mapper(_join, files, "Joining"), strict=True):
@@ -110,7 +124,7 @@ def _fresh(folder: Path) -> Path:
     return folder / uuid.uuid4().hex
 
 
-def _write_piece(task: _Task) -> _Piece:
+def _write_piece(look: Callable[[Patched], Any] | None, task: _Task) -> tuple[_Piece, Any]:
     frame = task.part.read()
     patched = Patched(unwrapped(task.part), frame, task.patcher(frame), task.first, task.last)
     data, log = _fresh(task.folder), _fresh(task.folder)
@@ -119,14 +133,17 @@ def _write_piece(task: _Task) -> _Piece:
         lines.writelines(change_lines(patched, task.first_row, task.file))
         lines.write(line({"undo": undo}))
     added = patched.patch.added
-    return _Piece(data, log, [] if added is None else added.columns, notes)
+    piece = _Piece(data, log, [] if added is None else added.columns, notes)
+    return piece, look(patched) if look else None
 
 
 def _join(file: _File) -> tuple[Path, str]:
     pieces = [piece.data for piece in file.pieces]
     draft = file.output.writer.join(pieces, _fresh(pieces[0].parent))
-    flush(draft)
-    return draft, sha256(draft)
+    # The digest is worked out while the disk is waited for.
+    steps: list[Callable[[Path], Any]] = [flush, sha256]
+    _, digest = on_threads(lambda step: step(draft), steps)
+    return draft, digest
 
 
 def _join_log(header: Record, files: Sequence[_File], folder: Path) -> Path:
