@@ -41,6 +41,16 @@ TUNED_ON = (
     Panel("mosaicData/Births", "date", None, 7, "births"),
     Panel("Ecdat/Produc", "year", "state", 1, "pcap hwy water util pc gsp emp"),
 )
+# Chosen afterwards, by their shape alone.
+HELD_OUT = (
+    Panel("Ecdat/SumHes", "year", "country", 1, "pop gdp sr"),
+    Panel("plm/Cigar", "year", "state", 1, "price pop ndi sales"),
+    Panel("fpp2/usmelec", "time", None, 12, "value"),
+    Panel("mosaicData/BirthsSSA", "date", None, 7, "births"),
+    Panel("mosaicData/Weather", "date", "city", 1, "high_temp low_temp avg_dewpt avg_hg"),
+    Panel("stevedata/Arca", "date", None, 1, "open high low close"),
+    Panel("fpp3/aus_accommodation", "Date", "State", 4, "Takings Occupancy"),
+)
 SEEDS = range(100, 105)
 
 
@@ -124,6 +134,8 @@ def main() -> None:
         return speed()
     print("F1 of doubted rows, in the tables used for tuning")
     planted_spikes(TUNED_ON)
+    print("\nThe same, in held-out tables")
+    planted_spikes(HELD_OUT)
     print(f"\nMean average precision on labelled series: {labelled_series(arguments.data):.3f}")
     return None
 

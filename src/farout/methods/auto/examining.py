@@ -119,9 +119,9 @@ class Examiner:
             if context.in_time:  # An event has one finding for all its rows.
                 outside[at] &= mark != IN_RUN
             else:
-                # What stands out in the table too needs half the surprise in its group.
-                surprise = context.read(values[at], centre, width)[1] * (1 + outside[at])
-                outside[at] = np.where(np.isnan(centre), outside[at], surprise > self.bar.threshold)
+                # The table's limits do not hold for a group that lies outside them.
+                outside[at] &= ~((centre < self.limits[at, 0]) | (centre > self.limits[at, 1]))
+                outside[at] |= context.read(values[at], centre, width)[1] > self.bar.threshold
         return outside
 
     def _odd_rows(self, faults: Faults, columns: Floats) -> OddRows:

@@ -9,6 +9,7 @@ from farout.methods.auto.cells import CellModel, Measure
 from farout.methods.auto.diagnosis.causes import CODE, CONVERSIONS, FORMULA, SPIKE, SWAP, UNKNOWN
 from farout.methods.auto.diagnosis.faults import (
     EXTREME,
+    LIKELY,
     RANGE_SURPRISE,
     SUSPECT,
     UNLISTED,
@@ -30,9 +31,9 @@ LEAST_SLIP = 1.5
 # To be wrong, a cell's evidence passes the bar by this much, in log odds. In a short table,
 # whose bar is low and whose relations are barely known, it also passes the second number.
 WRONG_MARGIN, LEAST_WRONG = 2.0, 10.0
-# A formula's value is suggested when the cell is this surely the wrong one. Unless the cell is
-# the formula's result, it is applied only from the second chance.
-LIKELY, SURE = 0.9, 0.99
+# A repair is applied from this chance that it is the right one; but a formula's value is applied to
+# any cell other than its result only from the second.
+SURE, SURE_OF_A_PART = 0.9, 0.99
 
 
 def assessed(
@@ -103,7 +104,9 @@ def _by_row(
     narrow &= faults.contradicted & (formula | (slip >= np.log(LEAST_SLIP)))
 
     broken = objects & measure.has("exact", faults.relation)
-    recomputed = broken & (faults.certainty >= LIKELY) & ~measure.has("lopsided", faults.relation)
+    recomputed = (
+        broken & (faults.certainty >= (1 + LIKELY) / 2) & ~measure.has("lopsided", faults.relation)
+    )
     recomputed |= objects & formula & (diagnosis == CODE)
     recomputed &= high - low < max(0.2 * profile.spread, 3 * digits.step)
 
@@ -112,18 +115,23 @@ def _by_row(
     plain = (diagnosis == CODE) & (
         (plain & is_nines(values)) | (measure.never_zero & (values <= 0))
     )
-    sure = (faults.certainty >= SURE) | measure.has("is_result", faults.relation)
+    sure = faults.certainty >= np.where(
+        measure.has("is_result", faults.relation), SURE, SURE_OF_A_PART
+    )
     wrong = np.select(
         [diagnosis == CODE, undone],
-        [plain | (clear & narrow & (formula | (values != 0))), clear & lands & narrow],
+        [
+            plain | (clear & narrow & (formula | (values != 0))),
+            clear & lands & narrow & (faults.cause_certainty >= SURE),
+        ],
         clear & recomputed & sure & (values != 0) & (expected != 0),
     )
     # A weak relation adds nothing against a value that its column already finds rare.
     rare = outside | profile.outside(values, threshold)
     objects = telling | (objects & ~rare)
     apart = outside | (np.abs(values - profile.median) > OUTER * profile.coarseness)
-    slip_likely = (faults.slip_chance >= 0.5) | ((values < 0) & profile.positive)
-    suspect = objects | (diagnosis > UNKNOWN) | (apart & (named | (slip_likely & ~agrees)))
+    negative = (values < 0) & profile.positive & ~agrees
+    suspect = objects | (diagnosis > UNKNOWN) | (apart & (named | negative))
     in_gap = (len(profile.humps) > 1) & (faults.relation < 0)
     extreme = outside | (apart & ~agrees) | in_gap
     return replace(

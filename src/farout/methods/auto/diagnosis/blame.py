@@ -14,6 +14,8 @@ LEAST_SURPRISE = 4.0
 # A departure is worth a look if it is this share of the column's spread, or breaks an exact
 # formula. Less lists imprecision along with the errors.
 MATERIAL_SHARE = 0.3
+# A row's repairs are tried if its two worst cells together come this near the threshold.
+SHORTFALL = 4.0
 # How many of a row's most surprising cells are tried as the one at fault.
 MOST_CULPRITS = 6
 # A formula's result, such as a total, is this many times as likely to be at fault as a part.
@@ -45,8 +47,6 @@ class Blame:
     """The chance that this is the wrong cell."""
     rival: Ints
     """A measure that is about as suspect, or -1."""
-    slip_chance: Floats
-    """The chance that the error has some known cause."""
     before: Plausibility
     mended: Floats
     after: Plausibility
@@ -62,8 +62,8 @@ def blame(cells: CellModel, columns: Floats, bar: Bar) -> Blame | None:
     leading = (ranks < MOST_CULPRITS) & ~np.isnan(before.values)
     surprising = leading & (surprise > LEAST_SURPRISE)
     evidence = _evidence(before, surprising, bar.leniency)
-    # The two cells of a swap may each fall short of the threshold.
-    odd = np.sort(evidence, axis=0)[-2:].sum(axis=0) > max(bar.threshold - 2, 0)
+    # A slip that throws several cells off may leave each one short of the threshold.
+    odd = np.sort(evidence, axis=0)[-2:].sum(axis=0) > max(bar.threshold - SHORTFALL, 0)
     if not odd.any():
         return None
 
@@ -78,20 +78,18 @@ def blame(cells: CellModel, columns: Floats, bar: Bar) -> Blame | None:
     )
 
     best = _best_of_each(repairs.row, chances)
-    as_swap = np.where(repairs.diagnosis[best] == SWAP, odds[best], 0)
-    strength = np.maximum(evidence.max(axis=0)[repairs.row[best]], as_swap)
+    as_named = np.where(repairs.diagnosis[best] != UNKNOWN, odds[best], 0)
+    strength = np.maximum(evidence.max(axis=0)[repairs.row[best]], as_named)
     best, strength = best[strength > bar.threshold], strength[strength > bar.threshold]
     if not len(best):
         return None
     cell_certainty, rival = _rivals(repairs, chances, best, evidence.shape)
-    named = np.bincount(repairs.row, chances * (repairs.diagnosis != UNKNOWN))
     return Blame(
         repairs=repairs.take(best),
         evidence=strength,
         certainty=chances[best],
         cell_certainty=cell_certainty,
         rival=rival,
-        slip_chance=named[repairs.row[best]].astype(np.float64),
         before=before.take(repairs.row[best]),
         mended=mended[:, best],
         after=after.take(best),

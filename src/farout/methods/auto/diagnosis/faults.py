@@ -22,7 +22,7 @@ SCREEN_MARGIN = 5.0
 # By chance the screen may pass about this many cells, or this share of them if that is more.
 SCREENED_CELLS, SCREENED_SHARE = 4000, 3e-4
 # A cause is named when it is at least this likely.
-CERTAIN = 0.88
+LIKELY = 0.6
 # The plausible range of a cell in its row holds all but about 1% of such cells.
 RANGE_SURPRISE = 4.6
 # Suspect rows are mended this many cells at a time, since each is copied for every repair.
@@ -49,8 +49,8 @@ class Faults(FieldArrays):
     evidence: Floats
     certainty: Floats
     """The chance that this is the wrong cell of its row."""
-    slip_chance: Floats
-    """The chance that some slip or swap explains the row, if it has an error."""
+    cause_certainty: Floats
+    """The chance that its likeliest repair is the right one."""
     plain: Bools
     """Whether it is a code that no kind of record could account for."""
     contradicted: Bools
@@ -103,7 +103,7 @@ def _faults(found: Blame, rows: Ints) -> Faults:
     """A fault for each repair, followed by the second cells of the swaps."""
     repairs, after, each = found.repairs, found.after, np.arange(len(rows))
     # A copy shows in the values themselves, whichever of the two cells is the wrong one.
-    named = (found.certainty >= CERTAIN) | (repairs.diagnosis == COPY)
+    named = (found.certainty >= LIKELY) | (repairs.diagnosis == COPY)
     diagnosis = np.where(named, repairs.diagnosis, UNKNOWN)
     other = np.where(diagnosis == UNKNOWN, found.rival, repairs.partner)
     swaps = np.flatnonzero(diagnosis == SWAP)
@@ -123,7 +123,7 @@ def _faults(found: Blame, rows: Ints) -> Faults:
         original=after.values[measure, each],
         evidence=found.evidence[each],
         certainty=found.cell_certainty[each],
-        slip_chance=found.slip_chance[each],
+        cause_certainty=found.certainty[each],
         plain=np.zeros(len(each), bool),
         contradicted=(values < low) | (values > high),
         by_context=np.zeros(len(each), bool),
@@ -152,7 +152,7 @@ def faults_at(
         original=np.full(count, np.nan),
         evidence=np.full(count, evidence),
         certainty=np.ones(count),
-        slip_chance=np.zeros(count),
+        cause_certainty=np.zeros(count),
         plain=np.full(count, diagnosis == CODE),
         contradicted=np.ones(count, bool),
         by_context=np.zeros(count, bool),
