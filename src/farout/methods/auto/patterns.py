@@ -26,7 +26,9 @@ SMALL_KIND = 0.1
 # A column's negative values are a kind of record if they are this many and fill this share of it.
 FEWEST_NEGATIVES, NEGATIVE_SHARE = 5, 0.01
 # A relation that more than this share of the rows defy, for no known cause, is not the whole story.
-DEFIED_SHARE = 0.02
+DEFIED_SHARE, FEWEST_DEFIANT = 0.02, 4
+# Nor is a formula that this share break, and a series with the second share of spikes is spiky.
+BROKEN_SHARE, SPIKY_SHARE = 0.005, 0.06
 _TINY = float(np.finfo(np.float64).tiny)
 
 
@@ -134,15 +136,19 @@ class _Search:
                 yield self._closing(pattern)
 
     def defied_relations(self) -> Iterator[Pattern]:
-        faults = self.faults
-        for at, _ in self._measures(
-            np.isin(faults.diagnosis, (UNKNOWN, SPIKE)), max(4, DEFIED_SHARE * self.rows)
-        ):
-            own = faults.assessment[self.open & (faults.measure == at)]
-            if (own == EXTREME).all():
-                continue
-            ceiling = UNLISTED if np.count_nonzero(own == SUSPECT) >= POPULATION_ROWS else EXTREME
-            yield self._closing(Pattern(at, ANY, -np.inf, np.inf, ceiling))
+        diagnosis, assessment = self.faults.diagnosis, self.faults.assessment
+        spikes = (diagnosis == SPIKE) & (assessment == SUSPECT)
+        for chosen, share in ((diagnosis == UNKNOWN, DEFIED_SHARE), (spikes, SPIKY_SHARE)):
+            for at, _ in self._measures(chosen, max(FEWEST_DEFIANT, share * self.rows)):
+                own = assessment[self.open & (self.faults.measure == at)]
+                if (own != EXTREME).any():
+                    many = np.count_nonzero(own == SUSPECT) >= POPULATION_ROWS
+                    yield self._closing(
+                        Pattern(at, ANY, -np.inf, np.inf, UNLISTED if many else EXTREME)
+                    )
+        recomputed = (diagnosis == FORMULA) & (assessment == WRONG)
+        for at, _ in self._measures(recomputed, max(FEWEST_DEFIANT, BROKEN_SHARE * self.rows)):
+            yield self._closing(Pattern(at, ANY, -np.inf, np.inf, SUSPECT))
 
     def _best_trait(self, measure: int) -> Pattern | None:
         picks = np.flatnonzero(self.open & ((self.faults.measure == measure) | (measure == ANY)))

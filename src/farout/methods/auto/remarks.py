@@ -26,7 +26,7 @@ MOST_PATTERNS = 12
 # other values are at least this share of their median.
 ASKED_SHARES, APART = (0.01, 0.6), 0.2
 _OUTCOMES = {
-    SUSPECT: "They may be true of such rows, so none is called wrong.",
+    SUSPECT: "So many may be true, so none is called wrong.",
     EXTREME: "They are too many to be errors, so they are listed as extreme.",
     UNLISTED: "They seem a kind of record rather than errors, so they are not listed.",
 }

@@ -6,7 +6,16 @@ import numpy as np
 
 from farout.arrays import Bools, Floats
 from farout.methods.auto.cells import CellModel, Measure
-from farout.methods.auto.diagnosis.causes import CODE, CONVERSIONS, FORMULA, SPIKE, SWAP, UNKNOWN
+from farout.methods.auto.diagnosis.causes import (
+    CODE,
+    CONVERSIONS,
+    FORMULA,
+    SLIPS,
+    SPIKE,
+    SWAP,
+    UNIT_PRIOR,
+    UNKNOWN,
+)
 from farout.methods.auto.diagnosis.faults import (
     EXTREME,
     LIKELY,
@@ -102,6 +111,14 @@ def _by_row(
         objects & (gain >= SLIP_GAIN) & (formula | (width <= np.minimum(np.log(NARROW), slip / 2)))
     )
     narrow &= faults.contradicted & (formula | (slip >= np.log(LEAST_SLIP)))
+
+    # Among so many units one often fits by chance, unless the column's name speaks for it.
+    hinted = [
+        at
+        for at in CONVERSIONS
+        if measure.priors.get(SLIPS[at].name, -np.inf) > np.log(2 * UNIT_PRIOR)
+    ]
+    narrow &= ~np.isin(diagnosis, np.setdiff1d(CONVERSIONS, hinted))
 
     broken = objects & measure.has("exact", faults.relation)
     recomputed = (
