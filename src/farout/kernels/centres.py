@@ -8,20 +8,40 @@ import numpy as np
 from farout.arrays import Floats, Ints
 from farout.kernels.jit import kernel
 
-# Rows that meet every centre together: they and their distances stay in the first cache.
-BLOCK = 256
+# The rows and the centres that meet together: their distances stay in the first cache.
+BLOCK, GROUP = 256, 8
+
+
+@kernel(inline="always")
+def _square(difference: float) -> float:
+    square = difference * difference
+    return square if square == square else 0.0
 
 
 @kernel()
-def _squares(columns: Floats, first: int, centre: Floats, squares: Floats) -> None:
-    """The squared distances to a centre of the rows from `first` on."""
-    for row in range(len(squares)):
-        squares[row] = 0.0
-    for at in range(len(centre)):
-        values, middle = columns[at, first : first + len(squares)], centre[at]
-        for row in range(len(squares)):
-            square = (values[row] - middle) ** 2
-            squares[row] += square if square == square else 0.0
+def _squares(columns: Floats, first: int, stop: int, centres: Floats, squares: Floats) -> None:
+    """Fill a line of `squares` for each centre with the squared distances of these rows.
+
+    Columns are taken four at a time, to save loads and stores, and are added in their order.
+    """
+    squares.fill(0.0)
+    whole = len(columns) - len(columns) % 4
+    for at in range(0, whole, 4):
+        a, b = columns[at, first:stop], columns[at + 1, first:stop]
+        c, d = columns[at + 2, first:stop], columns[at + 3, first:stop]
+        for label in range(len(centres)):
+            line = squares[label]
+            p, q = centres[label, at], centres[label, at + 1]
+            r, s = centres[label, at + 2], centres[label, at + 3]
+            for row in range(len(a)):
+                half = line[row] + _square(a[row] - p) + _square(b[row] - q)
+                line[row] = half + _square(c[row] - r) + _square(d[row] - s)
+    for at in range(whole, len(columns)):
+        a = columns[at, first:stop]
+        for label in range(len(centres)):
+            line, p = squares[label], centres[label, at]
+            for row in range(len(a)):
+                line[row] += _square(a[row] - p)
 
 
 @kernel()
@@ -33,12 +53,13 @@ def nearest(columns: Floats, centres: Floats, weights: Floats) -> tuple[Ints, Fl
     count = columns.shape[1]
     labels, squares = np.zeros(count, np.int64), np.full(count, np.inf)
     homes, weighted = np.zeros(count, np.int64), np.full(count, np.inf)
-    line = np.empty(BLOCK)
+    lines = np.empty((min(GROUP, len(centres)), BLOCK))
     for first in range(0, count, BLOCK):
         stop = min(first + BLOCK, count)
-        part = line[: stop - first]
         for at in range(len(centres)):
-            _squares(columns, first, centres[at], part)
+            if at % GROUP == 0:
+                _squares(columns, first, stop, centres[at : at + GROUP], lines)
+            part = lines[at % GROUP, : stop - first]
             _keep_least(part, 1.0, at, squares[first:stop], labels[first:stop])
             if weights[at] > 0:
                 _keep_least(part, weights[at], at, weighted[first:stop], homes[first:stop])
@@ -54,10 +75,13 @@ def _keep_least(squares: Floats, weight: float, label: int, least: Floats, label
 
 
 @kernel()
-def settle(columns: Floats, centres: Floats, steps: int, gain: float) -> tuple[Ints, Floats]:
+def settle(
+    rows: Floats, columns: Floats, centres: Floats, steps: int, gain: float
+) -> tuple[Ints, Floats]:
     """Move the centres to their rows' means until a step gains less than this share.
 
-    Returns each row's centre and squared distance.
+    `rows` and `columns` are the same points in both layouts. Returns each row's centre and
+    squared distance.
     """
     unweighted, before = np.zeros(len(centres)), np.inf
     sums, counts = np.empty(centres.shape), np.empty(centres.shape)
@@ -70,11 +94,10 @@ def settle(columns: Floats, centres: Floats, steps: int, gain: float) -> tuple[I
         sums.fill(0.0)
         counts.fill(0.0)
         for row in range(len(labels)):
-            own = np.uint64(labels[row])
-            for at in range(len(columns)):
-                value = columns[at, row]
-                sums[own, at] += value if value == value else 0.0
-                counts[own, at] += value == value
+            values, summed, counted = rows[row], sums[labels[row]], counts[labels[row]]
+            for at in range(len(values)):
+                summed[at] += values[at] if values[at] == values[at] else 0.0
+                counted[at] += 1.0 if values[at] == values[at] else 0.0
         for label in range(len(centres)):
             for at in range(len(columns)):
                 if counts[label, at]:
@@ -88,23 +111,26 @@ def sow(columns: Floats, centres: Floats, squares: Floats, draws: Floats) -> Non
 
     For each centre, a line of uniform `draws` picks rows by squared distance, and the best is kept.
     """
-    tried, best, centre = np.empty(len(squares)), np.empty(len(squares)), np.empty(len(columns))
+    candidates = np.empty((draws.shape[1], len(columns)))
+    tried = np.empty((draws.shape[1], len(squares)))
     for at in range(len(centres)):
-        running, least = np.cumsum(squares), np.inf
-        for draw in draws[at]:
-            pick, target = 0, draw * running[-1]
+        running = np.cumsum(squares)
+        for turn in range(len(candidates)):
+            pick, target = 0, draws[at, turn] * running[-1]
             while pick < len(running) - 1 and running[pick] <= target:
                 pick += 1
-            for column in range(len(centre)):
+            for column in range(len(columns)):
                 value = columns[column, pick]
-                centre[column] = value if value == value else 0.0
-            _squares(columns, 0, centre, tried)
-            for row in range(len(tried)):
-                tried[row] = min(tried[row], squares[row])
-            total = tried.sum()
-            if total < least or least == np.inf:
-                least, best, tried = total, tried, best
-                for column in range(len(centre)):
-                    centres[at, column] = centre[column]
+                candidates[turn, column] = value if value == value else 0.0
+        _squares(columns, 0, len(squares), candidates, tried)
+        best, least = 0, np.inf
+        for turn in range(len(candidates)):
+            for row in range(len(squares)):
+                tried[turn, row] = min(tried[turn, row], squares[row])
+            total = tried[turn].sum()
+            if total < least:
+                best, least = turn, total
+        for column in range(len(columns)):
+            centres[at, column] = candidates[best, column]
         for row in range(len(squares)):
-            squares[row] = best[row]
+            squares[row] = tried[best, row]

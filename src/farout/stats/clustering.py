@@ -1,6 +1,7 @@
 """k-means that outliers cannot derail, and the choice of how many clusters to use."""
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -47,61 +48,75 @@ class Clustering(NamedTuple):
         return np.asarray(sizes < min(max(share * rows, LEAST_SIZE), sizes.max()))
 
 
+class _Points(NamedTuple):
+    """Distances are summed along the columns, and means along the rows."""
+
+    rows: Floats
+    columns: Floats
+
+    @classmethod
+    def of(cls, points: Floats) -> "_Points":
+        return cls(frozen(points), by_column(points))
+
+
 def cluster(points: Floats, count: int | None, ties: Floats) -> Clustering:
     """Clusters of centred rows, which may hold NaN. `ties` is each column's least variance."""
-    rows = points
-    best = _fitted(rows, count, ties)
+    rows, whole = points, _Points.of(points)
+    best = _fitted(whole, count, ties)
     for _ in range(REFITS):
         rest = ~best.tiny[best.labels]
         if rest.all() or rest.sum() < max(count or 0, len(points) / 2):
             break
-        again = _fitted(rows[rest], count, ties)
+        rows = rows[rest]
+        again = _fitted(_Points.of(rows), count, ties)
         # A requested number of clusters may include the tiny ones; a refit would then split a real
         # one.
         before = Clustering(best.centres, best.labels[rest], best.squares[rest])
-        old, new = (_description_length(rows[rest], each, ties) for each in (before, again))
-        if count and old <= new:
+        length = partial(_description_length, rows, ties=ties)
+        if count and length(before) <= length(again):
             break
-        rows, best = rows[rest], again
+        best = again
     largest_first = np.argsort(-best.sizes, kind="stable")[: np.count_nonzero(best.sizes)]
-    return _settled(by_column(points), best.centres[largest_first], 0, 0.0)
+    return _settled(whole, best.centres[largest_first], 0, 0.0)
 
 
 def by_column(points: Floats) -> Floats:
     return frozen(points.T)
 
 
-def _fitted(points: Floats, count: int | None, ties: Floats) -> Clustering:
-    trial = points[spaced(len(points), max(TRIAL_ROWS, TRIAL_ROWS_PER_CLUSTER * (count or 0)))]
-    columns, random = by_column(trial), np.random.default_rng(SEED)
+def _fitted(points: _Points, count: int | None, ties: Floats) -> Clustering:
+    total, width = points.rows.shape
+    size = min(max(TRIAL_ROWS, TRIAL_ROWS_PER_CLUSTER * (count or 0)), total)
+    trial = points if size == total else _Points.of(points.rows[spaced(total, size)])
+    random = np.random.default_rng(SEED)
     if count:
-        firsts = np.nan_to_num(trial[random.integers(len(trial), size=(STARTS, 1))])
-        seeds = [_settled(columns, first, 0, 0.0) for first in firsts]
-        trials = [_extended(columns, seed, count - 1, random) for seed in seeds]
+        firsts = np.nan_to_num(trial.rows[random.integers(size, size=(STARTS, 1))])
+        seeds = [_settled(trial, first, 0, 0.0) for first in firsts]
+        trials = [_extended(trial, seed, count - 1, random) for seed in seeds]
         best = min(trials, key=lambda each: each.squares.sum())
     else:
-        trials = [_settled(columns, np.zeros((1, len(columns))), 1, 0.0)]
-        while len(trials) < min(MOST_PICKED, len(trial) // ROWS_PER_PICKED):
-            trials.append(_extended(columns, trials[-1], 1, random))
-        best = min(trials, key=lambda each: _description_length(trial, each, ties))
-    return _settled(by_column(points), best.centres, FINAL_STEPS, FINAL_GAIN)
+        trials = [_settled(trial, np.zeros((1, width)), 1, 0.0)]
+        while len(trials) < min(MOST_PICKED, size // ROWS_PER_PICKED):
+            trials.append(_extended(trial, trials[-1], 1, random))
+        best = min(trials, key=lambda each: _description_length(trial.rows, each, ties))
+    return _settled(points, best.centres, FINAL_STEPS, FINAL_GAIN)
 
 
 def _extended(
-    columns: Floats, start: Clustering, more: int, random: np.random.Generator
+    points: _Points, start: Clustering, more: int, random: np.random.Generator
 ) -> Clustering:
     from farout.kernels.centres import sow
 
-    added = np.empty((more, len(columns)))
-    sow(columns, added, start.squares.copy(), random.random((more, CANDIDATES)))
-    return _settled(columns, np.concatenate([start.centres, added]), TRIAL_STEPS, TRIAL_GAIN)
+    added = np.empty((more, len(points.columns)))
+    sow(points.columns, added, start.squares.copy(), random.random((more, CANDIDATES)))
+    return _settled(points, np.concatenate([start.centres, added]), TRIAL_STEPS, TRIAL_GAIN)
 
 
-def _settled(columns: Floats, centres: Floats, steps: int, gain: float) -> Clustering:
+def _settled(points: _Points, centres: Floats, steps: int, gain: float) -> Clustering:
     from farout.kernels.centres import settle
 
     centres = centres.copy()
-    return Clustering(centres, *settle(columns, centres, steps, gain))
+    return Clustering(centres, *settle(*points, centres, steps, gain))
 
 
 def _description_length(points: Floats, clustering: Clustering, ties: Floats) -> float:
@@ -111,7 +126,8 @@ def _description_length(points: Floats, clustering: Clustering, ties: Floats) ->
     improve it.
     """
     count, width = points.shape
-    residuals = points - clustering.centres[clustering.labels]
+    residuals = clustering.centres[clustering.labels]
+    np.subtract(points, residuals, out=residuals)
     missing = np.isnan(residuals)
     residuals[missing] = 0
     volume, lengths = _pooled(residuals, ties)
@@ -122,14 +138,19 @@ def _description_length(points: Floats, clustering: Clustering, ties: Floats) ->
     sizes = sizes[sizes > 0]
     naming = -np.dot(sizes, np.log(sizes / count))
     parameters = len(sizes) * (width + 2) * math.log(count) / 2
-    return float((1 - missing.mean()) * count * volume / 2 + naming + parameters)
+    return float(
+        (1 - np.count_nonzero(missing) / missing.size) * count * volume / 2 + naming + parameters
+    )
 
 
 def _pooled(residuals: Floats, ties: Floats) -> tuple[float, Floats]:
-    """The log determinant of the covariance, and each row's mean square after whitening."""
+    """The log determinant of the covariance, and each row's mean square after whitening.
+
+    It overwrites the residuals.
+    """
     count, width = residuals.shape
     variances = np.einsum("ij,ij->j", residuals, residuals) / count * (1 + 1e-9) + ties
-    volume, standard = np.log(variances).sum(), residuals / np.sqrt(variances)
+    volume, standard = np.log(variances).sum(), np.divide(residuals, np.sqrt(variances), residuals)
     if width <= min(CORRELATED_COLUMNS, count // 5):
         correlation = standard.T @ standard / count
         np.fill_diagonal(correlation, 1)

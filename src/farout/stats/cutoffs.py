@@ -55,63 +55,76 @@ def default_cut(scores: Floats, rows: int, *, unit: float = 0.0, step: float = 0
     ratio, and `step` is the spacing of the grid that whole numbers put the rows on.
     """
     ranked = np.sort(scores[np.isfinite(scores)])[::-1]
-    if len(ranked) < 2:
-        return math.inf
-    unseen = math.log(max(rows / len(ranked), 1.0))
-    ceiling = _ceiling(ranked, rows, unit, step)
-    if not unit and not ranked[-1]:
-        unit = float(np.median(ranked[ranked > 0])) if ranked[0] else 1.0
-    tried = min(max(int(MOST_SHARE * len(ranked)), 1), max(len(ranked) - 3, 0)) + 1
-    window = min(WINDOW, max(len(ranked) // 2, 2), len(ranked) - tried)
-    top = ranked[: tried + window]
-    cuts = np.maximum(_reaches(top, window, unit, unseen), _floors(top, window, unit, step))
-    gaps = np.flatnonzero(ranked[: tried - 1] > cuts[1:])
-    cut = cuts[gaps[-1] + 1 if len(gaps) else 0]
-    return float(min(cut, _cliff(ranked, unit), ceiling))
+    return float(default_cuts(ranked[None], rows, unit, np.array([step]))[0])
 
 
-def _reaches(top: Floats, window: int, unit: float, unseen: float) -> Floats:
+def default_cuts(ranked: Floats, rows: int, unit: float, steps: Floats) -> Floats:
+    """`default_cut` for each line of finite scores in falling order, with a step for each."""
+    lines, count = ranked.shape
+    if count < 2:
+        return np.full(lines, math.inf)
+    unseen = math.log(max(rows / count, 1.0))
+    units = np.full((lines, 1), float(unit))
+    if not unit:
+        for at in np.flatnonzero(ranked[:, -1] == 0):
+            units[at] = np.median(ranked[at, ranked[at] > 0]) if ranked[at, 0] else 1.0
+    tried = min(max(int(MOST_SHARE * count), 1), max(count - 3, 0)) + 1
+    window = min(WINDOW, max(count // 2, 2), count - tried)
+    top = np.ascontiguousarray(ranked[:, : tried + window])
+    cuts = np.maximum(_reaches(top, window, units, unseen), _floors(top, window, units, steps))
+    gaps = top[:, : tried - 1] > cuts[:, 1:]
+    lowest = (gaps * np.arange(1, tried)).max(axis=1, initial=0)
+    limits = [cuts[np.arange(lines), lowest], _cliffs(ranked, units)]
+    return np.asarray(np.min([*limits, _ceilings(ranked, rows, unit, steps)], axis=0))
+
+
+def _reaches(top: Floats, window: int, units: Floats, unseen: float) -> Floats:
     """For each top score, the upper prediction limit for the next, if all up to it are ordinary."""
-    logs, tried = np.log(top + unit), len(top) - window
+    logs, tried = np.log(top + units), top.shape[1] - window
     # Hill's estimate: the mean excess of a window of log scores over the one just below it.
-    scale = np.convolve(logs[:-1], np.full(window, 1 / window), "valid") - logs[window:]
+    sums = np.cumulative_sum(logs[:, :-1], axis=1, include_initial=True)
+    scale = (sums[:, window:] - sums[:, :tried]) / window - logs[:, window:]
     allowance = window * math.expm1((unseen - math.log(FALSE_ALARM)) / window)
-    reach: Floats = np.exp(np.minimum(logs[:tried] + scale * allowance, LARGEST_LOG))
-    return reach - unit
+    reach: Floats = np.exp(np.minimum(logs[:, :tried] + scale * allowance, LARGEST_LOG))
+    return reach - units
 
 
-def _floors(top: Floats, window: int, unit: float, step: float) -> Floats:
+def _floors(top: Floats, window: int, units: Floats, steps: Floats) -> Floats:
     """For each top score, the least that counts as beyond it, however tightly the scores lie."""
-    ordinary = top[:-window]
+    ordinary = top[:, :-window]
     margin = np.maximum(
-        np.minimum((SHORT_RATIO - 1) * ordinary, unit), (LEAST_RATIO - 1) * ordinary
+        np.minimum((SHORT_RATIO - 1) * ordinary, units), (LEAST_RATIO - 1) * ordinary
     )
     # Equal scores say nothing about the spacing of the others.
-    tied = ordinary == top[(window + 1) // 2 :][: len(ordinary)]
-    margin = np.where(tied, np.maximum(margin, ordinary), margin)
-    margin = np.where(top[window:] == 0, np.maximum(margin, unit), margin)
-    floors: Floats = ordinary + margin.clip(min=LEAST_STEPS * step)
-    return floors.clip(min=LEAST_UNITS * unit)
+    tied = ordinary == top[:, (window + 1) // 2 :][:, : ordinary.shape[1]]
+    np.maximum(margin, ordinary, out=margin, where=tied)
+    np.maximum(margin, units, out=margin, where=top[:, window:] == 0)
+    floors: Floats = ordinary + np.maximum(margin, LEAST_STEPS * steps[:, None])
+    return np.maximum(floors, LEAST_UNITS * units)
 
 
-def _cliff(ranked: Floats, unit: float) -> float:
-    """The middle of the steepest cliff in the scores, if there is one."""
-    positive = ranked[ranked > 0]
-    ranks = np.arange(CLIFF_RANK, len(positive) // 8)
-    high, low, deep = (np.log(positive[times * ranks]) for times in (1, 2, 8))
-    fall, further = high - low, (low - deep) / 2
-    steep = (fall > math.log(CLIFF_RATIO)) & (fall > CLIFF_STEEPNESS * further)
-    cliffs = np.flatnonzero(steep & (positive[ranks] > CLIFF_UNITS * unit))
-    if not len(cliffs):
-        return math.inf
-    at = cliffs[fall[cliffs].argmax()]
-    return max(math.exp((high[at] + low[at]) / 2), CLIFF_UNITS * unit)
+def _cliffs(ranked: Floats, units: Floats) -> Floats:
+    """The middle of the steepest cliff in each line of scores, or infinity if there is none."""
+    ranks = np.arange(CLIFF_RANK, ranked.shape[1] // 8)
+    if not len(ranks):
+        return np.full(len(ranked), math.inf)
+    high, low, deep = (ranked[:, times * ranks] for times in (1, 2, 8))
+    counted = (high > CLIFF_UNITS * units) & (ranked[:, 8 * ranks + 7] > 0)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        high, low, deep = np.log(high), np.log(low), np.log(deep)
+        fall, further = high - low, (low - deep) / 2
+    steep = counted & (fall > math.log(CLIFF_RATIO)) & (fall > CLIFF_STEEPNESS * further)
+    at = np.arange(len(ranked)), np.where(steep, fall, 0).argmax(axis=1)
+    middles = np.maximum(np.exp((high[at] + low[at]) / 2), CLIFF_UNITS * units[:, 0])
+    return np.where(steep[at], middles, math.inf)
 
 
-def _ceiling(ranked: Floats, rows: int, unit: float, step: float) -> float:
+def _ceilings(ranked: Floats, rows: int, unit: float, steps: Floats) -> Floats:
     """The distance beyond which a row stands out, whatever the shape of the tail."""
+    lines, count = ranked.shape
     if not unit:
-        return math.inf
-    rank = max(int(len(ranked) / math.sqrt(4 * rows)), CEILING_RANK)
-    high = max(float(ranked[min(rank, len(ranked) // 2)]), step)
-    return min(max(spreads * unit, ratio * high) for spreads, ratio in CEILINGS)
+        return np.full(lines, math.inf)
+    rank = max(int(count / math.sqrt(4 * rows)), CEILING_RANK)
+    high = np.maximum(ranked[:, min(rank, count // 2)], steps)
+    limits = [np.maximum(spreads * unit, ratio * high) for spreads, ratio in CEILINGS]
+    return np.asarray(np.min(limits, axis=0))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from farout.arrays import Floats
+from farout.arrays import Floats, frozen
 
 # The MAD of normal values, and the distance between their outer deciles, as standard deviations:
 # multiply by the first, divide by the second.
@@ -19,15 +19,19 @@ def median_distance(values: Floats, centre: float) -> float:
     return float(np.partition(np.abs(values - centre), middle)[middle])
 
 
+def sorted_columns(matrix: Floats) -> Floats:
+    """Each column as a contiguous line, in order, with its missing values last."""
+    columns = matrix.T.copy()
+    columns.sort(axis=1)
+    return frozen(columns)
+
+
 def tie_variances(points: Floats) -> Floats:
     """A variance to add to each robustly scaled column, so that ties cannot shrink a fit to 0.
 
     It is the square of the share of rows that repeat the commonest value: about the rounding error
     of a rounded column, and nearly the whole spread of one that is mostly one value.
     """
-    ordered = np.sort(points.T, axis=1)
-    begins = np.ones(ordered.shape, np.bool_)
-    begins[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
-    steps = np.arange(len(points))
-    repeats = (steps - np.maximum.accumulate(begins * steps, axis=1)).max(axis=1)
-    return np.asarray((repeats / (~np.isnan(ordered)).sum(axis=1).clip(min=1)) ** 2)
+    from farout.kernels.spreads import repeated_shares
+
+    return repeated_shares(sorted_columns(points)) ** 2

@@ -154,10 +154,11 @@ def _unsplit_lengths(size: int) -> Floats:
 def _grown(pool: Floats, space: Space, trees: int, size: int) -> Forest:
     from farout.kernels.isolation import grow
 
-    cells = np.where(space.spread > 0, space.place(pool), 0).clip(-LARGEST_SINGLE, LARGEST_SINGLE)
+    cells = space.place(pool, LARGEST_SINGLE).astype(np.float32)
+    cells[:, space.spread == 0] = 0
     seeds = np.random.SeedSequence(SEED).generate_state(trees, np.uint64)
     links, numbers = np.empty((2 * size * trees, 3), np.int32), np.zeros((2 * size * trees, 3))
     unsplit = frozen(_unsplit_lengths(size))
-    firsts = grow(frozen(cells, np.float32), size, frozen(seeds), unsplit, links, numbers)
+    firsts = grow(frozen(cells), size, frozen(seeds), unsplit, links, numbers)
     nodes = [Nodes(*links[a:b].T, *numbers[a:b].T) for a, b in pairwise(firsts)]
     return Forest.of(nodes, np.nan_to_num(space.centre), space.divisor)

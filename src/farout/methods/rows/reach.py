@@ -2,15 +2,15 @@
 
 import math
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
 from farout.arrays import Bools, Floats, frozen
-from farout.methods.rows.sampled import distance_cut
+from farout.methods.rows.sampled import compared_points, distance_cut
 from farout.methods.rows.space import LARGEST, Space
 from farout.requiring import require_shape
-from farout.stats.cutoffs import default_cut
+from farout.stats.cutoffs import default_cut, default_cuts
+from farout.stats.spread import sorted_columns
 
 # Each limit can raise a false alarm. To allow for that, it is set as if there were this many times
 # the rows, or the number of columns times the rows if that is more.
@@ -40,16 +40,14 @@ class Reach:
         columns = max(len(space.varying), 1)
         chances = rows * max(columns, CHANCES)
         most = max(max(BEYOND_SHARE / columns, LEAST_BEYOND_SHARE) * len(pool), 2)
-        distances = np.abs(space.place(pool).T, order="C")
-        for at in space.varying:
-            apart, spread = distances[at], float(space.spread[at])
-            step = STEPS * space.grid[at] / spread
-            cut_on = partial(default_cut, rows=chances, unit=1, step=step)
-            cut = distance_cut(apart[apart >= 0], chances, step) if step else cut_on(apart)
-            while len(apart := apart[apart > cut]) > most:
-                cut = max(cut_on(apart), float(np.median(apart)))
-            reach[at] = spread * cut
-        radii = np.sqrt(np.nansum(distances[space.varying] ** 2, axis=0))
+        distances = compared_points(space, space.varying, pool)
+        np.abs(distances, out=distances)
+        spreads = space.spread[space.varying]
+        steps = STEPS * space.grid[space.varying] / spreads
+        with np.errstate(over="ignore"):
+            reach[space.varying] = spreads * _cuts(sorted_columns(distances), chances, steps, most)
+        distances[np.isnan(distances)] = 0
+        radii = np.sqrt(np.einsum("ij,ij->i", distances, distances))
         radius = distance_cut(radii, CHANCES * rows, STEPS * space.step)
         if (radii > radius).mean() > RADIAL_SHARE:
             radius = math.inf
@@ -74,3 +72,18 @@ class Reach:
             require_shape(array, [columns])
         if not ((self.columns > 0).all() and (self.axes > 0).all()):
             raise ValueError("a reach is not positive")
+
+
+def _cuts(ordered: Floats, rows: int, steps: Floats, most: float) -> Floats:
+    """The cut on each line of sorted distances, raised until no more than `most` are beyond it."""
+    cuts, known = np.empty(len(ordered)), np.count_nonzero(ordered >= 0, axis=1)
+    for count in np.unique(known[steps == 0]):
+        alike = np.flatnonzero((known == count) & (steps == 0))
+        cuts[alike] = default_cuts(ordered[alike, :count][:, ::-1], rows, 1.0, steps[alike])
+    for at in np.flatnonzero(steps):
+        cuts[at] = distance_cut(ordered[at, : known[at]], rows, steps[at])
+    for at in np.flatnonzero(np.count_nonzero(ordered > cuts[:, None], axis=1) > most):
+        apart = ordered[at]
+        while len(apart := apart[apart > cuts[at]]) > most:
+            cuts[at] = max(default_cut(apart, rows, unit=1, step=steps[at]), np.median(apart))
+    return cuts

@@ -11,7 +11,7 @@ from farout.caching import cached_property
 from farout.engine.data import Data
 from farout.findings.found import TOP_SCORE, Choice, Found, Numbers, verbatim
 from farout.requiring import require_choice, require_shape
-from farout.stats.spread import MAD_TO_SIGMA, median_distance
+from farout.stats.spread import MAD_TO_SIGMA, sorted_columns
 from farout.tables.batch import Batch
 from farout.tables.layout import Layout
 from farout.text import listed, number
@@ -58,17 +58,14 @@ class Space:
     @classmethod
     def fit(cls, data: Data, scale: Scale | None = None) -> "Space":
         """Measure a sample of the table. Columns are scaled unless `scale` is "none"."""
-        sample = np.sort(data.sample(SAMPLE_ROWS).matrix.T, axis=1)
-        columns = [column[~np.isnan(column)] for column in sample]
-        flat = [at for at, values in enumerate(columns) if not _varies(values)]
-        if flat and data.rows > sample.shape[1]:
+        sample = sorted_columns(data.sample(SAMPLE_ROWS).matrix)
+        measured = _measured(sample)
+        flat = np.flatnonzero(measured[1] == 0)
+        if len(flat) and data.rows > sample.shape[1]:
             # The sample may have missed a column's few other values.
-            ends = np.concatenate(list(data.map(partial(_ends, flat))))
-            for at, seen in zip(flat, ends.T, strict=True):
-                seen = seen[~np.isnan(seen)]
-                if len(seen):
-                    columns[at] = np.sort(np.append(columns[at], [seen.min(), seen.max()]))
-        centre, spread, grid, tied = np.array([_measured(values) for values in columns]).T.copy()
+            ends = _ends(np.concatenate(list(data.map(partial(_batch_ends, flat)))))
+            measured[:, flat] = _measured(sorted_columns(np.vstack([sample[flat].T, ends])))
+        centre, spread, grid, tied = measured
         scaled = scale != "none"
         return cls(centre, spread, grid, scaled, _notes(data.layout, spread, tied > 0, scaled))
 
@@ -92,12 +89,12 @@ class Space:
         """The coarsest column's grid in the space: `default_cut`'s step."""
         return min(float((self.grid / self.divisor).max()), LARGEST)
 
-    def place(self, matrix: Floats) -> Floats:
+    def place(self, matrix: Floats, largest: float = LARGEST) -> Floats:
         """Rows centred and scaled, with every column kept and missing cells still NaN."""
         with np.errstate(over="ignore"):
             placed: Floats = matrix - self.centre
             placed /= self.divisor
-        return placed.clip(-LARGEST, LARGEST, out=placed)
+        return placed.clip(-largest, largest, out=placed)
 
     def departures(self, matrix: Floats) -> Bools:
         """For each row and each column that never varied, whether the row differs there."""
@@ -165,38 +162,24 @@ class Space:
             raise ValueError("a column's spread is negative or missing")
 
 
-def _differs(values: Floats, centre: Floats | float) -> Bools:
+def _differs(values: Floats, centre: Floats) -> Bools:
     """Whether values differ by more than rounding, as 0.1 + 0.2 and 0.3 do not."""
     slack = 2 * np.spacing(np.abs(centre))
     return np.asarray((values > centre + slack) | (values < centre - slack))
 
 
-def _varies(ordered: Floats) -> bool:
-    return bool(len(ordered) and _differs(ordered[[0, -1]], ordered[len(ordered) // 2]).any())
-
-
-def _ends(columns: list[int], batch: Batch) -> Floats:
-    cells = batch.matrix[:, columns]
+def _ends(cells: Floats) -> Floats:
     return np.stack([end.reduce(cells, initial=np.nan) for end in (np.fmin, np.fmax)])
 
 
-def _measured(ordered: Floats) -> tuple[float, float, float, bool]:
-    """A sorted column's centre, spread and grid, and whether its MAD is 0."""
-    if not len(ordered):
-        return np.nan, 0.0, 0.0, False
-    centre = ordered[len(ordered) // 2]
-    if not _varies(ordered):
-        return centre, 0.0, 0.0, False
-    with np.errstate(over="ignore"):
-        gaps = np.diff(ordered).clip(max=WIDEST)
-        others = ordered[_differs(ordered, centre)]
-    gaps = gaps[_differs(ordered[1:], ordered[:-1]) | (gaps == gaps.max())]
-    if len(gaps) == 1:
-        return centre, gaps[0], gaps[0], False
-    with np.errstate(over="ignore"):
-        spread = MAD_TO_SIGMA * min(median_distance(others, centre), WIDEST)
-    grid = gaps.min() if 2 * len(gaps) < len(ordered) else 0.0
-    return centre, spread, grid, 2 * len(others) < len(ordered)
+def _batch_ends(columns: Ints, batch: Batch) -> Floats:
+    return _ends(batch.matrix[:, columns])
+
+
+def _measured(ordered: Floats) -> Floats:
+    from farout.kernels.spreads import robust_spreads
+
+    return robust_spreads(ordered, MAD_TO_SIGMA, WIDEST)
 
 
 def _notes(layout: Layout, spread: Floats, tied: Bools, scaled: bool) -> tuple[str, ...]:
