@@ -1,13 +1,21 @@
-"""Folders of Parquet parts, larger than the memory used: python -m benchmarks.streaming"""
+"""Folders of Parquet parts, larger than memory: python -m benchmarks.streaming [iqr|commands]"""
 
 import shutil
 import sys
-import tempfile
-from pathlib import Path
 
 from benchmarks.speed import FAROUT
 from benchmarks.tables import generated
-from benchmarks.timing import Command, once, print_header, print_row, race, seconds
+from benchmarks.timing import (
+    Command,
+    once,
+    print_header,
+    print_race,
+    print_race_header,
+    print_row,
+    race,
+    run_chosen,
+    seconds,
+)
 
 PART_ROWS = 1_000_000
 COUNTING = {
@@ -39,29 +47,35 @@ print(parts.select(outside.sum()).collect(engine="streaming").item())
 }
 
 
-def main():
-    with tempfile.TemporaryDirectory() as scratch:
-        folder, out = Path(scratch) / "parts", Path(scratch) / "out"
-        folder.mkdir()
-        print_header("rows x 10", "work", "time", "peak MB")
-        for parts in (5, 50):
-            for seed in range(len(list(folder.iterdir())), parts):
-                generated(PART_ROWS, 10, seed).write_parquet(folder / f"part-{seed}.parquet")
-            scripts = [f"folder = {str(folder)!r}\n{script}" for script in COUNTING.values()]
-            costs = race(*(Command(sys.executable, "-c", script) for script in scripts))
-            assert len({cost.answer for cost in costs}) == 1
-            rows = [
-                (f"fences and count: {name}", cost)
-                for name, cost in zip(COUNTING, costs, strict=True)
-            ]
-            for method, treat in (("iqr", "clip"), ("auto", "correct")):
-                for verb, more in (("scan", []), ("clean", ["--treat", treat, "-o", out])):
-                    cost = once(Command(FAROUT, verb, folder, "--method", method, *more))
-                    rows.append((f"farout {verb} --method {method}", cost))
-                    shutil.rmtree(out, ignore_errors=True)
-            for name, cost in rows:
-                print_row(f"{parts}M", name, seconds(cost.seconds), f"{cost.megabytes:,.0f}")
+def filled(folder, parts):
+    folder.mkdir(exist_ok=True)
+    for seed in range(len(list(folder.iterdir())), round(parts)):
+        generated(PART_ROWS, 10, seed).write_parquet(folder / f"part-{seed}.parquet")
+    return folder
+
+
+def iqr(scratch, scale):
+    """The fences, and a count of the rows outside them."""
+    folder = filled(scratch / "parts", 50 * scale)
+    scripts = [f"folder = {str(folder)!r}\n{script}" for script in COUNTING.values()]
+    ours, *peers = race(*(Command(sys.executable, "-c", script) for script in scripts))
+    print_race_header()
+    for name, peer in zip(list(COUNTING)[1:], peers, strict=True):
+        assert ours.answer == peer.answer
+        print_race(f"{50 * scale:.0f}M x 10, against {name}", ours, peer)
+
+
+def commands(scratch, scale):
+    print_header("rows x 10", "work", "time", "peak MB")
+    for parts in (5 * scale, 50 * scale):
+        folder, out = filled(scratch / "parts", parts), scratch / "out"
+        for method, treat in (("iqr", "clip"), ("auto", "correct")):
+            for verb, more in (("scan", []), ("clean", ["--treat", treat, "-o", out])):
+                cost = once(Command(FAROUT, verb, folder, "--method", method, *more))
+                shutil.rmtree(out, ignore_errors=True)
+                name = f"farout {verb} --method {method}"
+                print_row(f"{parts:.0f}M", name, seconds(cost.seconds), f"{cost.megabytes:,.0f}")
 
 
 if __name__ == "__main__":
-    main()
+    run_chosen({"iqr": iqr, "commands": commands}, __doc__)

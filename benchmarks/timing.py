@@ -1,10 +1,12 @@
 """Timing two ways to do one job, by turns, so that a busy moment hurts both alike."""
 
+import argparse
 import gc
 import os
 import re
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -19,7 +21,7 @@ LAUNCHER = """
 import os, sys, time
 started = time.perf_counter()
 _, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
-print("\\n", time.perf_counter() - started, usage.ru_maxrss, file=sys.stderr)
+print("\\n", time.perf_counter() - started, usage.ru_maxrss, sum(usage[:2]), file=sys.stderr)
 sys.exit(bool(status))
 """
 
@@ -29,22 +31,26 @@ class Cost(NamedTuple):
     megabytes: float
     """For a call, the growth of the process at its peak; for a command, its whole peak."""
     answer: object
+    cpu: float = float("nan")
+    """A command's user and system seconds, which a busy machine affects less."""
 
 
 class Command:
-    """A whole process. Its answer is what it prints."""
+    """A whole process. Its answer is what it prints. `fresh` is deleted before each run."""
 
-    def __init__(self, *words):
-        self.words = [str(word) for word in words]
+    def __init__(self, *words, fresh=None):
+        self.words, self.fresh = [str(word) for word in words], fresh
 
     def cost(self):
+        if self.fresh:
+            self.fresh.unlink(missing_ok=True)
         environment = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
         launch = [sys.executable, "-S", "-c", LAUNCHER, *self.words]
         done = subprocess.run(launch, capture_output=True, env=environment, text=True)
         if done.returncode:
             raise RuntimeError(f"{self.words} failed:\n{done.stderr}")
-        elapsed, kilobytes = map(float, done.stderr.splitlines()[-1].split())
-        return Cost(elapsed, kilobytes / 1024, done.stdout)
+        elapsed, kilobytes, cpu = map(float, done.stderr.splitlines()[-1].split())
+        return Cost(elapsed, kilobytes / 1024, done.stdout, cpu)
 
 
 def _status(field):
@@ -87,13 +93,39 @@ def race(*works):
             turns[at].append(once(works[at]))
     counted = [each[1:] or each for each in turns]
     return [
-        Cost(min(t.seconds for t in each), max(t.megabytes for t in each), each[-1].answer)
+        Cost(
+            min(t.seconds for t in each),
+            max(t.megabytes for t in each),
+            each[-1].answer,
+            min(t.cpu for t in each),
+        )
         for each in counted
     ]
 
 
 def seconds(value):
     return f"{value:.2f} s" if value >= 1 else f"{value * 1000:.3g} ms"
+
+
+def print_race_header():
+    print_header("work", "farout", "peak MB", "peer", "peak MB", "peer / farout", "in CPU time")
+
+
+def print_race(name, ours, peer):
+    costs = (f for cost in (ours, peer) for f in (seconds(cost.seconds), f"{cost.megabytes:,.0f}"))
+    print_row(name, *costs, f"{peer.seconds / ours.seconds:.2f}x", f"{peer.cpu / ours.cpu:.2f}x")
+
+
+def run_chosen(works, about):
+    """Run the work that the command line names, or all. Each takes a folder and a scale."""
+    parser = argparse.ArgumentParser(description=about)
+    parser.add_argument("work", nargs="?", choices=list(works))
+    parser.add_argument("--scale", type=float, default=1, help="a share of the usual size")
+    asked = parser.parse_args()
+    for name in [asked.work] if asked.work else works:
+        with tempfile.TemporaryDirectory() as folder:
+            works[name](Path(folder), asked.scale)
+        print()
 
 
 def print_row(*cells):

@@ -38,6 +38,7 @@ from farout.tables.layout import Layout, Names, match_names
 from farout.tables.roles import unjudged_notes
 from farout.tables.source import Part
 from farout.text import listed
+from farout.threads import serial_blas
 
 NAME_IT = "To have a column of numbers judged, name it in columns (--columns)."
 
@@ -65,6 +66,7 @@ class Prepared:
     """For new rows, given how many are flagged: how they differ from the fitted ones."""
     time: InTime | None = None
 
+    @serial_blas()
     def fit(self, data: Data | None = None) -> Fitted:
         """Fit the method, with groups and rules, to the table or to some of its rows."""
         return fit_with_rules(
@@ -83,6 +85,7 @@ class Prepared:
     def to_judge(self) -> Data:
         return self.with_context(self.row_rules.for_judging(self.data, self.table))
 
+    @serial_blas()
     def to_score(self, fitted: Fitted) -> tuple[Fitted, Data]:
         """The fit, ready to score, and the rows as it needs them."""
         if self.new or (self.time and self.method.own_scores):
@@ -106,6 +109,7 @@ class Prepared:
         return self.row_rules.scored(scores, self.table, self.rulings)
 
 
+@serial_blas()
 def prepare(
     table: Any,
     method: Method | str = "auto",

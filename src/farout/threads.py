@@ -5,8 +5,9 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from functools import cache
-from typing import Any, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from farout.errors import OptionError
 from farout.progress import tracked
@@ -26,6 +27,50 @@ class Mapper(Protocol):
     def __call__(
         self, work: Callable[[T], R], items: Sequence[T], label: str | None = None
     ) -> Iterator[R]: ...
+
+
+class Observer(NamedTuple):
+    """Work on each part while a pass has it open, which spares a pass of its own."""
+
+    look: Callable[[Any], Any]
+    """It pickles."""
+    note: Callable[[Any], None]
+    """Is given each result of `look`, in the order of the parts."""
+
+    def noting(self, pairs: Iterable[tuple[R, Any]]) -> Iterator[R]:
+        """The pass's own results, from those paired with the results of `look`."""
+        for result, seen in pairs:
+            self.note(seen)
+            yield result
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Holds BLAS to the calling thread, and then restores its setting.
+
+    Our matrices are small, and our own threads already use the cores. BLAS's threads wait for one
+    another by spinning, which on a busy machine costs many times the work itself.
+    """
+    blas, lock = _blas(os.getpid())
+    limit = ExitStack()
+    with lock:
+        # A caller that finds another's limit in place must not later "restore" that.
+        if any(each.num_threads != 1 for each in blas.lib_controllers):
+            limit.enter_context(blas.limit(limits=1))
+    try:
+        yield
+    finally:
+        with lock:
+            limit.close()
+
+
+@cache
+def _blas(process: int) -> tuple[Any, "threading.Lock"]:
+    # Keyed by process, because a forked child may inherit a lock that is held.
+    import numpy as np  # noqa: F401 - only the libraries that are loaded can be found
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas"), threading.Lock()
 
 
 def thread_count() -> int:
@@ -64,7 +109,7 @@ def on_threads(work: Callable[[T], R], items: Sequence[T], label: str | None = N
     """The default `Mapper`. Work that is already on the pool runs its inner maps in line."""
     if getattr(_this_thread, "pooled", False):
         return map(work, items)
-    threads = thread_count() if len(items) > 1 else 1
+    work, threads = serial_blas()(work), thread_count() if len(items) > 1 else 1
     if threads == 1:
         return tracked(map(work, items), label, len(items))
     pool = _pool(threads, os.getpid())

@@ -49,6 +49,10 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
+        if "numpy" not in sys.modules:  # Each library reads its setting as it is imported.
+            os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+            if (asked := os.environ.get("FAROUT_THREADS", "")).isdecimal():
+                os.environ.setdefault("POLARS_MAX_THREADS", str(max(1, int(asked))))
         # Start-up makes many objects and no garbage, and collecting them costs a tenth of it.
         gc.set_threshold(GC_PATIENCE)
         atexit.register(gc.freeze)

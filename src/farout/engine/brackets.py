@@ -56,7 +56,14 @@ def _bracket(stack: Floats, size: Ints, share: Floats, outer: Floats) -> tuple[F
     return np.stack([low, inner_low, inner_high, outer_high], axis=-1), enclosed
 
 
-def _bracketing_sample(data: Data, targets: int) -> Batch:
+def bracketing_sample(data: Data, targets: int) -> Batch:
+    if ("bracketing", targets) not in data.memo:
+        data.memo["bracketing", targets] = _drawn(data, targets)
+    sample: Batch = data.memo["bracketing", targets]
+    return sample
+
+
+def _drawn(data: Data, targets: int) -> Batch:
     width, parts = len(data.layout), data.partitions
     if data.held:  # The size that balances the cost of sorting it against that of the values kept.
         return data.draw(min(int(data.rows ** (2 / 3)) * 2, KEPT_VALUES // 2 // width + 1000))
@@ -80,7 +87,8 @@ class BracketSearch:
         self.pairs = np.full(ranks_around(positions, self.size).shape, np.nan)
         shape: tuple[int, ...] = self.pairs.shape[:-1]
         self.cuts = np.tile([LOWEST, LOWEST, np.inf, np.inf], (*shape, 1))
-        sample = _bracketing_sample(data, shape[-1])
+        sample = bracketing_sample(data, shape[-1])
+        del data.memo["bracketing", shape[-1]]
         self.scale = data.rows / len(sample)
         self.inside = np.full(shape, self.scale)
         groups = Groups(sample.groups, data.group_count)

@@ -10,7 +10,7 @@ import numpy as np
 from farout.arrays import Ints
 from farout.tables.batch import Batch, joined
 from farout.tables.layout import Layout
-from farout.threads import Mapper, on_threads
+from farout.threads import Mapper, Observer, on_threads
 
 R = TypeVar("R")
 Step: TypeAlias = Callable[[Batch], Batch]
@@ -78,6 +78,8 @@ class Data:
     """For one group's rows, the rows of the whole table."""
     memo: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
     """Summaries that were already paid for with a pass."""
+    observers: list[Observer] = field(default_factory=list, init=False, repr=False)
+    """Work on each batch that waits for the next pass."""
 
     @classmethod
     def of(cls, batch: Batch) -> "Data":
@@ -103,7 +105,10 @@ class Data:
 
     def map(self, work: Callable[[Batch], R], label: str | None = None) -> Iterator[R]:
         """One pass: the result of `work` on each partition, in order."""
-        return self.mapper(partial(_on_partition, work), self.partitions, label)
+        if not self.observers:
+            return self.mapper(partial(_on_partition, work), self.partitions, label)
+        observer = self.observers.pop()
+        return observer.noting(self.map(partial(_observed, work, observer.look), label))
 
     def derive(
         self,
@@ -118,11 +123,14 @@ class Data:
         steps = [step] * len(self.partitions) if callable(step) else step
         counts = [each.rows for each in self.partitions] if rows is None else rows
         derived = list(map(_Derived, self.partitions, steps, counts))
-        return replace(
-            self,
-            layout=self.layout if layout is None else layout,
-            partitions=[Loaded(each.load()) for each in derived] if self.held else derived,
-        )
+        layout = self.layout if layout is None else layout
+        return replace(self, layout=layout, partitions=derived).loaded()
+
+    def loaded(self) -> "Data":
+        """With each partition worked out once and for all, if the rows fit in memory."""
+        if not self.held:
+            return self
+        return replace(self, partitions=[Loaded(each.load()) for each in self.partitions])
 
     def select(self, columns: Sequence[int]) -> "Data":
         if list(columns) == list(range(len(self.layout))):
@@ -187,6 +195,12 @@ def _seeded_rows(total: int, most: int) -> Ints:
 
 def _on_partition(work: Callable[[Batch], R], partition: Partition) -> R:
     return work(partition.load())
+
+
+def _observed(
+    work: Callable[[Batch], R], look: Callable[[Batch], Any], batch: Batch
+) -> tuple[R, Any]:
+    return work(batch), look(batch)
 
 
 def _picked(pick: tuple[Partition, Ints | None]) -> Batch:

@@ -1,6 +1,7 @@
 """Rows that repeat an earlier one, in all their columns or in a key, in bounded memory."""
 
 import tempfile
+import threading
 import weakref
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -14,7 +15,8 @@ import polars as pl
 from farout.arrays import Ints
 from farout.engine.context import NAMELESS
 from farout.engine.table import Table
-from farout.tables.source import Part, present
+from farout.tables.source import Part, first_rows, present
+from farout.threads import on_threads
 
 Hashes: TypeAlias = npt.NDArray[np.uint64]
 
@@ -63,8 +65,12 @@ class HashCounter:
 
     def repeats(self) -> Iterator[Hashes]:
         """Each hash once for every time that it came again, in ascending order."""
-        for hashes in self._ranges():
-            yield hashes[1:][hashes[1:] == hashes[:-1]]
+        if self._file is None:
+            return iter([_repeated(self._sorted())])
+        self._spill()
+        step = max(RANGES // (8 * len(self._runs)), 1)
+        spans = list(pairwise([*range(0, RANGES, step), RANGES]))
+        return on_threads(partial(self._repeated_in, self._file, threading.Lock()), spans)
 
     def copies(self) -> int:
         return sum(map(len, self.repeats()))
@@ -84,19 +90,22 @@ class HashCounter:
         self._runs.append(start + np.append(np.searchsorted(hashes, edges), len(hashes)))
         self._file.write(hashes.data)
 
-    def _ranges(self) -> Iterator[Hashes]:
-        if self._file is None:
-            yield self._sorted()
-            return
-        self._spill()
-        step = max(RANGES // (2 * len(self._runs)), 1)
-        for low, high in pairwise([*range(0, RANGES, step), RANGES]):
-            pieces = []
-            for run in self._runs:
-                self._file.seek(8 * int(run[low]))
-                read = self._file.read(8 * int(run[high] - run[low]))
-                pieces.append(np.frombuffer(read, np.uint64))
-            yield np.sort(np.concatenate(pieces))
+    def _repeated_in(
+        self, file: IO[bytes], lock: "threading.Lock", span: tuple[int, int]
+    ) -> Hashes:
+        pieces = []
+        for start, stop in (run[list(span)].tolist() for run in self._runs):
+            with lock:
+                file.seek(8 * start)
+                pieces.append(np.frombuffer(file.read(8 * (stop - start)), np.uint64))
+        hashes = np.concatenate(pieces)
+        hashes.sort()
+        return _repeated(hashes)
+
+
+def _repeated(ascending: Hashes) -> Hashes:
+    again: Hashes = ascending[1:][ascending[1:] == ascending[:-1]]
+    return again
 
 
 def comparable(frame: pl.DataFrame) -> pl.DataFrame:
@@ -118,7 +127,7 @@ def own_columns(table: Table) -> list[str]:
 def count_copies(table: Table, names: Sequence[str]) -> int:
     """The number of rows that equal an earlier row in these columns."""
     if table.rows * len(names) > SCREENED_CELLS and len(names) > SCREEN_COLUMNS:
-        head = comparable(table.source.parts[0].read(names).head(SCREEN_ROWS))
+        head = comparable(first_rows(table.source.parts[0], SCREEN_ROWS, names))
         varied = [name for name, c in zip(names, head, strict=True) if c.n_unique() == len(c)]
         if varied and not HashCounter().add_rows(table, varied[:SCREEN_COLUMNS]).copies():
             return 0

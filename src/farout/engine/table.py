@@ -22,7 +22,7 @@ from farout.tables.frames.native import NativeSource
 from farout.tables.frames.of_numpy import MatrixPart
 from farout.tables.layout import Column, Layout, Names, as_names
 from farout.tables.roles import MOST_LEVELS, infer, levels_of, plain_measures, rests_on_range
-from farout.tables.source import FramePart, Part, Source, is_quantity, present, unnamed
+from farout.tables.source import FramePart, Part, Source, first_rows, is_quantity, present, unnamed
 from farout.threads import Mapper, on_threads
 
 # Rows from which roles are inferred: enough to tell a category from free text.
@@ -227,8 +227,8 @@ def _rows_of(names: Sequence[str] | None, pick: tuple[Part, Ints]) -> pl.DataFra
         return part.read(names)
     if isinstance(part, MatrixPart):
         return FramePart(part.frame(rows)).read(names)
-    frame = part.read(names)
-    gathered = frame.head(len(rows)) if len(rows) and rows[-1] < len(rows) else frame.gather(rows)
+    leading = len(rows) and rows[-1] < len(rows)
+    gathered = first_rows(part, len(rows), names) if leading else part.read(names).gather(rows)
     # These rows would keep the whole part, or its text, alive; serialising copies just theirs.
     return pl.read_ipc(gathered.write_ipc(None).getvalue()) if part.path else gathered
 

@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import repeat
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -17,6 +18,7 @@ from farout.findings.naming import Naming
 from farout.findings.store import Findings, Held, Piece, Scratch, Spilled
 from farout.findings.table import as_frame
 from farout.tables.source import Part
+from farout.threads import serial_blas
 
 if TYPE_CHECKING:
     from farout.methods.protocol import Fitted, Verdict
@@ -33,6 +35,7 @@ class _JudgingJob(NamedTuple):
     start: int
     file: str | None
     ruling: Ruling
+    recalled: "Callable[[], Verdict] | None"
 
 
 class _Outcome(NamedTuple):
@@ -50,6 +53,7 @@ class Judged:
     """Rows in groups that the fit never saw."""
 
 
+@serial_blas()
 def judge(
     fitted: "Fitted",
     table: Table,
@@ -60,7 +64,8 @@ def judge(
 ) -> Judged:
     """Cells and rows in `kept`, by `row` and `column`, are not raised again."""
     starts = table.starts.tolist()
-    jobs = map(_JudgingJob, data.partitions, table.source.parts, starts, table.files, rulings)
+    parts, recalled = table.source.parts, fitted.recalled(data) or repeat(None)
+    jobs = map(_JudgingJob, data.partitions, parts, starts, table.files, rulings, recalled)
     groups = None if data.groups is None else pl.Series([*data.groups, None], dtype=pl.String)
     work = partial(_judged, fitted, table.source.durations, groups, naming, kept, data.held)
     scratch = None if data.held else Scratch()
@@ -73,6 +78,7 @@ def judge(
     return Judged(Findings(pieces), verdicts, strangers)
 
 
+@serial_blas()
 def per_row(pieces: Iterable[Array], data: Data) -> Array:
     """Each partition's values as one array, which is on disk if the table is streamed."""
     if data.held:
@@ -94,13 +100,16 @@ def _judged(
     held: bool,
     job: _JudgingJob,
 ) -> _Outcome:
-    batch = job.partition.load()
-    verdict = fitted.verdict(batch)
+    if job.recalled:
+        verdict, codes = job.recalled(), None
+    else:
+        batch = job.partition.load()
+        verdict, codes = fitted.verdict(batch), batch.groups
     found = [*verdict.found, *job.ruling(job.part)]
     rows = np.concatenate([np.empty(0, np.int64), *(each.row for each in found)])
     by_row: dict[str, _ByRow] = {"lines": job.part.lines, "cells": partial(naming.cells, job.part)}
-    if batch.groups is not None:
-        by_row["codes"] = batch.groups.take
+    if codes is not None:
+        by_row["codes"] = codes.take
     if not held:  # Of the part, only what its findings need may outlive this call.
         needed = "codes" in by_row or naming != Naming() or job.part.lines(rows[:0]) is not None
         distinct = np.unique(rows) if needed else rows[:0]
@@ -115,7 +124,7 @@ def _judged(
             kept, ["row", "column"], "anti", nulls_equal=True, maintain_order="left"
         )
         piece = Held.of(unseen)
-    strangers = 0 if batch.groups is None else int(np.count_nonzero(batch.groups < 0))
+    strangers = 0 if codes is None else int(np.count_nonzero(codes < 0))
     return _Outcome(piece, verdict if held else None, strangers)
 
 

@@ -86,6 +86,10 @@ class Fitted(ABC):
         """Each column's `column`, `low`, `high` and statistics, if the method has any."""
         return None
 
+    def recalled(self, data: Data) -> Sequence[Callable[[], Verdict]] | None:
+        """Each partition's `verdict`, if fitting to these rows kept all that it takes."""
+        return None
+
     def with_scores(self, data: Data) -> "Fitted":
         """This fit, ready to `score`. Work that only scores need goes here, to spare `judge`."""
         return self

@@ -29,6 +29,7 @@ from farout.rules.reading import RulesLike
 from farout.rules.ruled import select_with_rules
 from farout.tables.batch import Batch
 from farout.tables.layout import Layout, Names, match_name, match_names
+from farout.threads import serial_blas
 from farout.treatment.centres import without_findings
 from farout.treatment.decisions import Decisions, DecisionsLike
 
@@ -37,6 +38,7 @@ FALSE_ALARM_RATE = 0.001
 CENTRE_ROWS = 20_000
 
 
+@serial_blas()
 def fit(
     table: Any,
     method: Method | str = "auto",

@@ -10,6 +10,7 @@ from farout.arrays import Floats
 from farout.engine.groups import Groups
 from farout.engine.passes import BLOCK_ROWS, column_pass
 from farout.engine.summary import Summary
+from farout.engine.tails import tails_beyond
 from farout.methods.columns.quartiles import quartiles_of
 from farout.tables.batch import Batch
 from farout.view import View
@@ -22,7 +23,8 @@ def boxes(result: View, columns: Sequence[str], *, pooled: bool = False) -> pl.D
     `low` and `high` (null if the method has none), the extreme values inside them (`whisker_low`,
     `whisker_high`), and the finite `min` and `max`."""
     data = result.data
-    data = data.select([data.layout.find(name) for name in columns])
+    chosen = [data.layout.find(name) for name in columns]
+    data = data.select(chosen)
     limits = result.limit_table
     if data.groups is not None:
         data = data.derive(Batch.in_known_groups)
@@ -49,9 +51,12 @@ def boxes(result: View, columns: Sequence[str], *, pooled: bool = False) -> pl.D
         )
     low = cells["low"].fill_null(-np.inf).to_numpy().reshape(len(columns), -1)
     high = cells["high"].fill_null(np.inf).to_numpy().reshape(len(columns), -1)
-    ends = np.concatenate(
-        column_pass(data, partial(_ends, low, high), _merged_ends, block=4 * BLOCK_ROWS), axis=1
-    )
+    work = partial(_ends, low, high)
+    if tails := tails_beyond(result.data, low[:, 0], high[:, 0], chosen):
+        found = [work(at, tails.values_of(c), Groups(None)) for at, c in enumerate(chosen)]
+    else:
+        found = column_pass(data, work, _merged_ends, block=2 * BLOCK_ROWS)
+    ends = np.concatenate(found, axis=1)
     cells = cells.with_columns(pl.Series(name, end) for name, end in zip(ENDS, ends, strict=True))
     return cells.filter(pl.col("min").is_finite()).with_columns(
         pl.when(pl.col(name).is_finite()).then(name).otherwise("median") for name in ENDS[1:3]

@@ -69,6 +69,12 @@ class StoredPart(Protocol):
         """Those cells as an Arrow table, given that frame."""
 
 
+def first_rows(part: Part, rows: int, columns: Sequence[str] | None = None) -> pl.DataFrame:
+    """Without reading the others, if the part has a `head` that spares that."""
+    shorter: Part = part.head(rows) if hasattr(part, "head") else part
+    return shorter.read(columns).head(rows)
+
+
 @dataclass(frozen=True)
 class FramePart:
     """A part that is already in memory and has no lines."""

@@ -23,13 +23,20 @@ from farout.tables.frames.native import NativeSource
 from farout.tables.layout import Column, Layout
 from farout.tables.patch import Patch
 from farout.tables.source import Part
-from farout.treatment.comparison import PatchMaker, compared_batch, compared_data
+from farout.threads import Observer
+from farout.treatment.comparison import STATISTICS as STATISTICS
+from farout.treatment.comparison import (
+    PatchMaker,
+    compared_batch,
+    compared_data,
+    figures_of,
+    held_summaries,
+)
 
 if TYPE_CHECKING:
     from farout.tables.writing.treated import Written
 
 
-STATISTICS = ("count", "mean", "median", "std")
 MOVED = pl.any_horizontal(
     pl.col(f"{n}_before").ne_missing(pl.col(f"{n}_after")) for n in STATISTICS
 )
@@ -102,23 +109,25 @@ class Treated:
     def compared(self) -> pl.DataFrame:
         """`statistics`, always as a Polars frame."""
         if not self.measures:  # Only checks were applied.
-            figures = [f"{name}_{when}" for name in STATISTICS for when in ("before", "after")]
-            return pl.DataFrame(schema={"column": str} | dict.fromkeys(figures, float))
-        tally, width = self._tally, len(self.measures)
-        if tally is None and not self.table.source.held:
-            tally = self._tallied()
-        summary = tally.gathering.summary() if tally and tally.gathering else Summary(self._both)
+            names = [f"{name}_{when}" for name in STATISTICS for when in ("before", "after")]
+            return pl.DataFrame(schema={"column": str} | dict.fromkeys(names, float))
+        if self.table.source.held:
+            summaries = held_summaries(self._both)
+        else:
+            gathering = (self._tally or self._tallied()).gathering
+            summaries = [figures_of(gathering.summary() if gathering else Summary(self._both))]
+        figures = np.concatenate(summaries, axis=1)
         columns = {
-            f"{name}_{when}": getattr(summary, name)[start : start + width, 0]
-            for name in STATISTICS
-            for when, start in (("before", 0), ("after", width))
+            f"{name}_{when}": row[side::2].astype(np.int64 if name == "count" else np.float64)
+            for name, row in zip(STATISTICS, figures, strict=True)
+            for side, when in enumerate(("before", "after"))
         }
         return pl.DataFrame({"column": list(self.measures), **columns}, nan_to_null=True)
 
     def before_and_after(self) -> tuple[Data, Data]:
         """The measures as they were and as they will be. A dropped row is all missing."""
-        both, width = self._both, len(self.measures)
-        return both.select(range(width)), both.select(range(width, 2 * width))
+        before, after = (range(side, 2 * len(self.measures), 2) for side in (0, 1))
+        return self._both.select(before).loaded(), self._both.select(after).loaded()
 
     def write(
         self, path: str | os.PathLike[str], *, values_only: bool = False, overwrite: bool = False
@@ -127,7 +136,7 @@ class Treated:
 
         An existing file is replaced only if it is an unedited earlier output, or with `overwrite`.
         """
-        from farout.tables.writing.treated import Observer, write_treated
+        from farout.tables.writing.treated import write_treated
 
         table, tally = self.table, None if self._tally else self._new_tally()
         written = write_treated(

@@ -1,6 +1,6 @@
 """Limits for each column and group, and how values are judged against them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -9,10 +9,12 @@ import polars as pl
 
 from farout.arrays import Floats, Ints
 from farout.caching import cached_property
+from farout.engine.data import Data
 from farout.engine.groups import Groups
+from farout.engine.outside import beyond, outside
 from farout.engine.passes import BLOCK_ROWS
+from farout.engine.tails import Tail, tails_beyond
 from farout.findings.found import INFINITE_REASON, TOP_SCORE, Choice, Found
-from farout.methods.columns.outside import outside
 from farout.methods.protocol import Fitted, Verdict
 from farout.requiring import require_shape
 from farout.tables.batch import Batch
@@ -84,7 +86,13 @@ class Fences(Fitted):
     finds_infinity = True
 
     def judge(self, batch: Batch) -> Verdict:
-        return Verdict(outside(batch, self._finite_bounds, partial(self._found, batch)))
+        found = partial(self._found, batch.layout, batch.groups)
+        return Verdict(outside(batch, self._finite_bounds, found))
+
+    def recalled(self, data: Data) -> list[Callable[[], Verdict]] | None:
+        if (tails := tails_beyond(data, *self._finite_bounds[..., 0])) is None:
+            return None
+        return [partial(self._in_tails, data.layout, each) for each in tails.partitions]
 
     def score(self, batch: Batch) -> Floats:
         scores, groups, columns = np.zeros(len(batch)), Groups(batch.groups), batch.columns
@@ -129,8 +137,17 @@ class Fences(Fitted):
         low, high = np.where(self.unit > 0, self.unit, flat)
         return np.array([-low, high])
 
-    def _found(self, batch: Batch, column: Ints | int, rows: Ints, values: Floats) -> Found:
-        group = 0 if batch.groups is None else batch.groups[rows] % self.expected.shape[1]
+    def _in_tails(self, layout: Layout, tails: list[Tail]) -> Verdict:
+        found = []
+        for column, rows, values in tails:
+            out = beyond(values, *self._finite_bounds[:, column, 0])
+            found.append(self._found(layout, None, column, rows[out].astype(np.int64), values[out]))
+        return Verdict(found)
+
+    def _found(
+        self, layout: Layout, groups: Ints | None, column: Ints | int, rows: Ints, values: Floats
+    ) -> Found:
+        group = 0 if groups is None else groups[rows] % self.expected.shape[1]
         cell = column * self.expected.shape[1] + group
         low, high = (side.take(cell) for side in self.bounds)
         above = (values > high) | (values == np.inf)
@@ -147,7 +164,7 @@ class Fences(Fitted):
                 (*self.reasons, CONSTANT_REASON, INFINITE_REASON),
                 np.where(infinite, 3, np.where(constant, 2, above)),
             ),
-            column=Choice(batch.layout.names, np.broadcast_to(column, len(rows))),
+            column=Choice(layout.names, np.broadcast_to(column, len(rows))),
             value=values,
             expected=self.expected.take(cell),
             low=low,
@@ -157,6 +174,6 @@ class Fences(Fitted):
 
 def _units(values: Floats, origin: Floats, unit: Floats) -> Floats:
     with np.errstate(over="ignore", invalid="ignore"):
-        beyond = values - origin
-        beyond /= unit
-    return beyond
+        units = values - origin
+        units /= unit
+    return units

@@ -4,7 +4,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from farout.arrays import Floats
+from farout.engine.data import Data
 from farout.engine.summary import Summary
+from farout.engine.tails import keep_tails
 from farout.methods.columns.fences import Limits
 from farout.methods.columns.method import ColumnMethod
 from farout.methods.columns.quartiles import FIRST_QUARTILE, Quartiles, quartiles_of
@@ -12,6 +14,10 @@ from farout.methods.columns.spread import usable_spread
 from farout.methods.columns.working import quartile_steps, spelled
 from farout.methods.protocol import option
 from farout.requiring import require_between, require_choice
+
+# Values are kept from this share of the way to a sample's fences. Less keeps more of them; more
+# misses the table's own fences more often, which costs a pass.
+GUESSED_REACH = 0.88
 
 
 @dataclass(frozen=True)
@@ -35,6 +41,7 @@ class IQR(ColumnMethod):
         require_choice("quartiles", self.quartiles, list(FIRST_QUARTILE))
 
     def limits(self, columns: Summary) -> Limits:
+        keep_tails(columns.data, 3, self._short_of_fences)
         q1, median, q3 = quartiles_of(columns, self.quartiles)
         iqr, notes = usable_spread(columns, median, q3 - q1, "IQR", deviations=2)
         return Limits(
@@ -45,6 +52,9 @@ class IQR(ColumnMethod):
             statistics={"q1": q1, "median": median, "q3": q3, "iqr": iqr},
             notes=notes,
         )
+
+    def _short_of_fences(self, sample: Data) -> Floats:
+        return self.limits(Summary(sample)).at(GUESSED_REACH)[..., 0]
 
     def working(self, values: Floats, limits: Mapping[str, float]) -> Iterator[tuple[str, str]]:
         said = spelled(limits)

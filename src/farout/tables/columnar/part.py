@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -64,6 +64,10 @@ class ColumnarPart:
 
     def lines(self, rows: Ints) -> None:
         return None
+
+    def head(self, rows: int) -> "ColumnarPart":
+        frame = None if self.frame is None else self.frame.head(rows)
+        return replace(self, rows=min(rows, self.rows), frame=frame)
 
     def read(self, columns: Sequence[str] | None = None) -> pl.DataFrame:
         if self.frame is not None:

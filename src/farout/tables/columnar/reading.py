@@ -12,13 +12,15 @@ from farout.tables.files.content import Stored
 from farout.tables.files.formats import Columnar as Columnar
 from farout.tables.files.limits import check_columns, decoded_part_size, holds_decoded
 from farout.tables.files.parts import FileSource, check_names, check_types
-from farout.threads import Mapper, on_threads
+from farout.threads import Mapper, in_blocks, on_threads
 
 if TYPE_CHECKING:
     from farout.tables.columnar.part import ColumnarPart
 
 WEIGHED_ROWS = 1000
 """The rows from which the size of text and nested columns is estimated."""
+READ_CELLS = 1 << 21
+"""The cells that make it worth opening a file again."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,12 +78,17 @@ def _ranges(files: Sequence["ColumnarPart"]) -> list[Range | None]:
 
 
 def _held(part: "ColumnarPart") -> "ColumnarPart":
-    """In one piece, so that no later view of a column needs a copy; and a column at a time, so
-    that memory never holds the table twice."""
-    frame = part.read()
-    for at in range(frame.width):
-        frame.replace_column(at, frame.to_series(at).rechunk())
-    return replace(part, frame=frame)
+    """In one piece, so that no later view of a column needs a copy; and a few columns at a time,
+    so that the next few are decoded into the same memory."""
+    names = part.schema.names()
+    # A stream has to be read through for any column.
+    step = len(names) if part.file.storage.stream else max(1, READ_CELLS // max(part.rows, 1))
+    frames = in_blocks(
+        lambda start, stop: part.read(names[start:stop]).rechunk(), len(names), step or 1
+    )
+    return replace(
+        part, frame=pl.DataFrame({each.name: each for frame in frames for each in frame})
+    )
 
 
 def _look(
@@ -96,7 +103,7 @@ def _look(
     # Polars keeps a 16-byte view of each text, which its estimate leaves out.
     row_size = 8.0 * (len(part.schema) + len(varying))
     if varying and part.rows:
-        head = replace(part, rows=min(WEIGHED_ROWS, part.rows)).read(varying)
+        head = part.head(WEIGHED_ROWS).read(varying)
         row_size += head.estimated_size() / head.height
     return part, max(row_size, 1)
 

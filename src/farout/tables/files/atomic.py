@@ -1,5 +1,7 @@
 """Files that appear whole or not at all, and never in the place of an input."""
 
+import hashlib
+import io
 import os
 import shutil
 import stat
@@ -7,11 +9,14 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from farout.errors import OutputError
 from farout.tables.source import Source
+
+SENT_AT_ONCE = 1 << 24
 
 
 @contextmanager
@@ -73,6 +78,24 @@ def settle(draft: Path, path: Path) -> None:
     # Windows and some network file systems cannot flush a folder; the rename stands regardless.
     with suppress(OSError):
         flush(target.parent)
+
+
+class Draft(io.FileIO):
+    """A new file that is digested, and sent on its way to the disk, as it is written."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path, "wb")
+        self.digest, self._sent = hashlib.sha256(), 0
+
+    def write(self, data: Any, /) -> int:
+        count = super().write(data)
+        self.digest.update(memoryview(data)[:count])
+        if (size := self.tell()) - self._sent >= SENT_AT_ONCE and hasattr(os, "posix_fadvise"):
+            # Told that pages are not needed, Linux starts to write them without waiting.
+            with suppress(OSError):
+                os.posix_fadvise(self.fileno(), self._sent, 0, os.POSIX_FADV_DONTNEED)
+            self._sent = size
+        return count
 
 
 def flush(path: Path) -> None:

@@ -37,8 +37,9 @@ class Patched:
     def touched(self) -> Ints:
         """The rows that change or go, in order."""
         touched = np.zeros(self.frame.height, np.bool_)
-        for change in (self.patch.drop, *self.edits.values()):
-            touched[change.rows] = True
+        touched[self.patch.drop.rows] = True
+        for edit in self.edits.values():
+            touched[edit.rows] = True
         return np.flatnonzero(touched)
 
     @property

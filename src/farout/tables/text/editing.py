@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO, Protocol, cast
+from typing import BinaryIO, Protocol, TypeAlias, cast
 
 from farout.errors import FormatError
 from farout.tables.files.formats import open_bytes
@@ -15,6 +15,8 @@ from farout.tables.files.writer import STALE_TOTALS, Patched, Record
 from farout.tables.text.delimited import TextPart
 from farout.tables.text.records import Records
 from farout.tables.text.splices import Replacements, Splices
+
+Stretches: TypeAlias = Sequence[bytes | memoryview]
 
 COUNTS = ("kept", "removed", "inserted")
 WRITTEN_AT_ONCE = 1 << 20
@@ -55,6 +57,13 @@ class TextWriter:
         }
 
     def write(self, patched: Patched, piece: Path) -> tuple[Record, list[str]]:
+        text, undo, notes = self.edited(patched)
+        with piece.open("wb", WRITTEN_AT_ONCE) as file:
+            file.writelines(text)
+        return undo, notes
+
+    def edited(self, patched: Patched) -> tuple[Stretches, Record, list[str]]:
+        """The piece's bytes, what undoing them needs, and notes for the user."""
         original, replacements = self._replacements(patched)
         stretches, back = Splices.of(replacements).stretches(original)
         try:
@@ -65,12 +74,11 @@ class TextWriter:
             raise UnsafeEditError(
                 f'The file\'s encoding, {self.encoding}, has no "{character}".'
             ) from None
-        with piece.open("wb", WRITTEN_AT_ONCE) as file:
-            file.writelines([self.bom * patched.first, *stretches])
         size = sum(map(len, stretches))
         undo = {"bytes": size, "crc32": zlib.crc32(original), "text": pack_bytes(back.text)}
         undo |= {name: pack_ints(getattr(back, name)) for name in COUNTS}
-        return undo, [STALE_TOTALS] if self.totals and patched.changes_values else []
+        notes = [STALE_TOTALS] if self.totals and patched.changes_values else []
+        return [self.bom * patched.first, *stretches], undo, notes
 
     def join(self, pieces: Sequence[Path], file: Path) -> Path:
         return concatenate(pieces, file, self.gzipped)

@@ -162,7 +162,7 @@ def _offsets(codes: Bytes, code: int) -> Ints:
 def _separators(codes: Bytes, dialect: Dialect, spans: tuple[Ints, Ints] | None) -> Ints:
     if spans and (sizes := spans[1] - spans[0]).sum() * PICKING_COST < len(codes):
         inside = np.repeat(spans[1] - sizes.cumsum(), sizes) + np.arange(sizes.sum())
-        found = inside[codes[inside] == ord(dialect.separator)]
+        found: Ints = inside[codes[inside] == ord(dialect.separator)]
     else:
         found = _offsets(codes, ord(dialect.separator))
     if dialect.separator == " ":

@@ -1,8 +1,9 @@
 """A treated table written beside its change log, a part at a time."""
 
 import uuid
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
+from io import BufferedWriter
 from itertools import accumulate
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
@@ -12,14 +13,15 @@ import polars as pl
 from farout.tables.changelog.changes import change_lines
 from farout.tables.changelog.log import line, log_beside, sha256, write_log
 from farout.tables.changelog.publishing import publish
-from farout.tables.files.atomic import flush, staging
+from farout.tables.files.atomic import Draft, flush, staging
 from farout.tables.files.writer import Patched, Record, Writer
 from farout.tables.partitions import unwrapped
 from farout.tables.patch import Patch
 from farout.tables.source import Part, Source
+from farout.tables.text.editing import WRITTEN_AT_ONCE, Stretches, TextWriter
 from farout.tables.writing.choice import Keys
 from farout.tables.writing.outputs import Destination, Output, plan_outputs
-from farout.threads import Mapper, on_threads
+from farout.threads import Mapper, Observer, on_threads
 
 Patcher: TypeAlias = Callable[[pl.DataFrame], Patch]
 
@@ -28,15 +30,6 @@ class Written(NamedTuple):
     path: Path
     log: Path
     notes: list[str]
-
-
-class Observer(NamedTuple):
-    """Work on each part while it is open for writing, which spares a pass of its own."""
-
-    look: Callable[[Patched], Any]
-    """It pickles."""
-    note: Callable[[Any], None]
-    """Is given each result, in the order of the parts."""
 
 
 class _Task(NamedTuple):
@@ -55,6 +48,8 @@ class _Piece(NamedTuple):
     log: Path
     added: list[str]
     notes: list[str]
+    text: Stretches = ()
+    """In place of the file of data, if it has yet to be written."""
 
 
 class _File(NamedTuple):
@@ -78,18 +73,21 @@ def write_treated(
 
     `patchers[i]` gives the patch for the rows of `source.parts[i]`, and `about` goes in the log's
     header. All reading and writing of data is work for `mapper`, which returns only file names.
+    The `observer` looks at each `Patched` part.
     """
     out = Path(out).expanduser()
     plan = plan_outputs(source, out, values_only, keys, mapper)
     with staging(out, for_workers=mapper is not on_threads) as folder:
-        pieces, work = [], partial(_write_piece, observer.look if observer else None)
-        for piece, seen in mapper(work, _tasks(source, plan, patchers, folder), "Writing"):
-            pieces.append(piece)
-            if observer:
-                observer.note(seen)
+        tasks = _tasks(source, plan, patchers, folder)
+        direct = mapper is on_threads and _can_append(plan)
+        work = partial(_write_piece, observer.look if observer else None, direct)
+        pairs = mapper(work, tasks, "Writing")
+        made = observer.noting(pairs) if observer else (piece for piece, _ in pairs)
+        pieces, joined = _appended(made, folder) if direct else (list(made), [])
         files = [_File(output, [pieces[at] for at in output.parts]) for output in plan.outputs]
         drafts, digests = {}, {}
-        for file, (draft, digest) in zip(files, mapper(_join, files, "Joining"), strict=True):
+        joined = joined or list(mapper(_join, files, "Joining"))
+        for file, (draft, digest) in zip(files, joined, strict=True):
             drafts[file.output.name], digests[file.output.name] = draft, digest
         header = {"source": source.name, "rows": source.rows, **about}
         header |= {"folder": plan.folder, "sha256": digests}
@@ -124,17 +122,38 @@ def _fresh(folder: Path) -> Path:
     return folder / uuid.uuid4().hex
 
 
-def _write_piece(look: Callable[[Patched], Any] | None, task: _Task) -> tuple[_Piece, Any]:
+def _write_piece(
+    look: Callable[[Patched], Any] | None, direct: bool, task: _Task
+) -> tuple[_Piece, Any]:
     frame = task.part.read()
     patched = Patched(unwrapped(task.part), frame, task.patcher(frame), task.first, task.last)
     data, log = _fresh(task.folder), _fresh(task.folder)
-    undo, notes = task.writer.write(patched, data)
+    text: Stretches = ()
+    if direct and isinstance(task.writer, TextWriter):
+        text, undo, notes = task.writer.edited(patched)
+    else:
+        undo, notes = task.writer.write(patched, data)
     with log.open("wb") as lines:
         lines.writelines(change_lines(patched, task.first_row, task.file))
         lines.write(line({"undo": undo}))
     added = patched.patch.added
-    piece = _Piece(data, log, [] if added is None else added.columns, notes)
+    piece = _Piece(data, log, [] if added is None else added.columns, notes, text)
     return piece, look(patched) if look else None
+
+
+def _can_append(plan: Destination) -> bool:
+    writer = plan.outputs[0].writer
+    return len(plan.outputs) == 1 and isinstance(writer, TextWriter) and not writer.gzipped
+
+
+def _appended(made: Iterable[_Piece], folder: Path) -> tuple[list[_Piece], list[tuple[Path, str]]]:
+    """Each piece's text goes straight to the one file, while the next pieces are being made."""
+    pieces = []
+    with Draft(path := _fresh(folder)) as draft, BufferedWriter(draft, WRITTEN_AT_ONCE) as file:
+        for piece in made:
+            file.writelines(piece.text)
+            pieces.append(piece._replace(text=()))
+    return pieces, [(path, draft.digest.hexdigest())]
 
 
 def _join(file: _File) -> tuple[Path, str]:

@@ -27,20 +27,24 @@ def outside(
         return _in_long_columns(batch, bounds[..., 0], describe)
     if groups.codes is None and len(batch) * width <= STACKED_CELLS:
         stack = np.array(batch.columns)
-        cells = _beyond(stack, bounds[0, :, :1], bounds[1, :, :1])
+        cells = beyond(stack, bounds[0, :, :1], bounds[1, :, :1])
         columns, rows = np.divmod(cells, max(len(batch), 1))
         return [describe(columns, rows, stack.take(cells))]
 
-    def in_block(column: int, span: slice) -> tuple[Ints, Ints, Floats]:
+    def in_block(column: int, span: slice) -> tuple[Ints, Floats]:
         values, members = batch.column(column)[span], groups.take(span)
-        rows = _beyond(values, members.each(bounds[0, column]), members.each(bounds[1, column]))
-        return np.full(len(rows), column), rows + span.start, values.take(rows)
+        rows = beyond(values, members.each(bounds[0, column]), members.each(bounds[1, column]))
+        return rows + span.start, values.take(rows)
 
-    blocks = [each for own in over_blocks(batch, in_block, range(width)) for each in own]
-    return [describe(*map(np.concatenate, zip(*blocks, strict=True)))]
+    columns_found = over_blocks(batch, in_block, range(width))
+    joined = [[*map(np.concatenate, zip(*own, strict=True))] for own in columns_found]
+    if len(batch) >= LONG_ROWS:
+        return [describe(column, *cells) for column, cells in enumerate(joined)]
+    columns = np.repeat(np.arange(width), [len(rows) for rows, _ in joined])
+    return [describe(columns, *map(np.concatenate, zip(*joined, strict=True)))]
 
 
-def _beyond(values: Floats, low: Floats, high: Floats) -> Ints:
+def beyond(values: Floats, low: Floats, high: Floats) -> Ints:
     return np.flatnonzero((values < low) | (values > high))
 
 
