@@ -109,10 +109,10 @@ def on_threads(work: Callable[[T], R], items: Sequence[T], label: str | None = N
     """The default `Mapper`. Work that is already on the pool runs its inner maps in line."""
     if getattr(_this_thread, "pooled", False):
         return map(work, items)
-    work, threads = serial_blas()(work), thread_count() if len(items) > 1 else 1
+    threads = thread_count() if len(items) > 1 else 1
     if threads == 1:
         return tracked(map(work, items), label, len(items))
-    pool = _pool(threads, os.getpid())
+    pool, work = _pool(threads, os.getpid()), serial_blas()(work)
     results = in_order(lambda item: pool.submit(work, item), items, 2 * threads)
     return tracked(results, label, len(items))
 

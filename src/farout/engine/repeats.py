@@ -23,9 +23,13 @@ Hashes: TypeAlias = npt.NDArray[np.uint64]
 # Hashes in memory at a time. More go to disk in sorted runs, to be read back a range at a time.
 HELD_HASHES = 1 << 23
 RANGES = 1024
+# More hashes than this are sorted in two halves at once.
+SORTED_ALONE = 1 << 20
 # In a table of more cells than this, a few columns are tried first: if no row repeats in them,
 # none repeats at all.
 SCREENED_CELLS, SCREEN_COLUMNS, SCREEN_ROWS = 1_000_000, 3, 1000
+# The share of a column's first values that must differ for it to be worth trying.
+VARIED = 0.9
 
 
 class Copies(NamedTuple):
@@ -77,7 +81,11 @@ class HashCounter:
 
     def _sorted(self) -> Hashes:
         hashes = np.concatenate([np.empty(0, np.uint64), *self._waiting])
-        hashes.sort()
+        halves = [hashes]
+        if len(hashes) > SORTED_ALONE:
+            hashes.partition(len(hashes) // 2)
+            halves = np.split(hashes, [len(hashes) // 2])
+        list(on_threads(np.ndarray.sort, halves))
         return hashes
 
     def _spill(self) -> None:
@@ -128,8 +136,10 @@ def count_copies(table: Table, names: Sequence[str]) -> int:
     """The number of rows that equal an earlier row in these columns."""
     if table.rows * len(names) > SCREENED_CELLS and len(names) > SCREEN_COLUMNS:
         head = comparable(first_rows(table.source.parts[0], SCREEN_ROWS, names))
-        varied = [name for name, c in zip(names, head, strict=True) if c.n_unique() == len(c)]
-        if varied and not HashCounter().add_rows(table, varied[:SCREEN_COLUMNS]).copies():
+        distinct = np.array([column.n_unique() for column in head])
+        best = np.argsort(-distinct, kind="stable")[:SCREEN_COLUMNS].tolist()
+        screen = [names[at] for at in best if distinct[at] >= VARIED * head.height]
+        if screen and not HashCounter().add_rows(table, screen).copies():
             return 0
     return HashCounter().add_rows(table, names).copies()
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Literal, TypeAlias
@@ -37,6 +38,7 @@ from farout.rules.ruled import sound_cells
 from farout.tables.batch import Batch
 from farout.tables.layout import Layout, Names, match_names
 from farout.text import counted, listed, number
+from farout.threads import serial_blas
 from farout.treatment.decisions import DecisionsLike
 
 Setting: TypeAlias = Literal["unsupervised", "normal", "supervised"]
@@ -85,7 +87,9 @@ class Model:
         if self._takes_arrays and not options:
             matrix = as_matrix(table, self.layout.names)
             if matrix is not None:
-                return self.fitted.scores(Batch(self.layout, matrix))
+                # One row is too little for BLAS to share out, and too quick to spare the time.
+                with serial_blas() if len(matrix) > 1 else nullcontext():
+                    return self.fitted.scores(Batch(self.layout, matrix))
         new = opened(table, self.inputs, self.columns, self.layout, options)
         rules = self.row_rules
         data = self._data(new)
