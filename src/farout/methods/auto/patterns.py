@@ -7,7 +7,7 @@ import numpy as np
 
 from farout.arrays import Bools, Floats, Ints
 from farout.methods.auto.census import Cases
-from farout.methods.auto.diagnosis.causes import SIGN, SPIKE, SWAP, UNKNOWN
+from farout.methods.auto.diagnosis.causes import FORMULA, SIGN, SPIKE, SWAP, UNKNOWN
 from farout.methods.auto.diagnosis.faults import EXTREME, SUSPECT, UNLISTED, WRONG, Faults
 from farout.methods.auto.marginal.gaps import POPULATION_ROWS
 from farout.tables.layout import Layout
