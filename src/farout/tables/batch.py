@@ -10,9 +10,8 @@ from farout.arrays import Bools, Floats, Ints, frozen
 from farout.caching import cached_property
 from farout.errors import InputError
 from farout.tables.cells.dates import parse_dates
-from farout.tables.cells.durations import as_seconds
 from farout.tables.layout import Column, Layout
-from farout.tables.source import unnamed
+from farout.tables.source import as_floats, unnamed
 from farout.threads import in_blocks, on_threads
 
 UNSEEN = -1.0
@@ -208,7 +207,7 @@ def encoded(series: pl.Series, column: Column) -> Floats:
     elif series.dtype in (pl.Date, pl.Datetime):
         series = series.dt.epoch("us") / MICROSECONDS_A_DAY
     elif series.dtype == pl.Duration:
-        series = as_seconds(series)
+        series = as_floats(series)
     elif not (series.dtype.is_numeric() or series.dtype == pl.Boolean):
         if series.null_count() < len(series):
             raise InputError(f'Column "{column.name}" should hold numbers, not {series.dtype}.')

@@ -11,14 +11,8 @@ from typing import Literal, TypeVar
 from farout.errors import InputError, OptionError
 from farout.tables.cells.survey import Surveyor
 from farout.tables.columnar.reading import Columnar, open_columnar
-from farout.tables.files.content import (
-    Content,
-    Stored,
-    explained,
-    open_content,
-    piped,
-    unknown_format,
-)
+from farout.tables.files.content import Content, Stored, explained, open_content, piped
+from farout.tables.files.limits import holds_text
 from farout.tables.files.options import Reading
 from farout.tables.files.parts import FileSource, files_in
 from farout.tables.partitions import partitioned
@@ -95,12 +89,9 @@ def open_stored(
     if format != "text":
         return open_columnar(files, format, name, mapper)
     contents, formats = zip(*mapper(partial(_text, encoding=reading.encoding), files), strict=True)
-    source: FileSource
-    if _one_of(files, formats) == "JSON Lines":
-        surveyor = Surveyor(name=name, decimal=reading.decimal, wanted=reading.wanted)
-        source = open_json_lines(contents, surveyor, mapper)
-    else:
-        source = open_delimited(contents, name, reading, mapper)
+    hold = mapper is on_threads and holds_text(sum(content.size for content in contents))
+    opener = open_json_lines if _one_of(files, formats) == "JSON Lines" else open_delimited
+    source = opener(contents, Surveyor(name=name, reading=reading, hold=hold, mapper=mapper))
     if reading.encoding or not (guessed := sorted({c.encoding for c in contents} - {"utf-8"})):
         return source
     note = f"Read the text as {listed(guessed)}. If its letters look wrong, give the --encoding."
@@ -113,7 +104,10 @@ def format_by_signature(start: bytes) -> Format | None:
 
 def text_format(start: bytes, name: str) -> str:
     if b"\0" in start[:16]:
-        raise unknown_format(name)
+        raise InputError(
+            f"{name} is not Parquet, Arrow, a workbook or text. If it is text, give its "
+            "--encoding, such as utf-16-le."
+        )
     if re.match(rb"\s*(?:\[\s*[{\[]|\{[ \t\r]*\n)", start):
         raise InputError(f"{name} is one JSON document. Save it with one object on each line.")
     if re.match(rb"(?i)\s*<(?:html|table|!doctype|\?xml)\b", start):

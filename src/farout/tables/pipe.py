@@ -1,6 +1,5 @@
 """Rows as they arrive on a pipe, without waiting for its end."""
 
-import codecs
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from itertools import chain
@@ -17,6 +16,7 @@ from farout.tables.files.content import (
     Stored,
     encoding_of,
     explained,
+    in_utf8,
     piped,
     with_byte_order,
 )
@@ -48,25 +48,20 @@ def arriving(stream: BinaryIO, reading: Reading, numbers: Collection[str] = ()) 
         yield open_stored([piped(stream, STANDARD_INPUT, start)], reading, on_threads)
         return
     texts = _as_utf8(start, blocks, reading.encoding)
-    first = next(texts)
+    first = next(texts, b"")
     texts = chain([first], texts)
-    surveyor = Surveyor(name=STANDARD_INPUT, decimal=reading.decimal, numbers=numbers)
+    surveyor = Surveyor(name=STANDARD_INPUT, reading=reading, numbers=numbers)
     if text_format(first, STANDARD_INPUT) == "JSON Lines":
         for line, rows in _whole(texts, LINES, 1):
-            yield open_json_lines([_content(rows)], surveyor, on_threads, line)
+            yield open_json_lines([_content(rows)], surveyor, line)
     else:
-        yield from _delimited(texts, replace(reading, footer=0), surveyor)
+        yield from _delimited(texts, surveyor)
 
 
-def _delimited(texts: Iterator[bytes], reading: Reading, surveyor: Surveyor) -> Iterator[Source]:
-    outline, received = _outlined(texts, reading)
+def _delimited(texts: Iterator[bytes], surveyor: Surveyor) -> Iterator[Source]:
+    outline, received = _outlined(texts, replace(surveyor.reading, footer=0))
     shape, notes = outline.shape, outline.shape.notes
-    known = {name.strip().casefold() for name in surveyor.numbers}
-    surveyor = replace(
-        surveyor,
-        separator=outline.dialect.separator,
-        numbers={name for name in shape.names if name.casefold() in known},
-    )
+    surveyor = replace(surveyor, separator=outline.dialect.separator)
     sample: list[Row] = []
     texts = chain([received[len(outline.above) :]], texts)
     for line, rows in _whole(texts, outline.dialect, outline.first_line):
@@ -118,12 +113,9 @@ def _whole(texts: Iterator[bytes], dialect: Dialect, line: int) -> Iterator[tupl
 
 
 def _as_utf8(start: bytes, blocks: Iterator[bytes], encoding: str | None) -> Iterator[bytes]:
-    encoding, bom = with_byte_order(encoding or encoding_of(start, STANDARD_INPUT), start)
-    decoder = codecs.getincrementaldecoder(encoding)()
+    encoding, bom = with_byte_order(encoding or encoding_of(start), start)
     with explained(STANDARD_INPUT):
-        for block in chain([start[len(bom) :]], blocks):
-            yield block if encoding == "utf-8" else decoder.decode(block).encode()
-        decoder.decode(b"", final=True)
+        yield from in_utf8(chain([start[len(bom) :]], blocks), encoding)
 
 
 def _content(text: bytes) -> Content:

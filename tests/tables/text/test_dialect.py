@@ -48,9 +48,12 @@ def test_a_respelled_file_reads_as_the_tidy_one(read, form):
 )
 @pytest.mark.parametrize("word", ["café", "½", "°C", "£", "São Paulo", "µg ± €", "Größe"])
 def test_short_files_decode_as_excel_saves_them(read, word, encoding, mark, gzipped):
-    data = f"{mark}{word},n\r\n{word},1\r\n".encode(encoding)
+    # A code page is told by its letters, so it needs a few rows. Unicode needs none.
+    shops = ["Quay", "Mill", "Park", "Dock"] * 3 * (encoding == "cp1252")
+    rows = "".join(f"{name},1\r\n" for name in [word, *shops])
+    data = f"{mark}{word},n\r\n{rows}".encode(encoding)
     table = read(gzip.compress(data) if gzipped else data)
-    assert table.columns == {word: [word], "n": [1]}
+    assert table.columns == {word: [word, *shops], "n": [1] * (1 + len(shops))}
     [file] = table.source.files
     text = file.above + b"".join(part.raw() for part in file.parts) + file.below
     assert file.bom + text.decode().encode(file.encoding) == data
@@ -91,11 +94,39 @@ def test_a_stray_byte_in_utf8_spoils_only_itself_and_is_written_back(
     read, treat, tmp_path, start, row
 ):
     data = start + row % ("Zürich”".encode(), 1) * 3 + row % (b"caf\xe9", 2)
-    table = read(data)
+    table = read(data, encoding="utf-8")
     assert table.columns == {"city": ["Zürich”"] * 3 + ["caf\ufffd"], "n": [1, 1, 1, 2]}
     assert "not UTF-8" in table.notes
     treat(table.source, tmp_path / "out.csv", {"n": {3: 5}})
     assert (tmp_path / "out.csv").read_bytes() == data.replace(b"2", b"5")
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "Zürich Genève Łódź".encode() + b" caf\xe9",
+        "Orléans Besançon Nîmes Sète".encode("cp1252"),
+        "Tromsø Århus Västerås Køge".encode("cp1252"),
+        "Łódź Kraków Gdańsk".encode("cp1250"),
+        "Омск Москва Казань".encode("cp1251"),
+        "男 女".encode("cp932"),
+    ],
+)
+def test_numbers_and_bytes_survive_whichever_code_page_is_guessed(read, treat, tmp_path, names):
+    *usual, last = names.split()
+    rows = [b"%s;%d,5\n" % (name, at) for at, name in enumerate([*usual * 100, last])]
+    table = read(data := b"city;n\n" + b"".join(rows))
+    assert table.columns["n"] == [at + 0.5 for at in range(len(rows))]
+    assert "give the --encoding" in table.notes
+    treat(table.source, tmp_path / "out.csv", {"n": {0: 7.5}})
+    assert (tmp_path / "out.csv").read_bytes() == data.replace(b";0,5", b";7,5")
+
+
+@pytest.mark.parametrize("rows", [0, 30_000])
+@pytest.mark.parametrize("word", ["é", "£", "é\x1a"])
+def test_utf8_with_one_odd_character_is_read_as_utf8(read, word, rows):
+    table = read("name,n\n" + "Quay,1.5\n" * rows + f"{word},2\n")
+    assert (table.frame.row(-1), table.notes) == ((word, 2), "")
 
 
 def test_json_lines_may_have_nan_as_python_writes_it(read, treat, tmp_path):

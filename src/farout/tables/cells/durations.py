@@ -7,17 +7,13 @@ from dataclasses import dataclass
 import polars as pl
 
 from farout.tables.cells.numbers import NumberStyle
-from farout.tables.source import unnamed
+from farout.tables.source import as_floats, unnamed
 
 DURATION = re.compile(
     r"^(?:(-?[0-9]{1,6}) days?,? \+?|(-))?([0-9]{1,7}):([0-5][0-9])(?::([0-5][0-9]))?(\.[0-9]+)?$"
 )
 """Also with days, as pandas and Python print them."""
 _IN_MINUTES = re.compile(r"(?i)(?<![a-z])(?:min|mm.ss|m.ss|sec|lap|pace|split)")
-
-
-def as_seconds(values: pl.Series) -> pl.Series:
-    return unnamed(values).dt.total_seconds(fractional=True)
 
 
 def as_durations(seconds: pl.Series) -> pl.Series:
@@ -57,9 +53,8 @@ class DurationStyle(NumberStyle):
 
     def spell(self, values: pl.Series) -> pl.Series:
         """Durations or seconds as this column would write them, to the microsecond."""
-        seconds = as_seconds(values) if values.dtype == pl.Duration else unnamed(values)
-        spelled = self.spelled(pl.first().cast(pl.Float64)).fill_null(self.missing)
-        return seconds.to_frame().select(spelled).to_series().alias(values.name)
+        spelled = self.spelled(pl.first()).fill_null(self.missing)
+        return as_floats(values).to_frame().select(spelled).to_series().alias(values.name)
 
     def spelled(self, seconds: pl.Expr) -> pl.Expr:
         micro = (seconds.abs() * 1e6).round().cast(pl.Int64, strict=False)

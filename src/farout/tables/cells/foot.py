@@ -43,15 +43,14 @@ def subtotal_column(rows: Sequence[Row], complete: bool) -> int | None:
         return None
     row = rows[at]
     label = next(position for position, cell in enumerate(row.cells) if SUBTOTAL.search(cell))
-    again = [each for each in rows[at + 1 :] if SUBTOTAL.search(each.cell(label))]
-    if at and (not again or at >= _summary_start(rows)):
+    marked = [at for at, each in enumerate(rows) if SUBTOTAL.search(each.cell(label))]
+    if at and (len(marked) == 1 or at >= _summary_start(rows)):
         return None
     text = row.cells[label].casefold()
-    alike = len(again) > 0 and all(each.cell(label).casefold() == text for each in again)
+    alike = len(marked) > 1 and all(rows[each].cell(label).casefold() == text for each in marked)
     if alike and text in ("total", "totals") and row.filled >= rows[max(at - 1, 0)].filled:
         return None  # A category, as in Female, Male, Total.
     valued = Valued(rows)
-    marked = [at for at, each in enumerate(rows) if SUBTOTAL.search(each.cell(label))]
     if not at:
         records = [each for each in rows if not SUBTOTAL.search(each.cell(label))]
         return label if _sums_up(row, records, valued, complete) else None

@@ -8,7 +8,7 @@ from statistics import median
 import polars as pl
 
 from farout.tables.cells.dates import date_format, month_first
-from farout.tables.cells.durations import DURATION, DurationStyle, as_seconds
+from farout.tables.cells.durations import DURATION, DurationStyle
 from farout.tables.cells.evidence import Evidence
 from farout.tables.cells.kinds import Family, Kind
 from farout.tables.cells.meaning import meaning_of, named_as_key, words_in
@@ -17,6 +17,7 @@ from farout.tables.cells.patterns import Counts
 from farout.tables.cells.rows import amount
 from farout.tables.cells.scaled import ScaledStyle
 from farout.tables.cells.spelling import MISSING_TEXT, spelling_of
+from farout.tables.source import as_floats
 from farout.text import listed
 
 Sample = Mapping[str, Sequence[str]]
@@ -68,10 +69,12 @@ def guess(
             kinds[name] = _other_kind(column)
         elif name not in sure and (codes := _code_kind(name, column)):
             kinds[name] = codes
-        elif (mark := decimal or column.decimal) or not (column.undecided(".") and not usual):
-            kinds[name] = _number_kind(column, mark or _implied_decimal(column, separator, usual))
+        elif mark := decimal or column.decimal:
+            kinds[name] = _number_kind(column, mark)
+        elif usual or separator in (",", ";") or column.undecided(",") or not column.undecided("."):
+            kinds[name] = _number_kind(column, _implied_decimal(column, separator, usual))
         else:
-            kinds[name] = _pointed_kind(column, separator)
+            kinds[name] = _pointed_kind(column)
     return kinds, usual
 
 
@@ -91,11 +94,9 @@ def _implied_decimal(column: Evidence, separator: str, usual: str | None) -> str
     return None
 
 
-def _pointed_kind(column: Evidence, separator: str) -> Kind:
+def _pointed_kind(column: Evidence) -> Kind:
     """For numbers such as 1.310 in a table that shows no decimal mark. The point is a decimal
     one, unless a whole number such as 998 would lie nearer to them if it marked thousands."""
-    if separator in (",", ";") or column.undecided(","):
-        return _number_kind(column, _implied_decimal(column, separator, None))
     pointed = median(abs(amount(cell) or 0) for cell in column.cells if "." in cell)
     whole = (abs(amount(cell) or 0) for cell in column.cells if re.match(_BELOW_THOUSAND, cell))
     if any(value > pointed * 1000**0.5 for value in whole):
@@ -108,7 +109,7 @@ def _duration_kind(name: str, column: Evidence, wanted: bool) -> Kind | None:
     if not column.mostly(sum(count for cell, count in column.written if DURATION.match(cell))):
         return None
     style = DurationStyle.of(name, column.cells, column.missing)
-    hours = as_seconds(style.parse(pl.Series(column.cells))).drop_nulls().sort() / 3600
+    hours = as_floats(style.parse(pl.Series(column.cells))).drop_nulls().sort() / 3600
     words = words_in(name)
     named = not _CLOCK_WORDS.isdisjoint(words) and _LENGTH_WORDS.isdisjoint(words)
     if named and not wanted and hours[0] >= 0 and hours[-1] <= 24 and hours[len(hours) // 2] >= 5:

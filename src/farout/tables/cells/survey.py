@@ -19,11 +19,13 @@ from farout.tables.cells.tally import (
     Block,
     Kinds,
     Misfits,
+    Places,
     Tallied,
     Tally,
     tally_block,
     without_values,
 )
+from farout.tables.files.options import Reading
 from farout.tables.source import FramePart, is_quantity
 from farout.text import counted, listed
 from farout.threads import Mapper, on_threads
@@ -99,14 +101,12 @@ class Survey:
 class Surveyor:
     name: str
     """What messages call the table."""
+    reading: Reading
     separator: str = ","
-    decimal: str | None = None
     unnamed: Collection[str] = ()
     """Columns to leave out if they are empty."""
     numbers: Collection[str] = ()
     """Columns that hold numbers, however many of their cells are words."""
-    wanted: Collection[str] = ()
-    """Columns that the user wants judged, named in any letter case."""
     given: Kinds | None = None
     """Columns whose kind the file states."""
     subtotals: str | None = None
@@ -118,26 +118,23 @@ class Surveyor:
     def survey(self, runs: Sequence[Run], sample: Sample) -> Survey:
         """Read every block; and again, which is rare, if the rows overturn the sample's guess."""
         blocks = [block for run in runs for block in run.blocks]
-        asked = {name.strip().casefold() for name in self.wanted}
-        wanted = {name for name in sample if name.strip().casefold() in asked}
-        kinds, decimal = self._guess(sample, wanted)
+        numbers, wanted = (_among(each, sample) for each in (self.numbers, self.reading.wanted))
+        kinds, decimal = self._guess(sample, numbers, wanted)
         heard: set[tuple[str, str | None]] = set()
         while True:
             work = partial(tally_block, kinds=kinds, hold=self.hold, labels=self.subtotals)
             tallied = list(self.mapper(work, blocks, "Reading"))
             places = _places(runs, tallied)
-            tallies = _merged(tallied, places)
+            tallies = {n: Tally.joined([t.tallies[n] for t in tallied], places) for n in kinds}
             guessed = kinds
-            if (
-                late := {(n, kinds[n].counterexample) for n, t in tallies.items() if t.witnesses}
-                - heard
-            ):
+            shown = {(n, kinds[n].counterexample) for n, t in tallies.items() if t.witnesses}
+            if late := shown - heard:
                 heard |= late
                 new = {n: sorted({*tallies[n].witnesses} - {*sample[n]}) for n, _ in late}
                 sample = {n: [*cells, *new.get(n, ())] for n, cells in sample.items()}
-                guessed, decimal = self._guess(sample, wanted)
-            before = kinds
-            kinds = {n: self._revised(n, kinds[n], guessed[n], tallies[n], wanted) for n in kinds}
+                guessed, decimal = self._guess(sample, numbers, wanted)
+            before, sure = kinds, numbers | wanted
+            kinds = {n: _revised(n, kinds[n], guessed[n], tallies[n], n in sure) for n in kinds}
             if all(kind.reads_like(before[name]) for name, kind in kinds.items()):
                 break
             del tallied
@@ -154,27 +151,11 @@ class Surveyor:
             self._notes(kinds, tallies, tallied, places),
         )
 
-    def _guess(self, sample: Sample, wanted: Collection[str]) -> tuple[Kinds, str | None]:
-        kinds, decimal = guess(sample, self.separator, self.decimal, self.numbers, wanted)
+    def _guess(
+        self, sample: Sample, numbers: set[str], wanted: set[str]
+    ) -> tuple[Kinds, str | None]:
+        kinds, decimal = guess(sample, self.separator, self.reading.decimal, numbers, wanted)
         return {**kinds, **(self.given or {})}, decimal
-
-    def _revised(
-        self, name: str, kind: Kind, guessed: Kind, tally: Tally, wanted: set[str]
-    ) -> Kind:
-        if kind.is_text and not kind.counterexample:
-            return kind
-        if not guessed.reads_like(kind):
-            return guessed
-        if name not in self.numbers and name not in wanted:
-            words = tally.strays.count - tally.marks
-            codes = {text for _, _, text in tally.strays.first if _CODE.fullmatch(text)}
-            if kind.dtype.is_integer() and words and named_as_key(name, bool(codes)):
-                return Kind("numbers")
-            if kind.dtype.is_integer() and len(codes) > 1:
-                return as_text(f'it holds codes such as "{min(codes)}"', "numbers")
-            if too_many_strays(words, words + tally.values):
-                return too_wordy(tally.strays.first[0][2])
-        return replace(guessed, dtype=pl.Float64()) if tally.fractions else guessed
 
     def _refuse_ambiguous(self, kinds: Kinds) -> None:
         for name, kind in kinds.items():
@@ -202,15 +183,10 @@ class Surveyor:
         )
 
     def _notes(
-        self,
-        kinds: Kinds,
-        tallies: Mapping[str, Tally],
-        tallied: Sequence[Tallied],
-        places: Sequence[tuple[str, int]],
+        self, kinds: Kinds, tallies: Mapping[str, Tally], tallied: Sequence[Tallied], places: Places
     ) -> list[str]:
         notes = []
-        pairs = list(zip(tallied, places, strict=True))
-        ragged = sum((each.ragged.placed(*place) for each, place in pairs), Misfits())
+        ragged = Misfits.joined([each.ragged for each in tallied], places)
         if ragged.count > max(1, sum(each.cells.rows for each in tallied) / 2) and not self.numbers:
             raise InputError(
                 f"Most rows of {self.name} do not have as many fields as its header: "
@@ -225,7 +201,7 @@ class Surveyor:
                 f"Kept but did not read {counted(ragged.count, 'row')} with the wrong number of "
                 f"fields: {self._where(ragged)}."
             )
-        if (sums := sum((each.subtotals.placed(*at) for each, at in pairs), Misfits())).count:
+        if (sums := Misfits.joined([each.subtotals for each in tallied], places)).count:
             notes.append(
                 f"Kept but did not read {counted(sums.count, 'row')} of totals among the records: "
                 f"{self._where(sums)}. To read all rows: --footer 0."
@@ -252,8 +228,31 @@ class Surveyor:
         return listed([*shown, f"{more:,} more"] if more else shown)
 
 
-def _places(runs: Sequence[Run], tallied: Sequence[Tallied]) -> list[tuple[str, int]]:
-    """The file and the first line of each block."""
+def _among(asked: Collection[str], names: Collection[str]) -> set[str]:
+    """The names that were asked for, in any letter case."""
+    folded = {name.strip().casefold() for name in asked}
+    return {name for name in names if name.strip().casefold() in folded}
+
+
+def _revised(name: str, kind: Kind, guessed: Kind, tally: Tally, sure: bool) -> Kind:
+    """The kind after every row was read as `kind`. A `sure` column never turns to text."""
+    if kind.is_text and not kind.counterexample:
+        return kind
+    if not guessed.reads_like(kind):
+        return guessed
+    if not sure:
+        words = tally.strays.count - tally.marks
+        codes = {text for _, _, text in tally.strays.first if _CODE.fullmatch(text)}
+        if kind.dtype.is_integer() and words and named_as_key(name, bool(codes)):
+            return Kind("numbers")
+        if kind.dtype.is_integer() and len(codes) > 1:
+            return as_text(f'it holds codes such as "{min(codes)}"', "numbers")
+        if too_many_strays(words, words + tally.values):
+            return too_wordy(tally.strays.first[0][2])
+    return replace(guessed, dtype=pl.Float64()) if tally.fractions else guessed
+
+
+def _places(runs: Sequence[Run], tallied: Sequence[Tallied]) -> Places:
     places: list[tuple[str, int]] = []
     for run in runs:
         line = run.first_line
@@ -261,14 +260,6 @@ def _places(runs: Sequence[Run], tallied: Sequence[Tallied]) -> list[tuple[str, 
             places.append((run.name, line))
             line += tallied[len(places) - 1].cells.line_count
     return places
-
-
-def _merged(tallied: Sequence[Tallied], places: Sequence[tuple[str, int]]) -> dict[str, Tally]:
-    pairs = list(zip(tallied, places, strict=True))
-    return {
-        name: sum((each.tallies[name].placed(*place) for each, place in pairs), Tally())
-        for name in tallied[0].tallies
-    }
 
 
 def _frame(columns: Mapping[str, pl.Series], kinds: Kinds) -> pl.DataFrame:

@@ -1,7 +1,8 @@
 """One run of rows, converted under a guess at its columns, with what did not fit the guess."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain, islice
 from pathlib import Path
 from typing import Protocol
 
@@ -14,6 +15,8 @@ from farout.tables.cells.kinds import Kind, strays
 from farout.tables.cells.spelling import MARK, MISSING
 
 Kinds = Mapping[str, Kind]
+Places = Sequence[tuple[str, int]]
+"""The file and the first line of each block."""
 
 SHOWN = 5
 """How many faults of one sort a note lists by line."""
@@ -66,12 +69,14 @@ class Misfits:
     first: tuple[tuple[str, int, str], ...] = ()
     """The file, line and text of the first few."""
 
-    def __add__(self, other: "Misfits") -> "Misfits":
-        return Misfits(self.count + other.count, (self.first + other.first)[:SHOWN])
-
-    def placed(self, file: str, first_line: int) -> "Misfits":
-        first = tuple((file, first_line + line, text) for _, line, text in self.first)
-        return Misfits(self.count, first)
+    @classmethod
+    def joined(cls, blocks: Sequence["Misfits"], places: Places) -> "Misfits":
+        first = (
+            (file, start + line, text)
+            for block, (file, start) in zip(blocks, places, strict=True)
+            for _, line, text in block.first
+        )
+        return cls(sum(block.count for block in blocks), tuple(islice(first, SHOWN)))
 
 
 @dataclass(frozen=True)
@@ -86,19 +91,15 @@ class Tally:
     marks: int = 0
     """How many of the strays stand in for a number, as <0.05 does."""
 
-    def __add__(self, other: "Tally") -> "Tally":
-        return Tally(
-            self.values + other.values,
-            self.strays + other.strays,
-            self.fractions or other.fractions,
-            (self.witnesses + other.witnesses)[:WITNESSES],
-            self.marks + other.marks,
+    @classmethod
+    def joined(cls, blocks: Sequence["Tally"], places: Places) -> "Tally":
+        return cls(
+            sum(block.values for block in blocks),
+            Misfits.joined([block.strays for block in blocks], places),
+            any(block.fractions for block in blocks),
+            tuple(islice(chain.from_iterable(block.witnesses for block in blocks), WITNESSES)),
+            sum(block.marks for block in blocks),
         )
-
-    def placed(self, file: str, first_line: int) -> "Tally":
-        if not self.strays.count:
-            return self
-        return replace(self, strays=self.strays.placed(file, first_line))
 
 
 @dataclass(frozen=True)

@@ -4,14 +4,12 @@ import atexit
 import codecs
 import gzip
 import io
-import re
 import shutil
 import tempfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from itertools import filterfalse, islice
 from pathlib import Path
 from typing import BinaryIO, cast
 
@@ -19,7 +17,7 @@ from farout.errors import InputError
 from farout.tables.files.limits import LONGEST_ROW, MEGABYTE, long_row, text_part_size
 
 GZIP_MAGIC = b"\x1f\x8b"
-CODE_PAGES = "cp1250 cp1251 cp1252 cp1254 cp932 cp949 gb18030".split()
+ENCODINGS = "ascii utf-8 utf-8-sig utf-16 cp1250 cp1251 cp1252 cp1254 cp932 cp949 gb18030".split()
 """What spreadsheets save text in. With rarer ones on offer, a few accents would mislead."""
 ENCODING_SAMPLE = 8 * MEGABYTE
 """The bytes that decide the encoding. More would slow every large file for a rare late accent."""
@@ -85,7 +83,9 @@ class Content:
                 return stream.read(stop - start)
 
     def blocks(self) -> Iterator[bytes]:
-        decoder = codecs.getincrementaldecoder(self.encoding)()
+        return in_utf8(self._stored_blocks(), self.encoding)
+
+    def _stored_blocks(self) -> Iterator[bytes]:
         with _unzipped(self.stored, self.gzipped) as stream:
             stream.read(len(self.bom))
             unbroken = 0
@@ -93,8 +93,7 @@ class Content:
                 unbroken = 0 if b"\n" in block or b"\r" in block else unbroken + len(block)
                 if unbroken > 2 * LONGEST_ROW:
                     raise long_row(self.name)
-                yield block if self.encoding == "utf-8" else decoder.decode(block).encode()
-        yield decoder.decode(b"", final=True).encode()
+                yield block
 
 
 def open_content(stored: Stored, encoding: str | None) -> Content:
@@ -103,7 +102,7 @@ def open_content(stored: Stored, encoding: str | None) -> Content:
             gzipped = stream.read(len(GZIP_MAGIC)) == GZIP_MAGIC
         with _unzipped(stored, gzipped) as stream:
             sample = stream.read(ENCODING_SAMPLE)
-        encoding, bom = with_byte_order(encoding or encoding_of(sample, stored.name), sample)
+        encoding, bom = with_byte_order(encoding or encoding_of(sample), sample)
         content = Content(stored, stored.stamp(), gzipped, encoding, bom)
         if not content.packed:
             return replace(content, size=content.stamp[0] - len(bom))
@@ -114,21 +113,17 @@ def open_content(stored: Stored, encoding: str | None) -> Content:
         return replace(content, size=size)
 
 
-def encoding_of(sample: bytes, name: str) -> str:
-    """UTF-8, if need be with the odd stray byte; else what the library makes of the text."""
-    text = sample.decode(errors="ignore")
-    valid = len(text.encode())
-    if 2 * (len(sample) - valid) <= valid - len(text):
-        return "utf-8"
+def encoding_of(sample: bytes) -> str:
     import chardet
 
-    # The library weighs prose. Among a table's digits and commas it would miss the few accents.
-    lines = islice(filterfalse(bytes.isascii, sample.splitlines()), 1000)
-    words = filterfalse(bytes.isascii, re.findall(rb"[@-~\x80-\xff]+", b" ".join(lines)))
-    prose = b" ".join(dict.fromkeys(words))
-    if found := chardet.detect(prose, include_encodings=["utf-16", *CODE_PAGES])["encoding"]:
-        return found
-    raise unknown_format(name)
+    found = chardet.detect(sample, max_bytes=ENCODING_SAMPLE, include_encodings=ENCODINGS)
+    # ASCII is UTF-8 so far. The library names no encoding for text with many control characters.
+    return "utf-8" if found["encoding"] in ("ascii", None) else found["encoding"]
+
+
+def in_utf8(blocks: Iterator[bytes], encoding: str) -> Iterator[bytes]:
+    """UTF-8 passes as it is, so that a stray byte can be written back."""
+    return blocks if encoding == "utf-8" else map(str.encode, codecs.iterdecode(blocks, encoding))
 
 
 def with_byte_order(encoding: str, start: bytes) -> tuple[str, bytes]:
@@ -137,13 +132,6 @@ def with_byte_order(encoding: str, start: bytes) -> tuple[str, bytes]:
     orders = [f"{codec}-le", f"{codec}-be"] if codec in ("utf-16", "utf-32") else [codec]
     marks = {each: "\ufeff".encode(each, "ignore") for each in orders}
     return next(((each, m) for each, m in marks.items() if start.startswith(m)), (orders[0], b""))
-
-
-def unknown_format(name: str) -> InputError:
-    return InputError(
-        f"{name} is not Parquet, Arrow, a workbook or text. If it is text, give its --encoding, "
-        "such as utf-16-le."
-    )
 
 
 def piped(stream: BinaryIO, name: str, start: bytes = b"") -> Stored:

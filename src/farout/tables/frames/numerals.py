@@ -15,6 +15,7 @@ from farout.tables.cells.guessing import guess
 from farout.tables.cells.rows import HEAD_ROWS
 from farout.tables.cells.survey import Run, Surveyor
 from farout.tables.cells.tally import Cells, Kinds
+from farout.tables.files.options import Reading
 from farout.tables.frames.native import CopiedPart, NativeSource
 from farout.tables.patch import Patch
 from farout.tables.source import Part, StoredPart, is_quantity, unnamed
@@ -79,7 +80,8 @@ def with_numerals(source: NativeSource, mapper: Mapper, wanted: Collection[str])
     }
     if not sample:
         return replace(source, notes=[*source.notes, *notes])
-    surveyor = Surveyor(name=source.name, place="row", wanted=wanted, hold=False, mapper=mapper)
+    reading = Reading(wanted=tuple(wanted))
+    surveyor = Surveyor(name=source.name, place="row", reading=reading, hold=False, mapper=mapper)
     survey = surveyor.survey([Run(source.name, 0, list(map(_Block, source.parts)))], sample)
     kinds = {name: kind for name, kind in survey.kinds.items() if is_quantity(kind.dtype)}
     parts = [_Converted(part, kinds) for part in source.parts]

@@ -12,13 +12,11 @@ from farout.tables.cells.numbers import NumberStyle
 from farout.tables.cells.rows import HEAD_ROWS, TAIL_ROWS
 from farout.tables.cells.survey import Run, SurveyedPart, Surveyor
 from farout.tables.files.content import Content
-from farout.tables.files.limits import holds_text
 from farout.tables.files.options import Reading
 from farout.tables.files.parts import FileSource, check_names, check_types
 from farout.tables.text.chunks import Chunk, ranges
 from farout.tables.text.outline import Outline, outline_of
 from farout.tables.text.records import Dialect, Records
-from farout.threads import Mapper, on_threads
 
 FEWEST_SAMPLED = 10
 """The rows that each of many files adds to the sample."""
@@ -86,32 +84,26 @@ class _Planned:
     decimal: str | None
 
 
-def open_delimited(
-    contents: Sequence[Content], name: str, reading: Reading, mapper: Mapper
-) -> TextSource:
-    plans = list(mapper(partial(_plan, reading=reading, files=len(contents)), contents))
+def open_delimited(contents: Sequence[Content], surveyor: Surveyor) -> TextSource:
+    planner = partial(_plan, reading=surveyor.reading, files=len(contents))
+    plans = list(surveyor.mapper(planner, contents))
     _check_alike(plans)
     outlines = [plan.outline for plan in plans]
     names = outlines[0].shape.names
-    hold = mapper is on_threads and holds_text(sum(content.size for content in contents))
-    survey = Surveyor(
-        name=name,
+    survey = replace(
+        surveyor,
         separator=outlines[0].dialect.separator,
-        decimal=reading.decimal,
-        wanted=reading.wanted,
         unnamed=outlines[0].shape.unnamed,
         subtotals=outlines[0].shape.subtotals,
-        hold=hold,
-        mapper=mapper,
     ).survey(
         [Run(plan.outline.content.name, plan.outline.first_line, plan.chunks) for plan in plans],
         {each: [cell for file in outlines for cell in file.shape.sample[each]] for each in names},
     )
     files = [_file(outline, parts) for outline, parts in zip(outlines, survey.parts, strict=True)]
     return TextSource(
-        name=name,
+        name=surveyor.name,
         parts=[part for file in files for part in file.parts],
-        held=hold,
+        held=surveyor.hold,
         notes=_shape_notes(outlines) + survey.notes,
         files=files,
         fields={each: at for at, each in enumerate(names) if each in survey.kinds},

@@ -13,14 +13,13 @@ from farout.tables.cells.rows import HEAD_ROWS
 from farout.tables.cells.survey import Run, Surveyor
 from farout.tables.cells.tally import Cells, Kinds
 from farout.tables.files.content import Content
-from farout.tables.files.limits import check_columns, holds_text
+from farout.tables.files.limits import check_columns
 from farout.tables.files.parts import FileSource, check_names, check_types
 from farout.tables.source import unnamed
 from farout.tables.text.bytewise import as_utf8
 from farout.tables.text.chunks import Chunk, ranges
 from farout.tables.text.delimited import TextFile
 from farout.tables.text.records import Dialect
-from farout.threads import Mapper, on_threads
 
 LINES = Dialect("\0", quoting=False)
 """Rows without fields."""
@@ -83,8 +82,9 @@ def is_object(line: bytes) -> bool:
 
 
 def open_json_lines(
-    contents: Sequence[Content], surveyor: Surveyor, mapper: Mapper, first_line: int = 1
+    contents: Sequence[Content], surveyor: Surveyor, first_line: int = 1
 ) -> JsonSource:
+    mapper = surveyor.mapper
     chunks = list(mapper(_chunks, contents))
     heads = iter(list(mapper(JsonChunk.first_rows, [each for file in chunks for each in file])))
     files = {
@@ -97,8 +97,7 @@ def open_json_lines(
     check_columns(head.width, surveyor.name)
     schema = pl.Schema({n: pl.String() if t == pl.Null else t for n, t in head.schema.items()})
     given = {name: Kind("numbers", dtype) for name, dtype in schema.items() if dtype != pl.String}
-    hold = mapper is on_threads and holds_text(sum(content.size for content in contents))
-    survey = replace(surveyor, given=given, hold=hold, mapper=mapper).survey(
+    survey = replace(surveyor, given=given).survey(
         [
             Run(content.name, first_line, [replace(chunk, schema=schema) for chunk in file])
             for content, file in zip(contents, chunks, strict=True)
@@ -115,7 +114,7 @@ def open_json_lines(
     return JsonSource(
         name=surveyor.name,
         parts=[part for file in texts for part in file.parts],
-        held=hold,
+        held=surveyor.hold,
         notes=survey.notes,
         files=texts,
         **survey.described(),

@@ -147,11 +147,11 @@ def _table(
     shape = shape_of(head, tail, complete, reading, name, place="row", width=len(grid.texts))
     body = grid.between(shape.last_above, shape.first_below)
     positions = {name: at for at, name in enumerate(shape.names)}
+    elapsed = tuple(shape.names[at] for at in grid.elapsed)
     survey = Surveyor(
         name=stored.name,
         separator="",
-        decimal=reading.decimal,
-        wanted=[*reading.wanted, *(shape.names[at] for at in grid.elapsed)],
+        reading=replace(reading, wanted=reading.wanted + elapsed),
         unnamed=shape.unnamed,
         subtotals=shape.subtotals,
         place="row",
