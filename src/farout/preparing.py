@@ -23,7 +23,7 @@ from farout.methods.judging import Ruling
 from farout.methods.protocol import Fitted, Method
 from farout.methods.registry import resolve
 from farout.methods.time.deriving import InTime, Time, timeline_of
-from farout.rules.reading import RulesLike, rules_for
+from farout.rules.reading import RulesLike, rules_for, to_judge
 from farout.rules.rows import FindCopies, RowRules
 from farout.rules.rule import Rule
 from farout.rules.ruled import (
@@ -125,7 +125,7 @@ def prepare(
     **options: Any,
 ) -> Prepared:
     """`options` are the method's, and those that say how to read a file."""
-    reading, options = split_reading(options, columns)
+    reading, options = split_reading(options, to_judge(columns, rules))
     method = resolve(method, options)
     opened = Table.open(table, reading, client)
     names, called = list(opened.source.schema), opened.source.name

@@ -9,6 +9,7 @@ from farout.cli.options import column_options, given, method_options, names_opti
 from farout.cli.watcher import note
 from farout.engine.table import Table, split_reading
 from farout.models.fitting import FALSE_ALARM_RATE, fit
+from farout.rules.reading import to_judge
 from farout.tables.files.atomic import refuse_inputs, refuse_same, refuse_unwritable
 from farout.text import printable
 
@@ -36,10 +37,12 @@ def command(file: str, output: str, client: str | None, **options: Any) -> None:
 
     With neither --normal nor --labels, most rows are taken to be normal.
     """
-    reading, options = split_reading(given(options), given(options).get("columns"))
+    options = given(options)
     refuse_unwritable(Path(output))
     for name in {"rules", "decisions"} & options.keys():
         refuse_same(Path(output), Path(options[name]))
+    judged = to_judge(options.get("columns"), options.get("rules"))
+    reading, options = split_reading(options, judged)
     table = Table.open(file, reading, client)
     refuse_inputs(output, table.source)
     model = fit(table, **options)

@@ -89,7 +89,7 @@ class _Run:
 def _tables(
     file: str, model: Model, output: str | None, options: dict[str, Any]
 ) -> Iterator[Table]:
-    reading, others = split_reading(options, model.layout.measures)
+    reading, others = split_reading(options, model.layout.measures, model.layout)
     if file == "-" and output is None:
         from farout.tables.pipe import arriving
 

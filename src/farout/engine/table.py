@@ -1,7 +1,7 @@
 """An open table: its source, the roles of its columns, and where passes over it run."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import partial
 from typing import Any
@@ -16,7 +16,7 @@ from farout.engine.data import Data, Loaded, Partition, seeded_picks
 from farout.engine.grouping import Grouping
 from farout.errors import ColumnError, InputError, OptionError
 from farout.tables.batch import Batch, encode
-from farout.tables.files.options import Reading
+from farout.tables.files.options import BY_LOOKING, Reading
 from farout.tables.frames import open_frame
 from farout.tables.frames.native import NativeSource
 from farout.tables.frames.of_numpy import MatrixPart
@@ -29,16 +29,18 @@ from farout.threads import Mapper, on_threads
 ROLE_SAMPLE = 10_000
 # Rows that are looked at first, which settles most columns of fractions without the sample.
 HEAD_ROWS = 24
-BY_LOOKING = Reading()
-"""No word on how to read a file."""
 
 
-def split_reading(options: dict[str, Any], judged: Names = None) -> tuple[Reading, dict[str, Any]]:
-    """The options that say how to read a file, and the others. `judged` are columns to judge."""
+def split_reading(
+    options: dict[str, Any], judged: Names = None, fitted: Iterable[Column] = ()
+) -> tuple[Reading, dict[str, Any]]:
+    """The options that say how to read a file, and the others. `judged` are columns to judge, and
+    `fitted` are a model's, which new rows must be read like."""
     names = {each.name for each in fields(Reading) if each.metadata}
     given = {name: value for name, value in options.items() if name in names}
     others = {name: value for name, value in options.items() if name not in names}
-    return Reading(**given, wanted=as_names(judged)), others
+    scaled = tuple(column.name for column in fitted if column.scaled)
+    return Reading(**given, wanted=as_names(judged), scaled=scaled), others
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +66,7 @@ class Table:
         elif reading != BY_LOOKING:
             raise OptionError("Options on how to read a file do not apply to a table in memory.")
         else:
-            source = open_frame(table, mapper or on_threads, reading.wanted)
+            source = open_frame(table, mapper or on_threads, reading)
         if not source.rows or not source.columns:
             raise InputError(f"There are no rows in {source.name}.")
         return cls(source, on_threads if mapper is None or source.held else mapper)
@@ -121,6 +123,7 @@ class Table:
         columns = [inferred.get(name) or Column(name, "measure") for name in self.source.schema]
         if len(self.source.columns) == 1:
             columns = [Column(c.name, "measure") if c.running else c for c in columns]
+        columns = [replace(c, scaled=True) if c.name in self.source.scaled else c for c in columns]
         columns = with_context(columns, self.source.fixed)
         return Layout(tuple(columns), self.source.name)
 

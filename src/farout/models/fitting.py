@@ -25,7 +25,7 @@ from farout.models.model import Model, Setting
 from farout.models.shifts.baseline import Baseline
 from farout.preparing import Prepared, prepare
 from farout.requiring import require_between
-from farout.rules.reading import RulesLike
+from farout.rules.reading import RulesLike, to_judge
 from farout.rules.ruled import select_with_rules
 from farout.tables.batch import Batch
 from farout.tables.layout import Layout, Names, match_name, match_names
@@ -75,7 +75,7 @@ def fit(
         raise OptionError("Give normal (every row is normal) or labels (some are not), not both.")
     if abnormal is not None and labels is None:
         raise OptionError("abnormal names some of the labels, so give labels too.")
-    reading, options = split_reading(options, columns)
+    reading, options = split_reading(options, to_judge(columns, rules))
     opened = Table.open(table, reading, client)
     names = list(opened.source.schema)
     ignored = match_names(ignore, names, opened.source.name)

@@ -48,7 +48,7 @@ def opened(
     options: dict[str, Any],
 ) -> Table:
     """The table, under the model's names. `inputs` are all the fitted columns, in order."""
-    reading, others = split_reading(options, layout.measures)
+    reading, others = split_reading(options, layout.measures, layout)
     client = others.pop("client", None)
     if others:
         raise OptionError(

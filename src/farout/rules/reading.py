@@ -19,7 +19,7 @@ from farout.requiring import require_choice
 from farout.rules.condition import Condition
 from farout.rules.rows import Check, RowRules
 from farout.rules.rule import TREATMENTS, Bounds, Case, Rule
-from farout.tables.layout import ROLES, match_name, match_names
+from farout.tables.layout import ROLES, Names, as_names, match_name, match_names
 
 FORMAT = 1
 BOUND_KEYS = ("min", "max", "impossible", "fine", "missing")
@@ -34,10 +34,7 @@ def rules_for(rules: RulesLike, table: Table) -> tuple[tuple[Rule, ...], RowRule
     """The rules of columns and of rows, checked against the table and in its spelling of names."""
     if rules is None:
         return (), RowRules()
-    if not isinstance(rules, Mapping | str | os.PathLike):
-        raise OptionError(f"Rules are a TOML file or a dictionary, not {rules!r}.")
-    called = "the rules" if isinstance(rules, Mapping) else Path(rules).name
-    document = rules if isinstance(rules, Mapping) else _loaded(Path(rules))
+    called, document = _document(rules)
     with _at(called, "format"):
         if document.get("format", FORMAT) != FORMAT:
             raise OptionError(f"This farout reads format {FORMAT}. Upgrade it to read newer rules.")
@@ -62,6 +59,27 @@ def rules_for(rules: RulesLike, table: Table) -> tuple[tuple[Rule, ...], RowRule
         unique = _keys(document.get("unique", []), table)
     cases = tuple(case for rule in ruled for case in rule.cases)
     return ruled, RowRules(tuple(map(reader.check, checks)), unique, cases)
+
+
+def to_judge(columns: Names, rules: RulesLike) -> list[str]:
+    """The columns that are named or that a rule makes measures, before the table is read."""
+    sections = {} if rules is None else _document(rules)[1].get("columns")
+    ruled = [
+        str(name)
+        for name, entries in (sections.items() if isinstance(sections, Mapping) else ())
+        for each in (entries if isinstance(entries, list | tuple) else [entries])
+        if isinstance(each, Mapping) and (each.get("role") == "measure" or "method" in each)
+    ]
+    return [*as_names(columns), *ruled]
+
+
+def _document(rules: RulesLike) -> tuple[str, Mapping[str, Any]]:
+    """What messages call the rules, and their keys."""
+    if isinstance(rules, Mapping):
+        return "the rules", rules
+    if not isinstance(rules, str | os.PathLike):
+        raise OptionError(f"Rules are a TOML file or a dictionary, not {rules!r}.")
+    return Path(rules).name, _loaded(Path(rules))
 
 
 class _Section(NamedTuple):

@@ -24,6 +24,8 @@ class Column:
     """How a date is spelled, if its cells are text or digits such as 20231231."""
     holds: str = ""
     """What a column of numbers holds instead of quantities, such as "clock times"."""
+    scaled: bool = False
+    """Whether its 830K is 830,000. A few new rows may not show that the letter is no unit."""
 
 
 @dataclass(frozen=True)

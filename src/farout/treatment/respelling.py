@@ -18,6 +18,7 @@ from farout.tables.cells.dates import date_format, month_first, parse_dates
 from farout.tables.cells.guessing import guess
 from farout.tables.cells.kinds import Kind
 from farout.tables.cells.survey import SurveyedPart
+from farout.tables.files.options import Reading
 from farout.tables.partitions import unwrapped
 from farout.tables.source import Part, unnamed
 from farout.tables.styles import styles_of
@@ -79,7 +80,7 @@ def _as_written(stored: pl.Series, name: str, table: Table) -> dict[str, list[st
     cells = table.sample.get_column(name).drop_nulls().head(EXAMPLES).to_list()
     kinds = []
     if stored.str.contains(_NUMBER).any():
-        kinds.append(guess({name: cells}, ",", None, [name])[0][name])
+        kinds.append(guess({name: cells}, ",", Reading(), [name])[0][name])
     if stored.str.contains(_DATE).any():
         day_first = tuple(dict.fromkeys(filter(None, map(date_format, cells))))
         orders = {day_first, month_first(day_first)}

@@ -256,7 +256,7 @@ def test_grades_with_a_word_among_them_stay_words(read):
 
 @pytest.mark.parametrize("start", [0, 1500])
 @pytest.mark.parametrize(
-    "codes", [["C536379", "C536383"], ["85123A", "84406B"], ["90214K", "90214M"]]
+    "codes", [["C536379", "C536383"], ["85123A", "84406B"], ["90214K", "90214M"], ["C1", "C2"]]
 )
 def test_codes_that_are_mostly_digits_are_no_quantities(read, codes, start):
     cells = [str(536365 + at // 3) for at in range(2000)]
@@ -266,6 +266,40 @@ def test_codes_that_are_mostly_digits_are_no_quantities(read, codes, start):
 
 def test_one_mistyped_amount_is_no_code(read):
     assert read(column(["1250", "1310", "1275O", "1190"])).columns["x"] == [1250, 1310, None, 1190]
+
+
+def test_letters_typed_for_digits_are_no_codes(read):
+    assert read(column(["125", "O5", "131", "I20", "119"])).columns["x"][1::2] == [None, None]
+
+
+def test_a_check_sees_a_short_code_among_digits():
+    table = {"invoice": ["100", "101", "C1", "103", "104"], "x": [1.5, 2.5, 2.0, 1.0, 3.0]}
+    rules = {"checks": [{"holds": "invoice NOT LIKE 'C%'"}]}
+    assert farout.scan(pl.DataFrame(table), "iqr", rules=rules).findings["row"].to_list() == [2]
+
+
+@pytest.mark.parametrize(
+    ("fitted", "new", "far"),
+    [
+        ([f"{800 + 9 * n}K" for n in range(20)] + ["1.01M"], ["830K", "5K"], 5000),
+        ([f"{290 + n}.5K" for n in range(20)], ["300K", "5K"], 5),
+    ],
+)
+def test_new_rows_read_a_letter_as_the_fitted_ones_did(tmp_path, fitted, new, far):
+    (tmp_path / "new.csv").write_text(column(new))
+    farout.fit(pl.DataFrame({"x": fitted}), "iqr").save(tmp_path / "model")
+    for batch in (tmp_path / "new.csv", pl.DataFrame({"x": new})):
+        findings = farout.load(tmp_path / "model").scan(batch).findings
+        assert findings.select("row", "value").rows() == [(1, far)]
+
+
+@pytest.mark.parametrize("rule", [{"role": "measure"}, {"method": "iqr"}])
+def test_a_rule_makes_a_measure_of_a_column_read_as_text(tmp_path, rule):
+    path, rules = tmp_path / "in.csv", {"columns": {"X": rule}}
+    path.write_text(column(["09950", *(str(10_000 + 7 * at) for at in range(20)), "99000"]))
+    model = farout.fit(path, "iqr", rules=rules)
+    for result in (farout.scan(path, "iqr", rules=rules), model.scan(path)):
+        assert result.findings["value"].to_list() == [99000]
 
 
 def test_a_key_keeps_its_zeros_and_words(read):

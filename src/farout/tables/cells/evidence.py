@@ -15,8 +15,8 @@ MOST_MARKS = 3
 
 
 class Evidence:
-    def __init__(self, cells: Sequence[str]) -> None:
-        self.scales = scales_in(cells)
+    def __init__(self, cells: Sequence[str], scaled: bool = False) -> None:
+        self.scales = scales_in(cells, scaled)
         self.cells = [unscaled(cell)[0] for cell in cells] if self.scales else cells
         every = examples(self.cells)
         self.missing = commonest(((cell, n) for cell, n in every if cell in MISSING), "")

@@ -17,6 +17,7 @@ from farout.tables.cells.patterns import Counts
 from farout.tables.cells.rows import amount
 from farout.tables.cells.scaled import ScaledStyle
 from farout.tables.cells.spelling import MISSING_TEXT, spelling_of
+from farout.tables.files.options import Reading
 from farout.tables.source import as_floats
 from farout.text import listed
 
@@ -44,18 +45,18 @@ _LENGTH_WORDS = frozenset(
 
 
 def guess(
-    sample: Sample,
-    separator: str,
-    decimal: str | None,
-    numbers: Collection[str] = (),
-    wanted: Collection[str] = (),
+    sample: Sample, separator: str, reading: Reading, numbers: Collection[str] = ()
 ) -> tuple[dict[str, Kind], str | None]:
     """The kinds, and the table's decimal mark if it was given or its columns agree on one.
 
     The columns in `numbers` are known to hold quantities, whatever else the sample shows. Those
-    in `wanted` do if they have more than the odd number.
+    that are wanted do if they have more than the odd number.
     """
-    columns = {name: Evidence(cells) for name, cells in sample.items()}
+    numbers, wanted, scaled = (
+        among(names, sample) for names in (numbers, reading.wanted, reading.scaled)
+    )
+    decimal = reading.decimal
+    columns = {name: Evidence(cells, name in scaled) for name, cells in sample.items()}
     sure = {*numbers, *(n for n in wanted if columns[n].partly_numeric)}
     numeric = {name for name, column in columns.items() if name in sure or column.numeric}
     shown = {columns[name].decimal for name in numeric} - {None}
@@ -76,6 +77,12 @@ def guess(
         else:
             kinds[name] = _pointed_kind(column)
     return kinds, usual
+
+
+def among(asked: Collection[str], names: Collection[str]) -> set[str]:
+    """The names that were asked for, in any letter case."""
+    folded = {name.strip().casefold() for name in asked}
+    return {name for name in names if name.strip().casefold() in folded}
 
 
 def _implied_decimal(column: Evidence, separator: str, usual: str | None) -> str | None:

@@ -25,11 +25,11 @@ def unscaled(cell: str) -> tuple[str, str]:
     return (cell[: found.end(1)] + cell[found.end() :], found[2]) if found else (cell, "")
 
 
-def scales_in(cells: Sequence[str]) -> tuple[str, ...]:
+def scales_in(cells: Sequence[str], known: bool = False) -> tuple[str, ...]:
     """The letters that scale these cells, from the smallest up.
 
-    One letter on every cell is a unit, as in 300K or 5 m, unless the cells are money. Among
-    cells such as 12A or 84029K, the letters are part of codes.
+    One letter on every cell is a unit, as in 300K or 5 m, unless the cells are money or
+    `known` to be scaled. Among cells such as 12A or 84029K, the letters are part of codes.
     """
     if not _SCALED.search("\0".join(cells)):
         return ()
@@ -40,7 +40,7 @@ def scales_in(cells: Sequence[str]) -> tuple[str, ...]:
     counts = not {"k", "K", "M"}.isdisjoint(letters) and not any(
         _LETTERED.match(cell) for cell in cells
     )
-    if money or (counts and (len(sizes) > 1 or min(bare, letters.total()) > 1)):
+    if known or money or (counts and (len(sizes) > 1 or min(bare, letters.total()) > 1)):
         return tuple(sizes[size] for size in sorted(sizes))
     return ()
 

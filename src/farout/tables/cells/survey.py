@@ -11,10 +11,11 @@ import polars as pl
 
 from farout.arrays import Ints
 from farout.errors import InputError
-from farout.tables.cells.guessing import Sample, as_text, guess, too_wordy
+from farout.tables.cells.guessing import Sample, among, as_text, guess, too_wordy
 from farout.tables.cells.kinds import Kind, too_many_strays
 from farout.tables.cells.meaning import named_as_key
 from farout.tables.cells.numbers import NumberStyle
+from farout.tables.cells.scaled import ScaledStyle
 from farout.tables.cells.tally import (
     Block,
     Kinds,
@@ -30,8 +31,8 @@ from farout.tables.source import FramePart, is_quantity
 from farout.text import counted, listed
 from farout.threads import Mapper, on_threads
 
-_CODE = re.compile(r"[A-Z]{1,3}-?[0-9]{4,}[A-Z]?|[0-9]{4,}[A-Z]{1,2}")
-"""Such as C536379 or 85123A, among codes that are mostly digits."""
+_CODE = re.compile(r"(?![OI][0-9]{1,3}$)[A-Z]{1,3}-?[0-9]+[A-Z]?|[0-9]{4,}[A-Z]{1,2}")
+"""Such as C1 or 85123A, among codes that are mostly digits. O5 and I20 are mistyped numbers."""
 
 
 class Run(NamedTuple):
@@ -90,10 +91,11 @@ class Survey:
         return {name: kind.style for name, kind in self.kinds.items() if is_quantity(kind.dtype)}
 
     def described(self) -> dict[str, Any]:
-        """The `schema` and `places` of a source."""
+        """The `schema`, `places` and `scaled` of a source."""
         return {
             "schema": pl.Schema({name: kind.dtype for name, kind in self.kinds.items()}),
             "places": {name: k.style.places for name, k in self.kinds.items() if k.rounded},
+            "scaled": [n for n, style in self.styles.items() if isinstance(style, ScaledStyle)],
         }
 
 
@@ -118,8 +120,8 @@ class Surveyor:
     def survey(self, runs: Sequence[Run], sample: Sample) -> Survey:
         """Read every block; and again, which is rare, if the rows overturn the sample's guess."""
         blocks = [block for run in runs for block in run.blocks]
-        numbers, wanted = (_among(each, sample) for each in (self.numbers, self.reading.wanted))
-        kinds, decimal = self._guess(sample, numbers, wanted)
+        sure = among([*self.numbers, *self.reading.wanted], sample)
+        kinds, decimal = self._guess(sample)
         heard: set[tuple[str, str | None]] = set()
         while True:
             work = partial(tally_block, kinds=kinds, hold=self.hold, labels=self.subtotals)
@@ -132,8 +134,8 @@ class Surveyor:
                 heard |= late
                 new = {n: sorted({*tallies[n].witnesses} - {*sample[n]}) for n, _ in late}
                 sample = {n: [*cells, *new.get(n, ())] for n, cells in sample.items()}
-                guessed, decimal = self._guess(sample, numbers, wanted)
-            before, sure = kinds, numbers | wanted
+                guessed, decimal = self._guess(sample)
+            before = kinds
             kinds = {n: _revised(n, kinds[n], guessed[n], tallies[n], n in sure) for n in kinds}
             if all(kind.reads_like(before[name]) for name, kind in kinds.items()):
                 break
@@ -151,10 +153,8 @@ class Surveyor:
             self._notes(kinds, tallies, tallied, places),
         )
 
-    def _guess(
-        self, sample: Sample, numbers: set[str], wanted: set[str]
-    ) -> tuple[Kinds, str | None]:
-        kinds, decimal = guess(sample, self.separator, self.reading.decimal, numbers, wanted)
+    def _guess(self, sample: Sample) -> tuple[Kinds, str | None]:
+        kinds, decimal = guess(sample, self.separator, self.reading, self.numbers)
         return {**kinds, **(self.given or {})}, decimal
 
     def _refuse_ambiguous(self, kinds: Kinds) -> None:
@@ -226,12 +226,6 @@ class Surveyor:
         ]
         more = faults.count - len(shown)
         return listed([*shown, f"{more:,} more"] if more else shown)
-
-
-def _among(asked: Collection[str], names: Collection[str]) -> set[str]:
-    """The names that were asked for, in any letter case."""
-    folded = {name.strip().casefold() for name in asked}
-    return {name for name in names if name.strip().casefold() in folded}
 
 
 def _revised(name: str, kind: Kind, guessed: Kind, tally: Tally, sure: bool) -> Kind:

@@ -31,6 +31,8 @@ class Reading:
     )
     wanted: tuple[str, ...] = field(default=(), compare=False)
     """No option of its own: the columns that are to be judged, even if they look like codes."""
+    scaled: tuple[str, ...] = field(default=(), compare=False)
+    """Nor this: the columns in which 830K is known to be an amount, as a model knows."""
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
@@ -52,3 +54,7 @@ class Reading:
                 raise OptionError(
                     f'No encoding "{self.encoding}". Common ones are utf-8, utf-16 and cp1252.'
                 ) from None
+
+
+BY_LOOKING = Reading()
+"""No word on how to read a file."""

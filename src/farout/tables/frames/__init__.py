@@ -1,26 +1,25 @@
 """Tables in memory: each kind becomes a source, and comes back from a treatment as it came in."""
 
-from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from farout.errors import InputError
+from farout.tables.files.options import BY_LOOKING, Reading
 from farout.tables.frames.native import NativeSource
 from farout.threads import Mapper, on_threads
 
 
 def open_frame(
-    table: Any, mapper: Mapper = on_threads, wanted: Collection[str] = ()
+    table: Any, mapper: Mapper = on_threads, reading: Reading = BY_LOOKING
 ) -> NativeSource:
-    """`wanted` are the columns that the user wants judged."""
     source = _opened(table)
     if pl.String not in source.schema.values():
         return source
     from farout.tables.frames.numerals import with_numerals
 
-    return with_numerals(source, on_threads if source.held else mapper, wanted)
+    return with_numerals(source, on_threads if source.held else mapper, reading)
 
 
 def _opened(table: Any) -> NativeSource:

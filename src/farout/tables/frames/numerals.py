@@ -1,6 +1,6 @@
 """Columns of text that hold numbers: read as the same column of a CSV is, and kept as text."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -65,13 +65,13 @@ class _Converted:
         return self.part.arrow(own) if isinstance(self.part, StoredPart) else from_polars(own)
 
 
-def with_numerals(source: NativeSource, mapper: Mapper, wanted: Collection[str]) -> NativeSource:
+def with_numerals(source: NativeSource, mapper: Mapper, reading: Reading) -> NativeSource:
     names = [name for name in source.columns if source.schema[name] == pl.String]
     first = next((part for part in source.parts if part.rows), None)
     if not names or first is None:
         return source
     (sample,) = mapper(partial(_sample, names), [first])
-    guessed = guess(sample, ",", None, wanted=sample.keys() & wanted)[0]
+    guessed = guess(sample, ",", reading)[0]
     notes = [AMBIGUOUS.format(n, kind.ambiguous) for n, kind in guessed.items() if kind.ambiguous]
     sample = {
         name: sample[name]
@@ -80,7 +80,6 @@ def with_numerals(source: NativeSource, mapper: Mapper, wanted: Collection[str])
     }
     if not sample:
         return replace(source, notes=[*source.notes, *notes])
-    reading = Reading(wanted=tuple(wanted))
     surveyor = Surveyor(name=source.name, place="row", reading=reading, hold=False, mapper=mapper)
     survey = surveyor.survey([Run(source.name, 0, list(map(_Block, source.parts)))], sample)
     kinds = {name: kind for name, kind in survey.kinds.items() if is_quantity(kind.dtype)}
@@ -91,6 +90,7 @@ def with_numerals(source: NativeSource, mapper: Mapper, wanted: Collection[str])
         parts=[CopiedPart(part.read(), own=part.arrow) for part in parts] if source.held else parts,
         notes=[*source.notes, *notes, *survey.notes],
         places={**source.places, **survey.described()["places"]},
+        scaled=survey.described()["scaled"],
         styles=survey.styles,
         restore=lambda patchers: source.restore([partial(_as_text, p, kinds) for p in patchers]),
     )

@@ -120,7 +120,7 @@ def _plan(content: Content, reading: Reading, files: int) -> _Planned:
     if files == 1:
         return _Planned(outline, chunks, {}, None)
     shape = outline.shape
-    kinds, decimal = guess(shape.sample, outline.dialect.separator, reading.decimal)
+    kinds, decimal = guess(shape.sample, outline.dialect.separator, reading)
     share = max(FEWEST_SAMPLED, (HEAD_ROWS + TAIL_ROWS) // files)
     shape = replace(shape, sample={name: cells[:share] for name, cells in shape.sample.items()})
     # A column of mostly numbers is judged over all the files, as it would be in one.

@@ -94,6 +94,7 @@ def open_workbook(stored: Stored, reading: Reading) -> FileSource:
         schema=source.schema,
         parts=source.parts,
         places=source.places,
+        scaled=source.scaled,
         notes=notes,
     )
 
