@@ -26,20 +26,15 @@ MOST_BRACKETED_GROUPS = 500
 STACKED_CELLS = 4_000_000
 
 
-def order_statistics(data: Data, positions: Positions) -> tuple[Ints, Floats]:
-    """The count of finite values by column and group, and the values at their `positions`."""
-    return interpolated(positions, *_neighbours(data, positions))
-
-
-def interpolated(positions: Positions, size: Ints, pairs: Floats) -> tuple[Ints, Floats]:
-    """`order_statistics`, from the two values on either side of each position."""
+def interpolated(positions: Positions, size: Ints, pairs: Floats) -> Floats:
+    """The values at the positions, from their `neighbours`."""
     share = wanted_positions(positions, size) % 1
     lower, upper = pairs[..., 0], pairs[..., 1]
     # Halved first, so that the gap between two huge values cannot overflow.
     between = np.where(
         share == 0.5, lower / 2 + upper / 2, lower + (upper / 2 - lower / 2) * 2 * share
     )
-    return size, np.where(size[..., None] > 0, between, np.nan)
+    return np.where(size[..., None] > 0, between, np.nan)
 
 
 def is_sorted_whole(data: Data) -> bool:
@@ -48,8 +43,8 @@ def is_sorted_whole(data: Data) -> bool:
     return data.rows <= SORTED_ROWS and data.cells <= KEPT_VALUES
 
 
-def _neighbours(data: Data, positions: Positions) -> tuple[Ints, Floats]:
-    """The counts, and the two values on either side of each position."""
+def neighbours(data: Data, positions: Positions) -> tuple[Ints, Floats]:
+    """By column and group: how many values are finite, and the two around each position."""
     if is_sorted_whole(data):
         return _by_sorting(data.draw(data.rows), data.group_count, positions)
     if data.group_count > MOST_BRACKETED_GROUPS:
@@ -68,7 +63,7 @@ def _neighbours(data: Data, positions: Positions) -> tuple[Ints, Floats]:
 
 def _of_bundle(positions: Positions, groups: Ints, data: Data) -> tuple[Ints, Ints, Floats]:
     if not data.held:
-        return groups, *_neighbours(data, positions)
+        return groups, *neighbours(data, positions)
     batch = data.draw(data.rows)
     numbered = replace(batch, groups=np.searchsorted(groups, np.asarray(batch.groups)))
     return groups, *_by_sorting(numbered, len(groups), positions)

@@ -14,8 +14,8 @@ from farout.engine.data import Data
 from farout.engine.groups import Groups
 from farout.engine.moments import Moments, compiled_moments, merged_moments, moments_of
 from farout.engine.passes import BLOCK_ROWS, ColumnWork, column_pass, summarised
-from farout.engine.quantiles import interpolated, order_statistics
-from farout.engine.ranks import Positions
+from farout.engine.quantiles import interpolated, neighbours
+from farout.engine.ranks import Positions, wanted_positions
 from farout.engine.sieve import Sieved, merged_sieves
 from farout.tables.batch import Batch
 
@@ -53,15 +53,28 @@ class Summary:
 
     @property
     def median(self) -> Floats:
-        if "median" not in self.data.memo:
-            self.data.memo["median"] = self.at(_middle)[..., 0]
-        median: Floats = self.data.memo["median"]
-        return median
+        middle = self.middle
+        return interpolated(_middle, self.count, middle[..., None, :])[..., 0]
+
+    @property
+    def middle(self) -> Floats:
+        """The two values on either side of the median, along a third axis."""
+        if "middle" not in self.data.memo:
+            self.at(_middle)
+        middle: Floats = self.data.memo["middle"]
+        return middle
 
     def at(self, positions: Positions) -> Floats:
         """The sorted values at some positions, along a third axis."""
-        self.data.memo["count"], values = order_statistics(self.data, positions)
-        return values
+        return self.noted(positions, *neighbours(self.data, positions))
+
+    def noted(self, positions: Positions, size: Ints, pairs: Floats) -> Floats:
+        """`at`, from a finished search. If that found the middle too, it is remembered."""
+        self.data.memo["count"] = size
+        wanted = wanted_positions(positions, size) == wanted_positions(_middle, size)
+        for target in np.flatnonzero(wanted.all(axis=(0, 1))):
+            self.data.memo["middle"] = pairs[:, :, target]
+        return interpolated(positions, size, pairs)
 
     def quantiles(self, shares: Sequence[float]) -> Floats:
         """Interpolated as NumPy does, along a third axis."""
@@ -113,8 +126,8 @@ class Gathering:
         data, search = self._data, self._search
         search.advance(self._columns, [merged_sieves(self._gathered[c][1]) for c in self._columns])
         data.memo["moments"] = _stacked([moments for moments, _ in self._gathered])
-        data.memo["median"] = interpolated(_middle, *search.finished())[1][..., 0]
-        return Summary(data)
+        (summary := Summary(data)).noted(_middle, *search.finished())
+        return summary
 
 
 def _gather(

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import partial
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 import polars as pl
@@ -153,6 +154,9 @@ class Table:
 
     def data(self, layout: Layout, grouping: Grouping | None = None, *, new: bool = False) -> Data:
         """These columns, for a method. `new` rows are not the ones that were fitted."""
+        key = layout, new
+        if grouping is None and (known := self._in_use.get(key)) is not None:
+            return known
         partitions: list[Partition] = [
             TablePartition(part, layout, grouping, None if new else int(start))
             for part, start in zip(self.source.parts, self.starts, strict=False)
@@ -160,7 +164,15 @@ class Table:
         if self.source.held:
             partitions = list(on_threads(lambda each: Loaded(each.load()), partitions))
         groups = None if grouping is None else grouping.labels.to_list()
-        return Data(layout, partitions, self.source.held, groups, self.mapper)
+        data = Data(layout, partitions, self.source.held, groups, self.mapper)
+        if grouping is None:
+            self._in_use[key] = data
+        return data
+
+    @cached_property
+    def _in_use(self) -> "WeakValueDictionary[tuple[Layout, bool], Data]":
+        """Those who ask for the same columns share them, and the summaries that were made."""
+        return WeakValueDictionary()
 
     def by_part(self, rows: Ints) -> Iterator[tuple[Part, Ints]]:
         """Ascending positions in the table, as positions in each part."""

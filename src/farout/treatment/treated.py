@@ -26,11 +26,13 @@ from farout.tables.source import Part
 from farout.threads import Observer
 from farout.treatment.comparison import STATISTICS as STATISTICS
 from farout.treatment.comparison import (
+    Moves,
     PatchMaker,
     compared_batch,
     compared_data,
     figures_of,
-    held_summaries,
+    held_figures,
+    moves_in,
 )
 
 if TYPE_CHECKING:
@@ -112,11 +114,12 @@ class Treated:
             names = [f"{name}_{when}" for name in STATISTICS for when in ("before", "after")]
             return pl.DataFrame(schema={"column": str} | dict.fromkeys(names, float))
         if self.table.source.held:
-            summaries = held_summaries(self._both)
+            before = Summary(self.table.data(self._layout))
+            edits = self._each(partial(_moved, self._layout))
+            figures = held_figures(before, edits, self._both)
         else:
             gathering = (self._tally or self._tallied()).gathering
-            summaries = [figures_of(gathering.summary() if gathering else Summary(self._both))]
-        figures = np.concatenate(summaries, axis=1)
+            figures = figures_of(gathering.summary() if gathering else Summary(self._both))
         columns = {
             f"{name}_{when}": row[side::2].astype(np.int64 if name == "count" else np.float64)
             for name, row in zip(STATISTICS, figures, strict=True)
@@ -158,7 +161,9 @@ class Treated:
 
     @property
     def _layout(self) -> Layout:
-        return Layout(tuple(Column(name, "measure") for name in self.measures))
+        return Layout(
+            tuple(Column(name, "measure") for name in self.measures), self.table.source.name
+        )
 
     @property
     def _both(self) -> Data:
@@ -225,6 +230,10 @@ class _Tally:
         self.counts.append(seen[0])
         if self.gathering:
             self.gathering.add(seen[1])
+
+
+def _moved(layout: Layout, job: _Job) -> Moves | None:
+    return moves_in(*job.opened(), layout)
 
 
 def _applied(job: _Job) -> pl.DataFrame:

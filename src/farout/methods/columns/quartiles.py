@@ -30,6 +30,5 @@ def quartiles_of(
 
     if (key := ("quartiles", definition)) not in columns.data.memo:
         columns.data.memo[key] = columns.at(positions)
-        columns.data.memo["median"] = columns.data.memo[key][..., 1]
     q1, median, q3 = np.moveaxis(columns.data.memo[key], -1, 0)
     return q1, median, q3

@@ -32,8 +32,10 @@ class Chunk(ABC):
         return self.content.read(self.start, self.stop)
 
     def records(self, raw: bytes, only: Ints | None = None) -> Records:
-        """One for each data row. `only` is as for `split`, and so counts empty rows too."""
+        """One for each data row. `only` is as for `split`, if no empty row lies among them."""
         records = split(raw, self.dialect, only)
+        if only is not None:
+            return records
         empty = blank(raw, records.starts, records.ends, self.filler)
         return records.take(~empty) if empty.any() else records
 

@@ -101,10 +101,14 @@ def split(data: bytes, dialect: Dialect, only: Ints | None = None) -> Records:
     starts = np.concatenate([[0], stops])[:-1]
     spans = None if only is None else (starts[only], stops[only])
     separators = _outside(_separators(codes, dialect, spans), quotes)
-    firsts = np.searchsorted(separators, starts)
+    if len(separators) < len(starts):  # Seek the few among the many.
+        within = np.searchsorted(starts, separators, "right")
+        firsts = np.bincount(within, minlength=len(starts) + 1).cumsum()[:-1]
+    else:
+        firsts = np.searchsorted(separators, starts)
     return Records(
         starts=starts,
-        ends=breaks - ((breaks > starts) & (codes[breaks - 1] == CR)),
+        ends=breaks - ((breaks > starts) & (codes[breaks - 1] == CR)) if CR in data else breaks,
         stops=stops,
         lines=np.searchsorted(all_breaks, starts) if len(quotes) else np.arange(len(starts)),
         widths=np.diff(firsts, append=len(separators)) + 1,
