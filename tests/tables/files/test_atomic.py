@@ -1,3 +1,4 @@
+import hashlib
 import os
 import signal
 import stat
@@ -8,6 +9,7 @@ import polars as pl
 import pytest
 
 from farout.errors import OutputError
+from farout.tables.files import atomic
 from farout.tables.files.atomic import atomically, refuse_inputs, staging
 from farout.tables.source import FramePart, Source
 
@@ -90,3 +92,17 @@ def test_the_hidden_folder_is_as_open_as_its_surroundings_and_its_file(tmp_path)
     (usual / "out.csv").touch(0o600)
     with staging(usual / "out.csv") as folder:
         assert mode(folder) & 0o077 == 0
+
+
+def test_a_draft_knows_its_digest_and_reports_a_flush_that_failed(tmp_path, monkeypatch):
+    def failing(_):
+        raise OSError(5, "Input/output error")
+
+    monkeypatch.setattr(atomic, "FLUSHED_AT_ONCE", 2)
+    with atomic.Draft(path := tmp_path / "draft") as draft:
+        draft.writelines([b"ab", b"", b"cde"])
+    assert path.read_bytes() == b"abcde"
+    assert draft.sha256 == hashlib.sha256(b"abcde").hexdigest()
+    monkeypatch.setattr(atomic.os, "fsync", failing)
+    with pytest.raises(OSError, match="Input/output"), atomic.Draft(path) as draft:
+        draft.write(b"abc")

@@ -3,7 +3,7 @@
 import base64
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, BinaryIO, cast
 
 import polars as pl
 import pyarrow as pa
@@ -23,7 +23,7 @@ from farout.tables.columnar.types import (
     to_arrow,
     with_schema,
 )
-from farout.tables.files.atomic import disk_errors
+from farout.tables.files.atomic import Draft, disk_errors
 from farout.tables.files.plain import for_cells
 
 UNIFIED = pa.ipc.IpcWriteOptions(unify_dictionaries=True)
@@ -61,9 +61,11 @@ def save_piece(table: Any, piece: Path) -> None:
         file.write_table(table)
 
 
-def save(pieces: Sequence[Any], file: Path, format: str, storage: Storage, one_file: bool) -> None:
+def save(
+    pieces: Sequence[Any], file: Path, format: str, storage: Storage, one_file: bool
+) -> str | None:
     """`pieces` are tables, or files from `save_piece`. Unless they come from `one_file`, an index
-    that was a range is no longer one."""
+    that was a range is no longer one. Gives the file's digest, if it was worked out on the way."""
     shapes = [(table.schema, table.num_rows) for table in map(_loaded, pieces)]
     schemas, rows = [schema for schema, _ in shapes], sum(count for _, count in shapes)
     schema = settled(_unified(schemas), rows if one_file else None)
@@ -75,16 +77,16 @@ def save(pieces: Sequence[Any], file: Path, format: str, storage: Storage, one_f
             and not storage.all_int96
             and all(is_plain(f.type) and polars_reads(f) for f in schema)
         ):
-            _save_plain(pieces, schema, file, storage)
-        else:
-            _save_parquet(tables, schema, file, storage)
-        return
+            return _save_plain(pieces, schema, file, storage)
+        _save_parquet(tables, schema, file, storage)
+        return None
     if format == "arrow" and any(map(_has_dictionary, schema.types)):
         tables = (table for table in [pa.concat_tables(tables)])
     new = pa.ipc.new_file if format == "arrow" else pa.ipc.new_stream
     with new(str(file), schema, options=UNIFIED) as writer:
         for table in tables:
             writer.write_table(table)
+    return None
 
 
 def _loaded(piece: Any) -> Any:
@@ -109,7 +111,7 @@ def _has_dictionary(kind: Any) -> bool:
     return pa.types.is_dictionary(kind) or any(map(_has_dictionary, inner_types(kind)))
 
 
-def _save_plain(pieces: Sequence[Any], schema: Any, file: Path, storage: Storage) -> None:
+def _save_plain(pieces: Sequence[Any], schema: Any, file: Path, storage: Storage) -> str:
     """Polars encodes on all cores, where PyArrow uses one."""
     if isinstance(pieces[0], Path):
         table = pl.scan_ipc(list(pieces), glob=False, hive_partitioning=False)
@@ -119,15 +121,16 @@ def _save_plain(pieces: Sequence[Any], schema: Any, file: Path, storage: Storage
         table = readable(pa.concat_tables(pieces).select(schema.names)).lazy()
     pairs = {**(schema.metadata or {}), ARROW_SCHEMA: base64.b64encode(schema.serialize())}
     fields = [f.with_type(pa.string_view()) if f.type in TEXT_TYPES else f for f in schema]
-    with disk_errors():
+    with disk_errors(), Draft(file) as draft:
         table.sink_parquet(
-            file,
+            cast(BinaryIO, draft),
             compression=cast(Any, storage.compression),
             arrow_schema=pa.schema(fields),
             metadata={
                 k.decode(errors="replace"): v.decode(errors="replace") for k, v in pairs.items()
             },
         )
+    return draft.sha256
 
 
 def _save_parquet(tables: Iterator[Any], schema: Any, file: Path, storage: Storage) -> None:

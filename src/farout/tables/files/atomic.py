@@ -7,7 +7,8 @@ import shutil
 import stat
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ import polars as pl
 from farout.errors import OutputError
 from farout.tables.source import Source
 
-SENT_AT_ONCE = 1 << 24
+FLUSHED_AT_ONCE = 1 << 24
 
 
 @contextmanager
@@ -80,22 +81,41 @@ def settle(draft: Path, path: Path) -> None:
         flush(target.parent)
 
 
-class Draft(io.FileIO):
-    """A new file that is digested, and sent on its way to the disk, as it is written."""
+class Draft(io.RawIOBase):
+    """A new file that is digested and flushed as it is written, to spare the wait at its end."""
 
     def __init__(self, path: Path) -> None:
-        super().__init__(path, "wb")
-        self.digest, self._sent = hashlib.sha256(), 0
+        self._file = io.FileIO(path, "wb")
+        self._digest, self._unflushed = hashlib.sha256(), 0
+        self._flusher = ThreadPoolExecutor(1, "farout-flush")
+        self._flushing: Future[None] | None = None
+
+    @property
+    def sha256(self) -> str:
+        return self._digest.hexdigest()
+
+    def writable(self) -> bool:
+        return True
 
     def write(self, data: Any, /) -> int:
-        count = super().write(data)
-        self.digest.update(memoryview(data)[:count])
-        if (size := self.tell()) - self._sent >= SENT_AT_ONCE and hasattr(os, "posix_fadvise"):
-            # Told that pages are not needed, Linux starts to write them without waiting.
-            with suppress(OSError):
-                os.posix_fadvise(self.fileno(), self._sent, 0, os.POSIX_FADV_DONTNEED)
-            self._sent = size
+        count = self._file.write(data)
+        self._digest.update(memoryview(data)[:count])
+        self._unflushed += count
+        if self._unflushed >= FLUSHED_AT_ONCE and (not self._flushing or self._flushing.done()):
+            self._wait()
+            self._flushing, self._unflushed = self._flusher.submit(os.fsync, self._file), 0
         return count
+
+    def close(self) -> None:
+        with closing(self._file), self._flusher:
+            super().close()
+            self._wait()
+
+    def _wait(self) -> None:
+        """A failed flush is reported only once, so it must not be passed over."""
+        flushing, self._flushing = self._flushing, None
+        if flushing:
+            flushing.result()
 
 
 def flush(path: Path) -> None:

@@ -16,6 +16,8 @@ from farout.tables.source import Part
 Record: TypeAlias = dict[str, Any]
 """One line of the change log."""
 
+DIGEST = "sha256"
+"""In what `Writer.write` gives, the digest of the piece, if writing it worked that out."""
 STALE_TOTALS = "The totals row was left as it was, and may no longer match the rows above it."
 
 

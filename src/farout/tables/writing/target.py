@@ -15,7 +15,7 @@ from farout.tables.columnar.saving import read_back_as, save, save_piece, storab
 from farout.tables.columnar.types import is_plain, polars_reads, readable
 from farout.tables.files.formats import COLUMNAR_FORMATS, SEPARATORS
 from farout.tables.files.plain import MIXED, for_json
-from farout.tables.files.writer import Record
+from farout.tables.files.writer import DIGEST, Record
 from farout.tables.source import unnamed
 from farout.tables.text.editing import concatenate
 from farout.tables.writing.composed import as_text
@@ -74,8 +74,9 @@ class Target:
 
     def _put_columnar(self, table: Any, piece: Path, whole: bool, own: Any) -> Put:
         stored, spelled = storable(table, self.format)
+        digest = None
         if whole:
-            save([stored], piece, self.format, self.storage, self.one_file)
+            digest = save([stored], piece, self.format, self.storage, self.one_file)
         else:
             save_piece(stored, piece)
         kept = {
@@ -83,7 +84,8 @@ class Target:
             for field, kind in zip(table.schema, stored.schema.types, strict=True)
             if own is not None and read_back_as(kind, self.format) == field.type
         }
-        return Put({}, kept - {range_column(table.schema)}, list(map(AS_TEXT.format, spelled)))
+        undo = {DIGEST: digest} if digest else {}
+        return Put(undo, kept - {range_column(table.schema)}, list(map(AS_TEXT.format, spelled)))
 
 
 def plain_types(schema: Any) -> dict[str, pl.DataType]:

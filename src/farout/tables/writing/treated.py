@@ -14,7 +14,7 @@ from farout.tables.changelog.changes import change_lines
 from farout.tables.changelog.log import line, log_beside, sha256, write_log
 from farout.tables.changelog.publishing import publish
 from farout.tables.files.atomic import Draft, flush, staging
-from farout.tables.files.writer import Patched, Record, Writer
+from farout.tables.files.writer import DIGEST, Patched, Record, Writer
 from farout.tables.partitions import unwrapped
 from farout.tables.patch import Patch
 from farout.tables.source import Part, Source
@@ -48,6 +48,7 @@ class _Piece(NamedTuple):
     log: Path
     added: list[str]
     notes: list[str]
+    digest: str | None
     text: Stretches = ()
     """In place of the file of data, if it has yet to be written."""
 
@@ -133,11 +134,12 @@ def _write_piece(
         text, undo, notes = task.writer.edited(patched)
     else:
         undo, notes = task.writer.write(patched, data)
+    digest = undo.pop(DIGEST, None)
     with log.open("wb") as lines:
         lines.writelines(change_lines(patched, task.first_row, task.file))
         lines.write(line({"undo": undo}))
     added = patched.patch.added
-    piece = _Piece(data, log, [] if added is None else added.columns, notes, text)
+    piece = _Piece(data, log, [] if added is None else added.columns, notes, digest, text)
     return piece, look(patched) if look else None
 
 
@@ -153,12 +155,15 @@ def _appended(made: Iterable[_Piece], folder: Path) -> tuple[list[_Piece], list[
         for piece in made:
             file.writelines(piece.text)
             pieces.append(piece._replace(text=()))
-    return pieces, [(path, draft.digest.hexdigest())]
+    return pieces, [(path, draft.sha256)]
 
 
 def _join(file: _File) -> tuple[Path, str]:
     pieces = [piece.data for piece in file.pieces]
     draft = file.output.writer.join(pieces, _fresh(pieces[0].parent))
+    if draft == pieces[0] and (known := file.pieces[0].digest):
+        flush(draft)
+        return draft, known
     # The digest is worked out while the disk is waited for.
     steps: list[Callable[[Path], Any]] = [flush, sha256]
     _, digest = on_threads(lambda step: step(draft), steps)
