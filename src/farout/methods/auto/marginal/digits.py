@@ -29,7 +29,7 @@ def last_place(values: Floats) -> tuple[Ints, Ints]:
 
 def even_scatter(count: int) -> Floats:
     """From -0.5 to 0.5, by steps of the golden ratio."""
-    return np.arange(count) * (5**0.5 - 1) / 2 % 1 - 0.5
+    return np.asarray(np.arange(count) * (5**0.5 - 1) / 2 % 1 - 0.5)
 
 
 def tidy(values: Floats) -> Floats:
