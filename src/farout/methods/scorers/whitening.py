@@ -40,13 +40,20 @@ class Whitening:
             return cls(frozen(np.zeros(rows.shape[1])), frozen(np.zeros((rows.shape[1], 0))))
         centre = cells.mean(axis=0)
         cells -= centre
-        covariance = cells.T @ cells / len(cells)
-        np.fill_diagonal(covariance, np.maximum(covariance.diagonal(), least))
-        variances, directions = np.linalg.eigh(covariance)
+        count, width = cells.shape
+        # The rows' products have the same eigenvalues as the columns', apart from zeros.
+        by_rows = count < width and not least
+        products = (cells @ cells.T if by_rows else cells.T @ cells) / count
+        np.fill_diagonal(products, np.maximum(products.diagonal(), least))
+        variances, directions = np.linalg.eigh(products)
         variances = variances.clip(min=0)
-        kept, rest = variances[-MOST_DIRECTIONS:], variances[:-MOST_DIRECTIONS]
-        floor = ridge * variances.mean() + (rest.mean() if len(rest) else 0.0) + 1e-12
-        basis = directions[:, -MOST_DIRECTIONS:] * np.sqrt(kept / (kept + floor))
+        kept, directions = variances[-MOST_DIRECTIONS:], directions[:, -MOST_DIRECTIONS:]
+        rest = variances[:-MOST_DIRECTIONS].sum() / max(width - MOST_DIRECTIONS, 1)
+        floor = ridge * variances.sum() / width + rest + 1e-12
+        if by_rows:
+            basis = cells.T @ directions / np.sqrt(count * (kept + floor))
+        else:
+            basis = directions * np.sqrt(kept / (kept + floor))
         return cls(frozen(centre), frozen(basis))
 
     @classmethod
