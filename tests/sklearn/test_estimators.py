@@ -125,3 +125,47 @@ def test_the_classifier_takes_a_few_ones_among_blanks():
     X, _ = shifted(300, 15)
     classifier = AnomalyClassifier().fit(X, np.where(np.arange(300) < 5, 1, np.nan))
     assert classifier.predict([[0.0] * 6, [4, 4, 0, 0, 0, 0]]).tolist() == [0, 1]
+
+
+def hourly(rows=400):
+    """A slow wave, and a total that is three times a weight."""
+    rng = np.random.default_rng(0)
+    weight = rng.normal(20, 2, rows)
+    table = {
+        "when": pd.date_range("2024-01-01", periods=rows, freq="h"),
+        "level": 50 + 10 * np.sin(np.arange(rows) / 20) + rng.normal(0, 0.2, rows),
+        "weight": weight.round(2),
+        "total": (3 * weight + rng.normal(0, 0.1, rows)).round(2),
+    }
+    return pd.DataFrame(table)
+
+
+@pytest.mark.parametrize(
+    ("only", "rows"), [(None, [320, 350]), ("wrong", [320]), (["extreme"], [350])]
+)
+def test_only_chooses_the_findings_that_the_cleaner_treats_and_masks(only, rows):
+    X = hourly().drop(columns="when")
+    X.loc[320, "total"] *= 10
+    X.loc[350, ["weight", "total"]] = [45, 135]
+    cleaner, new = OutlierCleaner(only=only).fit(X[:300]), X[300:]
+    assert new.index[(cleaner.transform(new) != new).any(axis=1)].tolist() == rows
+    assert new.index[~cleaner.mask(new)].tolist() == rows
+
+
+@pytest.mark.parametrize("indexed", [False, True])
+@pytest.mark.parametrize(
+    ("estimator", "answer"),
+    [
+        (OutlierDetector(), "score_samples"),
+        (OutlierCleaner(), "mask"),
+        (AnomalyClassifier(), "decision_function"),
+    ],
+)
+def test_dates_do_not_make_a_rows_answer_depend_on_its_batch(estimator, answer, indexed):
+    X = hourly()
+    X.loc[[310, 330], "level"] = [44, 160]  # The first is odd only beside its neighbours.
+    X = X.set_index("when") if indexed else X
+    answered = getattr(estimator.fit(X[:300], X["weight"][:300] > 23), answer)
+    together, order = answered(X[300:]), np.random.default_rng(0).permutation(100)
+    assert np.array_equal(answered(X[300:].iloc[order]), together[order])
+    assert [answered(X[at : at + 1])[0] for at in (310, 330)] == together[[10, 30]].tolist()

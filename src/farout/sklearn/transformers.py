@@ -75,7 +75,7 @@ class OutlierCleaner(_Transformer):
         return _like(X, cleaned.data)
 
     def mask(self, X: Any) -> Bools:
-        """For each row, whether it stays: it has no finding of the `grade` or worse."""
+        """For each row, whether it stays: it has no finding that `grade` and `only` choose."""
         table = self._table(X)
         kept: Bools = self.model_.scan(table).clean("drop", grade=self.grade, only=self.only).kept
         return kept
