@@ -41,11 +41,15 @@ class Clustering(NamedTuple):
         return np.bincount(self.labels, minlength=len(self.centres))
 
     @property
-    def tiny(self) -> Bools:
-        """The clusters too small to count as a group. The largest never is."""
+    def least_size(self) -> int:
+        """The fewest rows that count as a group. The largest cluster always does."""
         rows, sizes = len(self.labels), self.sizes
         share = min(np.clip(2 / math.sqrt(rows), *TINY_SHARES), 1 / (4 * len(sizes)))
-        return np.asarray(sizes < min(max(share * rows, LEAST_SIZE), sizes.max()))
+        return math.ceil(min(max(share * rows, LEAST_SIZE), sizes.max()))
+
+    @property
+    def tiny(self) -> Bools:
+        return self.sizes < self.least_size
 
 
 class _Points(NamedTuple):
@@ -77,7 +81,20 @@ def cluster(points: Floats, count: int | None, ties: Floats) -> Clustering:
             break
         best = again
     largest_first = np.argsort(-best.sizes, kind="stable")[: np.count_nonzero(best.sizes)]
-    return _settled(whole, best.centres[largest_first], 0, 0.0)
+    return _settled(whole, _supported(rows, best)[largest_first], 0, 0.0)
+
+
+def _supported(points: Floats, clustering: Clustering) -> Floats:
+    """The centres, at the median in each column where a sizeable cluster has too few values.
+
+    Rows that lack a column fit any centre in it, so they would make a group with a wild value.
+    """
+    centres, missing = clustering.centres.copy(), np.isnan(points)
+    for label in np.flatnonzero(~clustering.tiny) if missing.any() else ():
+        lacking = missing[clustering.labels == label].sum(axis=0)
+        known = clustering.sizes[label] - lacking
+        centres[label, (known < LEAST_SIZE) & (lacking > known)] = 0
+    return centres
 
 
 def by_column(points: Floats) -> Floats:

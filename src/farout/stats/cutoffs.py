@@ -41,21 +41,48 @@ CLIFF_UNITS = 2.0
 # CEILING_RANK. The ratios spare all but the very end of a long tail.
 CEILINGS = ((10.0, 6.0), (25.0, 3.0))
 CEILING_RANK = 5
+# However long one column's tail looks, it ends at this many times the value at CEILING_RANK. Less
+# flags more of the wide tables whose columns are all very skewed.
+LONGEST_TAIL = 8.0
 # Keeps a cut, and its multiples, finite.
 LARGEST_LOG = 300.0
 # A score this many times the cut is graded far.
 FAR = 2.0
 
 
-def default_cut(scores: Floats, rows: int, *, unit: float = 0.0, step: float = 0.0) -> float:
+def default_cut(
+    scores: Floats, rows: int, *, unit: float = 0.0, step: float = 0.0, far: Floats | None = None
+) -> float:
     """The score above which a row is an outlier, from the scores of some or all of `rows` rows.
 
     Scores are lengths or ratios: at least 0, and twice as much is twice as odd. For distances,
     `unit` is the spread of the data, below which scores are compared by difference rather than by
-    ratio, and `step` is the spacing of the grid that whole numbers put the rows on.
+    ratio, and `step` is the spacing of the grid that whole numbers put the rows on. `far` holds the
+    scores of rows that are outliers on other grounds: the cut comes down below each that ranks
+    above the ceiling's high score.
     """
     ranked = np.sort(scores[np.isfinite(scores)])[::-1]
-    return float(default_cuts(ranked[None], rows, unit, np.array([step]))[0])
+    cut = float(default_cuts(ranked[None], rows, unit, np.array([step]))[0])
+    if far is None or len(ranked) < 2:
+        return cut
+    high = max(float(ranked[_high_rank(len(ranked), rows)]), LEAST_STEPS * step)
+    return min(cut, max(float(far[far > high].min(initial=math.inf)) / LEAST_RATIO, high))
+
+
+def tail_ends(ranked: Floats, rows: int) -> Floats:
+    """For each line of distances in spreads, in falling order, how far its own tail could go.
+
+    The tail is measured below the top few, so they cannot lengthen it.
+    """
+    count = ranked.shape[1]
+    skipped = min(CEILING_RANK, int(MOST_SHARE * count))
+    window = min(WINDOW, count // 2, count - skipped - 1)
+    if window < 1:
+        return np.full(len(ranked), math.inf)
+    unseen = math.log(max(rows / count, 1.0) * (skipped + 1))
+    top = ranked[:, skipped : skipped + window + 1]
+    ends = _reaches(top, window, np.ones((len(top), 1)), unseen)[:, 0]
+    return np.asarray(np.minimum(ends, LONGEST_TAIL * top[:, 0]))
 
 
 def default_cuts(ranked: Floats, rows: int, unit: float, steps: Floats) -> Floats:
@@ -124,7 +151,10 @@ def _ceilings(ranked: Floats, rows: int, unit: float, steps: Floats) -> Floats:
     lines, count = ranked.shape
     if not unit:
         return np.full(lines, math.inf)
-    rank = max(int(count / math.sqrt(4 * rows)), CEILING_RANK)
-    high = np.maximum(ranked[:, min(rank, count // 2)], steps)
+    high = np.maximum(ranked[:, _high_rank(count, rows)], steps)
     limits = [np.maximum(spreads * unit, ratio * high) for spreads, ratio in CEILINGS]
     return np.asarray(np.min(limits, axis=0))
+
+
+def _high_rank(count: int, rows: int) -> int:
+    return min(max(int(count / math.sqrt(4 * rows)), CEILING_RANK), count // 2)

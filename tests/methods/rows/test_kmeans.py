@@ -4,6 +4,7 @@ import sklearn.cluster
 from fitting import batch, fitted, flagged, reasons, with_gaps
 from sklearn.metrics import adjusted_rand_score
 
+import farout
 from farout.methods.protocol import TooFewRowsError
 from farout.methods.rows.kmeans import KMeans
 from farout.stats.clustering import cluster
@@ -78,3 +79,28 @@ def test_fewer_distinct_rows_than_clusters_is_said():
 def test_more_clusters_than_rows_are_refused():
     with pytest.raises(TooFewRowsError, match="at least 31 rows"):
         fitted(KMeans(30), np.arange(20))
+
+
+def test_a_far_cell_in_a_new_row_is_named_though_other_columns_are_wilder(tmp_path):
+    rng = np.random.default_rng(0)
+    table = np.column_stack([rng.normal(size=2000), rng.lognormal(sigma=2, size=(2000, 3))])
+    farout.fit(table, "kmeans").save(tmp_path / "clusters.farout")
+    new = np.array([[36.0, 1, 1, 1], [3.0, 1, 1, 1], [72.0, 1, 1, 1]])
+    result = farout.load(tmp_path / "clusters.farout").scan(new)
+    assert result.flagged.tolist() == [True, False, True]
+    assert result.scores[2] > result.scores[0]
+    assert "far outside the range of the rest" in result.findings["reason"][0]
+
+
+def test_a_small_but_sizeable_cluster_far_along_one_column_is_in_reach():
+    table = np.random.default_rng(0).normal(size=(2000, 2))
+    table[:120, 0] += 60
+    assert not farout.scan(table, "kmeans").flagged.any()
+
+
+def test_rows_that_lack_a_column_do_not_make_a_cluster_with_its_wild_value():
+    table = np.random.default_rng(0).normal(size=(400, 3))
+    table[:150, 1] += 12
+    table[:150, 0] = np.nan
+    table[0, 0] = 36
+    assert farout.scan(table, KMeans(2, scale="none")).flagged.nonzero()[0].tolist() == [0]

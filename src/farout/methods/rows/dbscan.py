@@ -19,6 +19,7 @@ from farout.methods.rows.neighbours.radius import (
     typeable,
 )
 from farout.methods.rows.neighbours.reference import Reference
+from farout.methods.rows.reach import far_out
 from farout.methods.rows.space import Scale, require_scale
 from farout.requiring import require_between, require_count, require_shape
 from farout.stats.cutoffs import default_cut
@@ -143,7 +144,8 @@ def _picked_eps(reference: Reference, min_samples: int) -> float:
             f" {len(index):,}. Lower it, or leave it out."
         )
     radii = index.reach(index.points, max(min_samples, 2))
-    cut = default_cut(radii, reference.rows, unit=space.unit, step=space.step)
+    far = radii[far_out(index.points, space, reference.rows)]
+    cut = default_cut(radii, reference.rows, unit=space.unit, step=space.step, far=far)
     ordinary = max(radii[radii <= cut].max(initial=0.0), space.step)
     return typeable(ordinary if ordinary and reference.whole else cut)
 

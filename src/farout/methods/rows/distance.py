@@ -19,6 +19,7 @@ from farout.methods.rows.neighbours.radius import (
     typeable,
 )
 from farout.methods.rows.neighbours.reference import Reference
+from farout.methods.rows.reach import far_out
 from farout.methods.rows.space import Scale, require_scale
 from farout.requiring import require_between
 from farout.stats.cutoffs import default_cut
@@ -72,7 +73,8 @@ class Distance(Method):
         if d is None:
             index, needed = _gauge(reference, enough)
             radii = index.reach(queries[spaced(len(queries), PICKING_ROWS)], needed)
-            d = typeable(default_cut(radii, rows, unit=space.unit, step=space.step))
+            far = index.reach(queries[far_out(queries, space, rows)], needed)
+            d = typeable(default_cut(radii, rows, unit=space.unit, step=space.step, far=far))
         picked = {
             name: value for name, value in [("p", p), ("d", d)] if getattr(self, name) is None
         }

@@ -113,16 +113,7 @@ class FittedForest(Fitted):
                 )
             )
         if len(beyond):
-            found.append(
-                self.space.findings(
-                    batch,
-                    beyond,
-                    self.reach.contributions(batch.matrix[beyond]),
-                    score=scores[beyond],
-                    far=self.reach.overshoots(batch.matrix[beyond])[0] > FAR,
-                    reason="The row lies far outside the range of the rest",
-                )
-            )
+            found.append(self.reach.findings(self.space, batch, beyond, scores))
         return Verdict(found, scores)
 
     def check(self, layout: Layout) -> None:

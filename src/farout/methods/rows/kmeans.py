@@ -9,6 +9,7 @@ from farout.arrays import Floats, Ints
 from farout.engine.data import Data
 from farout.findings.found import TOP_SCORE, Found
 from farout.methods.protocol import Fitted, Method, Verdict, option
+from farout.methods.rows.reach import Reach
 from farout.methods.rows.sampled import (
     compared_columns,
     compared_points,
@@ -65,12 +66,14 @@ class KMeans(Method):
         ties = (tie_variances(points) + THINNEST) * spreads.clip(min=1 / FARTHEST) ** 2
         found = cluster(points, self.clusters, ties)
         count = len(found.centres)
+        few = found.least_size // 2
         fitted = FittedClusters(
             space=space,
             columns=columns,
             centres=found.centres,
             weights=np.where(found.tiny, 0, 1 / (_squared_radii(found) + ties.sum())),
             cut=math.inf,
+            reach=Reach.of_cells(sample, space, data.rows, few) if space.scaled else None,
             notes=(*space.notes, *self._notes(count)),
             picked={} if self.clusters else {"clusters": count},
         )
@@ -97,24 +100,28 @@ class FittedClusters(Fitted):
     weights: Floats
     """One over each cluster's squared radius, or 0 for a tiny cluster."""
     cut: float
+    reach: Reach | None = None
+    """A row that is r > 1 reaches out scores at least r times the cut."""
 
     def score(self, batch: Batch) -> Floats:
-        return self._raised(self.measure(batch.matrix)[2], batch)
+        return self._reached(self._raised(self.measure(batch.matrix)[2], batch), batch)
 
     def judge(self, batch: Batch) -> Verdict:
         labels, homes, radii = self.measure(batch.matrix)
-        scores = self._raised(radii, batch)
-        rows = np.flatnonzero(scores > self.cut)
+        radii = self._raised(radii, batch)
+        scores, rows = self._reached(radii, batch), np.flatnonzero(radii > self.cut)
         # A row is not in a tiny cluster if it lies as far from it as an outlier would.
         own = np.nansum(self._offsets(batch.matrix[rows], labels[rows]) ** 2, axis=1)
         tiny = (self.weights[labels[rows]] == 0) & (own * self.weights[homes[rows]] < self.cut**2)
-        far_off = "{score} radii from the nearest sizeable cluster"
+        far_off = "{figure} radii from the nearest sizeable cluster"
         reasons = {f"The row is {far_off}": ~tiny, f"The row is in a tiny cluster, {far_off}": tiny}
         found = [
-            self._found(batch, rows[chosen], homes, scores, reason)
+            self._found(batch, rows[chosen], homes, radii, scores, reason)
             for reason, chosen in reasons.items()
             if chosen.any()
         ]
+        if self.reach and len(beyond := np.flatnonzero((scores > self.cut) & (radii <= self.cut))):
+            found.append(self.reach.findings(self.space, batch, beyond, scores))
         return Verdict(found, scores, {"cluster": labels})
 
     def measure(self, matrix: Floats) -> tuple[Ints, Ints, Floats]:
@@ -143,6 +150,8 @@ class FittedClusters(Fitted):
 
     def check(self, layout: Layout) -> None:
         self.space.check(layout)
+        if self.reach:
+            self.reach.check(len(layout))
         require_shape(self.columns, [None], np.int64)
         require_indices(self.columns, len(layout))
         require_shape(self.centres, [None, len(self.columns)])
@@ -155,15 +164,30 @@ class FittedClusters(Fitted):
         radii[self.space.departing(batch.matrix)] += FAR * self.cut
         return radii.clip(max=TOP_SCORE)
 
+    def _reached(self, radii: Floats, batch: Batch) -> Floats:
+        """The scores, raised for the rows that have a far-out cell."""
+        if not self.reach:
+            return radii
+        overshoot = self.reach.overshoots(batch.matrix)[0].clip(max=TOP_SCORE / self.cut)
+        return np.asarray(np.maximum(radii, self.cut * overshoot))
+
     def _offsets(self, matrix: Floats, labels: Ints) -> Floats:
         return _placed(self.space, self.columns, matrix) - self.centres[labels]
 
-    def _found(self, batch: Batch, rows: Ints, homes: Ints, scores: Floats, reason: str) -> Found:
+    def _found(
+        self, batch: Batch, rows: Ints, homes: Ints, radii: Floats, scores: Floats, reason: str
+    ) -> Found:
         contributions = np.zeros((len(rows), len(batch.layout)))
         contributions[:, self.columns] = self._offsets(batch.matrix[rows], homes[rows]) ** 2
         far = scores[rows] > FAR * self.cut
         return self.space.findings(
-            batch, rows, contributions, score=scores[rows], far=far, reason=reason
+            batch,
+            rows,
+            contributions,
+            score=scores[rows],
+            far=far,
+            reason=reason,
+            figure=radii[rows],
         )
 
 

@@ -9,6 +9,7 @@ from farout.engine.data import Data
 from farout.methods.protocol import Method, option
 from farout.methods.rows.neighbours.reference import Reference
 from farout.methods.rows.neighbours.scored import ScoredFit, described
+from farout.methods.rows.reach import far_out
 from farout.methods.rows.space import SCALE_HELP, Scale, require_scale
 from farout.requiring import require_count
 from farout.stats.cutoffs import default_cut
@@ -39,7 +40,8 @@ class KNN(Method):
         reference, queries = Reference.fit(data, self.scale)
         k, space = reference.neighbours(self.k, USUAL_K), reference.space
         known = reference.index.reach(queries, k, skip=np.arange(len(queries)))
-        cut = default_cut(known, reference.rows, unit=space.unit, step=space.step)
+        far = known[far_out(queries, space, reference.rows)]
+        cut = default_cut(known, reference.rows, unit=space.unit, step=space.step, far=far)
         return FittedKNN(
             reference=reference,
             k=k,

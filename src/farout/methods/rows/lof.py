@@ -10,6 +10,7 @@ from farout.methods.protocol import Method, option
 from farout.methods.rows.neighbours.index import Neighbours
 from farout.methods.rows.neighbours.reference import Reference
 from farout.methods.rows.neighbours.scored import ScoredFit, described
+from farout.methods.rows.reach import far_out
 from farout.methods.rows.space import SCALE_HELP, Scale, require_scale
 from farout.requiring import require_count, require_shape
 from farout.stats.cutoffs import default_cut
@@ -52,7 +53,8 @@ class LOF(Method):
             near = index.nearest(queries[holed], k, skip=holed)
             known[holed] = _factors(near, _sparsity(near, radii), sparsity)
         least = GRID_FACTOR if reference.space.step else 0.0
-        cut = max(default_cut(known, reference.rows, unit=FACTOR_UNIT), least)
+        far = known[far_out(queries, reference.space, reference.rows)]
+        cut = max(default_cut(known, reference.rows, unit=FACTOR_UNIT, far=far), least)
         return FittedLOF(
             reference=reference,
             k=k,

@@ -10,6 +10,7 @@ from farout.engine.data import Data, spaced
 from farout.errors import InputError
 from farout.findings.found import TOP_SCORE
 from farout.methods.protocol import Fitted, Method, Verdict, option
+from farout.methods.rows.reach import far_out
 from farout.methods.rows.sampled import (
     compared_columns,
     compared_points,
@@ -78,7 +79,9 @@ class Mahalanobis(Method):
         shape, picked = EllipseCheck(cloud, points), {}
         if self.alpha is None and shape.long_tailed:
             distances = cloud.distances(points, level)
-            own = min(distance_cut(distances, data.rows), FAR * lognormal_end(distances, data.rows))
+            far = distances[far_out(points, space, data.rows)]
+            own = distance_cut(distances, data.rows, far=far)
+            own = min(own, FAR * lognormal_end(distances, data.rows))
             cut = max(cut, own)
             picked = {"limit": cut}
         elif self.alpha is None:

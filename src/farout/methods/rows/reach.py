@@ -1,16 +1,24 @@
-"""The range of ordinary rows. Isolation trees score all rows beyond their sample alike."""
+"""The range of ordinary rows, column by column.
+
+A score for whole rows can miss one wild cell. Isolation trees score all rows beyond their sample
+alike, and in a distance the long tails of other columns drown it out.
+"""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from farout.arrays import Bools, Floats, frozen
+from farout.arrays import Bools, Floats, Ints, frozen
+from farout.engine.data import spaced
+from farout.findings.found import Found
 from farout.methods.rows.sampled import compared_points, distance_cut
-from farout.methods.rows.space import LARGEST, Space
+from farout.methods.rows.space import LARGEST, SAMPLE_ROWS, Space
 from farout.requiring import require_shape
-from farout.stats.cutoffs import default_cut, default_cuts
+from farout.stats.cutoffs import FAR, default_cut, default_cuts, tail_ends
 from farout.stats.spread import sorted_columns
+from farout.tables.batch import Batch
 
 # Each limit can raise a false alarm. To allow for that, it is set as if there were this many times
 # the rows, or the number of columns times the rows if that is more.
@@ -23,6 +31,9 @@ LEAST_BEYOND_SHARE = 0.005
 RADIAL_SHARE = 0.06
 # Ties make the tail of a column of counts look short, so its grid step is multiplied by this.
 STEPS = 2
+# A cell is far out if it is beyond its column's reach and the end of its tail, and this many
+# spreads from the centre. The reach alone has a ceiling, which every very long tail passes.
+FAR_SPREADS = 15.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,22 +47,31 @@ class Reach:
 
     @classmethod
     def fit(cls, pool: Floats, space: Space, rows: int) -> "Reach":
-        reach = 2 * np.spacing(np.abs(np.nan_to_num(space.centre)))
-        columns = max(len(space.varying), 1)
-        chances = rows * max(columns, CHANCES)
-        most = max(max(BEYOND_SHARE / columns, LEAST_BEYOND_SHARE) * len(pool), 2)
-        distances = compared_points(space, space.varying, pool)
-        np.abs(distances, out=distances)
-        spreads = space.spread[space.varying]
-        steps = STEPS * space.grid[space.varying] / spreads
-        with np.errstate(over="ignore"):
-            reach[space.varying] = spreads * _cuts(sorted_columns(distances), chances, steps, most)
+        distances = np.abs(compared_points(space, space.varying, pool))
+        reach = _in_own_units(space, _column_cuts(sorted_columns(distances), space, rows))
         distances[np.isnan(distances)] = 0
         radii = np.sqrt(np.einsum("ij,ij->i", distances, distances))
         radius = distance_cut(radii, CHANCES * rows, STEPS * space.step)
         if (radii > radius).mean() > RADIAL_SHARE:
             radius = math.inf
         return cls(space.centre, reach, np.where(space.spread > 0, radius * space.divisor, np.inf))
+
+    @classmethod
+    def of_cells(cls, pool: Floats, space: Space, rows: int, most: float) -> "Reach":
+        """Only a far-out cell is beyond this reach, and at most `most` of a column's in `pool`."""
+        limits = _far_limits(compared_points(space, space.varying, pool), space, rows, most)
+        return cls(space.centre, _in_own_units(space, limits), np.full(len(space.centre), np.inf))
+
+    def findings(self, space: Space, batch: Batch, rows: Ints, scores: Floats) -> Found:
+        matrix = batch.matrix[rows]
+        return space.findings(
+            batch,
+            rows,
+            self.contributions(matrix),
+            score=scores[rows],
+            far=self.overshoots(matrix)[0] > FAR,
+            reason="The row lies far outside the range of the rest",
+        )
 
     def overshoots(self, matrix: Floats) -> tuple[Floats, Bools]:
         """Each row's distance as a multiple of the limit (0 within it), and if it has a NaN."""
@@ -74,16 +94,53 @@ class Reach:
             raise ValueError("a reach is not positive")
 
 
-def _cuts(ordered: Floats, rows: int, steps: Floats, most: float) -> Floats:
-    """The cut on each line of sorted distances, raised until no more than `most` are beyond it."""
-    cuts, known = np.empty(len(ordered)), np.count_nonzero(ordered >= 0, axis=1)
-    for count in np.unique(known[steps == 0]):
-        alike = np.flatnonzero((known == count) & (steps == 0))
-        cuts[alike] = default_cuts(ordered[alike, :count][:, ::-1], rows, 1.0, steps[alike])
+def far_out(points: Floats, space: Space, rows: int) -> Ints:
+    """The rows with a far-out cell, among points with all of the space's columns or the varying
+    ones. There are none in an unscaled space, where a column's own spread does not count."""
+    ends = (end.reduce(points, axis=None) for end in (np.fmin, np.fmax))
+    if not space.scaled or not any(abs(end) > FAR_SPREADS for end in ends):
+        return np.empty(0, np.int64)
+    varying = points if points.shape[1] == len(space.varying) else points[:, space.varying]
+    limits = _far_limits(varying[spaced(len(points), SAMPLE_ROWS)], space, rows)
+    return np.flatnonzero((np.abs(varying) > limits).any(axis=1))
+
+
+def _far_limits(points: Floats, space: Space, rows: int, most: float = math.inf) -> Floats:
+    ordered = sorted_columns(np.abs(points))
+    limits = _column_cuts(ordered, space, rows, most).clip(min=FAR_SPREADS)
+    for lines, ranked in _by_count(ordered, np.arange(len(ordered))):
+        limits[lines] = np.maximum(limits[lines], tail_ends(ranked, rows * len(ordered)))
+    return limits
+
+
+def _in_own_units(space: Space, cuts: Floats) -> Floats:
+    reach: Floats = 2 * np.spacing(np.abs(np.nan_to_num(space.centre)))
+    with np.errstate(over="ignore"):
+        reach[space.varying] = space.spread[space.varying] * cuts
+    return reach
+
+
+def _column_cuts(ordered: Floats, space: Space, rows: int, most: float = math.inf) -> Floats:
+    """The cut on each varying column's sorted distances, raised until few are beyond it."""
+    columns = max(len(space.varying), 1)
+    rows *= max(columns, CHANCES)
+    most = max(min(max(BEYOND_SHARE / columns, LEAST_BEYOND_SHARE) * ordered.shape[1], most), 2)
+    steps = STEPS * space.grid[space.varying] / space.spread[space.varying]
+    cuts = np.empty(len(ordered))
+    for lines, ranked in _by_count(ordered, np.flatnonzero(steps == 0)):
+        cuts[lines] = default_cuts(ranked, rows, 1.0, steps[lines])
     for at in np.flatnonzero(steps):
-        cuts[at] = distance_cut(ordered[at, : known[at]], rows, steps[at])
+        cuts[at] = distance_cut(ordered[at, ordered[at] >= 0], rows, steps[at])
     for at in np.flatnonzero(np.count_nonzero(ordered > cuts[:, None], axis=1) > most):
         apart = ordered[at]
         while len(apart := apart[apart > cuts[at]]) > most:
             cuts[at] = max(default_cut(apart, rows, unit=1, step=steps[at]), np.median(apart))
     return cuts
+
+
+def _by_count(ordered: Floats, lines: Ints) -> Iterator[tuple[Ints, Floats]]:
+    """These lines in sets with equally many values, and those values in falling order."""
+    known = np.count_nonzero(ordered >= 0, axis=1)[lines]
+    for count in np.unique(known):
+        alike = lines[known == count]
+        yield alike, ordered[alike, :count][:, ::-1]

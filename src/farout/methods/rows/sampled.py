@@ -45,10 +45,12 @@ def skipped_notes(space: Space) -> tuple[str, ...]:
     return tuple(note for note in space.notes if note.startswith(SKIPPED))
 
 
-def distance_cut(distances: Floats, rows: int, step: float = 0.0) -> float:
+def distance_cut(
+    distances: Floats, rows: int, step: float = 0.0, far: Floats | None = None
+) -> float:
     """The default cut on distances from a centre, in spreads, allowing for many equal rows."""
     distinct = np.unique(distances)
-    cut = default_cut(distances, rows, unit=1, step=step)
+    cut = default_cut(distances, rows, unit=1, step=step, far=far)
     if 2 * len(distinct) < len(distances):
         spaced = default_cut(distinct, rows * len(distinct) // len(distances), unit=1, step=step)
         return max(cut, min(spaced, BESIDE_HEAP))
