@@ -44,19 +44,18 @@ def column_pass(
 ) -> list[R]:
     """One pass: for each column, the merged results of `work(column, values, groups)`."""
     merged: list[R] = []
-    for results in data.map(partial(summarised, work, merge, data.group_count, block), label):
+    for results in data.map(partial(_summarised, work, merge, data.group_count, block), label):
         merged = [merge(pair) for pair in zip(merged, results, strict=True)] if merged else results
     return merged
 
 
-def summarised(
+def _summarised(
     work: ColumnWork[R],
     merge: Callable[[Sequence[R]], R],
     group_count: int,
     block: int,
     batch: Batch,
 ) -> list[R]:
-    """One batch's share of a `column_pass`."""
     groups = Groups(batch.groups, group_count)
     blocks = over_blocks(
         batch,

@@ -1,6 +1,6 @@
 """Exact statistics of the finite values in every column and group, each computed on first use."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import TypeAlias
@@ -13,7 +13,7 @@ from farout.engine.brackets import BracketSearch
 from farout.engine.data import Data
 from farout.engine.groups import Groups
 from farout.engine.moments import Moments, compiled_moments, merged_moments, moments_of
-from farout.engine.passes import BLOCK_ROWS, ColumnWork, column_pass, summarised
+from farout.engine.passes import BLOCK_ROWS, ColumnWork, column_pass
 from farout.engine.quantiles import interpolated, neighbours
 from farout.engine.ranks import Positions, wanted_positions
 from farout.engine.sieve import Sieved, merged_sieves
@@ -105,7 +105,7 @@ Gathered: TypeAlias = list[tuple[Moments, list[Sieved]]]
 class Gathering:
     """The moments and medians of an ungrouped table, from a pass that is made for something else.
 
-    Give `add` the result of `work` on each partition's batch, in order.
+    Give `add` the result of `work` on each partition's columns, which may be made one at a time.
     """
 
     def __init__(self, data: Data) -> None:
@@ -113,9 +113,7 @@ class Gathering:
         self._columns, self._gathered = self._search.unsettled(), Gathered()
         places = {column: at for at, column in enumerate(self._columns)}
         each = partial(_gather, _compiles(data), self._search.sieve(self._columns), places)
-        self.work: Callable[[Batch], Gathered] = partial(
-            summarised, each, _merged_gatherings, 1, 2 * BLOCK_ROWS
-        )
+        self.work: Callable[[Iterable[Floats]], Gathered] = partial(_gather_all, each)
 
     def add(self, gathered: Gathered) -> None:
         pairs = zip(self._gathered, gathered, strict=False)
@@ -128,6 +126,12 @@ class Gathering:
         data.memo["moments"] = _stacked([moments for moments, _ in self._gathered])
         (summary := Summary(data)).noted(_middle, *search.finished())
         return summary
+
+
+def _gather_all(
+    gather: ColumnWork[tuple[Moments, list[Sieved]]], columns: Iterable[Floats]
+) -> Gathered:
+    return [gather(at, values, Groups(None)) for at, values in enumerate(columns)]
 
 
 def _gather(

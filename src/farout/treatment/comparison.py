@@ -1,6 +1,6 @@
 """Some measures, each as it was and then as it will be."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple, TypeAlias
@@ -8,12 +8,12 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 import polars as pl
 
-from farout.arrays import Floats, Ints
+from farout.arrays import Floats, Ints, frozen
 from farout.engine.data import Data, Partition
 from farout.engine.passes import TASK_CELLS
 from farout.engine.summary import Summary
 from farout.engine.table import Table
-from farout.tables.batch import Batch, encode
+from farout.tables.batch import Batch, encoded
 from farout.tables.layout import Layout
 from farout.tables.patch import Patch
 from farout.tables.source import Part, as_floats, is_quantity, unnamed
@@ -36,22 +36,17 @@ class Moves(NamedTuple):
     new: Floats
 
 
-def compared_batch(frame: pl.DataFrame, patch: Patch, layout: Layout) -> Batch:
-    """Each cell of a dropped row is missing."""
-
-    def treated(column: int, values: Floats) -> Floats:
-        edit = patch.edits.get(layout.names[column])
-        if edit is None and not len(patch.drop.rows):
-            return values
-        values = values.copy()
-        if edit is not None:
-            values[edit.rows] = _measured(edit.values)
-        values[patch.drop.rows] = np.nan
-        return values
-
-    before = encode(frame, layout)
-    pairs = zip(before.columns, before.mapped(treated).columns, strict=True)
-    return Batch(_twice(layout), [column for pair in pairs for column in pair])
+def compared_columns(frame: pl.DataFrame, patch: Patch, layout: Layout) -> Iterator[Floats]:
+    """One at a time. Each cell of a dropped row is missing."""
+    for column in layout:
+        yield (values := frozen(encoded(frame.get_column(column.name), column)))
+        edit = patch.edits.get(column.name)
+        if edit is not None or len(patch.drop.rows):
+            values = values.copy()
+            if edit is not None:
+                values[edit.rows] = _measured(edit.values)
+            values[patch.drop.rows] = np.nan
+        yield frozen(values)
 
 
 def compared_data(table: Table, patchers: Sequence[PatchMaker], layout: Layout) -> Data:
@@ -138,11 +133,11 @@ class _Compared:
 
     def load(self) -> Batch:
         frame = self.part.read()
-        if self.chosen is None:
-            return compared_batch(frame, self.patcher(frame), self.layout)
-        measures, sides = np.divmod(self.chosen, 2)
+        chosen = range(2 * len(self.layout)) if self.chosen is None else self.chosen
+        measures, sides = np.divmod(chosen, 2)
         needed, places = np.unique(measures, return_inverse=True)
-        batch = compared_batch(frame, self.patcher(frame), self.layout.take(needed.tolist()))
+        layout = self.layout.take(needed.tolist())
+        batch = Batch(_twice(layout), list(compared_columns(frame, self.patcher(frame), layout)))
         return batch.select((2 * places + sides).tolist())
 
     def select(self, columns: Sequence[int]) -> Partition:

@@ -17,7 +17,6 @@ from farout.engine.data import Data
 from farout.engine.quantiles import is_sorted_whole
 from farout.engine.summary import Gathered, Gathering, Summary
 from farout.engine.table import Table
-from farout.tables.batch import Batch
 from farout.tables.files.writer import Patched
 from farout.tables.frames.native import NativeSource
 from farout.tables.layout import Column, Layout
@@ -28,7 +27,7 @@ from farout.treatment.comparison import STATISTICS as STATISTICS
 from farout.treatment.comparison import (
     Moves,
     PatchMaker,
-    compared_batch,
+    compared_columns,
     compared_data,
     figures_of,
     held_figures,
@@ -273,8 +272,8 @@ def _looked_at(look: Callable[[Patched], _Seen], job: _Job) -> _Seen:
     return look(Patched(job.part, *job.opened(), first=False, last=False))
 
 
-def _look(layout: Layout, gather: Callable[[Batch], Gathered] | None, patched: Patched) -> _Seen:
-    gathered = gather(compared_batch(patched.frame, patched.patch, layout)) if gather else []
+def _look(layout: Layout, gather: Callable[..., Gathered] | None, patched: Patched) -> _Seen:
+    gathered = gather(compared_columns(patched.frame, patched.patch, layout)) if gather else []
     return _counts(patched), gathered
 
 
