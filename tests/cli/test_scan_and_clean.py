@@ -154,7 +154,8 @@ def test_kernels_work_with_no_cache_folder(folder):
 def test_every_command_and_option_is_in_the_reference(name):
     reference = (Path(__file__).parents[2] / "docs" / "commands.md").read_text()
     assert f"farout {name}" in reference
-    for parameter in main.get_command(None, name).params:
+    command = main.get_command(None, name)
+    for parameter in command.get_params(click.Context(command, help_option_names=[])):
         assert not isinstance(parameter, click.Option) or any(
             f"`{o}" in reference for o in parameter.opts
         ), parameter.opts
@@ -200,3 +201,13 @@ def test_many_questions_are_asked_as_one(run):
     pl.DataFrame(rng.gamma(8, size=(500, 6)) * (rng.random((500, 6)) < 0.7)).write_csv("t.csv")
     (asked,) = [line for line in run("scan t.csv").stderr.splitlines() if "Question" in line]
     assert "column_0" in asked and "column_5" in asked
+
+
+def test_other_methods_are_imported_only_for_their_options(folder):
+    script = (
+        "import sys; from farout.cli import main; main(sys.argv[1:], standalone_mode=False); "
+        "sys.exit('farout.methods.rows.lof' in sys.modules)"
+    )
+    line = [sys.executable, "-c", script, "scan", "parcels.csv", "--method", "iqr"]
+    runs = (subprocess.run([*line, *more], capture_output=True) for more in ([], ["--k=3"]))
+    assert [done.returncode for done in runs] == [0, 1]

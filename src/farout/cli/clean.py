@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from farout.cli.options import scan_options
+from farout.cli.options import MethodCommand, scan_options
 from farout.cli.outputs import Outputs, output_options, terminal_width
 from farout.cli.scan import scanned
 from farout.cli.treating import deliver, outcome_lines, refuse_bad_out, require_out, writing_options
@@ -19,7 +19,7 @@ from farout.text import counted, printable
 from farout.treatment.cleaning import GRADES, chosen_findings, require_treatment
 
 
-@click.command("clean")
+@click.command("clean", cls=MethodCommand)
 @writing_options
 @click.option("--treat", metavar="NAME", help=f"One of {', '.join(TREATMENTS)}.")
 @click.option(

@@ -5,7 +5,14 @@ from typing import Any
 
 import click
 
-from farout.cli.options import column_options, given, method_options, names_option, reading_options
+from farout.cli.options import (
+    MethodCommand,
+    column_options,
+    given,
+    method_options,
+    names_option,
+    reading_options,
+)
 from farout.cli.watcher import note
 from farout.engine.table import Table, split_reading
 from farout.models.fitting import FALSE_ALARM_RATE, fit
@@ -14,7 +21,7 @@ from farout.tables.files.atomic import refuse_inputs, refuse_same, refuse_unwrit
 from farout.text import printable
 
 
-@click.command("fit")
+@click.command("fit", cls=MethodCommand)
 @click.argument("file")
 @click.option("-o", "--output", required=True, metavar="MODEL", help="Where to save the model.")
 @click.option("--normal", is_flag=True, help="Every row is normal: learn what that looks like.")

@@ -4,6 +4,7 @@ import csv
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import Field, fields
+from functools import cache
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
 import click
@@ -76,12 +77,32 @@ def _from_field(field: Field[Any], help: str) -> Callable[[C], C]:
     return click.option(flag, type=Number() if numeric else str, help=help)
 
 
-def _method_fields() -> list[Callable[[C], C]]:
+class MethodCommand(click.Command):
+    """Has every method's options after --method. Finding them imports every method, which is put
+    off for as long as the command line has only the command's own options."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        own = {flag for each in self.params for flag in (*each.opts, *each.secondary_opts)}
+        flags = {word.partition("=")[0] for word in args if word.startswith("-")}
+        ctx.meta[__name__] = flags <= own and not ctx.resilient_parsing
+        return super().parse_args(ctx, args)
+
+    def get_params(self, ctx: click.Context) -> list[click.Parameter]:
+        params = super().get_params(ctx)
+        at = [each.name for each in params].index("method") + 1
+        return params if ctx.meta.get(__name__) else [*params[:at], *_method_fields(), *params[at:]]
+
+
+@cache
+def _method_fields() -> list[click.Parameter]:
     sharing: dict[str, list[tuple[str, Field[Any]]]] = {}
     for name in METHODS:
         for field in fields(method_class(name)):
             sharing.setdefault(field.name, []).append((name, field))
-    return [_from_field(users[0][1], _described(users)) for users in sharing.values()]
+    holder = click.Command(None)
+    for users in sharing.values():
+        _from_field(users[0][1], _described(users))(holder)
+    return holder.params
 
 
 def _described(users: Sequence[tuple[str, Field[Any]]]) -> str:
@@ -116,9 +137,9 @@ def column_options(command: C) -> C:
 
 
 def method_options(command: C) -> C:
+    """For a `MethodCommand`."""
     return together(
         click.option("--method", metavar="NAME", help=f"One of {', '.join(METHODS)}. [auto]"),
-        *_method_fields(),
         names_option("--time", "The column that orders the rows, or a year, month and day."),
         names_option("--series", "The columns that name each series."),
         click.option("--no-time", is_flag=True, default=None, help="Take no account of time."),

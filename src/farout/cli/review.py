@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from farout.cli.options import scan_options
+from farout.cli.options import MethodCommand, scan_options
 from farout.cli.scan import scanned
 from farout.cli.watcher import note
 from farout.engine.table import split_reading
@@ -12,7 +12,7 @@ from farout.review.serving import decisions_path, require_flask, review, rules_p
 from farout.text import counted, printable
 
 
-@click.command("review")
+@click.command("review", cls=MethodCommand)
 @click.option(
     "--port", type=click.IntRange(0, 65535), default=0, help="The port; 0 picks a free one. [0]"
 )

@@ -6,7 +6,7 @@ from typing import Any
 import click
 import polars as pl
 
-from farout.cli.options import given, scan_options
+from farout.cli.options import MethodCommand, given, scan_options
 from farout.cli.outputs import Outputs, output_options, terminal_width
 from farout.findings.found import MISSING_CODE
 from farout.report.terminal import as_text
@@ -24,7 +24,7 @@ def scanned(file: str, model: str | None, **options: Any) -> Result:
     return load(model).scan(file, **given(options))
 
 
-@click.command("scan")
+@click.command("scan", cls=MethodCommand)
 @scan_options
 @output_options
 def command(**options: Any) -> None:
@@ -47,7 +47,8 @@ def command(**options: Any) -> None:
 def _next_steps(result: Result, options: dict[str, Any]) -> str:
     """The commands that go on from this scan, with the options that decide its findings."""
     words = [options["file"]]
-    for parameter in click.get_current_context().command.params:
+    context = click.get_current_context()
+    for parameter in context.command.get_params(context):
         value = options.get(parameter.name or "")
         if isinstance(parameter, click.Option) and isinstance(value, bool):
             words.append((parameter.opts if value else parameter.secondary_opts)[0])
