@@ -16,7 +16,7 @@ import farout
 from benchmarks.clean_tables import clean_table
 from benchmarks.error_peers import PEERS
 from benchmarks.known_tables import known_errors, known_tables, mean_shift
-from benchmarks.planting import f1, plant, real_table, repair_counts
+from benchmarks.planting import doubted, f1, plant, real_table, repair_counts
 
 # The method's constants were tuned on these tables, among others.
 TUNED_ON = (
@@ -33,9 +33,9 @@ TUNED_ON = (
     "AER/CreditCard",
     "openintro/satgpa",
 )
-# These were drawn at random afterwards, one a package, from the tables with 400 to 10,000 rows, at
-# most 25 columns and at least five measures. Tune on them and they confirm nothing.
-HELD_OUT = (
+# These were drawn at random, one a package, from the tables with 400 to 10,000 rows, at most 25
+# columns and at least five measures. Their results were watched while the method was changed.
+SECOND_DOZEN = (
     "fpp2/departures",
     "plm/EmplUK",
     "wooldridge/attend",
@@ -49,6 +49,21 @@ HELD_OUT = (
     "pscl/UKHouseOfCommons",
     "causaldata/black_politicians",
 )
+# Drawn by the same rule, and never planted in while the method was changed.
+HELD_OUT = (
+    "Stat2Data/Pines",
+    "Ecdat/VietNamH",
+    "ISLR/Carseats",
+    "mstate/ebmt4",
+    "stevedata/commodity_prices",
+    "AER/Medicaid1986",
+    "openintro/bdims",
+    "wooldridge/twoyear",
+    "survival/flchain",
+    "robustbase/radarImage",
+    "sandwich/InstInnovation",
+    "datasets/quakes",
+)
 SEEDS = range(100, 105)
 # Rows, whether a column has two humps, and how many such tables are made.
 CLEAN = ((100, False, 200), (2_000, True, 100), (200_000, True, 10))
@@ -60,19 +75,20 @@ def planted_errors(names: Sequence[str], peers: dict[str, Flagger]) -> None:
     scores, counts = {}, Counter()
     for name in names:
         table, runs = real_table(name), []
-        before = farout.scan(table).flagged
+        before = _doubted(table)
         for seed in SEEDS:
             planted = plant(table, seed)
             result = farout.scan(planted.table)
-            counts.update(repair_counts(planted, result.findings))
+            counts.update(repair_counts(planted, result))
+            flagged = doubted(result)
             damaged = np.isin(np.arange(len(table)), list(planted.kinds))
             runs.append(
                 {
-                    "farout": f1(planted, result.flagged),
+                    "farout": f1(planted, flagged),
                     **{peer: f1(planted, flag(planted.table)) for peer, flag in peers.items()},
-                    "recall": result.flagged[damaged].mean(),
+                    "recall": flagged[damaged].mean(),
                     "flagged before planting": before.sum(),
-                    "farout without those": f1(planted, result.flagged & (damaged | ~before)),
+                    "farout without those": f1(planted, flagged & (damaged | ~before)),
                 }
             )
         scores[name] = pd.DataFrame(runs).mean()
@@ -80,18 +96,29 @@ def planted_errors(names: Sequence[str], peers: dict[str, Flagger]) -> None:
     table.loc["mean"] = table.mean()
     print(table.round(3).to_string())
     for words, part, whole in (
-        ("Cell findings in damaged rows that blame a damaged cell", "blamed rightly", "blamed"),
-        ("Suggestions that are the true value", "restored", "suggested"),
-        ("The same, in damaged rows only", "restored", "suggested in damaged rows"),
-        ("Planted cells restored", "restored", "planted"),
+        ("Planted cells whose true value is suggested", "suggested", "planted"),
+        ("Planted cells that correct restores", "restored", "planted"),
+        ("Corrections that give the true value", "restored", "changed"),
     ):
         print(f"{words}: {counts[part] / counts[whole]:.1%} of {counts[whole]:,}")
+
+
+def lone_errors(names: Sequence[str]) -> None:
+    found, restored = [], []
+    for table in map(real_table, names):
+        for seed in SEEDS:
+            planted = plant(table, seed, lone=True)
+            result = farout.scan(planted.table)
+            counts = repair_counts(planted, result)
+            found.append(doubted(result)[list(planted.kinds)].all())
+            restored.append(counts["restored"] == counts["planted"])
+    print(f"A lone error is doubted in {np.mean(found):.0%}, restored in {np.mean(restored):.0%}")
 
 
 def false_alarms(peers: dict[str, Flagger]) -> None:
     means = {}
     for rows, humps, tables in CLEAN:
-        flaggers = {"farout": _flagged, **(peers if rows == 2_000 else {})}
+        flaggers = {"doubted": _doubted, "listed": _flagged, **(peers if rows == 2_000 else {})}
         made = (clean_table(rows, seed, humps) for seed in range(1000, 1000 + tables))
         runs = [{name: flag(table).sum() for name, flag in flaggers.items()} for table in made]
         means[f"{tables} tables of {rows:,} rows"] = pd.DataFrame(runs).mean()
@@ -110,6 +137,10 @@ def documented_errors(folder: Path, peers: dict[str, Flagger]) -> None:
         print(f"{name} flags {flagged.sum():,} diamonds, {flagged[truth['bad_rows']].sum()} known")
 
 
+def _doubted(table: pd.DataFrame) -> np.ndarray:
+    return doubted(farout.scan(table))
+
+
 def _flagged(table: pd.DataFrame) -> np.ndarray:
     return farout.scan(table).flagged
 
@@ -123,8 +154,12 @@ def main() -> None:
     warnings.filterwarnings("ignore", module="sklearn|outliertree|pyod")
     print("Row F1 on planted errors, in tables used for tuning")
     planted_errors(TUNED_ON, peers)
+    lone_errors(TUNED_ON)
+    print("\nRow F1 on planted errors, in the second dozen")
+    planted_errors(SECOND_DOZEN, peers)
     print("\nRow F1 on planted errors, in held-out tables")
     planted_errors(HELD_OUT, peers)
+    lone_errors(HELD_OUT)
     print("\nRows flagged in clean generated tables")
     false_alarms(peers)
     print("\nDocumented errors")

@@ -8,8 +8,9 @@ from farout.tables.layout import Column, Layout
 
 PARTS = ("centre", "width", "mark")
 """What other rows expect, the usual size of a departure from it, and one of the marks below."""
-ALONE, SHARED, IN_RUN = range(3)
-"""A departure is the row's own, is shared by other series or columns, or is part of an event."""
+ALONE, SHARED, AMONG_PEERS, EXPLAINED = range(4)
+"""A departure is the row's own, or shared by other columns, or by other series; or an event, a
+season or a trend explains the value."""
 UNREST = Column("\0unrest", "context")
 """How unsettled the series is around a row, over all its measures."""
 

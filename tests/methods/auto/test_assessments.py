@@ -1,6 +1,7 @@
 """Standing out and being wrong are two questions."""
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -164,3 +165,25 @@ def test_ranges_are_believable_and_exclude_their_value(seed):
     found = result.findings.drop_nulls("column")
     assert not found.select(pl.col("value").is_between("low", "high").any()).item()
     assert not found["reason"].str.contains("ID").any()
+
+
+@pytest.mark.parametrize(
+    "prices", [[5, 9, 12, 15, 19, 25, 29, 99], [19, 29, 49, 79, 129, 149, 199, 249, 299, 999]]
+)
+def test_a_top_price_of_nines_is_kept(prices):
+    usual = np.random.default_rng(0).choice(prices[:-1], 300)
+    result = farout.scan(pd.DataFrame({"price": [*usual, prices[-1], prices[-1]]}))
+    assert result.flagged[-2:].all()
+    assert result.clean("correct").changes.empty
+
+
+def test_rows_with_a_status_of_their_own_are_not_recomputed():
+    rng = np.random.default_rng(0)
+    amount = rng.integers(10, 400, 2000) * 100.0
+    paid = (amount * rng.uniform(0.02, 0.4, 2000)).round(2)
+    loans = pd.DataFrame({"amount": amount, "paid": paid, "balance": (amount - paid).round(2)})
+    loans["status"] = rng.choice(["current", "late"], 2000)
+    loans.loc[:1, ["status", "balance"]] = "written off", 0
+    result = farout.scan(loans)
+    assert result.findings["assessment"].tolist() == ["suspect"] * 2
+    assert result.clean("correct").changes.empty

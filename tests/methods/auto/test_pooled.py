@@ -6,7 +6,7 @@ import pytest
 
 import farout
 
-GROUPS, ROWS = 60, 40
+GROUPS, ROWS = 120, 40
 
 
 def shops(seed=0):
@@ -23,7 +23,7 @@ def test_clean_groups_have_no_findings_however_far_apart_they_lie(seed):
     table["sales"][:ROWS] += 50_000
     result = farout.scan(table, by="shop")
     assert not result.flagged.any()
-    assert any("60 groups share one model" in note for note in result.notes)
+    assert any("120 groups share one model" in note for note in result.notes)
 
 
 def test_a_value_that_is_ordinary_in_the_table_stands_out_in_its_group():

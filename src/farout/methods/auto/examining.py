@@ -24,7 +24,7 @@ from farout.methods.auto.diagnosis.missing_codes import with_rare_codes
 from farout.methods.auto.marginal.survey import as_columns
 from farout.methods.auto.nearest_rows import Isolation
 from farout.methods.auto.soundness import check_cells
-from farout.methods.context import IN_RUN
+from farout.methods.context import EXPLAINED
 from farout.requiring import require_shape
 from farout.tables.batch import Batch
 from farout.tables.layout import Layout
@@ -116,8 +116,8 @@ class Examiner:
             if not (context := measure.context):
                 continue
             centre, width, mark = columns[context.column : context.column + 3]
-            if context.in_time:  # An event has one finding for all its rows.
-                outside[at] &= mark != IN_RUN
+            if context.in_time:
+                outside[at] &= mark != EXPLAINED
             else:
                 # The table's limits do not hold for a group that lies outside them.
                 outside[at] &= ~((centre < self.limits[at, 0]) | (centre > self.limits[at, 1]))

@@ -13,16 +13,13 @@ from farout.methods.auto.marginal.scales import HUGE, RAW, Scale
 
 FEWEST_ROWS = 12
 # A series' own spikes would lengthen a fitted tail until it hid them, so departures in time are
-# Student's t with 10 degrees of freedom. These are its quantiles, by the chance of a larger value.
-_STUDENT = {
-    0.25: 0.7,
-    0.1: 1.372,
-    0.025: 2.228,
-    1e-3: 4.144,
-    1e-5: 7.527,
-    1e-10: 25.47,
-    1e-200: 2.56e20,
-}
+# Student's t: with 10 degrees of freedom, or with 30 where many rows show a tail as light as the
+# normal one. These are its quantiles, by the chance of a larger value.
+_CHANCES = (0.25, 0.1, 0.025, 1e-3, 1e-5, 1e-10, 1e-200)
+_HEAVY = (0.7, 1.372, 2.228, 4.144, 7.527, 25.47, 2.56e20)
+_LIGHT = (0.6828, 1.31, 2.042, 3.385, 5.054, 9.377, 2.329e07)
+# A tail is light if, in so many rows, this quantile of the sizes is under so many scales.
+LIGHT_ROWS, LIGHT_SHARE, LIGHT_SCALES = 2000, 0.995, 3.1
 # Their scale is half this quantile of their size, which spikes in a few rows of a hundred cannot
 # move. It is at least this many widths, so that a departure of under about 2.5 is never a spike.
 UPPER_SHARE, LEAST_SCALE = 0.95, 0.5
@@ -72,8 +69,10 @@ def fit_context(
     values, centre, width = values[rows], centre[rows], width[rows]
     if in_time:
         scale = Scale(RAW, profile.spread)
-        upper = np.quantile(np.abs(_in_widths(scale, values, centre, width)[0]), UPPER_SHARE)
-        shape = _student(max(float(upper) / 2, LEAST_SCALE))
+        sizes = np.abs(_in_widths(scale, values, centre, width)[0])
+        upper, top = np.quantile(sizes, [UPPER_SHARE, LIGHT_SHARE])
+        light = len(rows) >= LIGHT_ROWS and top < LIGHT_SCALES * upper / 2
+        shape = _student(max(float(upper) / 2, LEAST_SCALE), _LIGHT if light else _HEAVY)
     else:
         scale = profile.humps[0].scale
         departures = np.sort(_in_widths(scale, profile.digits.blurred(values), centre, width)[0])
@@ -83,8 +82,8 @@ def fit_context(
     return replace(context, gain=float(np.median(gains)))
 
 
-def _student(scale: float) -> Distribution:
-    chances, knots = np.array([*_STUDENT]), np.arcsinh([*_STUDENT.values()])
+def _student(scale: float, quantiles: tuple[float, ...]) -> Distribution:
+    chances, knots = np.array(_CHANCES), np.arcsinh(quantiles)
     odds = np.log((1 - chances) / chances)
     return Distribution(0.0, scale, np.append(-knots[::-1], knots), np.append(-odds[::-1], odds))
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from farout.arrays import Bools, Floats, Ints
 from farout.methods.auto.census import Cases
-from farout.methods.auto.diagnosis.causes import FORMULA, SIGN, SPIKE, SWAP, UNKNOWN
+from farout.methods.auto.diagnosis.causes import CODE, FORMULA, SIGN, SPIKE, SWAP, UNKNOWN
 from farout.methods.auto.diagnosis.faults import EXTREME, SUSPECT, UNLISTED, WRONG, Faults
 from farout.methods.auto.marginal.gaps import POPULATION_ROWS
 from farout.tables.layout import Layout
@@ -29,6 +29,8 @@ FEWEST_NEGATIVES, NEGATIVE_SHARE = 5, 0.01
 DEFIED_SHARE, FEWEST_DEFIANT = 0.02, 4
 # Nor is a formula that this share break, and a series with the second share of spikes is spiky.
 BROKEN_SHARE, SPIKY_SHARE = 0.005, 0.06
+# Only where levels have this many rows on average does a level of odd rows alone say anything.
+ROWS_A_LEVEL = 20
 _TINY = float(np.finfo(np.float64).tiny)
 
 
@@ -91,6 +93,7 @@ def find_patterns(
         *search.negatives(negatives / weight),
         *search.shared_traits(),
         *search.defied_relations(),
+        *search.kinds_apart(),
     ]
     return [replace(each, rows=round(each.rows * weight)) for each in found]
 
@@ -149,6 +152,23 @@ class _Search:
         recomputed = (diagnosis == FORMULA) & (assessment == WRONG)
         for at, _ in self._measures(recomputed, max(FEWEST_DEFIANT, BROKEN_SHARE * self.rows)):
             yield self._closing(Pattern(at, ANY, -np.inf, np.inf, SUSPECT))
+
+    def kinds_apart(self) -> Iterator[Pattern]:
+        """A level of a category in which every row breaks a formula may follow another one."""
+        faults = self.faults
+        broken = (faults.assessment == WRONG) & np.isin(faults.diagnosis, (FORMULA, CODE))
+        for at, column in enumerate(self.layout):
+            if not 0 < len(column.levels) * ROWS_A_LEVEL <= self.rows:
+                continue
+            for measure, _ in self._measures(broken, 1):
+                own = self.columns[at, broken & self.open & (faults.measure == measure)]
+                for level, count in zip(
+                    *np.unique(own[~np.isnan(own)], return_counts=True), strict=True
+                ):
+                    if count >= np.count_nonzero(self.sample[at] == level):
+                        yield self._closing(
+                            Pattern(measure, at, float(level), float(level), SUSPECT)
+                        )
 
     def _best_trait(self, measure: int) -> Pattern | None:
         picks = np.flatnonzero(self.open & ((self.faults.measure == measure) | (measure == ANY)))

@@ -23,8 +23,9 @@ from farout.requiring import require_indices, require_shape
 from farout.tables.batch import Batch
 from farout.tables.layout import Layout
 
-# Groups are pooled if there are more than this many, with fewer rows than this on average.
-FEW_GROUPS, MANY_ROWS = 20, 1000
+# Groups with under MANY_ROWS rows on average are pooled if there are over MANY_GROUPS. Groups with
+# under FEW_ROWS, which show no relation of their own, are pooled if there are over FEW_GROUPS.
+MANY_GROUPS, MANY_ROWS, FEW_GROUPS, FEW_ROWS = 100, 1000, 20, 30
 # A group's spread is read between these quantiles, which are 2 x 1.15 normal deviations apart.
 SHARES, SPAN = (0.125, 0.5, 0.875), 2.3
 # The variance of the log of that spread, and of the median in spreads, times the group's rows.
@@ -99,7 +100,10 @@ class Pooled(Fitted):
 
 
 def is_pooled(data: Data) -> bool:
-    return data.group_count > FEW_GROUPS and data.rows < MANY_ROWS * data.group_count
+    groups = data.group_count
+    return groups > FEW_GROUPS and data.rows < groups * (
+        MANY_ROWS if groups > MANY_GROUPS else FEW_ROWS
+    )
 
 
 def fit_pooled(data: Data, seen: SampleProfile, fit: Callable[[Data], AutoFit]) -> Pooled:

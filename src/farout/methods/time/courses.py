@@ -12,8 +12,12 @@ from farout.methods.time.sequences import Sequences
 # by the second over the root of its rows, which chance could.
 LEAST_GAIN, CHANCE_GAIN = 0.1, 1.5
 # A season must lower it by this much, and each of its effects the sum of the logs by the second.
-SEASON_GAIN, EFFECT_GAIN = 0.004, 1.5
+SEASON_GAIN, EFFECT_GAIN = 0.004, 1.0
 FEWEST_READINGS = 12
+# A value this many usual errors from its series' median is far off.
+FAR_ERRORS = 6.0
+# A measure trends if it correlates this well with time.
+TREND_CORRELATION = 0.9
 _LEAST = 1e-300
 
 
@@ -26,6 +30,8 @@ class Course:
     """Whether its seasons multiply it, so that it is followed by its logarithm."""
     seasons: tuple[Season, ...] = ()
     predictable: bool = True
+    trends: bool = False
+    """Whether it keeps rising, or falling."""
 
     def readings(self, values: Floats) -> Floats:
         """The values with NaN for those that are no reading."""
@@ -66,8 +72,23 @@ def fit_course(course: Course, rows: Sequences, values: Floats, day: float | Non
         best = logged if less < loss and logged.seasons else best
     left = _errors(rows, best.unscaled(best.scaled(values) - best.season(rows)))
     slack[np.isnan(errors)] = np.nan
-    gain = _mean_log(values - rows.overall(values), slack) - _mean_log(left, slack)
-    return replace(best, predictable=bool(gain > LEAST_GAIN + CHANCE_GAIN / len(rows) ** 0.5))
+    off, elapsed = values - rows.overall(values), rows.time - rows.overall(rows.time)
+    gain = _mean_log(off, slack) - _mean_log(left, slack)
+    # A season has already shown that it gains.
+    predictable = gain > (0 if best.seasons else LEAST_GAIN) + CHANCE_GAIN / len(rows) ** 0.5
+    off = np.clip(off, -1e100, 1e100)
+    trends = abs(off @ elapsed) > TREND_CORRELATION * np.linalg.norm(off) * np.linalg.norm(elapsed)
+    return replace(
+        best, predictable=bool(predictable) or _strays(rows, off, errors), trends=bool(trends)
+    )
+
+
+def _strays(rows: Sequences, off: Floats, errors: Floats) -> bool:
+    """Whether its far-off values come in runs, as when mere noise shifts for a while."""
+    usual = rows.overall(errors)
+    far = np.sign(off) * ((np.abs(off) > FAR_ERRORS * usual) & (usual > 0))
+    inside = (far != 0) & (rows.shifted(far, 1) == far) & (rows.shifted(far, -1) == far)
+    return bool(2 * np.count_nonzero(inside) > np.count_nonzero(far))
 
 
 def _with_seasons(
@@ -78,7 +99,8 @@ def _with_seasons(
     for period in tried:
         for shared in (True, False) if count > 1 else (True,):
             cycles = len(rows) / period.phases / (1 if shared else count)
-            if cycles >= FEWEST_CYCLES:
+            # In a single cycle, one event that all series share would pass for a season.
+            if cycles >= FEWEST_CYCLES and np.ptp(rows.time) + rows.step >= 2 * period.length:
                 season = Season.fit(period, shared, rows, left)
                 rest = left - season.of(rows)
                 less = _roughness(rows, rest, slope, slack)

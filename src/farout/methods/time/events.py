@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from farout.arrays import Floats, Ints
+from farout.arrays import Bools, Floats, Ints
 from farout.methods.time.sequences import Sequences
 
 # A stuck run has at least this many rows, and this many times as many as all but 1% of the runs.
@@ -18,6 +18,7 @@ SHIFT_STEPS, SHIFT_CHANGES = 6.0, 5.0
 # It is also this many times the jumps that the measure makes as a habit: those that remain when
 # the largest few, or the largest one in so many rows, are set aside.
 HABIT_RATIO, FEW_JUMPS, ROWS_A_JUMP = 2.0, 6, 2000
+ROWS_A_LARGE_JUMP = 200
 
 
 class Run(NamedTuple):
@@ -38,16 +39,16 @@ def equal_runs(rows: Sequences, values: Floats) -> tuple[Ints, Ints]:
 def stuck_length(rows: Sequences, values: Floats) -> int:
     """How many equal readings in a row are too many for this measure."""
     lengths = np.sort(equal_runs(rows, values)[1])
-    usual = lengths[max(min(int(0.99 * len(lengths)), len(lengths) - 3), 0)]
+    usual = lengths[max(min(int(0.99 * len(lengths)), len(lengths) - FEW_JUMPS), 0)]
     return int(max(FEWEST_STUCK, STUCK_RATIO * usual))
 
 
 def stuck_runs(rows: Sequences, values: Floats, least: int) -> list[Run]:
     """A value at which the series often rests, as a solar panel does at 0, is not stuck. Nor is
-    one that it starts with, or that it glides into by its last digit."""
+    a 0 that it starts with, or a value that it glides into by its last digit."""
     firsts, lengths = equal_runs(rows, values)
     resting, steps = lengths >= 3, np.abs(rows.changes(values))
-    chosen = np.flatnonzero((lengths >= least) & ~rows.begins[firsts])
+    chosen = np.flatnonzero((lengths >= least) & ~(rows.begins[firsts] & (values[firsts] == 0)))
     finest = np.min(steps[steps > 0], initial=np.inf)
     runs = []
     for first, length in zip(firsts[chosen].tolist(), lengths[chosen].tolist(), strict=True):
@@ -55,7 +56,10 @@ def stuck_runs(rows: Sequences, values: Floats, least: int) -> list[Run]:
         own = slice(*np.searchsorted(firsts, [start, stop]))
         rests = np.count_nonzero(resting[own] & (values[firsts[own]] == values[first]))
         lead = steps[max(first - 2 * LEVEL_ROWS, start + 1) : first + 1]
-        if rests <= 2 and len(lead) > 3 and (np.median(lead) > 1.5 * finest or length >= 2 * least):
+        if first == start:  # Then it is how the series goes on that tells.
+            lead = steps[first + length : min(first + length + 2 * LEVEL_ROWS, stop)]
+        restless = len(lead) > 3 and np.median(lead) > 1.5 * finest
+        if rests <= 2 and (restless or (len(lead) > 3 and first > start and length >= 2 * least)):
             runs.append(Run(first, first + length - 1, excess=length / least))
     return runs
 
@@ -80,13 +84,15 @@ def level_shifts(rows: Sequences, values: Floats, step: Floats) -> list[Run]:
         )
     size /= np.maximum(rows.changes(rows.time) / rows.step / 2, 1)  # It may have drifted in a gap.
     edges = np.flatnonzero((size > 1 / 4) & (2 * jump > np.abs(change)))
-    edges = _sharpest(edges, jump[edges] + np.abs(change[edges]))
-    habit = np.sort(size[edges])[::-1][max(FEW_JUMPS, len(rows) // ROWS_A_JUMP) :]
-    bar = max(1.0, HABIT_RATIO * habit.max(initial=0))
+    edges = _sharpest(edges, change[edges] > 0, jump[edges] + np.abs(change[edges]))
+    bar = max(1.0, HABIT_RATIO * _habit(size[edges], len(rows)))
     edges, runs = edges[size[edges] > bar / 2].tolist(), []
     while edges:
         first = edges.pop(0)
-        if size[first] > bar:
+        # The end of a short burst is a jump too, but back to the level of before.
+        earlier = values[max(first - 3 * LEVEL_ROWS, rows.span[0][first]) : first]
+        now = np.median(values[first : min(first + LEVEL_ROWS, rows.span[1][first] + 1)])
+        if size[first] > bar and (now - np.median(earlier)) / change[first] > 0.5:
             last = int(rows.span[1][first])
             for at, edge in enumerate(each for each in edges if each <= last):
                 returns = -2 < change[edge] / change[first] < -0.5
@@ -97,8 +103,18 @@ def level_shifts(rows: Sequences, values: Floats, step: Floats) -> list[Run]:
     return runs
 
 
-def _sharpest(edges: Ints, sharpness: Floats) -> Ints:
+def _habit(sizes: Floats, rows: int) -> float:
+    """The size of the jumps that a measure makes as a matter of course. Large jumps are no habit
+    if they are rare and there are few of half their size."""
+    large, middling = np.count_nonzero(sizes > 2), np.count_nonzero((sizes > 1) & (sizes <= 2))
+    if 2 * middling < large <= rows / ROWS_A_LARGE_JUMP:
+        return 0.0
+    return float(np.sort(sizes)[::-1][max(FEW_JUMPS, rows // ROWS_A_JUMP) :].max(initial=0))
+
+
+def _sharpest(edges: Ints, upward: Bools, sharpness: Floats) -> Ints:
     """One edge from each cluster of rows that see the same change of level."""
-    cluster = np.cumsum(np.diff(edges, prepend=-LEVEL_ROWS) > LEVEL_ROWS // 2)
+    apart = np.diff(edges, prepend=-LEVEL_ROWS) > LEVEL_ROWS // 2
+    cluster = np.cumsum(apart | np.diff(upward, prepend=False))
     order = np.lexsort((-sharpness, cluster))
     return np.asarray(edges[order[np.diff(cluster[order], prepend=0) != 0]])

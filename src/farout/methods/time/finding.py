@@ -15,7 +15,7 @@ from farout.methods.auto.marginal.codes import missing_codes
 from farout.methods.time.courses import Course, fit_course
 from farout.methods.time.events import LONG_SERIES
 from farout.methods.time.sequences import Sequences
-from farout.methods.time.timeline import Clock, Readings, Timeline
+from farout.methods.time.timeline import PER_SECOND, Clock, Readings, Timeline, time_of_day
 from farout.tables.batch import encoded
 from farout.tables.cells.meaning import DATE_PARTS, EPOCH_SECONDS, YEARS, words_in
 from farout.tables.layout import Column, Layout
@@ -36,9 +36,10 @@ TIME_WORDS = frozenset(
     "time timestamp date datetime t ts period step tick cycle second seconds sec minute hour day "
     "days week month quarter year yr elapsed index idx".split()
 )
+_UNIT_WORDS = frozenset("s ms us ns min h in".split())
 _PARTS = (
     ("year", "yr"),
-    ("month", "mon", "mo", "quarter", "qtr"),
+    ("month", "mon", "mo", "quarter", "qtr", "week", "wk"),
     ("day", "dayofmonth"),
     ("hour", "hr"),
 )
@@ -80,8 +81,12 @@ class Study:
     def clocks(self) -> Iterator[Clock]:
         """Those that the table may have: dates, dates in parts, then numbers named as times."""
         dates = [column for column in self.roles if column.role == "date"]
-        yield from (Clock((column,), "days") for column in dates[:3])
         named = {"".join(words_in(column.name)): column for column in self.roles}
+        hours = [named[name] for name in ("time", "timeofday", *_PARTS[-1]) if name in named]
+        hours = [each.name for each in hours if each.role != "date" and self._is_hour(each.name)]
+        if dates and hours and not np.any(np.nan_to_num(self._days(dates[0])) % 1):
+            yield self.clock([dates[0].name, hours[0]])
+        yield from (Clock((column,), "days") for column in dates[:3])
         parts = []
         for names in _PARTS:
             if not (found := [named[name] for name in names if name in named]):
@@ -90,35 +95,53 @@ class Study:
         if len(parts) > 1 and self.table.is_numeric(parts[0]):
             yield self.clock(parts)
         for column in self.roles:
-            timed = set(words_in(column.name)) <= TIME_WORDS or column.holds in (
-                "years",
-                "timestamps",
+            words = set(words_in(column.name))
+            timed = words <= TIME_WORDS or (
+                words - _UNIT_WORDS <= TIME_WORDS and words & TIME_WORDS
             )
-            if timed and column.role not in ("date", "flag") and self.table.is_numeric(column.name):
+            timed = timed or column.holds in ("years", "timestamps")
+            readable = self.table.is_numeric(column.name) or (timed and self._is_hour(column.name))
+            if timed and readable and column.role not in ("date", "flag"):
                 yield self.clock([column.name])
+
+    def _days(self, date: Column) -> Floats:
+        return encoded(self.frame([date.name]).to_series(), date)
+
+    def _is_hour(self, name: str) -> bool:
+        """Whether a column holds hours of the day, times or durations."""
+        column = self.frame([name]).to_series()
+        if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary):
+            return False
+        days = time_of_day(column.head(1000))
+        if column.dtype.is_numeric():
+            return column.dtype.is_integer() and bool(np.all(np.nan_to_num(days) <= 1))
+        return bool(np.isfinite(days).mean() > 0.5)
 
     def clock(self, names: Sequence[str]) -> Clock:
         columns = [self.table.layout[self.table.layout.find(name)] for name in names]
         if len(columns) > len(_PARTS):
             raise ColumnError(
-                "time takes one column, or a year, month, day and hour in that order."
+                "time takes one column, a date and its time of day, or a year, month, day and hour."
             )
+        if len(columns) == 2 and columns[0].role == "date":
+            if not self._is_hour(names[1]):
+                raise ColumnError(f'"{names[1]}" holds neither hours nor times of day.')
+            return Clock((columns[0], Column(names[1], "identifier")))
         if len(columns) > 1:
-            quarters = words_in(columns[1].name)[0].startswith("q")
-            return Clock(
-                tuple(Column(name, "identifier") for name in names), months=3 if quarters else 1
-            )
+            months = {"q": 3, "w": 0}.get("".join(words_in(names[1]))[:1], 1)
+            return Clock(tuple(Column(name, "identifier") for name in names), months=months)
         (column,) = columns
         if column.role == "date":
             return Clock((column,), "days")
+        if not self.table.source.schema[column.name].is_numeric() and self._is_hour(column.name):
+            return Clock((Column(column.name, "identifier"),), "days")
         if not self.table.is_numeric(column.name):
             raise ColumnError(f'"{column.name}" cannot be the time: it holds no dates or numbers.')
         values = self.numbers(column.name)
         middle = float(np.median(values[np.isfinite(values)])) if np.isfinite(values).any() else 0.0
-        ranges = {
-            "years": YEARS,
-            "seconds": EPOCH_SECONDS,
-            "milliseconds": np.multiply(EPOCH_SECONDS, 1000),
+        ranges = {"years": YEARS} | {
+            unit: (EPOCH_SECONDS[0] * count, EPOCH_SECONDS[1] * count)
+            for unit, count in PER_SECOND.items()
         }
         unit = next((unit for unit, (low, high) in ranges.items() if low <= middle <= high), "")
         is_count = unit == "years" and not {"year", "yr", "date", "time"} & {*words_in(column.name)}

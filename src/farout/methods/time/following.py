@@ -6,7 +6,7 @@ import numpy as np
 
 from farout.arrays import Bools, Floats, Ints
 from farout.findings.found import Choice, Found, verbatim
-from farout.methods.context import ALONE, IN_RUN, PARTS, SHARED
+from farout.methods.context import ALONE, AMONG_PEERS, EXPLAINED, PARTS, SHARED
 from farout.methods.time.courses import Course
 from farout.methods.time.events import LEVEL_ROWS, Run, level_shifts, stuck_length, stuck_runs
 from farout.methods.time.neighbours import ASTRAY_STEPS, Expectation, from_both_sides
@@ -21,6 +21,10 @@ COLUMNS_A_WITNESS = 12
 # Other series share it if their mean departure, each capped, passes the second number plus the
 # third over the root of their count.
 PEER_CAP, PEER_MEAN, PEER_CHANCE = 2.0, 0.4, 0.8
+# Columns whose departures correlate this well are one measure, as a temperature in two units is.
+TWIN_CORRELATION = 0.95
+# A season explains a value that it moves by this many widths.
+SEASON_WIDTHS = 4.0
 
 
 def follow(timeline: Timeline, readings: Readings, positions: Ints) -> tuple[Floats, list[Found]]:
@@ -38,10 +42,10 @@ def follow(timeline: Timeline, readings: Readings, positions: Ints) -> tuple[Flo
             season = course.season(rows)
             level = course.scaled(values) - season
             expected = from_both_sides(rows, level)
-            columns[:, at] = in_own_units(course, expected, season)
+            columns[:, at] = in_own_units(course, values, expected, season)
             stuck = stuck_runs(rows, values, stuck_length(rows, values))
             shifts = _shifts(rows, level, expected, _covered(stuck, len(rows)))
-            columns[-1, at[_covered([*stuck, *shifts], len(rows))]] = IN_RUN
+            columns[-1, at[_covered([*stuck, *shifts], len(rows))]] = EXPLAINED
             for cause, runs in (("stuck", stuck), ("level-shift", shifts)):
                 found += _events(timeline, course, cause, runs, rows, values, positions[at])
         context += [columns] * course.predictable
@@ -51,12 +55,16 @@ def follow(timeline: Timeline, readings: Readings, positions: Ints) -> tuple[Flo
     return np.concatenate(context), found
 
 
-def in_own_units(course: Course, expected: Expectation, season: Floats) -> list[Floats]:
+def in_own_units(
+    course: Course, values: Floats, expected: Expectation, season: Floats
+) -> list[Floats]:
     """The centre, width and mark."""
     centre = course.unscaled(expected.centre + season)
     width = expected.width * (centre if course.logged else 1)
     known = np.where((width > 0) & np.isfinite(centre + width), 1, np.nan)
-    return [centre * known, width * known, np.full(len(width), ALONE, float)]
+    lift = np.abs(centre - course.unscaled(expected.centre))
+    seasonal = (lift > SEASON_WIDTHS * width) & (np.abs(values - centre) < ASTRAY_STEPS * width)
+    return [centre * known, width * known, np.where(seasonal, float(EXPLAINED), ALONE)]
 
 
 def mark_shared(
@@ -76,15 +84,25 @@ def mark_shared(
     sizes = np.abs(departures)
     # Each is compared with the second largest, or a later one: the largest may be itself.
     witnesses = 1 + len(sizes) // COLUMNS_A_WITNESS
-    witness = np.sort(sizes, axis=0)[-1 - witnesses] if len(sizes) > 1 else np.zeros(1)
-    shared = witness > np.maximum(SHARED_WIDTHS, SHARED_SHARE * sizes)
+    capped = np.clip(departures, -PEER_CAP, PEER_CAP)
+    distinct = sizes * ~_twins(capped)[:, None]
+    witness = np.sort(distinct, axis=0)[-1 - witnesses] if len(sizes) > 1 else np.zeros(1)
+    marks = np.where(witness > np.maximum(SHARED_WIDTHS, SHARED_SHARE * sizes), SHARED, ALONE)
     for stamps in _occasions(timeline, readings) if peers else ():
-        for at, capped in enumerate(np.clip(departures, -PEER_CAP, PEER_CAP)):
+        for at, own in enumerate(capped):
             others = np.maximum(np.bincount(stamps, known[at])[stamps] - 1, 1)
-            mean = (np.bincount(stamps, capped)[stamps] - capped) / others
-            shared[at] |= mean * np.sign(capped) > PEER_MEAN + PEER_CHANCE / np.sqrt(others)
-    for columns, marked in zip(context, shared, strict=True):
-        columns[-1, marked & (columns[-1] == ALONE)] = SHARED
+            mean = (np.bincount(stamps, own)[stamps] - own) / others
+            marks[at, mean * np.sign(own) > PEER_MEAN + PEER_CHANCE / np.sqrt(others)] = AMONG_PEERS
+    for columns, mark in zip(context, marks, strict=True):
+        np.copyto(columns[-1], mark, where=columns[-1] == ALONE)
+
+
+def _twins(departures: Floats) -> Bools:
+    """Which columns only repeat an earlier one."""
+    products = departures @ departures.T
+    sizes = np.sqrt(np.diag(products))
+    alike = np.abs(products) > TWIN_CORRELATION * np.outer(sizes, sizes)
+    return np.asarray(np.tril(alike, -1).any(axis=1))
 
 
 def _occasions(timeline: Timeline, readings: Readings) -> Iterator[Ints]:
@@ -100,8 +118,12 @@ def _occasions(timeline: Timeline, readings: Readings) -> Iterator[Ints]:
 def _shifts(rows: Sequences, level: Floats, expected: Expectation, stuck: Bools) -> list[Run]:
     spike = np.abs(level - expected.centre) > ASTRAY_STEPS * expected.width
     kept = np.flatnonzero(~stuck & ~spike & ~np.isnan(level))
-    # A series that mostly stands still, as a price or a setting does, moves by shifts.
-    if 2 * np.count_nonzero(np.diff(level[kept])) <= len(kept):
+    # A series that mostly stands still, as a price or a setting does, moves by shifts. One
+    # that flickers in its last digit does not.
+    moves = np.diff(level[kept])
+    moves = moves[moves != 0]
+    flickers = 3 * np.count_nonzero(moves[1:] == -moves[:-1]) > 2 * len(moves) > len(kept) / 5
+    if 2 * len(moves) <= len(kept) and not flickers:
         return []
     runs = level_shifts(rows.take(kept), level[kept], expected.step[kept])
     return [run._replace(first=int(kept[run.first]), last=int(kept[run.last])) for run in runs]

@@ -53,17 +53,20 @@ def from_both_sides(rows: Sequences, values: Floats) -> Expectation:
 
 
 def from_the_past(rows: Sequences, values: Floats, interval: float) -> Expectation:
-    """From the last STEP_ROWS readings alone. The nearer of the last two speaks, so that the
-    reading after a spike is not blamed, and a jump is reported once."""
+    """From the last STEP_ROWS readings alone. The nearest of the last two and their recent median
+    speaks, so that the reading after a spike or a burst is not blamed, and a jump is reported once.
+    """
     changes = rows.shifted(rows.changes(values), 1)
     steps, recent = np.abs(changes), STEP_ROWS - 2
     least = MOVING_SHARE * rows.rolling(np.where(steps > 0, steps, np.nan), recent, centred=False)
     step = np.fmax(rows.rolling(steps, recent, STEP_SHARE, centred=False), least)
     drift = np.nan_to_num(rows.rolling(changes, recent, centred=False))
     last, former = (rows.shifted(values, lag) + lag * drift for lag in (1, 2))
-    centre = np.where(
-        np.isnan(last) | (np.abs(values - former) < np.abs(values - last)), former, last
-    )
+    settled = rows.shifted(rows.rolling(values, ASTRAY_ROWS, centred=False), 1)
+    centre = last
+    for other in (former, settled + (ASTRAY_ROWS + 1) / 2 * drift):
+        nearer = np.isnan(centre) | (np.abs(values - other) < np.abs(values - centre))
+        centre = np.where(nearer, other, centre)
     # A few steps say little of the usual one.
     seen = np.minimum(np.arange(len(rows)) - rows.span[0], STEP_ROWS)
     caution = np.where(seen < 4, np.nan, 1 + 8 / np.maximum(seen, 1))

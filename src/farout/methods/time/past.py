@@ -6,11 +6,11 @@ import numpy as np
 
 from farout.arrays import Floats, Ints
 from farout.findings.found import Choice, Found, verbatim
-from farout.methods.context import PARTS
+from farout.methods.context import EXPLAINED, PARTS
 from farout.methods.time.events import equal_runs, stuck_length
 from farout.methods.time.following import in_own_units, mark_shared
 from farout.methods.time.hampel import Hampel
-from farout.methods.time.neighbours import STEP_ROWS, from_the_past
+from farout.methods.time.neighbours import ASTRAY_STEPS, STEP_ROWS, from_the_past
 from farout.methods.time.timeline import Readings, Timeline
 from farout.requiring import require_indices, require_shape
 
@@ -79,7 +79,10 @@ class Past:
                 expected = from_the_past(
                     rows, course.scaled(values[at]) - season, self.timeline.step
                 )
-                columns[:, at] = in_own_units(course, expected, season)
+                columns[:, at] = in_own_units(course, values[at], expected, season)
+                if course.trends:  # It is bound to leave the range that it was fitted on.
+                    steady = np.abs(values - columns[0]) < ASTRAY_STEPS * columns[1]
+                    columns[-1, steady] = EXPLAINED
             context += [columns] * course.predictable
             firsts, lengths = equal_runs(rows, values[at])
             firsts = firsts[lengths >= wait] if wait else firsts[:0]

@@ -88,11 +88,20 @@ def periods(rows: Sequences, values: Floats, day: float | None) -> Iterator[Peri
         steps = days * (day or 1) / step
         if steps > 1.9 and (name != "year" or steps < 60):
             lengths.append(steps)
-            yield Period(name, days * (day or 1), min(round(steps), MOST_PHASES), round(steps) | 1)
+            length = days * (day or 1)
+            yield Period(name, length, min(round(steps), MOST_PHASES), _rows_in(rows, length) | 1)
     yield from holidays(day, step)
     lag = _strongest_lag(rows, values)
     if lag and all(abs(steps - lag) > 0.6 for steps in lengths):
         yield Period(f"{lag} steps", lag * step, lag, lag | 1)
+
+
+def _rows_in(rows: Sequences, length: float) -> int:
+    """How many rows a period usually has: a week of working days has five."""
+    longest = np.argmax(rows.span[1] - rows.span[0])
+    time = rows.time[longest : rows.span[1][longest] + 1]
+    counts = np.searchsorted(time, time + length - rows.step / 2) - np.arange(len(time))
+    return max(int(np.median(counts)), 2)
 
 
 def _strongest_lag(rows: Sequences, values: Floats) -> int:

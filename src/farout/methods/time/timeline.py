@@ -18,7 +18,10 @@ from farout.text import counted, listed, number
 
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
 # The length of a day in each unit that a time column can have.
-_DAYS = {"days": 1.0, "years": 1 / DAYS_A_YEAR, "seconds": 86_400.0, "milliseconds": 864e5}
+PER_SECOND = {"seconds": 1.0, "milliseconds": 1e3, "microseconds": 1e6, "nanoseconds": 1e9}
+_DAYS = {"days": 1.0, "years": 1 / DAYS_A_YEAR} | {
+    unit: 86_400 * count for unit, count in PER_SECOND.items()
+}
 _STEPS = (
     ("year", DAYS_A_YEAR),
     ("quarter", DAYS_A_YEAR / 4),
@@ -28,17 +31,19 @@ _STEPS = (
     ("hour", 1 / 24),
     ("minute", 1 / 1440),
     ("second", 1 / 86_400),
+    ("millisecond", 1 / 864e5),
 )
 
 
 @dataclass(frozen=True)
 class Clock:
     columns: tuple[Column, ...]
-    """One column; or a year, then its month or quarter, and perhaps the day and the hour."""
+    """One column; a date and the time of day; or a year, then its week, month or quarter, and
+    perhaps the day and the hour."""
     unit: str = ""
     """Of a single column of numbers, where that is known."""
     months: int = 1
-    """In each step of the second column."""
+    """In each step of the second column; 0 if it counts weeks."""
 
     @property
     def names(self) -> list[str]:
@@ -51,11 +56,14 @@ class Clock:
 
     def times(self, frame: pl.DataFrame) -> Floats:
         first, *others = (frame.get_column(name) for name in self.names)
+        if self.columns[0].role == "date":
+            return sum(map(time_of_day, others), encoded(first, self.columns[0]))
         if not others:
-            return encoded(first, self.columns[0])
+            return time_of_day(first) if self.unit == "days" else encoded(first, self.columns[0])
         given = [_numbers(each) for each in (first, *others)]
         year, month, day, hour = given + [np.ones(1), np.zeros(1)][len(given) - 2 :]
         months = np.asarray((year - 1970) * 12 + (month - 1) * self.months)
+        day = day + 7 * (month - 1) * (self.months == 0)
         known = np.abs(months) < 1e6
         days = np.where(known, months, 0).astype("datetime64[M]").astype("datetime64[D]")
         return np.where(known, days.astype(np.int64) + day - 1 + hour / 24, np.nan)
@@ -63,11 +71,10 @@ class Clock:
     def stamp(self, time: float) -> str:
         if self.day in (None, _DAYS["years"]) or not abs(days := time / (self.day or 1)) < 1e6:
             return number(time)
-        return (
-            str(np.datetime64(round(days * 86_400), "s"))
-            .replace("T", " ")
-            .removesuffix(" 00:00:00")
-        )
+        stamp = str(np.datetime64(round(days * 864e5), "ms")).replace("T", " ").removesuffix(".000")
+        if self.unit == "days" and self.columns[0].role != "date" and days < 1:
+            return stamp.removeprefix("1970-01-01 ")
+        return stamp.removesuffix(" 00:00:00")
 
     def spell_step(self, step: float) -> str:
         for name, days in _STEPS if self.day else ():
@@ -167,6 +174,20 @@ class Timeline:
         elif not self.followed:
             said += ". Neighbours predict no measure, so only shifts and stuck values are sought"
         return f"{said}. --time, --series and --no-time overrule this."
+
+
+def time_of_day(column: pl.Series) -> Floats:
+    """In days, from hours, durations, times or text such as 9:30 pm. NaN for anything else."""
+    if column.dtype.is_numeric():
+        return _numbers(column) / 24
+    if column.dtype == pl.Duration:
+        return _numbers(column.dt.total_microseconds()) / 864e8
+    pattern = r"(?i)^\s*(\d+):(\d\d)(?::(\d\d(?:\.\d+)?))?\s*([ap]m)?\s*$"
+    *parts, half = as_labels(column).str.extract_groups(pattern).struct.unnest()
+    hours, minutes, seconds = (_numbers(each.cast(pl.Float64)) for each in parts)
+    afternoon = (half.str.to_lowercase() == "pm").fill_null(False).to_numpy()
+    hours = np.where(half.is_null().to_numpy(), hours, hours % 12 + 12 * afternoon)
+    return np.asarray(hours / 24 + minutes / 1440 + np.nan_to_num(seconds) / 86_400)
 
 
 def _numbers(column: pl.Series) -> Floats:

@@ -28,7 +28,7 @@ from farout.methods.auto.diagnosis.faults import (
 from farout.methods.auto.marginal.codes import is_nines
 from farout.methods.auto.marginal.digits import tidy
 from farout.methods.auto.marginal.fences import OUTER
-from farout.methods.context import IN_RUN, SHARED
+from farout.methods.context import AMONG_PEERS, EXPLAINED, SHARED
 
 # The least gain of a relation that makes a rare value suspect, and a slip wrong.
 TELLING_GAIN, SLIP_GAIN = 0.3, 0.5
@@ -43,6 +43,8 @@ WRONG_MARGIN, LEAST_WRONG = 2.0, 10.0
 # A repair is applied from this chance that it is the right one; but a formula's value is applied to
 # any cell other than its result only from the second.
 SURE, SURE_OF_A_PART = 0.9, 0.99
+# Lone nines are surely a code if they are this many times the column's high values.
+LOFTY = 4.0
 
 
 def assessed(
@@ -57,10 +59,13 @@ def assessed(
         # A zero whose main predictor is zero too is a record of none.
         relation = cells.measures[faults.measure[at]].relations[faults.relation[at]]
         clear[at] = columns[relation.predictors[0], faults.row[at]] != 0
+    # So is one beside an odd zero in a column that can be zero, as when a machine is off.
+    may_be_zero = ~np.array([each.never_zero for each in cells.measures])[faults.measure]
+    idle = np.isin(faults.row, faults.row[may_be_zero & (faults.value == 0)])
     parts = [
         _in_context(
             measure,
-            _by_row(measure, faults.take(picks), limits[at], clear[picks], threshold),
+            _by_row(measure, faults.take(picks), limits[at], clear[picks], idle[picks], threshold),
             columns,
         )
         for at in np.unique(faults.measure)
@@ -83,7 +88,7 @@ def in_groups(cells: CellModel, extremes: Faults, columns: Floats) -> Faults:
 
 
 def _by_row(
-    measure: Measure, faults: Faults, limits: Floats, clear: Bools, threshold: float
+    measure: Measure, faults: Faults, limits: Floats, clear: Bools, idle: Bools, threshold: float
 ) -> Faults:
     profile, values, diagnosis = measure.profile, faults.value, faults.diagnosis
     digits, named = profile.digits, diagnosis != UNKNOWN
@@ -127,11 +132,11 @@ def _by_row(
     recomputed |= objects & formula & (diagnosis == CODE)
     recomputed &= high - low < max(0.2 * profile.spread, 3 * digits.step)
 
-    # Two nines, or nines after a point, are true values often enough, unless they recur.
-    plain = faults.plain | (values < -9) | ((values % 1 == 0) & (values > 99))
-    plain = (diagnosis == CODE) & (
-        (plain & is_nines(values)) | (measure.never_zero & (values <= 0))
-    )
+    # Nines are true values often enough, unless they recur, or are whole and far above the rest.
+    lofty = (values % 1 == 0) & (values > max(99, LOFTY * profile.bounds(4.0)[1]))
+    plain = (faults.plain | (values < -9) | lofty) & is_nines(values)
+    off = (values == 0) & (idle | bool(measure.context and measure.context.in_time))
+    plain = (diagnosis == CODE) & (plain | (measure.never_zero & (values <= 0) & ~off))
     sure = faults.certainty >= np.where(
         measure.has("is_result", faults.relation), SURE, SURE_OF_A_PART
     )
@@ -187,15 +192,15 @@ def _in_context(measure: Measure, faults: Faults, columns: Floats) -> Faults:
         objects & sharper & (faults.assessment != WRONG) & ~np.isin(diagnosis, (FORMULA, SWAP))
     )
     by_context |= objects & sharper & (diagnosis == CODE) & np.isnan(faults.original)
-    event = (mark == SHARED) & ~by_row & (diagnosis != CODE)
+    event = ((mark == AMONG_PEERS) | ((mark == SHARED) & ~by_row)) & (diagnosis != CODE)
     alone = (diagnosis == UNKNOWN) & (not context.in_time) & (~by_row | (faults.evidence == 0))
     assessment = np.where(
         by_context & (faults.assessment != WRONG),
         np.where(event | alone, EXTREME, SUSPECT),
         faults.assessment,
     )
-    # The event's own finding stands for the rows that keep to its level.
-    assessment[agrees & (mark == IN_RUN) & (assessment != WRONG)] = UNLISTED
+    # An event's own finding stands for the rows that keep to its level, and a season needs none.
+    assessment[agrees & (mark == EXPLAINED) & (assessment != WRONG)] = UNLISTED
     assessment[agrees & (assessment == EXTREME) & (not context.in_time)] = UNLISTED
     return replace(
         faults,

@@ -13,6 +13,8 @@ CODES = np.array(sorted([0.0, -1.0, -9.0, *_NINES, *(-code for code in _NINES)])
 _ZERO_SHARES, _ZERO_DISTANCES = (0.01, 0.05, 0.2, 0.5, 0.6), (3.9, 4.5, 5.0, 5.6, 15.0)
 # A code close to the real values must be this many times as common as any of them near it.
 SPIKE = 8
+# Where this share of the values end in 9, as prices do, nines are one more of them.
+PRICE_POINTS = 0.3
 # Words that name a quantity of which nothing has none.
 NEVER_ZERO = frozenset(
     "height weight mass bmi length width diameter pressure bp sbp dbp systolic diastolic pulse "
@@ -50,6 +52,8 @@ def missing_codes(ordered: Floats) -> Floats:
 def _is_code(code: float, count: int, others: Floats) -> bool:
     strays = len(others) // 200
     low, high = others[strays], others[-1 - strays]
+    if code > 0 and np.mean(np.floor(others) % 10 == 9) > PRICE_POINTS:
+        return False
     if code == -1:
         return bool(low > 1 or (low >= 0 and high > 10)) and not _continues_tail(count, others)
     if code < 0 <= low or (max(low - code, code - high) > 0.5 * (high - low) and abs(code) > 9):
