@@ -134,7 +134,7 @@ def main() -> None:
         return speed()
     print("F1 of doubted rows, in the tables used for tuning")
     planted_spikes(TUNED_ON)
-    print("\nThe same, in held-out tables")
+    print("\nThe same, in tables chosen later")
     planted_spikes(LATER)
     print(f"\nMean average precision on labelled series: {labelled_series(arguments.data):.3f}")
     return None

@@ -48,8 +48,8 @@ def client():
 def streaming(monkeypatch):
     """Call it to stream from then on, with the limits that a huge table would meet."""
 
-    def start():
-        monkeypatch.setenv("FAROUT_MEMORY", "0.01")
+    def start(megabytes="0.08"):
+        monkeypatch.setenv("FAROUT_MEMORY", megabytes)
         monkeypatch.setattr(quantiles, "SORTED_ROWS", 0)
         monkeypatch.setattr(bundles, "BUNDLE_CELLS", 3_000)
         monkeypatch.setattr(store, "MERGED_FINDINGS", 30)
@@ -113,7 +113,7 @@ def test_rules_keys_and_shifts_are_those_in_memory(table, tmp_path, streaming, c
     assert {"check", "duplicate", "impossible"} < set(expected[0].findings["cause"])
     assert "b" in expected[1].shifts["column"]
     if how == "streamed":
-        streaming()
+        streaming("0.01")
     options = {"keep": "g", "client": None if how == "streamed" else client}
     parts = written(table, tmp_path / "t", [1, 1, 60])
     results = [farout.scan(parts, "iqr", rules=rules, **options), model.scan(parts, **options)]

@@ -9,7 +9,7 @@ import farout
 
 def glares(value, values):
     smaller = values[values < value]
-    return (value - smaller.mean()) ** 2 >= smaller.var() * len(smaller) / 2
+    return len(smaller) > 0 and (value - smaller.mean()) ** 2 >= smaller.var() * len(smaller) / 2
 
 
 def flagged(table):

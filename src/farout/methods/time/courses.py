@@ -12,7 +12,7 @@ from farout.methods.time.sequences import Sequences
 # by the second over the root of its rows, which chance could.
 LEAST_GAIN, CHANCE_GAIN = 0.1, 1.5
 # A season must lower it by this much, and each of its effects the sum of the logs by the second.
-SEASON_GAIN, EFFECT_GAIN = 0.004, 1.0
+SEASON_GAIN, EFFECT_GAIN = 0.004, 1.5
 FEWEST_READINGS = 12
 # A value this many usual errors from its series' median is far off.
 FAR_ERRORS = 6.0

@@ -82,8 +82,8 @@ class Study:
         """Those that the table may have: dates, dates in parts, then numbers named as times."""
         dates = [column for column in self.roles if column.role == "date"]
         named = {"".join(words_in(column.name)): column for column in self.roles}
-        hours = [named[name] for name in ("time", "timeofday", *_PARTS[-1]) if name in named]
-        hours = [each.name for each in hours if each.role != "date" and self._is_hour(each.name)]
+        beside = [named[name] for name in ("time", "timeofday", *_PARTS[-1]) if name in named]
+        hours = [each.name for each in beside if each.role != "date" and self._is_hour(each.name)]
         if dates and hours and not np.any(np.nan_to_num(self._days(dates[0])) % 1):
             yield self.clock([dates[0].name, hours[0]])
         yield from (Clock((column,), "days") for column in dates[:3])

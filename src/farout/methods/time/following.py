@@ -44,7 +44,9 @@ def follow(timeline: Timeline, readings: Readings, positions: Ints) -> tuple[Flo
             expected = from_both_sides(rows, level)
             columns[:, at] = in_own_units(course, values, expected, season)
             stuck = stuck_runs(rows, values, stuck_length(rows, values))
-            shifts = _shifts(rows, level, expected, _covered(stuck, len(rows)))
+            still = _covered(stuck, len(rows))
+            columns[0, at[still]] = values[still]  # The last of them is no spike.
+            shifts = _shifts(rows, level, expected, still)
             columns[-1, at[_covered([*stuck, *shifts], len(rows))]] = EXPLAINED
             for cause, runs in (("stuck", stuck), ("level-shift", shifts)):
                 found += _events(timeline, course, cause, runs, rows, values, positions[at])

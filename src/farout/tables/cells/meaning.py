@@ -104,7 +104,7 @@ def _as_time(name: str, seen: Counts) -> str:
         return "clock times"
     last = CYCLES.get("".join(words[-3:])) or CYCLES.get(words[-1], 0)
     cyclic = seen.within(0, CALENDAR.get("".join(words), 0)) or (seen.fill(0, last) and not rate)
-    return DATE_PARTS if cyclic else ""
+    return DATE_PARTS if cyclic and not seen.all_differ else ""
 
 
 def _as_key(sample: pl.Series, seen: Counts, rows: int) -> str:
