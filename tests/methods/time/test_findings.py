@@ -144,9 +144,13 @@ def test_unrelated_payments_gain_nothing_from_their_dates():
     assert result.findings.equals(farout.scan(table, time=False).findings)
 
 
-def test_the_series_around_a_finding_comes_with_its_band():
-    result = farout.scan(SPIKED)
-    (near,) = result.series_around(result.found.top())
-    assert near["row"].to_list() == list(range(NIGHT - 48, NIGHT + 49))
-    outside = near.filter(~pl.col("value").is_between("low", "high"))["row"].to_list()
-    assert NIGHT in outside and len(outside) <= 3  # The band holds about 99% of the readings.
+def test_the_series_around_a_finding_comes_with_a_band_that_holds_about_99_in_100():
+    strays = []
+    for seed in range(10):
+        result = farout.scan(changed(sensors(seed=seed), NIGHT, lambda value: value + 10))
+        (near,) = result.series_around(result.found.top())
+        assert near["row"].to_list() == list(range(NIGHT - 48, NIGHT + 49))
+        outside = near.filter(~pl.col("value").is_between("low", "high"))["row"].to_list()
+        assert NIGHT in outside
+        strays.append((len(outside) - 1) / 96)
+    assert 0.002 < np.mean(strays) < 0.02
