@@ -64,7 +64,7 @@ HELD_OUT = (
     "sandwich/InstInnovation",
     "datasets/quakes",
 )
-SEEDS = range(100, 105)
+SEEDS, LONE_SEEDS = range(100, 105), range(100, 120)
 # Rows, whether a column has two humps, and how many such tables are made.
 CLEAN = ((100, False, 200), (2_000, True, 100), (200_000, True, 10))
 
@@ -106,7 +106,7 @@ def planted_errors(names: Sequence[str], peers: dict[str, Flagger]) -> None:
 def lone_errors(names: Sequence[str]) -> None:
     found, restored = [], []
     for table in map(real_table, names):
-        for seed in SEEDS:
+        for seed in LONE_SEEDS:
             planted = plant(table, seed, lone=True)
             result = farout.scan(planted.table)
             counts = repair_counts(planted, result)

@@ -187,3 +187,12 @@ def test_rows_with_a_status_of_their_own_are_not_recomputed():
     result = farout.scan(loans)
     assert result.findings["assessment"].tolist() == ["suspect"] * 2
     assert result.clean("correct").changes.empty
+
+
+def test_a_formula_of_single_precision_gives_zero_and_not_its_rounding():
+    rng = np.random.default_rng(0)
+    parts = (rng.exponential(2, (2, 3000)) * (rng.random((2, 3000)) < 0.5)).astype(np.float32)
+    parts[:, 9] = 0
+    table = pd.DataFrame({"a": parts[0], "b": parts[1], "total": parts.sum(axis=0)}, dtype=float)
+    table.loc[9, "total"] = 75
+    assert farout.scan(table).findings.set_index("row")["expected"][9] == 0

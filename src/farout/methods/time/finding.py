@@ -144,7 +144,8 @@ class Study:
             for unit, count in PER_SECOND.items()
         }
         unit = next((unit for unit, (low, high) in ranges.items() if low <= middle <= high), "")
-        is_count = unit == "years" and not {"year", "yr", "date", "time"} & {*words_in(column.name)}
+        dated = {"year", "yr", "date", "time"} & {*words_in(column.name)}
+        is_count = unit == "years" and (not dated or column.holds == "clock times")
         return Clock(
             (Column(column.name, "identifier"),),
             "" if is_count and column.holds != "years" else unit,

@@ -45,6 +45,8 @@ WRONG_MARGIN, LEAST_WRONG = 2.0, 10.0
 SURE, SURE_OF_A_PART = 0.9, 0.99
 # Lone nines are surely a code if they are this many times the column's high values.
 LOFTY = 4.0
+# A prediction under this share of its column's spread is 0, but for the rounding of a formula.
+ARITHMETIC_NOISE = 1e-7
 
 
 def assessed(
@@ -95,6 +97,9 @@ def _by_row(
     formula = measure.has("formula", faults.relation)
     gain = measure.gains(faults.relation)
     expected, grain = digits.rounded(faults.expected), np.where(formula, 0, profile.grain)
+    expected = np.where(
+        formula & (np.abs(expected) < ARITHMETIC_NOISE * profile.spread), 0, expected
+    )
     low = digits.rounded(np.minimum(faults.low, expected - grain))
     high = digits.rounded(np.maximum(faults.high, expected + grain))
     outside = (values < limits[0]) | (values > limits[1])
