@@ -183,8 +183,9 @@ def _objects(name: str, column: Any, notes: list[str]) -> pl.Series:
             if len(strays):
                 notes.append(f'"{name}" holds no number in row {listed(strays.tolist())}.')
             return _converted(name, numbers, notes)
-    cells = zip(column.tolist(), column.isna().tolist(), strict=True)
-    texts = [None if missing else str(cell) for cell, missing in cells]
+    texts = np.where(column.isna(), None, column.to_numpy(object)).tolist()
+    if kind != "string":
+        texts = [None if cell is None else str(cell) for cell in texts]
     try:
         return pl.Series(name, texts, pl.String)
     except UnicodeEncodeError:  # Lone surrogates, as in undecodable file names.
