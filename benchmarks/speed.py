@@ -190,30 +190,30 @@ def command(_):
 
 
 ROWS = [
-    ("IQR, exact, 5M x 10", "Polars", 2, iqr),
-    ("isolation forest, fit and score, cover 280k x 10", "coniferest", 2, forest),
-    ("exact 10 nearest neighbours, cover 150k x 10", "pykdtree", 2, narrow_neighbours),
-    ("exact 10 nearest neighbours, campaign 35k x 62", "faiss", 2, wide_neighbours),
-    ("DB(0.99, 3), cover 40k x 10", "pykdtree", 10, distance),
-    ("DBSCAN noise, eps 0.8, 10 points, cover 60k x 10", "dbscan", 3, dbscan),
-    ("robust Mahalanobis, cover 30k x 10", "scikit-learn", 20, mahalanobis),
-    ("default scan, diamonds", "outliertree", 3, diamonds),
-    ("default scan, nhefs, 67 columns", "outliertree", 2, many_columns),
-    ("default scan, 3,000 groups of 100 rows", "pandas fences", 2, many_groups),
-    ("the command on an 800-row CSV, whole process", "pandas and scikit-learn", 2, command),
+    ("IQR, exact, 5M x 10", "Polars", iqr),
+    ("isolation forest, fit and score, cover 280k x 10", "coniferest", forest),
+    ("exact 10 nearest neighbours, cover 150k x 10", "pykdtree", narrow_neighbours),
+    ("exact 10 nearest neighbours, campaign 35k x 62", "faiss", wide_neighbours),
+    ("DB(0.99, 3), cover 40k x 10", "pykdtree", distance),
+    ("DBSCAN noise, eps 0.8, 10 points, cover 60k x 10", "dbscan", dbscan),
+    ("robust Mahalanobis, cover 30k x 10", "scikit-learn", mahalanobis),
+    ("default scan, diamonds", "outliertree", diamonds),
+    ("default scan, nhefs, 67 columns", "outliertree", many_columns),
+    ("default scan, 3,000 groups of 100 rows", "pandas fences", many_groups),
+    ("the command on an 800-row CSV, whole process", "pandas and scikit-learn", command),
 ]
 
 
 def main(data, *words):
-    print_header("work", "farout", "peer", "its time", "ratio", "goal")
-    for name, peer, goal, setup in ROWS:
+    print_header("work", "farout", "peer", "its time", "ratio")
+    for name, peer, setup in ROWS:
         if not words or any(word in name for word in words):
             ours, rivals, check = setup(Path(data))
             mine, *theirs = race(ours, *rivals)
             best = min(theirs, key=lambda cost: cost.seconds)
             check(mine.answer, best.answer)
             ratio = f"{best.seconds / mine.seconds:.1f}x"
-            print_row(name, seconds(mine.seconds), peer, seconds(best.seconds), ratio, f"{goal}x")
+            print_row(name, seconds(mine.seconds), peer, seconds(best.seconds), ratio)
 
 
 if __name__ == "__main__":
