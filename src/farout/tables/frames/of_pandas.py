@@ -183,7 +183,7 @@ def _objects(name: str, column: Any, notes: list[str]) -> pl.Series:
             if len(strays):
                 notes.append(f'"{name}" holds no number in row {listed(strays.tolist())}.')
             return _converted(name, numbers, notes)
-    texts = np.where(column.isna(), None, column.to_numpy(object)).tolist()
+    texts = column.to_numpy(object, na_value=None).tolist()
     if kind != "string":
         texts = [None if cell is None else str(cell) for cell in texts]
     try:
