@@ -9,7 +9,7 @@ from farout.engine.repeats import Hashes, own_columns
 from farout.engine.table import Table
 from farout.tables.layout import Column, Layout
 from farout.tables.roles import KEY_WORDS, KEYS, ROW_NUMBERS, UNIQUE_KEY_WORDS, words_in
-from farout.tables.source import present
+from farout.tables.source import is_simple, present
 
 MOST_COLUMNS, MOST_CANDIDATES = 3, 16
 # The shares of the rows that a key tells apart: one that needs no more columns, and one that is
@@ -86,7 +86,7 @@ def _can_name(column: Column, cells: pl.Series) -> bool:
         return False
     if cells.dtype == pl.String:
         return bool(cells.str.len_chars().sum() <= LONGEST_NAME * len(cells))
-    return not cells.dtype.is_nested() and cells.dtype not in (pl.Binary, pl.Object)
+    return is_simple(cells.dtype)
 
 
 def _rank(column: Column) -> tuple[bool, ...]:

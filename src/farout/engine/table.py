@@ -23,7 +23,16 @@ from farout.tables.frames.native import NativeSource
 from farout.tables.frames.of_numpy import MatrixPart
 from farout.tables.layout import Column, Layout, Names, as_names
 from farout.tables.roles import MOST_LEVELS, infer, levels_of, plain_measures, rests_on_range
-from farout.tables.source import FramePart, Part, Source, first_rows, is_quantity, present, unnamed
+from farout.tables.source import (
+    FramePart,
+    Part,
+    Source,
+    first_rows,
+    is_quantity,
+    is_simple,
+    present,
+    unnamed,
+)
 from farout.threads import Mapper, on_threads
 
 # Rows from which roles are inferred: enough to tell a category from free text.
@@ -92,7 +101,11 @@ class Table:
 
     @cached_property
     def sampled_rows(self) -> Ints:
-        (picks,) = seeded_picks([self.rows], ROLE_SAMPLE)
+        return self.some_rows(ROLE_SAMPLE)
+
+    def some_rows(self, most: int) -> Ints:
+        """The positions of a seeded sample, or of every row if there are no more than `most`."""
+        (picks,) = seeded_picks([self.rows], most)
         return np.arange(self.rows) if picks is None else picks
 
     @cached_property
@@ -147,7 +160,7 @@ class Table:
 
     def grouping(self, by: Sequence[str]) -> Grouping | None:
         for name in by:
-            if (dtype := self.source.schema[name]).is_nested() or dtype in (pl.Binary, pl.Object):
+            if not is_simple(dtype := self.source.schema[name]):
                 raise ColumnError(f'Cannot group by "{name}": it holds {dtype} values.')
         work = partial(_distinct_rows, by)
         return Grouping.of(by, self.mapper(work, self.source.parts, "Grouping")) if by else None

@@ -16,6 +16,11 @@ def unnamed(column: pl.Series) -> pl.Series:
     return column.alias("")
 
 
+def is_simple(dtype: pl.DataType) -> bool:
+    """Whether values of this type can name a row or a group: not lists, bytes or objects."""
+    return not dtype.is_nested() and dtype not in (pl.Binary, pl.Object)
+
+
 def is_quantity(dtype: pl.DataType) -> bool:
     """Whether values of this type can be judged: numbers, and durations as their seconds."""
     return dtype.is_numeric() or dtype == pl.Duration

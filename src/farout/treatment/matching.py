@@ -15,7 +15,7 @@ from farout.engine.table import Table
 from farout.errors import OptionError
 from farout.findings.found import verbatim
 from farout.tables.batch import as_cell_text
-from farout.tables.source import Part, unnamed
+from farout.tables.source import Part, is_simple, unnamed
 from farout.text import counted, listed
 from farout.treatment.decision import Decision
 from farout.treatment.respelling import RowText, respelled
@@ -121,7 +121,7 @@ def _can_apply(decision: Decision, table: Table) -> bool:
 
 def _comparable(table: Table) -> list[str]:
     schema = table.source.schema
-    return [n for n, t in schema.items() if not t.is_nested() and t not in (pl.Binary, pl.Object)]
+    return [n for n, t in schema.items() if is_simple(t)]
 
 
 def _naming(table: Table) -> list[str]:

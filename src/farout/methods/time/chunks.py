@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from farout.arrays import Floats, Ints
-from farout.engine.data import Data, Partition, seeded_picks
+from farout.engine.data import Data, Partition
 from farout.engine.groups import Groups
 from farout.engine.table import Table
 from farout.findings.found import Found
@@ -122,8 +122,7 @@ def _edges(timeline: Timeline, table: Table, stretches: int) -> Floats:
     where its overlap ends."""
     if stretches == 1:
         return np.array([[-np.inf, -np.inf, np.inf, np.inf]])
-    (rows,) = seeded_picks([table.rows], SAMPLED_TIMES)
-    rows = np.arange(table.rows) if rows is None else rows
+    rows = table.some_rows(SAMPLED_TIMES)
     times = timeline.clock.times(table.take(rows)) if timeline.clock else rows.astype(float)
     shares = (np.arange(stretches)[:, None] + [-OVERLAP, 0, 1, 1 + OVERLAP]) / stretches
     edges = np.quantile(times[np.isfinite(times)], shares.clip(0, 1), method="lower")

@@ -19,7 +19,7 @@ from farout.methods.time.timeline import PER_SECOND, Clock, Readings, Timeline, 
 from farout.tables.batch import encoded
 from farout.tables.cells.meaning import DATE_PARTS, EPOCH_SECONDS, YEARS, words_in
 from farout.tables.layout import Column, Layout
-from farout.tables.source import FramePart, unnamed
+from farout.tables.source import FramePart, is_simple, unnamed
 
 # The time and the series are sought in a table's first cells, and seasons among fewer rows.
 STUDIED_CELLS, STUDIED_ROWS, COURSE_ROWS = 4_000_000, 400_000, 30_000
@@ -110,7 +110,7 @@ class Study:
     def _is_hour(self, name: str) -> bool:
         """Whether a column holds hours of the day, times or durations."""
         column = self.frame([name]).to_series()
-        if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary):
+        if not is_simple(column.dtype):
             return False
         days = time_of_day(column.head(1000))
         if column.dtype.is_numeric():
@@ -234,9 +234,7 @@ class Study:
             if column.name not in (*keys, *taken) and column.role != "date"
             if column.holds != DATE_PARTS and not _DAY_NAMES & {*words_in(column.name)}
             if not (column.role == "measure" and not schema[column.name].is_integer())
-            if not (
-                schema[column.name].is_nested() or schema[column.name] in (pl.Object, pl.Binary)
-            )
+            if is_simple(schema[column.name])
             if 1 < (levels := self._levels(column.name)).max() <= count / FEWEST_STAMPS
         }
         stamps = np.unique(readings.time, return_inverse=True)[1]

@@ -17,8 +17,8 @@ from farout.tables.layout import Column, Layout
 from farout.text import counted, listed, number
 
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
-# The length of a day in each unit that a time column can have.
 PER_SECOND = {"seconds": 1.0, "milliseconds": 1e3, "microseconds": 1e6, "nanoseconds": 1e9}
+# The length of a day in each unit that a time column can have.
 _DAYS = {"days": 1.0, "years": 1 / DAYS_A_YEAR} | {
     unit: 86_400 * count for unit, count in PER_SECOND.items()
 }

@@ -3,10 +3,8 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-import numpy as np
 import polars as pl
 
-from farout.engine.data import seeded_picks
 from farout.engine.repeats import count_copies
 from farout.engine.table import Table
 from farout.errors import InputError
@@ -119,8 +117,7 @@ class Baseline:
 
 
 def sample_of(table: Table, names: Sequence[str]) -> pl.DataFrame:
-    (picks,) = seeded_picks([table.rows], SAMPLE_ROWS)
-    return table.take(np.arange(table.rows) if picks is None else picks, names)
+    return table.take(table.some_rows(SAMPLE_ROWS), names)
 
 
 def _numbers(cells: pl.Series) -> pl.Series:
