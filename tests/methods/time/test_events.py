@@ -48,6 +48,15 @@ def test_a_shift_in_mere_noise_is_one_finding():
     assert found(series(values)) == [(1000, "level-shift", "extreme")]
 
 
+def test_a_shift_that_fades_ends_where_the_series_is_back():
+    values = 50 + noise(1000)
+    values[300:400] += np.linspace(20, 0, 100)
+    result = farout.scan(series(values))
+    assert result.findings["row"].tolist() == [300]
+    dropped = set(range(1000)) - set(result.clean("drop").data.index)
+    assert set(range(300, 360)) <= dropped <= set(range(300, 400))
+
+
 def test_many_machines_can_shift():
     values = np.linspace(20, 80, 20)[:, None] + noise((20, 200))
     for at in range(8):

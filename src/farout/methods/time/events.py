@@ -19,6 +19,8 @@ SHIFT_STEPS, SHIFT_CHANGES = 6.0, 5.0
 # the largest few, or the largest one in so many rows, are set aside.
 HABIT_RATIO, FEW_JUMPS, ROWS_A_JUMP = 2.0, 6, 2000
 ROWS_A_LARGE_JUMP = 200
+# A series has come back when its level keeps less than this share of the shift.
+BACK_SHARE = 0.25
 
 
 class Run(NamedTuple):
@@ -65,7 +67,7 @@ def stuck_runs(rows: Sequences, values: Floats, least: int) -> list[Run]:
 
 
 def level_shifts(rows: Sequences, values: Floats, step: Floats) -> list[Run]:
-    """Each lasts until the series jumps back, shifts again or ends. `values` have no spikes."""
+    """Each lasts until the series comes back, shifts again or ends. `values` have no spikes."""
     level = rows.rolling(values, LEVEL_ROWS, centred=False)
     change = rows.shifted(level, 1 - LEVEL_ROWS) - rows.shifted(level, 1)
     # Near the end, the new level is the median of the few rows that there are.
@@ -92,8 +94,11 @@ def level_shifts(rows: Sequences, values: Floats, step: Floats) -> list[Run]:
         # The end of a short burst is a jump too, but back to the level of before.
         earlier = values[max(first - 3 * LEVEL_ROWS, rows.span[0][first]) : first]
         now = np.median(values[first : min(first + LEVEL_ROWS, rows.span[1][first] + 1)])
-        if size[first] > bar and (now - np.median(earlier)) / change[first] > 0.5:
-            last = int(rows.span[1][first])
+        old = np.median(earlier)
+        if size[first] > bar and (now - old) / change[first] > 0.5:
+            settled, last = first + LEVEL_ROWS, int(rows.span[1][first])
+            back = np.flatnonzero((level[settled : last + 1] - old) / change[first] < BACK_SHARE)
+            last = settled + int(back[0]) if len(back) else last
             for at, edge in enumerate(each for each in edges if each <= last):
                 returns = -2 < change[edge] / change[first] < -0.5
                 if returns or size[edge] > bar:
