@@ -94,7 +94,8 @@ def open_stored(
     source = opener(contents, Surveyor(name=name, reading=reading, hold=hold, mapper=mapper))
     if reading.encoding or not (guessed := sorted({c.encoding for c in contents} - {"utf-8"})):
         return source
-    note = f"Read the text as {listed(guessed)}. If its letters look wrong, give the --encoding."
+    advice = "If its letters look wrong, give the --encoding, such as utf-8."
+    note = f"Read the text as {listed(guessed)}, since some bytes are not UTF-8. {advice}"
     return replace(source, notes=[note, *source.notes])
 
 

@@ -122,6 +122,29 @@ def test_numbers_and_bytes_survive_whichever_code_page_is_guessed(read, treat, t
     assert (tmp_path / "out.csv").read_bytes() == data.replace(b";0,5", b";7,5")
 
 
+@pytest.mark.parametrize(
+    "spelling", ["{} €", "{}\u00a0€", "£{}", "{} zł", "{} лв.", "{}円", "{} °C", "{} µg/m³"]
+)
+def test_a_stray_byte_hides_no_amount_that_has_a_sign(read, treat, tmp_path, spelling):
+    amounts = [at + 0.25 for at in range(1, 40)]
+    rows = "".join(f"Zürich;{spelling.format(each)}\n" for each in amounts).encode()
+    table = read(data := b"city;n\n" + rows.replace("ü".encode(), b"\xfc", 1))
+    assert table.columns["n"] == amounts
+    treat(table.source, tmp_path / "out.csv", {"n": {38: 7.75}})
+    assert (tmp_path / "out.csv").read_bytes() == data.replace(b"39.25", b"7.75")
+
+
+@pytest.mark.parametrize("spelling", ["{} sq ft", "{} m/s2", "{}″", "{} ★", "MX${}", "NT$ {}"])
+def test_any_short_unit_or_dollar_leaves_a_number(read, spelling):
+    table = read("n\n" + "".join(spelling.format(each) + "\n" for each in (1.5, 20.25, 300.5)))
+    assert table.columns["n"] == [1.5, 20.25, 300.5]
+
+
+@pytest.mark.parametrize("cells", [["6½", "7½", "9½", "8"], ["3 or more", "2 or more", "1"]])
+def test_what_changes_a_number_is_no_unit(read, cells):
+    assert read("size\n" + "\n".join(cells * 4)).columns["size"] == cells * 4
+
+
 @pytest.mark.parametrize("rows", [0, 30_000])
 @pytest.mark.parametrize("word", ["é", "£", "é\x1a"])
 def test_utf8_with_one_odd_character_is_read_as_utf8(read, word, rows):

@@ -25,12 +25,13 @@ _PADDING = _SPACES + "\t\r"
 _SIGNS = f"{MINUS}+(){_PADDING}"
 
 CURRENCY = re.compile(
-    r"(?:US|AU|NZ|HK|[ACRS])?\$|[¢£¤¥₠-₿]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN"
-    r"|CZK|BRL|MXN|ZAR|(?:kr|Fr|Rs)\.?|zł|Kč"
+    r"[^\W\d_]{0,3}[$¢£¤¥₠-₿]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|BRL|MXN"
+    r"|ZAR|(?:kr|Fr|Rs)\.?|zł|Kč"
 )
-_UNIT = re.compile(
-    r"[%‰]|(?!(?:st|nd|rd|th)$)(?:[^\W\d_]|°)(?:[^\W\d_]|[°/·]){0,11}(?:(?<=[mt])[23])?\.?"
-)
+# A letter or any sign beyond ASCII, but for fractions and dashes, which change the number.
+_SYMBOL = rf"(?:[A-Za-z]|[^\0-\x7f\d\s¼-¾⅐-⅞{MINUS[1:]}])"
+_WORD = rf"(?!(?:st|nd|rd|th|or|and|to)\b){_SYMBOL}(?:{_SYMBOL}|/){{0,11}}(?:(?<=[mst])[23])?\.?"
+_UNIT = re.compile(rf"%|{_WORD}(?:\s{_WORD})?")
 _PARTS = re.compile(
     rf"([^0-9]*?)((?:[0-9](?:[0-9.,{_GROUP_MARKS}]*[0-9])?|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?)(.*)"
 )
