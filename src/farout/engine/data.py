@@ -210,10 +210,12 @@ def _picked(pick: tuple[Partition, Ints | None]) -> Batch:
 
 def fingerprints(batch: Batch) -> np.ndarray[Any, np.dtype[np.uint64]]:
     """A hash of each row that no library's version can change."""
-    mixed = np.zeros(len(batch), np.uint64)
+    mixed = (
+        np.zeros(len(batch), np.uint64) if batch.groups is None else batch.groups.astype(np.uint64)
+    )
     for position in range(len(batch.layout)):
         values = batch.column(position)
-        mixed ^= np.where(values == values, values + 0.0, np.inf).view(np.uint64)
+        mixed ^= (np.fmin(values, np.inf) + 0.0).view(np.uint64)  # One NaN, and one zero.
         mixed ^= mixed >> np.uint64(32)
         mixed *= np.uint64(0x9E3779B97F4A7C15)
     return mixed

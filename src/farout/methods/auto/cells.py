@@ -160,8 +160,8 @@ class Measure:
             suspect |= off & (values != self.profile.mass) if relation.skips_mass else off
         if self.context:
             least = max(surprise - self.context.leniency, ODD_SURPRISE)
-            low, high = self.context.bounds(least, *self.context_in(columns))
-            suspect |= (values < low) | (values > high)
+            centre, width = self.context_in(columns)
+            suspect |= self.context.outside(values, centre, width, least)
         return suspect
 
 

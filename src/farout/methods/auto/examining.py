@@ -30,7 +30,7 @@ from farout.tables.batch import Batch
 from farout.tables.layout import Layout
 
 # Rows are screened in blocks that stay in cache, yet are long enough to repay NumPy's overhead.
-BLOCK_ROWS, BLOCK_CELLS = 8192, 4_000_000
+BLOCK_ROWS, BLOCK_CELLS = 16_384, 4_000_000
 # The evidence of a known missing code, in thresholds: below gross errors, above marginal ones.
 CODE_EVIDENCE = 2.4
 
@@ -121,7 +121,7 @@ class Examiner:
             else:
                 # The table's limits do not hold for a group that lies outside them.
                 outside[at] &= ~((centre < self.limits[at, 0]) | (centre > self.limits[at, 1]))
-                outside[at] |= context.read(values[at], centre, width)[1] > self.bar.threshold
+                outside[at] |= context.outside(values[at], centre, width, self.bar.threshold)
         return outside
 
     def _odd_rows(self, faults: Faults, columns: Floats) -> OddRows:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from farout.arrays import Floats
+from farout.arrays import Bools, Floats
 from farout.methods.auto.marginal.distribution import Distribution, fit_distribution
 from farout.methods.auto.marginal.gaps import bulk
 from farout.methods.auto.marginal.profile import Profile
@@ -46,6 +46,12 @@ class Context:
         departures, stretch = _in_widths(self.scale, values, centre, width)
         density, surprise = self.departures.read(departures)
         return density + stretch, surprise
+
+    def outside(self, values: Floats, centre: Floats, width: Floats, surprise: float) -> Bools:
+        """Which values have more than this surprise: a quick screen."""
+        departures = _departures(self.scale, values, centre, width)[0]
+        low, high = self.departures.bounds(surprise)
+        return np.asarray((departures < low) | (departures > high))
 
     def bounds(self, surprise: float, centre: Floats, width: Floats) -> Floats:
         """The lowest and the highest values with no more than this surprise, by rows."""
@@ -92,7 +98,17 @@ def _in_widths(
     scale: Scale, values: Floats, centre: Floats, width: Floats
 ) -> tuple[Floats, Floats]:
     """Each departure, and the log of its derivative by the value."""
+    departures, unit = _departures(scale, values, centre, width)
     with np.errstate(all="ignore"):
-        unit = width * scale.slope(centre)
-        departures = (scale.forward(values) - scale.forward(centre)) / unit
         return np.clip(departures, -HUGE, HUGE), np.log(scale.slope(values) / unit)
+
+
+def _departures(
+    scale: Scale, values: Floats, centre: Floats, width: Floats
+) -> tuple[Floats, Floats]:
+    """On the scale, each value's distance from its centre in widths, and the width."""
+    with np.errstate(all="ignore"):
+        if scale.power == RAW:
+            return (values - centre) / width, width / scale.unit
+        unit = width * scale.slope(centre)
+        return (scale.forward(values) - scale.forward(centre)) / unit, unit

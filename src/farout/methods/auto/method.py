@@ -21,11 +21,12 @@ from farout.methods.auto.marginal.profile import FEWEST_VALUES
 from farout.methods.auto.marginal.survey import SampleProfile, as_columns, survey
 from farout.methods.auto.nearest_rows import fit_isolation
 from farout.methods.auto.patterns import find_patterns
-from farout.methods.auto.pooled import fit_pooled, is_pooled
+from farout.methods.auto.pooled import Pooled, fit_groups, is_pooled
 from farout.methods.auto.remarks import notes_on, pattern_notes, zero_questions
 from farout.methods.context import own_columns
 from farout.methods.grouped import fit_each_group
 from farout.methods.protocol import Fitted, Method, TooFewRowsError
+from farout.tables.batch import Batch
 from farout.tables.layout import Layout, Role
 from farout.tables.roles import KEY_WORDS, UNIQUE_KEY_WORDS, words_in
 
@@ -58,23 +59,25 @@ class Auto(Method):
         )
 
     def fit(self, data: Data) -> Fitted:
-        if data.groups is None:
-            return self._fit_whole(data)
-        if not is_pooled(data):
+        if data.groups is not None and not is_pooled(data):
             return fit_each_group(self, data)
-        return fit_pooled(
-            data, survey(data.sample(_sample_rows(data)), data.pool()), self._fit_whole
-        )
-
-    def _fit_whole(self, data: Data) -> AutoFit:
         if data.rows < FEWEST_VALUES:
             raise TooFewRowsError(
                 f"The default method needs at least {FEWEST_VALUES} rows, "
                 f"and {data.layout.table} has {data.rows}."
             )
-        layout, size = data.layout, _sample_rows(data)
+        size = _sample_rows(data)
         sample = data.sample(size)
         seen = survey(sample, data.pool(size))
+        if data.groups is None:
+            return self._fit_surveyed(data, sample, seen)
+        context = fit_groups(data, seen)
+        sample = context.added(sample)
+        seen = survey(sample, data.pool(size))
+        return Pooled.of(context, self._fit_surveyed(context.of(data), sample, seen))
+
+    def _fit_surveyed(self, data: Data, sample: Batch, seen: SampleProfile) -> AutoFit:
+        layout = data.layout
         cells, bar = _fitted_cells(layout, seen, data.chances)
         points = cells.points(seen.columns)
         # A small group far from the others is no clump of odd rows.

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from farout.arrays import Bools, Floats, Ints
+from farout.caching import cached_property
 from farout.methods.auto.census import Cases
 from farout.methods.auto.diagnosis.causes import CODE, FORMULA, SIGN, SPIKE, SWAP, UNKNOWN
 from farout.methods.auto.diagnosis.faults import EXTREME, SUSPECT, UNLISTED, WRONG, Faults
@@ -108,6 +109,10 @@ class _Search:
         self.sample, self.layout, self.positions, self.rows = sample, layout, positions, rows
         self.open = ~self.faults.plain
 
+    @cached_property
+    def ordered(self) -> Floats:
+        return np.sort(self.sample)
+
     def _closing(self, pattern: Pattern) -> Pattern:
         covered = self.open & pattern.covers(self.faults, self.columns, self.positions)
         self.open &= ~covered
@@ -181,7 +186,9 @@ class _Search:
         if len(picks) < FEWEST_IN_LEVEL:
             return None
         own = ANY if measure == ANY else int(self.positions[measure])
-        sample = self.sample if own == ANY else self.sample[:, ~np.isnan(self.sample[own])]
+        sample = self.ordered
+        if own != ANY and (lacking := np.isnan(self.sample[own])).any():
+            sample = np.sort(self.sample[:, ~lacking])
         rows = self.rows * sample.shape[1] / self.sample.shape[1]
         blanked = self.positions[np.unique(self.faults.measure)]
         traits = [
@@ -213,8 +220,8 @@ def _traits(
     odd: Floats, usual: Floats, coded: bool, may_lack: bool
 ) -> Iterator[tuple[Floats, Floats, Ints, Floats, Ints]]:
     """Ranges of one column: their lows and highs, the odd rows and the share of all rows in each,
-    and the fewest odd rows that would make a pattern."""
-    odd, usual = np.sort(odd), np.sort(usual)
+    and the fewest odd rows that would make a pattern. `usual` is sorted."""
+    odd = np.sort(odd)
     values = np.unique(odd[~np.isnan(odd)])
     if coded:
         ranges = [(values, values, FEWEST_IN_LEVEL)]

@@ -4,7 +4,7 @@ A small group cannot show how far its tails reach or how its columns relate, so 
 the others. Its median and spread are its context, as its neighbours are a reading's.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -64,6 +64,12 @@ class Pooled(Fitted):
     context: GroupContext
     fit: AutoFit
 
+    @classmethod
+    def of(cls, context: GroupContext, fit: AutoFit) -> "Pooled":
+        groups = context.centres.shape[1] - 1
+        note = f"The {groups:,} groups share one model, each with its own centre and spread."
+        return cls(context=context, fit=fit, notes=(note, *fit.notes), questions=fit.questions)
+
     def judge(self, batch: Batch) -> Verdict:
         return self.fit.judge(self.context.added(batch))
 
@@ -106,7 +112,7 @@ def is_pooled(data: Data) -> bool:
     )
 
 
-def fit_pooled(data: Data, seen: SampleProfile, fit: Callable[[Data], AutoFit]) -> Pooled:
+def fit_groups(data: Data, seen: SampleProfile) -> GroupContext:
     """`seen` is of the whole table. A measure that has context in time keeps that."""
     codes = dict(zip(seen.profiles, seen.codes, strict=True))
     columns = [at for at in seen.profiles if context_of(data.layout, at) is None]
@@ -118,12 +124,7 @@ def fit_pooled(data: Data, seen: SampleProfile, fit: Callable[[Data], AutoFit]) 
         quantiles = summary.quantiles(SHARES)
         for at, column in enumerate(columns):
             table[:, at, :-1] = _shrunk(seen.profiles[column], quantiles[at], summary.count[at])
-    context = GroupContext(np.array(columns, np.int64), table[0], table[1])
-    fitted = fit(context.of(data))
-    note = f"The {data.group_count:,} groups share one model, each with its own centre and spread."
-    return Pooled(
-        context=context, fit=fitted, notes=(note, *fitted.notes), questions=fitted.questions
-    )
+    return GroupContext(np.array(columns, np.int64), table[0], table[1])
 
 
 def _uncoded(codes: list[Floats], batch: Batch) -> Batch:

@@ -126,5 +126,5 @@ def _errors(rows: Sequences, values: Floats) -> Floats:
 
 
 def _mean_log(errors: Floats, slack: Floats) -> float:
-    logs = np.log(np.hypot(errors, slack))
+    logs = np.log(np.abs(errors + 1j * slack))  # As hypot, which is several times slower.
     return float(logs[np.isfinite(logs)].mean())

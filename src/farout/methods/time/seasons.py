@@ -46,6 +46,15 @@ class Period:
             day = ((months + 1) - days).astype(np.int64) - 1
         return np.asarray(month * 35 + day // 7 * 7 + days.astype(np.int64) % 7)
 
+    def cells(self, rows: Sequences, shared: bool) -> Groups:
+        """The rows by phase, and by series too unless all share one profile."""
+        if (self, shared) not in rows.memo:
+            series = np.zeros_like(rows.series) if shared else rows.series
+            total = (series.max(initial=0) + 1) * self.phases
+            rows.memo[self, shared] = Groups(series * self.phases + self.phase(rows.time), total)
+        cells: Groups = rows.memo[self, shared]
+        return cells
+
 
 @dataclass(frozen=True, eq=False)
 class Season:
@@ -55,12 +64,10 @@ class Season:
 
     @classmethod
     def fit(cls, period: Period, shared: bool, rows: Sequences, values: Floats) -> "Season":
-        series = np.zeros_like(rows.series) if shared else rows.series
-        cell = series * period.phases + period.phase(rows.time)
         off = values - rows.rolling(values, period.smooth_over)
-        cells = Groups(cell, (series.max() + 1) * period.phases)
+        cells = period.cells(rows, shared)
         first, effect, third = np.nan_to_num(quantiles_of(cells, off, [0.25, 0.5, 0.75])).T
-        size = np.bincount(cell, ~np.isnan(off), cells.total)
+        size = cells.sum(1.0 - np.isnan(off))
         effect, spread = effect * (size >= FEWEST_CYCLES), (third - first) / IQR_IN_SIGMAS
         # An effect that chance could have given is shrunk to nothing (Breiman's garrote).
         chance = (SHRINKAGE * spread) ** 2 / np.maximum(size, 1)
@@ -68,7 +75,7 @@ class Season:
         return cls(period, effect.reshape(-1, period.phases))
 
     def of(self, rows: Sequences) -> Floats:
-        phase = self.period.phase(rows.time)
+        phase = self.period.cells(rows, shared=True).codes
         if len(self.effects) == 1:
             return np.asarray(self.effects[0, phase])
         known = rows.series < len(self.effects)

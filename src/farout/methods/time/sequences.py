@@ -1,28 +1,54 @@
 """Rows in the order of their series and time, and arithmetic that stays within each series."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.lib.stride_tricks import sliding_window_view
 
 from farout.arrays import Array, Bools, Floats, Ints
 from farout.caching import cached_property
 from farout.engine.groups import Groups
+
+# Up to this many rows, sorting each window is quicker than updating it. So many cells are sorted at
+# a time, which stay in cache.
+SORTED_WINDOW, SORTED_CELLS = 64, 1 << 17
 
 
 def quantiles_of(groups: Groups, values: Floats, shares: Sequence[float]) -> Floats:
     """Groups by shares, of the finite values; NaN for a group that has none."""
     quantiles = np.full((groups.total, len(shares)), np.nan)
     for members, ordered, sizes in groups.sorted(values):
-        at = (sizes[:, None] - 1).clip(min=0) * np.array(shares)
-        low, high = (
-            np.take_along_axis(ordered, each(at).astype(np.int64), 1)
-            for each in (np.floor, np.ceil)
-        )
-        with np.errstate(invalid="ignore"):
-            quantiles[members] = low + at % 1 * (high - low)
+        quantiles[members] = _in_sorted(ordered, sizes[:, None], np.array(shares))
     return quantiles
+
+
+def trailing_quantiles(values: Floats, size: int, share: float) -> Floats:
+    """A quantile of the values that are not NaN in the window that ends at each one."""
+    if size > SORTED_WINDOW or not len(values):
+        column = pl.Series(values, nan_to_null=True)
+        rolled = column.rolling_quantile(share, "linear", size, min_samples=1)
+        return np.asarray(rolled.fill_null(np.nan).to_numpy())
+    padded = np.concatenate([np.full(size, np.nan), values])
+    windows, known = sliding_window_view(padded[1:], size), np.cumsum(~np.isnan(padded))
+    sizes, step = (known[size:] - known[:-size])[:, None], SORTED_CELLS // size
+    blocks = [
+        _in_sorted(np.sort(windows[at : at + step]), sizes[at : at + step], np.array([share]))
+        for at in range(0, len(values), step)
+    ]
+    return np.concatenate(blocks)[:, 0]
+
+
+def _in_sorted(ordered: Floats, sizes: Ints, shares: Floats) -> Floats:
+    """Lines by shares: interpolated quantiles of the first `sizes` values of each line."""
+    at = np.maximum(sizes - 1, 0) * shares
+    rank = at.astype(np.int64)
+    rest, cell = at - rank, rank + np.arange(0, ordered.size, ordered.shape[1])[:, None]
+    low, high = ordered.take(cell), ordered.take(cell + (rest > 0))
+    with np.errstate(invalid="ignore"):
+        return np.asarray(low + rest * (high - low))
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +57,8 @@ class Sequences:
     """Each row's series, ascending."""
     time: Floats
     """Ascending within each series."""
+    memo: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
+    """What others worked out from the times."""
 
     @classmethod
     def sorting(cls, series: Ints, time: Floats, ties: Array) -> tuple["Sequences", Ints]:
@@ -44,6 +72,8 @@ class Sequences:
         return len(self.time)
 
     def take(self, kept: Bools | Ints | slice) -> "Sequences":
+        if isinstance(kept, np.ndarray) and kept.dtype == bool and kept.all():
+            return self  # Measures without gaps share all that is worked out from the times.
         return Sequences(self.series[kept], self.time[kept])
 
     @cached_property
@@ -72,13 +102,15 @@ class Sequences:
 
     def shifted(self, values: Floats, lag: int) -> Floats:
         """Each row's value `lag` rows earlier in its series, or NaN."""
-        at = np.arange(len(self)) - lag
-        inside = at >= self.span[0] if lag > 0 else at <= self.span[1]
-        return np.where(inside, values.take(at, mode="clip"), np.nan)
+        room = self._behind if lag > 0 else self._ahead
+        return np.where(room >= abs(lag), np.roll(values, lag), np.nan)
 
     def changes(self, values: Floats) -> Floats:
         """From the row before; NaN at the first of a series."""
-        return np.where(self.begins, np.nan, np.diff(values, prepend=np.nan))
+        changes = np.empty(len(values))
+        np.subtract(values[1:], values[:-1], out=changes[1:])
+        changes[self.begins] = np.nan
+        return changes
 
     def rolling(
         self, values: Floats, rows: int, share: float = 0.5, centred: bool = True
@@ -86,11 +118,8 @@ class Sequences:
         """A quantile of the values in a window of rows: around each row, or else ending at it."""
         reach = min(rows // 2 if centred else rows - 1, self._longest)
         padded, places = self._padded(values, reach)
-        # Polars is several times quicker with a window that ends at its row than a centred one.
         size, ahead = (2 * reach + 1, reach) if centred else (reach + 1, 0)
-        column = pl.Series(padded, nan_to_null=True)
-        quantiles = column.rolling_quantile(share, "linear", size, min_samples=1)
-        return np.asarray(quantiles.fill_null(np.nan).to_numpy()[places + ahead])
+        return trailing_quantiles(padded, size, share)[places + ahead]
 
     def smoothed(self, values: Floats, rows: int) -> Floats:
         """The mean in a window around each row, which reaches one further back if it is even."""
@@ -112,6 +141,15 @@ class Sequences:
         after = np.minimum.accumulate(np.where(usable, rows, len(self))[::-1])[::-1]
         before, after = np.append(-1, before[:-1]), np.append(after[1:], len(self))
         return np.where(before >= first, before, -1), np.where(after <= last, after, -1)
+
+    @cached_property
+    def _behind(self) -> Ints:
+        """How many rows of its series come before each row."""
+        return np.arange(len(self)) - self.span[0]
+
+    @cached_property
+    def _ahead(self) -> Ints:
+        return self.span[1] - np.arange(len(self))
 
     @cached_property
     def _numbers(self) -> Ints:

@@ -110,7 +110,8 @@ def _evidence(cells: Plausibility, tried: Bools, leniency: float) -> Floats:
         material = np.abs(values - outlook.expected) > MATERIAL_SHARE * spread
         material |= outlook.has("exact") | (outlook.relation < 0) | cells.too_fine[at, rows]
         if context:
-            material |= context.read(values, *outlook.context)[1] > LEAST_SURPRISE
+            centre, width = outlook.context
+            material |= context.outside(values, centre, width, LEAST_SURPRISE)
         evidence[at, rows] = np.maximum(odds, 0) * material
     return evidence
 

@@ -8,7 +8,7 @@ from farout.arrays import Bools, Floats
 from farout.methods.auto.cells import CellModel
 from farout.methods.auto.diagnosis.causes import CODE, SWAP, UNKNOWN
 from farout.methods.auto.diagnosis.faults import Faults
-from farout.methods.auto.marginal.codes import CODES
+from farout.methods.auto.marginal.codes import is_code
 from farout.methods.auto.marginal.profile import Profile
 
 # A wrong value is a code only if its column alone finds it at least this surprising.
@@ -19,7 +19,7 @@ def with_rare_codes(cells: CellModel, faults: Faults, evidence: float) -> Faults
     """The faults, with the customary codes among them named and given at least this evidence."""
     values = faults.value
     # A -1 or -9 that a lost sign explains is more likely that than a code.
-    code = np.isin(values, CODES) & ((np.abs(values) > 9) | (faults.diagnosis == UNKNOWN))
+    code = is_code(values) & ((np.abs(values) > 9) | (faults.diagnosis == UNKNOWN))
     code &= faults.diagnosis != SWAP
     for at in np.unique(faults.measure[code]):
         picks = code & (faults.measure == at)

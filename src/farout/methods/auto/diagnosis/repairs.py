@@ -18,7 +18,7 @@ from farout.methods.auto.diagnosis.causes import (
     unknown_density,
 )
 from farout.methods.auto.diagnosis.records import FieldArrays
-from farout.methods.auto.marginal.codes import CODES
+from farout.methods.auto.marginal.codes import is_code
 from farout.methods.auto.marginal.digits import last_place
 
 # A repair whose log odds trail by more than this, on its own cell, is not tried on the whole row.
@@ -67,7 +67,7 @@ def cell_odds(
     if context := outlook.measure.context:
         spike = context.spike_density(values, *outlook.context[:, rows])
         unknown = np.logaddexp(unknown, np.nan_to_num(spike, nan=-np.inf))
-    if (codes := np.isin(values, CODES) & (np.abs(values) != 9) & (values != -1)).any():
+    if (codes := is_code(values) & (np.abs(values) != 9) & (values != -1)).any():
         as_code = np.log(CODE_PRIOR) - profile.digits.log_width(values)
         unknown = np.where(codes, np.logaddexp(unknown, as_code), unknown)
     odds = np.vstack([weights + leniency + density.reshape(weights.shape), unknown])

@@ -22,8 +22,12 @@ NEVER_ZERO = frozenset(
 )
 
 
+def is_code(values: Floats) -> Bools:
+    return np.asarray(CODES.take(CODES.searchsorted(values), mode="clip") == values)
+
+
 def is_nines(values: Floats) -> Bools:
-    return np.isin(np.abs(values), _NINES)
+    return is_code(values) & (np.abs(values) > 9)
 
 
 def never_zero(name: str, ordered: Floats) -> bool:
@@ -42,14 +46,14 @@ def missing_codes(ordered: Floats) -> Floats:
     others = ordered[~np.isin(ordered, list(times))] if times else ordered
     if len(others) < 4:
         return np.zeros(0)
-    codes = [code for code, count in times.items() if _is_code(code, count, others)]
+    codes = [code for code, count in times.items() if _is_out_of_place(code, count, others)]
     if zeros:
         rest = ordered[~np.isin(ordered, [0, *codes])]
         codes += [0.0] * zero_is_impossible(rest, zeros / (zeros + len(rest)))
     return np.array(codes, np.float64)
 
 
-def _is_code(code: float, count: int, others: Floats) -> bool:
+def _is_out_of_place(code: float, count: int, others: Floats) -> bool:
     strays = len(others) // 200
     low, high = others[strays], others[-1 - strays]
     if code > 0 and np.mean(np.floor(others) % 10 == 9) > PRICE_POINTS:

@@ -12,6 +12,8 @@ SIGNIFICANT = 6
 # column's habit.
 STRAY_SHARE = 0.015
 _SHIFTS = 10.0 ** np.arange(SIGNIFICANT)
+# Negative powers count from the end.
+_POWERS = 10.0 ** np.r_[0:300, -300:0]
 _LN10 = float(np.log(10))
 
 
@@ -20,11 +22,11 @@ def last_place(values: Floats) -> tuple[Ints, Ints]:
 
     A value with more than SIGNIFICANT digits is given one more than that.
     """
-    size = np.clip(np.abs(np.where(values == values, values, 0.0)), 1e-290, 1e290)
-    first = np.floor(np.log10(size) + 1e-9)
-    shifted = (size / 10.0**first)[..., None] * _SHIFTS
-    count = 1 + (np.abs(shifted - np.rint(shifted)) > 1.2e-7 * shifted).sum(axis=-1)
-    return first.astype(np.int64) - count + 1, count
+    size = np.minimum(np.fmax(np.abs(values), 1e-290), 1e290)
+    first = np.floor(np.log(size) / _LN10 + 1e-9).astype(np.int64)
+    shifted = np.multiply.outer(_SHIFTS, size / _POWERS[first])
+    count = 1 + (np.abs(shifted - np.rint(shifted)) > 1.2e-7 * shifted).sum(axis=0)
+    return first - count + 1, count
 
 
 def even_scatter(count: int) -> Floats:
@@ -52,7 +54,7 @@ class Digits:
     def log_width(self, values: Floats) -> Floats:
         """What turns a density at each value into the chance of exactly that value."""
         place, count = last_place(values)
-        share = self.shares[np.clip(place - self.finest, 0, len(self.shares) - 1)]
+        share = self.shares.take(place - self.finest, mode="clip")
         # Past the coarsest place in use, each further zero is a one-in-ten chance.
         width = np.minimum(place, self.finest + len(self.shares) - 1) * _LN10
         width = np.where(count > SIGNIFICANT, self.unrounded + place * _LN10, share + width)
@@ -111,5 +113,5 @@ def _step(values: Floats, place: Ints) -> float:
 
 
 def _off_step(values: Floats, step: float, slack: float) -> Bools:
-    steps = np.clip(values, -1e15 * step, 1e15 * step) / step
-    return np.abs(steps - np.rint(steps)) > np.minimum(1.2e-7 * np.abs(steps), slack)
+    steps = np.minimum(np.abs(values), 1e15 * step) / step
+    return np.abs(steps - np.rint(steps)) > np.minimum(1.2e-7 * steps, slack)

@@ -1,5 +1,6 @@
 """A smooth distribution: the sample's own quantiles in the middle, and forecast tails."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,13 +28,15 @@ class Distribution:
     def read(self, values: Floats) -> tuple[Floats, Floats]:
         """The log density of each value, and its surprise: -log of the chance of one as far out."""
         standard = self.standard(values)
-        place = np.arcsinh(standard)
+        # The same as arcsinh, which is several times slower and would not give the root.
+        root = np.sqrt(1 + standard * standard)
+        place = np.copysign(np.log(np.abs(standard) + root), standard)
         piece = np.searchsorted(self.knots[1:-1], place)
         slope = self._slopes[piece]
         odds = np.abs(self.log_odds[piece] + slope * (place - self.knots[piece]))
-        near = np.log1p(np.exp(-odds))
-        stretch = np.log(slope / np.sqrt(1 + standard**2)) - np.log(self.spread)
-        return stretch - odds - 2 * near, odds + near - np.log(2)
+        near = np.log(1 + np.exp(-odds))
+        tail = odds + near
+        return np.log(slope / root) - tail - (near + math.log(self.spread)), tail - math.log(2)
 
     @cached_property
     def _slopes(self) -> Floats:

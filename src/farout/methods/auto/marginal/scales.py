@@ -47,7 +47,10 @@ class Scale:
 
     def slope(self, values: Floats) -> Floats:
         """The derivative of `forward`."""
-        return np.maximum(np.abs(self._units(values)), 1.0) ** (self.power - 1) / self.unit
+        if self.power == RAW:
+            return np.full(np.shape(values), 1 / self.unit)
+        size = np.minimum(np.maximum(np.abs(values), self.unit), HUGE * self.unit)
+        return np.asarray(1 / (size if self.power == LOG else np.sqrt(size) * self.unit**0.5))
 
 
 def scales_for(ordered: Floats, step: float) -> tuple[Scale, ...]:

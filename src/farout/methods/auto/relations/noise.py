@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from farout.arrays import Floats, Ints
+from farout.arrays import Array, Floats, Ints
 from farout.methods.auto.relations.relation import ByLevel, Noise
 
 # Where the predictions are cut into bands with a noise each, as shares of the rows.
@@ -37,10 +37,8 @@ def fit_noise(
     each = np.interp(predictions, middles, banded)
 
     factors, best = ByLevel(0, np.ones(1)), 5.0 + 0.01 * count
-    capped = np.minimum(sizes / each, CAP)
-    # One round is enough to rank the categories.
-    if gains := {column: _relative(capped, codes, 1)[1] for column, codes in categories.items()}:
-        column = max(gains, key=gains.__getitem__)
+    if categories:
+        column = _most_telling(np.minimum(sizes / each, CAP), categories)
         relative, gain = _relative(sizes / each, categories[column])
         if gain > best:
             factors = ByLevel(column, np.append(relative, relative.max()))
@@ -49,13 +47,35 @@ def fit_noise(
     return Noise(middles, banded, factors), each
 
 
-def _relative(sizes: Floats, codes: Ints, rounds: int = 3) -> tuple[Floats, float]:
+def _most_telling(sizes: Floats, categories: Mapping[int, Ints]) -> int:
+    """The category whose levels differ most in these sizes, which are already capped."""
+    codes = np.array([*categories.values()])
+    levels = int(codes.max()) + 1
+    cells = (codes + levels * np.arange(len(codes))[:, None]).ravel()
+    counts, sums = (
+        np.bincount(cells, weights, levels * len(codes)).reshape(-1, levels)
+        for weights in (None, np.tile(sizes, len(codes)))
+    )
+    return [*categories][_gains(counts, sums, _means(counts, sums, sizes.mean())).argmax()]
+
+
+def _relative(sizes: Floats, codes: Ints) -> tuple[Floats, float]:
     """Each code's mean size, and the log likelihood gained by telling the codes apart."""
     counts = np.bincount(codes)
     means = np.ones(len(counts))
     overall = np.minimum(sizes, CAP).mean()
-    for _ in range(rounds):
+    for _ in range(3):
         sums = np.bincount(codes, np.minimum(sizes, CAP * means[codes]))
-        means = (sums + PRIOR_ROWS * overall) / (counts + PRIOR_ROWS)
-    gain = counts.sum() * np.log(sums.sum() / counts.sum()) - counts @ np.log(means)
-    return means, float(gain - np.count_nonzero(counts) / 2)
+        means = _means(counts, sums, overall)
+    return means, float(_gains(counts, sums, means))
+
+
+def _means(counts: Array, sums: Array, overall: float) -> Floats:
+    return np.asarray((sums + PRIOR_ROWS * overall) / (counts + PRIOR_ROWS))
+
+
+def _gains(counts: Array, sums: Array, means: Floats) -> Floats:
+    """Levels lie along the last axis, and each costs a half."""
+    rows = counts.sum(axis=-1)
+    gains = rows * np.log(sums.sum(axis=-1) / rows) - (counts * np.log(means)).sum(axis=-1)
+    return np.asarray(gains - (counts > 0).sum(axis=-1) / 2)

@@ -14,41 +14,44 @@ LEAST_GAIN = 0.01
 _COLLINEAR = 1e-9
 
 
-def select(gram: Floats, target: int, stages: list[Bools], rows: int, floor: float) -> Ints:
-    """The terms that predict `target`, taking all that help from each stage before the next.
+def select(
+    gram: Floats, target: int, stages: list[Bools], rows: int, floor: float
+) -> tuple[Ints, Floats]:
+    """The terms that predict `target`, taking all that help from each stage before the next, and
+    the inverse of their cross products.
 
     `floor` is a sum of squares that rounding alone would leave, below which nothing is a gain.
     """
     penalty = 2 * math.log(len(gram)) + 3
     most = min(MOST_TERMS, max(1, rows // ROWS_A_TERM))
     factor = PartialCholesky(gram, most)
-    least = _COLLINEAR * factor.residuals + 1e-9
-    shared = gram[target].copy()
+    variances, shared = factor.residuals, gram[target].copy()
+    least = _COLLINEAR * variances + 1e-9
     chosen: list[int] = []
+
+    def threshold() -> float:
+        share = max(LEAST_GAIN, -math.expm1(-penalty / max(rows - len(chosen) - 2, 1)))
+        return share * (abs(float(shared[target])) + floor)
+
     for allowed in stages:
+        needed = np.where(allowed, least, np.inf)
         while len(chosen) < most:
-            variances = factor.residuals
-            gains = shared**2 / np.maximum(variances, least) * (allowed & (variances > least))
+            gains = shared * shared / np.where(variances > needed, variances, np.inf)
             best = int(gains.argmax())
-            if gains[best] <= _worth(penalty, rows - len(chosen)) * (abs(shared[target]) + floor):
+            if gains[best] <= threshold():
                 break
             row = factor.add(best)
             shared -= row * row[target]
             chosen.append(best)
-    threshold = _worth(penalty, rows - len(chosen)) * (abs(shared[target]) + floor)
-    return _pruned(gram, target, np.array(chosen, np.int64), threshold)
+    return _pruned(gram, target, np.array(chosen, np.int64), threshold())
 
 
-def _worth(penalty: float, rows: int) -> float:
-    return max(LEAST_GAIN, -math.expm1(-penalty / max(rows - 2, 1)))
-
-
-def _pruned(gram: Floats, target: int, chosen: Ints, threshold: float) -> Ints:
+def _pruned(gram: Floats, target: int, chosen: Ints, threshold: float) -> tuple[Ints, Floats]:
     """Without the early choices that later ones made needless."""
-    while len(chosen) > 1:
-        inverse = np.linalg.inv(gram[chosen[:, None], chosen])
-        losses = (inverse @ gram[chosen, target]) ** 2 / inverse.diagonal()
-        if losses.min() > threshold:
-            break
-        chosen = np.delete(chosen, losses.argmin())
-    return chosen
+    while True:
+        products = gram.take(chosen, 0)
+        inverse = np.asarray(np.linalg.inv(products.take(chosen, 1)), np.float64)
+        losses = (inverse @ products[:, target]) ** 2 / inverse.diagonal()
+        if len(chosen) < 2 or losses[weakest := losses.argmin()] > threshold:
+            return chosen, inverse
+        chosen = chosen[chosen != chosen[weakest]]

@@ -36,7 +36,9 @@ class Term:
         """The term in standard units; NaN where the column is missing."""
         values = columns[self.column]
         if self.scale is None:
-            missing = np.isnan(values) | np.isin(values, self.unknown)
+            missing = np.isnan(values)
+            for code in self.unknown:
+                missing |= values == code
             plain = np.where(missing, np.nan, values == self.level)
         else:
             plain = self.scale.forward(np.maximum(values, self.bend) if self.bent else values)

@@ -39,21 +39,20 @@ class Design:
 
     def _totals(self, values: Floats, groups: Ints) -> tuple[Floats, Floats, Floats]:
         counts = np.bincount(groups, minlength=self._size)
-        sums = np.zeros((len(values), self._size))
-        if len(groups):
-            starts = (np.cumsum(counts) - counts)[counts > 0]
-            sums[:, counts > 0] = np.add.reduceat(values, starts, axis=1)
+        sums, seen = np.zeros((len(values), self._size)), counts > 0
+        sums[:, seen] = np.add.reduceat(values, (counts.cumsum() - counts)[seen], axis=1)
         return values @ values.T, sums, counts.astype(np.float64)
 
     def fit(self, target: int, stages: list[Bools], rounding: float, kept: Bools) -> Trimmed:
         out = np.flatnonzero(~kept)
-        dropped = self._totals(self.values[:, out], self.groups[out])
-        products, sums, counts = (a - b for a, b in zip(self._whole, dropped, strict=True))
+        products, sums, counts = self._whole
+        if len(out):
+            dropped = self._totals(self.values.take(out, 1), self.groups[out])
+            products, sums, counts = (a - b for a, b in zip(self._whole, dropped, strict=True))
         means = sums / np.maximum(counts, 1)
         gram = products - means @ sums.T
         free = len(kept) - len(out) - int(np.count_nonzero(counts)) + 1
-        chosen = select(gram, target, stages, free, free * rounding**2)
-        inverse = np.asarray(np.linalg.inv(gram[chosen[:, None], chosen]), np.float64)
+        chosen, inverse = select(gram, target, stages, free, free * rounding**2)
         weights = inverse @ gram[chosen, target]
         intercepts = means[target] - weights @ means[chosen]
         residuals = self.values[target] - weights @ self.values[chosen] - intercepts[self.groups]
