@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from farout.errors import InputError as InputError
     from farout.errors import OptionError as OptionError
     from farout.errors import OutputError as OutputError
-    from farout.methods.auto import Auto as Auto
+    from farout.methods.auto.method import Auto as Auto
     from farout.methods.columns.adjusted_iqr import AdjustedIQR as AdjustedIQR
     from farout.methods.columns.chebyshev import Chebyshev as Chebyshev
     from farout.methods.columns.esd import ESD as ESD

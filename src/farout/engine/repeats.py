@@ -46,7 +46,9 @@ class Copies(NamedTuple):
 class HashCounter:
     """Counts 64-bit hashes. Two rows share one by chance in 1 of 15,000 tables of 50M rows."""
 
-    def __init__(self) -> None:
+    def __init__(self, held: bool = False) -> None:
+        """If the table is `held` in memory, so are its hashes, which are far smaller."""
+        self._held = held
         self._waiting: list[Hashes] = []
         self._count = 0
         self._runs: list[Ints] = []
@@ -56,16 +58,21 @@ class HashCounter:
     def add(self, hashes: Hashes) -> None:
         self._waiting.append(hashes)
         self._count += len(hashes)
-        if self._count > HELD_HASHES:
+        if self._count > HELD_HASHES and not self._held:
             self._spill()
         elif len(self._waiting) > RANGES:  # Rows from a pipe may come one at a time.
             self._waiting[1:] = [np.concatenate(self._waiting[1:])]
 
     def add_rows(self, table: Table, names: Sequence[str]) -> "HashCounter":
-        work = partial(row_hashes, names)
-        for hashes in table.mapper(work, table.source.parts, "Comparing rows"):
+        for hashes in table.mapper(
+            partial(row_hashes, names), table.source.parts, "Comparing rows"
+        ):
             self.add(hashes)
         return self
+
+    @classmethod
+    def of(cls, table: Table, names: Sequence[str]) -> "HashCounter":
+        return cls(table.source.held).add_rows(table, names)
 
     def repeats(self) -> Iterator[Hashes]:
         """Each hash once for every time that it came again, in ascending order."""
@@ -139,16 +146,14 @@ def count_copies(table: Table, names: Sequence[str]) -> int:
         distinct = np.array([column.n_unique() for column in head])
         best = np.argsort(-distinct, kind="stable")[:SCREEN_COLUMNS].tolist()
         screen = [names[at] for at in best if distinct[at] >= VARIED * head.height]
-        if screen and not HashCounter().add_rows(table, screen).copies():
+        if screen and not HashCounter.of(table, screen).copies():
             return 0
-    return HashCounter().add_rows(table, names).copies()
+    return HashCounter.of(table, names).copies()
 
 
 def later_copies(table: Table, names: Sequence[str]) -> Copies:
     """The rows that equal an earlier row in these columns. A row with a blank equals none."""
-    suspects = np.concatenate(
-        [np.unique(each) for each in HashCounter().add_rows(table, names).repeats()]
-    )
+    suspects = np.concatenate([np.unique(each) for each in HashCounter.of(table, names).repeats()])
     jobs = list(zip(table.source.parts, table.starts.tolist(), strict=False))
     work = partial(_with_hash_in, names, suspects)
     rows = pl.concat(table.mapper(work, jobs if len(suspects) else jobs[:1], "Matching"))

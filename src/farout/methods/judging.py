@@ -21,7 +21,7 @@ from farout.tables.source import Part
 from farout.threads import serial_blas
 
 if TYPE_CHECKING:
-    from farout.methods.protocol import Fitted, Verdict
+    from farout.methods.protocol import Fitted, Recalled, Verdict
 
 
 Ruling: TypeAlias = Callable[[Part], list[Found]]
@@ -35,7 +35,7 @@ class _JudgingJob(NamedTuple):
     start: int
     file: str | None
     ruling: Ruling
-    recalled: "Callable[[], Verdict] | None"
+    recalled: "Recalled | None"
 
 
 class _Outcome(NamedTuple):
@@ -100,13 +100,14 @@ def _judged(
     held: bool,
     job: _JudgingJob,
 ) -> _Outcome:
+    found, verdict, codes = job.ruling(job.part), None, None
     if job.recalled:
-        verdict, codes = job.recalled(), None
+        recalled_rows, recall = job.recalled
     else:
         batch = job.partition.load()
         verdict, codes = fitted.verdict(batch), batch.groups
-    found = [*verdict.found, *job.ruling(job.part)]
-    rows = np.concatenate([np.empty(0, np.int64), *(each.row for each in found)])
+        found, recalled_rows, recall = [*verdict.found, *found], np.empty(0, np.int64), list
+    rows = np.concatenate([recalled_rows, *(each.row for each in found)], dtype=np.int64)
     by_row: dict[str, _ByRow] = {"lines": job.part.lines, "cells": partial(naming.cells, job.part)}
     if codes is not None:
         by_row["codes"] = codes.take
@@ -116,7 +117,7 @@ def _judged(
         by_row = {name: partial(_looked_up, distinct, f(distinct)) for name, f in by_row.items()}
     piece = Held(
         rows + job.start,
-        partial(_framed, found, durations, job.start, job.file, groups, naming, by_row),
+        partial(_framed, recall, found, durations, job.start, job.file, groups, naming, by_row),
         any(each.run is not None for each in found),
     )
     if kept is not None:
@@ -133,6 +134,7 @@ def _looked_up(known: Ints, values: Ints | pl.DataFrame | None, rows: Ints) -> A
 
 
 def _framed(
+    recall: Callable[[], Sequence[Found]],
     found: Sequence[Found],
     durations: list[str],
     start: int,
@@ -142,6 +144,7 @@ def _framed(
     by_row: Mapping[str, _ByRow],
     most: int | None,
 ) -> pl.DataFrame:
+    found = [*recall(), *found]
     frame = as_frame(found if most is None else shortlist(found, most))
     rows = frame.get_column("row").to_numpy()
     line = pl.lit(by_row["lines"](rows) if len(rows) else None, pl.Int64)

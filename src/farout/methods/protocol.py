@@ -8,7 +8,7 @@ from typing import ClassVar, NamedTuple, TypeAlias, TypeVar
 import numpy as np
 import polars as pl
 
-from farout.arrays import Array, Floats
+from farout.arrays import Array, Floats, Ints
 from farout.engine.data import Data
 from farout.errors import InputError
 from farout.findings.found import INFINITE_REASON, TOP_SCORE, Assessment, Choice, Found
@@ -32,6 +32,13 @@ class Verdict:
     """Each row's score, where judging worked it out anyway."""
     labels: Mapping[str, Labels] = field(default_factory=dict)
     """Anything else that the method knows of each row, such as its "cluster"."""
+
+
+class Recalled(NamedTuple):
+    """Findings that are worked out when they are asked for, so that they wait in little room."""
+
+    rows: Ints
+    found: Callable[[], Sequence[Found]]
 
 
 @dataclass(frozen=True)
@@ -86,8 +93,8 @@ class Fitted(ABC):
         """Each column's `column`, `low`, `high` and statistics, if the method has any."""
         return None
 
-    def recalled(self, data: Data) -> Sequence[Callable[[], Verdict]] | None:
-        """Each partition's `verdict`, if fitting to these rows kept all that it takes."""
+    def recalled(self, data: Data) -> Sequence[Recalled] | None:
+        """Each partition's findings, if fitting to these rows kept all that it takes."""
         return None
 
     def with_scores(self, data: Data) -> "Fitted":

@@ -8,6 +8,7 @@ import numpy as np
 
 from farout.arrays import Bools, Floats, Ints, frozen
 from farout.engine.data import SEED, spaced
+from farout.threads import on_threads
 
 # Rows on which starts and numbers of clusters are compared; only the winner sees the whole sample.
 TRIAL_ROWS = 1500
@@ -108,24 +109,28 @@ def _fitted(points: _Points, count: int | None, ties: Floats) -> Clustering:
     random = np.random.default_rng(SEED)
     if count:
         firsts = np.nan_to_num(trial.rows[random.integers(size, size=(STARTS, 1))])
-        seeds = [_settled(trial, first, 0, 0.0) for first in firsts]
-        trials = [_extended(trial, seed, count - 1, random) for seed in seeds]
+        draws = random.random((STARTS, count - 1, CANDIDATES))
+        trials = list(
+            on_threads(
+                lambda at: _extended(trial, _settled(trial, firsts[at], 0, 0.0), draws[at]),
+                range(STARTS),
+            )
+        )
         best = min(trials, key=lambda each: each.squares.sum())
     else:
         trials = [_settled(trial, np.zeros((1, width)), 1, 0.0)]
         while len(trials) < min(MOST_PICKED, size // ROWS_PER_PICKED):
-            trials.append(_extended(trial, trials[-1], 1, random))
+            trials.append(_extended(trial, trials[-1], random.random((1, CANDIDATES))))
         best = min(trials, key=lambda each: _description_length(trial.rows, each, ties))
     return _settled(points, best.centres, FINAL_STEPS, FINAL_GAIN)
 
 
-def _extended(
-    points: _Points, start: Clustering, more: int, random: np.random.Generator
-) -> Clustering:
+def _extended(points: _Points, start: Clustering, draws: Floats) -> Clustering:
+    """With a further centre for each line of random numbers."""
     from farout.kernels.centres import sow
 
-    added = np.empty((more, len(points.columns)))
-    sow(points.columns, added, start.squares.copy(), random.random((more, CANDIDATES)))
+    added = np.empty((len(draws), len(points.columns)))
+    sow(points.columns, added, start.squares.copy(), draws)
     return _settled(points, np.concatenate([start.centres, added]), TRIAL_STEPS, TRIAL_GAIN)
 
 

@@ -6,6 +6,7 @@ from math import isnan
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
+import numpy as np
 import polars as pl
 
 from farout.arrays import Ints
@@ -45,8 +46,8 @@ def may_hold_nan(column: pl.Series) -> bool:
 
 
 def cells_at(column: pl.Series, rows: Ints) -> pl.Series:
-    """Unnamed. Indexing spares the query that `gather` plans."""
-    return unnamed(column)[rows]
+    """Unnamed. Indexing spares the query that `gather` plans, and these indices any checks."""
+    return unnamed(column)[pl.Series(rows.astype(np.uint32))]
 
 
 class Part(Protocol):

@@ -1,6 +1,6 @@
 """Limits for each column and group, and how values are judged against them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -15,11 +15,11 @@ from farout.engine.outside import beyond, outside
 from farout.engine.passes import BLOCK_ROWS
 from farout.engine.tails import Tail, tails_beyond
 from farout.findings.found import INFINITE_REASON, TOP_SCORE, Choice, Found
-from farout.methods.protocol import Fitted, Verdict
+from farout.methods.protocol import Fitted, Recalled, Verdict
 from farout.requiring import require_shape
 from farout.tables.batch import Batch
 from farout.tables.layout import Layout
-from farout.threads import in_blocks
+from farout.threads import in_blocks, on_threads
 
 # A constant column has no spread, so a departure is scored in this share of its value.
 CONSTANT_UNIT = 1e-3
@@ -89,10 +89,10 @@ class Fences(Fitted):
         found = partial(self._found, batch.layout, batch.groups)
         return Verdict(outside(batch, self._finite_bounds, found))
 
-    def recalled(self, data: Data) -> list[Callable[[], Verdict]] | None:
+    def recalled(self, data: Data) -> list[Recalled] | None:
         if (tails := tails_beyond(data, *self._finite_bounds[..., 0])) is None:
             return None
-        return [partial(self._in_tails, data.layout, each) for each in tails.partitions]
+        return list(on_threads(partial(self._in_tails, data.layout), tails.partitions))
 
     def score(self, batch: Batch) -> Floats:
         scores, groups, columns = np.zeros(len(batch)), Groups(batch.groups), batch.columns
@@ -137,12 +137,19 @@ class Fences(Fitted):
         low, high = np.where(self.unit > 0, self.unit, flat)
         return np.array([-low, high])
 
-    def _in_tails(self, layout: Layout, tails: list[Tail]) -> Verdict:
-        found = []
+    def _in_tails(self, layout: Layout, tails: list[Tail]) -> Recalled:
+        kept = [Tail(0, np.zeros(0, np.uint32), np.zeros(0))]
         for column, rows, values in tails:
             out = beyond(values, *self._finite_bounds[:, column, 0])
-            found.append(self._found(layout, None, column, rows[out].astype(np.int64), values[out]))
-        return Verdict(found)
+            kept.append(Tail(column, rows[out], values[out]))
+        rows = np.concatenate([tail.rows for tail in kept])
+        return Recalled(rows, partial(self._of_tails, layout, kept))
+
+    def _of_tails(self, layout: Layout, tails: list[Tail]) -> list[Found]:
+        return [
+            self._found(layout, None, column, rows.astype(np.int64), values)
+            for column, rows, values in tails
+        ]
 
     def _found(
         self, layout: Layout, groups: Ints | None, column: Ints | int, rows: Ints, values: Floats

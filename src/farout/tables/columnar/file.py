@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import accumulate
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,11 @@ class Storage:
     all_int96: bool = False
     """PyArrow writes that layout for all timestamps or for none."""
     stream: bool = False
+
+    def format_for(self, format: str, out: Path) -> str:
+        """A stream stays one, but not in a Feather file, which its readers expect to be whole."""
+        stays = format == "arrow" and self.stream and out.suffix.lower() != ".feather"
+        return "arrow-stream" if stays else format
 
 
 @dataclass(frozen=True)

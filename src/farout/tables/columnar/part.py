@@ -116,7 +116,7 @@ class ColumnarPart:
             with suppress(pl.exceptions.PolarsError):
                 rows = scan(file.stored.place, glob=False, hive_partitioning=False)
                 wanted = pl.nth([self.fields.get_field_index(name) for name in names])
-                return rows.slice(self.start, self.rows).select(wanted).collect()
+                return rows.slice(self.start, self.rows).select(wanted).collect(engine="in-memory")
         return readable(file.read(self.start, self.rows, names))
 
     @contextmanager

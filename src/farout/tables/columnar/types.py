@@ -196,4 +196,6 @@ def with_schema(columns: Mapping[str, Any], schema: Any) -> Any:
 
 
 def to_arrow(column: pl.Series) -> Any:
+    if column.dtype in (pl.Float64, pl.Int64):  # Several times quicker than by way of a frame.
+        return pa.chunked_array([piece.to_arrow() for piece in column.get_chunks()])
     return from_polars(column.to_frame("")).column(0)

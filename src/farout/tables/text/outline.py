@@ -17,6 +17,8 @@ from farout.tables.text.records import Dialect, Records, blank, split, whole_rec
 WINDOW = 2**17
 """The bytes looked at from each end, doubled while they hold fewer than FEWEST_LINES."""
 FEWEST_LINES = 30
+SAMPLED_CELLS = 100_000
+"""Of a wide table, this many are read at each end, in no fewer rows than FEWEST_LINES."""
 
 
 @dataclass(frozen=True)
@@ -46,12 +48,14 @@ def outline_of(content: Content, reading: Reading) -> Outline:
         if b'"' in head and len(records):
             dialect = replace(dialect, fields=int(np.bincount(records.widths).argmax()))
             records = _filled(head, dialect)
-        check_columns(int(records.widths.max(initial=0)), content.name)
+        check_columns(width := int(records.widths.max(initial=1)), content.name)
         declared = SEPARATOR_LINE.match(head) is not None
-        first = rows_in(head, records.take(slice(declared, HEAD_ROWS)))
         if len(head) < content.size:
-            last = _tail(content, dialect, len(head))
+            most = max(SAMPLED_CELLS // width, FEWEST_LINES)
+            first = rows_in(head, records.take(slice(declared, min(HEAD_ROWS, most))))
+            last = _tail(content, dialect, len(head), min(TAIL_ROWS, most))
         else:
+            first = rows_in(head, records.take(slice(declared, HEAD_ROWS)))
             last = rows_in(
                 head, records.take(slice(max(HEAD_ROWS, len(records) - TAIL_ROWS), None))
             )
@@ -110,7 +114,7 @@ def _lines_only(head: bytes, content: Content) -> bytes:
     return head[:end]
 
 
-def _tail(content: Content, dialect: Dialect, head: int) -> list[Row]:
+def _tail(content: Content, dialect: Dialect, head: int, most: int) -> list[Row]:
     """The last rows that are not empty, however many empty ones a spreadsheet left below."""
     size = 2 * head
     while True:
@@ -119,6 +123,6 @@ def _tail(content: Content, dialect: Dialect, head: int) -> list[Row]:
         records = _filled(tail, dialect)
         if start == head or len(records) > 2 or size > 4 * LONGEST_ROW:
             # The first record is cut off, unless it follows the head.
-            first = max(len(records) - TAIL_ROWS, start > head)
+            first = max(len(records) - most, start > head)
             return rows_in(tail, records.take(slice(first, None)), start)
         size *= 4

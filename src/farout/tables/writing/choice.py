@@ -92,8 +92,7 @@ class Choice:
                 if _same_ending(stored.stored.path, out) and not zipped(out)
                 else format_of(out)
             )
-            if format == "arrow" and storage.stream and extension(out) != ".feather":
-                format = "arrow-stream"
+            format = storage.format_for(format, out)
         else:
             format = format_of(out)
         if format == "xlsx":

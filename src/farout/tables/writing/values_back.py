@@ -45,9 +45,7 @@ def restore_values(
     cleaned: Path, output: Record, undos: Iterator[Record], to: Path, format: str, gzipped: bool
 ) -> None:
     log = Format1(output) if "footer" in output else Format2(output)
-    if format == "arrow" and log.storage.stream and to.suffix.lower() != ".feather":
-        format = "arrow-stream"
-    target = Target(format, gzipped, log.storage, log.one_file)
+    target = Target(log.storage.format_for(format, to), gzipped, log.storage, log.one_file)
     with tempfile.TemporaryDirectory(dir=to.parent) as folder:
         pieces = [Path(folder, str(at)) for at in range(output["pieces"])]
         for piece, table in zip(pieces, _originals(cleaned, output, log, undos), strict=True):

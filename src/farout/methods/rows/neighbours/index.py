@@ -12,7 +12,7 @@ from farout.caching import cached_property
 from farout.methods.rows.space import LARGEST
 from farout.progress import tracked
 from farout.requiring import require_shape
-from farout.threads import in_blocks
+from farout.threads import in_blocks, thread_count
 
 if TYPE_CHECKING:
     from farout.kernels.kdtree import Tree
@@ -138,9 +138,8 @@ class Index:
         if len(rows) <= LEAST_BLOCK:
             work(rows, picks, homes)
         else:
-            in_blocks(
-                lambda a, b: work(rows, picks[a:b], homes[a:b]), len(rows), self._block, label
-            )
+            size = min(self._block, max(-(-len(rows) // thread_count()), LEAST_BLOCK))
+            in_blocks(lambda a, b: work(rows, picks[a:b], homes[a:b]), len(rows), size, label)
 
 
 def squared(radius: float) -> float:
