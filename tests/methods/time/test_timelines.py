@@ -64,6 +64,15 @@ def test_series_that_take_turns_are_told_apart():
     assert (result.timeline.columns, result.findings["row"].to_list()) == (["sensor", "at"], [523])
 
 
+@pytest.mark.parametrize("as_text", [False, True])
+def test_a_time_with_a_zone_is_given_in_utc_and_says_so(as_text):
+    at = pl.col("at").dt.replace_time_zone("Asia/Tokyo")
+    at = at.dt.to_string("%Y-%m-%dT%H:%M:%S%:z") if as_text else at
+    stuck = changed(sensors(), slice(523, 560), lambda values: values[0])
+    (reason,) = set(farout.scan(stuck.with_columns(at)).findings["reason"])
+    assert "2025-03-05 18:00:00 UTC" in reason
+
+
 def test_the_clocks_going_back_raise_nothing():
     table = sensors(1)
     local = pd.date_range("2025-10-20", periods=400, freq="h", tz="Europe/Berlin").tz_localize(None)

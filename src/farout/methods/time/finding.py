@@ -86,7 +86,7 @@ class Study:
         hours = [each.name for each in beside if each.role != "date" and self._is_hour(each.name)]
         if dates and hours and not np.any(np.nan_to_num(self._days(dates[0])) % 1):
             yield self.clock([dates[0].name, hours[0]])
-        yield from (Clock((column,), "days") for column in dates[:3])
+        yield from map(self._of_date, dates[:3])
         parts = []
         for names in _PARTS:
             if not (found := [named[name] for name in names if name in named]):
@@ -103,6 +103,10 @@ class Study:
             readable = self.table.is_numeric(column.name) or (timed and self._is_hour(column.name))
             if timed and readable and column.role not in ("date", "flag"):
                 yield self.clock([column.name])
+
+    def _of_date(self, date: Column) -> Clock:
+        zone = getattr(self.table.source.schema[date.name], "time_zone", None)
+        return Clock((date,), "days", utc=bool(zone) or "%#z" in "".join(date.formats))
 
     def _days(self, date: Column) -> Floats:
         return encoded(self.frame([date.name]).to_series(), date)
@@ -132,7 +136,7 @@ class Study:
             return Clock(tuple(Column(name, "identifier") for name in names), months=months)
         (column,) = columns
         if column.role == "date":
-            return Clock((column,), "days")
+            return self._of_date(column)
         if not self.table.source.schema[column.name].is_numeric() and self._is_hour(column.name):
             return Clock((Column(column.name, "identifier"),), "days")
         if not self.table.is_numeric(column.name):

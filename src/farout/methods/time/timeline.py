@@ -44,6 +44,8 @@ class Clock:
     """Of a single column of numbers, where that is known."""
     months: int = 1
     """In each step of the second column; 0 if it counts weeks."""
+    utc: bool = False
+    """Whether the times have a zone or an offset, and so are compared and shown in UTC."""
 
     @property
     def names(self) -> list[str]:
@@ -74,7 +76,7 @@ class Clock:
         stamp = str(np.datetime64(round(days * 864e5), "ms")).replace("T", " ").removesuffix(".000")
         if self.unit == "days" and self.columns[0].role != "date" and days < 1:
             return stamp.removeprefix("1970-01-01 ")
-        return stamp.removesuffix(" 00:00:00")
+        return f"{stamp} UTC" if self.utc else stamp.removesuffix(" 00:00:00")
 
     def spell_step(self, step: float) -> str:
         for name, days in _STEPS if self.day else ():
