@@ -172,3 +172,33 @@ def test_a_part_that_is_nearly_always_zero_belongs_to_its_sum():
     result = farout.scan(table)
     assert "area = first + second + attic" in " ".join(result.notes)
     assert not result.flagged.any()
+
+
+def test_a_trend_in_a_date_is_not_carried_far_beyond_the_fitted_dates():
+    rng = np.random.default_rng(15)
+    days = np.arange(1460) // 2
+    load = 100 + 20 * np.sin(days * 2 * np.pi / 365) + rng.normal(0, 1, 1460)
+    table = pl.DataFrame({"day": np.datetime64("2020-01-01") + days, "load": load})
+    model, later = farout.fit(table.head(360)), table.tail(730)
+    same_season = later.head(360)
+    assert not model.scan(same_season).flagged.any()
+    assert cells(model.scan(same_season.head(1).with_columns(load=900.0))) == [(0, "load")]
+    assert cells(model.scan(table[170:171].with_columns(load=102.0))) == [(0, "load")]
+
+
+def test_rows_of_zeros_do_not_show_that_a_formula_is_exact():
+    rng = np.random.default_rng(16)
+    first = rng.uniform(0.1, 5, 3000).round(2) * (np.arange(3000) < 100)
+    second = first * 2
+    second[:6] = (first[:6] * rng.uniform(0.3, 0.6, 6)).round(2)
+    result = farout.scan({"first": first, "second": second, "other": rng.normal(9, 1, 3000)})
+    assert "wrong" not in result.findings["assessment"].to_list()
+
+
+def test_a_column_that_mostly_repeats_another_is_not_overwritten_with_it():
+    rng = np.random.default_rng(17)
+    due = rng.lognormal(4, 0.5, 2000).round(2)
+    paid = np.concatenate([[2500, 1.37, due[2] * 100], due[3:]])
+    result = farout.scan({"due": due, "paid": paid, "age": rng.normal(40, 9, 2000).round()})
+    assert cells(result) == [(0, "paid"), (1, "paid"), (2, "paid")]
+    assert result.clean("correct").data["paid"][:3] == [2500, 1.37, due[2]]

@@ -20,7 +20,7 @@ EXPLAINED_SURPRISE, EXPLAINED_SHARE = 7.0, 0.5
 # an allowance.
 ODD_SURPRISE, COLUMN_ALLOWANCE = 5.0, 1.0
 
-Quality: TypeAlias = Literal["formula", "exact", "lopsided", "is_result", "vouches"]
+Quality: TypeAlias = Literal["formula", "exact", "lopsided", "is_result", "is_copy", "vouches"]
 
 
 @dataclass(frozen=True, eq=False)

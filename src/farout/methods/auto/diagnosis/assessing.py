@@ -145,6 +145,7 @@ def _by_row(
     sure = faults.certainty >= np.where(
         measure.has("is_result", faults.relation), SURE, SURE_OF_A_PART
     )
+    sure &= ~measure.has("is_copy", faults.relation)
     wrong = np.select(
         [diagnosis == CODE, undone],
         [

@@ -43,14 +43,17 @@ def with_formula(relation: Relation, sample: Predictors, rows: Ints) -> Relation
     errors, breaks = np.abs(residuals), np.sign(residuals[~holds])
     if np.quantile(errors * stretch, HOLDS) > TIGHT * sample.profiles[relation.column].spread:
         return relation
+    # Rows of nothing but zeros obey any formula, so they cannot show that this one is exact.
+    met = (errors <= slack[0])[values.any(axis=0)]
     words = [(sample.names[at], w) for at, w in zip(parts, weights, strict=True) if w]
     written = _sum(words, constant) if power == RAW else _product(words, float(np.exp(constant)))
     return replace(
         relation,
         formula=f"{sample.names[relation.column]} = {written}",
-        exact=bool((errors <= slack[0]).mean() >= HOLDS_EXACTLY),
+        exact=bool(len(met) and met.mean() >= HOLDS_EXACTLY),
         lopsided=len(breaks) >= LOPSIDED_ROWS and bool(abs(breaks.mean()) > 0.8),
         is_result=len(words) > 1 and bool(weights.min() >= 0),
+        is_copy=[weight for _, weight in words] == [1] and constant == 0,
     )
 
 

@@ -67,6 +67,9 @@ class Relation:
     """Whether it often fails, and nearly always the same way, as if a part were left out."""
     is_result: bool = False
     """Whether the formula only adds or multiplies, as a total's does."""
+    is_copy: bool = False
+    """Whether it only repeats another column. A table keeps both, such as due and paid, because
+    they can differ."""
     centre: int = -1
     """If it predicts a departure from a group's centre, in widths, the column of that centre."""
 

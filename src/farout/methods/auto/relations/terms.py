@@ -1,7 +1,7 @@
 """The terms from which one column is predicted: other columns on several scales, and levels."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from farout.tables.batch import UNSEEN
 FEW_LEVELS = 12
 # The bends that a narrow table shares among its columns. More follow finer curves, more slowly.
 TABLE_BENDS, ROWS_A_BEND = 24, 16
+# A trend is carried on for this share of the time that it was fitted to.
+FORECAST_SHARE = 0.05
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,9 @@ class Term:
     spread: float = 1.0
     less: int = -1
     """For a departure from a centre, in the widths that follow it: the column of that centre."""
+    span: tuple[float, float] | None = None
+    """For a time, the first and last at which it says anything. Beyond them it counts as missing,
+    since a bend that fitted one month is no forecast of the next year."""
 
     def of(self, columns: Floats) -> Floats:
         """The term in standard units; NaN where the column is missing."""
@@ -42,6 +47,8 @@ class Term:
             plain = np.where(missing, np.nan, values == self.level)
         else:
             plain = self.scale.forward(np.maximum(values, self.bend) if self.bent else values)
+            if self.span:
+                plain[(values < self.span[0]) | (values > self.span[1])] = np.nan
             if self.less >= 0:
                 centre, width = columns[self.less : self.less + 2]
                 plain = (plain - self.scale.forward(centre)) / (width * self.scale.slope(centre))
@@ -71,7 +78,12 @@ def measure_terms(column: int, ordered: Floats, profile: Profile, width: int) ->
 
 def time_terms(column: int, ordered: Floats, width: int) -> list[Term]:
     scale = Scale(RAW, 1.0)
-    return [Term(column, scale), *_bends(column, ordered, scale, width)]
+    if not len(ordered):
+        return []
+    margin = FORECAST_SHARE * float(ordered[-1] - ordered[0])
+    span = float(ordered[0]) - margin, float(ordered[-1]) + margin
+    terms = [Term(column, scale), *_bends(column, ordered, scale, width)]
+    return [replace(term, span=span) for term in terms]
 
 
 def level_terms(column: int, ordered: Floats, codes: int) -> list[Term]:
