@@ -146,3 +146,12 @@ def test_clocks_as_people_keep_them(name):
     result = farout.scan(table)
     assert result.findings["row"].tolist() == [306]
     assert any(note.startswith(f"Time: {name}, ") for note in result.notes)
+
+
+@pytest.mark.parametrize("slowness", [15, 25])
+def test_a_leap_to_one_value_that_is_held_is_a_stuck_sensor(slowness):
+    values = (60 + 10 * np.sin(np.arange(3000) / slowness) + noise(3000) / 2.5).round()
+    values[1008:1032] = 20
+    (finding,) = farout.scan(series(values)).findings.itertuples()
+    assert (finding.row, finding.cause, finding.assessment) == (1008, "stuck", "suspect")
+    assert "from 2023-02-13 00:00:00 to 2023-02-13 23:00:00" in finding.reason

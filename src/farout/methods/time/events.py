@@ -66,6 +66,12 @@ def stuck_runs(rows: Sequences, values: Floats, least: int) -> list[Run]:
     return runs
 
 
+def is_frozen(shift: Run, values: Floats, least: int) -> bool:
+    """Whether a series leapt to one value and held it, which shows it stuck in half the time."""
+    held = values[shift.first : shift.last + 1]
+    return len(held) >= max(LEVEL_ROWS, least / 2) and bool((held == held[0]).all())
+
+
 def level_shifts(rows: Sequences, values: Floats, step: Floats) -> list[Run]:
     """Each lasts until the series comes back, shifts again or ends. `values` have no spikes."""
     level = rows.rolling(values, LEVEL_ROWS, centred=False)

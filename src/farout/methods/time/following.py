@@ -8,7 +8,14 @@ from farout.arrays import Bools, Floats, Ints
 from farout.findings.found import Choice, Found, verbatim
 from farout.methods.context import ALONE, AMONG_PEERS, EXPLAINED, PARTS, SHARED
 from farout.methods.time.courses import Course
-from farout.methods.time.events import LEVEL_ROWS, Run, level_shifts, stuck_length, stuck_runs
+from farout.methods.time.events import (
+    LEVEL_ROWS,
+    Run,
+    is_frozen,
+    level_shifts,
+    stuck_length,
+    stuck_runs,
+)
 from farout.methods.time.neighbours import ASTRAY_STEPS, Expectation, from_both_sides
 from farout.methods.time.seasons import DAYS_A_YEAR, FEWEST_CYCLES, holidays
 from farout.methods.time.sequences import Sequences
@@ -43,10 +50,13 @@ def follow(timeline: Timeline, readings: Readings, positions: Ints) -> tuple[Flo
             level = course.scaled(values) - season
             expected = from_both_sides(rows, level)
             columns[:, at] = in_own_units(course, values, expected, season)
-            stuck = stuck_runs(rows, values, stuck_length(rows, values))
+            least = stuck_length(rows, values)
+            stuck = stuck_runs(rows, values, least)
             still = _covered(stuck, len(rows))
             columns[0, at[still]] = values[still]  # The last of them is no spike.
-            shifts = _shifts(rows, level, expected, still)
+            shifts = _shifts(rows, values, level, expected, still)
+            frozen = [run for run in shifts if is_frozen(run, values, least)]
+            stuck, shifts = stuck + frozen, [run for run in shifts if run not in frozen]
             columns[-1, at[_covered([*stuck, *shifts], len(rows))]] = EXPLAINED
             for cause, runs in (("stuck", stuck), ("level-shift", shifts)):
                 found += _events(timeline, course, cause, runs, rows, values, positions[at])
@@ -117,15 +127,18 @@ def _occasions(timeline: Timeline, readings: Readings) -> Iterator[Ints]:
         yield from (period.phase(time) for period in holidays(timeline.clock.day, timeline.step))
 
 
-def _shifts(rows: Sequences, level: Floats, expected: Expectation, stuck: Bools) -> list[Run]:
+def _shifts(
+    rows: Sequences, values: Floats, level: Floats, expected: Expectation, stuck: Bools
+) -> list[Run]:
     spike = np.abs(level - expected.centre) > ASTRAY_STEPS * expected.width
     kept = np.flatnonzero(~stuck & ~spike & ~np.isnan(level))
     # A series that mostly stands still, as a price or a setting does, moves by shifts. One
-    # that flickers in its last digit does not.
-    moves = np.diff(level[kept])
+    # that flickers or creeps in its last digit does not.
+    moves = np.abs(np.diff(values[kept]))
     moves = moves[moves != 0]
-    flickers = 3 * np.count_nonzero(moves[1:] == -moves[:-1]) > 2 * len(moves) > len(kept) / 5
-    if 2 * len(moves) <= len(kept) and not flickers:
+    finest = np.count_nonzero(moves < 1.5 * moves.min(initial=np.inf))
+    creeps = 3 * finest > 2 * len(moves) > len(kept) / 5
+    if 2 * np.count_nonzero(np.diff(level[kept])) <= len(kept) and not creeps:
         return []
     runs = level_shifts(rows.take(kept), level[kept], expected.step[kept])
     return [run._replace(first=int(kept[run.first]), last=int(kept[run.last])) for run in runs]

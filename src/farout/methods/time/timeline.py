@@ -70,13 +70,15 @@ class Clock:
         days = np.where(known, months, 0).astype("datetime64[M]").astype("datetime64[D]")
         return np.where(known, days.astype(np.int64) + day - 1 + hour / 24, np.nan)
 
-    def stamp(self, time: float) -> str:
+    def stamp(self, time: float, step: float) -> str:
         if self.day in (None, _DAYS["years"]) or not abs(days := time / (self.day or 1)) < 1e6:
             return number(time)
         stamp = str(np.datetime64(round(days * 864e5), "ms")).replace("T", " ").removesuffix(".000")
         if self.unit == "days" and self.columns[0].role != "date" and days < 1:
             return stamp.removeprefix("1970-01-01 ")
-        return f"{stamp} UTC" if self.utc else stamp.removesuffix(" 00:00:00")
+        if self.utc:
+            return f"{stamp} UTC"
+        return stamp if step < (self.day or 1) else stamp.removesuffix(" 00:00:00")
 
     def spell_step(self, step: float) -> str:
         for name, days in _STEPS if self.day else ():
@@ -152,7 +154,7 @@ class Timeline:
         )
 
     def stamp(self, time: float) -> str:
-        return self.clock.stamp(time) if self.clock else f"row {time:.0f}"
+        return self.clock.stamp(time, self.step) if self.clock else f"row {time:.0f}"
 
     def note(self) -> str:
         if self.clock is None:
