@@ -200,11 +200,6 @@ class Plausibility:
         nearer = np.array([each.nearer(values) for each, values in pairs])
         return np.asarray(nearer & (self.surprise < EXPLAINED_SURPRISE))
 
-    @property
-    def plausibility(self) -> Floats:
-        """Each row's log density, roughly. A relation is seen from both ends, so it counts half."""
-        return np.asarray((self.density + self.alone).sum(axis=0) / 2)
-
 
 @dataclass(frozen=True, eq=False)
 class CellModel:
@@ -241,23 +236,10 @@ class CellModel:
             reads[at, [place[column] for column in columns & place.keys()]] = True
         return reads
 
-    def read(
-        self, columns: Floats, known: Plausibility | None = None, stale: Bools | None = None
-    ) -> Plausibility:
-        """Given what is `known` of the same rows, it reads again only the `stale` cells."""
+    def read(self, columns: Floats) -> Plausibility:
         terms, values = evaluate(self.terms, columns), columns[self.positions]
-        if known is None or stale is None:
-            outlooks = [measure.outlook(terms, columns) for measure in self.measures]
-            parts = np.array(
-                [each.read(cells) for each, cells in zip(outlooks, values, strict=True)]
-            )
-            parts = parts.transpose(1, 0, 2)
-        else:
-            outlooks, parts = known.outlooks, np.array([known.density, known.surprise, known.alone])
-            for at in np.flatnonzero(stale.any(axis=1)).tolist():
-                rows = np.flatnonzero(stale[at])
-                fresh = self.measures[at].outlook(terms, columns, rows)
-                outlooks[at].put(rows, fresh)
-                parts[:, at, rows] = fresh.read(values[at, rows])
+        outlooks = [measure.outlook(terms, columns) for measure in self.measures]
+        parts = np.array([each.read(cells) for each, cells in zip(outlooks, values, strict=True)])
+        parts = parts.transpose(1, 0, 2)
         parts[:, np.isnan(values)] = 0.0
         return Plausibility(outlooks, values, *parts)

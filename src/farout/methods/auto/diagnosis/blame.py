@@ -7,6 +7,7 @@ import numpy as np
 from farout.arrays import Bools, Floats, Ints
 from farout.methods.auto.cells import CellModel, Plausibility
 from farout.methods.auto.diagnosis.causes import COPY, SWAP, UNKNOWN
+from farout.methods.auto.diagnosis.mending import Mending, mend
 from farout.methods.auto.diagnosis.repairs import Repairs, cell_odds, cell_repairs, swap_repairs
 
 # A cell with less surprise than this is never evidence of an error, whatever would fit better.
@@ -68,11 +69,8 @@ def blame(cells: CellModel, columns: Floats, bar: Bar) -> Blame | None:
         return None
 
     repairs = _repairs(before, leading & odd, surprising & (ranks < 2) & odd, bar.leniency)
-    mended = repairs.apply(columns, cells.positions)
-    second = np.where(repairs.diagnosis == SWAP, repairs.partner, repairs.measure)
-    stale = cells.reads[:, repairs.measure] | cells.reads[:, second]
-    after = cells.read(mended, before.take(repairs.row), stale)
-    odds = _row_odds(repairs, before, after)
+    mending = mend(cells, columns, before, repairs)
+    odds = _row_odds(mending)
     chances = _chances(
         repairs.row, odds + np.log(RESULT_ODDS) * results[repairs.measure, repairs.row]
     )
@@ -91,8 +89,8 @@ def blame(cells: CellModel, columns: Floats, bar: Bar) -> Blame | None:
         cell_certainty=cell_certainty,
         rival=rival,
         before=before.take(repairs.row[best]),
-        mended=mended[:, best],
-        after=after.take(best),
+        mended=mending.mended[:, best],
+        after=mending.after(best),
     )
 
 
@@ -122,13 +120,12 @@ def _repairs(cells: Plausibility, culprits: Bools, swappable: Bools, leniency: f
     return Repairs.joined([*single, swap_repairs(cells, swappable, leniency)])
 
 
-def _row_odds(repairs: Repairs, before: Plausibility, after: Plausibility) -> Floats:
+def _row_odds(mending: Mending) -> Floats:
     """O: the log odds of each repair against leaving its row as it is."""
-    odds = repairs.weight + after.plausibility - before.plausibility[repairs.row]
+    gains, peaks = mending.effects()
     # The true value behind an unknown error could be any that fits, not just the likeliest.
-    guessed = np.isin(repairs.diagnosis, (UNKNOWN, COPY))
-    peak = np.maximum(after.density, after.alone)[repairs.measure, np.arange(len(odds))]
-    return odds - np.where(guessed, peak, 0)
+    guessed = np.isin(mending.repairs.diagnosis, (UNKNOWN, COPY))
+    return mending.repairs.weight + gains - np.where(guessed, peaks, 0)
 
 
 def _best_of_each(rows: Ints, merits: Floats) -> Ints:
