@@ -19,8 +19,10 @@ MISSING_CODE = "missing-code"
 """The cause whose correction is a blank when there is no suggestion."""
 CAUSES = (
     *(MISSING_CODE, "decimal-slip", "sign", "swap", "unit", "copy", "formula"),
-    *("spike", "level-shift", "stuck", "impossible", "check", "duplicate"),
+    *("typo", "decrease", "scale", "spike", "level-shift", "stuck", "noise", "drift"),
+    *("impossible", "check", "duplicate"),
 )
+MOST_ALTERNATIVES = 3
 
 TOP_SCORE = 1e30
 """Scores are finite: this is the score of an infinite value."""
@@ -36,6 +38,21 @@ class Choice(NamedTuple):
 
 Words: TypeAlias = str | Choice | None
 Numbers: TypeAlias = float | Floats
+
+
+class Event(NamedTuple):
+    """What some findings have in common. Findings with an equal name and number are one event,
+    whichever `Found`, column or batch they come from. A single value stands for all of them."""
+
+    name: Words
+    """Any text, which is never shown. None leaves a finding as an event of its own."""
+    number: float | Array = 0
+    """Tells apart the events of one name, such as by the code, or by the run's first time."""
+    within: Literal["table", "group", "row"] | Choice = "table"
+    """With "group", each group of `by` has its own events; with "row", each row has."""
+    reason: Words = None
+    """The event's sentence, as a template that is filled from its worst finding. It may also use
+    {rows} ("3,694 rows") and {columns} ("a and b"). None gives that finding's own sentence."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -54,7 +71,8 @@ class Found:
     far: bool | Bools
     reason: str | Choice
     """One plain sentence as a template. Its slots are {column}, {value}, {expected}, {low},
-    {high}, {suggestion}, {score}, {figure} and {quoted}. Pass users' text through `verbatim`."""
+    {high}, {suggestion}, {alternatives}, {score}, {figure} and {quoted}. Pass users' text through
+    `verbatim`."""
     assessment: Assessment | Choice = "extreme"
     column: Words = None
     value: Numbers = np.nan
@@ -63,6 +81,8 @@ class Found:
     high: Numbers = np.nan
     cause: Words = None
     suggestion: Numbers = np.nan
+    alternatives: Floats | None = None
+    """A row for each finding, of up to three values that would fit: likeliest first, then NaN."""
     figure: Numbers = np.nan
     """Any other number that the reason needs."""
     quoted: pl.DataFrame | None = None
@@ -70,6 +90,11 @@ class Found:
     against: Words = None
     """The column that shows the finding best in a plot: the main predictor of a `relation`
     finding's cell, or the column that contributes most to a `row` finding."""
+    event: Event | None = None
+    """None makes each finding an event of its own."""
+    treatable: bool | Bools = True
+    """False for a finding that marks a place whose cell is sound, such as the step to a new level.
+    It can be flagged and decided on, but no treatment changes or drops it."""
     partner: Words = None
     """The column of a finding in the same row that is treated together with this one, as the two
     cells of a swap are. Each names the other."""
@@ -88,6 +113,8 @@ class Found:
         def part(value: Any) -> Any:
             if isinstance(value, Choice):
                 return Choice(value.options, value.picks[kept])
+            if isinstance(value, Event):
+                return Event(*map(part, value))
             if isinstance(value, pl.DataFrame):
                 return value.filter(kept)
             if isinstance(value, list | tuple):
@@ -102,7 +129,8 @@ def shortlist(found: Sequence[Found], most: int) -> list[Found]:
     plain = [
         each
         for each in found
-        if each.cause is None and each.assessment == "extreme" and np.ndim(each.score)
+        if each.cause is None and each.event is None
+        if each.assessment == "extreme" and np.ndim(each.score)
     ]
     scores = np.concatenate([np.empty(0), *(each.score for each in plain)])
     if len(scores) <= most + 1:

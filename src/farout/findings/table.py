@@ -1,13 +1,13 @@
 """Findings as a frame: ranked, and with their sentences once someone asks."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from string import Formatter
 
 import numpy as np
 import polars as pl
 
-from farout.arrays import Array
-from farout.findings.found import Choice, Found, Words
+from farout.arrays import Array, Ints
+from farout.findings.found import MOST_ALTERNATIVES, Choice, Event, Found, Words
 from farout.findings.naming import KEPT, spelled_cells
 from farout.tables.cells.durations import shown
 from farout.tables.frames.native import distinct
@@ -15,7 +15,7 @@ from farout.text import listed
 
 FIELDS = (
     *"row line column value kind grade score expected low high cause suggestion reason".split(),
-    *("assessment", "key"),
+    *("assessment", "key", "alternatives"),
 )
 """What users see of a finding, in order."""
 OPTIONAL_FIELDS = ("group", "file")
@@ -26,6 +26,8 @@ RAW_SCHEMA = pl.Schema(
     {"row": pl.Int64}
     | dict.fromkeys((*WORDS, "grade", "template", "quoted", "key"), pl.String)
     | dict.fromkeys(NUMBERS, pl.Float64)
+    | {"alternatives": pl.List(pl.Float64), "treatable": pl.Boolean}
+    | {"event_key": pl.UInt64, "event_template": pl.String}
     | {"run": pl.List(pl.Int64)}
 )
 # Significant digits in a sentence. A cell's own value is quoted; estimates are rounded.
@@ -34,13 +36,23 @@ ESTIMATE_DIGITS = 5
 LONGEST_QUOTE = 60
 
 
-def as_frame(found: Sequence[Found]) -> pl.DataFrame:
-    """One row for each finding, with its `template` in place of a reason."""
+def as_frame(
+    found: Sequence[Found], start: int = 0, groups_of: Callable[[Ints], Ints] = np.zeros_like
+) -> pl.DataFrame:
+    """One row for each finding, with its `template` in place of a reason.
+
+    Findings of one event have the same `event_key`, which is null for a finding that is alone.
+
+    Args:
+        start: The position of the batch in the table.
+        groups_of: Gives the group of some rows of the batch.
+    """
     some = [each for each in found if len(each.row)]
     if not some:
         return pl.DataFrame(schema=RAW_SCHEMA)
     sizes = [len(each.row) for each in some]
-    columns = {"row": pl.Series(np.concatenate([each.row for each in some]), dtype=pl.Int64)}
+    rows = np.concatenate([each.row for each in some], dtype=np.int64)
+    columns = {"row": pl.Series(rows + start)}
     for name in (*WORDS, "reason"):
         words = _words([getattr(each, name) for each in some], sizes)
         columns["template" if name == "reason" else name] = words
@@ -53,6 +65,14 @@ def as_frame(found: Sequence[Found]) -> pl.DataFrame:
     columns["quoted"] = columns["key"]
     if any(each.quoted is not None for each in some):
         columns["quoted"] = pl.concat([_quoted(each.quoted, len(each.row)) for each in some])
+    columns["alternatives"] = _alternatives(some, len(rows))
+    columns["treatable"] = pl.Series(_spread([each.treatable for each in some], sizes))
+    columns["event_key"] = pl.Series(dtype=pl.UInt64).clear(len(rows))
+    columns["event_template"] = columns["key"]
+    if any(each.event is not None for each in some):
+        events = [each.event or Event(None) for each in some]
+        columns["event_key"] = _event_keys(events, sizes, rows + start, groups_of(rows))
+        columns["event_template"] = _words([each.reason for each in events], sizes)
     columns["run"] = _runs(some, sum(sizes))
     return pl.DataFrame({name: columns[name] for name in RAW_SCHEMA})
 
@@ -99,7 +119,15 @@ def public(findings: pl.DataFrame) -> pl.DataFrame:
 def _spelled(slot: str, durations: bool) -> pl.Expr:
     if slot in ("column", "quoted"):
         return pl.col(slot)
-    digits, number = DIGITS.get(slot, ESTIMATE_DIGITS), pl.col(slot)
+    if slot == "alternatives":
+        values = (pl.col(slot).list.get(at, null_on_oob=True) for at in range(MOST_ALTERNATIVES))
+        texts = [_spelled_number(each, "suggestion", durations) for each in values]
+        return pl.concat_str(texts, separator=" or ", ignore_nulls=True)
+    return _spelled_number(pl.col(slot), slot, durations)
+
+
+def _spelled_number(number: pl.Expr, slot: str, durations: bool) -> pl.Expr:
+    digits = DIGITS.get(slot, ESTIMATE_DIGITS)
     large = number.abs().is_between(10 ** (digits - 3), 1e15) & (slot != "score")
     rounded = pl.when(large).then(number.round(2)).otherwise(number.round_sig_figs(digits))
     spelled = rounded.cast(pl.String).str.strip_suffix(".0")
@@ -120,6 +148,37 @@ def _quoted(cells: pl.DataFrame | None, count: int) -> pl.Series:
         text = text.zip_with(whole, text.str.head(LONGEST_QUOTE) + "...")
         pieces += [pl.lit(f"{joint}{column.name} is "), pl.lit(text.fill_null("blank"))]
     return pl.select(pl.concat_str(pieces)).to_series()
+
+
+def _alternatives(found: Sequence[Found], count: int) -> pl.Series:
+    dtype = RAW_SCHEMA["alternatives"]
+    if all(each.alternatives is None for each in found):
+        return pl.Series(dtype=dtype).clear(count)
+    values, first = np.full((count, MOST_ALTERNATIVES), np.nan), 0
+    for each in found:
+        if each.alternatives is not None:
+            given = each.alternatives[:, :MOST_ALTERNATIVES]
+            values[first : first + len(given), : given.shape[1]] = given
+        first += len(each.row)
+    lists = pl.lit(pl.Series(values)).arr.to_list().list.eval(pl.element().drop_nans())
+    return pl.select(pl.when(lists.list.len() > 0).then(lists)).to_series()
+
+
+def _event_keys(
+    events: Sequence[Event], sizes: Sequence[int], rows: Ints, groups: Ints
+) -> pl.Series:
+    parts = pl.DataFrame(
+        {
+            "name": _words([each.name for each in events], sizes),
+            "number": _spread([each.number for each in events], sizes).astype(np.float64),
+            "within": _words([each.within for each in events], sizes),
+            "row": rows,
+            "group": groups,
+        }
+    )
+    place = [pl.when(within=name).then(name).otherwise(-1).alias(name) for name in ("row", "group")]
+    key = pl.struct("name", "number", *place).hash()
+    return parts.select(pl.when(pl.col("name").is_not_null()).then(key)).to_series()
 
 
 def _runs(found: Sequence[Found], count: int) -> pl.Series:

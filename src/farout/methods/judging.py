@@ -145,10 +145,11 @@ def _framed(
     most: int | None,
 ) -> pl.DataFrame:
     found = [*recall(), *found]
-    frame = as_frame(found if most is None else shortlist(found, most))
-    rows = frame.get_column("row").to_numpy()
+    listed = found if most is None else shortlist(found, most)
+    frame = as_frame(listed, start, by_row.get("codes", np.zeros_like))
+    rows = frame.get_column("row").to_numpy() - start
     line = pl.lit(by_row["lines"](rows) if len(rows) else None, pl.Int64)
-    frame = frame.with_columns(row=pl.col("row") + start, line=line)
+    frame = frame.with_columns(line=line)
     frame = frame.with_columns(**naming.fields(by_row["cells"](rows)))
     if durations:
         frame = frame.with_columns(duration=pl.col("column").is_in(durations))

@@ -79,6 +79,8 @@ class Plan:
         which = np.array([treats.index(each or "keep") for each in asked])[column]
         if self.only_far:
             which[(findings["grade"] != "far").to_numpy()] = treats.index("keep")
+        changes = np.array([treat != "flag" for treat in treats])[which]
+        which[changes & ~findings["treatable"].fill_null(True).to_numpy()] = treats.index("keep")
         assessment, cause = findings["assessment"], findings["cause"].fill_null("")
         if self.only is not None:
             chosen = assessment.is_in(self.only) | cause.is_in(self.only)
