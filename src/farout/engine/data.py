@@ -7,7 +7,7 @@ from typing import Any, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
-from farout.arrays import Ints
+from farout.arrays import Floats, Ints
 from farout.tables.batch import Batch, joined
 from farout.tables.layout import Layout
 from farout.threads import Mapper, Observer, on_threads
@@ -141,6 +141,9 @@ class Data:
     def ungrouped(self) -> "Data":
         return replace(self.derive(partial(replace, groups=None)), groups=None)
 
+    def without_context(self) -> "Data":
+        return self.derive(Batch.without_context) if self.draw(1).context else self
+
     def draw(self, most: int) -> Batch:
         """Up to `most` rows at seeded positions, in the table's order, however it is split."""
         most = min(most, self.rows)
@@ -213,9 +216,15 @@ def fingerprints(batch: Batch) -> np.ndarray[Any, np.dtype[np.uint64]]:
     mixed = (
         np.zeros(len(batch), np.uint64) if batch.groups is None else batch.groups.astype(np.uint64)
     )
-    for position in range(len(batch.layout)):
-        values = batch.column(position)
+    for values in [*batch.columns, *_context_columns(batch)]:
         mixed ^= (np.fmin(values, np.inf) + 0.0).view(np.uint64)  # One NaN, and one zero.
         mixed ^= mixed >> np.uint64(32)
         mixed *= np.uint64(0x9E3779B97F4A7C15)
     return mixed
+
+
+def _context_columns(batch: Batch) -> list[Floats]:
+    """Equal rows differ if their neighbours do."""
+    if (context := batch.context) is None:
+        return []
+    return [*context.centre, *([] if context.unrest is None else [context.unrest])]

@@ -153,7 +153,7 @@ class Method(ABC):
     corrects: ClassVar[tuple[Assessment, ...]] = ("wrong",)
     """The findings whose suggestions `correct` applies, unless it is told otherwise."""
     reads_time: ClassVar[bool] = False
-    """Whether it gets context columns, where the table has time."""
+    """Whether it gets context, where the table has time."""
     own_scores: ClassVar[bool] = True
     """Whether it scores rows itself. If not, a model learns whichever of the default row scores
     suits what is known of its rows, and the method explains the rows that are flagged."""

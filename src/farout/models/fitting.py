@@ -14,7 +14,6 @@ from farout.engine.summary import Summary
 from farout.engine.table import Table, split_reading
 from farout.errors import InputError, OptionError
 from farout.findings.table import as_frame
-from farout.methods.context import own_columns, without_context
 from farout.methods.protocol import Method
 from farout.methods.time.deriving import InTime, Time
 from farout.methods.time.past import Past
@@ -167,7 +166,6 @@ def _model(
         fitted = replace(prepared, method=learning).fit(data)
     sample = data.draw(CENTRE_ROWS)
     found = as_frame(fitted.verdict(sample).found)
-    data, sample = data.select(own_columns(data.layout)), without_context(sample)
     model = Model(
         method=prepared.method,
         setting=setting,

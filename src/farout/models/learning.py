@@ -15,7 +15,6 @@ from farout.arrays import Floats
 from farout.engine.data import SEED, Data
 from farout.errors import InputError, MissingExtraError
 from farout.findings.found import TOP_SCORE
-from farout.methods.context import without_context
 from farout.methods.grouped import fit_by_group
 from farout.methods.protocol import Fitted, Method, TooFewRowsError
 from farout.methods.scorers.classifier import Classifier
@@ -57,7 +56,7 @@ class _Learning(Method):
         if self.method.own_scores:
             return chosen
         # New rows lie beyond the fitted dates and running numbers, and are no odder for that.
-        return chosen.take(chosen.having("measure", "flag", "category", "context"))
+        return chosen.take(chosen.having("measure", "flag", "category"))
 
     def fit_method(self, data: Data) -> Fitted:
         return fit_by_group(self.method, data).with_scores(data)
@@ -169,7 +168,7 @@ class Supervised(_Learning):
         rows = data.sample(data.rows)
         abnormal = self.marks[positions(rows)] == ABNORMAL
         if not self.method.own_scores:
-            own, grouped = without_context(rows), data.groups is not None
+            own, grouped = rows.without_context(), data.groups is not None
             return fit_in_time(
                 lambda _: Classifier.fit(own, abnormal, grouped=grouped), data, BESIDE_LABELS
             )

@@ -19,7 +19,7 @@ from farout.engine.table import Table
 from farout.findings.naming import Naming
 from farout.methods.judging import per_row
 from farout.methods.protocol import Fitted, Method
-from farout.methods.time.deriving import InTime, columns_of_context
+from farout.methods.time.deriving import InTime
 from farout.methods.time.past import Past
 from farout.models import saved
 from farout.models.calibration import Validation, p_values
@@ -165,8 +165,7 @@ class Model:
         """Raise ValueError unless every shape and index is sound."""
         if not 0 < len(set(self.columns)) == len(self.columns):
             raise ValueError("the model's columns are missing or repeated")
-        context = columns_of_context(self.past.timeline) if self.past else []
-        self.fitted.check(replace(self.layout, columns=(*self.layout.columns, *context)))
+        self.fitted.check(self.layout)
         if self.past:
             self.past.check()
         self.row_rules.check(self.layout.names)

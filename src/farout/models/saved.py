@@ -13,11 +13,11 @@ from safetensors.numpy import save as packed
 
 from farout.arrays import Array
 from farout.errors import FormatError, InputError
-from farout.models.format1 import migrated
+from farout.models import format1, format2
 from farout.models.serialising import flattened, rebuilt
 from farout.tables.files.atomic import atomically
 
-FORMAT = 2
+FORMAT = 3
 """Raise it, and migrate the old one, when a saved field is renamed or changes its meaning."""
 
 KEY = "farout-model"
@@ -51,7 +51,9 @@ def read(path: str | os.PathLike[str], kind: type[M]) -> M:
         version, arrays = _verified_arrays(path)
         description = json.loads(arrays[DESCRIPTION].tobytes())
         if version == 1:
-            description = migrated(description, arrays)
+            description = format1.migrated(description, arrays)
+        if version <= 2:
+            description = format2.migrated(description, arrays)
         model: M = rebuilt(description, kind, arrays)
         model.check()
     except FormatError:

@@ -52,7 +52,9 @@ def fit_with_rules(method: Method, rules: Sequence[Rule], data: Data) -> Fitted:
     for rule in rules:
         if rule.method:
             own = (layout.find(rule.column),)
-            members.append(Member(own, fit_by_group(rule.method, sound.select(own))))
+            members.append(
+                Member(own, fit_by_group(rule.method, sound.select(own).without_context()))
+            )
     asked = [question for member in members for question in member.fitted.questions]
     return Ruled(
         bounds=bounds,
@@ -116,7 +118,10 @@ class Ruled(Fitted):
     def judge(self, batch: Batch) -> Verdict:
         sound = _masked(self.bounds, batch)
         found, overruled = list(self._broken(batch)), self._overruled(batch.layout)
-        verdicts = [member.fitted.verdict(sound.select(member.columns)) for member in self.members]
+        verdicts = [
+            member.fitted.verdict((sound.without_context() if at else sound).select(member.columns))
+            for at, member in enumerate(self.members)
+        ]
         for at, verdict in enumerate(verdicts):
             found += [
                 _allowed(self.bounds, each, () if at else overruled) for each in verdict.found

@@ -10,6 +10,7 @@ from farout.arrays import Bools, Floats, Ints, frozen
 from farout.caching import cached_property
 from farout.errors import InputError
 from farout.tables.cells.dates import parse_dates
+from farout.tables.context import Context
 from farout.tables.layout import Column, Layout
 from farout.tables.source import as_floats, unnamed
 from farout.threads import in_blocks, on_threads
@@ -38,6 +39,8 @@ class Batch:
     one's. None for new rows. A row is not its own neighbour, which is what this tells."""
     groups: Ints | None = None
     """With `by`, the number of each row's group; -1 for a group that the fit never saw."""
+    context: Context | None = None
+    """What other rows expect of some of the measures."""
 
     def __len__(self) -> int:
         return len(self.cells) if isinstance(self.cells, np.ndarray) else len(self.cells[0])
@@ -130,11 +133,13 @@ class Batch:
             taken,
             place,
             None if self.groups is None else self.groups[rows],
+            self.context and self.context.take(rows),
         )
 
     def select(self, columns: Sequence[int]) -> "Batch":
         cells = [self.columns[at] for at in columns]
-        return replace(self, layout=self.layout.take(columns), cells=cells)
+        context = self.context and self.context.select(columns)
+        return replace(self, layout=self.layout.take(columns), cells=cells, context=context)
 
     def mapped(self, change: Callable[[int, Floats], Floats]) -> "Batch":
         """The same rows, with each column replaced by `change(position, values)`."""
@@ -155,6 +160,9 @@ class Batch:
         known = self.mapped(lambda _, values: np.where(strangers, np.nan, values))
         return replace(known, groups=np.maximum(self.groups, 0))
 
+    def without_context(self) -> "Batch":
+        return replace(self, context=None) if self.context else self
+
     def as_new(self) -> "Batch":
         """The same rows, to be judged as if the fit had never seen them."""
         return replace(self, place=None)
@@ -167,11 +175,13 @@ def joined(batches: Sequence[Batch]) -> Batch:
         return first
     positions = [at for batch in batches if (at := batch.positions) is not None]
     groups = [batch.groups for batch in batches if batch.groups is not None]
+    contexts = [batch.context for batch in batches if batch.context]
     return Batch(
         first.layout,
         [np.concatenate([each.column(c) for each in batches]) for c in range(len(first.layout))],
         np.concatenate(positions) if positions else None,
         np.concatenate(groups) if groups else None,
+        Context.joined(contexts) if contexts else None,
     )
 
 

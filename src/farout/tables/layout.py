@@ -7,9 +7,8 @@ from typing import Literal, TypeAlias, get_args
 from farout.caching import cached_property
 from farout.errors import ColumnError, hint
 
-Role: TypeAlias = Literal["measure", "flag", "category", "identifier", "date", "text", "context"]
-ROLES: tuple[Role, ...] = get_args(Role)[:-1]
-"""Those of a table's own columns. Context is derived, and only methods see it."""
+Role: TypeAlias = Literal["measure", "flag", "category", "identifier", "date", "text"]
+ROLES: tuple[Role, ...] = get_args(Role)
 
 
 @dataclass(frozen=True)

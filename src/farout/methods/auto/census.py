@@ -13,7 +13,7 @@ from farout.engine.data import Data, fingerprints
 from farout.methods.auto.diagnosis.faults import NO_FAULTS, Faults
 from farout.methods.auto.examining import Examiner
 from farout.methods.auto.marginal.glaring import Deviations
-from farout.methods.auto.marginal.survey import Centres
+from farout.methods.auto.marginal.survey import Centres, as_columns
 from farout.tables.batch import Batch
 from farout.threads import in_blocks
 
@@ -110,7 +110,7 @@ def _of_batch(examiner: Examiner, centres: Centres, batch: Batch) -> Census:
     size = examiner.block_rows(batch)
     deviations, suspects = zip(*in_blocks(screened, max(len(batch), 1), size), strict=True)
     suspect = batch.take(np.concatenate(suspects))
-    none = Cases(NO_FAULTS, np.zeros((len(batch.layout), 0)), NO_FAULTS.row, 0), NO_FAULTS.row
+    none = Cases(NO_FAULTS, as_columns(batch.take(slice(0))), NO_FAULTS.row, 0), NO_FAULTS.row
     examined = in_blocks(
         lambda start, stop: _cases(examiner, suspect.take(slice(start, stop))),
         len(suspect),

@@ -24,9 +24,9 @@ from farout.methods.auto.diagnosis.missing_codes import with_rare_codes
 from farout.methods.auto.marginal.survey import as_columns
 from farout.methods.auto.nearest_rows import Isolation
 from farout.methods.auto.soundness import check_cells
-from farout.methods.context import EXPLAINED
 from farout.requiring import require_shape
 from farout.tables.batch import Batch
+from farout.tables.context import EXPLAINED
 from farout.tables.layout import Layout
 
 # Rows are screened in blocks that stay in cache, yet are long enough to repay NumPy's overhead.

@@ -24,7 +24,8 @@ from farout.methods.auto.relations.terms import (
     time_terms,
 )
 from farout.methods.auto.relations.within import relations_within
-from farout.methods.context import ALONE, context_of, own_columns
+from farout.tables.batch import Batch
+from farout.tables.context import ALONE
 from farout.tables.layout import Layout
 
 # Values rarer than one in this many times the rows are kept out of the relations' fits.
@@ -34,9 +35,9 @@ PLAIN_MARGIN = 4.0
 
 
 def fit_cells(
-    layout: Layout, columns: Floats, profiles: Mapping[int, Profile], rows: int
+    batch: Batch, columns: Floats, profiles: Mapping[int, Profile], rows: int
 ) -> CellModel:
-    contexts = _contexts(layout, columns, profiles, rows)
+    layout, contexts = batch.layout, _contexts(batch, columns, profiles, rows)
     matches = _matches(columns[list(profiles)])
     groups = {at: each for at, each in contexts.items() if not each.in_time}
     whole, columns = columns, columns.copy()
@@ -75,16 +76,16 @@ def fit_cells(
 
 
 def _contexts(
-    layout: Layout, columns: Floats, profiles: Mapping[int, Profile], rows: int
+    batch: Batch, columns: Floats, profiles: Mapping[int, Profile], rows: int
 ) -> dict[int, Context]:
     """Of the measures that have any. Each plain spike makes a doubtful one likelier."""
     contexts = {}
     for at, profile in profiles.items():
-        column = context_of(layout, at)
-        if column is None:
+        if not batch.context or (place := batch.context.find(at)) is None:
             continue
+        column = len(batch.layout) + 3 * place
         if context := fit_context(
-            column, columns[at], columns, profile, layout[column].holds == "time"
+            column, columns[at], columns, profile, bool(batch.context.in_time[place])
         ):
             centre, width, mark = columns[column : column + 3]
             surprise = context.read(columns[at], centre, width)[1]
@@ -103,14 +104,14 @@ def _matches(measures: Floats) -> Floats:
 
 
 def _terms(layout: Layout, columns: Floats, profiles: Mapping[int, Profile]) -> list[Term]:
-    terms, width = [], len(own_columns(layout))
+    terms, width = [], len(layout)
     for at, column in enumerate(layout):
-        ordered = present(columns[at]) if column.role != "context" else np.zeros(0)
+        ordered = present(columns[at])
         if at in profiles:
             terms += measure_terms(at, ordered, profiles[at], width)
         elif column.role in ("flag", "category"):
             terms += level_terms(at, ordered, len(column.levels))
-        elif column.role not in ("measure", "context"):
+        elif column.role != "measure":
             terms += time_terms(at, ordered, width)
     return terms
 

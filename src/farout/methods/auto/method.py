@@ -23,7 +23,6 @@ from farout.methods.auto.nearest_rows import fit_isolation
 from farout.methods.auto.patterns import find_patterns
 from farout.methods.auto.pooled import Pooled, fit_groups, is_pooled
 from farout.methods.auto.remarks import notes_on, pattern_notes, zero_questions
-from farout.methods.context import own_columns
 from farout.methods.grouped import fit_each_group
 from farout.methods.protocol import Fitted, Method, TooFewRowsError
 from farout.tables.batch import Batch
@@ -45,7 +44,7 @@ class Auto(Method):
     """
 
     name: ClassVar[str] = "auto"
-    uses: ClassVar[tuple[Role, ...]] = ("measure", "flag", "category", "date", "context")
+    uses: ClassVar[tuple[Role, ...]] = ("measure", "flag", "category", "date")
     vectorises_groups: ClassVar[bool] = True
     reads_time: ClassVar[bool] = True
     judges_cells: ClassVar[bool] = True
@@ -78,10 +77,10 @@ class Auto(Method):
 
     def _fit_surveyed(self, data: Data, sample: Batch, seen: SampleProfile) -> AutoFit:
         layout = data.layout
-        cells, bar = _fitted_cells(layout, seen, data.chances)
+        cells, bar = _fitted_cells(sample, seen, data.chances)
         points = cells.points(seen.columns)
         # A small group far from the others is no clump of odd rows.
-        pooled = any(column.holds == "group" for column in layout)
+        pooled = sample.context and not sample.context.in_time.all()
         isolation = (
             None
             if pooled
@@ -120,14 +119,14 @@ class Auto(Method):
 
 
 def _sample_rows(data: Data) -> int:
-    return min(SAMPLE_ROWS, max(SAMPLE_CELLS // len(own_columns(data.layout)), LEAST_SAMPLE))
+    return min(SAMPLE_ROWS, max(SAMPLE_CELLS // len(data.layout), LEAST_SAMPLE))
 
 
-def _fitted_cells(layout: Layout, seen: SampleProfile, rows: int) -> tuple[CellModel, Bar]:
+def _fitted_cells(sample: Batch, seen: SampleProfile, rows: int) -> tuple[CellModel, Bar]:
     """The model of the cells, and the evidence that an error needs in a table of so many rows."""
     columns, profiles = seen.columns, seen.profiles
     threshold = math.log(rows * max(len(profiles), 1) / PRESUMED_ERRORS)
-    cells = fit_cells(layout, columns, profiles, rows)
+    cells = fit_cells(sample, columns, profiles, rows)
     faults = diagnose(cells, columns, Bar(threshold), most=1)
     slips = np.unique(faults.row[faults.diagnosis != UNKNOWN])
     # One slip says little of how common they are.

@@ -194,7 +194,7 @@ class _Search:
         traits = [
             (np.full(len(each[0]), at), *each)
             for at, column in enumerate(self.layout)
-            if at != own and column.role != "context"
+            if at != own
             for each in _traits(
                 self.columns[at, picks], sample[at], bool(column.levels), at not in blanked
             )

@@ -17,10 +17,10 @@ from farout.engine.summary import Summary
 from farout.methods.auto.fitted import AutoFit
 from farout.methods.auto.marginal.profile import FEWEST_VALUES, Profile
 from farout.methods.auto.marginal.survey import SampleProfile
-from farout.methods.context import ALONE, context_columns, context_of
 from farout.methods.protocol import Fitted, Verdict
 from farout.requiring import require_indices, require_shape
 from farout.tables.batch import Batch
+from farout.tables.context import ALONE, Context
 from farout.tables.layout import Layout
 
 # Groups with under MANY_ROWS rows on average are pooled if there are over MANY_GROUPS. Groups with
@@ -39,24 +39,16 @@ class GroupContext:
     """By column and group, with a last group for the rows that the fit never saw."""
     widths: Floats
 
-    def layout(self, layout: Layout) -> Layout:
-        more = (each for at in self.columns for each in context_columns(layout.names[at], "group"))
-        return replace(layout, columns=(*layout.columns, *more))
-
     def added(self, batch: Batch) -> Batch:
         assert batch.groups is not None
-        mark = np.full(len(batch), ALONE, float)
-        more = [
-            part
-            for centres, widths in zip(self.centres, self.widths, strict=True)
-            for part in (centres[batch.groups], widths[batch.groups], mark)
-        ]
-        return Batch(
-            self.layout(batch.layout), [*batch.in_known_groups().columns, *more], batch.place
-        )
+        centre, width = self.centres[:, batch.groups], self.widths[:, batch.groups]
+        in_time, mark = np.zeros(len(self.columns), bool), np.full(centre.shape, ALONE, float)
+        own = Context(self.columns, in_time, centre, width, mark)
+        context = batch.context.beside(own) if batch.context else own
+        return replace(batch.in_known_groups(), groups=None, context=context)
 
     def of(self, data: Data) -> Data:
-        return replace(data.derive(self.added, self.layout(data.layout)), groups=None)
+        return replace(data.derive(self.added), groups=None)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -89,7 +81,7 @@ class Pooled(Fitted):
         require_indices(context.columns, len(layout))
         require_shape(context.centres, [len(context.columns), None])
         require_shape(context.widths, context.centres.shape)
-        self.fit.check(context.layout(layout))
+        self.fit.check(layout)
 
     def _limits(self, whole: pl.DataFrame) -> Iterator[pl.DataFrame]:
         examiner, count = self.fit.examiner, self.context.centres.shape[1] - 1
@@ -115,7 +107,8 @@ def is_pooled(data: Data) -> bool:
 def fit_groups(data: Data, seen: SampleProfile) -> GroupContext:
     """`seen` is of the whole table. A measure that has context in time keeps that."""
     codes = dict(zip(seen.profiles, seen.codes, strict=True))
-    columns = [at for at in seen.profiles if context_of(data.layout, at) is None]
+    timed = data.draw(1).context
+    columns = [at for at in seen.profiles if not timed or at not in timed.columns]
     table = np.full((2, len(columns), data.group_count + 1), np.nan)
     if columns:
         summary = Summary(

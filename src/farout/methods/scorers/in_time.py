@@ -8,7 +8,6 @@ import numpy as np
 from farout.arrays import Floats
 from farout.engine.data import Data
 from farout.findings.found import Found
-from farout.methods.context import UNREST, context_of, own_columns, without_context
 from farout.methods.protocol import Fitted, Verdict
 from farout.requiring import require_shape
 from farout.tables.batch import Batch
@@ -32,7 +31,7 @@ class WithTime(Fitted):
 
     def score(self, batch: Batch) -> Floats:
         (middle, unit), (usual, reach) = self.scales
-        own = (self.scorer.score(without_context(batch)) - middle) / unit
+        own = (self.scorer.score(batch.without_context()) - middle) / unit
         return np.asarray(
             np.arcsinh(own) + self.weight * np.arcsinh((_departures(batch) - usual) / reach)
         )
@@ -40,7 +39,7 @@ class WithTime(Fitted):
     def judge(self, batch: Batch) -> Verdict:
         """For the rows that time sets apart more than their own values do, it says so."""
         (middle, unit), (usual, reach) = self.scales
-        own = without_context(batch)
+        own = batch.without_context()
         timely = (_departures(batch) - usual) / reach > (self.scorer.score(own) - middle) / unit
         found = [each.take(~timely[each.row]) for each in self.scorer.judge(own).found]
         reason = "The row departs from the readings before it."
@@ -53,17 +52,16 @@ class WithTime(Fitted):
 
     def check(self, layout: Layout) -> None:
         require_shape(self.scales, [2, 2])
-        self.scorer.check(layout.take(own_columns(layout)))
+        self.scorer.check(layout)
 
 
 def fit_in_time(learn: Callable[[Data], Fitted], data: Data, weight: float = TIME_WEIGHT) -> Fitted:
     """What `learn` gives for the table's own columns, with time added if it has context."""
-    own = own_columns(data.layout)
-    scorer = learn(data.select(own))
-    if len(own) == len(data.layout):
+    scorer = learn(own := data.without_context())
+    if own is data:
         return scorer
     sample = data.sample(SAMPLE_ROWS).as_new()
-    parts = [scorer.score(without_context(sample)), _departures(sample)]
+    parts = [scorer.score(sample.without_context()), _departures(sample)]
     middle, upper = np.quantile(parts, [0.5, UPPER_SHARE], axis=1)
     scales = np.column_stack([middle, np.where(upper > middle, upper - middle, 1.0)])
     return WithTime(scorer=scorer, weight=weight, scales=scales, notes=scorer.notes)
@@ -71,15 +69,11 @@ def fit_in_time(learn: Callable[[Data], Fitted], data: Data, weight: float = TIM
 
 def _departures(batch: Batch) -> Floats:
     """Each row's unrest, if that was derived; or else its largest departure, in widths."""
-    layout = batch.layout
-    if UNREST.name in layout.positions:
-        return np.nan_to_num(batch.column(layout.positions[UNREST.name]))
-    largest = np.zeros(len(batch))
-    for at in layout.having("measure"):
-        if (context := context_of(layout, at)) is not None:
-            centre, width = batch.column(context), batch.column(context + 1)
-            with np.errstate(all="ignore"):
-                largest = np.fmax(
-                    largest, np.minimum(np.abs(batch.column(at) - centre) / width, 1e60)
-                )
-    return largest
+    if (context := batch.context) is None:
+        return np.zeros(len(batch))
+    if context.unrest is not None:
+        return np.nan_to_num(context.unrest)
+    values = np.array([batch.column(at) for at in context.columns]).reshape(context.centre.shape)
+    with np.errstate(all="ignore"):
+        sizes = np.minimum(np.abs(values - context.centre) / context.width, 1e60)
+    return np.asarray(np.fmax.reduce(sizes, axis=0, initial=0.0))

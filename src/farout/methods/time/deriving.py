@@ -13,7 +13,6 @@ from farout.engine.data import Data
 from farout.engine.table import Table
 from farout.errors import ColumnError, OptionError
 from farout.findings.found import Found
-from farout.methods.context import UNREST, context_columns
 from farout.methods.protocol import Method
 from farout.methods.time.chunks import CHUNK_CELLS, Derived, Work, in_time_order, readings_of
 from farout.methods.time.finding import FEWEST_STAMPS, Study
@@ -23,7 +22,8 @@ from farout.methods.time.past import Past
 from farout.methods.time.timeline import Readings, Timeline
 from farout.methods.time.unrest import unrest
 from farout.tables.batch import Batch
-from farout.tables.layout import Column, Layout, Names, match_names
+from farout.tables.context import Context
+from farout.tables.layout import Layout, Names, match_names
 
 Time: TypeAlias = Names | bool
 """The column that orders the rows, or its parts; None to look for one, and False to use none."""
@@ -88,11 +88,14 @@ class InTime:
         return cls(past.timeline, table, sound, past.follow)
 
     def with_context(self, data: Data) -> Data:
-        return _widened(data, columns_of_context(self.timeline), self._derived[0])
+        columns = [data.layout.find(course.measure) for course in self.timeline.followed]
+        steps = [partial(_with_context, columns, part) for part in self._derived[0]]
+        return data.derive(steps) if columns else data
 
     def with_unrest(self, data: Data) -> Data:
         """What ranks the rows, where later readings are at hand as well as earlier ones."""
-        return _widened(data, [UNREST], self._derive(partial(unrest, self.timeline), 1)[0])
+        parts = self._derive(partial(unrest, self.timeline), 1)[0]
+        return data.derive([partial(_with_unrest, part) for part in parts])
 
     @property
     def events(self) -> Sequence[Found]:
@@ -122,22 +125,17 @@ class InTime:
 
     @cached_property
     def _derived(self) -> tuple[list[Derived], list[Found]]:
-        return self._derive(self.work, len(columns_of_context(self.timeline)))
+        return self._derive(self.work, 3 * len(self.timeline.followed))
 
     def _derive(self, work: Work, columns: int) -> tuple[list[Derived], list[Found]]:
         return in_time_order(self.timeline, self.table, self.sound, work, columns)
 
 
-def columns_of_context(timeline: Timeline) -> list[Column]:
-    return [column for course in timeline.followed for column in context_columns(course.measure)]
+def _with_context(columns: Sequence[int], derived: Callable[[], Floats], batch: Batch) -> Batch:
+    centre, width, mark = derived().reshape(len(columns), 3, len(batch)).swapaxes(0, 1)
+    in_time = np.ones(len(columns), bool)
+    return replace(batch, context=Context(np.array(columns), in_time, centre, width, mark))
 
 
-def _widened(data: Data, more: Sequence[Column], parts: Sequence[Derived]) -> Data:
-    layout = replace(data.layout, columns=(*data.layout.columns, *more))
-    return (
-        data.derive([partial(_appended, layout, part) for part in parts], layout) if more else data
-    )
-
-
-def _appended(layout: Layout, columns: Callable[[], Floats], batch: Batch) -> Batch:
-    return replace(batch, layout=layout, cells=[*batch.columns, *columns()])
+def _with_unrest(derived: Callable[[], Floats], batch: Batch) -> Batch:
+    return replace(batch, context=Context.of_unrest(derived()[0]))

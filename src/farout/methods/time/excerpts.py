@@ -9,7 +9,6 @@ import polars as pl
 from farout.arrays import Floats, Ints
 from farout.engine.data import Data, Partition
 from farout.engine.table import Table
-from farout.methods.context import context_of
 from farout.methods.time.timeline import Timeline
 from farout.tables.source import Part
 
@@ -60,10 +59,11 @@ def _near(
         first, stop = np.searchsorted(series, [target.series, target.series + 1])
         span = target.time + np.array([-REACH, REACH]) * timeline.step * 1.001
         own = slice(*(first + np.searchsorted(time[first:stop], span)))
-        rows, context = order[own], context_of(batch.layout, target.column)
-        columns = [target.column, *(() if context is None else (context, context + 1))]
+        rows, context = order[own], batch.context
         cells = np.full((3, len(rows)), np.nan)
-        cells[: len(columns)] = [batch.column(at)[rows] for at in columns]
+        cells[0] = batch.column(target.column)[rows]
+        if context and (at := context.find(target.column)) is not None:
+            cells[1:] = context.centre[at, rows], context.width[at, rows]
         near.append(np.vstack([start + rows, time[own], cells]))
     return near
 

@@ -6,7 +6,6 @@ import numpy as np
 
 from farout.arrays import Bools, Floats, Ints
 from farout.findings.found import Choice, Found, verbatim
-from farout.methods.context import ALONE, AMONG_PEERS, EXPLAINED, PARTS, SHARED
 from farout.methods.time.courses import Course
 from farout.methods.time.events import (
     LEVEL_ROWS,
@@ -20,6 +19,7 @@ from farout.methods.time.neighbours import ASTRAY_STEPS, Expectation, from_both_
 from farout.methods.time.seasons import DAYS_A_YEAR, FEWEST_CYCLES, holidays
 from farout.methods.time.sequences import Sequences
 from farout.methods.time.timeline import Readings, Timeline
+from farout.tables.context import ALONE, AMONG_PEERS, EXPLAINED, SHARED
 
 # Another column shares a departure if its own is this many widths, and this share of the first.
 SHARED_WIDTHS, SHARED_SHARE = 1.5, 0.25
@@ -42,7 +42,7 @@ def follow(timeline: Timeline, readings: Readings, positions: Ints) -> tuple[Flo
     for course, values in zip(timeline.courses, readings.values, strict=True):
         kept = ~np.isnan(values[order])
         rows, at = every.take(kept), order[kept]
-        columns = np.full((len(PARTS), len(positions)), np.nan)
+        columns = np.full((3, len(positions)), np.nan)
         if len(rows):
             values = course.readings(values[at])
             course = course.refitted(rows, values)

@@ -10,12 +10,12 @@ from farout.engine.data import Data
 from farout.errors import OptionError
 from farout.findings.found import TOP_SCORE, Choice, Found
 from farout.methods.columns.mad import MAD
-from farout.methods.context import ALONE, context_of, own_columns
 from farout.methods.protocol import Fitted, Method, TooFewRowsError, Verdict, option
 from farout.methods.time.timeline import Readings
 from farout.requiring import require_between, require_count
 from farout.stats.spread import MAD_TO_SIGMA
 from farout.tables.batch import Batch
+from farout.tables.context import ALONE
 from farout.tables.layout import Layout, Role
 
 LONGEST_WINDOW = 10_001
@@ -32,7 +32,7 @@ class Hampel(Method):
     """
 
     name: ClassVar[str] = "hampel"
-    uses: ClassVar[tuple[Role, ...]] = ("measure", "context")
+    uses: ClassVar[tuple[Role, ...]] = ("measure",)
     reads_time: ClassVar[bool] = True
 
     window: int = option(7, "The readings in a window, an odd number")
@@ -67,7 +67,7 @@ class Hampel(Method):
         return context.reshape(-1, len(readings.time)), []
 
     def fit(self, data: Data) -> Fitted:
-        if data.layout.having("context"):
+        if data.draw(1).context:
             if data.rows < 3:
                 raise TooFewRowsError(
                     f"hampel needs 3 rows, and {data.layout.table} has {data.rows}."
@@ -110,16 +110,13 @@ class FittedHampel(Fitted):
 
     def _departures(self, batch: Batch) -> tuple[Floats, Floats, Floats, Floats]:
         """Columns by rows: the values, their centres and widths, and their distances in widths."""
-        columns, count = batch.matrix.T, len(own_columns(batch.layout))
-        centre, width = np.full((2, count, len(batch)), np.nan)
-        for at in range(count):
-            if (context := context_of(batch.layout, at)) is not None:
-                centre[at], width[at] = columns[context : context + 2]
+        values = batch.matrix.T
+        centre, width = np.full((2, *values.shape), np.nan)
+        if context := batch.context:
+            centre[context.columns], width[context.columns] = context.centre, context.width
         with np.errstate(all="ignore"):
-            sizes = np.minimum(
-                np.nan_to_num(np.abs(columns[:count] - centre) / width), TOP_SCORE / 2
-            )
-        return columns[:count], centre, width, sizes
+            sizes = np.minimum(np.nan_to_num(np.abs(values - centre) / width), TOP_SCORE / 2)
+        return values, centre, width, sizes
 
 
 def _medians(windows: Floats) -> Floats:

@@ -6,13 +6,13 @@ import numpy as np
 
 from farout.arrays import Floats, Ints
 from farout.findings.found import Choice, Found, verbatim
-from farout.methods.context import EXPLAINED, PARTS
 from farout.methods.time.events import equal_runs, stuck_length
 from farout.methods.time.following import in_own_units, mark_shared
 from farout.methods.time.hampel import Hampel
 from farout.methods.time.neighbours import ASTRAY_STEPS, STEP_ROWS, from_the_past
 from farout.methods.time.timeline import Readings, Timeline
 from farout.requiring import require_indices, require_shape
+from farout.tables.context import EXPLAINED
 
 # The most equal readings that are waited for before a sensor is called stuck.
 LONGEST_WAIT = 500
@@ -74,7 +74,7 @@ class Past:
         ):
             known = ~np.isnan(course.readings(values[order]))
             rows, at = every.take(known), order[known]
-            columns, season = np.full((len(PARTS), len(positions)), np.nan), course.season(rows)
+            columns, season = np.full((3, len(positions)), np.nan), course.season(rows)
             if len(rows):
                 expected = from_the_past(
                     rows, course.scaled(values[at]) - season, self.timeline.step

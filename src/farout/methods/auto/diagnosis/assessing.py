@@ -28,7 +28,7 @@ from farout.methods.auto.diagnosis.faults import (
 from farout.methods.auto.marginal.codes import is_nines
 from farout.methods.auto.marginal.digits import tidy
 from farout.methods.auto.marginal.fences import OUTER
-from farout.methods.context import AMONG_PEERS, EXPLAINED, SHARED
+from farout.tables.context import AMONG_PEERS, EXPLAINED, SHARED
 
 # The least gain of a relation that makes a rare value suspect, and a slip wrong.
 TELLING_GAIN, SLIP_GAIN = 0.3, 0.5

@@ -44,9 +44,15 @@ class SampleProfile:
 
 
 def as_columns(batch: Batch) -> Floats:
-    """A copy as columns by rows, without infinite values, and capped so that no slip overflows."""
+    """A copy as columns by rows, without infinite values, and capped so that no slip overflows.
+
+    The centre, width and mark of each measure that has context follow the batch's own columns.
+    """
     cells = batch.cells
     columns = np.array(cells.T if isinstance(cells, np.ndarray) else cells, np.float64, order="C")
+    if context := batch.context:
+        parts = np.stack([context.centre, context.width, context.mark], axis=1)
+        columns = np.vstack([columns, parts.reshape(3 * len(parts), len(batch))])
     columns[np.isinf(columns)] = np.nan
     return np.clip(columns, -LARGEST, LARGEST, out=columns)
 
