@@ -78,7 +78,10 @@ def _is_empty_text(file: Stored) -> bool:
 def open_stored(
     files: Sequence[Stored], reading: Reading, mapper: Mapper, name: str | None = None
 ) -> FileSource:
-    name = name or files[0].name
+    return replace(_opened(files, reading, mapper, name or files[0].name), reading=reading)
+
+
+def _opened(files: Sequence[Stored], reading: Reading, mapper: Mapper, name: str) -> FileSource:
     format = _one_of(files, [_format(file) for file in files])
     if format == "workbook":
         if len(files) > 1:

@@ -40,7 +40,7 @@ def test_the_log_says_what_changed_where_and_why(tmp_path, table, treat):
     written = treat(table, tmp_path / "out.csv", {"x": {1: 2.5, 2: None}}, drop=[0])
     assert written.log == tmp_path / "out.csv.changes.jsonl"
     header = json.loads(written.log.read_text().splitlines()[0])
-    assert (header["format"], header["source"], header["treatment"]) == (2, "in.csv", "test")
+    assert (header["format"], header["source"], header["treatment"]) == (3, "in.csv", "test")
     fields = ("row", "line", "column", "action", "old", "new", "reason")
     assert changes(written.log) == [
         dict(zip(fields, change, strict=True))

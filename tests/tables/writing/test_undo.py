@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 from farout.errors import FormatError, InputError, OptionError, OutputError
+from farout.tables.files.options import Reading
 from farout.tables.writing.undo import undo
 
 GOLDEN = Path(__file__).parent / "format1"
@@ -81,7 +82,7 @@ def test_an_edited_file_is_refused(tmp_path, written):
     [
         (lambda log: log[:-80], "cut short"),
         (lambda log: log.replace(b"200.5", b"300.5"), "edited"),
-        (lambda log: log.replace(b'"format":2', b'"format":3'), "newer farout"),
+        (lambda log: log.replace(b'"format":3', b'"format":4'), "newer farout"),
         (lambda log: log.replace(b'{"out.csv"', b'{"../out.csv"'), "not a farout change log"),
         (lambda log: b"", "not a farout change log"),
         (lambda log: b"\xff\x00", "not a farout change log"),
@@ -110,3 +111,32 @@ def test_undoing_writes_over_neither_the_file_nor_its_log(written):
 def test_a_name_that_promises_another_format_is_refused(tmp_path, written):
     with pytest.raises(OptionError, match=r"End the name in \.csv"):
         undo(written.path, tmp_path / "back.xlsx")
+
+
+@pytest.mark.parametrize(
+    ("cleaned", "back", "original", "read"),
+    [
+        ("edited.csv", "back.csv", "in.csv", Path.read_bytes),
+        ("converted.parquet", "back.csv", "in.csv", Path.read_bytes),
+        ("converted.parquet", "back.parquet", "in.parquet", pd.read_parquet),
+        ("converted.jsonl", "back.parquet", "in.parquet", pd.read_parquet),
+        ("dropped.parquet", "back.parquet", "in.parquet", pd.read_parquet),
+        ("edited.xlsx", "back.xlsx", "in.xlsx", pd.read_excel),
+    ],
+)
+def test_logs_of_format_2_are_still_undone(tmp_path, cleaned, back, original, read):
+    golden = GOLDEN.with_name("format2")
+    restored, expected = read(undo(golden / cleaned, tmp_path / back)), read(golden / original)
+    assert restored == expected if isinstance(expected, bytes) else restored.equals(expected)
+
+
+def test_a_change_of_format_keeps_one_copy_and_reads_it_as_it_was_read(tmp_path, treat):
+    rows = "".join(f"r{n};{n * 7919 % 1000},{n % 997:03}\n" for n in range(5000))
+    (table := tmp_path / "in.csv").write_text(rows)
+    reading = Reading(header=0, decimal=",", separator=";")
+    written = treat(table, tmp_path / "out.xlsx", drop=[0], reading=reading)
+    assert written.log.stat().st_size < 0.7 * table.stat().st_size
+    assert undo(written.path, tmp_path / "back.csv").read_text() == rows
+    restored = pl.read_parquet(undo(written.path, tmp_path / "back.parquet"))
+    assert restored.height == 5000
+    assert restored.row(1) == ("r1", 919.001)

@@ -8,6 +8,7 @@ import xlwt
 from odf.opendocument import OpenDocumentSpreadsheet
 from odf.table import Table, TableCell, TableRow
 
+import farout
 from farout.errors import InputError, OptionError
 
 TABLE = [["name", "size"], ["ant", 1.5], ["bee", 2], ["cod", 4]]
@@ -167,6 +168,8 @@ def test_other_workbooks_are_read_and_written_as_values(read_path, treat, tmp_pa
     assert (table.frame.rows(), table.lines) == (list(map(tuple, TABLE[1:])), [2, 3, 4])
     treat(tmp_path / name, tmp_path / "out.xlsx", {"size": {0: 3}})
     assert read_path(tmp_path / "out.xlsx").columns["size"] == [3, 2, 4]
+    restored = farout.undo(tmp_path / "out.xlsx", tmp_path / f"back-{name}")
+    assert restored.read_bytes() == (tmp_path / name).read_bytes()
 
 
 def test_cells_formatted_as_elapsed_time_are_durations_under_any_name(book):

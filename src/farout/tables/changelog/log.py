@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 from farout.errors import FormatError
 from farout.tables.files.writer import Record
 
-FORMAT = 2
+FORMAT = 3
 SUFFIX = ".changes.jsonl"
 BYTES_AT_ONCE = 1 << 20
 UNDOING = (b'{"output":', b'{"undo":')

@@ -1,8 +1,9 @@
 """Parquet and Arrow files, whose columns keep the types that they were stored with."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import polars as pl
@@ -10,8 +11,10 @@ import polars as pl
 from farout.tables.columnar.metadata import Range, index_of
 from farout.tables.files.content import Stored
 from farout.tables.files.formats import Columnar as Columnar
+from farout.tables.files.formats import format_of, same_ending, zipped
 from farout.tables.files.limits import check_columns, decoded_part_size, holds_decoded
 from farout.tables.files.parts import FileSource, check_names, check_types
+from farout.tables.files.writer import Record
 from farout.threads import Mapper, in_blocks, on_threads
 
 if TYPE_CHECKING:
@@ -28,6 +31,13 @@ class ColumnarSource(FileSource):
     format: Columnar
     files: Sequence["ColumnarPart"]
     """Each file as one part."""
+
+    def stored_as(self, file: int, out: Path) -> tuple[str, Record]:
+        own = self.files[file].file
+        # Parts that Hive writes have no extension at all.
+        stays = same_ending(own.stored.path, out) and not zipped(out)
+        format = own.storage.format_for(self.format if stays else format_of(out), out)
+        return format, asdict(own.storage)
 
 
 def open_columnar(

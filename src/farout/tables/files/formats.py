@@ -40,6 +40,10 @@ def extension(path: Path) -> str:
     return Path(path.stem if zipped(path) else path.name).suffix.lower()
 
 
+def same_ending(path: Path | None, out: Path) -> bool:
+    return path is not None and extension(path) == extension(out)
+
+
 def format_of(path: Path) -> str:
     """The format that the name asks for."""
     format = FORMATS.get(extension(path))

@@ -1,6 +1,7 @@
 """What a user can say about a file, where looking at it is not enough."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from typing import Any
 
 from farout.errors import OptionError
 
@@ -54,6 +55,11 @@ class Reading:
                 raise OptionError(
                     f'No encoding "{self.encoding}". Common ones are utf-8, utf-16 and cp1252.'
                 ) from None
+
+    def given(self) -> dict[str, Any]:
+        """The options that were set, in a form that JSON holds."""
+        names = ["wanted", "scaled", *(each.name for each in fields(self) if each.metadata)]
+        return {n: getattr(self, n) for n in names if getattr(self, n) not in (None, ())}
 
 
 BY_LOOKING = Reading()

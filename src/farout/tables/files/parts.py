@@ -8,6 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from farout.errors import InputError
+from farout.tables.files.formats import format_of
+from farout.tables.files.options import BY_LOOKING, Reading
+from farout.tables.files.writer import Original, Record, Writer
 from farout.tables.source import Source
 from farout.text import listed
 
@@ -22,8 +25,28 @@ VERSIONED = {
 
 @dataclass(frozen=True, kw_only=True)
 class FileSource(Source):
+    """Each format says how it is written. `file` is a position among the table's files."""
+
     folder: Path | None = None
     """If the table was given as a folder or a glob, the folder that holds all its files."""
+    reading: Reading = BY_LOOKING
+
+    def editor(self, file: int, out: Path) -> Writer | None:
+        """What edits the file as it stands, if the name `out` suits it."""
+        return None
+
+    def original(self, file: int) -> Original | None:
+        """The file's bytes, if its values alone would not give it back."""
+        return None
+
+    def stored_as(self, file: int, out: Path) -> tuple[str, Record]:
+        """The format to write its values in, and what is to be kept of how they were stored."""
+        return format_of(out), {}
+
+    @property
+    def holds_more(self) -> bool:
+        """Whether the files have more than the table, such as a title or other sheets."""
+        return False
 
 
 def files_in(given: str) -> tuple[Path, list[Path]]:

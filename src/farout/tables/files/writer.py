@@ -67,3 +67,13 @@ class Writer(Protocol):
 
     def join(self, pieces: Sequence[Path], file: Path) -> Path:
         """The finished file: `file`, or the only piece if that is already it."""
+
+
+class Original(Protocol):
+    """A file that is kept whole in the log, when its table is written in another format."""
+
+    @property
+    def format(self) -> str: ...
+
+    def original(self, patched: Patched) -> bytes:
+        """The part's share of the file."""

@@ -3,77 +3,54 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
+from typing import TYPE_CHECKING
 
-from farout.arrays import Ints
 from farout.errors import InputError
 from farout.tables.cells.guessing import guess
 from farout.tables.cells.numbers import NumberStyle
 from farout.tables.cells.rows import HEAD_ROWS, TAIL_ROWS
 from farout.tables.cells.survey import Run, SurveyedPart, Surveyor
 from farout.tables.files.content import Content
+from farout.tables.files.formats import FORMATS, extension
 from farout.tables.files.options import Reading
-from farout.tables.files.parts import FileSource, check_names, check_types
+from farout.tables.files.parts import check_names, check_types
 from farout.tables.text.chunks import Chunk, ranges
+from farout.tables.text.file import TextFile
 from farout.tables.text.outline import Outline, outline_of
-from farout.tables.text.records import Dialect, Records
+from farout.tables.text.source import EditedText
+
+if TYPE_CHECKING:
+    from farout.tables.text.delimited_edits import Delimited
 
 FEWEST_SAMPLED = 10
 """The rows that each of many files adds to the sample."""
 
 
-@dataclass(frozen=True, eq=False)
-class TextPart(SurveyedPart):
-    block: Chunk
-
-    def raw(self) -> bytes:
-        """The part's text as UTF-8, empty rows included."""
-        return self.block.raw()
-
-    def records(self, raw: bytes, only: Ints | None = None) -> Records:
-        """Where each data row lies in those bytes, and the fields of all or `only` some rows."""
-        return self.block.records(raw, only if self.consecutive else None)
-
-
 @dataclass(frozen=True, kw_only=True)
-class TextFile:
-    """A file whose text is `above`, each part's bytes and `below`, all of them given as UTF-8."""
-
-    path: Path | None
-    """None for a pipe."""
-    encoding: str
-    """A codec that writes no byte-order mark."""
-    bom: bytes
-    gzipped: bool
-    dialect: Dialect
-    parts: Sequence[TextPart]
-    above: bytes = b""
-    below: bytes = b""
-    header: tuple[int, int] | None = None
-    """The span of the column names in `above`, without their line end."""
-    totals: bool = False
-    """Whether `below` has a totals row."""
-
-    @classmethod
-    def of(cls, content: Content, dialect: Dialect, parts: Sequence[SurveyedPart]) -> "TextFile":
-        return cls(
-            path=content.stored.path,
-            encoding=content.encoding,
-            bom=content.bom,
-            gzipped=content.gzipped,
-            dialect=dialect,
-            parts=[TextPart(**vars(part)) for part in parts],
-        )
-
-
-@dataclass(frozen=True, kw_only=True)
-class TextSource(FileSource):
-    files: Sequence[TextFile]
+class TextSource(EditedText):
+    format = "csv"
     fields: Mapping[str, int]
     """Each column's position among a row's fields."""
     styles: Mapping[str, NumberStyle]
     """Of the numeric columns."""
     decimal: str
+
+    def syntax(self, text: TextFile) -> "Delimited":
+        from farout.tables.text.delimited_edits import Delimited
+
+        return Delimited(
+            dialect=text.dialect,
+            header=text.header,
+            fields=self.fields,
+            styles=self.styles,
+            decimal=self.decimal,
+        )
+
+    def suits(self, text: TextFile, asked: str | None) -> bool:
+        """Only a .tsv that becomes a .csv changes dialect."""
+        if asked == "tsv":
+            return text.dialect.separator == "\t"
+        return asked == "csv" and not (text.path and FORMATS.get(extension(text.path)) == "tsv")
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,23 @@
 """Text files changed where they must be and nowhere else, and changed back."""
 
+import codecs
+import gzip
+import hashlib
 import shutil
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from io import BufferedIOBase
 from pathlib import Path
 from typing import BinaryIO, Protocol, TypeAlias, cast
 
 from farout.errors import FormatError
+from farout.tables.files.content import Content
 from farout.tables.files.formats import open_bytes
 from farout.tables.files.packing import pack_bytes, pack_ints, unpack_bytes, unpack_ints
 from farout.tables.files.unsafe import UnsafeEditError
 from farout.tables.files.writer import STALE_TOTALS, Patched, Record
-from farout.tables.text.delimited import TextPart
+from farout.tables.text.file import TextPart
 from farout.tables.text.records import Records
 from farout.tables.text.splices import Replacements, Splices
 
@@ -20,6 +25,8 @@ Stretches: TypeAlias = Sequence[bytes | memoryview]
 
 COUNTS = ("kept", "removed", "inserted")
 WRITTEN_AT_ONCE = 1 << 20
+ONE_SPELLING = ("utf-8", "utf-16-le", "utf-16-be", "cp1252")
+"""The usual encodings, each of which has only one way to write a character."""
 
 
 class Syntax(Protocol):
@@ -131,6 +138,23 @@ def restore_text(cleaned: Path, output: Record, undos: Iterator[Record], to: Bin
             if zlib.crc32(original) != undo["crc32"]:
                 raise FormatError(f'The change log does not lead back from "{cleaned}".')
             to.write(_recoded(original, "utf-8", encoding))
+
+
+def refuse_respelling(content: Content) -> None:
+    """Some encodings, such as cp932, have two codes for one character, and write only one."""
+    if content.encoding in ONE_SPELLING:
+        return
+    again, encoder = hashlib.sha256(content.bom), codecs.getincrementalencoder(content.encoding)()
+    decoder = codecs.getincrementaldecoder("utf-8")()
+    for block in content.blocks():
+        again.update(encoder.encode(decoder.decode(block)))
+    with content.stored.open() as stream:
+        unzipped = gzip.GzipFile(fileobj=stream) if content.gzipped else stream
+        original = hashlib.file_digest(cast(BufferedIOBase, unzipped), "sha256")
+    if again.digest() != original.digest():
+        raise UnsafeEditError(
+            f"{content.name} has characters that {content.encoding} would write with other bytes."
+        )
 
 
 def _recoded(text: bytes, old: str, new: str) -> bytes:

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import polars as pl
 
@@ -14,12 +15,17 @@ from farout.tables.cells.survey import Run, Surveyor
 from farout.tables.cells.tally import Cells, Kinds
 from farout.tables.files.content import Content
 from farout.tables.files.limits import check_columns
-from farout.tables.files.parts import FileSource, check_names, check_types
+from farout.tables.files.parts import check_names, check_types
 from farout.tables.source import unnamed
+from farout.tables.styles import styles_of
 from farout.tables.text.bytewise import as_utf8
 from farout.tables.text.chunks import Chunk, ranges
-from farout.tables.text.delimited import TextFile
+from farout.tables.text.file import TextFile
 from farout.tables.text.records import Dialect
+from farout.tables.text.source import EditedText
+
+if TYPE_CHECKING:
+    from farout.tables.text.json_edits import JsonLines
 
 LINES = Dialect("\0", quoting=False)
 """Rows without fields."""
@@ -28,8 +34,13 @@ _NOT_FINITE = re.compile(rb'("(?:[^"\\\n]|\\.)*+")|NaN|-?Infinity')
 
 
 @dataclass(frozen=True, kw_only=True)
-class JsonSource(FileSource):
-    files: Sequence[TextFile]
+class JsonSource(EditedText):
+    format = "jsonl"
+
+    def syntax(self, text: TextFile) -> "JsonLines":
+        from farout.tables.text.json_edits import JsonLines
+
+        return JsonLines(styles_of(self))
 
 
 @dataclass(frozen=True)

@@ -14,16 +14,8 @@ from farout.tables.files.formats import FORMATS, extension, zipped
 from farout.tables.files.parts import FileSource
 from farout.tables.files.writer import Writer
 from farout.tables.source import Source
-from farout.tables.text.delimited import TextSource
-from farout.tables.text.json_lines import JsonSource
 from farout.tables.writing.choice import Choice, Keys
-from farout.tables.xlsx.workbook import SheetSource
 from farout.threads import Mapper
-
-VALUES_ALONE = (
-    "{} holds the table alone, without any titles, totals, formats, other sheets or rows that "
-    "could not be read."
-)
 
 
 class Output(NamedTuple):
@@ -58,11 +50,7 @@ def plan_outputs(
         file = at if parts == files[at] else None
         outputs.append(Output(name, parts, choice.writer(file, Path(name))))
     _refuse_joining_input(source, [out / each.name if folder else out for each in outputs])
-    skipped = isinstance(source, TextSource | JsonSource) and source.notes
-    converted = outputs[0].writer.describe()["kind"] == "values"
-    reduced = converted and (skipped or isinstance(source, SheetSource))
-    notes = [VALUES_ALONE.format(out.name)] if reduced else []
-    return Destination(outputs, folder, origins, notes + choice.notes)
+    return Destination(outputs, folder, origins, choice.notes)
 
 
 def _under(root: Path | None, file: Path | None) -> str | None:

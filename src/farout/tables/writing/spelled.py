@@ -17,7 +17,7 @@ from farout.tables.files.plain import as_json, as_mixed_values, mixed, unquoted
 from farout.tables.partitions import unwrapped
 from farout.tables.roles import KEY_WORDS, words_in
 from farout.tables.source import Part, unnamed
-from farout.tables.text.delimited import TextPart
+from farout.tables.text.file import TextPart
 from farout.tables.text.json_edits import values_as_written
 from farout.tables.text.json_lines import JsonChunk
 from farout.threads import Mapper

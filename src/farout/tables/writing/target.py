@@ -45,10 +45,10 @@ class Target:
     one_file: bool = True
     """Whether all the rows come from one file."""
 
-    def put(self, table: Any, piece: Path, first: bool, last: bool, own: Any = None) -> Put:
-        """`own` is the same rows as the log has them; without it, no column counts as kept."""
+    def put(self, table: Any, piece: Path, first: bool, last: bool, checked: bool = False) -> Put:
+        """Unless the piece is `checked`, no column counts as kept."""
         if self.format in COLUMNAR_FORMATS:
-            return self._put_columnar(table, piece, first and last, own)
+            return self._put_columnar(table, piece, first and last, checked)
         frame = readable(table, spelled=True)
         notes = _unheld(frame, self.format)
         if self.format == "xlsx":
@@ -58,7 +58,7 @@ class Target:
         text = as_text(frame, self.format, header=False)
         piece.write_bytes(header + text)
         undo = {"header": len(header), "bytes": len(text), "width": frame.width}
-        return Put(undo, set() if own is None else _surviving(text, self.format, own), notes)
+        return Put(undo, _surviving(text, self.format, table) if checked else set(), notes)
 
     def join(self, pieces: Sequence[Path], file: Path) -> Path:
         if self.format == "xlsx":
@@ -72,7 +72,7 @@ class Target:
             save(pieces, file, self.format, self.storage, self.one_file)
         return file
 
-    def _put_columnar(self, table: Any, piece: Path, whole: bool, own: Any) -> Put:
+    def _put_columnar(self, table: Any, piece: Path, whole: bool, checked: bool) -> Put:
         stored, spelled = storable(table, self.format)
         digest = None
         if whole:
@@ -82,7 +82,7 @@ class Target:
         kept = {
             field.name
             for field, kind in zip(table.schema, stored.schema.types, strict=True)
-            if own is not None and read_back_as(kind, self.format) == field.type
+            if checked and read_back_as(kind, self.format) == field.type
         }
         undo = {DIGEST: digest} if digest else {}
         return Put(undo, kept - {range_column(table.schema)}, list(map(AS_TEXT.format, spelled)))

@@ -1,5 +1,6 @@
 """The original table again, from a treated one and its change log."""
 
+import tempfile
 import zlib
 from collections.abc import Iterator
 from itertools import islice
@@ -11,10 +12,20 @@ from farout.errors import FaroutError, FormatError, InputError, OptionError, Out
 from farout.tables.changelog import log as logs
 from farout.tables.changelog.publishing import refuse_as_folder, refuse_replacing, settle_folder
 from farout.tables.files.atomic import atomically, refuse_same, staging
-from farout.tables.files.formats import FORMATS, extension, format_of, open_bytes, zipped
+from farout.tables.files.formats import (
+    FORMATS,
+    TEXT_FORMATS,
+    extension,
+    format_of,
+    open_bytes,
+    zipped,
+)
+from farout.tables.files.options import Reading
 from farout.tables.files.packing import unpack_bytes
 from farout.tables.files.writer import Record
+from farout.tables.patch import Patch
 from farout.tables.text.editing import restore_text
+from farout.tables.writing.treated import write_treated
 from farout.tables.xlsx.sheet import restore_workbook
 
 MALFORMED = (
@@ -105,13 +116,15 @@ def _restore(
     """Restore one file. If the user has named it, its name says the format and compression."""
     undos = (record["undo"] for record in islice(records, output["pieces"]))
     gzipped = zipped(to) if rename else output.get("gzip", False)
-    original = output["type"] if output["kind"] != "values" else output.get("original")
+    original = output.get("original", None if output["kind"] == "values" else output["type"])
     as_it_was = original is not None and (not rename or _suits(to, original))
     if output["kind"] == "values" and not as_it_was:
         from farout.tables.writing.values_back import restore_values
 
         format = format_of(to) if rename else output["type"]
         restore_values(cleaned, output, undos, to, format, gzipped)
+    elif output["kind"] == "copy" and not as_it_was:
+        _convert_copy(output, undos, to)
     elif not as_it_was:
         raise OptionError(
             f'The original comes back as it was, a .{original} file, so "{to.name}" would be '
@@ -128,7 +141,24 @@ def _restore(
                 file.writelines(unpack_bytes(each["original"]) for each in undos)
 
 
+def _convert_copy(output: Record, undos: Iterator[Record], to: Path) -> None:
+    """The original, read as it was then, and written with no changes in the format of `to`."""
+    from farout.tables.opening import open_path
+
+    format_of(to)
+    with tempfile.TemporaryDirectory(dir=to.parent) as folder:
+        with (copy := Path(folder, f"original.{output['original']}")).open("wb") as file:
+            file.writelines(unpack_bytes(each["original"]) for each in undos)
+        source = open_path(copy, Reading(**output["reading"]))
+        unchanged = [lambda _: Patch()] * len(source.parts)
+        draft = Path(folder, f"restored-{to.name}")
+        write_treated(
+            source, unchanged, draft, about={}, values_only=True, keys=lambda: output["keys"]
+        )
+        draft.replace(to)
+
+
 def _suits(path: Path, format: str) -> bool:
     """Whether the name promises no other format. Delimited text counts as one format."""
     asked = FORMATS.get(extension(path), format).replace("tsv", "csv")
-    return asked == format and not (zipped(path) and format == "xlsx")
+    return asked == format and not (zipped(path) and format not in TEXT_FORMATS)

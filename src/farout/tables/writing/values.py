@@ -16,13 +16,11 @@ from farout.tables.cells.numbers import NumberStyle
 from farout.tables.columnar.editing import patched_table, rows_of
 from farout.tables.columnar.types import TEXT_TYPES, from_polars, to_arrow
 from farout.tables.files.formats import COLUMNAR_FORMATS
-from farout.tables.files.packing import pack_bytes, pack_ints, pack_table
+from farout.tables.files.packing import pack_ints, pack_table
 from farout.tables.files.writer import Patched, Record
 from farout.tables.source import StoredPart
-from farout.tables.text.editing import TextWriter
 from farout.tables.writing.spelled import SpelledCells
 from farout.tables.writing.target import Target
-from farout.tables.xlsx.sheet import SheetWriter
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,39 +34,34 @@ class ValuesWriter:
     """Of the columns whose numbers the source has as text."""
     text: SpelledCells | None = None
     """How cells that were read from text go into a format."""
-    in_kind: TextWriter | SheetWriter | None = None
-    """If the source is one text file or workbook, the log keeps it as this writer reads it."""
 
     def describe(self) -> Record:
         target = self.target
         about = {"kind": "values", "type": target.format, "gzip": target.gzipped}
-        about |= {"storage": asdict(target.storage), "one_file": target.one_file}
-        return about | ({"original": self.in_kind.describe()["type"]} if self.in_kind else {})
+        return about | {"storage": asdict(target.storage), "one_file": target.one_file}
 
-    def write(self, patched: Patched, piece: Path) -> tuple[Record, list[str]]:
-        format = self.target.format
-        with _explained(format):
-            own = self._cells(patched, format)
-            logged = treated = self._treated(own, patched, format)
-            if self.in_kind and format not in COLUMNAR_FORMATS:
-                # The log has the text anyway, so its values are those that a typed format needs.
-                own = self._cells(patched, "arrow")
-                logged = self._treated(own, patched, "arrow")
-            undo, kept, notes = self.target.put(treated, piece, patched.first, patched.last, logged)
-            alike = {f.name for f in own.schema if logged.field(f.name).type == f.type}
-            undo |= {"rows": treated.num_rows} | _originals(own, patched, kept & alike)
-        if self.in_kind:
-            undo["original"] = pack_bytes(self.in_kind.original(patched))
+    def write(
+        self, patched: Patched, piece: Path, undoable: bool = True
+    ) -> tuple[Record, list[str]]:
+        with _explained(self.target.format):
+            own = self._cells(patched)
+            treated = self._treated(own, patched)
+            undo, kept, notes = self.target.put(
+                treated, piece, patched.first, patched.last, checked=undoable
+            )
+            if undoable:
+                alike = {f.name for f in own.schema if treated.field(f.name).type == f.type}
+                undo |= {"rows": treated.num_rows} | _originals(own, patched, kept & alike)
         return undo, notes
 
     def join(self, pieces: Sequence[Path], file: Path) -> Path:
         with _explained(self.target.format):
             return self.target.join(pieces, file)
 
-    def _cells(self, patched: Patched, format: str) -> Any:
+    def _cells(self, patched: Patched) -> Any:
         part, frame = patched.part, patched.frame
         if self.text:
-            table = from_polars(self.text.of(part, frame, format))
+            table = from_polars(self.text.of(part, frame, self.target.format))
         else:
             table = part.arrow(frame) if isinstance(part, StoredPart) else from_polars(frame)
         for name in self.last:
@@ -77,14 +70,14 @@ class ValuesWriter:
             return table
         return table.select([*self.first, *(n for n in table.schema.names if n not in self.first)])
 
-    def _treated(self, own: Any, patched: Patched, format: str) -> Any:
+    def _treated(self, own: Any, patched: Patched) -> Any:
         edits = {
             name: spelled(edit, self.styles.get(name))
             if own.field(name).type in TEXT_TYPES
             else edit
             for name, edit in patched.edits.items()
         }
-        cellwise = format not in COLUMNAR_FORMATS
+        cellwise = self.target.format not in COLUMNAR_FORMATS
         return patched_table(own, patched.frame, patched.patch, edits, cellwise=cellwise)
 
 

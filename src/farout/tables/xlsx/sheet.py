@@ -28,6 +28,8 @@ STALE_FORMULAS = (
 
 @dataclass(frozen=True, kw_only=True)
 class SheetWriter:
+    format: str
+    """Only xlsx can be edited; the others can be kept as originals."""
     stored: Stored
     stamp: tuple[int, int]
     sheet: str

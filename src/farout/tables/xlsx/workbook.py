@@ -25,6 +25,8 @@ from farout.text import listed
 if TYPE_CHECKING:
     from fastexcel import ExcelReader
 
+    from farout.tables.xlsx.sheet import SheetWriter
+
 OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
 """How an .xls file starts, and so does an .xlsx with a password."""
 _FRONT_MATTER = re.compile(r"(?i)index|(?:table of )?contents?|toc|inhalt\w*|notes?|read ?me|cover")
@@ -47,6 +49,31 @@ class SheetSource(FileSource):
     totals: bool
     styles: Mapping[str, NumberStyle]
     """Of the columns whose numbers are mostly stored as text."""
+    format: str = "xlsx"
+
+    def editor(self, file: int, out: Path) -> "SheetWriter | None":
+        """A workbook with macros must keep its extension, or Excel will not open it."""
+        macros = self.path is not None and self.path.suffix.lower() == ".xlsm"
+        suits = out.suffix.lower() == (".xlsm" if macros else ".xlsx")
+        return self.original(file) if suits and self.format == "xlsx" else None
+
+    def original(self, file: int) -> "SheetWriter":
+        from farout.tables.xlsx.sheet import SheetWriter
+
+        return SheetWriter(
+            format=self.format,
+            stored=self.stored,
+            stamp=self.stamp,
+            sheet=self.sheet,
+            header=self.header,
+            columns=self.positions,
+            styles=self.styles,
+            totals=self.totals,
+        )
+
+    @property
+    def holds_more(self) -> bool:
+        return True
 
 
 @dataclass(frozen=True)
@@ -66,18 +93,18 @@ class _SheetBlock:
         return self.grid.lines
 
 
-def open_workbook(stored: Stored, reading: Reading) -> FileSource:
+def open_workbook(stored: Stored, reading: Reading) -> SheetSource:
     from fastexcel import FastExcelError, read_excel
 
     try:
         with stored.open() as stream:
             old = stream.read(len(OLD_WORKBOOK)) == OLD_WORKBOOK
         stored = stored if old else checked(stored)
-        stamp, editable = stored.stamp(), not old and is_xlsx(stored)
+        stamp, format = stored.stamp(), "xls" if old else _zipped_format(stored)
         with stored.open() as stream:
             book = read_excel(stream.read())
         sheet, grid = _chosen(book, reading, stored.name)
-        notes = formula_notes(stored, sheet) if editable else []
+        notes = formula_notes(stored, sheet) if format == "xlsx" else []
     except (FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, OSError, KeyError) as error:
         reason = str(error).partition("\n")[0].rstrip(".")
         raise InputError(
@@ -86,17 +113,14 @@ def open_workbook(stored: Stored, reading: Reading) -> FileSource:
     source = _table(stored, stamp, sheet, grid, reading)
     if reading.sheet is None and (others := [f'"{s}"' for s in book.sheet_names if s != sheet]):
         notes.insert(0, f'Read the sheet "{sheet}". For {listed(others)}, use --sheet.')
-    notes += source.notes
-    if editable:
-        return replace(source, notes=notes)
-    return FileSource(
-        name=source.name,
-        schema=source.schema,
-        parts=source.parts,
-        places=source.places,
-        scaled=source.scaled,
-        notes=notes,
-    )
+    return replace(source, format=format, notes=[*notes, *source.notes])
+
+
+def _zipped_format(stored: Stored) -> str:
+    if is_xlsx(stored):
+        return "xlsx"
+    with stored.open() as stream:
+        return "ods" if "content.xml" in zipfile.ZipFile(stream).namelist() else "xlsb"
 
 
 def _chosen(book: "ExcelReader", reading: Reading, name: str) -> tuple[str, Grid]:
