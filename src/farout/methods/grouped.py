@@ -89,6 +89,12 @@ class Grouped(Fitted):
     def score(self, batch: Batch) -> Floats:
         return _placed(len(batch), self._each(batch, lambda fit, rows: fit.scores(rows)), 0.0)
 
+    def residuals(self, batch: Batch) -> Floats:
+        residuals = super().residuals(batch)
+        for rows, each in self._each(batch, lambda fit, rows: fit.residuals(rows)):
+            residuals[rows] = each
+        return residuals
+
     def check(self, layout: Layout) -> None:
         for fit in filter(None, self.fits):
             fit.check(layout)

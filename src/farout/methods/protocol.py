@@ -93,6 +93,11 @@ class Fitted(ABC):
         """Each column's `column`, `low`, `high` and statistics, if the method has any."""
         return None
 
+    def residuals(self, batch: Batch) -> Floats:
+        """Rows by columns: how far each cell is from what the method expects of it, in widths,
+        and with its sign. NaN where it expects nothing. As pure as `judge`."""
+        return np.full((len(batch), len(batch.layout)), np.nan)
+
     def recalled(self, data: Data) -> Sequence[Recalled] | None:
         """Each partition's findings, if fitting to these rows kept all that it takes."""
         return None

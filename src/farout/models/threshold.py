@@ -54,6 +54,9 @@ class Threshold(Fitted):
         ]
         return Verdict(graded, scores)
 
+    def residuals(self, batch: Batch) -> Floats:
+        return (self.explainer or self.scorer).residuals(batch)
+
     def check(self, layout: Layout) -> None:
         for part in filter(None, (self.scorer, self.extent, self.explainer)):
             part.check(layout)

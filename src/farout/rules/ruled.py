@@ -135,6 +135,12 @@ class Ruled(Fitted):
             scores[broken.row] = np.maximum(scores[broken.row], RULE_SCORE)
         return scores
 
+    def residuals(self, batch: Batch) -> Floats:
+        main, residuals = self.members[0], super().residuals(batch)
+        sound = _masked(self.bounds, batch).select(main.columns)
+        residuals[:, main.columns] = main.fitted.residuals(sound)
+        return residuals
+
     def with_scores(self, data: Data) -> Fitted:
         main = self.members[0]
         sound = data.derive(partial(_masked, self.bounds)).select(main.columns)
