@@ -22,6 +22,7 @@ from farout.models.labels import ABNORMAL, UNKNOWN, Labels, in_array, in_column
 from farout.models.learning import CALIBRATION_ROWS, Conformal, Supervised
 from farout.models.model import Model, Setting
 from farout.models.shifts.baseline import Baseline
+from farout.models.shifts.cutting import variation_of
 from farout.preparing import Prepared, prepare
 from farout.requiring import require_between
 from farout.rules.reading import RulesLike, to_judge
@@ -187,7 +188,8 @@ def _model(
     flagged[found["row"].to_numpy()] = True
     by = prepared.grouping.columns if prepared.grouping else ()
     baseline = Baseline.of(table, watched, by, [inputs, model.columns], float(flagged.mean()))
-    return replace(model, baseline=baseline)
+    variation = variation_of(table, prepared.roles, baseline, places, flagged)
+    return replace(model, baseline=replace(baseline, variation=variation))
 
 
 def _centres(data: Data, sample: Batch, found: pl.DataFrame) -> dict[str, Floats]:

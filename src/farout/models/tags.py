@@ -31,6 +31,8 @@ HOMES = {
     "repeats": "models.shifts.baseline:Repeats",
     "usual numbers": "models.shifts.numbers:Numbers",
     "usual levels": "models.shifts.levels:Levels",
+    "variation": "models.shifts.variation:Variation",
+    "calendar": "models.shifts.periods:Calendar",
     # Thresholds
     "threshold": "models.threshold:Threshold",
     "validation": "models.calibration:Validation",

@@ -1,6 +1,6 @@
 """What a model remembers of its fitted rows as a whole."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -11,6 +11,7 @@ from farout.errors import InputError
 from farout.models.shifts.evidence import Share, Shift, rose
 from farout.models.shifts.levels import Levels
 from farout.models.shifts.numbers import Numbers
+from farout.models.shifts.variation import Variation
 from farout.tables.batch import as_labels, encoded
 from farout.tables.layout import Column, Layout
 from farout.tables.roles import CYCLES, KEYS, words_in
@@ -55,16 +56,17 @@ class Watched:
         """Whether the batch's words may be blank only because most of its cells read as numbers."""
         return self.words and cells.dtype.is_numeric() and 0 < cells.null_count() < len(cells)
 
-    def shift(self, cells: pl.Series, sampled: int, bar: float) -> Shift | None:
-        """Given what `read` made of them, and the size of the fitted sample."""
+    def shifts(self, cells: pl.Series, sampled: int, bar: float) -> Iterator[Shift]:
+        """The gravest first, given what `read` made of the cells and the fitted sample's size."""
         before, now = Share(self.filled, sampled).rest, Share(cells.null_count(), len(cells))
         if rose(before, now, LEAST_FILLED if now.size == 1 else LEAST_BLANK, bar):
             extent = "every row" if now.size == 1 else f"{now} of the rows"
             said = f"{self.name} is blank in {extent}, against {before} of the fitted rows."
-            return Shift(self.name, "blank", said)
+            yield Shift(self.name, "blank", said)
         if isinstance(self.usual, Numbers):
-            return self.usual.shift(self.name, cells.to_numpy(), bar)
-        return self.usual.shift(self.name, cells, bar) if self.usual else None
+            yield from filter(None, [self.usual.shift(self.name, cells.to_numpy(), bar)])
+        elif self.usual:
+            yield from self.usual.shifts(self.name, cells, bar)
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,8 @@ class Baseline:
     """In all the columns, then in just those that new rows must have."""
     flagged: float
     """The share of the fitted rows that the model flags."""
+    variation: Variation | None = None
+    """From one day to the next, if the fitted rows have dates."""
 
     @classmethod
     def of(
@@ -114,6 +118,8 @@ class Baseline:
         for each in self.columns:
             if each.usual:
                 each.usual.check()
+        if self.variation:
+            self.variation.check()
 
 
 def sample_of(table: Table, names: Sequence[str]) -> pl.DataFrame:

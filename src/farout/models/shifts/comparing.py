@@ -1,6 +1,9 @@
 """A batch against the baseline. The batch may come in pieces, as from a pipe."""
 
 import math
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -8,8 +11,11 @@ import polars as pl
 from farout.engine.data import SEED
 from farout.engine.repeats import HashCounter, row_hashes
 from farout.engine.table import Table
-from farout.models.shifts.baseline import SAMPLE_ROWS, Baseline, sample_of
+from farout.errors import InputError
+from farout.models.shifts.baseline import SAMPLE_ROWS, Baseline, Watched, sample_of
 from farout.models.shifts.evidence import Share, Shift, rose
+from farout.models.shifts.statistics import of_column
+from farout.models.shifts.variation import Departure, only, stands_out
 from farout.tables.source import FramePart
 from farout.text import counted
 
@@ -33,6 +39,7 @@ class Comparison:
         self._rows = self._flagged = 0
         self._hashes, self._random = HashCounter(), np.random.default_rng(SEED)
         self._unread: set[int] = set()
+        self._periods: set[int] = set()
         self._samples: list[pl.DataFrame] = []
 
     def add(self, table: Table, flagged: int) -> "Comparison":
@@ -49,25 +56,51 @@ class Comparison:
         draws = self._random.random(cells.height) * cells.height / table.rows
         hashes = row_hashes(self._repeats.columns, FramePart(cells))
         self._samples.append(pl.DataFrame({**sample, "draw": draws, "hash": hashes}))
+        calendar = baseline.variation.calendar if baseline.variation else None
+        if calendar and set(calendar.clock.names) <= set(schema):
+            with suppress(InputError):  # A model need not read the dates, so they may be anything.
+                periods = calendar.periods(sample_of(table, calendar.clock.names))
+                self._periods.update(np.unique(periods[~np.isnan(periods)]).astype(int).tolist())
         if len(self._samples) > MOST_PIECES:
             self._samples = [self._sample()]
         return self
 
-    def shifts(self) -> list[Shift]:
+    def statistics(self) -> dict[str, float]:
+        """Those by which the batch is compared with other batches."""
+        sample, rows = self._sample(), self._rows
+        found = {"repeated": self._hashes.copies() / rows, "flagged": self._flagged / rows}
+        for each, cells in self._columns(sample):
+            found |= only(of_column(each.name, cells, each.usual, np.zeros(len(cells), int), 1))
+        return found
+
+    def shifts(self, departures: Mapping[str, Departure] | None = None) -> list[Shift]:
+        """`departures` are from earlier batches; by default, from the fitted rows' days."""
         if not self._rows:
             return []
         baseline, sample = self._baseline, self._sample()
+        counts = partial(stands_out, departures=departures or self._departures())
         bar = math.log((TESTS_A_COLUMN * len(baseline.columns) + 2) / FALSE_SHIFTS)
-        if repeated := self._repeated(
-            sample["hash"], bar
-        ):  # The copies would seem to move every column.
+        # The copies would seem to move every column.
+        if repeated := self._repeated(sample["hash"], bar):
             sample = sample.unique("hash", keep="first", maintain_order=True)
         in_columns = (
-            each.shift(sample[str(at)], baseline.sampled, bar)
-            for at, each in enumerate(baseline.columns)
-            if str(at) in sample.columns and at not in self._unread
+            next(filter(counts, each.shifts(cells, baseline.sampled, bar)), None)
+            for each, cells in self._columns(sample)
         )
-        return list(filter(None, [repeated, *in_columns, self._too_many_flagged(bar)]))
+        found = [repeated, *in_columns, self._too_many_flagged(bar)]
+        return [shift for shift in found if shift and counts(shift)]
+
+    def _departures(self) -> dict[str, Departure]:
+        if not (variation := self._baseline.variation):
+            return {}
+        periods = variation.periods_in(self._rows, len(self._periods))
+        period = min(self._periods) if len(self._periods) == 1 else None
+        return variation.departures(self.statistics(), period, periods)
+
+    def _columns(self, sample: pl.DataFrame) -> Iterator[tuple[Watched, pl.Series]]:
+        for at, each in enumerate(self._baseline.columns):
+            if str(at) in sample.columns and at not in self._unread:
+                yield each, sample[str(at)]
 
     def _sample(self) -> pl.DataFrame:
         return pl.concat(self._samples, how="diagonal").bottom_k(SAMPLE_ROWS, by="draw")

@@ -1,6 +1,6 @@
 """A category's usual values, and the new or newly common ones in a batch."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -26,18 +26,18 @@ class Levels:
         counts = dict(labels.drop_nulls().alias("label").value_counts().iter_rows())
         return cls(dict(sorted((dict.fromkeys(known, 0) | counts).items())))
 
-    def shift(self, name: str, labels: pl.Series, bar: float) -> Shift | None:
+    def shifts(self, name: str, labels: pl.Series, bar: float) -> Iterator[Shift]:
         now = Levels.of(labels)
         total, fitted = sum(now.counts.values()), sum(self.counts.values())
         if not total or not fitted:
-            return None
+            return
         new = sorted(now.counts.keys() - self.counts.keys(), key=lambda v: (-now.counts[v], v))
         unseen = Share(sum(now.counts[value] for value in new), total)
         # By Good and Turing, unseen values come as often as those that were seen once.
         by_chance = Share(sum(count == 1 for count in self.counts.values()), fitted)
         if rose(by_chance, unseen, LEAST_NEW, bar):
             values = f"{counted(len(new), 'new value')}, {listed([*map(_quoted, new)], 4)},"
-            return Shift(name, "new-category", f"{name} has {values} in {unseen} of the rows.")
+            yield Shift(name, "new-category", f"{name} has {values} in {unseen} of the rows.")
         shares = {
             value: (Share(count, fitted), Share(now.counts.get(value, 0), total))
             for value, count in self.counts.items()
@@ -46,15 +46,14 @@ class Levels:
         before, after = shares[gains[0]]
         if after.size == 1 and rose(before, after, LEAST_VARIED, bar):
             said = f"{name} is always {_quoted(gains[0])}; it was in {before} of the fitted rows."
-            return Shift(name, "constant", said)
+            yield Shift(name, "constant", said)
         for value in (gains[0], gains[-1]):
             before, after = shares[value]
             if rose(before, after, LEAST_CHANGE, bar) or rose(
                 before.rest, after.rest, LEAST_CHANGE, bar
             ):
                 said = f"{name} is {_quoted(value)} in {after} of the rows, against {before}."
-                return Shift(name, "moved", said)
-        return None
+                yield Shift(name, "moved", said)
 
     def check(self) -> None:
         if min(self.counts.values(), default=0) < 0:
