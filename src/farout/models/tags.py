@@ -12,6 +12,7 @@ HOMES = {
     "model": "models.model:Model",
     "layout": "tables.layout:Layout",
     "column": "tables.layout:Column",
+    "notation": "tables.notation:Notation",
     "grouping": "engine.grouping:Grouping",
     "fit by group": "methods.grouped:Grouped",
     "question": "methods.protocol:Question",
