@@ -65,6 +65,12 @@ class Prepared:
     find_shifts: Callable[[int], Sequence[tuple[Any, ...]]] | None = None
     """For new rows, given how many are flagged: how they differ from the fitted ones."""
     time: InTime | None = None
+    asked: Mapping[str, Any] = field(default_factory=dict)
+    """The options that `prepare` was given, but for the method's and those for reading."""
+
+    def under(self, rules: RulesLike) -> "Prepared":
+        """The same table and options, with other rules."""
+        return prepare(self.table, self.method, **{**self.asked, "rules": rules})
 
     @serial_blas()
     def fit(self, data: Data | None = None) -> Fitted:
@@ -176,6 +182,8 @@ def prepare(
         row_rules=row_rules,
         naming=Naming(tuple(key), tuple(kept)),
         time=in_time,
+        asked={"columns": columns, "ignore": ignore, "by": by, "rules": rules, "keep": keep}
+        | {"time": time, "series": series},
     )
 
 

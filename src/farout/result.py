@@ -2,12 +2,16 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
+
+import polars as pl
 
 from farout.arrays import Floats, Ints
 from farout.caching import cached_property
 from farout.errors import OptionError
+from farout.findings.events import public_events
 from farout.findings.table import public
 from farout.methods.judging import judge, per_row
 from farout.methods.protocol import Fitted, Method, realised
@@ -15,7 +19,9 @@ from farout.preparing import Prepared
 from farout.rules.rule import Treatment
 from farout.tables.batch import Batch
 from farout.treatment.cleaning import Cleaning, Only
+from farout.treatment.coverage import with_partly_decided, without_kept
 from farout.treatment.decisions import Decisions, DecisionsLike
+from farout.treatment.format1 import with_whole_runs
 from farout.treatment.matching import Matched
 from farout.view import View
 
@@ -27,16 +33,23 @@ class Result(View):
 
     def __init__(self, prepared: Prepared, fitted: Fitted, decisions: DecisionsLike = None) -> None:
         self.prepared = prepared
-        table = prepared.table
-        self._matched = None if decisions is None else Decisions.load(decisions).match(table)
-        kept = self._matched.actions.filter(action="keep") if self._matched else None
-        judged = judge(fitted, table, prepared.to_judge, prepared.rulings, prepared.naming, kept)
+        judged = judge(fitted, prepared.table, prepared.to_judge, prepared.rulings, prepared.naming)
+        self._raised = judged.findings
+        """Even those that a decision keeps."""
+        self._matched = self.matched(decisions)
+        if self._matched:
+            judged = replace(judged, findings=without_kept(self._raised, self._matched))
         super().__init__(prepared, fitted, judged, self._matched.notes if self._matched else ())
 
     @cached_property
     def findings(self) -> Any:
-        """Every finding, worst first."""
-        return self.table.present(public(self.found.top()))
+        """Every finding, in the order of `events`."""
+        return self.table.present(public(self.found.numbered()))
+
+    @cached_property
+    def events(self) -> Any:
+        """A row for each event, worst first. An event is all the findings that have one cause."""
+        return self.table.present(pl.concat(map(public_events, self.found.events())))
 
     @cached_property
     def scores(self) -> Floats:
@@ -88,10 +101,16 @@ class Result(View):
             only: Treat only the findings with one of these assessments or causes. For "correct"
                 it defaults to "wrong".
         """
-        matched = self._matched
-        if decisions is not None:
-            matched = Decisions.load(decisions).match(self.table)
-        return Cleaned(self, treat, grade, only, matched)
+        return Cleaned(self, treat, grade, only, self.matched(decisions) or self._matched)
+
+    def matched(self, decisions: DecisionsLike) -> Matched | None:
+        """Where these decisions stand in the table, with notes on what they no longer cover."""
+        if decisions is None:
+            return None
+        table, time = self.prepared.table, self.prepared.time
+        matched = Decisions.load(decisions).match(table)
+        matched = with_whole_runs(matched, self._raised, table, time.timeline if time else None)
+        return with_partly_decided(matched, self._raised)
 
     def steps(self) -> str:
         """The working of a column method, as a student would write it."""
@@ -111,11 +130,14 @@ class Result(View):
 
         write_report(self, path)
 
-    def write_findings(self, path: FilePath) -> None:
-        """Write every finding, worst first, in the format that the extension names."""
+    def write_findings(self, path: FilePath, *, overwrite: bool = False) -> None:
+        """Write every finding, worst first, in the format that the extension names.
+
+        Without `overwrite`, the only file that it replaces is an earlier one of findings.
+        """
         from farout.report.listing import write_findings
 
-        write_findings(self, path)
+        write_findings(self, path, overwrite)
 
     def __repr__(self) -> str:
         from farout.report.terminal import as_text

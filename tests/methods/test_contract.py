@@ -39,7 +39,7 @@ def test_a_wild_value_ranks_first_with_a_whole_finding(method):
     assert result.scores.argmax() == WILD and np.isfinite(result.scores).all()
     findings = result.findings
     assert findings.columns == list(FIELDS)
-    assert findings["score"].is_sorted(descending=True)
+    assert findings["event"].is_sorted()
     assert set(findings["row"]) == set(np.flatnonzero(result.flagged))
     worst = findings.row(0, named=True)
     assert worst["row"] == WILD and worst["grade"] in ("out", "far")

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 import farout
-from farout.findings.found import Found
+from farout.findings.found import Event, Found
 from farout.methods.protocol import Fitted, Method, Verdict
 from farout.review.exporting import cleaned_by, export
 from farout.review.listing import Filter
@@ -19,7 +19,7 @@ ROWS, RUN = 16, [8, 9, 10]
 TABLE = pl.DataFrame(
     {"id": range(ROWS), **{name: np.arange(ROWS) + 20.5 * at for at, name in enumerate("abc", 1)}}
 )
-ACTIONS = ["accept", "keep", "set", "blank", "drop", "reopen", "note"]
+ACTIONS = ["accept", "keep", "confirm", "set", "blank", "drop", "reopen", "note"]
 RULES = ["", '[columns.c]\ntreat = "drop"\n', '[columns.a]\ntreat = "correct"\n']
 
 
@@ -42,9 +42,12 @@ class FittedTangle(Fitted):
                 **more,
             )
 
-        swaps = [found(x, [1, 2], y, partner=y, cause="swap") for x, y in ("ab", "ba")]
+        swaps = [
+            found(x, [1, 2], y, event=Event("swap", within="row"), cause="swap")
+            for x, y in ("ab", "ba")
+        ]
         whole_rows = Found(row=np.array([4, 6]), kind="row", score=1.0, far=False, reason=".")
-        others = [found("a", [4, 5, 9]), found("b", [8], run=[np.array(RUN)]), whole_rows]
+        others = [found("a", [4, 5, 9]), found("b", RUN, event=Event("run")), whole_rows]
         return Verdict(
             [*swaps, found("c", [2, 4, 8, 10]), *others[1:2]]
             + [others[0], whole_rows] * (not self.few)
@@ -81,26 +84,16 @@ def as_listed(lines):
             rows[line["row"]][line["column"]] = (
                 float(outcome["value"]) if outcome["value"] else None
             )
-    for line in lines:
-        if line["run"] and line["decision"] and line["decision"]["action"] == "blank":
-            spared = {each["row"] for each in lines if each["decision"] and not each["column"]}
-            spared -= {RUN[0]}
-            for row in set(RUN) - spared:
-                rows[row]["b"] = None
     dropped = {line["row"] for line, outcome in outcomes if outcome["action"] == "drop"}
-    if any(
-        line["run"] and line["decision"] and line["decision"]["action"] == "drop" for line in lines
-    ):
-        dropped |= set(RUN) - {line["row"] for line in lines if line["decision"]}
     return [row for at, row in rows.items() if at not in dropped]
 
 
 def act(session, rng):
     desk, wanted = session.desk, Filter(column=[None, None, "a", "c"][rng.integers(4)])
-    at, kind = int(rng.integers(len(desk.listing.rows))), rng.random()
+    at, kind = int(rng.integers(-len(desk.listing.rows), len(desk.listing.order))), rng.random()
     action, value = str(rng.choice(ACTIONS)), str(rng.integers(100))
     if kind < 0.12:
-        session.undo(wanted)
+        (session.undo if kind < 0.08 else session.redo)(wanted)
     elif kind < 0.15:
         session.add_rules([Amendment("c", "fine", (63.0, 66.0))])
     elif kind < 0.3:
@@ -134,7 +127,8 @@ def test_the_list_the_export_and_clean_agree(folder, monkeypatch, seed):
                 act(session, rng)
         except (farout.OptionError, farout.OutputError):
             assert (Path("kept").read_bytes(), Path("rules.toml").read_bytes()) == before
-        listed = as_listed(session.desk.view(Filter())["lines"])
+        events = [Filter(event=int(each)) for each in session.desk.listing.order]
+        listed = as_listed([line for each in events for line in session.desk.view(each)["lines"]])
         assert cleaned_by(session.desk.result, session.decisions).data.to_dicts() == listed
         if step % 8 == 0:
             written = export(session.desk.result, session.decisions, folder).path

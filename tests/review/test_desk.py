@@ -75,7 +75,7 @@ def test_bulk_follows_the_filter_and_spares_what_is_decided(open_desk):
     desk.decide(ALL, 2, "keep")
     desk.decide(Filter(column="a"), None, "blank")
     assert actions(desk.view(ALL)) == ["blank", None, "keep", "blank"]
-    desk.decide(Filter(search="A IS 300"), None, "reopen")
+    desk.decide(Filter(search="IS 300 A"), None, "reopen")
     assert actions(desk.view(ALL)) == ["blank", None, None, None]
 
 
@@ -171,7 +171,7 @@ def test_many_findings_cost_a_page_and_one_pass_for_many_decisions(open_desk, mo
 def test_the_surest_errors_come_first(open_desk):
     desk = open_desk(rules={"columns": {"b": {"missing": [22]}}})
     assessments = [line["assessment"] for line in desk.view(ALL)["lines"]]
-    assert assessments == ["wrong"] * 8 + ["extreme"] * 4
+    assert assessments == ["wrong"] + ["extreme"] * 4
     assert desk.view(Filter(assessment="extreme"))["listed"] == 4
 
 
@@ -222,7 +222,7 @@ def test_an_export_keeps_the_format(open_desk, folder, name):
 
 def test_low_and_high_values_get_a_range_each_so_that_the_middle_stays_judged(open_desk):
     desk = open_desk({"a": [*USUAL, 900, 300, -50]})
-    ranges = fine_ranges(desk, desk.listing.matching(ALL))
+    ranges = fine_ranges(desk, ALL)["ranges"]
     assert [(each["low"], each["high"]) for each in ranges] == [("-50", "15"), ("31", "900")]
 
 

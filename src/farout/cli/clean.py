@@ -11,7 +11,7 @@ from farout.cli.options import MethodCommand, scan_options
 from farout.cli.outputs import Outputs, output_options, terminal_width
 from farout.cli.scan import scanned
 from farout.cli.treating import deliver, outcome_lines, refuse_bad_out, require_out, writing_options
-from farout.report.terminal import change_lines, listed_findings, shift_lines
+from farout.report.terminal import change_lines, event_lines, shift_lines
 from farout.result import Cleaned
 from farout.rules.rule import TREATMENTS, Treatment
 from farout.tables.changelog.log import log_beside
@@ -49,7 +49,9 @@ def command(
     require_treatment(treat, grade, bool(options["decisions"] or options["rules"]))
     chosen_findings(only)
     require_out(out, dry_run)
-    outputs = Outputs.taken_from(options, out, out and str(log_beside(Path(out))))
+    outputs = Outputs.taken_from(
+        options, out, out and str(log_beside(Path(out))), overwrite=overwrite
+    )
     result = scanned(**options)
     refuse_bad_out(result.table.source, out, values_only)
     cleaned = result.clean(treat, grade=grade, only=only)
@@ -70,9 +72,6 @@ def command(
 
 
 def _left(cleaned: Cleaned, most: int) -> Iterator[str]:
-    count, worst = cleaned.untreated(most)
-    if count:
+    if count := len(cleaned.untreated):
         yield f"\nLeft alone: {counted(count, 'finding')}."
-        yield from listed_findings(worst, terminal_width()) if worst.height else ()
-    if count > worst.height:
-        yield f" ... and {count - worst.height:,} more"
+        yield from event_lines(cleaned.untreated, terminal_width(), most, "--top N lists more")

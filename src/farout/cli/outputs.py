@@ -14,8 +14,9 @@ from farout.cli.options import together
 from farout.cli.watcher import note
 from farout.errors import OptionError, OutputError
 from farout.methods.protocol import Question
-from farout.report.terminal import MOST_FINDINGS
+from farout.report.terminal import MOST_EVENTS
 from farout.result import Cleaned, Result
+from farout.tables.files.atomic import refuse_standard_input
 from farout.text import listed
 
 C = TypeVar("C", bound=Callable[..., Any])
@@ -33,10 +34,10 @@ def output_options(command: C) -> C:
         click.option(
             "--top",
             type=click.IntRange(0),
-            default=MOST_FINDINGS,
+            default=MOST_EVENTS,
             metavar="N",
             show_default=True,
-            help="Findings to list.",
+            help="Events to list.",
         ),
         failing_options,
     )(command)
@@ -48,6 +49,7 @@ def refuse_clashes(read: Iterable[str | Path | None], written: Iterable[str | No
     for path in filter(None, written):
         if (resolved := Path(path).resolve()) in taken:
             raise OutputError(f"{path} is an input, or is named twice. Choose another name.")
+        refuse_standard_input(Path(path))
         if not resolved.parent.is_dir():
             raise OutputError(f"Cannot write {path}: there is no folder {Path(path).parent}.")
         taken.add(resolved)
@@ -67,16 +69,23 @@ class Outputs:
     steps: bool
     top: int
     failing: Failing
+    overwrite: bool
 
     @classmethod
-    def taken_from(cls, options: dict[str, Any], *more: str | None) -> "Outputs":
+    def taken_from(cls, options: dict[str, Any], *more: str | None, overwrite: bool) -> "Outputs":
         """Removes its own options, and checks the paths, `more` too, before any long work."""
         options["failing"] = Failing.taken_from(options, by_model=bool(options["model"]))
+        options["overwrite"] = overwrite
         outputs = cls(**{name: options.pop(name) for name in cls.__dataclass_fields__})
         if outputs.json and outputs.steps:
             raise OptionError("--steps prints text, so it cannot go with --json.")
         read = [options[name] for name in ("file", "rules", "decisions", "model")]
         refuse_clashes(read, [outputs.findings, outputs.report, outputs.plot, *more])
+        if outputs.findings and not overwrite:
+            from farout.report.listing import FINDINGS_HEADER
+            from farout.tables.writing.replacing import refuse_other_table
+
+            refuse_other_table(Path(outputs.findings), FINDINGS_HEADER, "findings")
         if outputs.report:
             from farout.report.html import require_html
 
@@ -94,7 +103,7 @@ class Outputs:
         self.failing.require_shifts(result.checks_shifts)
         steps = result.steps() if self.steps else None
         if self.findings:
-            result.write_findings(self.findings)
+            result.write_findings(self.findings, overwrite=self.overwrite)
         if self.report:
             (cleaned or result).report(self.report)
         if self.plot:

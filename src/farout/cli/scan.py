@@ -8,6 +8,7 @@ import polars as pl
 
 from farout.cli.options import MethodCommand, given, scan_options
 from farout.cli.outputs import Outputs, output_options, terminal_width
+from farout.cli.treating import overwrite_option
 from farout.findings.found import MISSING_CODE
 from farout.report.terminal import as_text
 from farout.result import Result
@@ -27,13 +28,14 @@ def scanned(file: str, model: str | None, **options: Any) -> Result:
 @click.command("scan", cls=MethodCommand)
 @scan_options
 @output_options
-def command(**options: Any) -> None:
+@overwrite_option
+def command(overwrite: bool, **options: Any) -> None:
     """List the outliers in FILE, worst first, each with its reason. Nothing is changed.
 
     FILE is CSV, TSV, xlsx, Parquet, Arrow or JSON Lines; a folder or glob of parts; or - for
     standard input.
     """
-    outputs = Outputs.taken_from(options)
+    outputs = Outputs.taken_from(options, overwrite=overwrite)
     result = scanned(**options)
     summary = None if outputs.json else as_text(result, terminal_width(), outputs.top)
     outputs.write(result)

@@ -10,6 +10,7 @@ import polars as pl
 
 from farout.cli.failing import Failing, failing_options
 from farout.cli.options import given, names_option, reading_options
+from farout.cli.treating import overwrite_option
 from farout.cli.watcher import note
 from farout.engine.table import Table, split_reading
 from farout.findings.store import Scratch
@@ -20,6 +21,7 @@ from farout.report.terminal import shift_lines
 from farout.tables.files.atomic import disk_errors, refuse_inputs, refuse_same, refuse_unwritable
 from farout.tables.files.formats import format_of
 from farout.tables.writing.composed import as_text, write_table
+from farout.tables.writing.replacing import refuse_other_table
 from farout.text import counted, printable
 
 
@@ -30,6 +32,7 @@ from farout.text import counted, printable
 @click.option("--json", is_flag=True, help="Print JSON Lines instead of CSV.")
 @names_option("--keep", "Copy these columns, such as an id, into the output.")
 @click.option("--flagged", is_flag=True, help="Give only the rows that are flagged.")
+@overwrite_option
 @failing_options
 @reading_options
 def command(
@@ -39,6 +42,7 @@ def command(
     json: bool,
     keep: list[str] | None,
     flagged: bool,
+    overwrite: bool,
     **options: Any,
 ) -> None:
     """Print each row's score, p-value, verdict and reason, as CSV.
@@ -53,7 +57,7 @@ def command(
     model = load(path)
     failing.require_shifts(model.baseline is not None)
     run = _Run(model, keep, failing, piped=file == "-" and output is None)
-    frames = run.verdicts(_tables(file, model, output, given(options)))
+    frames = run.verdicts(_tables(file, model, output, overwrite, given(options)))
     frames = (frame.filter("flagged") if flagged else frame for frame in frames)
     if output is None:
         _print(frames, "jsonl" if json else "csv")
@@ -87,7 +91,7 @@ class _Run:
 
 
 def _tables(
-    file: str, model: Model, output: str | None, options: dict[str, Any]
+    file: str, model: Model, output: str | None, overwrite: bool, options: dict[str, Any]
 ) -> Iterator[Table]:
     reading, others = split_reading(options, model.layout.measures, model.layout)
     if file == "-" and output is None:
@@ -98,6 +102,8 @@ def _tables(
     table = Table.open(file, reading, **others)
     if output is not None:
         refuse_inputs(output, table.source)
+        if not overwrite:
+            refuse_other_table(Path(output), list(SCHEMA), "scores", table.source.schema)
     yield table
 
 

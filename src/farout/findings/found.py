@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import compress
 from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
@@ -95,11 +94,6 @@ class Found:
     treatable: bool | Bools = True
     """False for a finding that marks a place whose cell is sound, such as the step to a new level.
     It can be flagged and decided on, but no treatment changes or drops it."""
-    partner: Words = None
-    """The column of a finding in the same row that is treated together with this one, as the two
-    cells of a swap are. Each names the other."""
-    run: Sequence[Ints] | None = None
-    """For a finding that stands for a run of rows, their positions in the table, its own first."""
 
     def says(self, field: str, word: str) -> Bools:
         """For each finding, whether one of its fields of words is this word."""
@@ -117,8 +111,6 @@ class Found:
                 return Event(*map(part, value))
             if isinstance(value, pl.DataFrame):
                 return value.filter(kept)
-            if isinstance(value, list | tuple):
-                return list(compress(value, kept))
             return value[kept] if isinstance(value, np.ndarray) and value.ndim else value
 
         return Found(**{name: part(value) for name, value in vars(self).items()})

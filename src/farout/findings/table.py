@@ -15,12 +15,14 @@ from farout.text import listed
 
 FIELDS = (
     *"row line column value kind grade score expected low high cause suggestion reason".split(),
-    *("assessment", "key", "alternatives"),
+    *("assessment", "key", "event", "alternatives"),
 )
 """What users see of a finding, in order."""
+CELL = ["row", "column"]
+"""What a finding or a decision is about. The column is null for a whole row."""
 OPTIONAL_FIELDS = ("group", "file")
 """These follow under `by`, and for a table in several files."""
-WORDS = ("column", "kind", "assessment", "cause", "against", "partner")
+WORDS = ("column", "kind", "assessment", "cause", "against")
 NUMBERS = ("value", "score", "expected", "low", "high", "suggestion", "figure")
 RAW_SCHEMA = pl.Schema(
     {"row": pl.Int64}
@@ -28,12 +30,13 @@ RAW_SCHEMA = pl.Schema(
     | dict.fromkeys(NUMBERS, pl.Float64)
     | {"alternatives": pl.List(pl.Float64), "treatable": pl.Boolean}
     | {"event_key": pl.UInt64, "event_template": pl.String}
-    | {"run": pl.List(pl.Int64)}
 )
 # Significant digits in a sentence. A cell's own value is quoted; estimates are rounded.
 DIGITS = {"value": 7, "suggestion": 7, "score": 3}
 ESTIMATE_DIGITS = 5
-LONGEST_QUOTE = 60
+LONGEST_QUOTE, MOST_NAMED_COLUMNS = 60, 6
+SURENESS = (pl.col("assessment") != "wrong").cast(pl.Int8) + (pl.col("assessment") == "extreme")
+"""Sorts the surest errors first."""
 
 
 def as_frame(
@@ -73,17 +76,12 @@ def as_frame(
         events = [each.event or Event(None) for each in some]
         columns["event_key"] = _event_keys(events, sizes, rows + start, groups_of(rows))
         columns["event_template"] = _words([each.reason for each in events], sizes)
-    columns["run"] = _runs(some, sum(sizes))
     return pl.DataFrame({name: columns[name] for name in RAW_SCHEMA})
 
 
-def has_runs(findings: pl.DataFrame) -> bool:
-    return findings["run"].null_count() < findings.height
-
-
 def ranked(findings: pl.DataFrame) -> pl.DataFrame:
-    """Worst first; ties in the table's order."""
-    return findings.sort(["score", "row"], descending=[True, False], maintain_order=True)
+    """Worst first: by assessment, then by score, then in the table's order."""
+    return findings.sort([SURENESS, -pl.col("score"), "row"], maintain_order=True)
 
 
 def with_reasons(findings: pl.DataFrame) -> pl.DataFrame:
@@ -107,7 +105,7 @@ def with_reasons(findings: pl.DataFrame) -> pl.DataFrame:
 
 
 def public(findings: pl.DataFrame) -> pl.DataFrame:
-    """The fields that users see, then any kept columns."""
+    """The fields that users see of numbered findings, then any kept columns."""
     present = [name for name in OPTIONAL_FIELDS if name in findings.columns]
     fields = with_reasons(findings).select(*FIELDS, *present)
     if KEPT not in findings.columns:
@@ -119,11 +117,26 @@ def public(findings: pl.DataFrame) -> pl.DataFrame:
 def _spelled(slot: str, durations: bool) -> pl.Expr:
     if slot in ("column", "quoted"):
         return pl.col(slot)
+    if slot == "rows":
+        backwards = pl.col(slot).cast(pl.String).str.reverse().str.replace_all(r"(\d{3})\B", "$1,")
+        noun = pl.when(pl.col(slot) == 1).then(pl.lit(" row")).otherwise(pl.lit(" rows"))
+        return backwards.str.reverse() + noun
+    if slot == "columns":
+        return _listed(pl.col(slot))
     if slot == "alternatives":
         values = (pl.col(slot).list.get(at, null_on_oob=True) for at in range(MOST_ALTERNATIVES))
         texts = [_spelled_number(each, "suggestion", durations) for each in values]
         return pl.concat_str(texts, separator=" or ", ignore_nulls=True)
     return _spelled_number(pl.col(slot), slot, durations)
+
+
+def _listed(names: pl.Expr) -> pl.Expr:
+    """As in "x, y and z", or "x, y and 40 more"."""
+    count = names.list.len().cast(pl.Int64)
+    more = count - MOST_NAMED_COLUMNS
+    first = names.list.head((count - 1).clip(0, MOST_NAMED_COLUMNS)).list.join(", ")
+    last = pl.when(more > 1).then(pl.format("{} more", more)).otherwise(names.list.last())
+    return pl.when(count > 1).then(first + " and " + last).otherwise(last)
 
 
 def _spelled_number(number: pl.Expr, slot: str, durations: bool) -> pl.Expr:
@@ -179,18 +192,6 @@ def _event_keys(
     place = [pl.when(within=name).then(name).otherwise(-1).alias(name) for name in ("row", "group")]
     key = pl.struct("name", "number", *place).hash()
     return parts.select(pl.when(pl.col("name").is_not_null()).then(key)).to_series()
-
-
-def _runs(found: Sequence[Found], count: int) -> pl.Series:
-    dtype = RAW_SCHEMA["run"]
-    if all(each.run is None for each in found):
-        return pl.Series(dtype=dtype).clear(count)
-    return pl.concat(
-        pl.Series(dtype=dtype).clear(len(each.row))
-        if each.run is None
-        else pl.Series([run.tolist() for run in each.run], dtype=dtype)
-        for each in found
-    )
 
 
 def _spread(values: Sequence[Array | float], sizes: Sequence[int]) -> Array:

@@ -13,6 +13,7 @@ import polars as pl
 from farout.arrays import Array, Ints
 from farout.engine.data import Data, Partition
 from farout.engine.table import Table
+from farout.findings.events import one_for_each_cell
 from farout.findings.found import Found, shortlist
 from farout.findings.naming import Naming
 from farout.findings.store import Findings, Held, Piece, Scratch, Spilled
@@ -60,14 +61,12 @@ def judge(
     data: Data,
     rulings: Sequence[Ruling],
     naming: Naming,
-    kept: pl.DataFrame | None,
 ) -> Judged:
-    """Cells and rows in `kept`, by `row` and `column`, are not raised again."""
     starts = table.starts.tolist()
     parts, recalled = table.source.parts, fitted.recalled(data) or repeat(None)
     jobs = map(_JudgingJob, data.partitions, parts, starts, table.files, rulings, recalled)
     groups = None if data.groups is None else pl.Series([*data.groups, None], dtype=pl.String)
-    work = partial(_judged, fitted, table.source.durations, groups, naming, kept, data.held)
+    work = partial(_judged, fitted, table.source.durations, groups, naming, data.held)
     scratch = None if data.held else Scratch()
     pieces: list[Piece] = []
     verdicts, strangers = [], 0
@@ -96,11 +95,11 @@ def _judged(
     durations: list[str],
     groups: pl.Series | None,
     naming: Naming,
-    kept: pl.DataFrame | None,
     held: bool,
     job: _JudgingJob,
 ) -> _Outcome:
     found, verdict, codes = job.ruling(job.part), None, None
+    ruled_cells = sum(len(each.row) for each in found if each.column is not None)
     if job.recalled:
         recalled_rows, recall = job.recalled
     else:
@@ -118,13 +117,10 @@ def _judged(
     piece = Held(
         rows + job.start,
         partial(_framed, recall, found, durations, job.start, job.file, groups, naming, by_row),
-        any(each.run is not None for each in found),
+        bool(job.recalled) or any(each.event is not None for each in found),
     )
-    if kept is not None:
-        unseen = piece.unranked().join(
-            kept, ["row", "column"], "anti", nulls_equal=True, maintain_order="left"
-        )
-        piece = Held.of(unseen)
+    if ruled_cells and ruled_cells < len(rows):
+        piece = Held.of(one_for_each_cell(piece.unranked()))
     strangers = 0 if codes is None else int(np.count_nonzero(codes < 0))
     return _Outcome(piece, verdict if held else None, strangers)
 

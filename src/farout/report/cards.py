@@ -11,15 +11,15 @@ import polars as pl
 
 from farout.arrays import Floats, Ints
 from farout.engine.data import spaced
-from farout.findings.table import with_reasons
+from farout.findings.table import CELL, with_reasons
 from farout.report.likeness import Likeness
 from farout.report.naming import short_names
-from farout.report.phrases import excerpt, place_of, plausible, spelled
+from farout.report.phrases import excerpt, outcome_of, place_of, plausible, spelled
 from farout.report.sample import Sample
-from farout.report.series import ON_A_CELL, as_plain
+from farout.report.series import ON_A_CELL, as_plain, series_around
 from farout.report.topics import TOPIC, title
 from farout.report.window import LARGEST
-from farout.treatment.links import CELL
+from farout.text import listed
 from farout.treatment.patcher import OUTCOME
 from farout.view import View
 
@@ -47,7 +47,7 @@ class Cards:
         """What the pages call each column."""
 
     def lines(self, findings: pl.DataFrame) -> list[Plain]:
-        """What a list shows of each finding."""
+        """What a list shows of each finding, or of each event that is `described`."""
         described = with_reasons(self._result.corrections.of(findings)).with_columns(TOPIC)
         return [self._line(finding) for finding in described.iter_rows(named=True)]
 
@@ -71,6 +71,14 @@ class Cards:
             "because": self.labels.get(because),
         }
 
+    def outcomes(self, counts: Sequence[int]) -> Plain | None:
+        """What becomes of an event of several findings, from its counts in `tallied`."""
+        *done, left = counts
+        text = outcome_of(done) + f"; {left:,} left" * bool(left)
+        return (
+            {"action": "several", "value": "", "text": text, "because": None} if any(done) else None
+        )
+
     def cover(self, findings: pl.DataFrame, likely: pl.DataFrame | None = None) -> None:
         """Has rows of each finding's own group and series at hand. If that takes a pass over the
         table, those of the `likely` next findings come too."""
@@ -81,7 +89,7 @@ class Cards:
         if self._result.timeline is not None:
             needed, wanted = findings.filter(ON_A_CELL), wanted.filter(ON_A_CELL)
             if not self._series.keys() >= set(needed[CELL].rows()):
-                around = self._result.series_around(wanted)
+                around = series_around(self._result, wanted)
                 self._series = dict(zip(wanted[CELL].rows(), around, strict=True))
 
     def details(self, findings: pl.DataFrame, rows: pl.DataFrame) -> list[Plain]:
@@ -104,6 +112,7 @@ class Cards:
             "blank": "blank",
             None: "",
         }
+        names = sorted(finding.get("columns", [column]), key=lambda name: name != column)
         return {
             "row": finding["row"],
             "place": place_of(finding),
@@ -116,7 +125,12 @@ class Cards:
             "grade": finding["grade"],
             "topic": title(finding["topic"]),
             "reason": excerpt(finding["reason"], REASON_LENGTH),
-            "run": len(finding["run"] or ()),
+            "rows": finding.get("rows", 1),
+            "cells": finding.get("cells", 1),
+            "columns": listed([self.labels[name] for name in names if name is not None], 3),
+            "alternatives": [
+                self.spelled(column, each, LISTED_DIGITS) for each in finding["alternatives"] or ()
+            ],
         }
 
     def _behind(self, plot: Plain, most: int) -> Plain:
@@ -143,7 +157,12 @@ class Cards:
     def _detail(self, finding: Mapping[str, Any], row: pl.DataFrame) -> Plain:
         suspect = finding["column"] or finding["against"]
         plotted, naming = self._plotted(finding, row), self._result.naming
-        about = [*filter(None, [suspect, finding["partner"]]), *self._named_in(finding), *plotted]
+        about = [
+            *filter(None, [suspect]),
+            *finding.get("columns", ()),
+            *self._named_in(finding),
+            *plotted,
+        ]
         wanted = [*about, *naming.key, *naming.kept, *self._names[:MOST_COLUMNS]]
         names = list(dict.fromkeys(wanted))[:MOST_COLUMNS]
         if len(self._names) <= COLUMNS_IN_ORDER:

@@ -7,24 +7,25 @@ from pathlib import Path
 import polars as pl
 
 from farout.errors import OptionError
+from farout.findings.events import KEY, described
 from farout.findings.table import ranked
 from farout.report.cards import Cards, Plain
 from farout.report.overview import column_entries, questions, settings, treatment
 from farout.report.page import rendered, templates
 from farout.report.phrases import verdict_of
-from farout.report.topics import SECTIONS, SURENESS, TOPIC, tally, title, totals
+from farout.report.topics import SECTIONS, SURENESS, TOPIC, by_column, tally, title, totals
 from farout.tables.files.atomic import atomically, refuse_inputs
 from farout.treatment.cleaning import Cleaning
 from farout.treatment.outcomes import UNRAISED, unraised
 from farout.version import __version__
 from farout.view import View
 
-# Small enough to send by mail. Findings are left out until the report fits.
+# Small enough to send by mail. Events are left out until the report fits.
 MOST_BYTES = 4_500_000
-MOST_FINDINGS, MOST_COLUMNS, MOST_NOTES = 500, 150, 40
-# Findings of each cause in each column that are shown before the surest errors take the rest.
+MOST_EVENTS, MOST_COLUMNS, MOST_NOTES = 500, 150, 40
+# Events of each cause in each column that are shown before the surest errors take the rest.
 FEW_OF_EACH = 3
-NOTEBOOK_FINDINGS, NOTEBOOK_COLUMNS = 10, 12
+NOTEBOOK_EVENTS, NOTEBOOK_COLUMNS = 10, 12
 
 
 def require_html(path: str | os.PathLike[str]) -> None:
@@ -43,14 +44,14 @@ def write_report(
 
 
 def notebook_view(result: View, cleaned: Cleaning | None = None) -> str:
-    """A fragment with no script: the verdict, the worst findings, and then either the box plots
+    """A fragment with no script: the verdict, the worst events, and then either the box plots
     or what the treatment does."""
-    cards, counts = Cards(result), totals(tally(result), "column")
-    worst = [result.found.top(NOTEBOOK_FINDINGS, pl.col("assessment") == each) for each in SECTIONS]
-    findings = pl.concat(worst).head(NOTEBOOK_FINDINGS)
+    cards, counts = Cards(result), by_column(result)
+    findings = result.found.some_events(lambda each: each.head(NOTEBOOK_EVENTS), NOTEBOOK_EVENTS)
     template = templates().get_template("notebook.html")
     return template.render(
         result=result,
+        events=sum(result.found.event_counts.values()),
         findings=_lines(cards, findings, cleaned),
         columns=[] if cleaned else column_entries(result, counts, NOTEBOOK_COLUMNS),
         treatment=cleaned and treatment(cleaned, NOTEBOOK_COLUMNS),
@@ -61,13 +62,13 @@ def notebook_view(result: View, cleaned: Cleaning | None = None) -> str:
 
 
 def _report(result: View, cleaned: Cleaning | None) -> bytes:
-    tallied, cards = tally(result), Cards(result)
-    findings, counts = _some_of_each(result), _counts(tallied)
+    tallied, cards = tally(result.found.leads()), Cards(result)
+    findings, counts = result.found.some_events(_in_turn), _counts(tallied)
     if cleaned:
         decided = unraised(
             cleaned.decided, result.found, result.table, result.grouping, result.naming
         )
-        findings = _in_turn(pl.concat([findings, decided]))
+        findings = _in_turn(pl.concat([findings, described(decided, result.found.shared)]))
         counts[UNRAISED, UNRAISED] = decided.height
     details = cards.details(findings, result.table.take(findings["row"].to_numpy()))
     lines = _lines(cards, findings, cleaned)
@@ -76,8 +77,9 @@ def _report(result: View, cleaned: Cleaning | None) -> bytes:
         "result": result,
         "version": __version__,
         **dict(zip(("table", "verdict"), verdict_of(result.headline), strict=True)),
+        "events": sum(result.found.event_counts.values()),
         "far": totals(tallied, "grade").get("far", 0),
-        "columns": column_entries(result, totals(tallied, "column"), MOST_COLUMNS),
+        "columns": column_entries(result, by_column(result), MOST_COLUMNS),
         "labels": cards.labels,
         "questions": questions(result, cards.labels),
         "notes": list(dict.fromkeys([*result.notes, *(treated["notes"] if treated else ())])),
@@ -102,21 +104,27 @@ def _lines(cards: Cards, findings: pl.DataFrame, cleaned: Cleaning | None) -> li
     lines = cards.lines(findings)
     if cleaned is None:
         return lines
-    each = zip(lines, findings["column"], cleaned.outcomes(findings).iter_rows(), strict=True)
-    return [line | {"outcome": cards.outcome(column, outcome)} for line, column, outcome in each]
-
-
-def _some_of_each(result: View) -> pl.DataFrame:
-    chosen = (_in_turn(piece.lazy().collect()) for piece in result.found.pieces)
-    return _in_turn(ranked(pl.concat(chosen)))
+    several = {key: counts for key, *counts in cleaned.event_outcomes(findings[KEY]).iter_rows()}
+    each = zip(
+        lines, findings["column", KEY].rows(), cleaned.outcomes(findings).rows(), strict=True
+    )
+    return [
+        line
+        | {
+            "outcome": cards.outcomes(several[key])
+            if line["cells"] > 1
+            else cards.outcome(column, own)
+        }
+        for line, (column, key), own in each
+    ]
 
 
 def _in_turn(findings: pl.DataFrame) -> pl.DataFrame:
-    """The ranked findings that fit in a report. Causes and columns take turns, so that a common
+    """The ranked events that fit in a report. Causes and columns take turns, so that a common
     one cannot crowd out a rare one."""
     turn = pl.int_range(pl.len()).over("assessment", TOPIC, "column")
     order = [turn.clip(upper_bound=FEW_OF_EACH).alias("few"), SURENESS, turn.alias("turn")]
-    return findings.sort(order, maintain_order=True).head(MOST_FINDINGS)
+    return findings.sort(order, maintain_order=True).head(MOST_EVENTS)
 
 
 def _counts(tallied: pl.DataFrame) -> dict[tuple[str, str], int]:

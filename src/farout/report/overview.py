@@ -82,7 +82,7 @@ def treatment(cleaned: Cleaning, most: int) -> Plain:
         "notes": [*cleaned.notes, *(written.notes if written else ())],
         "timed": cleaned.table.source.durations,
         "counts": cleaned.counts,
-        "left": cleaned.untreated(0)[0],
+        "left": len(cleaned.untreated),
         "decisions": cleaned.decided.height,
         "columns": moved.head(most).with_columns(pl.col("^count_.*$").cast(int)).to_dicts(),
         "more": max(moved.height - most, 0),

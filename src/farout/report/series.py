@@ -7,7 +7,9 @@ import numpy as np
 import polars as pl
 
 from farout.arrays import Bools, Ints
+from farout.findings.events import KEY
 from farout.report.window import LARGEST
+from farout.view import View
 
 ON_A_CELL = pl.col("column").is_not_null()
 """The findings that may have a series."""
@@ -16,8 +18,25 @@ BAND_DIGITS, STAMPS = 6, 3
 GAP_STEPS = 2.5
 
 
+def series_around(result: View, findings: pl.DataFrame) -> list[pl.DataFrame | None]:
+    """`View.series_around`, with `in_event` for the readings that share each finding's event."""
+    around = result.series_around(findings)
+    shown = pl.concat([findings["row"], *(each["row"] for each in around if each is not None)])
+    shared = pl.col(KEY).is_in(findings[KEY].drop_nulls().implode())
+    members = result.found.top(
+        None if findings[KEY].count() else 0, shared & pl.col("row").is_in(shown.implode())
+    )
+    rows = {key: own["row"].implode() for key, own in members.group_by(KEY, "column")}
+    return [
+        None
+        if series is None
+        else series.with_columns(in_event=pl.col("row").is_in(rows.get(key, [])))
+        for series, key in zip(around, findings[KEY, "column"].rows(), strict=True)
+    ]
+
+
 def as_plain(series: pl.DataFrame, finding: Mapping[str, Any]) -> dict[str, Any]:
-    """From one frame of `View.series_around`."""
+    """From one frame of `series_around`."""
     numbers = series.select(
         pl.col("time") - pl.col("time").first(),
         "value",
@@ -32,7 +51,12 @@ def as_plain(series: pl.DataFrame, finding: Mapping[str, Any]) -> dict[str, Any]
 
 
 def in_run(series: pl.DataFrame, finding: Mapping[str, Any]) -> Bools:
-    return np.isin(series["row"], finding["run"] or [])
+    """The readings of the finding's event that follow one another around it, if there are any."""
+    gaps = (~series["in_event"] & series["value"].is_not_null()).cum_sum().to_numpy()
+    run: Bools = series["in_event"].to_numpy() & (
+        gaps == gaps[series["row"].index_of(finding["row"])]
+    )
+    return run & (run.sum() > 1)
 
 
 def breaks(series: pl.DataFrame) -> Ints:

@@ -1,36 +1,36 @@
-"""The summary for a terminal: the verdict, the worst findings, and a box plot for each column."""
+"""The summary for a terminal: the verdict, the worst events, and a box plot for each column."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import compress
 from typing import Any
 
 import polars as pl
 
-from farout.findings.found import MISSING_CODE
-from farout.findings.table import ranked, with_reasons
+from farout.findings.store import Findings
+from farout.findings.table import with_reasons
 from farout.report.boxes import boxes
 from farout.report.naming import short_names
 from farout.report.phrases import plausible, spelled
 from farout.report.text_table import aligned, shortened
-from farout.report.topics import SECTIONS, most_found, tally, totals
+from farout.report.topics import SECTIONS, by_column, most_found
 from farout.tables.layout import ROLES
 from farout.text import counted, listed, printable
 from farout.treatment.treated import MOVED, STATISTICS, Treated
 from farout.view import View
 
 # These cap the summary at about one screen.
-MOST_FINDINGS, MOST_BOXES, MOST_CODES, MOST_NAMES = 15, 12, 8, 12
+MOST_EVENTS, MOST_BOXES, MOST_NAMES = 15, 12, 12
 BOX_WIDTH, LONGEST_KEY = 34, 40
 # A box plot shows this many whisker spans beyond each whisker, so one wild value cannot squash it.
 VIEW_BEYOND = 0.4
 _PLACE = pl.int_range(pl.len()).over("assessment")
-_NTH = pl.int_range(pl.len()).over("template")
 
 
-def as_text(result: View, width: int = 100, most: int = MOST_FINDINGS) -> str:
+def as_text(result: View, width: int = 100, most: int = MOST_EVENTS) -> str:
     blocks = [
         list(shift_lines(result.shift_table["reason"].to_list())),
         [printable(result.headline)],
-        list(finding_lines(result, width, most)),
+        list(event_lines(result.found, width, most, "--findings FILE lists them all")),
         list(_box_lines(result)),
         list(_role_lines(result)),
     ]
@@ -43,62 +43,30 @@ def shift_lines(reasons: Sequence[str]) -> Iterator[str]:
         yield from (f" {printable(reason)}" for reason in reasons)
 
 
-def finding_lines(result: View, width: int, most: int) -> Iterator[str]:
-    """The worst findings of each assessment. A missing code takes one line for all its cells, and
-    so does a check or key that many rows break."""
-    if not len(result.found):
+def event_lines(found: Findings, width: int, most: int, rest: str) -> Iterator[str]:
+    """The worst events under a heading for each assessment. `rest` says where the others are.
+
+    Assessments take turns for the places, so that many errors cannot hide every extreme value.
+    """
+    if not len(found):
         return
-    coded = pl.col("cause").eq_missing(MISSING_CODE)
-    # One often broken rule would hide every other finding.
-    few = most if len(result.found) <= most else max(most // 3, 1)
-    ruled = pl.col("cause").is_in(["check", "duplicate"]).fill_null(False)
-    tallies, broken, worst = [], [], []
-    for piece in result.found.pieces:
-        findings = ranked(piece.unranked(most))
-        tallies.append(_codes(findings.lazy().filter(coded)))
-        by_rule = findings.filter(ruled).with_columns(cells=(_NTH == 0) * pl.len().over("template"))
-        broken.append(by_rule.filter(few > _NTH))
-        worst.append(findings.filter(~coded & ~ruled).filter(most > _PLACE))
-    rules = ranked(pl.concat(broken)).with_columns(pl.sum("cells").over("template").cast(pl.Int64))
-    worst.append(rules.filter(pl.col("cells") <= few).drop("cells"))
-    often = rules.filter(pl.col("cells") > few, _NTH == 0).head(most)
-    codes = pl.concat(tallies)
-    codes = (
-        ranked(codes)
-        .group_by("column", "value", "assessment", maintain_order=True)
-        .agg(pl.exclude("cells", "recovered").first(), pl.sum("cells", "recovered"))
-    )
-    others = (
-        ranked(pl.concat(worst))
-        .sort(_PLACE, maintain_order=True)
-        .head(most)
-        .with_columns(cells=1, recovered=0)
-    )
-    shown = ranked(pl.concat([codes.head(MOST_CODES), often, others], how="diagonal_relaxed"))
-    yield from listed_findings(shown, width, result.found.counts)
-    if (more := len(result.found) - int(shown["cells"].sum())) > 0:
-        yield f" ... and {counted(more, 'more finding')}; --findings FILE lists them all"
-
-
-def listed_findings(
-    findings: pl.DataFrame, width: int, counts: Mapping[str, int] | None = None
-) -> Iterator[str]:
-    """Under a heading for each assessment. `counts` are of all the findings, listed or not."""
-    place = "row" if findings["line"].has_nulls() else "line"
-    keyed = bool(findings["key"].count())
-    header = [place, *["key"] * keyed, "column", "value", "expected", "grade", "why"]
-    names = _short(findings["column"])
+    events = found.some_events(lambda each: each.sort(_PLACE, maintain_order=True).head(most), most)
+    place = "row" if events["line"].has_nulls() else "line"
+    optional = {"rows": bool((events["rows"] > 1).any()), "key": bool(events["key"].count())}
+    header = [place, "rows", "key", "column", "value", "expected", "grade", "why"]
+    shown = [optional.get(name, True) for name in header]
+    names = _short(events["column"])
     for assessment, (title, meaning, _) in SECTIONS.items():
-        some = with_reasons(findings.filter(assessment=assessment))
-        if some.height:
-            count = "" if counts is None else f" ({counts[assessment]:,})"
-            yield f"{title}{count}: {meaning[0].lower()}{meaning[1:]}"
-            rows = [
-                _finding_cells(each, names, place, keyed) for each in some.iter_rows(named=True)
-            ]
-            yield from aligned(header, rows, ">" + "<" * keyed + "<><<<", width)
-    if place == "row" and findings.height:
+        some = with_reasons(events.filter(assessment=assessment)).iter_rows(named=True)
+        if rows := [[*compress(_event_cells(each, names, place), shown)] for each in some]:
+            count = found.event_counts[assessment]
+            yield f"{title} ({count:,}): {meaning[0].lower()}{meaning[1:]}"
+            sides = "".join(compress(">><<><<<", shown))
+            yield from aligned([*compress(header, shown)], rows, sides, width)
+    if place == "row" and events.height:
         yield " A row's number is its position, counted from 0."
+    if more := sum(found.event_counts.values()) - events.height:
+        yield f" ... and {counted(more, 'more event')}; {rest}"
 
 
 def change_lines(treated: Treated, most: int) -> Iterator[str]:
@@ -138,42 +106,19 @@ def treatment_lines(treated: Treated) -> Iterator[str]:
         yield f" ... and {counted(table.height - MOST_BOXES, 'more column')}"
 
 
-def _codes(coded: pl.LazyFrame) -> pl.DataFrame:
-    counts = {
-        "cells": pl.len().cast(pl.Int64),
-        "recovered": pl.col("suggestion").count().cast(pl.Int64),
-    }
-    return (
-        coded.group_by("column", "value", "assessment", maintain_order=True)
-        .agg(pl.all().first(), **counts)
-        .collect()
-    )
-
-
-def _finding_cells(
-    finding: dict[str, Any], names: Mapping[str | None, str], place: str, keyed: bool
-) -> list[str]:
-    where, key, reason = str(finding[place]), finding["key"] or "", finding["reason"]
-    if finding.get("file"):
-        where = f"{shortened(finding['file'])}:{where}"
-    timed = bool(finding.get("duration"))
-    value = spelled(finding["value"], 7, timed)
-    expected = plausible(finding["low"], finding["high"], timed)
-    if finding.get("cells", 1) > 1 and finding["cause"] != MISSING_CODE:
-        where, reason = counted(finding["cells"], "row"), f"First at {place} {where}. {reason}"
-    elif finding.get("cells", 1) > 1:
-        where, key, expected = counted(finding["cells"], "row"), "", ""
-        recovered = f"; {finding['recovered']:,} can be recomputed" * bool(finding["recovered"])
-        stands = "stands" if finding["assessment"] == "wrong" else "may stand"
-        reason = f"{value} {stands} for missing{recovered}."
+def _event_cells(event: dict[str, Any], names: Mapping[str | None, str], place: str) -> list[str]:
+    """An event is shown by its worst finding."""
+    file, timed = event.get("file"), bool(event.get("duration"))
+    others = len(event["columns"]) - 1
     return [
-        where,
-        *[shortened(key, LONGEST_KEY)] * keyed,
-        names[finding["column"]],
-        value,
-        expected,
-        finding["grade"],
-        reason,
+        (f"{shortened(file)}:" if file else "") + str(event[place]),
+        f"{event['rows']:,}",
+        shortened(event["key"] or "", LONGEST_KEY),
+        names[event["column"]] + f" +{others}" * (others > 0),
+        spelled(event["value"], 7, timed),
+        plausible(event["low"], event["high"], timed),
+        event["grade"],
+        event["reason"],
     ]
 
 
@@ -188,7 +133,7 @@ def _box_lines(result: View) -> Iterator[str]:
     measures = [layout.names[at] for at in layout.having("measure")]
     chosen = measures
     if len(measures) > MOST_BOXES:
-        chosen = most_found(result, totals(tally(result), "column"), MOST_BOXES)
+        chosen = most_found(result, by_column(result), MOST_BOXES)
     if not chosen:
         return
     groups, names = result.data.group_count, _short(chosen, 36)

@@ -1,5 +1,6 @@
 """The headings under which findings are grouped: their assessment, then their cause or kind."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import polars as pl
@@ -51,6 +52,11 @@ TITLES = {
     "impossible": "Ruled impossible",
     "check": "Breaks a check",
     "duplicate": "Repeated key",
+    "typo": "Slip of a digit",
+    "decrease": "A running total falls",
+    "scale": "A block on another scale",
+    "noise": "Change in spread",
+    "drift": "Slow drift",
     "spike": "Spike or dip",
     "level-shift": "Shift in level",
     "stuck": "Stuck on one value",
@@ -66,14 +72,16 @@ def title(topic: str) -> str:
     return TITLES.get(topic, topic.replace("-", " ").capitalize())
 
 
-def tally(result: View) -> pl.DataFrame:
+def tally(parts: Iterable[pl.DataFrame]) -> pl.DataFrame:
     """The number of findings, `len`, for each `assessment`, `column`, `topic` and `grade`."""
     keys = ("assessment", "column", "topic", "grade")
-    pieces = (
-        piece.unranked().lazy().with_columns(TOPIC).group_by(keys) for piece in result.found.pieces
-    )
-    counts = pl.concat(piece.agg(pl.len().cast(pl.Int64)).collect() for piece in pieces)
-    return counts.group_by(keys).sum()
+    counts = (each.lazy().with_columns(TOPIC).group_by(keys).len().collect() for each in parts)
+    return pl.concat(counts).group_by(keys).agg(pl.col("len").cast(pl.Int64).sum())
+
+
+def by_column(result: View) -> dict[str, int]:
+    """The number of findings in each column, the most frequent first."""
+    return totals(tally(piece.unranked() for piece in result.found.pieces), "column")
 
 
 def totals(tallied: pl.DataFrame, key: str) -> dict[str, int]:

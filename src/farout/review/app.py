@@ -7,6 +7,7 @@ from functools import partial, wraps
 from pathlib import Path
 from typing import Any
 
+import polars as pl
 from flask import Flask, Response, abort, request
 from werkzeug.exceptions import HTTPException
 
@@ -27,8 +28,8 @@ from farout.rules.amending import Amendment
 from farout.tables.files.unsafe import UnsafeEditError
 from farout.text import counted
 
-# A request is a filter, and a note or some ranges, at most.
-MOST_REQUEST_BYTES = 100_000
+# A request is a filter, and some notes or ranges, at most.
+MOST_REQUEST_BYTES = 1_000_000
 # Columns offered in the filter, those with the most findings first.
 MOST_CHOICES = 500
 VALUES_ONLY_STATUS = 409
@@ -62,7 +63,20 @@ def create_app(session: Session, door: Door) -> Flask:
 
     app.add_url_rule("/", "home", lambda: page.html)
     app.add_url_rule("/revision", "revision", lambda: {"revision": session.revision})
-    for action in (view, decide, withdraw, undo, ranges, rule, outlook, save, download):
+    for action in (
+        view,
+        decide,
+        withdraw,
+        undo,
+        redo,
+        ranges,
+        rule,
+        rules,
+        unrule,
+        outlook,
+        save,
+        download,
+    ):
         name = action.__name__
         app.add_url_rule(f"/{name}", name, partial(_answer, session, action), methods=["POST"])
     return app
@@ -78,7 +92,8 @@ def _answer(session: Session, action: Action) -> Any:
         if body.get("scan", session.scan) != session.scan:
             if action is not view:
                 abort(400, "The list changed meanwhile, so nothing was done. Look again.")
-            body |= {"at": None, "step": 0}
+            wanted, same = Filter(), session.desk.listing.named(str(body.get("name")))
+            body |= {"at": same, "step": 0}
         return action(session, wanted, body)
 
 
@@ -88,7 +103,8 @@ def _showing(action: Action) -> Action:
     @wraps(action)
     def shown(session: Session, wanted: Filter, body: Plain) -> Plain:
         view: Plain = action(session, wanted, body)
-        view |= {"scan": session.scan, "revision": session.revision, "can_undo": session.can_undo}
+        view |= {"scan": session.scan, "revision": session.revision}
+        view |= {"can_undo": session.can_undo, "can_redo": session.can_redo}
         return view if body.get("scan") == session.scan else view | _choices(session.desk)
 
     return shown
@@ -104,10 +120,16 @@ def decide(session: Session, wanted: Filter, body: Plain) -> Plain:
     if (body.get("at") is None) != (body.get("all") is True):
         abort(400, "Name one finding, or ask for all.")
     action, value, other = (str(body.get(name, "")) for name in ("action", "value", "other"))
-    if (note := body.get("note")) is not None:
-        # Half a surrogate pair, which a browser may send, cannot be stored.
-        note = str(note).strip().encode(errors="replace").decode()
-    return session.desk.decide(wanted, body.get("at"), action, value, note, other)
+    note = None if body.get("note") is None else _storable(body["note"])
+    if not isinstance(waiting := body.get("notes", {}), dict):
+        abort(400, "Notes are given by the names of their entries.")
+    notes = {name: _storable(text) for name, text in waiting.items()}
+    return session.desk.decide(wanted, body.get("at"), action, value, note, other, notes=notes)
+
+
+def _storable(note: Any) -> str:
+    """Half a surrogate pair, which a browser may send, cannot be stored."""
+    return str(note).strip().encode(errors="replace").decode()
 
 
 @_showing
@@ -120,8 +142,24 @@ def undo(session: Session, wanted: Filter, _: Plain) -> Plain:
     return session.undo(wanted)
 
 
+@_showing
+def redo(session: Session, wanted: Filter, _: Plain) -> Plain:
+    return session.redo(wanted)
+
+
 def ranges(session: Session, wanted: Filter, _: Plain) -> Plain:
-    return {"ranges": fine_ranges(session.desk, session.desk.listing.matching(wanted))}
+    return fine_ranges(session.desk, wanted)
+
+
+def rules(session: Session, _: Filter, __: Plain) -> Plain:
+    return {"rules": session.rulebook.listed()}
+
+
+@_showing
+def unrule(session: Session, _: Filter, body: Plain) -> Plain:
+    before = len(session.desk.result.found)
+    session.remove_rule(body.get("rule", -1))
+    return _rescanned(session, before, f"Took the rule out of {session.rules.name}.")
 
 
 @_showing
@@ -146,11 +184,13 @@ def rule(session: Session, _: Filter, body: Plain) -> Plain:
             raise
         abort(400, "A rule is made of ranges, each a column, low and high, or of answers.")
     session.add_rules(amendments)
-    before, after = len(result.found), len(session.desk.result.found)
-    said = (
-        f"Saved {counted(len(amendments), 'rule')} in {session.rules.name}; give it to later scans"
-        f" with --rules. There {'is' if after == 1 else 'are'} now {counted(after, 'finding')}"
-    )
+    saved = f"Saved {counted(len(amendments), 'rule')} in {session.rules.name}"
+    return _rescanned(session, len(result.found), f"{saved}; give it to later scans with --rules.")
+
+
+def _rescanned(session: Session, before: int, said: str) -> Plain:
+    after = len(session.desk.result.found)
+    said += f" There {'is' if after == 1 else 'are'} now {counted(after, 'finding')}"
     said += f", not {before:,}." if after != before else ", as before."
     return session.desk.view(Filter()) | {"said": said}
 
@@ -188,9 +228,11 @@ def _blocks(files: list[Path]) -> Iterator[bytes]:
 
 def _choices(desk: Desk) -> Plain:
     """What stays the same throughout one scan: the options of each filter, and the questions."""
-    tallied = desk.listing.findings.group_by("assessment", "topic", "column").len()
+    events = desk.listing.events
+    tallied = events.group_by("assessment", "topic").len()
     assessed = totals(tallied, "assessment")
-    columns = list(totals(tallied, "column").items())[:MOST_CHOICES]
+    by_column = desk.listing.findings.group_by("column").agg(len=pl.col("event").n_unique())
+    columns = list(totals(by_column, "column").items())[:MOST_CHOICES]
     choices = {
         "assessment": [(k, s.title, assessed[k]) for k, s in SECTIONS.items() if k in assessed],
         "topic": [(key, title(key), count) for key, count in totals(tallied, "topic").items()],

@@ -1,5 +1,6 @@
 """From what the expert does on the page to the decisions that it stands for."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -7,13 +8,16 @@ import numpy as np
 import polars as pl
 
 from farout.arrays import Ints
+from farout.errors import OptionError
+from farout.findings.found import MOST_ALTERNATIVES
+from farout.findings.table import CELL
 from farout.result import Result
 from farout.review.ledger import Cell, Change, Ledger
 from farout.review.listing import Listing
 from farout.review.rows import Rows
 from farout.review.typed import typed_value
 from farout.treatment.decision import Decision
-from farout.treatment.links import CELL
+from farout.treatment.swaps import IN_SWAP
 
 Act = tuple[Any, float | None]
 """A decision's action, or "reopen", and its value."""
@@ -22,6 +26,7 @@ Act = tuple[Any, float | None]
 class Order(NamedTuple):
     action: str
     value: str = ""
+    """As typed or, to choose an alternative, its number from 0."""
     note: str | None = None
     """None keeps the note that is there."""
     other: str = ""
@@ -33,68 +38,119 @@ class Deciding:
         self._result, self._listing, self._ledger, self._rows = result, listing, ledger, rows
         self.editable = list(filter(result.table.is_numeric, result.table.source.columns))
 
-    def on_one(self, at: int, order: Order) -> dict[int, Act]:
-        """The act on this entry, and on the other half if it is half of a swap."""
+    def on_entry(self, entry: int, order: Order) -> dict[int, Act]:
+        listing = self._listing
+        if listing.is_single(entry):
+            return self._on_one(listing.lead(entry), order)
+        members = listing.members([entry])
+        if order.action in ("set", "choose"):
+            raise OptionError("A value is for one cell. Open this event row by row.")
+        if order.action not in ("reopen", "note") and not listing.decided[members].all():
+            return self.on_many(members[~listing.decided[members]], order)
+        # Deciding again changes the event's own decisions, but never a value that was typed.
+        own = [at for at in members.tolist() if self._standing(at)] or members.tolist()
+        if order.action not in ("reopen", "note"):
+            suggested = self.suggested(members)
+            own = [at for at in own if not self._is_typed(at, suggested)]
+        chosen = np.array(own, np.int64)
+        return self._acts(self._droppable(chosen) if order.action == "drop" else chosen, order)
+
+    def _on_one(self, at: int, order: Order) -> dict[int, Act]:
+        """The act on this finding, and on the other half if it is half of a swap."""
         acts = self._acts(np.array([at]), order)
         other = int(self._listing.partner[at])
         if not acts or other < 0 or order.action == "drop":
             return acts
-        suggested = self._acts(np.array([other]), Order("accept"))
-        standing = self._ledger.standing(*self._listing.findings[CELL].row(other))[-1:]
-        if order.action == "set":
+        suggested = self.suggested(np.array([other]))
+        if order.action in ("set", "choose"):
             if not order.other.strip():
-                return acts if standing else acts | suggested
+                return acts if self._standing(other) else acts | suggested
             value = self._typed(order.other, other)
             same = value == self._listing.findings["value"][other]
             return acts | {other: ("keep", None) if same else ("set", value)}
         # A value that the expert typed is never replaced from the other half.
-        typed = any(
-            d.action == "set" and ("set", d.value) != suggested.get(other) for d in standing
-        )
-        if typed and order.action != "reopen":
+        if self._is_typed(other, suggested) and order.action != "reopen":
             return acts
         return acts | self._acts(np.array([other]), order)
 
     def on_many(self, chosen: Ints, order: Order) -> dict[int, Act]:
-        """The acts on these entries and their other halves, sparing every earlier decision."""
+        """The acts on these findings and their other halves, sparing every earlier decision."""
         listing = self._listing
         if order.action == "drop":
-            free = [not self._ledger.in_row(row) for row in listing.rows[chosen].tolist()]
-            return self._acts(chosen[np.array(free, np.bool_)], order)
+            return self._acts(self._droppable(chosen), order)
         if order.action != "reopen":
             others = listing.partner[chosen]
             chosen = chosen[(others < 0) | ~listing.decided[others]]
         others = listing.partner[chosen]
         return self._acts(np.union1d(chosen, others[others >= 0]), order)
 
+    def suggested(self, chosen: Ints) -> dict[int, Act]:
+        return self._acts(chosen, Order("accept"))
+
     def change(self, acts: dict[int, Act], note: str | None) -> Change:
-        ledger, numbers = self._ledger, np.array(list(acts))
+        ledger, listing, numbers = self._ledger, self._listing, np.array(list(acts))
         change: dict[Cell, tuple[Decision, ...]] = {}
         each = zip(
             acts.values(),
-            self._listing.findings[CELL][numbers].iter_rows(),
-            self._listing.is_run[numbers].tolist(),
-            self._rows.identities(self._listing.rows[numbers]),
+            listing.findings[CELL][numbers].iter_rows(),
+            listing.in_long_event[numbers].tolist(),
+            self._rows.identities(listing.rows[numbers]),
             strict=True,
         )
-        for (action, new), (row, column), is_run, (cells, copy) in each:
-            before = ledger.on(row, column, is_run)
+        for (action, new), (row, column), in_long_event, (cells, copy) in each:
+            before, standing = ledger.on(row, column), ledger.standing(row, column)
             if action == "note":
                 assert before is not None
-                change[row, column] = ledger.standing(row, column)
+                change.setdefault((row, column), standing)
                 change[row, before.column] = (replace(before, note=note or ""),)
                 continue
             if action == "drop":
-                change.setdefault((row, column), ledger.standing(row, column))
-                column = column if is_run else None  # Naming the finding drops its whole run.
+                change.setdefault((row, column), standing)
+                # Naming the cell ties the drop to its event, which may later grow.
+                column = column if in_long_event else None
             else:  # Any other decision on a dropped row brings the row back.
                 change.setdefault((row, column), ())
-                for drop in [] if is_run else ledger.drops(row):
+                for drop in [] if in_long_event and standing else ledger.drops(row):
                     change.setdefault((row, drop.column), ())
             if action != "reopen":
                 text = (before.note if before else "") if note is None else note
                 change[row, column] = (Decision(cells, column, action, new, text, copy),)
         return change
+
+    def noted(self, change: Change, notes: Mapping[str, str]) -> tuple[Change, list[str]]:
+        """With the notes that wait on the entries that it decides, and the names of those."""
+        listing, change, used = self._listing, dict(change), []
+        drops = {
+            cell[0]: cell for cell, each in change.items() if each and each[-1].action == "drop"
+        }
+        for name, note in notes.items():
+            if (entry := listing.named(name)) is None:
+                continue
+            cells = listing.findings[CELL][listing.members([entry])].iter_rows()
+            decided = [cell for cell in {drops.get(c[0], c) for c in cells} if change.get(cell)]
+            used += [name] * bool(decided)
+            for cell in decided:
+                *earlier, last = change[cell]
+                joined = "; ".join(dict.fromkeys(filter(None, [note, last.note])))
+                change[cell] = (*earlier, replace(last, note=joined))
+        return change, used
+
+    def _standing(self, at: int) -> tuple[Decision, ...]:
+        return self._ledger.standing(*self._listing.cell(at))[-1:]
+
+    def _is_typed(self, at: int, suggested: Mapping[int, Act]) -> bool:
+        standing = self._standing(at)
+        return any(d.action == "set" and ("set", d.value) != suggested.get(at) for d in standing)
+
+    def _droppable(self, chosen: Ints) -> Ints:
+        """Those whose row holds no decision but theirs."""
+        cells = [self._listing.cell(at) for at in chosen.tolist()]
+        own = set(cells)
+        free = [
+            all((row, d.column) in own or d.action == "drop" for d in self._ledger.in_row(row))
+            for row, _ in cells
+        ]
+        return chosen[np.array(free, np.bool_)]
 
     def _acts(self, chosen: Ints, order: Order) -> dict[int, Act]:
         listing, action = self._listing, order.action
@@ -102,13 +158,17 @@ class Deciding:
             return {at: (action, None) for at in chosen.tolist() if listing.decision(at)}
         findings = listing.findings[chosen].with_columns(at=chosen)
         if action == "accept":
-            whole = pl.col("partner").is_null() | pl.lit(listing.partner[chosen] >= 0)
+            whole = ~IN_SWAP | pl.lit(listing.partner[chosen] >= 0)
             fixes = self._result.corrections.of(findings).filter(whole).drop_nulls("action")
             return {at: (fix, new) for at, fix, new in fixes["at", "action", "new"].iter_rows()}
-        if action in ("set", "blank"):
+        if action in ("set", "choose", "blank"):
             findings = findings.filter(pl.col("column").is_in(self.editable))
         if action == "set":
             return {at: (action, self._typed(order.value, at)) for at in findings["at"]}
+        if action == "choose":
+            nth = int(order.value) if order.value in ("0", "1", "2") else MOST_ALTERNATIVES
+            offered = findings.select("at", pl.col("alternatives").list.get(nth, null_on_oob=True))
+            return {at: ("set", new) for at, new in offered.drop_nulls().iter_rows()}
         return dict.fromkeys(findings["at"], (action, None))
 
     def _typed(self, text: str, at: int) -> float:

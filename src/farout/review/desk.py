@@ -1,8 +1,10 @@
 """The review of one scan: what the page shows, and what each of its actions does."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from farout.arrays import Ints
 from farout.errors import OptionError
@@ -10,19 +12,22 @@ from farout.report.cards import WRITTEN_DIGITS, Cards, Plain
 from farout.report.phrases import excerpt, place_of
 from farout.requiring import require_choice, require_count
 from farout.result import Result
-from farout.review.deciding import Deciding, Order
-from farout.review.ledger import Change, Ledger
+from farout.review.deciding import Act, Deciding, Order
+from farout.review.ledger import Cell, Change, Ledger
 from farout.review.listing import Filter, Listing
 from farout.review.rows import Rows
 from farout.text import counted
 from farout.treatment.decision import Decision
 from farout.treatment.decisions import Decisions
+from farout.treatment.outcomes import tallied
 
 PAGE = 50
 # Of the decisions whose row was not found, this many are named at a time, by this many cells.
 MOST_STALE, NAMING_CELLS = 100, 8
 DONE = {
     "keep": "Kept",
+    "confirm": "Confirmed",
+    "choose": "Changed",
     "accept": "Accepted the suggestion for",
     "set": "Changed",
     "blank": "Blanked",
@@ -32,6 +37,8 @@ DONE = {
 }
 WHY_NOT = {
     "accept": "There is no suggestion to accept.",
+    "choose": "There is no such alternative.",
+    "confirm": "Nothing here is left to confirm without undoing an earlier decision.",
     "set": "Only a cell that holds a number can be changed.",
     "blank": "Only a cell that holds a number can be blanked.",
     "keep": "Nothing here is left to keep without undoing an earlier decision.",
@@ -45,11 +52,13 @@ class Desk:
     """One thread at a time may use it."""
 
     def __init__(self, result: Result, decisions: Decisions) -> None:
-        self.result, self.ledger = result, Ledger(decisions, result.table)
+        self.result, self.ledger = result, Ledger(decisions, result)
         self.listing = Listing(result, self.ledger)
         self.cards, self._rows = Cards(result), Rows(result.table)
         self._deciding = Deciding(result, self.listing, self.ledger, self._rows)
-        self._worded: dict[int, tuple[str | None, Plain]] = {}
+        self._worded: dict[int, Plain] = {}
+        self._fixes: dict[int, int] = {}
+        """How many findings of each event have a suggestion."""
         self.revision = 0
         """Rises with each change, which tells other tabs to look again."""
 
@@ -62,57 +71,67 @@ class Desk:
         listing = self.listing
         matching = listing.matching(wanted)
         view = self._tally(matching)
+        listing.require_entry(at)
+        at = None if at is None else listing.as_listed(at, wanted)
         if (at := self._landing(matching, at, step)) is None:
             return view | {"at": None, "first": 0, "listed": 0, "lines": []}
-        place = int(np.searchsorted(matching, at))
+        place = int(np.searchsorted(listing.places(matching), listing.places([at])[0]))
         listed = matching if at in matching[place : place + 1] else np.insert(matching, place, at)
         first = place - place % PAGE
-        likely, finding = listed[first : first + self._rows.ahead], listing.findings.slice(at, 1)
-        row = self._rows.fetch(int(listing.rows[at]), listing.rows[likely])
-        self.cards.cover(finding, listing.findings[likely[: 4 * PAGE]])
-        (detail,) = self.cards.details(finding, row)
-        lines, other = self._lines(listed[first : first + 2 * PAGE].tolist()), listing.partner[at]
+        likely, shown = listing.shown(listed[first : first + self._rows.ahead]), listing.shown([at])
+        row = self._rows.fetch(shown["row"][0], likely["row"].to_numpy())
+        self.cards.cover(shown, likely.head(4 * PAGE))
+        (detail,) = self.cards.details(shown, row)
+        lines = self._lines(listed[first : first + 2 * PAGE].tolist())
+        other = int(listing.partner[listing.lead(at)]) if listing.is_single(at) else -1
         return view | {
             "at": at,
             "first": first,
             "listed": len(listed),
             "lines": lines,
-            "other": None if other < 0 else self._lines([int(other)])[0],
+            "other": None if other < 0 else self._lines([-1 - other])[0],
             "detail": detail,
             "backdrop": self.cards.backdrop([detail]),
         }
 
-    def decide(self, wanted: Filter, at: int | None, *given: Any, **named: Any) -> Plain:
+    def decide(
+        self,
+        wanted: Filter,
+        at: int | None,
+        *given: Any,
+        notes: Mapping[str, str] | None = None,
+        **named: Any,
+    ) -> Plain:
         """Carries out an `Order` on one entry or, given none, on all that pass the filter and are
-        still undecided."""
+        still undecided. `notes` wait for their entries, by name, to be decided."""
         listing, order = self.listing, Order(*given, **named)
         require_choice("action", order.action, list(DONE))
-        require_count("at", at, 0, len(listing.rows) - 1)
+        listing.require_entry(at)
         matching = listing.matching(wanted)
+        chosen = listing.members(matching if at is None else [at])
+        open_to_it = chosen[
+            (listing.decided if order.action == "reopen" else listing.undecided)[chosen]
+        ]
         if at is None:
-            state = listing.decided if order.action == "reopen" else listing.undecided
-            chosen = matching[state[matching]]
-            acts = self._deciding.on_many(chosen, order)
-            said = f"{DONE[order.action]} {counted(len(acts), 'finding')}."
-            if spared := len(set(chosen.tolist()) - acts.keys()):
-                said += f" Left {spared:,} that it does not suit, or whose row is partly decided."
+            acts = self._deciding.on_many(open_to_it, order)
         else:
-            acts = self._deciding.on_one(at, order)
-            said = f"{DONE[order.action]} {self._named(at)}"
-            if acts and order.action == "set":
-                said += f", to {self._spelled(at, acts[at][1])}"
-            if listing.is_run[at] and order.action in ("blank", "drop"):
-                said += ", and the rest of its run"
-            for other in acts.keys() - {at}:
-                said += f", and {self._column(other)} with it: a swap is decided together"
-            said += "."
+            acts = self._deciding.on_entry(at, order)
         if not acts:
             raise OptionError(WHY_NOT[order.action])
-        self._apply(self._deciding.change(acts, order.note))
+        change, noted = self._deciding.noted(self._deciding.change(acts, order.note), notes or {})
+        dropped = {row for row, _ in change if self.ledger.drops(row)}
+        self._apply(change)
+        said = self._said(at, order, acts)
+        state = listing.decided if order.action == "reopen" else listing.undecided
+        if order.action != "note" and (spared := np.count_nonzero(state[open_to_it])):
+            said += f" Left {spared:,} that it does not suit, or whose row is partly decided."
+        if back := sum(not self.ledger.drops(row) for row in dropped):
+            said += f" That brings back {counted(back, 'row')} that had been dropped."
+        at = None if at is None else listing.as_listed(at, wanted)
         if order.action not in ("reopen", "note"):
-            following = listing.next_undecided(matching, -1 if at is None else at)
+            following = listing.next_undecided(matching, at)
             at = at if following is None else following
-        return self.view(wanted, at) | {"said": f"{said} Saved."}
+        return self.view(wanted, at) | {"said": f"{said} Saved.", "noted": noted}
 
     def withdraw(self, wanted: Filter, at: int | None, stale: int | None) -> Plain:
         """Withdraws one of the decisions whose row was not found or, given none, all of them."""
@@ -128,33 +147,59 @@ class Desk:
         """Takes back the latest action, from whichever tab, and goes to its entry."""
         if not self.ledger.can_undo:
             raise OptionError("There is nothing to undo. R reopens an earlier decision.")
-        cells = self.ledger.undo()
+        return self._gone_to(wanted, self.ledger.undo(), "Undone")
+
+    def redo(self, wanted: Filter) -> Plain:
+        if not self.ledger.can_redo:
+            raise OptionError("There is nothing to redo.")
+        return self._gone_to(wanted, self.ledger.redo(), "Redone")
+
+    def _gone_to(self, wanted: Filter, cells: list[Cell], done: str) -> Plain:
         self._settle(cells)
         if not len(own := self.listing.in_rows([cells[0][0]])):
-            return self.view(wanted) | {"said": f"Restored {counted(len(cells), 'decision')}."}
+            return self.view(wanted) | {"said": f"{done} for {counted(len(cells), 'decision')}."}
         same = self.listing.findings["column"].gather(own).eq_missing(cells[0][1])
         at = int(own[same.to_numpy().argmax()])
         rows = len({row for row, _ in cells})
         subject = self._named(at) if rows == 1 else counted(rows, "row")
-        return self.view(wanted, at) | {"said": f"Undone for {subject}. Saved."}
+        return self.view(wanted, -1 - at) | {"said": f"{done} for {subject}. Saved."}
+
+    def _said(self, entry: int | None, order: Order, acts: Mapping[int, Act]) -> str:
+        if entry is None or not self.listing.is_single(entry):
+            verb = DONE[order.action].replace("the row of", "the rows of")
+            return f"{verb} {counted(len(acts), 'finding')}."
+        at = self.listing.lead(entry)
+        said = f"{DONE[order.action]} {self._named(at)}"
+        if order.action in ("set", "choose"):
+            said += f", to {self._spelled(at, acts[at][1])}"
+        for other in acts.keys() - {at}:
+            said += f", and {self._column(other)} with it: a swap is decided together"
+        return f"{said}."
 
     def _apply(self, change: Change) -> None:
         self.ledger.apply(change)
         self._settle(list(change))
 
-    def _settle(self, cells: list[tuple[int, str | None]]) -> None:
+    def _settle(self, cells: list[Cell]) -> None:
         self.listing.settle(row for row, _ in cells)
         self.revision += 1
 
     def _tally(self, matching: Ints) -> Plain:
         listing, stale = self.listing, list(self.ledger.stale.items())
+        events = listing.order
+        raised, decided = (
+            listing.having(events, listing.raised),
+            listing.in_state(events, "decided"),
+        )
+        waiting = listing.members(matching)
         counts = {
-            "total": listing.raised,
-            "decided": listing.decided & listing.raised,
-            "unraised": listing.decided & ~listing.raised,
+            "total": raised,
+            "decided": decided & raised,
+            "unraised": decided & ~raised,
             "ruled": listing.ruled,
-            "undecided_here": listing.undecided[matching],
-            "decided_here": listing.decided[matching],
+            "partly": listing.in_state(events, "partly"),
+            "undecided_here": listing.undecided[waiting],
+            "decided_here": listing.decided[waiting],
         }
         return {name: int(np.count_nonzero(each)) for name, each in counts.items()} | {
             "can_undo": self.ledger.can_undo,
@@ -163,34 +208,66 @@ class Desk:
         }
 
     def _landing(self, matching: Ints, at: int | None, step: int) -> int | None:
-        require_count("at", at, 0, len(self.listing.rows) - 1)
         require_count("step", step, -PAGE, PAGE)
         if not len(matching) or (at is not None and not step):
             return at
         if at is None:
             first = self.listing.next_undecided(matching)
             return int(matching[0]) if first is None else first
-        place = np.searchsorted(matching, at, "right" if step > 0 else "left") + step - (step > 0)
+        places, own = self.listing.places(matching), self.listing.places([at])[0]
+        place = np.searchsorted(places, own, "right" if step > 0 else "left") + step - (step > 0)
         return int(matching[np.clip(place, 0, len(matching) - 1)])
 
-    def _lines(self, numbers: list[int]) -> list[Plain]:
+    def _lines(self, entries: list[int]) -> list[Plain]:
         """The first page of these. The second is worded with it, at no extra cost, and cached."""
+        if not self._worded.keys() >= set(entries[:PAGE]):
+            kept = self._worded if len(entries) == 1 else {}
+            lines = self.cards.lines(self.listing.shown(entries))
+            self._worded = kept | dict(zip(entries, lines, strict=True))
+        return [self._worded[entry] | self._state(entry) for entry in entries[:PAGE]]
+
+    def _state(self, entry: int) -> Plain:
+        """What is decided on an entry, and what the export does with it."""
         listing = self.listing
-        if not self._worded.keys() >= set(numbers[:PAGE]):
-            findings = listing.findings[numbers]
-            worded = zip(findings["column"], self.cards.lines(findings), strict=True)
-            self._worded = dict(zip(numbers, worded, strict=True))
-        return [
-            line
-            | {"at": at, "editable": column in self._deciding.editable}
-            | {
-                "decided": bool(listing.decided[at]),
-                "decision": self._plain(column, listing.decision(at)),
+        at, members = listing.lead(entry), listing.members([entry])
+        column, decided = listing.cell(at)[1], members[listing.decided[members]]
+        state = {
+            "at": entry,
+            "name": listing.name(entry),
+            "single": listing.is_single(entry),
+            "editable": column in self._deciding.editable,
+            "decided": len(decided) == len(members),
+            "waiting": len(members) - len(decided),
+            "decision": self._plain(column, listing.decision(at)),
+            "outcome": self.cards.outcome(column, listing.outcomes[at].tolist()),
+        }
+        return state if len(members) == 1 else state | self._of_several(entry, members, decided)
+
+    def _of_several(self, entry: int, members: Ints, decided: Ints) -> Plain:
+        listing, state = self.listing, dict[str, Any]()
+        if not listing.is_single(entry):
+            if entry not in self._fixes:
+                self._fixes[entry] = len(self._deciding.suggested(members))
+            state["fixes"], state["decision"] = self._fixes[entry], None
+        if len(decided) and not state.get("decision", listing.decision(listing.lead(entry))):
+            made = list(filter(None, map(listing.decision, decided.tolist())))
+            actions = {each.action for each in made}
+            note = next((each.note for each in made if each.note), "")
+            state["decision"] = {
+                "action": actions.pop() if len(actions) == 1 else "mixed",
+                "value": "",
+                "note": note,
             }
-            | {"outcome": self.cards.outcome(column, listing.outcomes[at].tolist())}
-            for at in numbers[:PAGE]
-            for column, line in [self._worded[at]]
-        ]
+        state["outcome"] = None
+        if listing.changed[members].any():
+            action, _, because = listing.outcomes[members].T.tolist()
+            own = pl.DataFrame(
+                {"row": listing.rows[members], "action": action}, {"row": int, "action": str}
+            )
+            counts = tallied(own.with_columns(entry=entry), "entry").row(0)[1:]
+            ruling = self.cards.labels.get(next(filter(None, because), ""))
+            state["outcome"] = {**(self.cards.outcomes(counts) or {}), "because": ruling}
+        return state
 
     def _spelled(self, at: int, value: float | None) -> str:
         return self.cards.spelled(self.listing.findings["column"][at], value, WRITTEN_DIGITS)

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import polars as pl
 
-from farout.engine.table import Table
+from farout.result import Result
 from farout.treatment.decision import Decision
 from farout.treatment.decisions import Decisions
 from farout.treatment.matching import Matched
@@ -19,11 +19,14 @@ Change: TypeAlias = Mapping[Cell, tuple[Decision, ...]]
 
 
 class Ledger:
-    def __init__(self, decisions: Decisions, table: Table) -> None:
+    def __init__(self, decisions: Decisions, result: Result) -> None:
         self._decisions = decisions
         self._rows: dict[int, dict[str | None, tuple[Decision, ...]]] = {}
         self._history: list[Change] = []
-        matched = decisions.match(table)
+        self._undone: list[Change] = []
+        self.edits = 0
+        """How many changes were made, not counting those by undo and redo."""
+        matched = _upgraded(decisions, result)
         unplaced = [(-1 - at, decision) for at, decision in enumerate(matched.stale)]
         self._unplaced = [(row, decision.column) for row, decision in unplaced]
         for row, decision in [*matched.placed, *unplaced]:
@@ -44,6 +47,10 @@ class Ledger:
     def can_undo(self) -> bool:
         return bool(self._history)
 
+    @property
+    def can_redo(self) -> bool:
+        return bool(self._undone)
+
     def standing(self, row: int, column: str | None) -> tuple[Decision, ...]:
         return self._rows.get(row, {}).get(column, ())
 
@@ -53,11 +60,9 @@ class Ledger:
     def drops(self, row: int) -> list[Decision]:
         return [decision for decision in self.in_row(row) if decision.action == "drop"]
 
-    def on(self, row: int, column: str | None, is_run: bool = False) -> Decision | None:
-        """The decision that settles a finding. Dropping a row settles all of its findings, but
-        for those that stand for a run."""
-        drops = [] if is_run else self.drops(row)
-        return next(iter(drops or self.standing(row, column)[-1:]), None)
+    def on(self, row: int, column: str | None) -> Decision | None:
+        """The decision that settles a finding. Dropping a row settles all of its findings."""
+        return next(iter(self.drops(row) or self.standing(row, column)[-1:]), None)
 
     def actions(self, rows: Iterable[int]) -> pl.DataFrame:
         """The decisions on these rows, as cleaning takes them."""
@@ -65,16 +70,25 @@ class Ledger:
 
     def apply(self, change: Change) -> None:
         """Returns once the change is on disk. If that fails, nothing has changed."""
-        before = {cell: self.standing(*cell) for cell in change}
-        self._write(change)
-        self._history.append(before)
+        self._history.append(self._write(change))
+        self.forget_undone()
+
+    def forget_undone(self) -> None:
+        self._undone.clear()
+        self.edits += 1
 
     def undo(self) -> list[Cell]:
         """Takes back the latest change, and gives the cells that it was on."""
-        self._write(self._history[-1])
+        self._undone.append(self._write(self._history[-1]))
         return list(self._history.pop())
 
-    def _write(self, change: Change) -> None:
+    def redo(self) -> list[Cell]:
+        self._history.append(self._write(self._undone[-1]))
+        return list(self._undone.pop())
+
+    def _write(self, change: Change) -> Change:
+        """Gives the change that takes this one back."""
+        before = {cell: self.standing(*cell) for cell in change}
         lines = []
         for cell, decisions in change.items():
             lines += [
@@ -86,3 +100,14 @@ class Ledger:
         self._decisions.add(lines)
         for (row, column), decisions in change.items():
             self._rows.setdefault(row, {})[column] = decisions
+        return before
+
+
+def _upgraded(decisions: Decisions, result: Result) -> Matched:
+    """A decision that stands for a run is stored for each of its cells, so it cannot grow."""
+    matched = result.matched(decisions)
+    assert matched is not None
+    stored = {each.subject: each for each in decisions}
+    if new := [each for _, each in matched.placed if stored.get(each.subject) != each]:
+        decisions.add(new)
+    return matched

@@ -1,6 +1,6 @@
-"""All that is under review: each finding or earlier decision, and what the export does with it."""
+"""All that is under review: each event or earlier decision, and what the export does with it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -9,20 +9,22 @@ import polars as pl
 
 from farout.arrays import Bools, Ints
 from farout.errors import OptionError
-from farout.report.topics import SURENESS, TOPIC
-from farout.requiring import require_choice
+from farout.findings.events import described
+from farout.findings.table import CELL
+from farout.report.topics import TOPIC
+from farout.requiring import require_choice, require_count
 from farout.result import Result
-from farout.review.ledger import Ledger
+from farout.review.ledger import Cell, Ledger
 from farout.review.search import Search
 from farout.treatment.cleaning import plan_of
 from farout.treatment.decision import Decision
-from farout.treatment.links import CELL, LINKED, partners
 from farout.treatment.outcomes import UNRAISED, outcomes_in_rows, unraised
 from farout.treatment.patcher import OUTCOME
+from farout.treatment.swaps import halves_in, partners
 
 # Findings held in memory for a review. Any beyond these are counted, and not shown.
 MOST_FINDINGS = 1_000_000
-STATES = ("undecided", "decided", "changed", "ruled")
+STATES = ("undecided", "partly", "decided", "changed", "ruled")
 # What these treatments write depends on which values are kept, so the list gives no number.
 BY_CENTRE = ("median", "mean", "expected")
 
@@ -37,35 +39,47 @@ class Filter:
     grade: str | None = None
     state: str | None = None
     search: str = ""
+    event: int | None = None
+    """Lists this event's findings, in place of the events."""
 
     def __post_init__(self) -> None:
-        if not all(isinstance(each, str | None) for each in vars(self).values()):
+        if not all(isinstance(each, str | None) for each in {**vars(self), "event": None}.values()):
             raise OptionError("A filter is made of text.")
         require_choice("state", self.state or STATES[0], STATES)
+        require_count("event", self.event, 0)
 
 
 class Listing:
-    """Entries are numbered from 0: the surest errors first, and then the worst first."""
+    """An entry is an event, numbered from 0, or one finding of an event, numbered down from -1.
+
+    Those numbers hold for as long as the scan does. `order` says which event is shown first.
+    """
 
     def __init__(self, result: Result, ledger: Ledger) -> None:
         self._ledger, self._plan = ledger, plan_of(result.prepared, result.found)
         earlier = unraised(
             ledger.actions(ledger.rows), result.found, result.table, result.grouping, result.naming
         )
-        worst = _worst(result).sort(SURENESS, maintain_order=True)
-        self.findings = pl.concat([worst, earlier], rechunk=True).with_columns(TOPIC)
+        findings = pl.concat([_worst(result), earlier.with_columns(leads=True)], how="diagonal")
+        findings = findings.with_columns(TOPIC, event=pl.col("leads").cast(pl.Int64).cum_sum() - 1)
+        self.findings = findings.sort("event", "row", maintain_order=True).rechunk()
+        self.events = described(self.findings.filter("leads"), result.found.shared)
         self.rows: Ints = self.findings["row"].to_numpy()
+        self.event_of: Ints = self.findings["event"].to_numpy()
+        self._leads = np.flatnonzero(self.findings["leads"])
+        self._starts = np.searchsorted(self.event_of, np.arange(len(self._leads) + 1))
+        self.order = self._rank = np.arange(len(self._leads))
         self.raised: Bools = (self.findings["kind"] != UNRAISED).to_numpy()
-        self.is_run: Bools = self.findings["run"].is_not_null().to_numpy()
+        self.in_long_event: Bools = (self.events["rows"] > 1).to_numpy()[self.event_of]
         self.partner: Ints = np.full(len(self.rows), -1)
-        """The number of the other half of a swap, or -1."""
-        linked = self.findings.select(LINKED.arg_true()).to_series().to_numpy().astype(np.int64)
-        self.partner[linked] = partners(self.findings, linked)
+        """Where the other half of a swap stands in `findings`, or -1."""
+        halves = halves_in(self.findings)
+        self.partner[halves] = partners(self.findings, halves)
         self.decided, self.changed = np.zeros((2, len(self.rows)), np.bool_)
         self.outcomes = np.full((len(self.rows), len(OUTCOME)), None)
-        """What the export does to each entry's cell or row, as `Patcher.outcomes` gives it."""
-        self._in_runs = set(self.findings["run"].drop_nulls().explode().to_list())
-        self._search = Search(self.findings, result.table)
+        """What the export does to each finding's cell or row, as `Patcher.outcomes` gives it."""
+        self._columns = self.findings["column"]
+        self._search = Search(self.findings, self.events, result.table)
         self._passing = lru_cache(8)(self._passes)
         self.settle(self.rows.tolist() if self._plan.by_column else ledger.rows)
 
@@ -76,51 +90,126 @@ class Listing:
 
     @property
     def ruled(self) -> Bools:
-        """The entries that a rule treats, for want of a decision."""
+        """The findings that a rule treats, for want of a decision."""
         return self.changed & ~self.decided
 
+    def cell(self, at: int) -> Cell:
+        return int(self.rows[at]), self._columns[at]
+
     def decision(self, at: int) -> Decision | None:
-        return self._ledger.on(int(self.rows[at]), self.findings["column"][at], self.is_run[at])
+        return self._ledger.on(*self.cell(at))
+
+    def require_entry(self, entry: int | None) -> None:
+        require_count("at", entry, -len(self.rows), len(self._leads) - 1)
+
+    def lead(self, entry: int) -> int:
+        """Where the finding that an entry shows stands in `findings`."""
+        return int(self._leads[entry]) if entry >= 0 else -1 - entry
+
+    def members(self, entries: Ints | Sequence[int]) -> Ints:
+        """Where all the findings of these entries stand."""
+        first, stop = self._spans(np.asarray(entries, np.int64))
+        sizes = stop - first
+        return np.asarray(np.repeat(stop - sizes.cumsum(), sizes) + np.arange(sizes.sum()))
+
+    def is_single(self, entry: int) -> bool:
+        """Whether it is one finding, or the two halves of one swap."""
+        return len(self.members([entry])) == 1 + (
+            entry >= 0 and self.partner[self.lead(entry)] >= 0
+        )
+
+    def shown(self, entries: Ints | Sequence[int]) -> pl.DataFrame:
+        """A row for each of some entries, which are all events or all findings."""
+        numbers = np.asarray(entries, np.int64)
+        return self.events[numbers] if (numbers >= 0).all() else self.findings[-1 - numbers]
+
+    def having(self, entries: Ints, marked: Bools) -> Bools:
+        """Which entries have a finding that is marked."""
+        first, stop = self._spans(entries)
+        before = np.r_[0, marked.cumsum()]
+        return np.asarray(before[stop] > before[first])
+
+    def in_state(self, entries: Ints, state: str) -> Bools:
+        if state == "decided":
+            return ~self.having(entries, ~self.decided)
+        if state == "partly":
+            return self.having(entries, self.decided) & self.having(entries, self.undecided)
+        return self.having(entries, getattr(self, state))
+
+    def places(self, entries: Ints | Sequence[int]) -> Ints:
+        """Numbers that rise down the list."""
+        numbers = np.asarray(entries, np.int64)
+        return np.where(numbers >= 0, self._rank[np.maximum(numbers, 0)], -1 - numbers)
+
+    def as_listed(self, entry: int, wanted: Filter) -> int | None:
+        """The entry that stands for this one under a filter, if any does."""
+        at = self.lead(entry)
+        if wanted.event is None:
+            return int(self.event_of[at])
+        return -1 - at if self.event_of[at] == wanted.event else None
+
+    def name(self, entry: int) -> str:
+        """Unlike its number, it is the same in another scan of the table."""
+        row, column = self.cell(self.lead(entry))
+        return f"{row} {'event' if entry >= 0 else 'finding'} {column or ''}"
+
+    def named(self, name: str) -> int | None:
+        row = name.partition(" ")[0][:18]
+        own = self.in_rows([int(row)]).tolist() if row.isascii() and row.isdecimal() else []
+        entries = [entry for at in own for entry in (int(self.event_of[at]), -1 - at)]
+        return next((entry for entry in entries if self.name(entry) == name), None)
 
     def settle(self, rows: Iterable[int]) -> None:
-        """Brings the entries in these rows up to date with the ledger."""
-        reached = {row for row in rows if row >= 0} | self._in_runs
+        """Brings the findings in these rows up to date with the ledger."""
+        reached = {row for row in rows if row >= 0}
         numbers = self.in_rows(list(reached))
         if not len(numbers):
             return
-        entries, runs = self.findings[numbers], self.is_run[numbers]
+        entries = self.findings[numbers]
         findings = entries.filter(self.raised[numbers])
         outcomes = outcomes_in_rows(self._plan, findings, self._ledger.actions(reached), entries)
         vague = [name for name, treat in self._plan.by_column.items() if treat in BY_CENTRE]
         exact = ~pl.col("because").is_in(vague).fill_null(False)
         self.outcomes[numbers] = outcomes.with_columns(new=pl.when(exact).then("new")).rows()
-        self.changed[numbers] = changed = outcomes["action"].is_not_null().to_numpy()
-        cells = zip(entries[CELL].iter_rows(), runs.tolist(), strict=True)
-        own = np.array([self._ledger.on(row, name, run) is not None for (row, name), run in cells])
-        with_a_run = changed & outcomes["because"].is_null().to_numpy() & ~runs
-        self.decided[numbers] = own | with_a_run
+        self.changed[numbers] = outcomes["action"].is_not_null().to_numpy()
+        self.decided[numbers] = [
+            self._ledger.on(*cell) is not None for cell in entries[CELL].rows()
+        ]
 
     def matching(self, wanted: Filter) -> Ints:
+        """The entries that pass a filter, in the order of the list."""
+        require_count("event", wanted.event, 0, len(self._leads) - 1)
+        entries = self.order if wanted.event is None else -1 - self.members([wanted.event])
         passing = self._passing(replace(wanted, state=None, search=""))
-        if search := (wanted.search or "").strip().lower():
-            passing = passing & (self._search.matches(search) | self._in_decisions(search))
-        return np.flatnonzero(passing & getattr(self, wanted.state) if wanted.state else passing)
+        for word in (wanted.search or "").lower().split():
+            passing = passing & (self._search.matches(word) | self._in_decisions(word))
+        entries = entries[self.having(entries, passing)]
+        return entries[self.in_state(entries, wanted.state)] if wanted.state else entries
 
     def in_rows(self, rows: Ints | list[int]) -> Ints:
         return np.flatnonzero(np.isin(self.rows, rows))
 
-    def next_undecided(self, among: Ints, after: int = -1) -> int | None:
+    def next_undecided(self, among: Ints, after: int | None = None) -> int | None:
         """Going round to the start if need be."""
-        waiting = among[self.undecided[among]]
+        waiting = among[self.in_state(among, "undecided")]
         if not len(waiting):
             return None
-        return int(waiting[np.searchsorted(waiting, after, "right") % len(waiting)])
+        passed = -1 if after is None else self.places([after])[0]
+        return int(waiting[np.searchsorted(self.places(waiting), passed, "right") % len(waiting)])
+
+    def _spans(self, entries: Ints) -> tuple[Ints, Ints]:
+        if (entries >= 0).all():
+            return self._starts[entries], self._starts[entries + 1]
+        return -1 - entries, -entries
 
     def _passes(self, wanted: Filter) -> Bools:
+        """An event has all its columns, and otherwise goes by its worst finding."""
         passing = np.ones(len(self.rows), np.bool_)
         for name in ("assessment", "topic", "column", "grade"):
             if (value := getattr(wanted, name)) is not None:
-                passing &= self.findings[name].eq_missing(value).to_numpy()
+                own = self.findings[name].eq_missing(value).to_numpy()
+                by_lead = wanted.event is None and name != "column"
+                passing &= own[self._leads][self.event_of] if by_lead else own
         return passing
 
     def _in_decisions(self, search: str) -> Bools:
@@ -135,8 +224,6 @@ class Listing:
 
 
 def _worst(result: Result) -> pl.DataFrame:
-    if len(result.found) <= MOST_FINDINGS:
-        return result.found.top()
     frames: list[pl.DataFrame] = []
     for frame in result.found.in_rank_order():
         frames.append(frame)

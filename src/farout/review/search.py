@@ -19,12 +19,12 @@ RANGE_DIGITS = 4
 
 
 class Search:
-    def __init__(self, findings: pl.DataFrame, table: Table) -> None:
-        self._findings, self._table = findings, table
+    def __init__(self, findings: pl.DataFrame, events: pl.DataFrame, table: Table) -> None:
+        self._findings, self._events, self._table = findings, events, table
         self.matches = lru_cache(8)(self._matches)
 
     def _matches(self, search: str) -> Bools:
-        """For text in lower case. A number is also found however it is padded: 4.80 finds 4.8."""
+        """For a word in lower case. A number is also found however it is padded: 4.80 finds 4.8."""
         found = self._texts.str.contains(search, literal=True)
         with suppress(ValueError):
             number = as_cell_text(pl.Series([float(search)]))[0]
@@ -39,6 +39,7 @@ class Search:
         shown = findings.select(
             pl.coalesce(pl.format("line {}", "line"), pl.format("position {}", "row")),
             pl.col("topic").replace(titles),
+            with_reasons(self._events)["reason"].gather(findings["event"]).alias("event"),
             *(name for name in words if name in findings.columns),
             pl.col("low", "high").round_sig_figs(RANGE_DIGITS),
         ).get_columns()

@@ -12,7 +12,7 @@ from farout.arrays import Bools, Floats, Ints
 from farout.engine.data import Data
 from farout.engine.repeats import Copies, later_copies
 from farout.engine.table import Table
-from farout.findings.found import Found, verbatim
+from farout.findings.found import Event, Found, verbatim
 from farout.methods.judging import Ruling
 from farout.rules.condition import Condition
 from farout.rules.rule import Case
@@ -56,12 +56,17 @@ class Check:
             rows, cells = rows.filter(failing), cells.filter(failing)
         if len(rows) and (excused := self.holds.holds_in_decimals(cells)) is not None:
             rows, cells = rows.filter(~excused), cells.filter(~excused)
+        label = verbatim(self.label)
         return ruled_out(
             row=rows.to_numpy().astype(np.int64),
             kind="row",
             cause="check",
-            reason=f"The row breaks the check {verbatim(self.label)}: {{quoted}}.",
+            reason=f"The row breaks the check {label}: {{quoted}}.",
             quoted=cells,
+            event=Event(
+                repr([self.name, *(each.sql for each in self.conditions)]),
+                reason=f"{{rows}} break the check {label}. In the first, {{quoted}}.",
+            ),
         )
 
 
@@ -167,6 +172,10 @@ def _impossible(cases: Sequence[Case], frame: pl.DataFrame) -> Iterator[Found]:
             reason=f"{{column}} is {{value}}, which the rules call impossible where {where}.",
             column=case.column,
             value=case.values(frame)[rows],
+            event=Event(
+                f"impossible {case.column} where {where}",
+                reason=f"{{column}} is impossible in {{rows}}, by the rule for where {where}.",
+            ),
         )
 
 
@@ -180,6 +189,11 @@ def _duplicates(copies: Copies, start: int, stop: int) -> Found:
         reason=f"The row repeats the {names} of {place} {{figure}}: {{quoted}}.",
         figure=copies.first[own].astype(np.float64),
         quoted=copies.cells[own],
+        event=Event(
+            f"unique {copies.cells.columns}",
+            reason=f"{{rows}} repeat the {names} of an earlier row. The first repeats {place} "
+            "{figure}: {quoted}.",
+        ),
     )
 
 

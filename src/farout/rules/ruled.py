@@ -10,7 +10,7 @@ import polars as pl
 
 from farout.arrays import Floats
 from farout.engine.data import Data
-from farout.findings.found import MISSING_CODE, Choice, Found
+from farout.findings.found import MISSING_CODE, Choice, Event, Found
 from farout.methods.grouped import fit_by_group
 from farout.methods.protocol import Fitted, MainFit, Method, TooFewRowsError, Verdict
 from farout.rules.rule import Bounds, Rule
@@ -198,6 +198,11 @@ class Ruled(Fitted):
                 high=high,
                 cause=Choice([MISSING_CODE, "impossible"], why > 0),
                 assessment="wrong",
+                event=Event(
+                    Choice([f"rule {at} for {name}" for at in range(len(REASONS))], why),
+                    np.where(coded[rows], values[rows], 0),
+                    reason=Choice(EVENT_REASONS, why),
+                ),
             )
 
 
@@ -235,6 +240,12 @@ REASONS = (
     "{column} is {value}, below the least that the rules allow, {low}.",
     "{column} is {value}, above the most that the rules allow, {high}.",
     "{column} is {value}, which the rules call impossible.",
+)
+EVENT_REASONS = (
+    "{column} is {value} in {rows}, which the rules call a code for missing.",
+    "{column} is below the least that the rules allow, {low}, in {rows}.",
+    "{column} is above the most that the rules allow, {high}, in {rows}.",
+    "{column} has a value that the rules call impossible in {rows}.",
 )
 
 

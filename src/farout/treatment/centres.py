@@ -38,7 +38,7 @@ def centres_for(
 
 def without_findings(batch: Batch, findings: pl.DataFrame, start: int = 0) -> Batch:
     """The batch with each finding's cell missing. Its first row is the findings' row `start`."""
-    cells = findings["column", "row"].partition_by("column", as_dict=True)
+    cells = findings.filter("treatable")["column", "row"].partition_by("column", as_dict=True)
 
     def blanked(column: int, values: Floats) -> Floats:
         if (found := cells.get((batch.layout.names[column],))) is not None:

@@ -10,19 +10,19 @@ import polars as pl
 
 from farout.caching import cached_property
 from farout.errors import OptionError
+from farout.findings.events import KEY
 from farout.findings.found import ASSESSMENTS, CAUSES
 from farout.findings.store import Findings
-from farout.findings.table import public, ranked
+from farout.findings.table import CELL, public
 from farout.preparing import Prepared
 from farout.requiring import require_choice
 from farout.rules.rule import TREATMENTS, Treatment
 from farout.treatment.centres import centres_for
-from farout.treatment.links import CELL
-from farout.treatment.matching import NO_ACTIONS, Matched
+from farout.treatment.matching import NO_ACTIONS, UNCHANGED, Matched
+from farout.treatment.outcomes import tallied
 from farout.treatment.patcher import Patcher
 from farout.treatment.plan import Plan, positions
 from farout.treatment.rounding import Rounding
-from farout.treatment.runs import rest_of_runs
 from farout.treatment.treated import Treated
 
 if TYPE_CHECKING:
@@ -52,8 +52,8 @@ class Cleaning(Treated):
         self.written: Written | None = None
         """The latest file that `write` made."""
         widened, starts = _widened(decided, plan), table.starts.tolist()
-        in_runs = _by_part(rest_of_runs(plan, found, decided), starts)
-        parts = zip(found.pieces, _by_part(decided, starts), in_runs, starts, strict=False)
+        self._found = found
+        parts = zip(found.pieces, _by_part(decided, starts), starts, strict=False)
         self._patchers = [Patcher(plan, *part, widened) for part in parts]
         super().__init__(
             table,
@@ -76,18 +76,29 @@ class Cleaning(Treated):
         pieces = [patcher.outcomes(own) for patcher, own in parts if own.height]
         return pl.concat(pieces or [self._patchers[0].outcomes(cells)])[cells["at"].arg_sort()]
 
+    def event_outcomes(self, keys: pl.Series) -> pl.DataFrame:
+        """For some shared events, how many of their findings meet each `action`: see `tallied`."""
+        wanted, tallies = pl.col(KEY).is_in(keys.drop_nulls().implode()), []
+        for patcher in self._patchers:
+            members = patcher.findings.unranked(0).filter(wanted)
+            tallies.append(tallied(members[KEY, "row"].hstack(patcher.outcomes(members)), KEY))
+        return pl.concat(tallies).group_by(KEY).sum()
+
     @cached_property
     def left(self) -> Any:
-        """The findings that were left as they are, worst first."""
-        return self.table.present(public(self.untreated()[1]))
+        """The findings that were left as they are, in the order of `findings`."""
+        same = [*CELL, "template"]
+        left = pl.concat(piece.unranked()[same] for piece in self.untreated.pieces)
+        numbered = (
+            each.join(left, same, "semi", nulls_equal=True, maintain_order="left")
+            for each in self._found.in_rank_order()
+        )
+        return self.table.present(public(pl.concat(numbered)))
 
-    def untreated(self, most: int | None = None) -> tuple[int, pl.DataFrame]:
-        """How many findings were left, and the worst of them in raw form."""
-        count, worst = 0, []
-        for left in map(Patcher.left, self._patchers):
-            count += left.height
-            worst.append(ranked(left).slice(0, most))
-        return count, ranked(pl.concat(worst)).slice(0, most)
+    @cached_property
+    def untreated(self) -> Findings:
+        """`left`, in raw form."""
+        return self._found.revised(lambda at, _: self._patchers[at].left())
 
 
 def plan_of(
@@ -139,7 +150,7 @@ def _compared(prepared: Prepared, plan: Plan, decided: pl.DataFrame) -> list[str
     """The columns whose statistics may move. Dropping a row moves those that were not judged."""
     judged, table = prepared.data.layout, prepared.table
     names = {judged.names[at] for at in judged.having("measure")} or set(judged.names)
-    others = {*plan.by_column, *decided.filter(pl.col("action") != "keep")["column"].drop_nulls()}
+    others = {*plan.by_column, *decided.filter(~UNCHANGED)["column"].drop_nulls()}
     if "drop" in (plan.treat, *plan.by_column.values(), *decided["action"].unique()):
         others |= {each.name for each in prepared.roles if each.role in ("measure", "flag")}
     names |= set(filter(table.is_numeric, others))

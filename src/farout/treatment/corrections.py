@@ -5,9 +5,9 @@ import polars as pl
 from farout.caching import cached_property
 from farout.findings.store import Findings
 from farout.tables.source import Source
-from farout.treatment.links import LINKED, partners_among
 from farout.treatment.plan import Plan, action_names
 from farout.treatment.rounding import Rounding
+from farout.treatment.swaps import IN_SWAP, halves_in, partners_among
 
 
 class Corrections:
@@ -26,8 +26,8 @@ class Corrections:
 
     def with_partners(self, findings: pl.DataFrame) -> pl.DataFrame:
         """`of`, followed by the same for the other halves of any swaps."""
-        if findings["partner"].count():
-            findings = pl.concat([findings, partners_among(findings, self._linked)], how="diagonal")
+        if len(halves_in(findings)):
+            findings = pl.concat([findings, partners_among(findings, self._swaps)], how="diagonal")
         _, action, new = self._plan.actions(findings)
         return findings.with_columns(
             action=action_names(action),
@@ -35,5 +35,5 @@ class Corrections:
         )
 
     @cached_property
-    def _linked(self) -> pl.DataFrame:
-        return self._found.top(where=LINKED)
+    def _swaps(self) -> pl.DataFrame:
+        return self._found.top(where=IN_SWAP)

@@ -12,7 +12,7 @@ from farout.caching import cached_property
 from farout.errors import OptionError
 from farout.requiring import require_choice, require_count
 
-Action: TypeAlias = Literal["keep", "set", "blank", "drop", "undecided"]
+Action: TypeAlias = Literal["keep", "confirm", "set", "blank", "drop", "undecided"]
 
 
 @dataclass(frozen=True)
@@ -22,11 +22,14 @@ class Decision:
     column: str | None
     """The cell that was decided on; None for the row as a whole."""
     action: Action
-    """"undecided" withdraws an earlier decision."""
+    """"confirm" leaves a true anomaly as it is, and "undecided" withdraws an earlier decision."""
     value: float | None = None
     note: str = ""
     copy: int = 0
     """Which one, counted from 0, among rows that are equal in every cell."""
+    run: bool = False
+    """Whether it also stands for the run that starts at this cell, if one does, as all decisions
+    in a file of format 1 do."""
 
     def __post_init__(self) -> None:
         require_choice("action", self.action, get_args(Action))
@@ -36,7 +39,9 @@ class Decision:
         if not isinstance(self.note, str) or not isinstance(self.column, str | None):
             raise OptionError("A decision's column and note are text.")
         if self.action in ("set", "blank") and self.column is None:
-            raise OptionError(f'"{self.action}" needs a column; a whole row is kept or dropped.')
+            raise OptionError(
+                f'"{self.action}" needs a column; a whole row is kept, confirmed or dropped.'
+            )
         number = isinstance(self.value, int | float | np.number) and not isinstance(
             self.value, bool
         )
@@ -55,6 +60,7 @@ class Decision:
     def as_line(self) -> str:
         value = None if self.action != "set" else float(self.value or 0)
         optional = {"value": value, "note": self.note or None, "copy": self.copy or None}
+        optional["run"] = self.run or None
         entry: dict[str, Any] = {"action": self.action, "column": self.column}
         entry |= {name: each for name, each in optional.items() if each is not None}
         return json.dumps(entry | {"row": dict(self.row)}, ensure_ascii=False, default=str) + "\n"

@@ -5,19 +5,24 @@ import os
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias, get_args
 
 import numpy as np
+import polars as pl
 
 from farout.arrays import Floats
 from farout.engine.table import Table
 from farout.errors import ColumnError, FaroutError, FormatError, OptionError, OutputError
+from farout.findings.store import Findings
+from farout.findings.table import CELL
+from farout.requiring import require_choice, require_count
 from farout.tables.layout import Layout
 from farout.treatment.decision import Action, Decision
 from farout.treatment.matching import Matched, identify, match
 
-FORMAT = 1
+FORMAT = 2
 HEADER = {"farout": "decisions", "format": FORMAT}
 # A kill can cut a long write short, so more than this is added to a copy that replaces the file.
 MOST_APPENDED_BYTES = 16_384
@@ -28,6 +33,7 @@ class Scanned(Protocol):
 
     table: Table
     roles: Layout
+    found: Findings
 
 
 class Decisions:
@@ -38,6 +44,7 @@ class Decisions:
         self.path = None if path is None else Path(path)
         self._current: dict[tuple[Any, ...], Decision] = {}
         self._torn_at: int | None = None
+        self._format = FORMAT
         if self.path is not None and self.path.exists():
             self._remember(self._read(self.path))
 
@@ -83,6 +90,18 @@ class Decisions:
         self.add([decision := Decision(cells, name, action, value, note, copy)])
         return decision
 
+    def decide_event(
+        self, result: Scanned, event: int, action: Action, note: str = ""
+    ) -> list[Decision]:
+        """Add the same decision on each finding of one of a scan's events."""
+        require_choice("action", action, [each for each in get_args(Action) if each != "set"])
+        require_count("event", event, 0, sum(result.found.event_counts.values()) - 1)
+        cells = pl.concat(each.filter(event=event)[CELL] for each in result.found.in_rank_order())
+        rows = zip(identify(result.table, cells["row"].to_numpy()), cells["column"], strict=True)
+        made = [Decision(row, name, action, None, note, copy) for (row, copy), name in rows]
+        self.add(made)
+        return made
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the decisions in force, without those that were replaced or withdrawn."""
         from farout.tables.files.atomic import atomically
@@ -90,13 +109,14 @@ class Decisions:
         with atomically(Path(path)) as temporary:
             lines = [json.dumps(HEADER) + "\n", *(each.as_line() for each in self)]
             temporary.write_text("".join(lines), "utf-8", newline="\n")
-        self._torn_at = None if Path(path) == self.path else self._torn_at
+        if Path(path) == self.path:
+            self._torn_at, self._format = None, FORMAT
 
     def match(self, table: Table) -> Matched:
         return match(list(self), table)
 
     def labels(self, table: Any) -> Floats:
-        """For `fit`: 1 for a row that was changed or dropped, 0 for one kept, NaN if undecided."""
+        """For `fit`: 1 for a row confirmed, changed or dropped, 0 for one kept, else NaN."""
         opened = Table.open(table)
         actions = self.match(opened).actions
         rows, kept = actions["row"].to_numpy(), (actions["action"] == "keep").to_numpy()
@@ -119,7 +139,7 @@ class Decisions:
         for number, line in enumerate(lines, 1):
             try:
                 if number == 1 and content:
-                    _check_header(line, path)
+                    self._format = _format_of(line, path)
                 elif line.strip():
                     decisions.append(Decision(**{"column": None} | json.loads(line)))
             except FormatError:
@@ -128,12 +148,14 @@ class Decisions:
                 if number < len(lines) or isinstance(error, FaroutError | TypeError):
                     raise FormatError(f"In {path.name}, line {number}: {error}") from None
                 self._torn_at = len(content) - len(line)  # A crash cut the last line short.
+        if self._format == 1:
+            return [replace(each, run=each.column is not None) for each in decisions]
         return decisions
 
     def _store(self, path: Path, lines: bytes) -> None:
         from farout.tables.files.atomic import atomically
 
-        if not path.exists() or not path.stat().st_size:
+        if not path.exists() or not path.stat().st_size or (lines and self._format < FORMAT):
             self.save(path)
         try:
             if len(lines) <= MOST_APPENDED_BYTES:
@@ -165,15 +187,16 @@ class Decisions:
 DecisionsLike: TypeAlias = str | os.PathLike[str] | Decisions | None
 
 
-def _check_header(line: bytes, path: Path) -> None:
+def _format_of(line: bytes, path: Path) -> int:
     try:
         header = json.loads(line)
     except ValueError:
         header = None
     if not isinstance(header, dict) or header.get("farout") != "decisions":
         raise FormatError(f"{path.name} is not a file of farout's decisions.")
-    if header.get("format") != FORMAT:
+    if header.get("format") not in range(1, FORMAT + 1):
         raise FormatError(
-            f"{path.name} has format {header.get('format')}, and this farout reads {FORMAT}. "
-            "Upgrade farout."
+            f"{path.name} has format {header.get('format')}, and this farout reads up to "
+            f"{FORMAT}. Upgrade farout."
         )
+    return int(header["format"])

@@ -29,6 +29,8 @@ NO_ACTIONS = pl.DataFrame(
         "template": pl.String,
     }
 )
+UNCHANGED = pl.col("action").is_in(["keep", "confirm"])
+"""The decisions that leave a value as it is."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +39,8 @@ class Matched:
     """Each decision that found its row, with that row's position."""
     stale: Sequence[Decision] = field(default_factory=list)
     """Those whose row has changed, is gone, or cannot be told from another."""
+    remarks: Sequence[str] = ()
+    """What else the user should know of them, a sentence each."""
 
     @cached_property
     def actions(self) -> pl.DataFrame:
@@ -56,7 +60,7 @@ class Matched:
             f"{counted(len(described), 'decision')} not applied, because the row has changed, is "
             f"gone or is no longer the only match: {listed(described, 5)}."
         )
-        return [said] if described else []
+        return [*([said] if described else []), *self.remarks]
 
 
 def identify(table: Table, rows: Sequence[int] | Ints) -> list[tuple[dict[str, Any], int]]:
@@ -114,7 +118,7 @@ def _positions(texts: Sequence[RowText], copies: Sequence[int], table: Table) ->
 
 def _can_apply(decision: Decision, table: Table) -> bool:
     name = decision.column
-    if name is None or decision.action in ("keep", "drop"):
+    if name is None or decision.action in ("keep", "confirm", "drop"):
         return name is None or name in table.source.schema
     return name in table.source.columns and table.is_numeric(name)
 

@@ -10,11 +10,10 @@ from farout.engine.grouping import Grouping
 from farout.engine.table import Table
 from farout.findings.naming import Naming
 from farout.findings.store import Findings, Held
+from farout.findings.table import CELL
 from farout.tables.source import as_floats, is_quantity
-from farout.treatment.links import CELL
 from farout.treatment.patcher import Patcher
 from farout.treatment.plan import Plan
-from farout.treatment.runs import rest_of_runs
 
 UNRAISED = "decided"
 """In place of an assessment and a kind, for a decision on what the scan does not raise."""
@@ -24,10 +23,17 @@ UNRAISED_REASON = "This scan does not raise it, but it was decided on earlier."
 def outcomes_in_rows(
     plan: Plan, findings: pl.DataFrame, decided: pl.DataFrame, cells: pl.DataFrame
 ) -> pl.DataFrame:
-    """`Patcher.outcomes` for a few rows, given all the findings and decisions that reach them."""
-    piece = Held.of(findings)
-    in_runs = rest_of_runs(plan, Findings([piece]), decided)
-    return Patcher(plan, piece, decided, in_runs, 0, ()).outcomes(cells)
+    """`Patcher.outcomes` for a few rows, given all their findings and decisions."""
+    return Patcher(plan, Held.of(findings), decided, 0, ()).outcomes(cells)
+
+
+def tallied(outcomes: pl.DataFrame, by: str) -> pl.DataFrame:
+    """From each finding's `row` and `action`: the cells that are set and blanked, the rows that are
+    dropped and flagged, and the findings that are left."""
+    action = pl.col("action")
+    cells = {name: (action == name).sum() for name in ("set", "blank")}
+    rows = {name: pl.col("row").filter(action == name).n_unique() for name in ("drop", "flag")}
+    return outcomes.group_by(by).agg(**cells, **rows, left=action.null_count())
 
 
 def unraised(
@@ -50,6 +56,7 @@ def unraised(
         assessment=pl.lit(UNRAISED),
         template=pl.lit(UNRAISED_REASON),
         score=0.0,
+        treatable=True,
         **naming.fields(rows),
     )
     if grouping is not None:

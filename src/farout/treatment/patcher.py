@@ -9,11 +9,11 @@ import polars as pl
 from farout.arrays import Bools, Ints
 from farout.caching import cached_property
 from farout.engine.groups import Groups
+from farout.findings.events import KEY
 from farout.findings.store import Piece
-from farout.findings.table import with_reasons
+from farout.findings.table import CELL, with_reasons
 from farout.tables.frames.native import distinct
 from farout.tables.patch import FLAG_COLUMNS, Drop, Edit, Patch, SomeReasons, require_values
-from farout.treatment.links import CELL
 from farout.treatment.plan import (
     ACTIONS,
     BLANK,
@@ -27,7 +27,6 @@ from farout.treatment.plan import (
     positions,
 )
 from farout.treatment.rounding import in_type
-from farout.treatment.runs import IS_RUN
 
 OUTCOME = ["action", "new", "because"]
 
@@ -53,18 +52,15 @@ class Patcher:
     findings: Piece
     decided: pl.DataFrame
     """The expert's decisions on this part. They overrule the treatment."""
-    in_runs: pl.DataFrame
-    """What is done to rows of this part because of a run that they are in."""
     start: int
     widened: Collection[str]
     """Columns whose type cannot hold a value that the expert typed."""
 
     def left(self) -> pl.DataFrame:
         """The findings that no decision covers and the treatment leaves as they are."""
-        findings = self._undecided()
-        action, rows = self.plan.actions(findings, self.decided).action, findings["row"].to_numpy()
-        gone = np.isin(rows, rows[action == DROP])
-        return findings.filter(action == LEAVE, pl.lit(~gone) | IS_RUN)
+        findings, (_, action, _) = self._treated()
+        rows = findings["row"].to_numpy()
+        return findings.filter((action == LEAVE) & ~np.isin(rows, rows[action == DROP]))
 
     def outcomes(self, cells: pl.DataFrame) -> pl.DataFrame:
         """For each `row` and `column`: the `action` on it or its row (null for none), its `new`
@@ -115,33 +111,39 @@ class Patcher:
             added = _marks(subjects.gather(flagged), rows[flagged], frame)
         return Patch(edits, Drop(rows[dropped], _Sentences(subjects, dropped)), added)
 
-    def _undecided(self) -> pl.DataFrame:
-        """The findings that neither a decision nor the treatment of a run has settled."""
-        findings, settled = self.findings.unranked(), self.decided
-        if self.in_runs.height:
-            changed = self.in_runs.filter(pl.col("action") != "flag")
-            settled = pl.concat([settled, changed], how="diagonal")
-        if not settled.height:
-            return findings
-        # A run outlasts the dropping of its finding's row.
-        gone = pl.col("row").is_in(settled.filter(action="drop")["row"].implode()) & ~IS_RUN
-        findings = findings.join(settled, CELL, "anti", nulls_equal=True, maintain_order="left")
-        return findings.filter(~gone)
+    def _treated(self) -> tuple[pl.DataFrame, Actions]:
+        """The findings that no decision has settled, and what the plan makes of each."""
+        findings, decided = self.findings.unranked(), self.decided
+        if not decided.height:
+            return findings, self.plan.actions(findings)
+        on_findings = decided.join(findings[*CELL, KEY], CELL)
+        findings = undecided(findings, decided)
+        return findings, self.plan.actions(findings, on_findings)
 
     def _subjects(self) -> tuple[pl.DataFrame, Actions]:
-        """The undecided findings, the decisions and the rows in runs, and what becomes of each."""
-        findings = self._undecided()
-        treated = self.plan.actions(findings, self.decided)
-        if not self.decided.height and not self.in_runs.height:
+        """The undecided findings and the decisions, and what becomes of each."""
+        findings, treated = self._treated()
+        if not self.decided.height:
             return findings, treated
-        given = pl.concat([self.decided.with_columns(score=0.0), self.in_runs], how="diagonal")
+        given = self.decided.with_columns(score=0.0)
+        if self.plan.treat == "flag":  # What is confirmed is flagged for its own reason.
+            confirmed = given.filter(action="confirm").with_columns(action=pl.lit("flag"))
+            own = self.findings.unranked().join(confirmed[*CELL, "action"], CELL, nulls_equal=True)
+            given = pl.concat([given, confirmed, own], how="diagonal")
         ordered = Actions(
             positions(given["column"], self.plan.names),
-            given["action"].replace_strict(ACTIONS).to_numpy(),
+            given["action"].replace_strict(ACTIONS | {"confirm": LEAVE}).to_numpy(),
             given["new"].to_numpy(),
         )
-        subjects = pl.concat([findings, given["row", "template", "score"]], how="diagonal")
+        subjects = pl.concat([findings, given.drop("action", "new")], how="diagonal")
         return subjects, Actions(*map(np.concatenate, zip(treated, ordered, strict=True)))
+
+
+def undecided(findings: pl.DataFrame, decided: pl.DataFrame) -> pl.DataFrame:
+    """The findings that have no decision of their own, in rows that no decision drops."""
+    gone = pl.col("row").is_in(decided.filter(action="drop")["row"].implode())
+    findings = findings.join(decided, CELL, "anti", nulls_equal=True, maintain_order="left")
+    return findings.filter(~gone)
 
 
 def _worst(subjects: pl.DataFrame, rows: Ints, chosen: Bools) -> Ints:

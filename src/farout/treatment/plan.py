@@ -9,10 +9,9 @@ import polars as pl
 
 from farout.arrays import Array, Bools, Floats, Ints
 from farout.findings.found import ASSESSMENTS, MISSING_CODE
-from farout.findings.table import has_runs
 from farout.rules.rule import Treatment
-from farout.treatment.links import partners, typed_in_partners
 from farout.treatment.rounding import Rounding
+from farout.treatment.swaps import halves_in, partners, typed_in_partners
 
 LEAVE, SET, BLANK, DROP, FLAG = range(5)
 ACTIONS = {"keep": LEAVE, "set": SET, "blank": BLANK, "drop": DROP, "flag": FLAG}
@@ -43,17 +42,16 @@ class Plan:
     """Without `only`, the assessments that `correct` treats."""
 
     def actions(self, findings: pl.DataFrame, decided: pl.DataFrame | None = None) -> Actions:
-        """For the undecided findings of some rows, given the decisions on those rows."""
+        """For the undecided findings of some rows, given the decisions on their other findings,
+        each with that finding's event key."""
         column = positions(findings["column"], self.names)
         treats, which = self._treatments(findings, column)
         action, new = np.zeros(len(column), np.int8), np.full(len(column), np.nan)
-        one_cell = findings["run"].is_null().to_numpy() if has_runs(findings) else True
         for at, treat in enumerate(treats):
             chosen = which == at
             if treat in ACTIONS:
                 action[chosen] = ACTIONS[treat]
                 continue
-            chosen &= one_cell  # A finding has no replacement for the other rows of its run.
             values = self._replacements(treat, findings, column)
             changed = chosen & (values == values) & (values != findings["value"].to_numpy())
             action[changed] = SET
@@ -64,8 +62,8 @@ class Plan:
         blank = np.flatnonzero(action == BLANK)
         action[blank[~self.rounding.takes_numbers(column[blank])]] = LEAVE
         actions = Actions(column, action, new)
-        if findings["partner"].count():
-            self._guard_swaps(findings, decided, np.array(treats)[which], actions)
+        if len(own := halves_in(findings)):
+            self._guard_swaps(findings, own, decided, np.array(treats)[which], actions)
         return actions
 
     def _treatments(self, findings: pl.DataFrame, column: Ints) -> tuple[list[str], Ints]:
@@ -79,8 +77,9 @@ class Plan:
         which = np.array([treats.index(each or "keep") for each in asked])[column]
         if self.only_far:
             which[(findings["grade"] != "far").to_numpy()] = treats.index("keep")
-        changes = np.array([treat != "flag" for treat in treats])[which]
-        which[changes & ~findings["treatable"].fill_null(True).to_numpy()] = treats.index("keep")
+        if not findings["treatable"].all():
+            changes = np.array([treat != "flag" for treat in treats])[which]
+            which[changes & ~findings["treatable"].to_numpy()] = treats.index("keep")
         assessment, cause = findings["assessment"], findings["cause"].fill_null("")
         if self.only is not None:
             chosen = assessment.is_in(self.only) | cause.is_in(self.only)
@@ -93,7 +92,12 @@ class Plan:
         return treats, which
 
     def _guard_swaps(
-        self, findings: pl.DataFrame, decided: pl.DataFrame | None, treat: Array, actions: Actions
+        self,
+        findings: pl.DataFrame,
+        own: Ints,
+        decided: pl.DataFrame | None,
+        treat: Array,
+        actions: Actions,
     ) -> None:
         """Undoes each edit to a cell of a swap, unless the other cell is treated in the same way.
 
@@ -101,7 +105,6 @@ class Plan:
         value has moved one of them already.
         """
         column, action, new = actions
-        own = np.flatnonzero(findings["partner"].is_not_null().to_numpy())
         other, value = partners(findings, own), findings["value"].to_numpy()
         together = (other >= 0) & (treat[own] == treat[other])
         corrected = (treat[own] == "correct") & (action[own] == SET)

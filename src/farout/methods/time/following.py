@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from farout.arrays import Bools, Floats, Ints
-from farout.findings.found import Choice, Found, verbatim
+from farout.findings.found import Choice, Event, Found, verbatim
 from farout.methods.time.courses import Course
 from farout.methods.time.events import (
     LEVEL_ROWS,
@@ -171,21 +171,27 @@ def _events(
         [np.quantile(each, [0, 0.5, 1], method="lower") for each in before]
     ).T
     excess = np.array([run.excess for run in runs])
+    # A shift that does not come back is a finding about its step: the rows after it are sound.
+    lasts = np.array([cause != "stuck" and run.last == rows.span[1][run.last] for run in runs])
+    sizes = np.where(lasts, 1, [run.last - run.first + 1 for run in runs])
+    each = np.repeat(np.arange(len(runs)), sizes)
+    cells = np.concatenate([np.arange(at, at + n) for at, n in zip(firsts, sizes, strict=True)])
     yield Found(
-        row=positions[firsts],
+        row=positions[cells],
         kind="time",
         assessment="suspect" if cause == "stuck" else "extreme",
-        score=1 + np.log2(excess),
-        far=excess >= 2,
-        reason=Choice([_reason(timeline, cause, run, rows) for run in runs], np.arange(len(runs))),
+        score=1 + np.log2(excess)[each],
+        far=excess[each] >= 2,
+        reason=Choice([_reason(timeline, cause, run, rows) for run in runs], each),
         column=course.measure,
-        value=values[firsts],
-        expected=expected,
-        low=low,
-        high=high,
+        value=values[cells],
+        expected=expected[each],
+        low=low[each],
+        high=high[each],
         cause=cause,
-        run=[positions[run.first : run.last + 1] for run in runs],
-    )
+        event=Event(f"{cause} {course.measure}", positions[firsts][each]),
+        treatable=~lasts[each],
+    ).take(~np.isnan(values[cells]))
 
 
 def _reason(timeline: Timeline, cause: str, run: Run, rows: Sequences) -> str:

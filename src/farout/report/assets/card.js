@@ -35,18 +35,20 @@ addEventListener("beforeprint", () => {
 /** The arrow leads only to what the cleaned table holds, never to a mere suggestion. */
 function explanation(finding) {
   const { outcome, value, fix } = finding;
+  const several = finding.cells > 1;
   const after = outcome && (outcome.value || outcome.text);
   const about = [finding.topic, finding.place, finding.key, finding.grade].filter(Boolean).join(" · ");
   const suggested = fix && fix !== (outcome?.action === "blank" ? "blank" : after);
   return html("div", {},
     html("p", "about quiet", html("span", `assessment ${finding.assessment}`, finding.assessment), " ", about),
-    html("h2", {}, finding.column ?? "The row as a whole"),
+    html("h2", {}, finding.columns || (several ? counted(finding.rows, "row") : "The row as a whole")),
     (value || after) && html("p", "change",
       html("span", "found", value),
       after && [value && html("span", "quiet", " → "), html("span", "fix", after)],
     ),
     html("p", "reason", finding.reason),
-    finding.run > 1 && html("p", "range quiet", `It stands for ${thousands(finding.run)} rows. Flagging, blanking and dropping act on them all.`),
+    several && html("p", "range extent quiet", `${counted(finding.cells, "finding")} in ${counted(finding.rows, "row")} have this cause. Shown here: ${[finding.column, finding.place].filter(Boolean).join(", ")}.`),
+    finding.alternatives.length > 0 && html("p", "range alternatives quiet", "Would fit: ", html("b", "fix", finding.alternatives.join(" or "))),
     suggested && html("p", "range suggestion quiet", "Suggested: ", html("b", "fix", fix)),
     finding.range && html("p", "range quiet", `Plausible here: ${finding.range}`),
   );

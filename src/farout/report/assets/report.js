@@ -5,8 +5,8 @@ const FOLDED = 8; // Findings listed under a cause until more are asked for.
 function entryOf(body) {
   const finding = JSON.parse(body.dataset.finding);
   const fate = body.querySelector(".outcome")?.textContent;
-  const { place, key, column, value, fix, range, grade, assessment, topic, reason } = finding;
-  const words = [place, key, column, value, fix, range, grade, assessment, topic, reason, fate];
+  const { place, key, columns, value, fix, range, grade, assessment, topic, reason } = finding;
+  const words = [place, key, columns, value, fix, range, grade, assessment, topic, reason, fate];
   return { ...finding, body, fate, text: [...words, ...data.details[finding.at].cells].join("\n").toLowerCase() };
 }
 

@@ -14,7 +14,7 @@ from farout.report.phrases import excerpt, labelled
 from farout.report.plots import canvas
 from farout.report.plots.canvas import BODY, FOUND, INK, MOST_PANELS, MUTED, WASH
 from farout.report.plots.marks import LABEL_SIZE, mark, some_findings
-from farout.report.topics import most_found, tally, totals
+from farout.report.topics import by_column, most_found
 from farout.report.window import Window
 from farout.text import counted, number
 from farout.treatment.treated import MOVED, Treated
@@ -38,7 +38,7 @@ def chosen_columns(result: View, named: Sequence[str]) -> tuple[list[str], str]:
     """The columns to draw, and what the caption must say of the others."""
     if named:
         return list(named), ""
-    names = most_found(result, totals(tally(result), "column"), MOST_PANELS)
+    names = most_found(result, by_column(result), MOST_PANELS)
     total = len(result.data.layout.having("measure"))
     return names, canvas.of_all(len(names), total, "measures")
 

@@ -1,4 +1,4 @@
-"""Each of the worst findings in its series, with the band that was expected there."""
+"""Each of the worst events in its series, with the band that was expected there."""
 
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -11,7 +11,7 @@ from farout.report.phrases import excerpt, labelled
 from farout.report.plots import canvas
 from farout.report.plots.canvas import BODY, FIXED, FOUND
 from farout.report.plots.marks import mark
-from farout.report.series import ON_A_CELL, breaks, in_run, stamped
+from farout.report.series import ON_A_CELL, breaks, in_run, series_around, stamped
 from farout.report.topics import title
 from farout.report.window import Window
 from farout.view import View
@@ -21,19 +21,19 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MOST_SERIES, SERIES_INCHES = 6, 1.7
-# Findings among which those with a series are sought.
+# Events among which those with a series are sought.
 CANDIDATES = 60
 
 
 def series_figure(result: View, named: Sequence[str]) -> "Figure":
     wanted = ON_A_CELL & (pl.col("column").is_in(named) if named else True)
-    findings = result.found.top(CANDIDATES, wanted)
-    each = zip(findings.to_dicts(), result.series_around(findings), strict=True)
+    findings = result.found.some_events(lambda events: events.filter(wanted).head(CANDIDATES))
+    each = zip(findings.to_dicts(), series_around(result, findings), strict=True)
     shown = [(finding, series) for finding, series in each if series is not None][:MOST_SERIES]
     if not shown:
         raise OptionError('No finding here is in a column that follows time. Try kind="box".')
-    caption = "Each finding in its series. The band is what was expected, and red shading a run."
-    caption += canvas.of_all(len(shown), len(result.found), "findings")
+    caption = "Each event in its series. The band is what was expected, and red shading a run."
+    caption += canvas.of_all(len(shown), sum(result.found.event_counts.values()), "events")
     figure, panels = canvas.panels(canvas.title_of(result), caption, [SERIES_INCHES] * len(shown))
     for axes, (finding, series) in zip(panels, shown, strict=True):
         _draw(axes, finding, series)

@@ -3,10 +3,14 @@
 const VALUES_ONLY_STATUS = 409;
 let valuesOnly = false;
 let proposed = [];
+let dialogScan = null; // The scan that the open dialog is about. The server refuses any other.
+
+const isOutOfDate = (id) => byId(id).open && dialogScan !== view.scan;
 
 function openDialog(id) {
   document.querySelector("dialog[open]")?.close();
   complain("");
+  dialogScan = view.scan;
   byId(id).showModal();
 }
 
@@ -21,14 +25,14 @@ function openAfterEntry(id, prepare = () => {}) {
 /** A change that may take a while, chosen in a dialog. */
 function changeFrom(dialog, path, body) {
   if (!screenIsSettled()) return;
-  const [{ scan }, wanted] = [view, filter()];
+  const [scan, wanted] = [dialogScan, filter()];
   byId(dialog).close();
   tell("Saving…");
   moving(() => ask(path, { scan, ...body }, wanted));
 }
 
 function decideAll(action) {
-  changeFrom("bulk", "/decide", { all: true, action, note: byId("bulk-note").value || null });
+  changeFrom("bulk", "/decide", { all: true, action, note: byId("bulk-note").value || null, notes: allNotes() });
   if (!byId("bulk").open) byId("bulk-note").value = "";
 }
 
@@ -37,26 +41,27 @@ function describeBulk() {
   if (JSON.stringify(filter()) !== listedBy) moving(() => ask("/view", {}));
   const chosen = [...LISTED, "state", "grade"].filter((id) => byId(id).selectedIndex);
   const scope = chosen.map((id) => byId(id).selectedOptions[0].text.replace(/ \([\d,]+\)$/, ""));
+  if (openEvent) scope.unshift("this event");
   if (byId("search").value) scope.push(`“${byId("search").value}”`);
   byId("bulk-scope").textContent = scope.length ? `Filter: ${scope.join(", ")}.` : "No filter is set.";
 }
 
 function rangeRow(range) {
   const end = (name) => html("input", { name, value: range[name], "aria-label": `${range.label}, ${name} end`, autocomplete: "off" });
-  const others = range.others ? `, and ${counted(range.others, "other")} that you did not choose` : "";
-  const wrong = range.wrong ? ` Assessed as wrong: ${thousands(range.wrong)}.` : "";
-  const tick = html("input", { type: "checkbox" });
-  tick.checked = !range.wrong || Object.values(filter()).some(Boolean); // Errors must be picked out.
+  const tick = html("input", { type: "checkbox", checked: "" });
   return html("li", {},
     html("label", {}, tick, html("span", "name", range.label)),
     html("span", "ends", "from", end("low"), "to", end("high")),
-    html("span", "quiet covers", `As proposed, it covers ${counted(range.chosen, "finding")}${others}.${wrong}`),
+    html("span", "quiet covers", `As proposed, it covers ${counted(range.chosen, "finding")}, and no other value in this table.`),
   );
 }
 
 async function proposeRanges() {
-  proposed = (await answerTo("/ranges", { filter: filter() })).ranges;
-  if (!proposed.length) throw new Error("No finding under this filter is one that a range of fine values could allow.");
+  const { ranges, left } = await answerTo("/ranges", { scan: dialogScan, filter: filter() });
+  const why = "A range would also exempt errors or ordinary values, or cannot allow them. Keep those instead.";
+  proposed = ranges;
+  if (!ranges.length) throw new Error(`No finding under this filter gets a range. ${why}`);
+  byId("ranges-left").textContent = left ? `No range for ${counted(left, "other finding")}. ${why}` : "";
   byId("ranges").replaceChildren(...proposed.map(rangeRow));
   openDialog("fine");
 }
@@ -69,7 +74,7 @@ function saveRanges() {
   });
   if (!ranges.length) return complain("Tick at least one range.");
   moving(async () => {
-    await ask("/rule", { ranges }); // If it is refused, the dialog stays, with what was typed.
+    await ask("/rule", { scan: dialogScan, ranges }); // If it is refused, the dialog stays, with what was typed.
     byId("fine").close();
   });
 }
@@ -78,6 +83,12 @@ function saveAnswers() {
   const picked = [...byId("asked").querySelectorAll("input:checked")];
   if (!picked.length) return complain("Choose yes or no for at least one question.");
   changeFrom("questions", "/rule", { answers: picked.map(({ name, value }) => [Number(name), value === "yes"]) });
+}
+
+async function listRules() {
+  const { rules } = await answerTo("/rules", {});
+  const item = (text, at) => html("li", {}, html("span", {}, text), html("button", { "data-rule": at }, "Remove"));
+  byId("rule-list").replaceChildren(...(rules.length ? rules.map(item) : [html("li", "quiet", "There are none yet.")]));
 }
 
 function withdraw({ target }) {
@@ -136,7 +147,9 @@ byId("open-export").onclick = () => openAfterEntry("export", offerExport);
 byId("open-questions").onclick = () => openAfterEntry("questions");
 byId("open-stale").onclick = () => openAfterEntry("stale");
 byId("open-fine").onclick = () => inTurn(proposeRanges);
-byId("open-fine").hidden = byId("save-answers").hidden = !data.takes_rules;
+byId("open-rules").onclick = () => openAfterEntry("rules", () => inTurn(listRules));
+byId("rule-list").onclick = ({ target: { dataset } }) => dataset.rule && changeFrom("rules", "/unrule", { rule: Number(dataset.rule) });
+byId("open-rules").hidden = byId("open-fine").hidden = byId("save-answers").hidden = !data.takes_rules;
 byId("save-ranges").onclick = saveRanges;
 byId("save-answers").onclick = saveAnswers;
 byId("stale").onclick = (event) => event.detail < 2 && withdraw(event);

@@ -15,7 +15,7 @@ let answering = true;
 
 async function send(path, body, signal) {
   const headers = { "X-Token": token, "Content-Type": "application/json" };
-  const options = body ? { method: "POST", body: JSON.stringify({ scan: view.scan, ...body }) } : {};
+  const options = body ? { method: "POST", body: JSON.stringify({ scan: view.scan, name: currentLine(view)?.name, ...body }) } : {};
   const response = await fetch(path, { headers, signal, ...options }).catch(() => null);
   if (response?.ok) return response;
   throw Object.assign(new Error(response ? await response.text() : GONE), { status: response?.status });
@@ -53,23 +53,22 @@ function screenIsSettled() {
 function filter() {
   const listed = (name) => choices[name]?.[byId(name).selectedIndex - 1]?.[0] ?? null;
   const [state, grade] = ["state", "grade"].map((name) => byId(name).value || null);
-  return { ...Object.fromEntries(LISTED.map((name) => [name, listed(name)])), state, grade, search: byId("search").value };
+  return { ...Object.fromEntries(LISTED.map((name) => [name, listed(name)])), state, grade, search: byId("search").value, event: openEvent?.at ?? null };
 }
 
 async function ask(path, body, wanted = filter()) {
   const before = view;
-  const filtered = Object.values(wanted).some(Boolean);
   view = await answerTo(path, { filter: wanted, ...body });
   complain("");
   if (view.said) tell(view.said);
+  forgetNotes(view.noted ?? []);
   if (view.choices) {
     showChoices(view);
-    forgetEntries();
-    if (filtered) view = await answerTo("/view", {}); // The filters were just emptied.
+    if (currentLine(view)?.name !== currentLine(before)?.name) forgetValue(before);
   }
   listedBy = JSON.stringify(view.scan === before.scan ? wanted : filter());
   show(view);
-  showEntry(view.at !== before.at);
+  showEntry(true);
 }
 
 /** Picks up what other tabs and commands have decided. */

@@ -11,15 +11,24 @@ function move(step) {
   go(() => ({ at: from ?? view.at, step }));
 }
 
-function undo() {
+function undo(path) {
   if (!screenIsSettled()) return;
-  if (hasValue()) discardValue();
-  else if (leaveEntry()) moving(() => ask("/undo", {}));
+  if (hasValue() && path === "/undo") discardValue();
+  else if (leaveEntry()) moving(() => ask(path, {}));
+}
+
+/** Lists an event's findings or, given null, the events again. */
+function listEvent(line) {
+  if (!screenIsSettled() || !leaveEntry()) return;
+  const at = line ? null : openEvent.at;
+  openEvent = line;
+  go(() => ({ at }));
 }
 
 function showOnly(id, value) {
   for (const control of byId("filters").querySelectorAll("input, select")) control.value = "";
   byId(id).value = value;
+  openEvent = null;
   go(() => ({}));
 }
 
@@ -42,7 +51,7 @@ function onKey(event) {
   if (!dialog && key === "Escape") return discardValue();
   const step = { ArrowDown: 1, ArrowUp: -1, PageDown: data.page, PageUp: -data.page }[key];
   const modified = event.ctrlKey || event.metaKey;
-  const letter = modified ? { z: "u" }[key] : key.toLowerCase();
+  const letter = modified ? { z: "u", Z: "y", y: "y" }[key] : key.toLowerCase();
   const controls = [...document.querySelectorAll("[data-key]")].filter((each) => !each.closest("[hidden]"));
   const control = controls.find((each) => each.dataset.key === letter && each.closest("dialog") === dialog);
   if (step && !dialog && !modified) move(step);
@@ -54,7 +63,7 @@ function onKey(event) {
 for (const button of document.querySelectorAll("[data-action]")) {
   const act = button.closest("dialog") ? decideAll : choose;
   // The second click of a double click would land on the next finding.
-  button.onclick = ({ detail }) => detail < 2 && act(button.dataset.action);
+  button.onclick = ({ detail }) => detail < 2 && act(button.dataset.action, button.dataset.value);
 }
 byId("filters").oninput = () => go(() => ({}));
 byId("filters").onchange = ({ target }) => pointed && target.matches("select") && target.blur();
@@ -65,7 +74,10 @@ byId("list").onclick = ({ target }) => {
 };
 byId("earlier").onclick = () => move(-data.page);
 byId("later").onclick = () => move(data.page);
-byId("undo").onclick = undo;
+for (const id of ["undo", "redo"]) byId(id).onclick = ({ detail }) => detail < 2 && undo(`/${id}`);
+byId("open-event").onclick = () => listEvent(currentLine(view));
+byId("close-event").onclick = () => listEvent(null);
+byId("show-partly").onclick = () => showOnly("state", "partly");
 byId("show-ruled").onclick = () => showOnly("state", "ruled");
 byId("show-unraised").onclick = () => showOnly("assessment", "decided");
 document.onkeydown = onKey;

@@ -2,25 +2,31 @@
 
 const LISTED = ["assessment", "topic", "column"]; // The filters whose options come from the server.
 let choices = {};
+let openEvent = null; // The event that is listed row by row.
 
 const currentLine = (view) => view.lines.find((line) => line.at === view.at);
 
 function decided({ action, value }) {
-  return { keep: "kept", set: `changed to ${value}`, blank: "blanked", drop: "row dropped" }[action];
+  const set = value ? `changed to ${value}` : "changed";
+  return { keep: "kept", confirm: "confirmed", set, blank: "blanked", drop: "row dropped", mixed: "in several ways" }[action];
 }
 
 /** In a few words, what the export does with a line. */
-function fate({ outcome, decision }) {
+function fate({ outcome, decision, waiting }) {
+  if (decision && waiting) return `${thousands(waiting)} undecided`;
   if (outcome?.because) return `by rule: ${outcome.text}`;
   return outcome ? `✓ ${outcome.text}` : decision && `✓ ${decided(decision)}`;
 }
 
-function fateInFull({ outcome, decision }) {
+function fateInFull({ outcome, decision, waiting, cells }) {
   const said = [];
-  if (decision) said.push(`Decided: ${decided(decision)}.`, decision.note && `Note: ${decision.note}`);
+  if (decision && waiting) said.push(`${thousands(waiting)} of its ${thousands(cells)} findings ${waiting > 1 ? "are" : "is"} undecided, and your next decision is on ${waiting > 1 ? "those" : "that"}.`);
+  if (decision) said.push(`Decided${waiting ? " so far" : ""}: ${decided(decision)}.`, decision.note && `Note: ${decision.note}`);
   if (outcome?.because) {
     const way = decision ? `Decide on ${outcome.because} to spare it.` : "A decision on that column's finding overrules it.";
     said.push(`In the export, by the rule for ${outcome.because}: ${outcome.text}.`, way);
+  } else if (outcome && cells > 1) {
+    said.push(`In the export: ${outcome.text}.`);
   } else if (outcome && outcome.action !== decision?.action) {
     said.push(`In the export, by a decision on another finding: ${outcome.text}.`);
   }
@@ -32,9 +38,9 @@ function listItem(line, view) {
   if (line.at === view.at) attributes["aria-current"] = true;
   const words = fate(line);
   return html("li", attributes,
-    html("span", "name", line.column ?? "Whole row"),
+    html("span", "name", line.columns || (line.rows > 1 ? "Whole rows" : "Whole row")),
     html("span", "number found", line.value),
-    html("span", `small quiet ${words ? "" : "wide"}`, [line.place, line.key, !words && line.topic].filter(Boolean).join(" · ")),
+    html("span", `small quiet ${words ? "" : "wide"}`, [line.rows > 1 && counted(line.rows, "row"), line.place, line.key, !words && line.topic].filter(Boolean).join(" · ")),
     words && html("span", `small number fate ${line.outcome?.because ? "ruled" : "fix"}`, words),
   );
 }
@@ -80,7 +86,7 @@ function showFinding(view) {
   byId("decision").firstChild.textContent = fateInFull(line);
   byId("decision").lastChild.hidden = !line.decision;
   byId("decision").classList.toggle("ruled", Boolean(line.outcome?.because));
-  byId("drop").textContent = line.run > 1 ? `Drop ${thousands(line.run)} rows` : "Drop row";
+  byId("drop").textContent = line.rows === 1 ? "Drop row" : line.decision && line.waiting ? "Drop the rest" : `Drop ${thousands(line.rows)} rows`;
   byId("positions").hidden = !/position \d+$/.test(line.place);
 }
 
@@ -101,7 +107,8 @@ function staleWords({ column, decision, row }) {
   return `${[column, decided(decision)].filter(Boolean).join(" ")}, in the row with ${row}${decision.note && `. Note: ${decision.note}`}`;
 }
 
-function showNotices({ ruled, unraised, stale, stale_count }) {
+function showNotices({ ruled, unraised, partly, stale, stale_count }) {
+  notice("partly", partly, `${counted(partly, "event")} ${partly > 1 ? "are" : "is"} only partly decided. The export applies no decision to the rest.`);
   notice("ruled", ruled, `The export treats ${counted(ruled, "undecided finding")} by the rules.`);
   notice("unraised", unraised, `The export also applies ${counted(unraised, "earlier decision")} on what this scan does not raise.`);
   const first = stale_count ? `${stale_count > 1 ? " The first" : " It is"}: ${staleWords(stale[0])}.` : "";
@@ -114,6 +121,7 @@ function showNotices({ ruled, unraised, stale, stale_count }) {
 
 function showChoices(view) {
   choices = view.choices;
+  openEvent = null;
   for (const control of byId("filters").querySelectorAll("input, select")) control.value = "";
   for (const name of LISTED) {
     const options = choices[name].map(([key, label, count]) => new Option(`${label} (${thousands(count)})`, key));
@@ -130,9 +138,12 @@ function show(view) {
   byId("progress").textContent = `${thousands(view.decided)} of ${thousands(view.total)} decided`;
   Object.assign(byId("bar"), { max: view.total || 1, value: view.decided });
   byId("undo").disabled = !view.can_undo;
+  byId("redo").disabled = !view.can_redo;
+  byId("within").hidden = !openEvent;
+  byId("within").firstChild.textContent = openEvent ? `${openEvent.topic}, row by row` : "";
   byId("done").textContent = standing(view);
   byId("done").hidden = !standing(view);
-  byId("bulk-title").textContent = `Decide ${counted(view.undecided_here, "undecided finding")} at once`;
+  if (!isOutOfDate("bulk")) byId("bulk-title").textContent = `Decide ${counted(view.undecided_here, "undecided finding")} at once`;
   byId("bulk-reopen").textContent = `Reopen the ${thousands(view.decided_here)} decided`;
   byId("bulk-reopen").parentNode.hidden = !view.decided_here;
   showNotices(view);

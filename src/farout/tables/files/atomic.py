@@ -142,11 +142,18 @@ def refuse_inputs(path: str | Path, source: Source) -> None:
     """Raise if `path` is, by any link or spelling, one of the source's files."""
     for file in {part.path for part in source.parts if part.path is not None}:
         refuse_same(Path(path), file)
+    refuse_standard_input(Path(path))
 
 
-def refuse_same(path: Path, input_file: Path) -> None:
+def refuse_standard_input(path: Path) -> None:
+    """Raise if the shell has given this file as standard input, as with `< FILE`."""
+    refuse_same(path, 0)
+
+
+def refuse_same(path: Path, input_file: Path | int) -> None:
+    """The input may be given by its file descriptor."""
     with suppress(OSError):
-        if path.samefile(input_file):
+        if path.is_file() and os.path.samestat(path.stat(), os.stat(input_file)):  # noqa: PTH116
             raise OutputError(
                 f'"{path}" is an input, and farout never writes over one. Choose another name.'
             )

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from farout.arrays import Array, Floats, Ints
-from farout.findings.found import ASSESSMENTS, MISSING_CODE, Choice, Found, verbatim
+from farout.findings.found import ASSESSMENTS, MISSING_CODE, Choice, Event, Found, verbatim
 from farout.methods.auto.cells import CellModel, Measure
 from farout.methods.auto.diagnosis.causes import CODE, COPY, FORMULA, SLIPS, SPIKE, SWAP, UNKNOWN
 from farout.methods.auto.diagnosis.faults import EXTREME, RANGE_SURPRISE, WRONG, Faults
@@ -79,6 +79,7 @@ def _of_one_measure(
     cases, picks = _distinct(keys)
     others = [names[each.column] for each in cells.measures]
     mains = [names[each.predictors[0]] for each in measure.relations]
+    linked = np.select([diagnosis == SWAP, diagnosis == CODE], [1, 2])
     return Found(
         row=faults.row,
         kind=Choice(
@@ -97,7 +98,11 @@ def _of_one_measure(
         cause=Choice(_CAUSES, diagnosis),
         suggestion=suggestion,
         against=Choice((None, *mains), relation + 1),
-        partner=Choice((None, *others), np.where(diagnosis == SWAP, faults.other + 1, 0)),
+        event=Event(
+            Choice((None, "swap", f"code in {names[measure.column]}"), linked),
+            np.where(diagnosis == CODE, values, 0),
+            within=Choice(("table", "row", "table"), linked),
+        ),
     )
 
 

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import farout
-from farout.findings.found import Found
+from farout.findings.found import Event, Found
 from farout.methods.protocol import Fitted, Method, Verdict
 from farout.review.desk import Desk
 from farout.review.exporting import export
@@ -38,7 +38,7 @@ class FittedSwaps(Fitted):
             cause="swap",
             assessment="wrong",
             column="ab"[at],
-            partner="ba"[at],
+            event=Event("swap", within="row"),
             value=batch.column(at)[rows],
             suggestion=batch.column(1 - at)[rows],
         )
@@ -132,7 +132,7 @@ def test_models_and_the_cleaner_hold_back_half_a_swap():
 def test_taking_back_half_an_accepted_swap_takes_back_both(folder, action):
     desk = Desk(farout.scan(TABLE, Swaps()), farout.Decisions("kept"))
     desk.decide(Filter(), 0, "accept")
-    desk.decide(Filter(), 1, action)
+    desk.decide(Filter(), 0, action)
     assert pl.read_csv(export(desk.result, folder / "kept", folder).path).row(0) == SWAPPED
     desk.undo(Filter())
     assert pl.read_csv(export(desk.result, folder / "kept", folder).path).row(0) == MENDED
