@@ -114,9 +114,8 @@ class Listing:
 
     def is_single(self, entry: int) -> bool:
         """Whether it is one finding, or the two halves of one swap."""
-        return len(self.members([entry])) == 1 + (
-            entry >= 0 and self.partner[self.lead(entry)] >= 0
-        )
+        swap = entry >= 0 and self.partner[self.lead(entry)] >= 0
+        return len(self.members([entry])) == (2 if swap else 1)
 
     def shown(self, entries: Ints | Sequence[int]) -> pl.DataFrame:
         """A row for each of some entries, which are all events or all findings."""
