@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -174,5 +175,5 @@ def test_words_that_a_batch_reads_as_numbers_are_not_taken_for_blanks():
         return NEW.head(300).with_columns(lines=pl.Series(lines))
 
     model, batch = farout.fit(table(70), "iqr"), table(50)
-    assert model.scan(batch).columns.filter(name="lines")["missing"].item() == 50
-    assert shifts(model, batch) == {}
+    assert model.scan(batch).columns.filter(name="lines")["missing"].item() == 0
+    assert shifts(model, batch) == shifts(replace(model, notations=None), batch) == {}

@@ -12,7 +12,7 @@ from farout.cli.failing import Failing, failing_options
 from farout.cli.options import given, names_option, reading_options
 from farout.cli.treating import overwrite_option
 from farout.cli.watcher import note
-from farout.engine.table import Table, split_reading
+from farout.engine.table import Table
 from farout.findings.store import Scratch
 from farout.models.model import Model, load
 from farout.models.stream import Stream
@@ -93,7 +93,7 @@ class _Run:
 def _tables(
     file: str, model: Model, output: str | None, overwrite: bool, options: dict[str, Any]
 ) -> Iterator[Table]:
-    reading, others = split_reading(options, model.layout.measures, model.layout)
+    reading, others = model.reading(options)
     if file == "-" and output is None:
         from farout.tables.pipe import arriving
 

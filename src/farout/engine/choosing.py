@@ -40,4 +40,4 @@ def _as(table: Table, column: Column, role: Role) -> Column:
         role == "date" and not (dtype.is_numeric() or dtype in (pl.Date, pl.Datetime))
     ):
         raise ColumnError(f'"{name}" cannot be a {role}: it holds {dtype} values.')
-    return Column(name, role, scaled=column.scaled)
+    return Column(name, role)

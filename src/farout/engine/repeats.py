@@ -16,6 +16,7 @@ from farout.arrays import Ints
 from farout.engine.context import NAMELESS
 from farout.engine.table import Table
 from farout.tables.source import Part, first_rows, present
+from farout.tables.written import as_compared, as_written
 from farout.threads import on_threads
 
 Hashes: TypeAlias = npt.NDArray[np.uint64]
@@ -153,7 +154,8 @@ def count_copies(table: Table, names: Sequence[str]) -> int:
 
 def later_copies(table: Table, names: Sequence[str]) -> Copies:
     """The rows that equal an earlier row in these columns. A row with a blank equals none."""
-    suspects = np.concatenate([np.unique(each) for each in HashCounter.of(table, names).repeats()])
+    repeats = HashCounter.of(table.viewed(as_compared), names).repeats()
+    suspects = np.concatenate([np.unique(each) for each in repeats])
     jobs = list(zip(table.source.parts, table.starts.tolist(), strict=False))
     work = partial(_with_hash_in, names, suspects)
     rows = pl.concat(table.mapper(work, jobs if len(suspects) else jobs[:1], "Matching"))
@@ -161,7 +163,7 @@ def later_copies(table: Table, names: Sequence[str]) -> Copies:
     key = [str(at) for at in range(len(names))]
     firsts = rows.with_columns(first=pl.first("line" if by_line else "row").over(key))
     later = firsts.filter(~pl.struct(key).is_first_distinct())
-    cells = pl.DataFrame(dict(zip(names, later.select(key), strict=True)))
+    cells = pl.DataFrame(dict(zip(names, later["shown"].struct.unnest(), strict=True)))
     return Copies(later["row"].to_numpy(), later["first"].to_numpy(), by_line, cells)
 
 
@@ -171,8 +173,12 @@ def row_hashes(names: Sequence[str], part: Part) -> Hashes:
 
 def _with_hash_in(names: Sequence[str], hashes: Hashes, job: tuple[Part, int]) -> pl.DataFrame:
     part, start = job
-    frame = comparable(part.read(names).slice(0, None if len(hashes) else 0))
+    frame = comparable(as_compared(part).read(names, None if len(hashes) else np.empty(0, int)))
     wanted = frame.hash_rows().is_in(pl.Series(hashes).implode())
     numbered = frame.with_columns(row=pl.int_range(pl.len())).filter(wanted).drop_nulls()
-    lines = part.lines(numbered["row"].to_numpy()) if numbered.height else None
-    return numbered.with_columns(pl.col("row") + start, line=pl.lit(lines, pl.Int64))
+    rows = numbered["row"].to_numpy()
+    return numbered.with_columns(
+        pl.col("row") + start,
+        line=pl.lit(part.lines(rows) if len(rows) else None, pl.Int64),
+        shown=comparable(as_written(part).read(names, rows)).to_struct(),
+    )

@@ -1,7 +1,7 @@
 """An open table: its source, the roles of its columns, and where passes over it run."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import partial
 from typing import Any
@@ -33,6 +33,7 @@ from farout.tables.source import (
     present,
     unnamed,
 )
+from farout.tables.written import on_local_clock
 from farout.threads import Mapper, on_threads
 
 # Rows from which roles are inferred: enough to tell a category from free text.
@@ -41,16 +42,12 @@ ROLE_SAMPLE = 10_000
 HEAD_ROWS = 24
 
 
-def split_reading(
-    options: dict[str, Any], judged: Names = None, fitted: Iterable[Column] = ()
-) -> tuple[Reading, dict[str, Any]]:
-    """The options that say how to read a file, and the others. `judged` are columns to judge, and
-    `fitted` are a model's, which new rows must be read like."""
+def split_reading(options: dict[str, Any], judged: Names = None) -> tuple[Reading, dict[str, Any]]:
+    """The options that say how to read a file, and the others. `judged` are columns to judge."""
     names = {each.name for each in fields(Reading) if each.metadata}
     given = {name: value for name, value in options.items() if name in names}
     others = {name: value for name, value in options.items() if name not in names}
-    scaled = tuple(column.name for column in fitted if column.scaled)
-    return Reading(**given, wanted=as_names(judged), scaled=scaled), others
+    return Reading(**given, wanted=as_names(judged)), others
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +77,19 @@ class Table:
         if not source.rows or not source.columns:
             raise InputError(f"There are no rows in {source.name}.")
         return cls(source, on_threads if mapper is None or source.held else mapper)
+
+    def viewed(self, view: Callable[[Part], Part]) -> "Table":
+        """The same rows through a view of `tables.written`. The schema stays that of the values."""
+        return Table(replace(self.source, parts=list(map(view, self.source.parts))), self.mapper)
+
+    @cached_property
+    def local(self) -> "Table":
+        """With the times that have a zone as the clock on the wall showed them."""
+        schema = {
+            name: pl.Datetime(dtype.time_unit) if isinstance(dtype, pl.Datetime) else dtype
+            for name, dtype in self.source.schema.items()
+        }
+        return Table(replace(self.viewed(on_local_clock).source, schema=schema), self.mapper)
 
     @cached_property
     def starts(self) -> Ints:
@@ -137,7 +147,6 @@ class Table:
         columns = [inferred.get(name) or Column(name, "measure") for name in self.source.schema]
         if len(self.source.columns) == 1:
             columns = [Column(c.name, "measure") if c.running else c for c in columns]
-        columns = [replace(c, scaled=True) if c.name in self.source.scaled else c for c in columns]
         columns = with_context(columns, self.source.fixed)
         return Layout(tuple(columns), self.source.name)
 

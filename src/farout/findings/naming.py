@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import polars as pl
 
 from farout.arrays import Ints
-from farout.tables.batch import as_cell_text, as_labels
-from farout.tables.source import Part, unnamed
+from farout.tables.source import Part
+from farout.tables.written import View, as_kept
+from farout.tables.written import spelled_cells as spelled_cells
 
 KEPT = "kept"
 """The struct in which raw findings hold the kept columns, whose names could be those of fields."""
@@ -20,7 +21,10 @@ class Naming:
     def cells(self, part: Part, rows: Ints) -> pl.DataFrame | None:
         """Those cells of these rows that `fields` needs, if it needs any."""
         names = list(dict.fromkeys(self.key * bool(len(rows)) + self.kept))
-        return part.read(names).gather(rows) if names else None
+        return self.view(part).read(names, rows) if names else None
+
+    def view(self, part: Part) -> View:
+        return as_kept(part, self.key)
 
     def fields(self, cells: pl.DataFrame | None) -> dict[str, pl.Series]:
         fields: dict[str, pl.Series] = {}
@@ -31,15 +35,3 @@ class Naming:
         if cells is not None and self.kept:
             fields[KEPT] = pl.DataFrame([cells.get_column(n) for n in self.kept]).to_struct()
         return fields
-
-
-def spelled_cells(column: pl.Series) -> pl.Series:
-    """Cells of any type, as a person would read them."""
-    if column.dtype.is_nested() or column.dtype == pl.Object:
-        return pl.repeat("not shown", len(column), eager=True)
-    if column.dtype == pl.Binary:
-        return unnamed(column).bin.encode("hex")
-    if column.dtype == pl.Duration:
-        return as_labels(column)
-    texts = as_cell_text(column)
-    return texts.str.replace(r"\.0+([-+])", "$1") if column.dtype == pl.Datetime else texts

@@ -21,6 +21,7 @@ from farout.models.folds import held, only, positions
 from farout.models.labels import ABNORMAL, UNKNOWN, Labels, in_array, in_column
 from farout.models.learning import CALIBRATION_ROWS, Conformal, Supervised
 from farout.models.model import Model, Setting
+from farout.models.notations import notations_of
 from farout.models.shifts.baseline import Baseline
 from farout.models.shifts.cutting import variation_of
 from farout.preparing import Prepared, prepare
@@ -189,7 +190,8 @@ def _model(
     by = prepared.grouping.columns if prepared.grouping else ()
     baseline = Baseline.of(table, watched, by, [inputs, model.columns], float(flagged.mean()))
     variation = variation_of(table, prepared.roles, baseline, places, flagged)
-    return replace(model, baseline=replace(baseline, variation=variation))
+    notations = notations_of(table, prepared.roles, model.columns)
+    return replace(model, baseline=replace(baseline, variation=variation), notations=notations)
 
 
 def _centres(data: Data, sample: Batch, found: pl.DataFrame) -> dict[str, Floats]:

@@ -15,7 +15,7 @@ from farout.caching import cached_property
 from farout.engine.data import Data
 from farout.engine.grouping import Grouping
 from farout.engine.keys import key_columns
-from farout.engine.table import Table
+from farout.engine.table import Table, split_reading
 from farout.findings.naming import Naming
 from farout.methods.judging import per_row
 from farout.methods.protocol import Fitted, Method
@@ -36,7 +36,9 @@ from farout.rules.rows import RowRules
 from farout.rules.rule import Rule
 from farout.rules.ruled import sound_cells
 from farout.tables.batch import Batch
+from farout.tables.files.options import Reading
 from farout.tables.layout import Layout, Names, match_names
+from farout.tables.notation import Notation
 from farout.text import counted, listed, number
 from farout.threads import serial_blas
 from farout.treatment.decisions import DecisionsLike
@@ -81,6 +83,8 @@ class Model:
     """What shifts are measured from. Format 1 had none."""
     past: Past | None = None
     """If it was fitted with time, what a new reading is judged from."""
+    notations: Mapping[str, Notation] | None = None
+    """How the fitted columns were written. Formats 1 and 2 did not say."""
 
     def score(self, table: Any, **options: Any) -> Floats:
         """For each row; higher is more outlying. `options` say how to read a file, and `client`."""
@@ -90,7 +94,7 @@ class Model:
                 # One row is too little for BLAS to share out, and too quick to spare the time.
                 with serial_blas() if len(matrix) > 1 else nullcontext():
                     return self.fitted.scores(Batch(self.layout, matrix))
-        new = opened(table, self.inputs, self.columns, self.layout, options)
+        new = self._opened(table, options)
         rules = self.row_rules
         data = self._data(new)
         time, data = self._in_time(new, data), rules.for_judging(data, new)
@@ -194,6 +198,20 @@ class Model:
         plain &= not (self.row_rules or self.past)
         return plain and list(self.columns) == [n for n in self.inputs if n in self.columns]
 
+    def reading(self, options: dict[str, Any]) -> tuple[Reading, dict[str, Any]]:
+        """How to read new rows, given the user's options; and the options that are not on that."""
+        reading, others = split_reading(options, self.layout.measures)
+        scaled = {
+            each.name: Notation("numbers", scaled=True) for each in self.layout if each.scaled
+        }
+        return replace(reading, notations=self.notations or scaled), others
+
+    def _opened(self, table: Any, options: dict[str, Any]) -> Table:
+        new = opened(table, self.inputs, self.columns, *self.reading(options))
+        # Models without notations were fitted to pandas' times without their zone.
+        pandas = type(table).__module__.startswith(("pandas", "dask"))
+        return new.local if self.notations is None and pandas else new
+
     def _data(self, new: Table) -> Data:
         layout = replace(self.layout, table=new.source.name)
         return self.row_rules.for_fitting(new.data(layout, self.grouping, new=True), new)
@@ -205,7 +223,7 @@ class Model:
 
     def prepared(self, table: Any, keep: Names = None, **options: Any) -> Prepared:
         """New rows, ready to be judged."""
-        new = opened(table, self.inputs, self.columns, self.layout, options)
+        new = self._opened(table, options)
         layout = replace(self.layout, table=new.source.name)
         fitted = dict(zip(layout.names, layout, strict=True))
         others = new.layout.columns if len(new.source.schema) > len(layout) else ()

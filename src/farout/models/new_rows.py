@@ -9,10 +9,10 @@ import numpy as np
 import polars as pl
 
 from farout.arrays import Array, Floats
-from farout.engine.table import Table, split_reading
+from farout.engine.table import Table
 from farout.errors import ColumnError, OptionError, hint
+from farout.tables.files.options import Reading
 from farout.tables.frames.native import LONE_COLUMN, NativeSource
-from farout.tables.layout import Layout
 from farout.text import counted, listed
 
 # A frame of up to this many rows is tried as an array, which is wasted if it holds any text.
@@ -44,11 +44,10 @@ def opened(
     table: Any,
     inputs: Sequence[str],
     needed: Sequence[str],
-    layout: Layout,
-    options: dict[str, Any],
+    reading: Reading,
+    others: dict[str, Any],
 ) -> Table:
     """The table, under the model's names. `inputs` are all the fitted columns, in order."""
-    reading, others = split_reading(options, layout.measures, layout)
     client = others.pop("client", None)
     if others:
         raise OptionError(
@@ -62,7 +61,7 @@ def opened(
     nameless = isinstance(source, NativeSource) and (source.bare or names == [LONE_COLUMN])
     fitted_nameless = orders[0] in ([LONE_COLUMN], [str(at) for at in range(len(inputs))])
     if (nameless and names not in orders) or (fitted_nameless and len(missing) == len(needed)):
-        return _named(new, orders)
+        return _named(new, orders, reading)
     if missing:
         near = hint(missing[0], [name for name in names if name not in needed])
         quoted = listed([f'"{name}"' for name in missing])
@@ -89,13 +88,14 @@ def _as_rows(table: Any, orders: list[list[str]]) -> Any:
     return table
 
 
-def _named(table: Table, orders: list[list[str]]) -> Table:
+def _named(table: Table, orders: list[list[str]], reading: Reading) -> Table:
     """Columns without names, which are either all the fitted ones or just those needed."""
     width = len(table.source.columns)
     for names in orders:
         if len(names) == width:
             frame = pl.concat(part.read(table.source.columns) for part in table.source.parts)
-            named = Table.open(pl.DataFrame(dict(zip(names, frame.get_columns(), strict=True))))
+            frame = pl.DataFrame(dict(zip(names, frame.get_columns(), strict=True)))
+            named = Table.open(frame, Reading(notations=reading.notations))
             return Table(replace(named.source, name=table.source.name))
     raise ColumnError(
         f"The model was fitted to {counted(len(orders[0]), 'column')} ({listed(orders[0])}), but"

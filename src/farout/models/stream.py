@@ -12,6 +12,7 @@ from farout.findings.naming import spelled_cells
 from farout.models.model import Model
 from farout.models.shifts.evidence import Shift
 from farout.result import Result
+from farout.tables.written import as_compared, as_written
 
 
 class Stream:
@@ -44,11 +45,11 @@ class Stream:
 
     def _copies(self, table: Table, names: Sequence[str]) -> Copies:
         seen, parts = self._seen.setdefault(tuple(names), {}), table.source.parts
-        cells = pl.concat(part.read(names) for part in parts)
+        cells = pl.concat(as_compared(part).read(names) for part in parts)
         lines = [line for part in parts if (line := part.lines(np.arange(part.rows))) is not None]
         places = np.concatenate(lines) if lines else self.rows + np.arange(table.rows)
         keys = zip(*(spelled_cells(column) for column in cells), strict=True)
         pairs = zip(keys, places.tolist(), strict=True)
         first = np.array([at if None in key else seen.setdefault(key, at) for key, at in pairs])
         rows = np.flatnonzero(first != places)
-        return Copies(rows, first[rows], bool(lines), cells.gather(rows))
+        return Copies(rows, first[rows], bool(lines), table.viewed(as_written).take(rows, names))

@@ -25,7 +25,7 @@ HOMES = {
     "check": "rules.rows:Check",
     "case": "rules.rule:Case",
     "condition": "rules.condition:Condition",
-    "operand": "rules.condition:Operand",
+    "operand": "rules.operand:Operand",
     # Shifts
     "baseline": "models.shifts.baseline:Baseline",
     "watched column": "models.shifts.baseline:Watched",

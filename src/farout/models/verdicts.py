@@ -11,6 +11,7 @@ from farout.models.calibration import p_values
 from farout.result import Result
 from farout.tables.frames.native import distinct
 from farout.tables.layout import Names, match_names
+from farout.tables.written import as_kept
 
 SCHEMA = pl.Schema(
     {"row": int, "score": float, "p_value": float, "flagged": bool, "grade": str, "reason": str}
@@ -41,7 +42,8 @@ def verdicts(result: Result, calibration: Floats, keep: Names) -> Iterator[pl.Da
             )
         if kept:
             names = distinct(kept, frame.columns)
-            frame = frame.hstack([*map(pl.Series.alias, part.read(kept).get_columns(), names)])
+            cells = as_kept(part, result.naming.key).read(kept)
+            frame = frame.hstack([*map(pl.Series.alias, cells.get_columns(), names)])
         yield frame
 
 

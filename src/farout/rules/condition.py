@@ -1,81 +1,52 @@
 """A SQL condition on one row, tied to the columns of a table."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from typing import Literal, TypeAlias
+from itertools import islice, product
 
+import numpy as np
 import polars as pl
 
 from farout.arrays import Bools
 from farout.caching import cached_property
 from farout.engine.table import Table
 from farout.errors import ColumnError, InputError, OptionError
+from farout.rules.operand import FAR, TYPES, Holds, Operand, held
 from farout.rules.sql import (
     ACROSS_ROWS,
     complaint,
     parsed,
     reads_own_row,
     refuse_bare_times,
+    refuse_growth,
     skeleton,
 )
-from farout.tables.batch import as_labels
-from farout.tables.cells.dates import formats_of, parse_dates
+from farout.rules.times import (
+    CLOCK,
+    offset_name,
+    on_one_clock,
+    with_clock_literals,
+    within_nanoseconds,
+)
 from farout.tables.layout import Column
-from farout.tables.source import present, unnamed
+from farout.tables.source import unnamed
+from farout.tables.written import kinds_of
 
-Holds: TypeAlias = Literal["numbers", "words", "dates", "other"]
-TYPES: Mapping[Holds, pl.DataType] = {
-    "numbers": pl.Float64(),
-    "words": pl.String(),
-    "dates": pl.Datetime("us"),
-}
 # Sums and products are also tried in decimals with this many places.
 PLACES = 6
+# The most values, or sets of values, that are tried for a row with bounds such as >5000.
+MOST_TRIES = 200
+_ENDS = (np.array([-FAR]), np.array([FAR]))
 
 # With any of these, a condition may fail for a missing value where no number would fail it.
 _SEES_MISSING = re.compile(r"\b(is|coalesce|if\w*|least|greatest|case|concat\w*|cast)\b|::|<=>")
 _ARITHMETIC = re.compile(r"[\w)]\s*[-+*/%]")
 _ORDERS = re.compile(r"<(?!>)|(?<!<)>|\bbetween\b")
 _DIVIDES_BY_COLUMN = re.compile(r"[/%](?!\s*[1-9])")
-
-
-@dataclass(frozen=True)
-class Operand:
-    """A column as a condition reads it, whatever type it arrives in."""
-
-    name: str
-    """As the condition spells it."""
-    column: str
-    holds: Holds
-    codes: tuple[float, ...] = ()
-    """Values that stand for missing."""
-    formats: tuple[str, ...] = ()
-    """How dates are spelled, if they come as text or digits."""
-
-    def typed(self, frame: pl.DataFrame) -> pl.Series:
-        cells = unnamed(frame.get_column(self.column))
-        if self.holds == "other" or (self.holds == _held(cells.dtype) != "words"):
-            # Small and unsigned integers would wrap around.
-            narrow = cells.dtype.is_integer() and cells.dtype not in (pl.Int64, pl.Int128)
-            wide = pl.Int128 if cells.dtype == pl.UInt64 else pl.Int64
-            return cells.cast(wide) if narrow else cells
-        if self.holds == "words":
-            return as_labels(cells)
-        if not present(cells).count():
-            return pl.Series(dtype=TYPES[self.holds]).clear(len(cells))
-        if self.holds == "dates":
-            texts = as_labels(cells)
-            return parse_dates(texts, self.formats or formats_of(texts.drop_nulls().unique()))
-        return cells.cast(pl.Float64)
-
-    def known(self, frame: pl.DataFrame) -> pl.Series:
-        """With null for NaN and for the codes."""
-        cells = present(self.typed(frame))
-        if not self.codes:
-            return cells
-        return cells.set(cells.cast(pl.Float64).is_in(list(self.codes)).fill_null(False), None)
+_NUMBER = re.compile(r"(?<![\w.])(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?")
+_ON_TIMES = re.compile(r"(?i)'\d\d?:\d\d[^%_']*'|\b(?:extract|date_part|least|greatest)\b")
 
 
 @dataclass(frozen=True)
@@ -92,17 +63,19 @@ class Condition:
         """Raises OptionError unless it gives true or false for each row from that row alone."""
         if not isinstance(sql, str) or not sql.strip():
             raise OptionError(f'Expected a SQL condition, such as "price > 0", not {sql!r}.')
-        operands = []
-        for name in dict.fromkeys(parsed(sql).meta.root_names()):
+        operands, names = [], parsed(sql).meta.root_names()
+        refuse_growth(sql)
+        for name in dict.fromkeys(names):
             column = _column(name, table)
-            formats, holds = column.formats, _held(table.source.schema[column.name])
-            holds = "dates" if formats and holds == "words" else holds
+            formats, holds = column.formats, held(table.source.schema[column.name])
+            if holds == "words" and (formats or _compares_times(sql, column.name, table)):
+                holds = "dates" if formats else "times"
             operands.append(Operand(name, column.name, holds, codes.get(column.name, ()), formats))
         written = cls(sql.strip(), key, tuple(operands))
         try:
             written.require_sound(table.source.schema)
         except OptionError as error:
-            for other in _other_readings(written, table, "String" in str(error)):
+            for other in _other_readings(written, table, str(error)):
                 with suppress(OptionError):
                     other.require_sound(table.source.schema)
                     return other
@@ -115,7 +88,7 @@ class Condition:
 
     def require_sound(self, schema: Mapping[str, pl.DataType]) -> None:
         blank = pl.DataFrame(schema={name: schema[name] for name in self.columns}).clear(3)
-        cells = pl.DataFrame({each.name: each.typed(blank) for each in self.operands})
+        cells = self._cells(blank, Operand.typed)
         try:
             query = self._query(cells)
             answer = query.collect(engine="in-memory").dtypes
@@ -127,7 +100,7 @@ class Condition:
         if not self.operands or not reads_own_row(query):
             raise OptionError(ACROSS_ROWS)
         if any(dtype.is_temporal() for dtype in cells.dtypes):
-            refuse_bare_times(parsed(self.sql), cells.lazy())
+            refuse_bare_times(pl.sql_expr(f"({self._sql_for(cells)})"), cells.lazy())
         if not answer:
             raise OptionError("Polars reads a name between ^ and $ as a pattern. Rename it.")
         if answer != [pl.Boolean]:
@@ -136,16 +109,21 @@ class Condition:
             )
 
     def truth(self, frame: pl.DataFrame) -> pl.Series:
-        """For each row: true, false, or null if a missing value leaves it open."""
+        """For each row: true, false, or null if a missing value or a bound leaves it open."""
         with self.named_in_errors():
-            cells = pl.DataFrame({each.name: each.known(frame) for each in self.operands})
-            return self._query(cells).collect(engine="in-memory").to_series()
+            cells = self._cells(frame, Operand.known)
+            truth = self._answers(cells)
+            if bounds := self._bounds(frame):
+                return self._within_bounds(truth, cells, bounds)
+            return truth
 
     def rough(self, frame: pl.DataFrame) -> pl.LazyFrame:
         """A quicker `truth`, which may give true or false for a row that `has_disguised_blanks`."""
+        if self._bounds(frame):
+            return self.truth(frame).to_frame().lazy()
         read = Operand.known if _SEES_MISSING.search(self._skeleton) else Operand.typed
         with self.named_in_errors():
-            return self._query(pl.DataFrame({e.name: read(e, frame) for e in self.operands}))
+            return self._query(self._cells(frame, read))
 
     def has_disguised_blanks(self, frame: pl.DataFrame) -> bool:
         """Whether any cell may be NaN or a code."""
@@ -161,14 +139,12 @@ class Condition:
         """
         if not _ARITHMETIC.search(self._skeleton) or _DIVIDES_BY_COLUMN.search(self._skeleton):
             return None
-        cells = {each.name: each.known(frame) for each in self.operands}
+        cells = self._cells(frame, Operand.known).to_dict()
         floats = {name: each for name, each in cells.items() if each.dtype.is_float()}
         exact = {name: _as_decimals(each) for name, each in floats.items()}
         if exact:
             with suppress(pl.exceptions.PolarsError):  # Not every function takes decimals.
-                holds = (
-                    self._query(pl.DataFrame(cells | exact)).collect(engine="in-memory").to_series()
-                )
+                holds = self._answers(pl.DataFrame(cells | exact))
                 for name, each in floats.items():
                     holds &= exact[name].is_null() == each.is_null()
                 return holds.fill_null(False).to_numpy()
@@ -193,17 +169,70 @@ class Condition:
     def _skeleton(self) -> str:
         return skeleton(self.sql)
 
+    def _cells(
+        self, frame: pl.DataFrame, read: Callable[[Operand, pl.DataFrame], pl.Series]
+    ) -> pl.DataFrame:
+        cells = {each.name: read(each, frame) for each in self.operands}
+        for each in self.operands:
+            cells |= each.offsets(frame, cells[each.name])
+        return pl.DataFrame(cells)
+
+    def _sql_for(self, cells: pl.DataFrame) -> str:
+        sql, schema = self.sql, cells.schema
+        lasting = any(each.holds == "durations" for each in self.operands)
+        if lasting or pl.Time in cells.dtypes:
+            sql = with_clock_literals(sql, as_durations=lasting)
+        if pl.Datetime("ns") in cells.dtypes:
+            sql = within_nanoseconds(sql)
+        zoned = [each.name for each in self.operands if offset_name(each.name) in schema]
+        return on_one_clock(sql, zoned) if zoned else sql
+
     def _query(self, cells: pl.DataFrame) -> pl.LazyFrame:
         # Unlike a bare expression, a query sees the types, and so reads '2024-01-31' as a date.
-        return cells.lazy().sql(f"SELECT ({self.sql}) AS holds FROM self")
+        return cells.lazy().sql(f"SELECT ({self._sql_for(cells)}) AS holds FROM self")
+
+    def _answers(self, cells: pl.DataFrame) -> pl.Series:
+        return self._query(cells).collect(engine="in-memory").to_series()
+
+    def _bounds(self, frame: pl.DataFrame) -> dict[str, tuple[pl.Series, pl.Series]]:
+        return {each.name: ends for each in self.operands if (ends := each.bounds(frame))}
+
+    def _within_bounds(
+        self,
+        truth: pl.Series,
+        cells: pl.DataFrame,
+        bounds: Mapping[str, tuple[pl.Series, pl.Series]],
+    ) -> pl.Series:
+        """A row with a bound has an answer if it is the same at both ends of the bound and around
+        each number of the condition or the row that lies between them."""
+        rows = np.flatnonzero(np.any([low.is_not_null() for low, _ in bounds.values()], axis=0))
+        cells = cells.gather(rows)
+        stated = {sign * float(n) for n in _NUMBER.findall(self._skeleton) for sign in (1, -1)}
+        others = [each.cast(pl.Float64).to_numpy() for each in cells if each.dtype.is_numeric()]
+        numbers = [*(np.array([each]) for each in sorted(stated)), *others]
+        near = [np.nextafter(x, end) for x in numbers for end in (x, *_ENDS)]
+        tries = []
+        for values in islice(product([*_ENDS, *near], repeat=len(bounds)), MOST_TRIES):
+            tried = cells.to_dict()
+            for (name, ends), value in zip(bounds.items(), values, strict=True):
+                low, high = (end.gather(rows).to_numpy() for end in ends)
+                inside = pl.Series(np.fmin(np.fmax(value, low), high)).set(
+                    pl.Series(low != low), None
+                )
+                tried[name] = unnamed(tried[name]).cast(pl.Float64).fill_null(inside)
+            tries.append(self._query(pl.DataFrame(tried)))
+        answers = np.array([each.to_series().cast(pl.Float64) for each in pl.collect_all(tries)])
+        agreed = np.where(answers.min(axis=0) == answers.max(axis=0), answers[0], np.nan)
+        return truth.clone().scatter(rows, pl.Series(agreed, nan_to_null=True).cast(pl.Boolean))
 
 
-def _held(dtype: pl.DataType) -> Holds:
-    if dtype.is_numeric():
-        return "numbers"
-    if dtype in (pl.Date, pl.Datetime):
-        return "dates"
-    return "words" if dtype in (pl.String, pl.Categorical, pl.Enum) else "other"
+def _compares_times(sql: str, column: str, table: Table) -> bool:
+    """Whether a column of text holds times of day, and the condition reads them as such."""
+    bare = skeleton(sql)
+    if not (_ORDERS.search(bare) or _ARITHMETIC.search(bare) or _ON_TIMES.search(sql)):
+        return False
+    cells = unnamed(table.take(table.sampled_rows, [column]).to_series()).cast(pl.String)
+    return 2 * cells.str.contains(CLOCK).sum() > cells.count()
 
 
 def _column(name: str, table: Table) -> Column:
@@ -214,22 +243,32 @@ def _column(name: str, table: Table) -> Column:
         raise ColumnError(f"{error}{word}") from None
 
 
-def _other_readings(condition: Condition, table: Table, wants_text: bool) -> Iterator[Condition]:
+def _other_readings(condition: Condition, table: Table, error: str) -> Iterator[Condition]:
     """The condition with columns read as they may be meant, where their type is an accident.
 
     A blank column has no type of its own, dates may be meant as the text or digits that spell
     them, and today's invoice numbers may all be digits.
     """
     choices: dict[str, Sequence[Holds]] = {}
+    ordered = _ORDERS.search(skeleton(condition.sql))  # Text sorts by the alphabet.
+    quotes_number = "string" in error and re.search("'[0-9]", condition.sql)
+    wants_text = "String" in error or (quotes_number and not ordered)
+    from_text = kinds_of(table.source.parts[0])
     for each in condition.operands:
         if table.missing[each.column] == table.rows:
             choices[each.column] = list(TYPES)
-        elif each.formats:
-            ordered = _ORDERS.search(skeleton(condition.sql))  # Text sorts by the alphabet.
+        elif each.holds == "times":
+            choices[each.column] = ["durations"] if ordered else ["durations", "words"]
+        elif each.formats or (each.holds == "dates" and each.column in from_text):
             choices[each.column] = ["dates"] if ordered and not wants_text else ["dates", "words"]
-        elif wants_text and not table.missing[each.column]:  # A blank may have held a word.
-            choices[each.column] = ["words"]
-    each_kind = [{n: kind for n, kinds in choices.items() if kind in kinds} for kind in TYPES]
+        elif wants_text and (
+            not table.missing[each.column] or (each.column in from_text and not ordered)
+        ):
+            choices[each.column] = ["words"]  # But a blank in a typed column may have held a word.
+    each_kind = [
+        {name: kind for name, kinds in choices.items() if kind in kinds}
+        for kind in dict.fromkeys(kind for kinds in choices.values() for kind in kinds)
+    ]
     for change in [*({n: kind} for n, kinds in choices.items() for kind in kinds), *each_kind]:
         operands = (replace(e, holds=change.get(e.column, e.holds)) for e in condition.operands)
         yield replace(condition, operands=tuple(operands))

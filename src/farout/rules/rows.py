@@ -15,11 +15,12 @@ from farout.engine.table import Table
 from farout.findings.found import Event, Found, verbatim
 from farout.methods.judging import Ruling
 from farout.rules.condition import Condition
+from farout.rules.operand import cells_for, quoted
 from farout.rules.rule import Case
 from farout.rules.ruled import RULE_SCORE
 from farout.tables.batch import Batch
 from farout.tables.layout import Layout
-from farout.tables.source import FramePart, Part
+from farout.tables.source import Part, unnamed
 from farout.text import listed
 
 FindCopies: TypeAlias = Callable[[Table, Sequence[str]], Copies]
@@ -32,6 +33,8 @@ class Check:
     holds: Condition
     where: Condition | None = None
     name: str | None = None
+    of_bounds: bool = False
+    """Whether it stands for a column's min and max, in the cells such as >5000 alone."""
 
     @property
     def conditions(self) -> list[Condition]:
@@ -49,8 +52,10 @@ class Check:
 
     def found(self, frame: pl.DataFrame, truths: Sequence[pl.Series]) -> Found:
         """Given each condition's `rough` truth. Only the rows that fail it get a closer look."""
-        rows = _failing(truths).arg_true()
-        cells = FramePart(frame).read(self.columns).gather(rows)
+        failing = _failing(truths)
+        if self.of_bounds:
+            failing &= unnamed(frame.get_column(self.columns[0])).is_null()
+        cells = frame.gather(rows := failing.arg_true())
         if any(each.has_disguised_blanks(cells) for each in self.conditions):
             failing = _failing([each.truth(cells) for each in self.conditions])
             rows, cells = rows.filter(failing), cells.filter(failing)
@@ -62,7 +67,7 @@ class Check:
             kind="row",
             cause="check",
             reason=f"The row breaks the check {label}: {{quoted}}.",
-            quoted=cells,
+            quoted=quoted(cells, (each for c in self.conditions for each in c.operands)),
             event=Event(
                 repr([self.name, *(each.sql for each in self.conditions)]),
                 reason=f"{{rows}} break the check {label}. In the first, {{quoted}}.",
@@ -136,10 +141,13 @@ class RowRules:
         named = [name for each in self._conditions for name in each.columns]
         return list(dict.fromkeys(named + [case.column for case in self.cases]))
 
+    def cells(self, part: Part) -> pl.DataFrame:
+        return cells_for(part, self._read, (e for c in self._conditions for e in c.operands))
+
     def _found(self, duplicates: list[Found], part: Part) -> list[Found]:
         if not self._read:
             return duplicates
-        frame = part.read(self._read)
+        frame = self.cells(part)
         truths = _rough_truths([each for c in self.checks for each in c.conditions], frame)
         broken = [c.found(frame, [next(truths) for _ in c.conditions]) for c in self.checks]
         return [*broken, *_impossible(self.cases, frame), *duplicates]
@@ -212,7 +220,7 @@ def _without(data: Data, table: Table, cases: Sequence[Case], hides: _Hides) -> 
 
 
 def _hidden(cases: Sequence[Case], hides: _Hides, part: Part, batch: Batch) -> Batch:
-    frame = part.read(RowRules(cases=tuple(cases)).columns)
+    frame = RowRules(cases=tuple(cases)).cells(part)
     columns = list(batch.columns)
     for case in cases:
         at = batch.layout.find(case.column)

@@ -1,6 +1,8 @@
 """What the text of a SQL condition must pass before Polars may parse it, and then after."""
 
+import math
 import re
+from collections.abc import Iterator
 
 import polars as pl
 
@@ -10,10 +12,13 @@ LONGEST = 20_000
 """Characters in a condition."""
 # Polars parses by recursion, so a very long condition could overflow its stack.
 MOST_TERMS = 200
+# Polars ends the process if memory runs out, so a condition may build only short text.
+MOST_GROWTH = 1000
 OWN_ROW = "A condition can read its own row and nothing else"
 ACROSS_ROWS = f"{OWN_ROW}: it must name a column, and use no totals, windows or chance."
 
 _QUOTED = re.compile(r"""'(?:[^']|'')*'|"(?:[^"]|"")*"|`[^`]*`""")
+TOKEN = re.compile(rf"{_QUOTED.pattern}|\w+(?:\.\d*)?|::|\S")
 # Any other way to quote or comment could hide from these patterns what Polars would see.
 _HIDING = re.compile(r"--|/\*|[$\\#{}`]|\b\w\w?&?'")
 _QUERY = re.compile(r"\bselect\b|\(\s*(?:with|from|values)\s+[\w(]|\bread_\w+\s*\(|\b_name\s*\(")
@@ -54,6 +59,51 @@ def parsed(sql: str) -> pl.Expr:
             if isinstance(error, pl.exceptions.SQLInterfaceError) and "function" not in said
             else said
         ) from None
+
+
+def refuse_growth(sql: str) -> None:
+    _arguments(iter(TOKEN.findall(sql.lower())))
+
+
+def _arguments(tokens: Iterator[str]) -> list[tuple[list[str], float]]:
+    """Up to the closing bracket, each argument's own tokens, and about how many characters it may
+    give for each that a cell has."""
+    found: list[tuple[list[str], float]] = [([], 1)]
+    for token in tokens:
+        own, size = found[-1]
+        if token == ")":
+            break
+        if token == ",":
+            found.append(([], 1))
+        elif token == "(":
+            found[-1] = [*own, token], max(size, _size("".join(own[-1:]), _arguments(tokens)))
+        else:
+            found[-1] = [*own, token], max(size, (len(token) - 2) * (token[0] == "'"))
+    return found
+
+
+def _size(function: str, arguments: list[tuple[list[str], float]]) -> float:
+    sizes = [size for _, size in arguments]
+    second = "".join(arguments[1][0]) if len(arguments) > 1 else "0"
+    count = int(second) if second.isascii() and second.isdecimal() else math.inf
+    if function == "repeat":
+        size = sizes[0] * count
+    elif function in ("lpad", "rpad"):
+        size = max(sizes[0], count)
+    elif function.endswith("replace") and len(arguments) > 2:
+        # A cell put in for each match may be of any length.
+        new = sizes[2] * (1 if "".join(arguments[2][0])[:1] == "'" else math.sqrt(MOST_GROWTH))
+        size = sizes[0] * max(1, new / (sizes[1] if function == "replace" else 1))
+    elif function in ("range", "generate_series"):
+        size = math.inf
+    else:
+        return sum(sizes) if function.startswith("concat") else max(sizes)
+    if size > MOST_GROWTH:
+        raise OptionError(
+            f"Its {function} could build more than memory holds. A count or a width must be a plain"
+            f" number, and together they can make text at most {MOST_GROWTH:,} times as long."
+        )
+    return size
 
 
 def reads_own_row(query: pl.LazyFrame) -> bool:

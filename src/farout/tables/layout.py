@@ -24,7 +24,7 @@ class Column:
     holds: str = ""
     """What a column of numbers holds instead of quantities, such as "clock times"."""
     scaled: bool = False
-    """Whether its 830K is 830,000. A few new rows may not show that the letter is no unit."""
+    """Whether its 830K is 830,000. Only models without notations say so here."""
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ class Notation:
     width: int = 0
     """The digits of codes such as 02134, if all have as many."""
     from_text: bool = False
-    """Whether text was read from a file, which takes off its padding and knows signs for missing."""
+    """Whether its text came from a text file or a sheet, and so lost any padding."""
     open: bool = False
     """Whether words may take over from its numbers, as they may among the names of categories."""
     slips: bool = False

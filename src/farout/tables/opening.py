@@ -15,6 +15,7 @@ from farout.tables.files.content import Content, Stored, explained, open_content
 from farout.tables.files.limits import holds_text
 from farout.tables.files.options import Reading
 from farout.tables.files.parts import FileSource, files_in
+from farout.tables.frames.strings import with_strings_read
 from farout.tables.partitions import partitioned
 from farout.tables.text.delimited import open_delimited
 from farout.tables.text.json_lines import open_json_lines
@@ -90,7 +91,7 @@ def _opened(files: Sequence[Stored], reading: Reading, mapper: Mapper, name: str
     if reading.sheet is not None:
         raise OptionError(f"{name} is not a workbook, so it has no sheet to choose.")
     if format != "text":
-        return open_columnar(files, format, name, mapper)
+        return with_strings_read(open_columnar(files, format, name, mapper), mapper, reading)
     contents, formats = zip(*mapper(partial(_text, encoding=reading.encoding), files), strict=True)
     hold = mapper is on_threads and holds_text(sum(content.size for content in contents))
     opener = open_json_lines if _one_of(files, formats) == "JSON Lines" else open_delimited

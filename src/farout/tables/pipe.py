@@ -6,6 +6,7 @@ from itertools import chain
 from typing import BinaryIO
 
 from farout.errors import InputError
+from farout.tables.cells.durations import DURATION
 from farout.tables.cells.header import DEEPEST_HEADER
 from farout.tables.cells.rows import HEAD_ROWS, Row
 from farout.tables.cells.spelling import spelling_of
@@ -63,6 +64,7 @@ def _delimited(texts: Iterator[bytes], surveyor: Surveyor) -> Iterator[Source]:
     shape, notes = outline.shape, outline.shape.notes
     surveyor = replace(surveyor, separator=outline.dialect.separator)
     sample: list[Row] = []
+    rows_seen = False
     texts = chain([received[len(outline.above) :]], texts)
     for line, rows in _whole(texts, outline.dialect, outline.first_line):
         chunk = outline.chunk(_content(rows), 0, len(rows))
@@ -73,10 +75,13 @@ def _delimited(texts: Iterator[bytes], surveyor: Surveyor) -> Iterator[Source]:
         survey = surveyor.survey([Run(STANDARD_INPUT, line, [chunk])], columns)
         [parts] = survey.parts
         if parts[0].rows:
+            rows_seen = True
             yield Source(
                 name=STANDARD_INPUT, parts=parts, notes=notes + survey.notes, **survey.described()
             )
             notes = []
+    if not rows_seen:
+        raise InputError(f"There are no rows in {STANDARD_INPUT}.")
 
 
 def _outlined(texts: Iterator[bytes], reading: Reading) -> tuple[Outline, bytes]:
@@ -91,7 +96,8 @@ def _outlined(texts: Iterator[bytes], reading: Reading) -> tuple[Outline, bytes]
         if len(head.splitlines()) > max(1, reading.header or 0) and head.strip():
             outline = outline_of(_content(head), reading)
             cells = chain.from_iterable(outline.shape.sample.values())
-            if any(map(spelling_of, cells)) or len(head.splitlines()) > DEEPEST_HEADER:
+            valued = any(spelling_of(cell) or DURATION.match(cell) for cell in cells)
+            if valued or len(head.splitlines()) > DEEPEST_HEADER:
                 return outline, received
     if not received.strip():
         raise InputError(f"{STANDARD_INPUT} is empty.")

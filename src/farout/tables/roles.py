@@ -88,7 +88,7 @@ def _of_words(sample: pl.Series) -> Column:
     present = unnamed(sample).drop_nulls()
     distinct = present.unique(maintain_order=True).cast(pl.String)
     kinds, named_key = len(distinct), words_in(sample.name)[-1] in KEY_WORDS
-    if kinds > 2 and not named_key and (formats := formats_of(distinct)):
+    if kinds > 2 and not named_key and (formats := formats_of(distinct, sample.name)):
         return Column(sample.name, "date", formats=formats)
     repeats = kinds <= len(present) / 2 or (sample.dtype != pl.String and kinds < len(present))
     if 0 < kinds <= MOST_LEVELS and (repeats or kinds == 2 < len(present)):

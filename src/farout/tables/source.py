@@ -117,8 +117,6 @@ class Source:
     """What the reader skipped, assumed or could not read, a sentence each."""
     places: Mapping[str, int] = field(default_factory=dict)
     """Decimal places of the columns that are written with a fixed number, as money is."""
-    scaled: Sequence[str] = ()
-    """The columns whose amounts are shortened with a letter, as in 830K."""
     index: Sequence[str] = ()
     """The columns that are levels of a pandas index, outermost first. A level without a name is
     called "index", or "__index_level_0__" in a file. Mere row numbers, from 0, are no column."""

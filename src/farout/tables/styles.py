@@ -1,17 +1,12 @@
-"""How a source spells the quantities that it holds as text."""
+"""How a source spells the values that it holds as text."""
 
 from collections.abc import Mapping
 
 from farout.tables.cells.numbers import NumberStyle
-from farout.tables.cells.survey import SurveyedPart
-from farout.tables.frames.native import NativeSource
-from farout.tables.partitions import unwrapped
 from farout.tables.source import Source, is_quantity
+from farout.tables.written import kinds_of
 
 
 def styles_of(source: Source) -> Mapping[str, NumberStyle]:
-    if isinstance(source, NativeSource):
-        return source.styles
-    if isinstance(part := unwrapped(source.parts[0]), SurveyedPart):
-        return {name: kind.style for name, kind in part.kinds.items() if is_quantity(kind.dtype)}
-    return {}
+    kinds = kinds_of(source.parts[0])
+    return {name: kind.style for name, kind in kinds.items() if is_quantity(kind.dtype)}

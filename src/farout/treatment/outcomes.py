@@ -57,7 +57,7 @@ def unraised(
         template=pl.lit(UNRAISED_REASON),
         score=0.0,
         treatable=True,
-        **naming.fields(rows),
+        **naming.fields(table.viewed(naming.view).take(cells["row"].to_numpy())),
     )
     if grouping is not None:
         labels = pl.Series([*grouping.labels, None], dtype=pl.String)

@@ -17,11 +17,11 @@ from farout.tables.batch import as_cell_text
 from farout.tables.cells.dates import date_format, month_first, parse_dates
 from farout.tables.cells.guessing import guess
 from farout.tables.cells.kinds import Kind
-from farout.tables.cells.survey import SurveyedPart
+from farout.tables.cells.offsets import in_utc, local_clock, zone_of
 from farout.tables.files.options import Reading
-from farout.tables.partitions import unwrapped
 from farout.tables.source import Part, unnamed
 from farout.tables.styles import styles_of
+from farout.tables.written import kinds_of, text_of
 
 RowText: TypeAlias = Mapping[str, str | None]
 
@@ -40,6 +40,7 @@ def respelled(rows: Sequence[RowText], table: Table) -> Iterator[tuple[int, RowT
         stored = pl.Series([row.get(name) for row in rows], dtype=pl.String).drop_nulls().unique()
         if len(stored):
             find = _as_written if dtype == pl.String else _as_read
+            find = _as_timed if dtype == pl.Datetime else find
             spellings[name] = find(stored, name, table)
     for at, row in enumerate(rows):
         if len(row) > 1:  # A lone key is taken to the letter: 7 is not 007.
@@ -51,7 +52,6 @@ def respelled(rows: Sequence[RowText], table: Table) -> Iterator[tuple[int, RowT
 def _as_read(stored: pl.Series, name: str, table: Table) -> dict[str, list[str | None]]:
     """For a column of numbers or dates, the value of each cell that was stored as written."""
     source, dtype = table.source, table.source.schema[name]
-    part = unwrapped(source.parts[0])
     if style := styles_of(source).get(name):
         # 1.5 is a value already, even in a file of decimal commas; 1.50 is not.
         plain = as_cell_text(stored.cast(pl.Float64, strict=False)).eq_missing(stored)
@@ -59,12 +59,30 @@ def _as_read(stored: pl.Series, name: str, table: Table) -> dict[str, list[str |
         values = as_cell_text(style.parse(written, whole=dtype.is_integer()))
         if dtype == pl.Duration:
             values = as_cell_text(_elapsed(written)).fill_null(values)
-    elif isinstance(part, SurveyedPart) and name in part.kinds:
+    elif kind := kinds_of(source.parts[0]).get(name):
         written = stored.filter(~stored.str.contains(_DATE))
-        values = as_cell_text(part.kinds[name].convert(written))
+        values = as_cell_text(kind.convert(written))
     else:
         return {}
     return {cell: [value] for cell, value in zip(written, values, strict=True)}
+
+
+def _as_timed(stored: pl.Series, name: str, table: Table) -> dict[str, list[str | None]]:
+    """Release 0.2.0 stored a frame's times as their text, or without their zone or nanoseconds."""
+    pairs = table.mapper(partial(_former_times, name, stored), table.source.parts, "Matching")
+    found = pl.concat(pairs).unique().sort("now").group_by("former").agg("now")
+    return _as_read(stored, name, table) | dict(found.iter_rows())
+
+
+def _former_times(name: str, stored: pl.Series, part: Part) -> pl.DataFrame:
+    times, text = unnamed(part.read([name]).to_series()), text_of(part, name)
+    coarse = times.dt.cast_time_unit("us")
+    formers = [local_clock(coarse, text), coarse, *([] if text is None else [text])]
+    if zone_of(times.dtype):
+        formers += [in_utc(coarse), times.dt.convert_time_zone("UTC")]
+    now = as_cell_text(times)
+    pairs = (pl.DataFrame({"former": as_cell_text(each), "now": now}) for each in formers)
+    return pl.concat(pairs).filter(pl.col("former").is_in(stored.implode()))
 
 
 def _elapsed(stored: pl.Series) -> pl.Series:

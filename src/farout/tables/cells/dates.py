@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from datetime import date
 
 import polars as pl
 
+from farout.tables.cells.offsets import OFFSET, unit_of, zone_of
 from farout.tables.cells.spelling import examples
 
 _DAYS = {
@@ -46,43 +48,85 @@ MOMENT = pl.Datetime("us")
 DATED_SHARE = 0.9
 # Fewer different numbers than this can all look like 202312 by chance.
 FEWEST_DIGIT_DATES = 4
+UP_TO = " up to "
+"""After a format with a year of two digits, the last year that they may stand for."""
+# The years ahead that two digits may stand for: as a rule, and in columns of what is due.
+YEARS_AHEAD, YEARS_DUE = 20, 70
+_BORN = re.compile(r"(?i)birth|born|dob|geb|naiss|nacim|hire|death|died|founded|built")
+_DUE = re.compile(r"(?i)expir|matur|due|until|valid|retire|renew|(?<![a-z])end")
 
 
 def date_format(cell: str) -> str | None:
     """The format of a date, with the day first wherever the month might be."""
     if not _TWO_DIGITS.search(cell):
         return None
-    if not (date := _DAY.fullmatch(cell)):
+    if not (found := _DAY.fullmatch(cell)):
         periods = ((each.fullmatch(cell), form) for each, form in _PERIODS.items())
         return next((period.expand(form) for period, form in periods if period), None)
-    day = next(form for form, text in zip(_DAYS.values(), date.groups(), strict=False) if text)
-    if not date["gap"]:
+    day = next(form for form, text in zip(_DAYS.values(), found.groups(), strict=False) if text)
+    gap, noon, seconds, zone = found.group("gap", "noon", "seconds", "zone")
+    if not gap:
         return day
-    time = ("%I:%M" if date["noon"] else "%H:%M") + (":%S%.f" if date["seconds"] else "")
-    return day + date["gap"] + time + (" %p" if date["noon"] else "") + "%#z" * bool(date["zone"])
+    time = ("%I:%M" if noon else "%H:%M") + (":%S%.f" if seconds else "")
+    return day + gap + time + (" %p" if noon else "") + "%#z" * bool(zone)
 
 
 def month_first(formats: Iterable[str]) -> tuple[str, ...]:
     return tuple(re.sub("^%d([-/])%m", r"%m\1%d", form) for form in formats)
 
 
-def parse_dates(cells: pl.Series, formats: Sequence[str], dtype: pl.DataType = MOMENT) -> pl.Series:
-    """Null where no format fits. A month, quarter or week stands for its first day."""
+def parse_dates(
+    cells: pl.Series, formats: Sequence[str], dtype: pl.DataType | None = None
+) -> pl.Series:
+    """Null where no format fits. A month, quarter or week stands for its first day. Without a
+    `dtype`, a time with an offset is given in UTC, without a zone."""
     cells = cells.str.strip_chars()
-    dates = pl.Series(cells.name, dtype=dtype).extend_constant(None, len(cells))
-    for form in formats:
+    dates = pl.Series(cells.name, dtype=dtype or MOMENT).extend_constant(None, len(cells))
+    for each in formats:
         if dates.null_count() == cells.null_count():
             break
-        text = cells.str.replace_many(_QUARTERS) if "%q" in form else cells
-        if "%d" not in form:
-            text, form = text + " 1", form.replace("%q", "%m") + (" %u" if "%V" in form else " %d")
-        read_as = pl.Datetime("us", "UTC") if form.endswith("z") else dtype
-        parsed = text.str.strptime(read_as, form, strict=False)  # type: ignore[arg-type]
-        dates = dates.fill_null(parsed.cast(dtype))
+        dates = dates.fill_null(_parsed(cells, each, dtype))
     return dates
 
 
-def formats_of(distinct: pl.Series) -> tuple[str, ...]:
+def _parsed(cells: pl.Series, format: str, dtype: pl.DataType | None) -> pl.Series:
+    form, _, last = format.partition(UP_TO)
+    text = cells.str.replace_many(_QUARTERS) if "%q" in form else cells
+    if "%d" not in form:
+        text, form = text + " 1", form.replace("%q", "%m") + (" %u" if "%V" in form else " %d")
+    if form.endswith("z") and dtype and not zone_of(dtype):
+        text, form = text.str.replace(OFFSET, ""), form.removesuffix("%#z")
+    moment = pl.Datetime(unit_of(dtype), "UTC" if form.endswith("z") else None)
+    parsed = text.str.strptime(pl.Date if dtype == pl.Date else moment, form, strict=False)
+    if last:
+        centuries = (int(last) - parsed.dt.year()) // 100
+        parsed = parsed.dt.offset_by(pl.lit((centuries * 100).cast(pl.String) + "y"))
+    return in_zone(parsed, dtype) if dtype == pl.Datetime else parsed.cast(dtype or MOMENT)
+
+
+def in_zone(times: pl.Series, dtype: pl.DataType) -> pl.Series:
+    """A time that gains or loses its zone keeps its local clock."""
+    if zone_of(times.dtype) and zone_of(dtype):
+        return times.dt.convert_time_zone(zone_of(dtype))
+    return times.dt.replace_time_zone(
+        zone_of(dtype) or None, ambiguous="earliest", non_existent="null"
+    )
+
+
+def with_century(formats: Sequence[str], cells: pl.Series, name: str) -> tuple[str, ...]:
+    """Years of two digits end a little ahead of today; for births, today; and they do not
+    split a run of years, such as 40 to 99."""
+    if not any("%y" in form for form in formats):
+        return tuple(formats)
+    now = date.today().year
+    last = now + (0 if _BORN.search(name) else YEARS_DUE if _DUE.search(name) else YEARS_AHEAD)
+    years = set(parse_dates(cells, formats).drop_nulls().dt.year() % 100)
+    while now < last <= now + YEARS_AHEAD and {last % 100, (last + 1) % 100} <= years:
+        last -= 1
+    return tuple(form + f"{UP_TO}{last}" * ("%y" in form) for form in formats)
+
+
+def formats_of(distinct: pl.Series, name: str = "") -> tuple[str, ...]:
     """The formats of a column's different texts, or none unless they are dates."""
     cells = distinct.str.strip_chars()
     if not any(date_format(cell) or cell.isdecimal() for cell in cells.head(8)):
@@ -94,7 +138,8 @@ def formats_of(distinct: pl.Series) -> tuple[str, ...]:
     formats = tuple(dict.fromkeys(filter(None, found)))
     readings = {each: parse_dates(cells, each) for each in {month_first(formats), formats}}
     best = max(sorted(readings), key=lambda each: _likelihood(readings[each]))
-    return best if readings[best].count() >= DATED_SHARE * len(cells) else ()
+    dated = readings[best].count() >= DATED_SHARE * len(cells)
+    return with_century(best, cells, name) if dated else ()
 
 
 def _likelihood(dates: pl.Series) -> tuple[int, bool, float]:

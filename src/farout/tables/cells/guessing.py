@@ -7,17 +7,20 @@ from statistics import median
 
 import polars as pl
 
-from farout.tables.cells.dates import date_format, month_first
+from farout.tables.cells.dates import date_format
+from farout.tables.cells.dating import date_kind
 from farout.tables.cells.durations import DURATION, DurationStyle
 from farout.tables.cells.evidence import Evidence
-from farout.tables.cells.kinds import Family, Kind
+from farout.tables.cells.garbling import garbling
+from farout.tables.cells.kinds import Kind
 from farout.tables.cells.meaning import meaning_of, named_as_key, words_in
-from farout.tables.cells.numbers import style_of
+from farout.tables.cells.numbers import NumberStyle, style_of
 from farout.tables.cells.patterns import Counts
 from farout.tables.cells.rows import amount
 from farout.tables.cells.scaled import ScaledStyle
 from farout.tables.cells.spelling import MISSING_TEXT, spelling_of
 from farout.tables.files.options import Reading
+from farout.tables.notation import UNKNOWN, Family
 from farout.tables.source import as_floats
 from farout.text import listed
 
@@ -30,7 +33,6 @@ _TELLING_MARK = (
     r"[.,][0-9]{1,2}(?:[^0-9]|$)|[.,][0-9]{4}|(?:^|[^0-9.,])0[.,]|[0-9]{4}[.,]|[.,].*[.,]"
 )
 _BELOW_THOUSAND = r"^[^0-9.,]*[1-9][0-9]{1,2}[^0-9.,]*$"
-_PAST_TWELVE = r"^\s*(?:[0-9]{1,2}[-/])?(?:1[3-9]|[23][0-9])[-/]"
 # Numbers of one length, at least this, a minority of them with a leading zero, are like postcodes.
 CODE_DIGITS = 5
 # So few padded numbers, all of which recur, are the levels of a category.
@@ -39,6 +41,8 @@ _CLOCK_WORDS = frozenset(
     "time timestamp clock at in out from to start end begin open close arrival departure arr dep "
     "sunrise sunset hour zeit uhrzeit heure hora".split()
 )
+_REGION = re.compile(r"(?i)region|continent|market|territory|geo")
+_STATE = re.compile(r"(?i)state|prov|canton|^st$")
 _LENGTH_WORDS = frozenset(
     "duration elapsed spent worked work total hours lap wait travel sleep race net chip".split()
 )
@@ -52,11 +56,9 @@ def guess(
     The columns in `numbers` are known to hold quantities, whatever else the sample shows. Those
     that are wanted do if they have more than the odd number.
     """
-    numbers, wanted, scaled = (
-        among(names, sample) for names in (numbers, reading.wanted, reading.scaled)
-    )
+    numbers, wanted = among([*numbers, *reading.numbers], sample), among(reading.wanted, sample)
     decimal = reading.decimal
-    columns = {name: Evidence(cells, name in scaled) for name, cells in sample.items()}
+    columns = {n: Evidence(c, reading.notations.get(n, UNKNOWN)) for n, c in sample.items()}
     sure = {*numbers, *(n for n in wanted if columns[n].partly_numeric)}
     numeric = {name for name, column in columns.items() if name in sure or column.numeric}
     shown = {columns[name].decimal for name in numeric} - {None}
@@ -64,11 +66,16 @@ def guess(
     separator = separator if len(columns) > 1 else ""
     kinds = {}
     for name, column in columns.items():
-        if durations := _duration_kind(name, column, name in numbers or name in wanted):
+        known = column.known
+        if known.family == "text":
+            kinds[name] = Kind("text", style=NumberStyle(width=known.width), missing=known.missing)
+        elif known.family == "dates":
+            kinds[name] = date_kind(name, column)
+        elif durations := _duration_kind(name, column, name in numbers or name in wanted):
             kinds[name] = durations
         elif name not in numeric:
-            kinds[name] = _other_kind(column)
-        elif name not in sure and (codes := _code_kind(name, column)):
+            kinds[name] = _other_kind(name, column)
+        elif name not in sure and not known.open and (codes := _code_kind(name, column)):
             kinds[name] = codes
         elif mark := decimal or column.decimal:
             kinds[name] = _number_kind(column, mark)
@@ -113,9 +120,14 @@ def _pointed_kind(column: Evidence) -> Kind:
 
 
 def _duration_kind(name: str, column: Evidence, wanted: bool) -> Kind | None:
-    if not column.mostly(sum(count for cell, count in column.written if DURATION.match(cell))):
+    count = sum(count for cell, count in column.written if DURATION.match(cell))
+    known = column.known.family == "durations" and count >= column.count
+    if not (known or column.mostly(count)):
         return None
     style = DurationStyle.of(name, column.cells, column.missing)
+    if known:
+        style = replace(style, pair=column.known.pair or style.pair)
+        return Kind("durations", pl.Duration("us"), style)
     hours = as_floats(style.parse(pl.Series(column.cells))).drop_nulls().sort() / 3600
     words = words_in(name)
     named = not _CLOCK_WORDS.isdisjoint(words) and _LENGTH_WORDS.isdisjoint(words)
@@ -150,7 +162,8 @@ def _code_kind(name: str, column: Evidence) -> Kind | None:
 
 
 def _number_kind(column: Evidence, decimal: str | None) -> Kind:
-    style = style_of(column.numbers, decimal or ".", column.unit, column.missing)
+    style = style_of(column.numbers, decimal or ".", column.unit, column.missing, column.minus)
+    style = style.garbled(garbling([cell for cell, _ in column.written]))
     digits = [each.digits for each, _ in column.numbers if style.decimal in each.decimals]
     whole = not re.search(f"[{style.decimal}eEi]", "".join(digits))
     if column.scales:
@@ -162,30 +175,45 @@ def _number_kind(column: Evidence, decimal: str | None) -> Kind:
     if not any(re.search(_MARKED, each) for each in digits):
         unpadded = not any(re.match(_PADDED, each) for each in digits)
         return replace(kind, counterexample=f"{_MARKED}|{_PADDED}" if unpadded else _MARKED)
-    padded = re.compile(rf"[{decimal}][0-9]+0(?![0-9])")
-    fixed = style.places >= 2 and not (style.exponent or column.scales)
-    return replace(kind, rounded=fixed and any(map(padded.search, column.cells)))
+    zeros = bool(re.search(rf"[{decimal}][0-9]+0(?![0-9])", " ".join(column.cells)))
+    if style.exponent or column.scales:
+        return kind
+    return replace(kind, rounded=zeros and style.places >= 2, uneven=zeros and not style.places)
 
 
-def _other_kind(column: Evidence) -> Kind:
+def _other_kind(name: str, column: Evidence) -> Kind:
     written = column.written
+    if column.known.family == "true or false" and not written:
+        return Kind("true or false", pl.Boolean())
     if not written and not column.marked:
         return Kind("nothing", counterexample=r"\S")
     if column.mostly(sum(count for cell, count in written if cell.lower() in ("true", "false"))):
         return Kind("true or false", pl.Boolean())
-    formats = [(form, count) for cell, count in written if (form := date_format(cell))]
-    if column.mostly(sum(count for _, count in formats)):
-        return _date_kind(column, tuple(dict.fromkeys(form for form, _ in formats)))
-    if any(cell == "+" for cell, _ in written):
-        return Kind("text", missing=tuple(each for each in MISSING_TEXT if each != "-"))
+    if column.mostly(sum(count for cell, count in written if date_format(cell))):
+        return date_kind(name, column)
+    if answers := _answers(name, column):
+        return Kind("text", missing=tuple(each for each in MISSING_TEXT if each not in answers))
+    if column.levels:
+        return Kind("text")
     units = sorted({each.unit or "none" for each, _ in column.spellings})
     if 1 < len(units) <= 6 and column.mostly(sum(count for _, count in column.spellings)):
         why = f"it mixes units ({listed(units)})"
         return as_text(why) if column.partly_numeric else Kind("text", note=why)
     if column.partly_numeric and column.count < column.filled:
-        word = next(cell for cell, _ in written if spelling_of(cell) not in dict(column.numbers))
-        return too_wordy(word)
+        numbers = dict(column.numbers)
+        return too_wordy(
+            next(c for c, _ in written if spelling_of(c, column.prefix) not in numbers)
+        )
     return Kind("text")
+
+
+def _answers(name: str, column: Evidence) -> set[str]:
+    """The usual signs for missing that are values here: - beside +, and NA, for Namibia or North
+    America, among other such codes."""
+    code = "[A-Z]{2,5}" if _REGION.search(name) else "[A-Z]{2}"
+    codes = sum(count for cell, count in column.written if re.fullmatch(code, cell))
+    answers = {"NA"} if column.mostly(codes) and not _STATE.search(name) else set()
+    return answers | {"-" for cell, _ in column.written if cell == "+"}
 
 
 def as_text(why: str, family: Family = "text") -> Kind:
@@ -194,26 +222,3 @@ def as_text(why: str, family: Family = "text") -> Kind:
 
 def too_wordy(stray: str) -> Kind:
     return as_text(f'too many of its cells are like "{stray[:40]}"')
-
-
-def _date_kind(column: Evidence, formats: tuple[str, ...]) -> Kind:
-    """Cells that leave the day, the century or their order open stay text."""
-    if not all("%d" in form and "%Y" in form for form in formats):
-        return Kind("dates")
-    if any(form.startswith(("%d/", "%d-%m")) for form in formats):
-        day_leads, month_leads = (
-            any(re.match(pattern, cell) for cell in column.cells)
-            for pattern in (r"(1[3-9]|[23]\d)[-/]\d", r"\d\d?[-/](1[3-9]|[23]\d)[-/]")
-        )
-        if day_leads == month_leads:
-            return Kind("dates", counterexample=None if day_leads else _PAST_TWELVE)
-        if month_leads:
-            formats = month_first(formats)
-    zoned = {form.endswith("z") for form in formats}
-    if len(zoned) > 1:
-        return Kind("dates")
-    if not any(":" in form for form in formats):
-        return Kind("dates", pl.Date(), formats=formats, counterexample=":")
-    days = tuple(re.sub("[ T]%[HI].*", "", form) for form in formats if not form.endswith("z"))
-    formats = tuple(dict.fromkeys(formats + days))
-    return Kind("dates", pl.Datetime("us", "UTC" if zoned.pop() else None), formats=formats)

@@ -8,18 +8,14 @@ from itertools import pairwise
 
 from farout.errors import OptionError
 from farout.tables.cells.rows import Row, Valued
-from farout.tables.cells.spelling import CURRENCY, MARK, MISSING, spelling_of
+from farout.tables.cells.spelling import KNOWN_UNIT, MARK, MISSING, spelling_of
 
 DEEPEST_HEADER = 100
 """How many rows may stand above a header that is found unaided."""
 YEARS = range(1800, 2201)
 
 _UNIT = re.compile(
-    r"[(\[].*[)\]]|[-=_:\u2013\u2014]+|[%‰#]|°.?|(?:deg ?)?[CFK]"
-    r"|[kcmµμund]?(?:m|g|l|L|s|mol)[23²³]?"
-    r"|[kMGmh]?(?:W|Wh|V|A|Hz|Pa|J|N|B|bar|cal)|h|hrs?|min|sec|in|ft|lbs?|oz|mph|mpg|rpm|pp[mb]|psi"
-    r"|mmHg|pcs|t|(?:year|month|week|day|hour|minute|second|unit|count)s?|percent|[^\s/]+/[^\s/]+"
-    rf"|(?i:yyyy.*|dd.mm.*|hh:mm.*)|{CURRENCY.pattern}"
+    rf"[(\[].*[)\]]|[-=_:\u2013\u2014]+|#|(?i:yyyy.*|dd.mm.*|hh:mm.*)|{KNOWN_UNIT.pattern}"
 )
 _FACT = re.compile(
     r"(?i)(?:(?:series|data|collection|publication|unique) )?(?:units?|frequency|description|source"

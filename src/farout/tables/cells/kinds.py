@@ -1,16 +1,14 @@
 """What a column of text holds, and its cells as values of that kind."""
 
 from dataclasses import dataclass, field
-from typing import Literal
 
 import polars as pl
 
-from farout.tables.cells.dates import parse_dates
+from farout.tables.cells.dates import in_zone, parse_dates
 from farout.tables.cells.numbers import NumberStyle
 from farout.tables.cells.spelling import MISSING, MISSING_TEXT
+from farout.tables.notation import Family
 from farout.tables.source import is_quantity, may_hold_nan
-
-Family = Literal["nothing", "numbers", "durations", "dates", "true or false", "text"]
 
 
 @dataclass(frozen=True)
@@ -25,6 +23,8 @@ class Kind:
     """What stands for a missing cell, if the column is text."""
     rounded: bool = False
     """Whether the numbers are padded to their places with zeros, as money is."""
+    uneven: bool = False
+    """Whether some end in a zero that the others show to be no padding, as 1.10 beside 1.9."""
     counterexample: str | None = None
     """A pattern for the cells that would change this guess if the rest of the file had any."""
     ambiguous: str | None = None
@@ -35,10 +35,17 @@ class Kind:
     """Whether a counterexample may be a plain number, which a typed parse would not show."""
     note: str | None = None
     """Why a column of mostly numbers is text: the end of a sentence about the column."""
+    strays: tuple[str, ...] = field(default=(), compare=False)
+    """The first few cells that are not blank and were read as missing, once all are read."""
 
     @property
     def is_text(self) -> bool:
         return self.dtype == pl.String
+
+    @property
+    def shows_decimal(self) -> bool:
+        """Whether some of the numbers have a decimal or thousands mark."""
+        return self.counterexample is None or self.watched
 
     @property
     def bare_numbers(self) -> bool:
@@ -49,8 +56,8 @@ class Kind:
         """Whether both give the same values, but for integers against floats."""
         if self.dtype.is_numeric() and other.dtype.is_numeric():
             ours, theirs = (
-                (type(kind.style), kind.style.decimal, kind.style.unit, kind.ambiguous is None)
-                for kind in (self, other)
+                (type(style), style.decimal, style.unit, style.minus, kind.ambiguous is None)
+                for kind, style in ((self, self.style), (other, other.style))
             )
             return ours == theirs
         return self == other
@@ -58,7 +65,12 @@ class Kind:
     def convert(self, cells: pl.Series) -> pl.Series:
         """Null where a cell is missing or is not of this kind. An integer column that turns out
         to hold a fraction comes back as floats."""
-        if cells.dtype != pl.String:
+        if cells.dtype == pl.Datetime == self.dtype:
+            values = in_zone(cells, self.dtype)
+        elif cells.dtype.is_numeric() and self.is_text:
+            values = cells.cast(pl.String).str.strip_suffix(".0").replace("NaN", None)
+            values = values.str.zfill(self.style.width)
+        elif cells.dtype != pl.String:
             values = cells
         elif is_quantity(self.dtype):
             values = self.style.parse(cells, whole=self.dtype.is_integer())

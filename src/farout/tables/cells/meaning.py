@@ -22,6 +22,7 @@ UNIQUE_KEY_WORDS = frozenset(
     "no nr num number index idx row unnamed account invoice order customer subject patient "
     "serial ref reference".split()
 )
+VERSION_WORDS = frozenset("version ver revision release build section chapter".split())
 # Things that are numbered. Such a name can also head a quantity, so the values must agree.
 NUMBERED = (
     "subject|subj|patient|participant|respondent|person|individual|child|student|employee|user"
@@ -80,6 +81,10 @@ def named_as_key(name: str, loosely: bool = False) -> bool:
     words = words_in(name)
     sure = words[-1] in KEY_WORDS or name.endswith("ID") or _SURE_KEY.search("".join(words[-2:]))
     return bool(sure) or (loosely and words[-1] in UNIQUE_KEY_WORDS)
+
+
+def named_as_version(name: str) -> bool:
+    return words_in(name)[-1] in VERSION_WORDS
 
 
 def named_as_angle(name: str) -> bool:

@@ -2,16 +2,18 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
 import polars as pl
 
+from farout.tables.cells.garbling import GARBLED
 from farout.tables.cells.spelling import (
     CURRENCY,
     MINUS,
+    SIDE,
     Spelling,
     digits_pattern,
     may_scale,
@@ -43,22 +45,39 @@ class NumberStyle:
     """Such as E+04, if every cell has one. `places` is then of the digits before it."""
     width: int = 1
     """The digits to which whole numbers are padded with zeros, as in 080."""
+    minus: str = ""
+    """Which of CR and DR marks a negative amount, if the column has either."""
 
     @property
     def bare(self) -> bool:
         """Whether a CSV parser that knows the decimal mark reads these numbers unaided."""
-        return (self.group, self.unit, self.negative) == ("", "", ("-", ""))
+        return (self.group, self.unit, self.minus, self.negative) == ("", "", "", ("-", ""))
 
     def parse(self, cells: pl.Series, whole: bool) -> pl.Series:
         """Null where a cell is no such number. Int64 if `whole` is asked for and is true."""
-        if not self.bare or self.decimal != ".":
-            return self._parsed_in_full(cells, whole)
-        values = cells.cast(pl.Int64 if whole else pl.Float64, strict=False)
+        if self.minus:
+            sizes = self._unsided(cells.str.strip_chars().str.replace(SIDE, ""), whole)
+            negative = cells.str.contains(rf"(?i)^\s*{self.minus}|{self.minus}\.?\s*$")
+            return (0 - sizes.abs()).zip_with(negative.fill_null(False), sizes).alias(cells.name)
+        return self._unsided(cells, whole)
+
+    def _unsided(self, cells: pl.Series, whole: bool) -> pl.Series:
+        """The quickest way that may do, then the surest for the cells that are left."""
+        if self.bare and self.decimal == ".":
+            values = cells.cast(pl.Int64 if whole else pl.Float64, strict=False)
+        else:
+            values = self._parsed_in_full(cells, whole)
         if values.null_count() == cells.null_count():
             return values
         rest = (values.is_null() & cells.is_not_null()).arg_true()
-        more = self._parsed_in_full(cells.gather(rest), whole)
-        return values.cast(more.dtype).scatter(rest, more)
+        more = self._parsed_in_full(cells.gather(rest).str.replace_many(GARBLED), whole)
+        dtype = pl.Float64 if more.dtype.is_float() else values.dtype
+        return values.cast(dtype).scatter(rest, more.cast(dtype))
+
+    def garbled(self, signs: Mapping[int, str]) -> "NumberStyle":
+        """With its minus signs and spaces as a wrong encoding shows them, to be written back so."""
+        (a, b), (c, d) = ([s.translate(signs) for s in e] for e in (self.positive, self.negative))
+        return replace(self, group=self.group.translate(signs), positive=(a, b), negative=(c, d))
 
     def _parsed_in_full(self, cells: pl.Series, whole: bool) -> pl.Series:
         """Parse cells that are known to match the pattern of a number.
@@ -105,7 +124,7 @@ class NumberStyle:
         whole, fraction = parts.struct[0].str.zfill(self.width), parts.struct[1].fill_null("")
         if self.group:
             run = "(^[0-9]{3}|[0-9]{2})" if self.lakhs else "([0-9]{3})"
-            backwards = whole.str.reverse().str.replace_all(run, "${1}" + self.group)
+            backwards = whole.str.reverse().str.replace_all(run, "${1}" + self.group[::-1])
             whole = backwards.str.reverse().str.strip_prefix(self.group)
         fraction = fraction.str.pad_end(self.places, "0")
         digits = (
@@ -136,21 +155,16 @@ def commonest(counted: Iterable[tuple[T, int]], default: T) -> T:
     return max(counts, key=counts.__getitem__, default=default)
 
 
-def style_of(spellings: Spellings, decimal: str, unit: str, missing: str) -> NumberStyle:
+def style_of(
+    spellings: Spellings, decimal: str, unit: str, missing: str, minus: str
+) -> NumberStyle:
     """The style that most of these numbers share."""
     fitting = [
         (each, count)
         for each, count in spellings
         if decimal in each.decimals and each.unit in ("", unit) and each.digits not in ("0", "inf")
     ]
-    dress = [(each.negative, (each.before, each.after), count) for each, count in fitting]
-    negative = commonest(((around, n) for minus, around, n in dress if minus), ("-", ""))
-    unsigned = [re.sub(f"[{MINUS}()]", "", side) for side in negative]
-    before, after = commonest(
-        ((around, n) for minus, around, n in dress if not minus), (unsigned[0], unsigned[1])
-    )
-    if not any(minus for minus, _, _ in dress):
-        negative = ("-" + before.replace("+", ""), after)
+    positive, negative = _signs(fitting, minus)
     wholes = [(each.digits.partition(decimal)[0], count) for each, count in fitting]
     groups = ((re.sub("[-+0-9eE]", "", whole)[:1], n) for whole, n in wholes if len(whole) > 3)
     halves = [re.split("(?=[eE])", each.digits) for each, _ in fitting]
@@ -166,5 +180,28 @@ def style_of(spellings: Spellings, decimal: str, unit: str, missing: str) -> Num
     padded = any(re.match("0[0-9]", whole) for whole, _ in wholes)
     width = min(len(whole) for whole, _ in wholes) if padded else 1
     return NumberStyle(
-        decimal, group, fixed, unit, (before, after), negative, missing, lakhs, exponent, width
+        decimal, group, fixed, unit, positive, negative, missing, lakhs, exponent, width, minus
     )
+
+
+def _signs(spellings: Spellings, minus: str) -> tuple[tuple[str, str], tuple[str, str]]:
+    """The text around positive and around negative digits. Either follows from the other."""
+    positive, negative = (
+        commonest(
+            (((e.before, e.after), n) for e, n in spellings if e.is_negative(minus) == sign), None
+        )
+        for sign in (False, True)
+    )
+    if positive is None:
+        before, after = (re.sub(f"[{MINUS}()]", "", each) for each in negative or ("", ""))
+        positive = _other_side(before), _other_side(after)
+    if negative is None:
+        before, after = positive
+        negative = _other_side(before), _other_side(after)
+        if negative == positive:
+            negative = "-" + before.replace("+", ""), after
+    return positive, negative
+
+
+def _other_side(text: str) -> str:
+    return re.sub(SIDE, lambda side: side[0].translate(str.maketrans("CDcd", "DCdc")), text)

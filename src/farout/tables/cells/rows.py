@@ -85,11 +85,11 @@ def _sort(cell: str) -> str | None:
     return "date" if date_format(cell) else None
 
 
-def amount(cell: str, decimal: str = ".") -> float | None:
+def amount(cell: str, decimal: str = ".", prefix: str = "") -> float | None:
     """A cell's number, read with this decimal mark if it can be."""
-    if not (spelling := spelling_of(cell)):
+    if not (spelling := spelling_of(cell, prefix)):
         return None
     mark = decimal if decimal in spelling.decimals else spelling.decimals
     kept = (char for char in spelling.digits if char.isalnum() or char in f"{mark}+{MINUS}")
     size = float("".join(kept).replace(",", "."))
-    return -size if spelling.negative else size
+    return -size if spelling.is_negative() else size

@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from farout.tables.cells.garbling import same_bytes, ungarbled
+
 MISSING_TEXT = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "null", "NULL", "NaN", "nan", "\\N", "-")
 MISSING = frozenset(
     (*MISSING_TEXT, "na", "n.a.", "N.A.", "#NA", "Null", "None", "none", "NAN", "NaT", "missing")
@@ -12,7 +14,8 @@ MISSING = frozenset(
 """Among numbers and dates. In text, "None" or "?" may well be an answer."""
 MARK = re.compile(
     r"^(?:#(?:DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|SPILL!|CALC!)|[<>≤≥]=? ?[^\s0-9]?[0-9.,]+ ?\S*"
-    r"|[*†‡…]+|\([A-Z]{1,2}\)|\[[a-z]\]|(?i:n\.?d\.?|bdl|<? ?(?:lo[dq]|m?dl)|trace|suppressed))$"
+    r"|[^\s\w]?[0-9][0-9.,]* ?\+(?: ?[^\s0-9]+)?|[*†‡…]+|\([A-Z]{1,2}\)|\[[a-z]\]"
+    r"|(?i:n\.?d\.?|bdl|<? ?(?:lo[dq]|m?dl)|trace|suppressed))$"
 )
 """What stands in for a number: a failed formula, or a result that is beyond a limit or withheld.
 Marks are reported, but never make a column text."""
@@ -28,6 +31,21 @@ CURRENCY = re.compile(
     r"[^\W\d_]{0,3}[$¢£¤¥₠-₿]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|BRL|MXN"
     r"|ZAR|(?:kr|Fr|Rs)\.?|zł|Kč"
 )
+KNOWN_UNIT = re.compile(
+    r"[%‰]|°.?|(?:deg ?)?[CFK]|[kcmµμund]?(?:m|g|l|L|s|mol)[23²³]?"
+    r"|[kMGmh]?(?:W|Wh|V|A|Hz|Pa|J|N|B|bar|cal)|h|hrs?|min|sec|in|ft|lbs?|oz|mph|mpg|rpm|pp[mb]|psi"
+    r"|mmHg|pcs|t|(?:year|month|week|day|hour|minute|second|unit|count)s?|percent|[^\s/]+/[^\s/]+"
+    rf"|{CURRENCY.pattern}"
+)
+_SAME_UNITS = {"usd": "$", "us$": "$", "eur": "€", "gbp": "£", "lbs": "lb", "kgs": "kg"}
+SIDE = r"(?i)^([cd]r)\.?\s+|\s*([cd]r)\.?$"
+"""Credit or debit, which accounts write instead of a sign."""
+_SIDE = re.compile(SIDE)
+# Before a number, any other short text is a unit only if it cannot start a code or a label, as in
+# A12 or Lot 7: a sign or one letter beyond ASCII, or else letters before an amount with cents.
+_PREFIX = re.compile(r"(?=.*[^\0-\x7f])(?:.|(?=.*[\W¹²³])[^\0-\x7f]{2,4})|[\u00c2\u0412].")
+_LETTERS = re.compile(r"(?![vV]$)[^\W\d_]{1,3}\.?")
+_AMOUNT = re.compile(r"[0-9][.,][0-9]{2}")
 # A letter or any sign beyond ASCII, but for fractions and dashes, which change the number.
 _SYMBOL = rf"(?:[A-Za-z]|[^\0-\x7f\d\s¼-¾⅐-⅞{MINUS[1:]}])"
 _WORD = rf"(?!(?:st|nd|rd|th|or|and|to)\b){_SYMBOL}(?:{_SYMBOL}|/){{0,11}}(?:(?<=[mst])[23])?\.?"
@@ -71,15 +89,27 @@ class Spelling(NamedTuple):
     unit: str
     decimals: str
     """The decimal marks under which the digits are a number: both, for 12 and for 1,234."""
+    side: str = ""
+    """CR or DR, which `before` or `after` then holds."""
 
-    @property
-    def negative(self) -> bool:
-        return any(sign in self.before + self.after for sign in MINUS + "(")
+    def is_negative(self, minus: str = "DR") -> bool:
+        signed = any(sign in self.before + self.after for sign in MINUS + "(")
+        return signed or self.side == minus != ""
 
 
-def spelling_of(cell: str) -> Spelling | None:
+def spelling_of(cell: str, prefix: str = "") -> Spelling | None:
     """The parts of a number, or None for any other text. Accounts write a dash for zeros, as in
-    `$ -` and `12.-`."""
+    `$ -` and `12.-`. `prefix` is known to be a unit."""
+    cell = ungarbled(cell)
+    if (side := _SIDE.search(cell)) and (bare := _spelling(_SIDE.sub("", cell, 1), prefix)):
+        before, after = (side[0], "") if side[1] else ("", side[0])
+        return bare._replace(
+            before=before + bare.before, after=bare.after + after, side=(side[1] or side[2]).upper()
+        )
+    return _spelling(cell, prefix)
+
+
+def _spelling(cell: str, prefix: str) -> Spelling | None:
     if cell.count("-") == 1 and CURRENCY.fullmatch(unit := cell.replace("-", "").strip()):
         return Spelling("", "0", "", unit, ".,")
     cell = _NO_CENTS.sub("00", cell)
@@ -91,12 +121,23 @@ def spelling_of(cell: str) -> Spelling | None:
     decimals = "".join(mark for mark, pattern in _DIGITS.items() if pattern.fullmatch(digits))
     leading, trailing = before.strip(_SIGNS), after.strip(_SIGNS)
     unit = leading or trailing
-    if unit and not (CURRENCY.fullmatch(unit) or (not leading and _UNIT.fullmatch(unit))):
+    fits = (leading == prefix or _is_prefix(leading, digits)) if leading else _UNIT.fullmatch(unit)
+    if unit and not (fits or CURRENCY.fullmatch(unit)):
         return None
     outline = f"{before}0{after}".replace(unit, "u", 1) if unit else f"{before}0{after}"
     if not decimals or not _SIGNED.fullmatch(outline):
         return None
     return Spelling(before, digits, after, unit, decimals)
+
+
+def _is_prefix(text: str, digits: str) -> bool:
+    amount = _LETTERS.fullmatch(text) and _AMOUNT.search(digits)
+    return bool(amount or (_PREFIX.fullmatch(text) and text not in "≤≥≈±№§"))
+
+
+def same_unit(one: str, other: str) -> bool:
+    ours, theirs = (_SAME_UNITS.get(each.lower(), each) for each in (one, other))
+    return bool(one and other) and same_bytes(ours, theirs)
 
 
 def may_scale(unit: str) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,7 +15,6 @@ from farout.tables.cells.guessing import Sample, among, as_text, guess, too_word
 from farout.tables.cells.kinds import Kind, too_many_strays
 from farout.tables.cells.meaning import named_as_key
 from farout.tables.cells.numbers import NumberStyle
-from farout.tables.cells.scaled import ScaledStyle
 from farout.tables.cells.tally import (
     Block,
     Kinds,
@@ -57,6 +56,8 @@ class SurveyedPart:
     frame: pl.DataFrame | None = None
     offsets: Ints | None = None
     """Each row's line in the block, if the part is held."""
+    texts: Mapping[str, pl.Series] = field(default_factory=dict)
+    """If the part is held, the cells of the columns that have offsets or strays."""
 
     @property
     def path(self) -> Path | None:
@@ -70,6 +71,12 @@ class SurveyedPart:
             return pl.DataFrame()
         cells = without_values(self.block.cells(kinds, self.regular), kinds, self.subtotals)
         return _frame({name: kind.convert(cells[name]) for name, kind in kinds.items()}, kinds)
+
+    def written(self, name: str) -> pl.Series:
+        if name in self.texts:
+            return self.texts[name]
+        cells = self.block.cells({name: Kind("text")}, self.regular)
+        return without_values(cells, self.kinds, self.subtotals)[name]
 
     def lines(self, rows: Ints) -> Ints:
         if self.consecutive or not len(rows):
@@ -91,11 +98,10 @@ class Survey:
         return {name: kind.style for name, kind in self.kinds.items() if is_quantity(kind.dtype)}
 
     def described(self) -> dict[str, Any]:
-        """The `schema`, `places` and `scaled` of a source."""
+        """The `schema` and `places` of a source."""
         return {
             "schema": pl.Schema({name: kind.dtype for name, kind in self.kinds.items()}),
             "places": {name: k.style.places for name, k in self.kinds.items() if k.rounded},
-            "scaled": [n for n, style in self.styles.items() if isinstance(style, ScaledStyle)],
         }
 
 
@@ -120,7 +126,8 @@ class Surveyor:
     def survey(self, runs: Sequence[Run], sample: Sample) -> Survey:
         """Read every block; and again, which is rare, if the rows overturn the sample's guess."""
         blocks = [block for run in runs for block in run.blocks]
-        sure = among([*self.numbers, *self.reading.wanted], sample)
+        sure = among([*self.numbers, *self.reading.wanted, *self.reading.numbers], sample)
+        sure |= {n for n, known in self.reading.notations.items() if known.family == "dates"}
         kinds, decimal = self._guess(sample)
         heard: set[tuple[str, str | None]] = set()
         while True:
@@ -140,7 +147,11 @@ class Surveyor:
             if all(kind.reads_like(before[name]) for name, kind in kinds.items()):
                 break
             del tallied
-        kinds = {n: k for n, k in kinds.items() if tallies[n].values or n not in self.unnamed}
+        kinds = {
+            name: replace(kind, strays=tuple(text for _, _, text in tallies[name].strays.first))
+            for name, kind in kinds.items()
+            if tallies[name].values or name not in self.unnamed
+        }
         self._refuse_ambiguous(kinds)
         parts = (
             self._part(block, kinds, each, line)
@@ -159,7 +170,12 @@ class Surveyor:
 
     def _refuse_ambiguous(self, kinds: Kinds) -> None:
         for name, kind in kinds.items():
-            if cell := kind.ambiguous:
+            if (cell := kind.ambiguous) and kind.family == "dates":
+                raise InputError(
+                    f'Column "{name}" of {self.name} is ambiguous: in {cell}, the day or the month '
+                    "may come first, and the model has not seen which. Write the year first."
+                )
+            if cell:
                 mark, other = ",." if "," in cell else ".,"
                 raise InputError(
                     f'Column "{name}" of {self.name} is ambiguous: its numbers look like {cell}. '
@@ -180,6 +196,7 @@ class Surveyor:
             tallied.subtotal_rows,
             frame,
             cells.lines,
+            tallied.texts,
         )
 
     def _notes(

@@ -12,7 +12,8 @@ import polars as pl
 from farout.arrays import Ints
 from farout.tables.cells.foot import SUBTOTAL
 from farout.tables.cells.kinds import Kind, strays
-from farout.tables.cells.spelling import MARK, MISSING
+from farout.tables.cells.offsets import zone_of
+from farout.tables.cells.spelling import MARK, MISSING, SIDE
 
 Kinds = Mapping[str, Kind]
 Places = Sequence[tuple[str, int]]
@@ -111,6 +112,8 @@ class Tallied:
     tallies: Mapping[str, Tally]
     subtotal_rows: Ints
     subtotals: Misfits
+    texts: Mapping[str, pl.Series]
+    """If the table is held, the columns whose text says more than their values."""
 
 
 def without_values(cells: Cells, kinds: Kinds, rows: Ints) -> Mapping[str, pl.Series]:
@@ -130,14 +133,17 @@ def tally_block(block: Block, kinds: Kinds, hold: bool, labels: str | None) -> T
         rows = column.str.contains(SUBTOTAL.pattern).arg_true().cast(pl.Int64).to_numpy()
         subtotals = cells.faults(rows, column)
         cells = replace(cells, columns=without_values(cells, kinds, rows))
-    columns, tallies = {}, {}
+    columns, tallies, texts = {}, {}, {}
     for name, kind in kinds.items():
         values = kind.convert(cells.columns[name])
         tallies[name] = _tally(cells, cells.columns[name], values, kind)
         if hold:
             columns[name] = values.rechunk()
+        if hold and (tallies[name].strays.count or zone_of(kind.dtype)):
+            texts[name] = cells.columns[name]
     kept = replace(cells, columns=columns, lines=cells.lines if hold else None)
-    return Tallied(kept, cells.lines is None, cells.faults(cells.ragged), tallies, rows, subtotals)
+    ragged = cells.faults(cells.ragged)
+    return Tallied(kept, cells.lines is None, ragged, tallies, rows, subtotals, texts)
 
 
 def _tally(cells: Cells, column: pl.Series, values: pl.Series, kind: Kind) -> Tally:
@@ -152,4 +158,7 @@ def _tally(cells: Cells, column: pl.Series, values: pl.Series, kind: Kind) -> Ta
         words = column.gather(rows).str.strip_chars()
         marks = int((words.str.contains(MARK.pattern) | words.is_in(list(kind.marks))).sum())
         tally = replace(tally, strays=cells.faults(rows.to_numpy(), column), marks=marks)
+        if kind.dtype.is_numeric() and not kind.style.minus:
+            sided = words.filter(words.str.contains(SIDE)).head(WITNESSES)
+            tally = replace(tally, witnesses=(*tally.witnesses, *sided))
     return tally

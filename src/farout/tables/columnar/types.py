@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
+from farout.tables.cells.offsets import is_zone
 from farout.tables.files.plain import MIXED, mixed
 
 MIXED_TYPE = pa.struct([(MIXED.fields[0].name, pa.large_string())])
@@ -95,9 +96,9 @@ def _series(field: Any, column: Any, spelled: bool) -> pl.Series:
     if pa.types.is_dictionary(kind) or pa.types.is_run_end_encoded(kind):
         return _series(pa.field("", kind.value_type), decoded(column), spelled)
     if _has_offset(kind):
-        if spelled:
+        if spelled or not is_zone(kind.tz):  # As text, it is read like the offsets of a CSV.
             return pl.Series(column.cast(pa.string())).str.replace(" ", "T")
-        return pl.Series(column.cast(pa.timestamp(kind.unit, "UTC")))
+        return pl.Series(column.cast(pa.timestamp(kind.unit, "UTC"))).dt.convert_time_zone(kind.tz)
     if pa.types.is_decimal(kind):
         text = pl.Series(column.cast(pa.string()))
         return mixed(text) if spelled else text.cast(pl.Float64)

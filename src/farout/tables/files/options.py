@@ -1,9 +1,11 @@
 """What a user can say about a file, where looking at it is not enough."""
 
-from dataclasses import dataclass, field, fields
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from farout.errors import OptionError
+from farout.tables.notation import Notation
 
 SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 
@@ -32,8 +34,17 @@ class Reading:
     )
     wanted: tuple[str, ...] = field(default=(), compare=False)
     """No option of its own: the columns that are to be judged, even if they look like codes."""
-    scaled: tuple[str, ...] = field(default=(), compare=False)
-    """Nor this: the columns in which 830K is known to be an amount, as a model knows."""
+    notations: Mapping[str, Notation] = field(default_factory=dict, compare=False)
+    """Nor this: how a model's columns were written."""
+
+    @property
+    def numbers(self) -> list[str]:
+        """The columns that a model knows to hold quantities, however many cells are words."""
+        return [
+            name
+            for name, known in self.notations.items()
+            if known.family in ("numbers", "durations") and not known.open
+        ]
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
@@ -58,8 +69,15 @@ class Reading:
 
     def given(self) -> dict[str, Any]:
         """The options that were set, in a form that JSON holds."""
-        names = ["wanted", "scaled", *(each.name for each in fields(self) if each.metadata)]
-        return {n: getattr(self, n) for n in names if getattr(self, n) not in (None, ())}
+        return {name: value for name, value in asdict(self).items() if value not in (None, (), {})}
+
+    @classmethod
+    def of_given(cls, given: Mapping[str, Any]) -> "Reading":
+        notations = {
+            name: Notation(**each | {key: tuple(each[key]) for key in ("formats", "missing")})
+            for name, each in given.get("notations", {}).items()
+        }
+        return cls(**{**given, "notations": notations})
 
 
 BY_LOOKING = Reading()

@@ -15,11 +15,11 @@ def open_frame(
     table: Any, mapper: Mapper = on_threads, reading: Reading = BY_LOOKING
 ) -> NativeSource:
     source = _opened(table)
-    if pl.String not in source.schema.values():
+    if pl.String not in source.schema.values() and not reading.notations:
         return source
-    from farout.tables.frames.numerals import with_numerals
+    from farout.tables.frames.strings import with_strings_read
 
-    return with_numerals(source, on_threads if source.held else mapper, reading)
+    return with_strings_read(source, mapper, reading)
 
 
 def _opened(table: Any) -> NativeSource:

@@ -1,12 +1,11 @@
 """What every kind of in-memory table has in common."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
 
-from farout.tables.cells.numbers import NumberStyle
 from farout.tables.patch import Patch
 from farout.tables.source import FramePart, Source
 
@@ -20,8 +19,6 @@ class NativeSource(Source):
     """A copy of the caller's own table with each part's patch applied."""
     present: Callable[[pl.DataFrame], Any] = lambda frame: frame
     """Findings and other tables that farout makes, as the kind of frame the caller works in."""
-    styles: Mapping[str, NumberStyle] = field(default_factory=dict)
-    """Of the columns that hold their numbers as text."""
     bare: bool = False
     """Just numbers, with no names to go by: every column counts."""
 

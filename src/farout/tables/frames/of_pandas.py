@@ -9,8 +9,10 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
+from farout.tables.cells.offsets import is_zone, with_offsets
 from farout.tables.frames.native import LONE_COLUMN, NativeSource, distinct, of_one_frame
 from farout.tables.patch import Patch
+from farout.tables.source import unnamed
 from farout.text import listed
 
 # An object column with at least this share of numbers is a column of numbers with stray words.
@@ -147,7 +149,7 @@ def _converted(name: str, column: Any, notes: list[str]) -> pl.Series:
     dtype = column.dtype
     if isinstance(dtype, np.dtype) and dtype.kind in "biufmM":
         # Polars has no long doubles, no times in whole seconds, and only this machine's byte order.
-        unit = "[ns]" if dtype == "m8[ns]" else "[us]" * (dtype.kind in "mM")
+        unit = "[ns]" if dtype.name.endswith("[ns]") else "[us]" * (dtype.kind in "mM")
         held = f"{dtype.kind}{min(dtype.itemsize, 8)}{unit}"
         return pl.Series(name, column.to_numpy().astype(held, copy=False))
     if isinstance(dtype, pd.CategoricalDtype):
@@ -155,7 +157,10 @@ def _converted(name: str, column: Any, notes: list[str]) -> pl.Series:
         codes = pl.Series(column.cat.codes.to_numpy()).replace(-1, None)
         return levels.cast(pl.Categorical).gather(codes)
     if isinstance(dtype, pd.DatetimeTZDtype):
-        return _converted(name, column.dt.tz_localize(None), notes)
+        instants = _converted(name, column.dt.tz_convert(None), notes)
+        if is_zone(zone := str(dtype.tz).removeprefix("UTC") or "UTC"):
+            return instants.dt.replace_time_zone("UTC").dt.convert_time_zone(zone)
+        return _with_offsets(name, instants, column.dt.tz_localize(None))
     if isinstance(dtype, pd.ArrowDtype) or getattr(dtype, "storage", None) == "pyarrow":
         from farout.tables.columnar.types import readable_column
 
@@ -168,10 +173,20 @@ def _converted(name: str, column: Any, notes: list[str]) -> pl.Series:
     return _objects(name, column, notes)
 
 
+def _with_offsets(name: str, instants: pl.Series, clock: Any) -> pl.Series:
+    """Times in no zone that Polars knows become text, to be read as that of a CSV is."""
+    return with_offsets(unnamed(instants), _converted("", clock, [])).alias(name)
+
+
 def _objects(name: str, column: Any, notes: list[str]) -> pl.Series:
     kind = pd.api.types.infer_dtype(column)
     if kind in ("datetime", "date"):
-        return _converted(name, pd.to_datetime(column, utc=True, errors="coerce"), notes)
+        instants = pd.to_datetime(column, utc=True, errors="coerce").dt.tz_convert(None)
+        if not any(getattr(cell, "tzinfo", None) for cell in column):
+            return _converted(name, instants, notes)
+        offsets = column.map(lambda cell: cell.utcoffset(), na_action="ignore")
+        clock = instants + pd.to_timedelta(offsets).fillna(pd.Timedelta(0))
+        return _with_offsets(name, _converted(name, instants, notes), clock)
     if kind == "timedelta":
         return _converted(name, pd.to_timedelta(column, errors="coerce"), notes)
     if kind == "boolean":

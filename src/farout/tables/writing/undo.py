@@ -149,7 +149,7 @@ def _convert_copy(output: Record, undos: Iterator[Record], to: Path) -> None:
     with tempfile.TemporaryDirectory(dir=to.parent) as folder:
         with (copy := Path(folder, f"original.{output['original']}")).open("wb") as file:
             file.writelines(unpack_bytes(each["original"]) for each in undos)
-        source = open_path(copy, Reading(**output["reading"]))
+        source = open_path(copy, Reading.of_given(output["reading"]))
         unchanged = [lambda _: Patch()] * len(source.parts)
         draft = Path(folder, f"restored-{to.name}")
         write_treated(

@@ -1,0 +1,183 @@
+"""A typed table's strings that hold numbers or dates: read as those of a CSV, and kept as text."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import polars as pl
+
+from farout.arrays import Ints
+from farout.tables.cells.edits import spelled
+from farout.tables.cells.guessing import guess
+from farout.tables.cells.kinds import Kind
+from farout.tables.cells.numbers import NumberStyle
+from farout.tables.cells.offsets import unit_of, zone_of
+from farout.tables.cells.rows import HEAD_ROWS
+from farout.tables.cells.survey import Run, Surveyor
+from farout.tables.cells.tally import Cells, Kinds
+from farout.tables.files.options import Reading
+from farout.tables.frames.native import NativeSource
+from farout.tables.notation import UNKNOWN, Notation
+from farout.tables.patch import Patch
+from farout.tables.source import Part, Source, StoredPart, first_rows, is_quantity, unnamed
+from farout.threads import Mapper, on_threads
+
+S = TypeVar("S", bound=Source)
+
+LIKE_A_VALUE = r"^\W*\p{L}{0,9}\W*[0-9]"
+"""A quick test, which spares columns of words the careful one."""
+AMBIGUOUS = (
+    'Column "{}" is read as text: in {}, the mark may be a decimal one or stand between thousands. '
+    "Convert the column to have it judged."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class _Block:
+    part: Part
+    path: Path | None = None
+
+    def cells(self, kinds: Kinds, regular: bool = False) -> Cells:
+        columns = {column.name: unnamed(column) for column in self.part.read(list(kinds))}
+        return Cells(columns, self.part.rows, self.part.rows)
+
+    def lines(self) -> Ints:
+        return np.arange(self.part.rows)
+
+
+@dataclass(frozen=True, eq=False)
+class ConvertedPart:
+    part: Part
+    kinds: Kinds
+    held: pl.DataFrame | None = None
+    """The converted columns, if the table is in memory."""
+
+    @property
+    def rows(self) -> int:
+        return self.part.rows
+
+    @property
+    def path(self) -> Path | None:
+        return self.part.path
+
+    def read(self, columns: Sequence[str] | None = None) -> pl.DataFrame:
+        return _converted(self.part.read(columns), self.kinds, self.held)
+
+    def written(self, name: str) -> pl.Series:
+        return unnamed(self.part.read([name]).to_series())
+
+    def lines(self, rows: Ints) -> Ints | None:
+        return self.part.lines(rows)
+
+    def arrow(self, frame: pl.DataFrame | None = None) -> Any:
+        from farout.tables.columnar.types import from_polars
+
+        own = self.part.read()
+        return self.part.arrow(own) if isinstance(self.part, StoredPart) else from_polars(own)
+
+
+def with_strings_read(source: S, mapper: Mapper, reading: Reading) -> S:
+    mapper = on_threads if source.held else mapper
+    known = {name: reading.notations.get(name, UNKNOWN) for name in source.schema}
+    given = {n: kind for n, t in source.schema.items() if (kind := _as_fitted(t, known[n]))}
+    sample, notes = _worth_reading(source, mapper, reading)
+    if not sample and not given:
+        return replace(source, notes=[*source.notes, *notes]) if notes else source
+    survey = Surveyor(
+        name=source.name, place="row", reading=reading, given=given, hold=source.held, mapper=mapper
+    ).survey(
+        [Run(source.name, 0, list(map(_Block, source.parts)))], sample | dict.fromkeys(given, ())
+    )
+    kinds = {n: k for n, k in survey.kinds.items() if not k.is_text or known[n].family == "text"}
+    parts = [
+        ConvertedPart(part, kinds, surveyed.frame)
+        for part, surveyed in zip(source.parts, survey.parts[0], strict=True)
+    ]
+    read = replace(
+        source,
+        schema=pl.Schema({**source.schema, **{name: kind.dtype for name, kind in kinds.items()}}),
+        parts=parts,
+        notes=[*source.notes, *notes, *survey.notes],
+        places={**source.places, **survey.described()["places"]},
+    )
+    if not isinstance(read, NativeSource):
+        return read
+
+    def restore(patchers: Sequence[Callable[[pl.DataFrame], Patch]]) -> Any:
+        pairs = zip(patchers, parts, strict=True)
+        return own([partial(_as_text, patcher, kinds, part.held) for patcher, part in pairs])
+
+    own = read.restore
+    return replace(read, restore=restore)
+
+
+def _as_fitted(dtype: pl.DataType, known: Notation) -> Kind | None:
+    """For a column that has a type, but not the one that a model knows it by."""
+    if dtype == pl.Datetime and known.family == "dates":
+        alike = bool(zone_of(dtype)) == bool(known.zone)
+        return None if alike else Kind("dates", pl.Datetime(unit_of(dtype), known.zone or None))
+    if dtype.is_numeric() and known.width:
+        return Kind("numbers", style=NumberStyle(width=known.width))
+    return None
+
+
+def _worth_reading(
+    source: Source, mapper: Mapper, reading: Reading
+) -> tuple[dict[str, Sequence[str]], list[str]]:
+    """A sample of each column of strings that are more than words, and notes on the others."""
+    names = [name for name, dtype in source.schema.items() if dtype == pl.String]
+    first = next((part for part in source.parts if part.rows), None)
+    if not names or first is None:
+        return {}, []
+    known = {n for n, each in reading.notations.items() if each.family != "text" or each.from_text}
+    (sample,) = mapper(partial(_sample, names, known), [first])
+    chosen, notes = dict[str, Sequence[str]](), []
+    for name, kind in guess(sample, ",", reading)[0].items():
+        if kind.ambiguous and kind.family == "numbers":
+            notes.append(AMBIGUOUS.format(name, kind.ambiguous))
+        elif (
+            kind.family == "dates"
+            or name in known
+            or (name not in source.fixed and (kind.note or is_quantity(kind.dtype)))
+        ):
+            chosen[name] = sample[name]
+    return chosen, notes
+
+
+def _sample(names: list[str], known: set[str], part: Part) -> Mapping[str, list[str]]:
+    sample = {}
+    for column in first_rows(part, HEAD_ROWS, names):
+        cells = unnamed(column).drop_nulls()
+        if not len(cells):
+            cells = unnamed(part.read([column.name]).to_series()).drop_nulls().head(HEAD_ROWS)
+        if column.name in known or 4 * cells.str.contains(LIKE_A_VALUE).sum() >= len(cells) > 0:
+            sample[column.name] = cells.str.strip_chars().to_list()
+    return sample
+
+
+def _converted(frame: pl.DataFrame, kinds: Kinds, held: pl.DataFrame | None) -> pl.DataFrame:
+    columns = frame.to_dict()
+    for name in columns.keys() & kinds.keys():
+        if held is None:
+            columns[name] = kinds[name].convert(unnamed(columns[name])).cast(kinds[name].dtype)
+        else:
+            columns[name] = held.get_column(name)
+    return pl.DataFrame(columns)
+
+
+def _as_text(
+    patcher: Callable[[pl.DataFrame], Patch],
+    kinds: Kinds,
+    held: pl.DataFrame | None,
+    own: pl.DataFrame,
+) -> Patch:
+    """The patch for the caller's own table."""
+    patch = patcher(frame := _converted(own, kinds, held))
+    edits = {name: edit for name, edit in patch.edits.items() if name not in kinds}
+    for name, edit in patch.changing(frame).items():
+        if name in kinds:
+            edits[name] = spelled(edit, kinds[name].style)
+    return replace(patch, edits=edits)
