@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from farout.arrays import Floats
 from farout.caching import cached_property
@@ -19,9 +20,14 @@ from farout.engine.table import Table, split_reading
 from farout.errors import ColumnError, InputError
 from farout.findings.found import Found
 from farout.findings.naming import Naming
+from farout.methods.auto.method import Auto
 from farout.methods.judging import Ruling
 from farout.methods.protocol import Fitted, Method
 from farout.methods.registry import resolve
+from farout.methods.structure.columns import Columns
+from farout.methods.structure.foot import ends_in_wrong_total, with_wrong_total, without_last_row
+from farout.methods.structure.scan import Structure, is_small_enough, periods_of
+from farout.methods.structure.wide import note_on
 from farout.methods.time.deriving import InTime, Time, timeline_of
 from farout.rules.reading import RulesLike, rules_for, to_judge
 from farout.rules.rows import FindCopies, RowRules
@@ -65,6 +71,7 @@ class Prepared:
     find_shifts: Callable[[int], Sequence[tuple[Any, ...]]] | None = None
     """For new rows, given how many are flagged: how they differ from the fitted ones."""
     time: InTime | None = None
+    structure: Structure | None = None
     asked: Mapping[str, Any] = field(default_factory=dict)
     """The options that `prepare` was given, but for the method's and those for reading."""
 
@@ -82,7 +89,13 @@ class Prepared:
     def fit_to_scan(self) -> Fitted:
         """As `fit`, but checks are worth a scan even if the method has nothing to go on."""
         checked = self.row_rules.checks or self.row_rules.unique
-        return (replace(self, method=IfPossible(self.method)) if checked else self).fit()
+        method = self.structure.beside(self.method) if self.structure else self.method
+        fit = replace(self, method=IfPossible(method) if checked else method).fit()
+        if not self.structure:
+            return fit
+        in_periods = list(self.structure.in_periods(_found_in))
+        events, allowed = self.time.events if self.time else (), partial(allowed_by, self.rules)
+        return self.structure.added_to(fit, self.to_judge, in_periods, events, allowed)
 
     def with_context(self, data: Data) -> Data:
         return self.time.with_context(data) if self.time else data
@@ -134,15 +147,26 @@ def prepare(
     reading, options = split_reading(options, to_judge(columns, rules))
     method = resolve(method, options)
     opened = Table.open(table, reading, client)
+    structured = isinstance(method, Auto) and is_small_enough(opened)
+    if structured and opened is not table:
+        opened = with_wrong_total(opened)
+    ends_in_total = structured and ends_in_wrong_total(opened)
     names, called = list(opened.source.schema), opened.source.name
     named, ignored, keys = (match_names(each, names, called) for each in (columns, ignore, by))
     own = match_names(method.named_columns, names, called)
     kept = match_names(keep, names, called)
     standing, row_rules = rules_for(rules, opened)
-    roles = with_roles(opened, {rule.column: rule.role for rule in standing if rule.role}, named)
+    given = {rule.column: rule.role for rule in standing if rule.role}
+    roles = with_roles(opened, given, named)
     on_offer = offered(roles, named and named + own, ignored + keys)
+    may_be_wide = structured and time is None and not series
+    periods = periods_of(opened, offered(on_offer, [], [*given])) if may_be_wide else []
+    if wide := [name for each in periods for name in each.names]:
+        roles = with_roles(opened, given, [*named, *wide])
+        on_offer = offered(roles, on_offer.names, [])
+    in_rows = offered(on_offer, [], wide).measures
     timeline = timeline_of(
-        opened, offered(roles, [], ignored), on_offer.measures, method, time, series, keys
+        opened, offered(roles, [], ignored + wide), in_rows, method, time, series, keys
     )
     if timeline:
         roles = timeline.placing(roles)
@@ -165,12 +189,19 @@ def prepare(
     if words := [f'"{name}"' for name in named if not opened.is_numeric(name)]:
         notes.append(f"No numbers to judge in {listed(words)}, which can only give context.")
     data, in_time = row_rules.for_fitting(data, opened), None
+    data = without_last_row(data) if ends_in_total and judged else data
     key = key_columns(opened, roles, row_rules.unique)
     if timeline:
         notes.append(timeline.note())
         key = key if row_rules.unique or not timeline.clock else timeline.columns
         if timeline.courses:
             in_time = InTime.from_both_sides(timeline, opened, sound_cells(standing, data), method)
+    structure = None
+    if structured and data.layout.measures:
+        sound = sound_cells(standing, row_rules.for_judging(data, opened))
+        whole = Columns(opened, on_offer, sound, timeline, keys, ends_in_total)
+        structure = Structure(whole, periods)
+        notes += [note_on(periods)] if periods else []
     return Prepared(
         opened,
         method,
@@ -182,9 +213,20 @@ def prepare(
         row_rules=row_rules,
         naming=Naming(tuple(key), tuple(kept)),
         time=in_time,
+        structure=structure,
         asked={"columns": columns, "ignore": ignore, "by": by, "rules": rules, "keep": keep}
         | {"time": time, "series": series},
     )
+
+
+def _found_in(frame: pl.DataFrame, options: Mapping[str, Any]) -> list[Found]:
+    try:
+        long = prepare(frame, **options)
+        fit = long.fit()
+    except InputError:  # It has too few values.
+        return []
+    (batch,) = (each.load() for each in long.to_judge.partitions)
+    return [*fit.verdict(batch).found, *(long.time.events if long.time else ())]
 
 
 def _within(found: Sequence[Found], start: int, stop: int) -> list[Found]:

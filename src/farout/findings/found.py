@@ -16,10 +16,12 @@ ASSESSMENTS: tuple[Assessment, ...] = get_args(Assessment)
 
 MISSING_CODE = "missing-code"
 """The cause whose correction is a blank when there is no suggestion."""
+TOTAL = "total"
+"""The cause of a total that is not the sum of its rows. Only that sum may take its place."""
 CAUSES = (
     *(MISSING_CODE, "decimal-slip", "sign", "swap", "unit", "copy", "formula"),
     *("typo", "decrease", "scale", "spike", "level-shift", "stuck", "noise", "drift"),
-    *("impossible", "check", "duplicate"),
+    *(TOTAL, "impossible", "check", "duplicate"),
 )
 MOST_ALTERNATIVES = 3
 

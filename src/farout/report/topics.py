@@ -45,6 +45,7 @@ TITLES = {
     "missing-code": "Code for missing",
     "decimal-slip": "Decimal point slipped",
     "sign": "Wrong sign",
+    "total": "Total that does not add up",
     "swap": "Two cells swapped",
     "unit": "Wrong unit",
     "copy": "Copied from another cell",

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from farout.arrays import Array, Bools, Floats, Ints
-from farout.findings.found import ASSESSMENTS, MISSING_CODE
+from farout.findings.found import ASSESSMENTS, MISSING_CODE, TOTAL
 from farout.rules.rule import Treatment
 from farout.treatment.rounding import Rounding
 from farout.treatment.swaps import halves_in, partners, typed_in_partners
@@ -81,6 +81,8 @@ class Plan:
             changes = np.array([treat != "flag" for treat in treats])[which]
             which[changes & ~findings["treatable"].to_numpy()] = treats.index("keep")
         assessment, cause = findings["assessment"], findings["cause"].fill_null("")
+        erases = np.isin(treats, ("median", "mean", "blank", "drop"))[which]
+        which[erases & (cause == TOTAL).to_numpy()] = treats.index("keep")
         if self.only is not None:
             chosen = assessment.is_in(self.only) | cause.is_in(self.only)
             which[~chosen.to_numpy()] = treats.index("keep")

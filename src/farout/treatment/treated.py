@@ -17,6 +17,7 @@ from farout.engine.data import Data
 from farout.engine.quantiles import is_sorted_whole
 from farout.engine.summary import Gathered, Gathering, Summary
 from farout.engine.table import Table
+from farout.tables.cells.totals import read_with_totals
 from farout.tables.files.writer import Patched
 from farout.tables.frames.native import NativeSource
 from farout.tables.layout import Column, Layout
@@ -211,7 +212,7 @@ class _Job(NamedTuple):
     start: int
 
     def opened(self) -> tuple[pl.DataFrame, Patch]:
-        frame = self.part.read()
+        frame = read_with_totals(self.part)
         return frame, self.patcher(frame)
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from farout.tables.cells.rows import Row, Valued, amount
 from farout.tables.cells.spelling import MISSING, spelling_of
+from farout.tables.files.parts import FootTotal
 
 LONGEST_FOOT = 20
 """More rows than this at the foot are left for the user to name."""
@@ -32,6 +33,20 @@ _STATISTIC = re.compile(
 )
 """A whole cell. Those that are not `plain` could also be a name, as Max and SD are."""
 _MEAN = re.compile("average|mean|avg", re.IGNORECASE)
+
+
+def is_total(cell: str) -> bool:
+    """Whether a label says that its row holds sums."""
+    return bool(_LABEL.match(cell) and not _MEAN.search(cell))
+
+
+def foot_total(foot: Sequence[Row], totals: Row | None, names: Sequence[str]) -> FootTotal | None:
+    if totals is None or totals is not foot[0]:
+        return None
+    statistic = any(_STATISTIC.fullmatch(cell) or _MEAN.match(cell) for cell in totals.cells)
+    if statistic and not any(map(is_total, totals.cells)):
+        return None
+    return FootTotal(dict(zip(names, totals.cells, strict=False)), len(foot) - 1)
 
 
 def subtotal_column(rows: Sequence[Row], complete: bool) -> int | None:

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from farout.errors import InputError, OptionError
-from farout.tables.cells.foot import foot_of, second_table, subtotal_column
+from farout.tables.cells.foot import foot_of, foot_total, second_table, subtotal_column
 from farout.tables.cells.header import Heading, heading_of
 from farout.tables.cells.rows import Row, Valued
 from farout.tables.files.limits import check_columns
 from farout.tables.files.options import Reading
+from farout.tables.files.parts import FootTotal
 from farout.text import counted, listed
 
 
@@ -27,6 +28,7 @@ class Shape:
     last_above: Row | None
     first_below: Row | None
     totals: bool
+    foot_total: FootTotal | None
     subtotals: str | None
     """The column that names totals among the records."""
     sample: dict[str, list[str]]
@@ -86,6 +88,7 @@ def shape_of(
         last_above=above[-1] if above else None,
         first_below=foot[0] if foot else None,
         totals=totals is not None or bool(reading.footer) or labelled is not None,
+        foot_total=foot_total(foot, totals, names),
         subtotals=names[labelled] if labelled is not None and labelled < len(names) else None,
         sample={each: list(cells) for each, cells in zip(names, columns, strict=False)},
         notes=_notes(heading, foot, totals, labels, names, place),

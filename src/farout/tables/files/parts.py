@@ -3,9 +3,10 @@
 import glob
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from farout.errors import InputError
 from farout.tables.files.formats import format_of
@@ -23,6 +24,13 @@ VERSIONED = {
 """What marks each kind of table with a history, and what reads it."""
 
 
+class FootTotal(NamedTuple):
+    """A row of sums that stands straight below the records."""
+
+    cells: Mapping[str, str]
+    rows_below: int
+
+
 @dataclass(frozen=True, kw_only=True)
 class FileSource(Source):
     """Each format says how it is written. `file` is a position among the table's files."""
@@ -30,6 +38,12 @@ class FileSource(Source):
     folder: Path | None = None
     """If the table was given as a folder or a glob, the folder that holds all its files."""
     reading: Reading = BY_LOOKING
+    foot_total: FootTotal | None = None
+    """The row of sums that was skipped at the foot."""
+    ends_in_total: bool = False
+    """Whether it was read as the last row instead, because it does not add up."""
+    reopen: "Callable[[Reading], FileSource] | None" = None
+    """Reads the same bytes in another way, even if they came through a pipe."""
 
     def editor(self, file: int, out: Path) -> Writer | None:
         """What edits the file as it stands, if the name `out` suits it."""

@@ -86,8 +86,14 @@ def open_delimited(contents: Sequence[Content], surveyor: Surveyor) -> TextSourc
         fields={each: at for at, each in enumerate(names) if each in survey.kinds},
         styles=survey.styles,
         decimal=survey.decimal,
+        foot_total=outlines[0].shape.foot_total if len(contents) == 1 else None,
+        reopen=partial(_reopened, contents, surveyor),
         **survey.described(),
     )
+
+
+def _reopened(contents: Sequence[Content], surveyor: Surveyor, reading: Reading) -> TextSource:
+    return open_delimited(contents, replace(surveyor, reading=reading))
 
 
 def _plan(content: Content, reading: Reading, files: int) -> _Planned:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import polars as pl
 
+from farout.tables.cells.totals import read_with_totals
 from farout.tables.changelog.changes import change_lines
 from farout.tables.changelog.log import line, log_beside, sha256, write_log
 from farout.tables.changelog.publishing import publish
@@ -126,7 +127,7 @@ def _fresh(folder: Path) -> Path:
 def _write_piece(
     look: Callable[[Patched], Any] | None, direct: bool, task: _Task
 ) -> tuple[_Piece, Any]:
-    frame = task.part.read()
+    frame = read_with_totals(task.part)
     patched = Patched(unwrapped(task.part), frame, task.patcher(frame), task.first, task.last)
     data, log = _fresh(task.folder), _fresh(task.folder)
     text: Stretches = ()

@@ -5,6 +5,7 @@ import zipfile
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -196,6 +197,8 @@ def _table(
         header=shape.header.line if shape.header else None,
         positions={name: grid.first_column + positions[name] for name in survey.kinds},
         totals=shape.totals,
+        foot_total=shape.foot_total,
+        reopen=partial(open_workbook, stored),
         styles={n: style for n, style in survey.styles.items() if body.is_text(positions[n])},
         **survey.described(),
     )

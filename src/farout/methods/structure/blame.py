@@ -1,0 +1,164 @@
+"""Which cell broke a constraint, and what it should have been.
+
+A breach could be mended in any of several cells. The odds for each are
+
+    sum over the values r that mend it of  P(written | r) P(r) / P(written)
+
+where P(written | r) is the prior of the keystroke that turns r into what was written, plus the
+chance of an error of no known kind. A cell that the cell model doubts too is likelier still.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from farout.arrays import Bools, Floats, Ints
+from farout.findings.found import ASSESSMENTS, MOST_ALTERNATIVES, Choice, Event, Found, Words
+from farout.methods.auto.diagnosis.causes import SLIPS
+from farout.methods.auto.diagnosis.keystrokes import edits
+from farout.methods.auto.marginal.digits import tidy
+from farout.methods.structure.usual import Usual
+
+WRONG, SUSPECT, EXTREME = range(3)
+# Shares of all wrong cells: those that no keystroke explains, and those that are a zero.
+UNKNOWN_PRIOR, ZERO_PRIOR = 0.5, 0.1
+# Such a wrong value strays from what is usual by about this much, in logs.
+STRAY_SPREAD = 1.5
+# What the odds gain if the cell model lists the cell, doubts it, or proposes the same value.
+LISTED_GAIN, DOUBTED_GAIN, AGREED_GAIN = 10.0, 30.0, 100.0
+# A cell with less of the blame is not listed. With more than LIKELY, its repair is suggested.
+LEAST_BLAME, LIKELY, SURE = 0.15, 0.6, 0.99
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Breaches:
+    """Those of one constraint, with an entry for each cell that could be to blame."""
+
+    breach: Ints
+    """From 0. The cells of one breach share a number."""
+    row: Ints
+    column: Ints
+    """Positions among the measures."""
+    value: Floats
+    step: Floats
+    low: Floats
+    high: Floats
+    """The values that would mend the breach. They are equal if just one would."""
+    usual: Usual
+    reason: Choice
+    figure: Floats | float = np.nan
+    event: Event
+    prior: Floats | float = 1.0
+    unexplained: Floats | float = 1.0
+    """How much likelier than usual an error of no known kind is to give just this value."""
+    proven: Bools | bool = False
+    """Whether two equations agree on the cell's value."""
+    derived: Bools | bool = False
+    """Whether the cell is a total, which a missing row would break as well. It is never `wrong`."""
+    cause: Words = None
+
+
+class Known(NamedTuple):
+    """What the cell model says of each cell."""
+
+    assessment: Ints
+    """Past the last assessment, if it has no finding."""
+    suggestion: Floats
+
+    @classmethod
+    def of(cls, findings: pl.DataFrame, rows: Ints, columns: pl.Series) -> "Known":
+        cells = pl.DataFrame({"row": rows, "column": columns})
+        said = cells.join(findings, ["row", "column"], "left", maintain_order="left")
+        ranks = said["assessment"].replace_strict(ASSESSMENTS, range(3), default=3)
+        return cls(ranks.to_numpy(), said["suggestion"].to_numpy())
+
+
+def blamed(breaches: Breaches, names: Sequence[str], findings: pl.DataFrame) -> Found:
+    """`findings` are the cell model's, in the rows of the breaches."""
+    b, exact = breaches, breaches.low == breaches.high
+    known = Known.of(findings, b.row, pl.Series(names).gather(b.column))
+    repairs, weights, unknown = _repairs(b)
+    odds = (weights.sum(axis=0) + unknown) / b.usual.chance(b.value, b.step) * b.prior
+    agreed = exact & (np.abs(known.suggestion - b.low) < b.step / 2)
+    odds *= np.array([DOUBTED_GAIN, DOUBTED_GAIN, LISTED_GAIN, 1])[known.assessment]
+    odds = np.where(agreed, AGREED_GAIN, 1) * np.nan_to_num(odds) + 1e-300
+    blame = odds / np.bincount(b.breach, odds)[b.breach]
+    most = np.zeros(b.breach.max() + 1)
+    np.maximum.at(most, b.breach, blame)
+    # If no cell stands out, the breach is listed on its total.
+    vague = (most < LEAST_BLAME)[b.breach]
+    kept = np.where(
+        vague, b.derived, (blame >= LEAST_BLAME) | (b.derived & (blame == most[b.breach]))
+    )
+
+    shares = weights / (weights.sum(axis=0) + unknown + 1e-300)
+    repairs, shares = likeliest(repairs, shares, b.step)
+    repairs = np.where(shares >= LEAST_BLAME / 2, repairs, np.nan)
+    repairs[:, exact] = np.nan
+    repairs[0, exact] = tidy(b.low[exact])
+    suggested = (np.where(exact, 1, shares[0]) * blame >= LIKELY) | (vague & exact)
+    sure = (
+        exact & (blame >= SURE) & (b.proven | agreed | (shares[0] >= SURE)) & ~np.bool_(b.derived)
+    )
+    nearest = np.clip(b.value, b.low, b.high)
+    gap = np.abs(b.value - nearest) / (np.abs(b.value) + np.abs(nearest) + 10 * b.step)
+    found = Found(
+        row=b.row,
+        kind="relation",
+        score=(2 + 8 * gap) * (1 + blame) / 2,
+        far=gap > 0.1,
+        reason=b.reason,
+        assessment=Choice(ASSESSMENTS, np.where(sure, WRONG, SUSPECT)),
+        column=Choice(names, b.column),
+        value=b.value,
+        expected=np.where(exact, repairs[0], nearest),
+        low=np.where(np.isinf(b.low), np.nan, b.low),
+        high=np.where(np.isinf(b.high), np.nan, b.high),
+        cause=b.cause,
+        suggestion=np.where(suggested, repairs[0], np.nan),
+        alternatives=np.where(suggested, np.nan, repairs).T,
+        figure=b.figure,
+        event=b.event,
+    )
+    return found.take(kept)
+
+
+def slips(values: Floats, step: Floats) -> tuple[Floats, Floats]:
+    """Slips by values: what each may have been, and the chance that an error would give it."""
+    typed, chances = edits(values, step)
+    kept = [slip for slip in SLIPS if slip.cause != "unit"]
+    factors, priors = np.array([(slip.factor, slip.prior) for slip in kept]).T[:, :, None]
+    moved = values * factors
+    # A point that moved left the digits as they were, so the true value is on the column's step.
+    on_step = (np.abs(moved / step - np.rint(moved / step)) < 1e-3) & (values != 0)
+    return np.vstack([moved, typed.T]), np.vstack([priors * on_step, chances.T])
+
+
+def likeliest(repairs: Floats, weights: Floats, step: Floats) -> tuple[Floats, Floats]:
+    """The few best repairs of each cell, and their weights. Several slips may give one value."""
+    best, totals = [], []
+    for _ in range(MOST_ALTERNATIVES):
+        best.append(np.take_along_axis(repairs, weights.argmax(axis=0)[None], 0)[0])
+        same = np.abs(repairs - best[-1]) < 1e-3 * step
+        totals.append((weights * same).sum(axis=0))
+        weights = weights * ~same
+    return np.array([tidy(each) for each in best]), np.array(totals)
+
+
+def _repairs(b: Breaches) -> tuple[Floats, Floats, Floats]:
+    """Edits by cells: the value meant, and the chance of that and the slip together, which is zero
+    unless it mends the breach. Then the same chance for an error of no known kind."""
+    repairs, priors = slips(b.value, b.step)
+    mends = (repairs > b.low - b.step / 2) & (repairs < b.high + b.step / 2)
+    weights = np.where(mends, priors * b.usual.chance(repairs, b.step), 0.0)
+    room = np.where(
+        b.low == b.high,
+        b.usual.chance(np.clip(b.value, b.low, b.high), b.step),
+        b.usual.below(b.high + b.step / 2, b.step) - b.usual.below(b.low - b.step / 2, b.step),
+    )
+    stray = Usual(b.usual.centre, np.hypot(b.usual.spread, STRAY_SPREAD)).chance(b.value, b.step)
+    unknown = UNKNOWN_PRIOR * stray * b.unexplained + ZERO_PRIOR * (b.value == 0)
+    return repairs, weights, room * unknown

@@ -1,0 +1,147 @@
+"""A table's whole columns, for the constraints that tie one row to others."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from farout.arrays import Floats, Ints
+from farout.caching import cached_property
+from farout.engine.data import Data, spaced
+from farout.engine.table import Table
+from farout.methods.auto.marginal.digits import fit_digits
+from farout.methods.time.timeline import Timeline
+from farout.tables.batch import Batch, as_labels
+from farout.tables.cells.totals import totals_in
+from farout.tables.layout import Layout
+from farout.tables.source import Part, as_floats, is_simple
+
+MOST_CELLS = 20_000_000
+"""The columns are gathered in memory, so a larger table is left to the cell model."""
+# Rows on which a constraint is tried before it is tested on them all.
+PROBE_ROWS = 256
+
+
+class Sequenced(NamedTuple):
+    """The rows that have an earlier one in their series, in order, and those earlier ones."""
+
+    rows: Ints
+    before: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Columns:
+    table: Table
+    offered: Layout
+    """The columns that the user did not leave out, with their roles."""
+    data: Data
+    """Holds the measures, without the cells that rules settle."""
+    timeline: Timeline | None
+    by: Sequence[str] = ()
+    ends_in_total: bool = False
+    """If so, the last row is blank in `data`."""
+    _codes: dict[str, Ints] = field(default_factory=dict, init=False)
+    _steps: dict[int, float] = field(default_factory=dict, init=False)
+
+    def without(self, names: Collection[str]) -> "Columns":
+        kept = [at for at, name in enumerate(self.data.layout.names) if name not in names]
+        return replace(self, data=self.data.select(kept)) if names else self
+
+    @cached_property
+    def names(self) -> list[str]:
+        """Of the measures, which constraints know by their positions here."""
+        return self.data.layout.measures
+
+    @cached_property
+    def keys(self) -> list[str]:
+        """The columns whose values may name a group of rows."""
+        schema = self.table.source.schema
+        others = [each.name for each in self.offered if each.role != "measure"]
+        return [name for name in dict.fromkeys([*others, *self.by]) if is_simple(schema[name])]
+
+    @cached_property
+    def values(self) -> Sequence[Floats]:
+        """Each measure's column."""
+        parts = list(self.data.map(partial(_columns_at, self.data.layout.having("measure"))))
+        return (
+            parts[0] if len(parts) == 1 else [np.concatenate(c) for c in zip(*parts, strict=True)]
+        )
+
+    @cached_property
+    def with_totals(self) -> list[Floats]:
+        """The same, with the values of the totals that the reader set aside."""
+        values = [self.column(at) for at in range(len(self.names))]
+        for start, part in zip(self.table.starts.tolist(), self.table.source.parts, strict=False):
+            rows, totals = totals_in(part, self.names)
+            for name, column in totals.items():
+                values[self.names.index(name)][start + rows] = as_floats(column).to_numpy()
+        if self.ends_in_total:
+            last = self.table.take([self.table.rows - 1], self.names)
+            for own, cell in zip(values, last, strict=True):
+                own[-1:] = as_floats(cell).to_numpy()
+        return values
+
+    @cached_property
+    def probe(self) -> Floats:
+        """Measures by a few rows that are spread over the table."""
+        return self.at(spaced(self.table.rows, PROBE_ROWS))
+
+    def at(self, rows: Ints) -> Floats:
+        """Measures by these rows. An infinite cell counts as missing."""
+        cells = np.array([each[rows] for each in self.values]).reshape(len(self.names), len(rows))
+        return np.where(np.isinf(cells), np.nan, cells)
+
+    def column(self, at: int) -> Floats:
+        return np.where(np.isinf(self.values[at]), np.nan, self.values[at])
+
+    def step(self, at: int) -> float:
+        """A measure's resolution, which is tiny if it is not rounded."""
+        if at not in self._steps:
+            values = self.values[at]
+            values = np.sort(values[np.isfinite(values)])
+            size = float(np.abs(values[len(values) // 2])) if len(values) else 0.0
+            self._steps[at] = fit_digits(values).step or 1e-9 * size or 1.0
+        return self._steps[at]
+
+    def read(self, names: Sequence[str]) -> pl.DataFrame:
+        return pl.concat(self.table.mapper(partial(_read, names), self.table.source.parts))
+
+    def labels(self, name: str) -> pl.Series:
+        return as_labels(self.read([name]).to_series())
+
+    def codes(self, name: str) -> Ints:
+        """A number from 1 for each value of a key, and 0 for a blank."""
+        if name not in self._codes:
+            ranks = self.labels(name).rank("dense").fill_null(0)
+            self._codes[name] = ranks.to_numpy().astype(np.int64)
+        return self._codes[name]
+
+    def groups(self, names: Sequence[str]) -> Ints:
+        """A number from 0 for each combination of some keys."""
+        groups: Ints = np.zeros(self.table.rows, np.int64)
+        for codes in map(self.codes, names):
+            groups = np.unique(groups * (codes.max() + 1) + codes, return_inverse=True)[1]
+        return groups
+
+    @cached_property
+    def sequenced(self) -> Sequenced:
+        """By time within each series; or, without time, in the table's order within each group."""
+        if (timeline := self.timeline) is None:
+            series, time = self.groups(self.by), np.arange(self.table.rows, dtype=float)
+        else:
+            series, time = timeline.place(self.read(timeline.columns), 0, self.table.rows)
+        order = np.lexsort((time, series))
+        order = order[~np.isnan(time[order])]
+        same = series[order[1:]] == series[order[:-1]]
+        return Sequenced(order[1:][same], order[:-1][same])
+
+
+def _columns_at(positions: Sequence[int], batch: Batch) -> list[Floats]:
+    return [batch.column(at) for at in positions]
+
+
+def _read(names: Sequence[str], part: Part) -> pl.DataFrame:
+    return part.read(names)

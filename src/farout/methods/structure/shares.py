@@ -1,0 +1,149 @@
+"""Columns that add up across a row: shares to 100, or the periods of a wide table to their total.
+
+The cell model finds sums of a few columns. These may have any number, and blanks among them.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from farout.arrays import Floats, Ints
+from farout.findings.found import Choice, Event, verbatim
+from farout.methods.structure.blame import Breaches
+from farout.methods.structure.columns import Columns
+from farout.methods.structure.usual import MAD_TO_DEVIATION, Usual, group_medians, polished, scaled
+
+WHOLES = (100.0, 1.0)
+FEWEST_PARTS, FEWEST_ROWS, MOST_MEASURES = 3, 12, 150
+# The share of the rows that must add up, and by how much of the whole they may miss it, as the
+# parties of a poll do when the smallest are left out.
+LEAST_SHARE, MOST_LEFT_OUT = 0.85, 0.08
+# A sum that is only ever near its whole is broken this many deviations from the usual one.
+DEVIATIONS = 6.0
+
+
+def broken_shares(columns: Columns) -> Iterator[Breaches]:
+    if not FEWEST_PARTS <= len(columns.names) <= MOST_MEASURES:
+        return
+    for whole in WHOLES:
+        for parts in _runs(columns.probe, whole):
+            if breaches := _breaches(columns, parts, whole):
+                yield breaches
+
+
+def broken_row_totals(columns: Columns, periods: Sequence[str]) -> Iterator[Breaches]:
+    parts = [columns.names.index(name) for name in periods]
+    sums = np.nansum(columns.probe[parts], axis=0)
+    for total in sorted({*range(len(columns.names))} - {*parts}):
+        close = np.abs(columns.probe[total] - sums) < 0.01 * np.abs(sums)
+        if close.mean() > 0.5 and (breaches := _breaches(columns, parts, 0.0, total)):
+            yield breaches
+
+
+def _runs(probe: Floats, whole: float) -> Iterator[list[int]]:
+    """Runs of neighbouring columns that could be shares, and whose sum is mostly the whole."""
+    filled = np.nan_to_num(probe)
+    fits = ((filled < 0) | (filled > whole)).mean(axis=1) < 0.05
+    means = np.append(
+        0, np.cumsum(np.where(fits, np.minimum(filled, whole).mean(axis=1), 9 * whole))
+    )
+    starts, stops = np.nonzero(np.abs((means - means[:, None]) / whole - 0.9) < 0.15)
+    sums, runs = np.vstack([np.zeros(probe.shape[1]), np.cumsum(filled, axis=0)]), []
+    long = stops - starts >= FEWEST_PARTS
+    starts, stops = starts[long], stops[long]
+    misses = np.sort(np.abs(sums[stops] - sums[starts] - whole), axis=1)
+    for at in np.flatnonzero(misses[:, probe.shape[1] * 2 // 3] < MOST_LEFT_OUT * whole).tolist():
+        runs.append(
+            (float(misses[at].clip(max=MOST_LEFT_OUT * whole).mean()), starts[at], stops[at])
+        )
+    taken = np.zeros(len(probe), bool)
+    for _, start, stop in sorted(runs):
+        if not taken[start:stop].any():
+            taken[start:stop] = True
+            yield list(range(start, stop))
+
+
+def _breaches(
+    columns: Columns, parts: list[int], whole: float, total: int | None = None
+) -> Breaches | None:
+    """The parts add up to `whole`, or to the column `total`."""
+    terms = parts if total is None else [*parts, total]
+    cells = np.array([columns.column(at) for at in terms])
+    steps = np.array([columns.step(at) for at in terms])[:, None]
+    signs = np.where(np.arange(len(terms)) < len(parts), 1.0, -1.0)[:, None]
+    blank = np.isnan(cells)
+    used = ((~blank[: len(parts)]).sum(axis=0) > 1) & ~blank[len(parts) :].any(axis=0)
+    used &= (np.nan_to_num(cells) != 0).any(axis=0)
+    gaps = np.where(used, whole - np.nansum(signs * cells, axis=0), np.nan)
+    if used.sum() < FEWEST_ROWS:
+        return None
+    sizes = np.abs(gaps[used])
+    step, rounding = float(steps.max()), float(np.sqrt(np.sum(steps**2) / 12))
+    exact = (sizes < step / 2).mean() >= (LEAST_SHARE if total else 0.97)
+    centre, spread = 0.0, 0.0
+    if exact:
+        # A share is rounded, even where most rows were made to add up.
+        reach = step / 2 if total else max(step * 1.5, 0.01 * whole)
+    elif (sizes < 3 * rounding).mean() >= LEAST_SHARE:
+        reach = max(step * len(terms) / 2, 4 * rounding, 0.015 * whole)
+    else:
+        centre = float(np.median(gaps[used]))
+        spread = _spread(gaps[used] - centre)
+        apart = np.sqrt(np.sum(np.nanvar(np.nan_to_num(cells[:, used]), axis=1)))
+        if total is not None or 3 * spread > min(apart, MOST_LEFT_OUT * whole):
+            return None
+        reach = max(DEVIATIONS * spread, 0.03 * whole)
+    # A blank may hold what the others lack.
+    lacking = (gaps > 0) & (blank & (blank.mean(axis=1) < 0.5)[:, None]).any(axis=0)
+    rows = np.flatnonzero((np.abs(gaps - centre) > reach) & ~lacking)
+    if not 0 < len(rows) <= max(1, (1 - LEAST_SHARE) / 3 * used.sum()):
+        return None
+
+    logs = scaled(cells, steps)
+    usual = _usual(logs, rows, with_size=total is not None)
+    term, breach = np.nonzero(~blank[:, rows])
+    value = cells[term, rows[breach]]
+    needed = value + signs[term, 0] * (gaps[rows[breach]] - centre)
+    slack = 0.0 if exact else max(2 * spread, 2 * rounding, step)
+    needed = np.rint(needed / steps[term, 0]) * steps[term, 0]
+    first, last = (verbatim(columns.names[at]) for at in (parts[0], parts[-1]))
+    goal = f"about {whole - centre:.3g}" if total is None else verbatim(columns.names[total])
+    reasons = [
+        f"{{column}} is {{value}}, and so {first} to {last} add up to {{figure}}, not {goal}.",
+        f"{{column}} is {{value}}, but {first} to {last} add up to {{figure}}.",
+    ]
+    return Breaches(
+        breach=breach,
+        row=rows[breach],
+        column=np.array(terms)[term],
+        value=value,
+        step=steps[term, 0],
+        low=needed - slack,
+        high=needed + slack,
+        usual=Usual(usual.centre[term, breach], usual.spread[term, breach]),
+        reason=Choice(reasons, term == len(parts)),
+        figure=np.nansum(cells[: len(parts), rows], axis=0)[breach],
+        event=Event(f"sum {parts[0]}", rows[breach]),
+        prior=((needed + slack >= 0) | (np.nanmin(cells) < 0)).astype(float),
+        derived=term == len(parts),
+        cause="formula",
+    )
+
+
+def _spread(residuals: Floats) -> float:
+    """Read far out, since what is left out of a sum has a long tail."""
+    sizes = np.abs(residuals)
+    return float(max(MAD_TO_DEVIATION * np.median(sizes), np.quantile(sizes, 0.95) / 2))
+
+
+def _usual(logs: Floats, rows: Ints, with_size: bool) -> Usual:
+    """Terms by these rows: from the rows around each, or from its column and its row's size."""
+    terms, places = np.indices(logs.shape).reshape(2, -1)
+    if with_size:
+        fit = polished(logs.ravel(), [places, terms]).reshape(logs.shape)
+    else:
+        centres = group_medians(logs.ravel(), terms)[0][:, None]
+        padded = np.pad(np.where(np.isnan(logs), centres, logs), [(0, 0), (2, 2)], "reflect")
+        fit = np.median([padded[:, at : at + logs.shape[1]] for at in (0, 1, 3, 4)], axis=0)
+    each = [Usual.around(f[rows], own - f) for own, f in zip(logs, fit, strict=True)]
+    return Usual(*map(np.array, zip(*each, strict=True)))

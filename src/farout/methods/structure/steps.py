@@ -1,0 +1,118 @@
+"""One column that is the step of another, as new cases are of total cases."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from farout.arrays import Floats
+from farout.engine.data import spaced
+from farout.findings.found import Choice, Event, verbatim
+from farout.methods.structure.blame import Breaches
+from farout.methods.structure.columns import Columns, Sequenced
+from farout.methods.structure.usual import Usual, scaled
+
+PROBES = 24
+# The steps that must agree, among those that are not zero: in number, and as a share.
+FEWEST_STEPS, LEAST_SHARE = 8, 0.85
+# Agreement in fewer different values than this could be chance, as between two rare counts.
+FEWEST_SIZES = 4
+MOST_BROKEN, SINGLE_PRECISION = 0.05, 1e-6
+
+
+def broken_steps(columns: Columns) -> Iterator[Breaches]:
+    rows, before = columns.sequenced
+    orders = [Sequenced(rows, before)]
+    if columns.timeline is None or columns.timeline.clock is None:
+        orders.append(Sequenced(before[::-1], rows[::-1]))  # The newest row may come first.
+    for order in orders if len(rows) >= FEWEST_STEPS else ():
+        for total, new in _candidates(columns, order):
+            if breaches := _breaches(columns, order, total, new):
+                yield breaches
+
+
+def _candidates(columns: Columns, order: Sequenced) -> list[tuple[int, int]]:
+    """The pairs of a total and its step that agree in a few rows, and in most of those tried."""
+    picks = spaced(len(order.rows), PROBES)
+    now = columns.at(order.rows[picks])
+    changes = (now - columns.at(order.before[picks])).astype(np.float32)
+    changes[changes == 0] = np.nan
+    agreeing = np.zeros((len(now), len(now)), np.uint8)
+    for change, value in zip(changes.T, now.T.astype(np.float32), strict=True):
+        if np.isin(change, value).any():
+            agreeing += change[:, None] == value
+    tried = np.minimum.outer((~np.isnan(changes)).sum(axis=1), (np.abs(now) > 0).sum(axis=1))
+    np.fill_diagonal(agreeing, 0)
+    best = agreeing.argmax(axis=0)
+    counts, tried = (each[best, np.arange(len(best))] for each in (agreeing.astype(int), tried))
+    return [(best[at], at) for at in np.flatnonzero((counts > 1) & (2 * counts > tried)).tolist()]
+
+
+def _breaches(columns: Columns, order: Sequenced, total: int, new: int) -> Breaches | None:
+    rows, before = order
+    totals, news = columns.column(total), columns.column(new)
+    change, said = totals[rows] - totals[before], news[rows]
+    step = max(columns.step(total), columns.step(new))
+    gap = said - change
+    moving = ~np.isnan(gap) & ((said != 0) | (change != 0))
+    # Numbers that were once stored in single precision differ in their seventh digit.
+    dust = 0 if step == 1 else SINGLE_PRECISION * np.abs(totals[rows])
+    holds = np.abs(gap) < step / 2 + dust
+    agreeing = said[holds & moving]
+    if len(agreeing) < max(FEWEST_STEPS, LEAST_SHARE * moving.sum()):
+        return None
+    # Where some are out by one in the last digit, the columns were rounded separately.
+    rounded = step != 1 or np.count_nonzero(np.abs(np.abs(gap) - 1) < 0.5) > 0.05 * len(agreeing)
+    broken = np.abs(gap) > step * (1.5 if rounded else 0.5) + dust
+    # A count that starts afresh is its own step, and a fall may be published as no step.
+    broken &= ~((change < 0) & ((said == totals[rows]) | (said == 0)))
+    if len(np.unique(agreeing)) < FEWEST_SIZES or not 0 < broken.sum() <= max(
+        4, MOST_BROKEN * moving.sum()
+    ):
+        return None
+
+    # A wrong total breaks its own step and the next one, by opposite amounts.
+    follows = np.append(before[1:] == rows[:-1], False)
+    later = np.where(follows, np.roll(gap, -1), np.nan)
+    twice = broken & (np.abs(gap + later) < step / 2)
+    at = np.flatnonzero(broken & ~np.roll(twice, 1))
+    as_total, as_new = at[twice[at] | np.isnan(later[at])], at[~twice[at]]
+    both, is_total = (
+        np.append(as_total, as_new),
+        np.arange(len(as_total) + len(as_new)) < len(as_total),
+    )
+
+    earlier = np.where(np.roll(follows, 1), np.roll(said, 1), np.nan)
+    pace = scaled(np.where(np.isnan(earlier), np.median(agreeing), earlier), step)
+    of_new = Usual.around(pace[both], scaled(said, step) - pace)
+    ahead = totals[before] + step * np.sinh(pace)
+    needed = np.where(is_total, (totals[before] + said)[both], change[both])
+    # The total is as uncertain as its step, which is a smaller share of it.
+    part = (np.abs(step * np.sinh(pace)) + step)[both] / (np.abs(ahead[both]) + step)
+    usual = Usual(
+        np.where(is_total, scaled(ahead[both], step), of_new.centre),
+        of_new.spread * np.where(is_total, np.minimum(part, 1), 1),
+    )
+    total_name, new_name = verbatim(columns.names[total]), verbatim(columns.names[new])
+    reasons = [
+        f"{{column}} is {{value}}, but {total_name} changed by {{expected}} since the row before.",
+        f"{{column}} is {{value}}, but the row before and {new_name} add up to {{expected}}.",
+    ]
+    return Breaches(
+        breach=np.searchsorted(at, both),
+        row=rows[both],
+        column=np.where(is_total, total, new),
+        value=np.where(is_total, totals[rows[both]], said[both]),
+        step=np.full(len(both), step),
+        low=_on_step(needed, step),
+        high=_on_step(needed, step),
+        usual=usual,
+        reason=Choice(reasons, is_total),
+        event=Event("step", rows[both]),
+        proven=twice[both] & (not rounded),
+        derived=~is_total | rounded,
+        cause="formula",
+    )
+
+
+def _on_step(values: Floats, step: float) -> Floats:
+    return np.asarray(np.rint(values / step) * step)

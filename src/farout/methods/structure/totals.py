@@ -1,0 +1,168 @@
+"""Total rows, at the foot or within each group, against the rows that they add up."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from farout.arrays import Bools, Floats, Ints
+from farout.findings.found import TOTAL, Choice, Event
+from farout.methods.structure.blame import Breaches
+from farout.methods.structure.columns import Columns
+from farout.methods.structure.sums import Sums, lone_sums
+from farout.methods.structure.usual import Usual, polished, scaled
+from farout.tables.cells.foot import SUBTOTAL
+
+LABEL = re.compile(
+    rf"(?im){SUBTOTAL.pattern.removeprefix('(?i)')}|^\W*(?:all|both|overall|sum|gesamt\w*|totale|totalt|合計)\b"
+)
+# With more totals than FEW, a column is taken for a sum if this share of them add up.
+FEW, LEAST_SHARE = 3, 0.6
+# Where several of its columns are out the same way, a total is this much likelier to lack a row.
+SHARED_GAIN = 100.0
+REASONS = (
+    "{column} is {value}, but the total of its rows, {figure}, needs {expected}.",
+    "{column} is {value} in a total, but its rows add up to {expected}.",
+)
+
+
+class _Check(NamedTuple):
+    """One column's totals."""
+
+    column: int
+    values: Floats
+    gaps: Floats
+    """By how much each total exceeds its rows."""
+    broken: Bools
+    agreeing: int
+
+
+def broken_totals(columns: Columns) -> Iterator[Breaches]:
+    for layouts in _layouts(columns):
+        trials = [(totals, owner, _checks(columns, totals, owner)) for totals, owner in layouts]
+        if not trials:
+            continue
+        totals, owner, checks = max(trials, key=lambda t: sum(each.agreeing for each in t[2]))
+        signs = np.array([np.sign(np.nan_to_num(c.gaps)) * c.broken for c in checks])
+        for check in (each for each in checks if each.broken.any()):
+            shared = (signs == np.sign(check.gaps)).sum(axis=0) > 1
+            yield _breaches(columns, check, totals, owner, shared)
+
+
+def _layouts(columns: Columns) -> Iterator[list[tuple[Ints, Ints]]]:
+    """For each kind of total, the ways to read it: the rows of totals, and each row's total."""
+    if columns.ends_in_total:
+        last = columns.table.rows - 1
+        yield [(np.array([last]), np.append(np.zeros(last, np.int64), -1))]
+        return
+    for label in columns.keys:
+        yield [
+            (np.flatnonzero(marked), owner)
+            for marked in _marked(columns, label)
+            for owner in _groupings(columns, label, marked)
+        ]
+
+
+def _marked(columns: Columns, name: str) -> Iterator[Bools]:
+    """The rows that a column labels as totals. Of labels that recur, such as Total and Write-in
+    Totals, one may name a record, so each is also tried alone."""
+    known = next((each.levels for each in columns.offered if each.name == name), ())
+    is_text = columns.table.source.schema[name] in (pl.String, pl.Categorical, pl.Enum)
+    if not is_text or (known and not LABEL.search("\n".join(known))):
+        return
+    labels = columns.labels(name)
+    marked = labels.str.contains(LABEL.pattern).fill_null(False)
+    if not marked.any():
+        return
+    counts = labels.filter(marked).alias("label").value_counts().sort("count", "label").tail(FEW)
+    recurring = counts.filter(pl.col("count").is_between(FEW + 1, marked.sum(), "left"))["label"]
+    for each in (marked, *(labels.eq_missing(label) for label in recurring)):
+        if each.sum() <= len(each) / 2:
+            yield each.to_numpy()
+
+
+def _groupings(columns: Columns, label: str, marked: Bools) -> Iterator[Ints]:
+    """Ways to say which total each row belongs to, with -1 for none: the next total, the last one,
+    the one that has the same keys, or the next one if it has the same keys."""
+    count, passed = int(marked.sum()), np.cumsum(marked)
+    above = np.where(marked | (passed == count), -1, passed)
+    yield above
+    yield np.where(marked, -1, passed - 1)
+    shared = [
+        name
+        for name in columns.keys
+        if name != label
+        and (codes := columns.codes(name))[marked].any()
+        and np.isin(codes[marked], codes[~marked]).mean() >= LEAST_SHARE
+    ]
+    groups = columns.groups(shared)
+    owner = np.full(groups.max() + 1, -1)
+    owner[groups[marked]] = np.arange(count)
+    owner[np.bincount(groups[marked], minlength=len(owner)) > 1] = -1
+    yield np.where(marked, -1, owner[groups])
+    yield np.where(groups == groups[marked][above], above, -1)
+
+
+def _checks(columns: Columns, totals: Ints, owner: Ints) -> list[_Check]:
+    """Those of the columns whose totals are sums."""
+    values = columns.with_totals
+    sums = [Sums.of(each[totals], each, owner, columns.step(at)) for at, each in enumerate(values)]
+    lone = lone_sums(sums) if len(totals) <= FEW else None
+    checks = []
+    for at, each in enumerate(sums):
+        telling = ~np.isnan(each.gap) & (each.terms > 1) & (each.total != 0)
+        close, exact = (each.close & telling).sum(), (each.exact & telling).sum()
+        if lone is not None:
+            checks.append(_Check(at, values[at], each.gap, lone[at], exact))
+        elif close >= max(FEW, LEAST_SHARE * telling.sum()):
+            # If many are out by a little, the rows were rounded after they were added up.
+            broken = each.broken & ~(each.close & (exact < 0.8 * close))
+            if broken.sum() <= (1 - LEAST_SHARE) * telling.sum():
+                checks.append(_Check(at, values[at], each.gap, broken, exact + close))
+    return checks
+
+
+def _breaches(
+    columns: Columns, check: _Check, totals: Ints, owner: Ints, shared: Bools
+) -> Breaches:
+    values, step, broken = check.values, columns.step(check.column), np.flatnonzero(check.broken)
+    members = np.flatnonzero(np.isin(owner, broken) & ~np.isnan(values))
+    rows, which = np.append(members, totals[broken]), np.append(owner[members], broken)
+    is_total = np.arange(len(rows)) >= len(members)
+    needed = values[rows] + np.where(is_total, -1, 1) * check.gaps[which]
+    needed = np.rint(needed / _finest(values[rows], step)) * _finest(values[rows], step)
+
+    records = scaled(np.where(owner >= 0, values, np.nan), step)
+    keys = [
+        codes for codes in map(columns.codes, columns.keys) if 1 < codes.max() <= len(codes) / 3
+    ]
+    fit = polished(records, keys)
+    usual = Usual.around(fit[rows], (records - fit)[records != fit])
+    middle = (scaled(values[rows], step) + scaled(needed, step)) / 2
+    size = np.bincount(owner[members], minlength=len(totals))[which]
+    possible = is_total | (needed >= 0) | (np.nanmin(records) < 0)
+    return Breaches(
+        breach=np.searchsorted(broken, which),
+        row=rows,
+        column=np.full(len(rows), check.column),
+        value=values[rows],
+        step=np.full(len(rows), step),
+        low=needed,
+        high=needed,
+        usual=Usual(np.where(is_total, middle, usual.centre), np.where(is_total, 1, usual.spread)),
+        reason=Choice(REASONS, is_total),
+        figure=values[totals[which]],
+        event=Event("total", totals[which]),
+        prior=possible.astype(float),
+        # A total that leaves out a row is off by about as much as a row that is wrong.
+        unexplained=np.where(is_total, size * np.where(shared[which], SHARED_GAIN, 1), 1),
+        derived=is_total,
+        cause=Choice(["formula", TOTAL], is_total),
+    )
+
+
+def _finest(values: Floats, step: float) -> float:
+    """A stray fraction among whole numbers must not be rounded out of its sum."""
+    return step if np.allclose(values / step, np.rint(values / step), 0, 1e-4) else step / 1e6

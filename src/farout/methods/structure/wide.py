@@ -1,0 +1,167 @@
+"""A wide table's rows are series. They are stacked and scanned as any long table is, and the
+findings are then moved back to the cells that they came from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+import numpy as np
+import polars as pl
+
+from farout.arrays import Floats, Ints
+from farout.engine.data import Data, spaced
+from farout.findings.found import Choice, Found
+from farout.methods.grouped import fit_by_group
+from farout.methods.protocol import Fitted, Method, TooFewRowsError, Verdict
+from farout.methods.scorers.ensemble import fit_ensemble
+from farout.methods.structure.columns import PROBE_ROWS, Columns
+from farout.methods.structure.periods import Periods
+from farout.methods.structure.usual import polished, scaled
+from farout.tables.batch import Batch
+from farout.tables.layout import Layout
+from farout.text import listed
+
+SERIES, TIME, VALUE = "its row", "the period", "value"
+"""The columns of the long table, as the sentences of findings call them."""
+# Rows have memory if one period's change is under this share of the change over many.
+MEMORY = 0.85
+# Fewer rows cannot show what a period does to them all. More are pooled, as `by` pools groups.
+FEWEST_PEERS, MOST_CATEGORIES = 5, 300
+
+
+@dataclass(frozen=True, eq=False)
+class Stacked:
+    frame: pl.DataFrame
+    options: dict[str, Any]
+    """Those that the long table is scanned with."""
+    rows: Ints
+    """Of each of its rows, in the wide table."""
+    columns: Choice
+
+    @classmethod
+    def of(cls, columns: Columns, periods: Periods) -> "Stacked":
+        positions = {name: at for at, name in enumerate(columns.names)}
+        cells = np.array([columns.column(positions[name]) for name in periods.names])
+        rows, at = np.nonzero(~np.isnan(cells.T))
+        times, values = periods.times.gather(at), cells[at, rows]
+        options: dict[str, Any]
+        if periods.monthly and (years := _years(columns)) is not None:
+            # A year to a row and a month to a column make one long series.
+            months = (12 * (years[rows] - 1970) + times.to_numpy() - 1).astype("datetime64[M]")
+            long, options = {TIME: months.astype("datetime64[D]")}, {"time": TIME, "series": []}
+        elif _has_memory(cells, columns.step(positions[periods.names[-1]])):
+            long, options = {SERIES: rows, TIME: times}, {"time": TIME, "series": SERIES}
+        else:
+            # Its row and its period say all that can be said of a value.
+            long = {SERIES: "r" + pl.Series(rows).cast(str), TIME: "p" + pl.Series(at).cast(str)}
+            many = cells.shape[1] > MOST_CATEGORIES
+            options = {"time": False, "by": SERIES if many else None}
+        options["columns"] = [VALUE] if options["time"] else None
+        frame = pl.DataFrame({**long, VALUE: values})
+        return cls(frame, options, rows, Choice(periods.names, at))
+
+    def unstacked(self, found: Found) -> Found:
+        options, picks = self.columns
+        event = found.event and found.event._replace(
+            name=_prefixed(options[0], found.event.name), reason=_in_periods(found.event.reason)
+        )
+        return replace(
+            found,
+            row=self.rows[found.row],
+            column=Choice(options, picks[found.row]),
+            reason=_in_periods(found.reason) or "",
+            against=Choice(options, np.abs(picks[found.row] - 1)),
+            event=event,
+        )
+
+
+def note_on(periods: Sequence[Periods]) -> str:
+    spans = listed([f'"{each.names[0]}" to "{each.names[-1]}"' for each in periods])
+    return f"Time: the columns {spans}, so each row is a series. --no-time overrules this."
+
+
+def _has_memory(cells: Floats, step: float) -> bool:
+    """Whether values that are close in time are more alike than others of their row, once each
+    period's effect on all rows is taken out. `cells` are periods by rows."""
+    logs = scaled(cells[:, spaced(cells.shape[1], PROBE_ROWS)], step)
+    if logs.shape[1] < FEWEST_PEERS:
+        return True
+    periods, rows = np.indices(logs.shape).reshape(2, -1)
+    residuals = logs - polished(logs.ravel(), [rows, periods]).reshape(logs.shape)
+    near, far = (np.abs(residuals[lag:] - residuals[:-lag]) for lag in (1, max(len(logs) // 3, 3)))
+    near, far = (np.minimum(each[~np.isnan(each)], 1) for each in (near, far))
+    return not len(near) or not len(far) or bool(near.mean() < MEMORY * far.mean())
+
+
+def _years(columns: Columns) -> Ints | None:
+    """The year of each row, if a column gives each row its own."""
+    for name in (each.name for each in columns.offered if each.running):
+        years = columns.read([name]).to_series().cast(pl.Int64, strict=False)
+        if years.is_between(1500, 2200).all() and years.drop_nulls().n_unique() == len(years):
+            return years.to_numpy()
+    return None
+
+
+def _prefixed(prefix: str | None, words: str | Choice | None) -> str | Choice | None:
+    if isinstance(words, Choice):
+        return Choice([each and f"{prefix} {each}" for each in words.options], words.picks)
+    return words and f"{prefix} {words}"
+
+
+def _in_periods(words: str | Choice | None) -> str | Choice | None:
+    """What were rows of the long table are columns of the wide one."""
+    if isinstance(words, Choice):
+        return Choice([_respelled(each) for each in words.options], words.picks)
+    return _respelled(words)
+
+
+def _respelled(template: str | None) -> str | None:
+    return template and template.replace(" rows", " periods").replace("{rows}", "{columns}")
+
+
+@dataclass(frozen=True)
+class BesidePeriods(Method):
+    """A method, on all the columns but the periods."""
+
+    method: Method
+    periods: frozenset[str]
+
+    vectorises_groups: ClassVar[bool] = True
+
+    def select(self, layout: Layout) -> Layout:
+        return self.method.select(layout)
+
+    def fit(self, data: Data) -> Fitted:
+        others = [at for at, name in enumerate(data.layout.names) if name not in self.periods]
+        try:
+            measures = data.layout.take(others).measures
+            fit = fit_by_group(self.method, data.select(others)) if measures else None
+        except TooFewRowsError:
+            fit = None
+        notes, questions = (fit.notes, fit.questions) if fit else ((), ())
+        return _Beside(others=others, fit=fit, notes=notes, questions=questions)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class _Beside(Fitted):
+    others: list[int]
+    fit: Fitted | None
+    ensemble: Fitted | None = None
+    """Scores whole rows, periods included."""
+
+    def judge(self, batch: Batch) -> Verdict:
+        return self.fit.judge(batch.select(self.others)) if self.fit else Verdict([])
+
+    def with_scores(self, data: Data) -> Fitted:
+        return replace(self, ensemble=self.ensemble or fit_ensemble(data.ungrouped()))
+
+    def score(self, batch: Batch) -> Floats:
+        assert self.ensemble is not None
+        return self.ensemble.score(batch)
+
+    def limits(self, layout: Layout) -> pl.DataFrame | None:
+        return self.fit.limits(layout.take(self.others)) if self.fit else None
+
+    def check(self, layout: Layout) -> None:
+        if self.fit:
+            self.fit.check(layout.take(self.others))
