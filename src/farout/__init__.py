@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from farout.models.fitting import fit as fit
     from farout.models.model import Model as Model
     from farout.models.model import load as load
+    from farout.queueing.queue import Queue as Queue
     from farout.result import Result as Result
     from farout.scanning import scan as scan
     from farout.smoothing import smooth as smooth
@@ -48,6 +49,7 @@ _HOMES = {
     "load": "models.model",
     "undo": "tables.writing.undo",
     "Result": "result",
+    "Queue": "queueing.queue",
     "Model": "models.model",
     "Bins": "treatment.binning",
     "Decision": "treatment.decision",

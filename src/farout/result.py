@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
@@ -24,6 +24,9 @@ from farout.treatment.decisions import Decisions, DecisionsLike
 from farout.treatment.format1 import with_whole_runs
 from farout.treatment.matching import Matched
 from farout.view import View
+
+if TYPE_CHECKING:
+    from farout.queueing.queue import Queue
 
 FilePath = str | os.PathLike[str]
 
@@ -102,6 +105,29 @@ class Result(View):
                 it defaults to "wrong".
         """
         return Cleaned(self, treat, grade, only, self.matched(decisions) or self._matched)
+
+    def queue(self, decisions: DecisionsLike = None) -> "Queue":
+        """The rows in the order in which to look at them, which learns from each answer.
+
+        Args:
+            decisions: Earlier answers, and where to keep new ones; a file need not exist yet.
+                Without it, the scan's own decisions are the earlier answers, and none is stored.
+        """
+        from farout.queueing.candidates import Candidates
+        from farout.queueing.queue import Queue
+        from farout.queueing.stored import store_answer
+
+        candidates = Candidates(self.prepared.to_judge, self.fitted, self.scores, self._raised)
+        if decisions is None:
+            return Queue(candidates, self._matched.answers if self._matched else {})
+        if isinstance(decisions, str | os.PathLike):
+            decisions = Decisions(decisions)
+        stored = Decisions.load(decisions)
+        matched, store = (
+            self.matched(stored),
+            partial(store_answer, stored, self.table, self._raised),
+        )
+        return Queue(candidates, matched.answers if matched else {}, store)
 
     def matched(self, decisions: DecisionsLike) -> Matched | None:
         """Where these decisions stand in the table, with notes on what they no longer cover."""

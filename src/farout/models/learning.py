@@ -15,6 +15,7 @@ from farout.arrays import Floats
 from farout.engine.data import SEED, Data
 from farout.errors import InputError, MissingExtraError
 from farout.findings.found import TOP_SCORE
+from farout.methods.answers.scorer import Answered
 from farout.methods.grouped import fit_by_group
 from farout.methods.protocol import Fitted, Method, TooFewRowsError
 from farout.methods.scorers.classifier import Classifier
@@ -24,7 +25,7 @@ from farout.methods.scorers.in_time import fit_in_time
 from farout.methods.scorers.neighbourhood import Neighbourhood
 from farout.models.calibration import HeldOut, cut_for_rate, rows_to_certify
 from farout.models.folds import Learn, cross_scored, held, only, positions
-from farout.models.labels import ABNORMAL, NORMAL, Marks
+from farout.models.labels import ABNORMAL, NORMAL, UNKNOWN, Marks
 from farout.models.threshold import Threshold
 from farout.tables.layout import Layout
 from farout.text import counted, number
@@ -40,8 +41,18 @@ MOST_ANOMALIES, MOST_OTHERS = 20_000, 50_000
 # Unknown rows stand in for normal ones, unless this many are labelled normal, or a tenth as many
 # that make up a twentieth of the table. Rows that someone looked at are seldom a fair sample.
 ENOUGH_NORMAL = 2000
+# Up to this many labels improve the scan's own ranking. From more, a classifier does better.
+FEW_LABELS = 500
 # The weight of a departure in time beside a classifier's score, which should lead.
 BESIDE_LABELS = 0.3
+
+
+def from_labels(method: Method, rate: float | None, marks: Marks, *, reviewed: bool) -> Method:
+    """Decisions, or a few labels of both kinds, are answers about rows that someone picked."""
+    labelled = int(np.count_nonzero(marks != UNKNOWN))
+    few = labelled <= min(FEW_LABELS, len(marks) / 4) and bool((marks == NORMAL).any())
+    answers = (reviewed or few) and not method.own_scores
+    return (FromAnswers if answers else Supervised)(method, rate, marks)
 
 
 @dataclass(frozen=True)
@@ -173,6 +184,41 @@ class Supervised(_Learning):
                 lambda _: Classifier.fit(own, abnormal, grouped=grouped), data, BESIDE_LABELS
             )
         return self.fit_method(held(data, rows.take(~abnormal)))
+
+
+@dataclass(frozen=True, eq=False)
+class FromAnswers(_Learning):
+    """The method's own fit and ranking, corrected by what an expert said of a few rows."""
+
+    marks: Marks
+
+    def select(self, layout: Layout) -> Layout:
+        return self.method.select(layout)
+
+    def fit(self, data: Data) -> Threshold:
+        anomalies = int(np.count_nonzero(self.marks == ABNORMAL))
+        _require_both(anomalies, data.rows - anomalies)
+        chosen = only(data, np.flatnonzero(self.marks != UNKNOWN))
+        answered, sample = chosen.sample(chosen.rows), data.sample(CALIBRATION_ROWS)
+        yes, scan = self.marks[positions(answered)] == ABNORMAL, self.fit_method(data)
+        scorer = Answered.fit(scan, sample, answered, yes)
+        ordinary = sample.take(self.marks[positions(sample)] != ABNORMAL)
+        calibration = _calibration(scorer.scores(ordinary))
+        confirmed = np.sort(scorer.process.left_out()[scorer.process.yes])
+        weight = (data.rows - anomalies) / len(ordinary) * len(confirmed) / anomalies
+        out = HeldOut(confirmed, calibration, weight, unknown_as_normal=True)
+        cut = out.best_cut() if self.rate is None else cut_for_rate(calibration, self.rate)
+        return Threshold(
+            scorer=scorer,
+            cut=cut,
+            calibration=calibration,
+            rate=self.rate,
+            named=False,
+            extent=Extent.of(ordinary, constants_only=False),
+            explainer=scan,
+            validation=out.validation(cut, len(confirmed)),
+            notes=(*scan.notes, *_uncertified(len(calibration), self.rate)),
+        )
 
 
 def _calibration(held_out: Floats, final: Floats | None = None) -> Floats:

@@ -118,10 +118,8 @@ class Decisions:
     def labels(self, table: Any) -> Floats:
         """For `fit`: 1 for a row confirmed, changed or dropped, 0 for one kept, else NaN."""
         opened = Table.open(table)
-        actions = self.match(opened).actions
-        rows, kept = actions["row"].to_numpy(), (actions["action"] == "keep").to_numpy()
-        labels = np.full(opened.rows, np.nan)
-        labels[rows[kept]], labels[rows[~kept]] = 0, 1
+        answers, labels = self.match(opened).answers, np.full(opened.rows, np.nan)
+        labels[list(answers)] = list(answers.values())
         return labels
 
     def _remember(self, decisions: Sequence[Decision]) -> None:

@@ -54,6 +54,14 @@ class Matched:
         return actions.unique(["row", "column"], keep="last", maintain_order=True)
 
     @property
+    def answers(self) -> dict[int, bool]:
+        """For each decided row, whether any of it was confirmed, changed or dropped."""
+        answers: dict[int, bool] = {}
+        for row, decision in self.placed:
+            answers[row] = answers.get(row, False) or decision.action != "keep"
+        return answers
+
+    @property
     def notes(self) -> list[str]:
         described = [f"{d.action} {d.column or 'row'} at {_briefly(d.row)}" for d in self.stale]
         said = (

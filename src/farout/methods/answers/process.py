@@ -1,0 +1,177 @@
+"""A Gaussian process on the answers (Rasmussen and Williams, 2006), with 1 for yes and 0 for no.
+
+    answer(x) = prior(x) + f(x) + noise
+    cov(f(x), f(y)) = exp(-distance(x, y)) + level + trend * prior(x) * prior(y)
+
+The prior comes from the scan's ranking, so a row that is like no answered row keeps its place. The
+model is of the answer given the row, and so it is not misled by the answers having come from the
+top of that ranking. The distance is a weighted sum over traits. The weights are those
+under which the answers are likeliest.
+
+It fails when nothing in a row's traits tells the anomalies from the other rows.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from farout.arrays import Bools, Floats, Ints, Singles, frozen
+from farout.engine.data import spaced
+from farout.methods.answers.traits import Described
+from farout.requiring import require_indices, require_shape
+from farout.threads import in_blocks
+
+# These were set on the design sets of benchmarks/queue.py, whose yield depends little on any one.
+
+# The prior of the top row. It falls in step with the share of rows that rank lower.
+TOP_PRIOR = 0.2
+# Variances, beside 1 for the part that depends on distance.
+LEVEL, TREND, NOISE = 0.1, 2.0, 0.2
+# The mean distance between two rows. More makes an answer reach less far.
+MEAN_DISTANCE = 0.7
+# A trait is divided by its mean gap to this power. At 1, a rare flag would outweigh everything.
+EVENNESS = 0.8
+# The standard deviation of a log weight before any answer, and the steps that fit the weights.
+WEIGHT_SPREAD, WEIGHT_STEPS = 1.0, 5
+# The answers of each kind that are learned from. Time grows with the cube of their number.
+MOST_ANSWERS = 256
+BLOCK_ROWS = 1024
+
+
+def prior_of(share_below: Floats) -> Floats:
+    return TOP_PRIOR * share_below
+
+
+@dataclass(frozen=True, eq=False)
+class Metric:
+    """How far apart two rows are. It takes traits that `placed` has scaled."""
+
+    used: Ints
+    """The traits that vary."""
+    scales: Singles
+    weights: Singles
+    caps: Singles
+
+    @classmethod
+    def fit(cls, sample: Described) -> "Metric":
+        """From rows in random order, with the weights that hold before any answer."""
+        caps = np.where(sample.coded, 1, np.inf).astype(np.float32)
+        rows, half = sample.values, max(sample.values.shape[1] // 2, 1)
+        gaps = np.minimum(np.abs(rows - np.roll(rows, half, axis=1)), caps[:, None]).mean(axis=1)
+        used = np.flatnonzero(gaps > 1e-6)
+        scales = np.where(sample.coded, 1, gaps.clip(min=1e-6) ** -EVENNESS)[used]
+        weights = sample.weights[used]
+        weights = weights * MEAN_DISTANCE / (weights @ (gaps[used] * scales) or 1.0)
+        return cls(used, *(frozen(each, np.float32) for each in (scales, weights, caps[used])))
+
+    def placed(self, traits: Singles) -> Singles:
+        return frozen(traits[self.used] * self.scales[:, None])
+
+    def between(self, some: Singles, rows: Singles, traits: slice = slice(None)) -> Singles:
+        from farout.kernels.likeness import distances
+
+        parts = (frozen(each[traits]) for each in (some, rows, self.weights, self.caps))
+        return distances(*parts)
+
+    def likeness(self, some: Singles, rows: Singles) -> Singles:
+        """From 1 for equal traits down to 0."""
+        apart = self.between(some, rows)
+        return np.exp(np.negative(apart, out=apart), out=apart)
+
+
+@dataclass(frozen=True, eq=False)
+class Process:
+    metric: Metric
+    answered: Singles
+    """The placed traits of the answered rows."""
+    priors: Floats
+    surprises: Floats
+    """Each answer less its prior."""
+    pulls: Floats
+    """The inverse of the answers' covariance times the surprises."""
+    level: float = LEVEL
+    trend: float = TREND
+
+    @classmethod
+    def fit(cls, metric: Metric, answered: Singles, priors: Floats, yes: Bools) -> "Process":
+        """The rows come in an order that the order of answering has no say in."""
+        surprises = yes - priors
+        process = cls(metric, answered, priors, surprises, np.zeros(len(yes)))
+        if yes.any() and not yes.all():
+            process = replace(process, metric=process._reweighed())
+        return replace(process, pulls=process.precision() @ surprises)
+
+    @property
+    def yes(self) -> Bools:
+        return self.priors + self.surprises > 0.5
+
+    def covariance(self, some: Singles, own: Floats, rows: Singles, priors: Floats) -> Floats:
+        """Between two sets of rows, each given with its priors."""
+        return self.metric.likeness(some, rows) + self._shared(own, priors)
+
+    def variance(self, priors: Floats) -> Floats:
+        """Before any answer."""
+        return 1 + self.level + self.trend * priors**2
+
+    def precision(self) -> Floats:
+        """The inverse of the answers' covariance."""
+        among = self.covariance(self.answered, self.priors, self.answered, self.priors)
+        return np.asarray(np.linalg.inv(among + NOISE * np.eye(len(among))))
+
+    def mean(self, rows: Singles, priors: Floats) -> Floats:
+        """The answer to expect for each row: roughly the chance of a yes."""
+        pulls = self.pulls.astype(np.float32)[:, None]
+
+        def near(start: int, stop: int) -> Singles:
+            # Summed row by row and not by BLAS, so that a row's result is the same in any batch.
+            likeness = self.metric.likeness(self.answered, rows[:, start:stop])
+            return sum(likeness * pulls, np.zeros(stop - start, np.float32))
+
+        local = np.concatenate([np.zeros(0), *in_blocks(near, len(priors), BLOCK_ROWS)])
+        shared = self.level * self.pulls.sum() + self.trend * (self.pulls @ self.priors) * priors
+        return np.asarray(priors + shared + local)
+
+    def left_out(self) -> Floats:
+        """What each answer was expected to be from all the others."""
+        return np.asarray(self.priors + self.surprises - self.pulls / np.diag(self.precision()))
+
+    def check(self, traits: int) -> None:
+        metric = self.metric
+        require_shape(metric.used, [None], np.int64)
+        require_indices(metric.used, traits)
+        for each in (metric.scales, metric.weights, metric.caps):
+            require_shape(each, [len(metric.used)], np.float32)
+        require_shape(self.answered, [len(metric.used), None], np.float32)
+        for values in (self.priors, self.surprises, self.pulls):
+            require_shape(values, [self.answered.shape[1]])
+
+    def _shared(self, own: Floats, priors: Floats) -> Floats:
+        return self.level + self.trend * np.outer(own, priors)
+
+    def _reweighed(self) -> Metric:
+        """A few steps of Adagrad up the marginal likelihood, with a normal prior on log weights."""
+        metric, rows, count = self.metric, self.answered, len(self.priors)
+        traits = [slice(at, at + 1) for at in range(len(rows))]
+        gaps = np.array([metric.between(rows, rows, each).ravel() for each in traits])
+        gaps = gaps.reshape(len(rows), count * count)
+        rest = self._shared(self.priors, self.priors) + NOISE * np.eye(count)
+        logs, travelled = np.zeros(len(rows)), np.full(len(rows), 0.3)
+        for _ in range(WEIGHT_STEPS):
+            factors = np.exp(logs).astype(np.float32)
+            likeness = np.exp(-(factors @ gaps)).reshape(count, count)
+            precision = np.linalg.inv(likeness + rest)
+            pulls = precision @ self.surprises
+            # The overall variance is fitted too, as if five earlier answers had put it at 0.15.
+            variance = (self.surprises @ pulls + 0.75) / (count + 5)
+            misfit = (np.outer(pulls, pulls) / variance - precision) * likeness
+            slopes = -0.5 * factors * (gaps @ misfit.ravel().astype(np.float32))
+            slopes = slopes - logs / WEIGHT_SPREAD**2
+            travelled += slopes**2
+            logs += 0.7 * WEIGHT_SPREAD * slopes / np.sqrt(travelled)
+        return replace(metric, weights=frozen(metric.weights * np.exp(logs), np.float32))
+
+
+def learned_from(yes: Bools) -> Ints:
+    """The places of the answers to learn from: an even spread of each kind, if there are many."""
+    kinds = np.flatnonzero(yes), np.flatnonzero(~yes)
+    return np.sort(np.concatenate([each[spaced(len(each), MOST_ANSWERS)] for each in kinds]))

@@ -1,0 +1,77 @@
+"""A scan's row score, improved by an expert's answers, for rows that nobody has looked at."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from farout.arrays import Bools, Floats, Singles
+from farout.engine.data import spaced
+from farout.methods.answers.process import Metric, Process, learned_from, prior_of
+from farout.methods.answers.traits import Traits
+from farout.methods.protocol import Fitted, Verdict
+from farout.methods.scorers.explaining import blaming
+from farout.requiring import require_shape
+from farout.tables.batch import Batch
+from farout.tables.layout import Layout
+
+# The quantiles of the scan's scores that give a row its prior.
+RANKS = 1024
+# Rows that are described at a time, which bounds the memory.
+BLOCK_ROWS = 50_000
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Answered(Fitted):
+    """The score is roughly the chance that the expert would confirm the row."""
+
+    scan: Fitted
+    """With its groups and relations, whose residuals are traits."""
+    traits: Traits
+    priors: Floats
+    """Ascending scores of the scan, over the prior that each gives."""
+    process: Process
+
+    @classmethod
+    def fit(cls, scan: Fitted, sample: Batch, answered: Batch, yes: Bools) -> "Answered":
+        """`sample` is of the whole table, and both are in random order."""
+        scores = scan.scores(sample)
+        # New rows lie beyond the fitted dates, and are no more alike for that.
+        traits = Traits.fit(sample, scores, "measure", "flag")
+        metric = Metric.fit(traits.of(sample, scan.residuals(sample), scores))
+        ranks = np.append(spaced(len(scores) - 1, RANKS), len(scores) - 1)
+        priors = np.array([np.sort(scores)[ranks], prior_of((ranks + 1) / len(scores))])
+        chosen = learned_from(yes)
+        placed, scores = _placed(scan, traits, metric, answered.take(chosen))
+        process = Process.fit(metric, placed, np.interp(scores, *priors), yes[chosen])
+        return cls(scan=scan, traits=traits, priors=priors, process=process)
+
+    def score(self, batch: Batch) -> Floats:
+        blocks = (batch.take(slice(at, at + BLOCK_ROWS)) for at in range(0, len(batch), BLOCK_ROWS))
+        return np.concatenate([[], *map(self._expected, blocks)])
+
+    def residuals(self, batch: Batch) -> Floats:
+        return self.scan.residuals(batch)
+
+    def judge(self, batch: Batch) -> Verdict:
+        """An explanation for every row, which names the cells that the scan found oddest."""
+        oddness = np.nan_to_num(self.residuals(batch)).clip(-1e6, 1e6) ** 2
+        reason = "The row is like those that the expert confirmed, and stands out"
+        return Verdict([blaming(batch, oddness, reason)])
+
+    def check(self, layout: Layout) -> None:
+        self.scan.check(layout)
+        self.traits.check(layout)
+        self.process.check(len(self.traits))
+        require_shape(self.priors, [2, None])
+        if not self.priors.shape[1]:
+            raise ValueError("the scan's scores are missing")
+
+    def _expected(self, batch: Batch) -> Floats:
+        placed, scores = _placed(self.scan, self.traits, self.process.metric, batch)
+        return self.process.mean(placed, np.interp(scores, *self.priors))
+
+
+def _placed(scan: Fitted, traits: Traits, metric: Metric, batch: Batch) -> tuple[Singles, Floats]:
+    """The rows' placed traits, and their scores by the scan."""
+    scores = scan.scores(batch)
+    return metric.placed(traits.of(batch, scan.residuals(batch), scores).values), scores

@@ -1,0 +1,150 @@
+"""The queue: it starts as the scan's own ranking, and each answer reorders what is left."""
+
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from farout.arrays import Floats, Ints
+from farout.errors import OptionError
+from farout.methods.answers.picking import picks
+from farout.methods.answers.process import Process, learned_from
+from farout.queueing.candidates import Candidates
+from farout.requiring import require_count
+from farout.text import counted
+from farout.threads import serial_blas
+
+# Two rows are alike from this likeness. Two rows picked at random have about 0.5.
+ALIKE = 0.7
+# The answers, all the same, from which the rows like them are offered at once.
+SEVERAL = 3
+# A row is of their kind if it is like each of them, and the answer to expect is this near theirs.
+NEARLY = 0.2
+
+
+class _Learned(NamedTuple):
+    process: Process
+    rows: Ints
+    """The answered rows that it holds."""
+    means: Floats
+    """For each candidate; -inf once it is answered."""
+
+
+class Queue:
+    """Made by `Result.queue`. Rows are numbered from 0, as in `findings`.
+
+    The order depends only on the table and the answers, not on the order in which they came.
+    """
+
+    def __init__(
+        self,
+        candidates: Candidates,
+        answers: Mapping[int, bool],
+        store: Callable[[int, bool | None], None] | None = None,
+    ) -> None:
+        self._candidates, self._answers, self._store = candidates, dict(answers), store
+        self._learned: _Learned | None = None
+
+    @property
+    def answers(self) -> dict[int, bool]:
+        """Each answered row, oldest first, and whether it is an anomaly."""
+        return dict(self._answers)
+
+    def answer(self, row: int, anomalous: bool | None) -> None:
+        """Say whether a row is an anomaly. A later answer replaces it, and None withdraws it."""
+        row = self._checked(row)
+        if anomalous is not None and not (np.ndim(anomalous) == 0 and anomalous in (0, 1)):
+            raise OptionError(f"An answer is True or False, not {anomalous!r}.")
+        anomalous = None if anomalous is None else bool(anomalous)
+        if self._answers.get(row) == anomalous:
+            return
+        if self._store:
+            self._store(row, anomalous)
+        self._answers.pop(row, None)
+        if anomalous is not None:
+            self._answers[row] = anomalous
+        self._learned = None
+
+    @serial_blas()
+    def next(self, n: int = 1) -> list[int]:
+        """The `n` rows to look at next, or all that are unanswered if they are fewer."""
+        require_count("n", n, 0)
+        candidates = self._candidates
+        if not (n and candidates.data.rows):
+            return []
+        rows = candidates.rows[:n]
+        if self._answers:
+            process, _, means = self._learn()
+            rows = candidates.rows[picks(process, candidates.traits, candidates.priors, means, n)]
+        if len(rows) < n and len(candidates.rows) < candidates.data.rows:
+            later = candidates.later_rows()
+            rows = np.append(rows, later[~np.isin(later, list(self._answers))])
+        return [int(row) for row in rows[:n]]
+
+    @serial_blas()
+    def like(self, row: int) -> dict[int, bool]:
+        """The answered rows that are like this one, the nearest first, with their answers."""
+        rows = np.array([self._checked(row)])
+        if not self._answers:
+            return {}
+        process, answered, _ = self._learn()
+        traits, _ = self._candidates.traits_and_priors(rows)
+        likeness = process.metric.likeness(process.answered, traits)[:, 0]
+        order = np.argsort(-likeness, kind="stable")
+        order = order[(likeness[order] >= ALIKE) & (answered[order] != row)]
+        return dict(zip(answered[order].tolist(), process.yes[order].tolist(), strict=True))
+
+    def why(self, row: int) -> str:
+        """A sentence on why a row has its place in the queue."""
+        answers = list(self.like(row).values())
+        yes, no = answers.count(True), answers.count(False)
+        if yes:
+            kept = f", and {no:,} that you kept" * bool(no)
+            return f"Like {counted(yes, 'row')} that you confirmed{kept}."
+        if no:
+            return f"Like {counted(no, 'row')} that you kept, but the scan ranks it high."
+        if self._answers:
+            return "Unlike the rows answered so far, so it may be another kind."
+        return "Next in the scan's ranking."
+
+    @serial_blas()
+    def rest_like(self, row: int) -> list[int]:
+        """The unanswered rows of an answered row's kind, in the scan's order.
+
+        It is empty until several rows like it have had its answer, and none the other.
+        """
+        answer, alike = self._answers.get(self._checked(row)), self.like(row)
+        if answer is None or set(alike.values()) != {answer} or len(alike) + 1 < SEVERAL:
+            return []
+        candidates, (process, _, means) = self._candidates, self._learn()
+        kind, _ = candidates.traits_and_priors(np.array([row, *alike][:SEVERAL]))
+        near = (process.metric.likeness(kind, candidates.traits) >= ALIKE).all(axis=0)
+        return [int(each) for each in candidates.rows[near & (np.abs(means - answer) < NEARLY)]]
+
+    def __repr__(self) -> str:
+        left, found = self._candidates.data.rows - len(self._answers), sum(self._answers.values())
+        return (
+            f"Queue: {counted(len(self._answers), 'answer')}, of which {found:,} confirmed; "
+            f"{counted(left, 'row')} left."
+        )
+
+    def _checked(self, row: int) -> int:
+        if row is None:
+            raise OptionError("A row is its number in the table, counted from 0.")
+        require_count("row", row, 0, self._candidates.data.rows - 1)
+        return int(row)
+
+    def _learn(self) -> _Learned:
+        if self._learned is None:
+            candidates = self._candidates
+            rows = np.array(sorted(self._answers), np.int64)
+            places = candidates.places(rows)
+            rows = rows[np.argsort(places, kind="stable")]
+            yes = np.array([self._answers[row] for row in rows.tolist()])
+            chosen = learned_from(yes)
+            rows, yes = rows[chosen], yes[chosen]
+            process = Process.fit(candidates.metric, *candidates.traits_and_priors(rows), yes)
+            means = process.mean(candidates.traits, candidates.priors)
+            means[places[places >= 0]] = -np.inf
+            self._learned = _Learned(process, rows, means)
+        return self._learned
