@@ -93,11 +93,11 @@ def test_suggestions_are_accepted_by_cause_on_a_narrow_screen(folder, visit, exp
     with reviewing("parcels.csv") as url:
         page = opened(visit, url)
         page.set_viewport_size({"width": 380, "height": 700})
-        page.select_option("#topic", label="Code for missing (4)")
-        expect(page.locator("#list li")).to_have_count(4)
+        page.select_option("#topic", label="Code for missing (1)")
+        expect(page.locator("#list li")).to_have_count(1)
         page.click("#open-bulk")
         page.get_by_role("button", name="Accept suggestions").click()
-        expect(page.locator("#progress")).to_have_text(re.compile("^4 of"))
+        expect(page.locator("#progress")).to_have_text(re.compile("^1 of"))
         assert page.evaluate("document.documentElement.scrollWidth") <= 380
     assert [d.action for d in farout.Decisions("parcels.csv.decisions")] == ["blank"] * 4
 

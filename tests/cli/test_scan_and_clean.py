@@ -44,18 +44,13 @@ def test_the_summary_is_capped_and_the_findings_file_is_not(run, folder):
     outcome = run("scan wide.csv --method iqr --findings all.csv")
     assert len(outcome.stdout.splitlines()) < 40
     findings = pl.read_csv("all.csv")
-    assert f"{findings.height - 15:,} more findings" in outcome.stdout
+    assert f"{findings.height - 15:,} more events" in outcome.stdout
     assert findings["score"].is_sorted(descending=True)
 
 
 def test_a_code_for_missing_takes_one_line(run):
-    assert (
-        sum(
-            "-999 stands for missing" in line
-            for line in run("scan parcels.csv").stdout.splitlines()
-        )
-        == 1
-    )
+    (line,) = (each for each in run("scan parcels.csv").stdout.splitlines() if "missing" in each)
+    assert line.split()[1] == "4" and "-999" in line
 
 
 @pytest.mark.parametrize(("k", "out", "far"), [(1.5, 1, 1), (3, 1, 0), (9, 0, 0)])

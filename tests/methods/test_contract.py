@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
+from sensors import changed, sensors
 
 import farout
 from farout.catalogue import METHODS
@@ -55,6 +56,23 @@ def test_row_order_does_not_matter(method):
     straight, shuffled = farout.scan(table(), method), farout.scan(table()[order], method)
     np.testing.assert_array_equal(straight.flagged[order], shuffled.flagged)
     np.testing.assert_allclose(straight.scores[order], shuffled.scores, rtol=1e-7, atol=1e-9)
+
+
+def test_with_time_order_holes_and_infinity_do_not_matter(method):
+    if not method_class(method).reads_time:
+        with pytest.raises(farout.OptionError, match="time"):
+            farout.scan(sensors(2, 150), method, time="at")
+        return
+    timed = changed(
+        sensors(2, 150), [WILD, 40, 41, 200], lambda _: np.array([90, np.nan, np.nan, np.inf])
+    )
+    order, scan = np.random.default_rng(1).permutation(300), partial(farout.scan, time="at")
+    straight, shuffled = scan(timed, method), scan(timed[order], method)
+    assert straight.flagged[[WILD, 200]].all() and not straight.flagged[[40, 41]].any()
+    assert straight.findings.columns == list(FIELDS) and np.isfinite(straight.scores).all()
+    np.testing.assert_array_equal(straight.flagged[order], shuffled.flagged)
+    np.testing.assert_allclose(straight.scores[order], shuffled.scores, rtol=1e-7, atol=1e-9)
+    assert_frame_equal(straight.events, shuffled.events)
 
 
 def test_the_thread_count_does_not_matter(method, monkeypatch):

@@ -10,6 +10,7 @@ import pytest
 
 import farout
 from farout.methods.protocol import Question
+from farout.report.phrases import outcome_of
 from farout.rules.rule import TREATMENTS
 
 
@@ -31,7 +32,7 @@ def data(page):
 def test_the_verdict_comes_first_and_findings_are_grouped_by_cause(folder):
     text = words(written(farout.scan("parcels.csv")))
     assert re.search(r"need a look.*Findings.*Columns.*Skipped and assumed.*Method auto", text)
-    assert re.search(r"Code for missing 4 Where.*?line 21.*?P0020.*?width_cm -999", text)
+    assert re.search(r"Code for missing 1 Where.*?and 3 more rows.*?width_cm -999", text)
 
 
 def test_a_table_with_nothing_wrong_says_so(folder):
@@ -132,24 +133,43 @@ def test_every_card_of_a_cleaning_agrees_with_the_written_file(run, options):
         ]
     )
     Path("rules.toml").write_text('columns.width_cm.treat = "drop"')
-    run(f"clean parcels.csv {options} -o out.csv --report report.html")
+    run(f"clean parcels.csv {options} -o out.csv --report report.html --findings found.csv")
     page = Path("report.html").read_text("utf-8")
     assert "Written to out.csv" in words(page)
     before = pl.read_csv("parcels.csv").to_dicts()
     after = {row["parcel_id"]: row for row in pl.read_csv("out.csv").to_dicts()}
-    promised = {row["parcel_id"]: dict(row) for row in before}
+    findings = pl.read_csv("found.csv")
+    explained = set()
     for card in cards(page):
-        old, outcome = before[card["row"]], card["outcome"] or {"action": None}
-        assert (outcome["action"] == "flag") == after.get(old["parcel_id"], {}).get(
-            "outlier", False
-        )
-        if outcome["action"] == "drop":
-            promised.pop(old["parcel_id"], None)
-        elif outcome["action"] in ("set", "blank"):
-            new = float(outcome["value"]) if outcome["action"] == "set" else None
-            promised[old["parcel_id"]][card["column"]] = new
-    assert len(cards(page)) >= 9
-    assert {key: {n: row[n] for n in before[0]} for key, row in after.items()} == promised
+        own = findings.filter(row=card["row"], column=card["column"] or "")["event"]
+        cells = findings.filter(pl.col("event").is_in(own.implode()))["row", "column"].rows()
+        cells = cells or [(card["row"], card["column"])]
+        explained |= set(cells)
+        fates = [fate(before[row], after, column) for row, column in cells]
+        outcome = card["outcome"] or {"action": None}
+        if len(cells) > 1:
+            counts = [fates.count(each) for each in ("set", "blank")]
+            counts += [card["rows"] * (set(fates) == {each}) for each in ("drop", "flag")]
+            assert outcome.get("text", "") == outcome_of(counts)
+        else:
+            assert [outcome["action"]] == fates
+        if outcome["action"] == "set":
+            assert after[before[card["row"]]["parcel_id"]][card["column"]] == float(
+                outcome["value"]
+            )
+    assert len(cards(page)) >= 6
+    for row, old in enumerate(before):
+        changed = {(row, name) for name in old if fate(old, after, name) in ("set", "blank")}
+        assert changed <= explained
+        assert old["parcel_id"] in after or row in dict(explained)
+
+
+def fate(old, after, column):
+    if (new := after.get(old["parcel_id"])) is None:
+        return "drop"
+    if column is not None and new[column] != old[column]:
+        return "blank" if new[column] is None else "set"
+    return "flag" if new.get("outlier") else None
 
 
 def test_a_report_says_would_until_the_table_is_written(run, monkeypatch):

@@ -76,7 +76,7 @@ def test_the_page_cannot_be_framed_or_load_anything(ask):
     [
         [],
         {"action": "drop"},
-        {"at": -1, "action": "keep"},
+        {"at": -(10**9), "action": "keep"},
         {"at": 10**9, "action": "keep"},
         {"at": "0", "action": "keep"},
         {"at": 0, "action": "burn"},

@@ -239,6 +239,6 @@ def test_an_often_broken_check_takes_one_line_and_hides_no_other():
     checks = [{"holds": "quantity > 7"}, {"holds": "quantity < 900"}]
     text = as_text(farout.scan(SALES, "iqr", rules={"checks": checks}), width=1000)
     assert text.count("quantity > 7") == 1
-    assert re.search(r"34 rows +S100 .* First at row 0\. The row breaks", text)
+    assert re.search(r"0 +34 +S100 .* 34 rows break the check", text)
     assert "quantity < 900: quantity is 900" in text
-    assert "more finding" not in text
+    assert "more event" not in text

@@ -101,7 +101,7 @@ def test_format_one_still_opens():
     ("content", "message"),
     [
         ("a,b\n1,2\n", "not a file of farout's decisions"),
-        ('{"farout": "decisions", "format": 2}\n', "Upgrade"),
+        ('{"farout": "decisions", "format": 3}\n', "Upgrade"),
         ('{"farout": "decisions", "format": 1}\n{"action": "kep", "row": {"a": 1}}\n', "line 2"),
         ('{"farout": "decisions", "format": 1}\nnonsense\n\n', "line 2"),
         ('{"farout": "decisions", "format": 1}\n[1]\n', "line 2"),

@@ -13,7 +13,11 @@ SPIKED = changed(CLEAN, NIGHT, lambda value: value + 10)
 
 
 def found(table, **options):
-    findings = farout.scan(table, **options).findings
+    """Each event, by its first row. A code for missing counts in each of its rows."""
+    findings = farout.scan(table, **options).findings.sort("row")
+    findings = findings.filter(
+        pl.col("event").is_first_distinct() | (pl.col("cause") == "missing-code")
+    )
     return sorted(findings.select("row", "cause", "assessment").rows())
 
 
@@ -89,17 +93,20 @@ def test_time_tells_which_part_of_a_broken_sum_is_at_fault():
 
 
 @pytest.mark.parametrize(("run", "last"), [(slice(500, 560), 559), (slice(700, 800), 799)])
-def test_a_level_shift_is_one_finding_that_stands_for_its_run(run, last):
+def test_a_level_shift_is_one_event_that_covers_its_rows_if_it_comes_back(run, last):
     table = changed(CLEAN, run, lambda value: value + 9)
     result = farout.scan(table)
-    (finding,) = result.findings.to_dicts()
+    finding = result.findings.row(0, named=True)
+    assert len(result.events) == 1
     assert (finding["row"], finding["cause"]) == (run.start, "level-shift")
     assert all(
         str(table["at"][row]).removesuffix(" 00:00:00") in finding["reason"]
         for row in (run.start, last)
     )
-    assert result.clean("blank").changes["row"].to_list() == list(range(run.start, last + 1))
-    assert result.clean("expected").changes.is_empty()
+    comes_back = last < 799
+    assert (
+        result.clean("blank").changes["row"].to_list() == [*range(run.start, last + 1)] * comes_back
+    )
 
 
 def test_a_stuck_sensor_is_one_finding():

@@ -1,0 +1,134 @@
+"""What is done to an event is what was said of it: by a treatment, a decision or an old decision."""
+
+import re
+import shutil
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from sensors import changed, sensors
+
+import farout
+from farout.review.desk import Desk
+from farout.review.listing import Filter
+from farout.rules.rule import TREATMENTS
+
+BOILERS = Path(__file__).parents[2] / "examples" / "boilers.csv"
+OLD = Path(__file__).with_name("decisions-format-1-runs.jsonl")
+RUN = list(range(100, 140))
+STUCK = changed(sensors(1), slice(100, 140), lambda values: values[0])
+FAULTS = [
+    lambda values: values[0],
+    lambda values: values + 9,
+    lambda values: values * 1_000,
+    lambda values: -999,
+    lambda values: np.nan,
+]
+
+
+def faulty(seed):
+    """Runs that overlap, end with their series or are one row long, among spikes and swaps."""
+    rng = np.random.default_rng(seed)
+    table = sensors(2, 300, seed).with_columns(load=rng.normal(80, 3, 600).round(2))
+    for _ in range(5):
+        first, length = rng.integers(600), rng.choice([1, 1, 12, 40, 300])
+        fault, column = FAULTS[rng.integers(len(FAULTS))], rng.choice(["temp", "load"])
+        table = changed(table, slice(first, first + length), fault, str(column))
+    swapped = pl.int_range(600) == rng.integers(600)
+    return table.with_columns(
+        temp=pl.when(swapped).then("load").otherwise("temp"),
+        load=pl.when(swapped).then("temp").otherwise("load"),
+    ).fill_nan(None)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_every_treatment_changes_only_what_the_summary_counted(seed):
+    table = faulty(seed).with_row_index("id")
+    rules = {"columns": {"load": {"min": 0}}, "checks": [{"holds": "temp < load"}]}
+    options = [{}, {"rules": rules}, {"by": "sensor"}][seed % 3]
+    result = farout.scan(table, columns=["temp", "load"], **options)
+    counted = int(re.search(r"([\d,]+) rows? needs? a look", repr(result))[1].replace(",", ""))
+    cells = set(result.findings["row", "column"].rows())
+    rows = {row for row, _ in cells}
+    assert len(rows) == counted == result.flagged.sum()
+    for treat in TREATMENTS:
+        after = result.clean(treat).data
+        before = table[after["id"]]
+        assert set(table["id"]) - set(after["id"]) <= rows
+        for name in table.columns:
+            moved = before["id"].filter(before[name].ne_missing(after[name]))
+            assert {(row, name) for row in moved} <= cells
+        if treat == "flag":
+            assert set(after.filter("outlier")["id"]) == rows
+
+
+def test_no_treatment_takes_the_rows_of_a_new_level():
+    prices = np.r_[[50] * 35, [60] * 565] + np.random.default_rng(0).normal(0, 0.5, 600).round(2)
+    result = farout.scan(sensors(1, 600).with_columns(temp=prices))
+    assert result.events["cause", "rows"].rows() == [("level-shift", 1)]
+    assert all(result.clean(treat).changes.is_empty() for treat in TREATMENTS)
+
+
+def test_allow_counts_every_row_of_a_run(run):
+    STUCK.write_csv("t.csv")
+    assert "rows meet" in run("scan t.csv --fail-on suspect --allow 1%", 1).stderr
+
+
+def test_a_decision_covers_the_cells_that_were_shown_and_a_note_tells_of_the_rest():
+    result, decisions = farout.scan(STUCK), farout.Decisions()
+    Desk(result, decisions).decide(Filter(), 0, "drop")
+    shown = result.findings["row"].to_list()
+    assert not result.clean(decisions=decisions).notes
+    grown = farout.scan(changed(STUCK, slice(100, 170), lambda v: v[0]), decisions=decisions)
+    assert grown.clean().changes["row"].to_list() == sorted(shown)
+    assert any(re.search(r"partly decided.* 30 of its", note) for note in grown.notes)
+
+
+def test_an_edited_reading_takes_only_itself_out_of_a_blanked_run():
+    result, decisions = farout.scan(STUCK), farout.Decisions()
+    count = len(decisions.decide_event(result, 0, "blank"))
+    cleaned = farout.scan(changed(STUCK, 120, lambda v: v + 0.1)).clean(decisions=decisions)
+    assert cleaned.counts.blanked == count - 1 >= len(RUN) - 2
+    assert "1 decision not applied" in cleaned.notes[0]
+
+
+def test_what_is_confirmed_stays_is_still_raised_and_is_flagged():
+    table, decisions = pl.DataFrame({"x": [*range(20), 900, 800]}), farout.Decisions()
+    decisions.decide(farout.scan(table, "iqr"), 20, "x", "confirm")
+    result = farout.scan(table, "iqr", decisions=decisions)
+    assert result.findings["value"].to_list() == [900, 800]
+    assert result.clean("drop").data["x"].max() == 900
+    assert result.clean("flag").data["outlier_reason"][20] == result.findings["reason"][0]
+    assert decisions.labels(table)[20] == 1
+
+
+@pytest.fixture(scope="module")
+def boilers():
+    return farout.scan(BOILERS)
+
+
+def as_in_0_2_0(cleaned):
+    """What that release did with the same file."""
+    expected = [(369, "blank")] + [(row, "blank") for row in range(601, 691, 3)]
+    expected += [(row, "drop") for row in range(782, 1008, 3)]
+    return cleaned.changes["row", "action"].rows() == expected
+
+
+def test_decisions_of_format_1_on_first_rows_still_cover_their_runs(boilers):
+    cleaned = boilers.clean(decisions=OLD)
+    assert as_in_0_2_0(cleaned)
+    assert "drop pressure_bar in 75 more rows" in cleaned.notes[0]
+
+
+def test_they_keep_that_meaning_when_a_decision_is_added_to_their_file(boilers, tmp_path):
+    path = shutil.copy(OLD, tmp_path)
+    farout.Decisions(path).decide(boilers, 0, "temp_c", "keep")
+    assert '"format": 2' in Path(path).read_text()
+    assert as_in_0_2_0(boilers.clean(decisions=path))
+
+
+def test_a_review_stores_them_for_each_cell(boilers, tmp_path):
+    path = shutil.copy(OLD, tmp_path)
+    Desk(boilers, farout.Decisions(path))
+    assert as_in_0_2_0(farout.scan(BOILERS, "iqr").clean(decisions=path))
