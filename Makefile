@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN = .venv/bin
 
-.PHONY: demo test lint peers
+.PHONY: demo test test-servers lint peers
 
 demo: .venv/installed
 	$(BIN)/farout scan examples/parcels.csv
@@ -10,6 +10,10 @@ demo: .venv/installed
 
 test: .venv/tools
 	$(BIN)/pytest -n 2 --dist loadfile
+
+# These start PostgreSQL, MariaDB and an S3 server on loopback. .ci/run names the packages.
+test-servers: .venv/tools
+	FAROUT_SERVERS=1 $(BIN)/pytest -n 2 --dist loadfile -m server tests/tables
 
 lint: .venv/tools
 	$(BIN)/ruff check .

@@ -1,3 +1,4 @@
+import os
 import shlex
 import shutil
 from pathlib import Path
@@ -28,3 +29,8 @@ def run(folder):
         return outcome
 
     return invoke
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("server") and not os.environ.get("FAROUT_SERVERS"):
+        pytest.skip("needs a PostgreSQL, MariaDB or S3 server: run make test-servers")

@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from farout.result import Result as Result
     from farout.scanning import scan as scan
     from farout.smoothing import smooth as smooth
+    from farout.tables.database.address import Database as Database
     from farout.tables.writing.undo import undo as undo
     from farout.treatment.binning import Bins as Bins
     from farout.treatment.decision import Decision as Decision
@@ -48,6 +49,7 @@ _HOMES = {
     "fit": "models.fitting",
     "load": "models.model",
     "undo": "tables.writing.undo",
+    "Database": "tables.database.address",
     "Result": "result",
     "Queue": "queueing.queue",
     "Model": "models.model",

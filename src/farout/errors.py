@@ -30,8 +30,12 @@ class FormatError(FaroutError, ValueError):
 class MissingExtraError(FaroutError, ImportError):
     """A feature needs a package that the base install leaves out."""
 
-    def __init__(self, feature: str, extra: str) -> None:
-        super().__init__(f'{feature} needs the "{extra}" extra: install farout[{extra}].')
+    def __init__(self, feature: str, extra: str, module: str | None = None) -> None:
+        """`module` is one that no extra has."""
+        lack = f'the "{extra}" extra: install farout[{extra}]'
+        super().__init__(
+            f"{feature} needs " + (f'"{module}": install it.' if module else f"{lack}.")
+        )
 
 
 def hint(word: str, choices: Iterable[str], most: int = 12) -> str:

@@ -193,7 +193,8 @@ def prepare(
     key = key_columns(opened, roles, row_rules.unique)
     if timeline:
         notes.append(timeline.note())
-        key = key if row_rules.unique or not timeline.clock else timeline.columns
+        declared = opened.source.key or row_rules.unique
+        key = key if declared or not timeline.clock else timeline.columns
         if timeline.courses:
             in_time = InTime.from_both_sides(timeline, opened, sound_cells(standing, data), method)
     structure = None

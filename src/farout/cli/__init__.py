@@ -15,13 +15,14 @@ import click
 from farout import kernels
 from farout.errors import FaroutError
 from farout.text import printable
+from farout.urls import without_secrets
 from farout.version import __version__
 
 COMMANDS = {
     "scan": "List the outliers in a table, worst first, each with its reason.",
     "review": "Decide on each finding in a local page.",
     "clean": "Write the table with its outliers treated, and a change log.",
-    "undo": "Get the original back from a cleaned table and its change log.",
+    "undo": "Get the original back from a cleaned table, or database, and its change log.",
     "smooth": "Replace each value by its bin's mean, median, edge or label.",
     "fit": "Learn from a table once, and save the model.",
     "score": "Give each new row a score and a verdict from a saved model.",
@@ -83,7 +84,7 @@ class _Commands(click.Group):
         except KeyboardInterrupt:
             click.echo("Interrupted.", err=True)
             ctx.exit(INTERRUPTED)
-        click.echo(f"Error: {printable(message)}", err=True)
+        click.echo(f"Error: {printable(without_secrets(message))}", err=True)
         raise click.exceptions.Exit(BAD_INPUT)
 
 

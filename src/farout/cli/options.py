@@ -4,14 +4,16 @@ import csv
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import Field, fields
-from functools import cache
-from typing import Any, Literal, TypeVar, get_args, get_origin
+from functools import cache, wraps
+from inspect import signature
+from typing import Any, Literal, TypeVar, cast, get_args, get_origin
 
 import click
 
 from farout.catalogue import METHODS
 from farout.errors import OptionError
 from farout.methods.registry import method_class
+from farout.tables.database.address import Database, as_database
 from farout.tables.files.options import Reading
 
 C = TypeVar("C", bound=Callable[..., Any])
@@ -117,15 +119,31 @@ def _described(users: Sequence[tuple[str, Field[Any]]]) -> str:
 
 
 def reading_options(command: C) -> C:
-    """How to read the file, and where to run. The cluster arrives as `client`."""
+    """How to read FILE, and where to run. The cluster arrives as `client`. A table in a database
+    arrives as a `Database` in `file`, and `key` arrives too only if the command asks for it."""
     return together(
+        click.option("--table", metavar="NAME", help="The table or view, if FILE is a database."),
+        click.option("--query", metavar="SQL", help="Read the rows of this SELECT instead."),
+        names_option("--key", "The columns that name a row, if not the primary key."),
         *(
             _from_field(field, field.metadata["help"])
             for field in fields(Reading)
             if field.metadata
         ),
         click.option("--cluster", "client", metavar="ADDRESS", help="Run on this Dask scheduler."),
-    )(command)
+    )(_locating(command))
+
+
+def _locating(command: C) -> C:
+    @wraps(command)
+    def located(file: str, table: str | None, query: str | None, key: Any, **options: Any) -> Any:
+        if own_key := "key" in signature(command).parameters:
+            options["key"] = key
+        if as_database(file) or table is not None or query is not None or (key and not own_key):
+            return command(file=Database(file, table, query, key), **options)
+        return command(file=file, **options)
+
+    return cast(C, located)
 
 
 def column_options(command: C) -> C:

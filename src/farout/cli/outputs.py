@@ -16,6 +16,7 @@ from farout.errors import OptionError, OutputError
 from farout.methods.protocol import Question
 from farout.report.terminal import MOST_EVENTS
 from farout.result import Cleaned, Result
+from farout.tables.database.address import Database
 from farout.tables.files.atomic import refuse_standard_input
 from farout.text import listed
 
@@ -43,9 +44,12 @@ def output_options(command: C) -> C:
     )(command)
 
 
-def refuse_clashes(read: Iterable[str | Path | None], written: Iterable[str | None]) -> None:
+def refuse_clashes(
+    read: Iterable[str | Path | Database | None], written: Iterable[str | None]
+) -> None:
     """No output may replace an input or another output, and each needs its folder."""
-    taken = {Path(path).resolve() for path in read if path}
+    files = (each.path if isinstance(each, Database) else each for each in read)
+    taken = {Path(path).resolve() for path in files if path}
     for path in filter(None, written):
         if (resolved := Path(path).resolve()) in taken:
             raise OutputError(f"{path} is an input, or is named twice. Choose another name.")

@@ -13,6 +13,7 @@ from farout.findings.found import MISSING_CODE
 from farout.report.terminal import as_text
 from farout.result import Result
 from farout.scanning import scan
+from farout.tables.writing.naming import usual_ending
 from farout.text import printable
 
 
@@ -32,8 +33,8 @@ def scanned(file: str, model: str | None, **options: Any) -> Result:
 def command(overwrite: bool, **options: Any) -> None:
     """List the outliers in FILE, worst first, each with its reason. Nothing is changed.
 
-    FILE is CSV, TSV, xlsx, Parquet, Arrow or JSON Lines; a folder or glob of parts; or - for
-    standard input.
+    FILE is CSV, TSV, xlsx, Parquet, Arrow or JSON Lines; a folder or glob of parts; - for standard
+    input; or a database, as a URL or a SQLite or DuckDB file.
     """
     outputs = Outputs.taken_from(options, overwrite=overwrite)
     result = scanned(**options)
@@ -48,10 +49,11 @@ def command(overwrite: bool, **options: Any) -> None:
 
 def _next_steps(result: Result, options: dict[str, Any]) -> str:
     """The commands that go on from this scan, with the options that decide its findings."""
-    words = [options["file"]]
+    words = [str(options["file"])]  # A database is shown without its password.
     context = click.get_current_context()
     for parameter in context.command.get_params(context):
-        value = options.get(parameter.name or "")
+        name = parameter.name or ""
+        value = context.params[name] if name in ("table", "query", "key") else options.get(name)
         if isinstance(parameter, click.Option) and isinstance(value, bool):
             words.append((parameter.opts if value else parameter.secondary_opts)[0])
         elif isinstance(parameter, click.Option) and value is not None:
@@ -60,8 +62,7 @@ def _next_steps(result: Result, options: dict[str, Any]) -> str:
     correctable &= pl.col("assessment").is_in(result.method.corrects)
     doubted = len(result.found) > result.found.counts["extreme"]
     treat = "correct" if doubted and result.found.top(1, correctable).height else "flag"
-    path = result.table.source.parts[0].path
-    out = "clean" + ("".join(path.suffixes[-1 - (path.suffix == ".gz") :]) if path else ".csv")
+    out = "clean" + (usual_ending(result.table.source))
     same = shlex.join(words)
     clean = f"farout clean {same} -o {shlex.quote(out)} --treat {treat}"
     return f"Next: farout review {same}    or    {clean}"

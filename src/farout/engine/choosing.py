@@ -17,7 +17,7 @@ def with_roles(table: Table, roles: Mapping[str, Role], named: Sequence[str]) ->
     measures: dict[str, Role] = {name: "measure" for name in named if table.is_numeric(name)}
     given = measures | dict(roles)
     columns = [_as(table, c, given[c.name]) if c.name in given else c for c in table.layout]
-    columns = [as_context(c) if c.name in table.source.fixed else c for c in columns]
+    columns = [as_context(c) if c.name in table.source.fixed else table.as_key(c) for c in columns]
     return replace(table.layout, columns=tuple(columns))
 
 

@@ -22,9 +22,9 @@ LONGEST_NAME = 40
 
 
 def key_columns(table: Table, roles: Layout, unique: Sequence[Sequence[str]] = ()) -> list[str]:
-    """The key that the rules declare, or else the one that the values show. It may be empty."""
-    if unique:
-        return list(unique[0])
+    """The key that a database or the rules declare, or else any that the values show."""
+    if table.source.key or unique:
+        return list(table.source.key or unique[0])
     index = list(table.source.index)
     if set(index) & set(own_columns(table)):
         return _completed(index, _Candidates(table, roles))

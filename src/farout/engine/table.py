@@ -12,17 +12,18 @@ import polars as pl
 
 from farout.arrays import Ints
 from farout.caching import cached_property
-from farout.engine.context import with_context
+from farout.engine.context import as_context, with_context
 from farout.engine.data import Data, Loaded, Partition, seeded_picks
 from farout.engine.grouping import Grouping
 from farout.errors import ColumnError, InputError, OptionError
 from farout.tables.batch import Batch, encode
+from farout.tables.database.address import as_database
 from farout.tables.files.options import BY_LOOKING, Reading
 from farout.tables.frames import open_frame
 from farout.tables.frames.native import NativeSource
 from farout.tables.frames.of_numpy import MatrixPart
 from farout.tables.layout import Column, Layout, Names, as_names
-from farout.tables.roles import MOST_LEVELS, infer, levels_of, plain_measures, rests_on_range
+from farout.tables.roles import KEYS, MOST_LEVELS, infer, levels_of, plain_measures, rests_on_range
 from farout.tables.source import (
     FramePart,
     Part,
@@ -57,7 +58,7 @@ class Table:
 
     @classmethod
     def open(cls, table: Any, reading: Reading = BY_LOOKING, client: Any = None) -> "Table":
-        """From a path or a table in memory. `client` is a Dask client or a scheduler's address."""
+        """From a path, a database or a table in memory. `client` is a Dask client or address."""
         if isinstance(table, Table):
             return table
         mapper: Mapper | None = None
@@ -66,7 +67,11 @@ class Table:
 
             mapper = OnCluster.current() if client is None else OnCluster(client)
         source: Source
-        if isinstance(table, str | os.PathLike):
+        if database := as_database(table):
+            from farout.tables.database.reading import open_database
+
+            source = open_database(database, reading, mapper or on_threads)
+        elif isinstance(table, str | os.PathLike):
             from farout.tables.opening import open_path
 
             source = open_path(os.fspath(table), reading, mapper or on_threads)
@@ -147,13 +152,25 @@ class Table:
         columns = [inferred.get(name) or Column(name, "measure") for name in self.source.schema]
         if len(self.source.columns) == 1:
             columns = [Column(c.name, "measure") if c.running else c for c in columns]
-        columns = with_context(columns, self.source.fixed)
+        columns = with_context([self.as_key(each) for each in columns], self.source.fixed)
         return Layout(tuple(columns), self.source.name)
 
     @cached_property
     def missing(self) -> dict[str, int]:
         counts = np.sum(list(self.mapper(_missing, self.source.parts, "Counting")), axis=0)
         return dict(zip(self.source.schema, counts.tolist(), strict=True))
+
+    def as_key(self, column: Column) -> Column:
+        """A database's key is no measure. Part of a row's own key, such as a depth, may predict."""
+        name, source = column.name, self.source
+        if column.role != "measure" or name not in (*source.key, *source.linked):
+            return column
+        cells = self.sample.get_column(name)
+        if name in source.key and len(source.key) > 1:
+            return as_context(column)
+        if cells.n_unique() <= min(MOST_LEVELS, len(cells) / 2):
+            return Column(name, "category", levels_of(cells), holds=KEYS)
+        return Column(name, "identifier", holds=KEYS)
 
     def is_numeric(self, name: str) -> bool:
         return is_quantity(self.source.schema[name])
@@ -214,7 +231,9 @@ class Table:
     def _gathered(self, rows: Ints, names: Sequence[str] | None = None) -> pl.DataFrame:
         picks = list(self.by_part(rows))
         wanted = [pick for pick in picks if len(pick[1])] or picks[:1]
-        return pl.concat(self.mapper(partial(_rows_of, names), wanted, "Sampling"))
+        return pl.concat(
+            self.mapper(partial(_rows_of, names, self.source.held), wanted, "Sampling")
+        )
 
     def _with_extremes(self, samples: list[pl.Series]) -> Iterator[pl.Series]:
         """Those samples that lack one of their column's lowest or highest values, with it."""
@@ -258,7 +277,7 @@ class TablePartition:
         return replace(self, layout=self.layout.take(columns))
 
 
-def _rows_of(names: Sequence[str] | None, pick: tuple[Part, Ints]) -> pl.DataFrame:
+def _rows_of(names: Sequence[str] | None, held: bool, pick: tuple[Part, Ints]) -> pl.DataFrame:
     part, rows = pick
     if len(rows) == part.rows:
         return part.read(names)
@@ -267,7 +286,7 @@ def _rows_of(names: Sequence[str] | None, pick: tuple[Part, Ints]) -> pl.DataFra
     leading = len(rows) and rows[-1] < len(rows)
     gathered = first_rows(part, len(rows), names) if leading else part.read(names).gather(rows)
     # These rows would keep the whole part, or its text, alive; serialising copies just theirs.
-    return pl.read_ipc(gathered.write_ipc(None).getvalue()) if part.path else gathered
+    return pl.read_ipc(gathered.write_ipc(None).getvalue()) if part.path or not held else gathered
 
 
 def _missing(part: Part) -> list[int]:

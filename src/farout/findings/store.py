@@ -1,13 +1,10 @@
 """Where the findings of each part wait: in memory, or on disk when the table is streamed."""
 
 import pickle
-import shutil
-import tempfile
-import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain, count
+from itertools import chain
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -19,24 +16,13 @@ from farout.caching import cached_property
 from farout.findings.events import KEY, by_event, described, leads_in, starts_event, tally_shared
 from farout.findings.found import ASSESSMENTS
 from farout.findings.table import as_frame, ranked
+from farout.tables.files.scratch import Scratch as Scratch
 
 # Findings in memory at a time while parts are merged into one ranking.
 MERGED_FINDINGS = 400_000
 ROW_GROUP = 16_384
 # With more findings than this, picking the worst few is quicker than ranking them all.
 SORTED_WHOLE = 10_000
-
-
-class Scratch:
-    """A private folder that goes when nothing refers to it any more."""
-
-    def __init__(self) -> None:
-        self._folder = Path(tempfile.mkdtemp(prefix="farout-"))
-        self._numbers = count()
-        weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
-
-    def new(self, suffix: str) -> Path:
-        return self._folder / f"{next(self._numbers)}{suffix}"
 
 
 class Piece(Protocol):

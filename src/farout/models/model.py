@@ -230,7 +230,7 @@ class Model:
         roles = {each.name: each for each in others} | fitted
         every = Layout(tuple(roles[name] for name in new.source.schema), layout.table)
         key = self.key
-        if key is None or not set(key) <= set(every.names) or new.source.index:
+        if key is None or not set(key) <= set(every.names) or new.source.index or new.source.key:
             key = tuple(key_columns(new, every, self.row_rules.unique))
         return Prepared(
             new,

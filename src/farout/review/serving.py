@@ -61,6 +61,8 @@ def rules_path(result: Result, given: str | os.PathLike[str] | None = None) -> P
 
 def _home(result: Result) -> Path:
     source = result.table.source
+    if source.home:
+        return source.home
     home: Path | None = getattr(source, "folder", None) or source.parts[0].path
     if (
         home is None

@@ -122,6 +122,15 @@ class Source:
     called "index", or "__index_level_0__" in a file. Mere row numbers, from 0, are no column."""
     partitioned: Sequence[str] = ()
     """The columns that come from the names of folders, such as year=2024."""
+    key: Sequence[str] = ()
+    """The columns that a database, or its user, declares to name a row."""
+    linked: Sequence[str] = ()
+    """The columns of a database's primary and foreign keys. With `key`, they are never measures."""
+
+    @property
+    def home(self) -> Path | None:
+        """What decisions and rules are named after, if not the table's own file or folder."""
+        return None
 
     @property
     def fixed(self) -> list[str]:

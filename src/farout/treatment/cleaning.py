@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from itertools import pairwise
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -26,6 +27,7 @@ from farout.treatment.rounding import Rounding
 from farout.treatment.treated import Treated
 
 if TYPE_CHECKING:
+    from farout.tables.database.updating import Updated
     from farout.tables.writing.treated import Written
 
 GRADES = ("out", "far")
@@ -68,6 +70,33 @@ class Cleaning(Treated):
     ) -> "Written":
         self.written = super().write(path, values_only=values_only, overwrite=overwrite)
         return self.written
+
+    def update(self, log: str | os.PathLike[str], *, overwrite: bool = False) -> "Updated":
+        """Apply the changes to the table in its database, all of them or none.
+
+        Each is made by key, and only if the old value is still there. The change log, which `undo`
+        needs, is on the disk before the commit. It replaces another only with `overwrite`.
+        """
+        from farout.tables.database.updating import update
+
+        return update(
+            self.table.source, self.patchers, Path(log).expanduser(), self.about, overwrite
+        )
+
+    def write_sql(
+        self,
+        path: str | os.PathLike[str],
+        log: str | os.PathLike[str] | None = None,
+        *,
+        overwrite: bool = False,
+    ) -> "Updated":
+        """Write a script that does what `update` would, and its log, by default beside it."""
+        from farout.tables.changelog.log import log_beside
+        from farout.tables.database.updating import write_script
+
+        script = Path(path).expanduser()
+        log = log_beside(script) if log is None else Path(log).expanduser()
+        return write_script(self.table.source, self.patchers, script, log, self.about, overwrite)
 
     def outcomes(self, cells: pl.DataFrame) -> pl.DataFrame:
         """What becomes of these cells, in their order: see `Patcher.outcomes`."""

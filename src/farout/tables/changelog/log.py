@@ -2,11 +2,12 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
-from farout.errors import FormatError
+from farout.errors import FormatError, InputError
 from farout.tables.files.writer import Record
 
 FORMAT = 3
@@ -35,11 +36,11 @@ def sha256(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def write_log(path: Path, header: Mapping[str, object], body: Sequence[Record | Path]) -> None:
+def write_log(path: Path, header: Mapping[str, object], body: Iterable[Record | Path]) -> None:
     """The header, the records and files of lines in order, and a last line that seals them."""
     digest = hashlib.sha256()
     with path.open("wb") as log:
-        for entry in [{"format": FORMAT, "farout": "changes", **header}, *body]:
+        for entry in chain([{"format": FORMAT, "farout": "changes", **header}], body):
             for block in _blocks(entry) if isinstance(entry, Path) else [line(entry)]:
                 digest.update(block)
                 log.write(block)
@@ -54,12 +55,26 @@ def read_header(log: Path) -> Record:
         header: Record = json.loads(first)
         if header["format"] > FORMAT:
             problem = f"has format {header['format']}, from a newer farout. Upgrade to undo it."
-        elif header["farout"] == "changes" and all(map(_stays_inside, header["sha256"])):
+        elif header["farout"] == "changes" and (
+            "database" in header or all(map(_stays_inside, header["sha256"]))
+        ):
             return header
     raise FormatError(f'"{log}" {problem}')
 
 
-def check_seal(log: Path) -> None:
+def checked_header(log: Path) -> Record:
+    """Of a log that is there, and whole."""
+    try:
+        if not log.is_file():
+            raise InputError(f'No change log "{log}". If it has moved, name it with --log.')
+        header = read_header(log)
+        _check_seal(log)
+    except OSError as error:
+        raise InputError(f'Cannot read "{log}": {error.strerror}.') from error
+    return header
+
+
+def _check_seal(log: Path) -> None:
     digest = hashlib.sha256()
     seal = len(line({"end": digest.hexdigest()}))
     left = log.stat().st_size - seal
@@ -81,6 +96,8 @@ def undoing_records(log: Path) -> Iterator[Record]:
 
 def files_of(output: Path, header: Record) -> dict[str, Path]:
     """Where each file that the log describes is now."""
+    if "database" in header:
+        raise FormatError(f'"{output}" is a file, and its log is that of a database.')
     return {name: output / name if header["folder"] else output for name in header["sha256"]}
 
 

@@ -5,12 +5,14 @@ import zlib
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, overload
 
 import polars as pl
 
 from farout.errors import FaroutError, FormatError, InputError, OptionError, OutputError
 from farout.tables.changelog import log as logs
 from farout.tables.changelog.publishing import refuse_as_folder, refuse_replacing, settle_folder
+from farout.tables.database.address import as_database
 from farout.tables.files.atomic import atomically, refuse_same, staging
 from farout.tables.files.formats import (
     FORMATS,
@@ -28,6 +30,9 @@ from farout.tables.text.editing import restore_text
 from farout.tables.writing.treated import write_treated
 from farout.tables.xlsx.sheet import restore_workbook
 
+if TYPE_CHECKING:
+    from farout.tables.database.updating import Updated
+
 MALFORMED = (
     LookupError,
     TypeError,
@@ -38,21 +43,45 @@ MALFORMED = (
 )
 
 
+@overload
 def undo(
     cleaned: str | Path,
     restored: str | Path,
     *,
+    log: str | Path | None = ...,
+    overwrite: bool = ...,
+) -> Path: ...
+@overload
+def undo(cleaned: Any, *, log: str | Path | None) -> "Updated": ...
+def undo(
+    cleaned: Any,
+    restored: str | Path | None = None,
+    *,
     log: str | Path | None = None,
     overwrite: bool = False,
-) -> Path:
+) -> "Path | Updated":
     """Write the table that `cleaned` was made from to `restored`, and return that path.
 
     A CSV or JSON Lines file comes back byte for byte, and other formats value for value. `log` is
     the change log, if it is not beside `cleaned`. A file that was edited after it was written is
     refused, and so is replacing a different table at `restored`, unless `overwrite` allows it.
+
+    If `cleaned` is a database, the rows that `log` records are restored in it, in one transaction.
     """
-    cleaned, restored = Path(cleaned).expanduser(), Path(restored).expanduser()
-    log = logs.current_log(cleaned) if log is None else Path(log).expanduser()
+    log = None if log is None else Path(log).expanduser()
+    if database := as_database(cleaned):
+        from farout.tables.database.updating import undo_update
+
+        if restored is not None or log is None:
+            raise OptionError("A database is restored in place: name its --log, and no output.")
+        return undo_update(database, log)
+    if restored is None:
+        raise OptionError("Name the file or folder to write with -o RESTORED.")
+    return _undo_files(Path(cleaned).expanduser(), Path(restored).expanduser(), log, overwrite)
+
+
+def _undo_files(cleaned: Path, restored: Path, log: Path | None, overwrite: bool) -> Path:
+    log = log or logs.current_log(cleaned)
     header = _checked_header(cleaned, log)
     files = logs.files_of(cleaned, header)
     for path in (cleaned, log, *files.values()):
@@ -78,13 +107,7 @@ def _checked_header(cleaned: Path, log: Path) -> Record:
     try:
         if not cleaned.exists():
             raise InputError(f'No file "{cleaned}".')
-        if not log.is_file():
-            raise InputError(
-                f'No change log "{log}". It was written beside the cleaned table; '
-                "if it has moved, name it with --log."
-            )
-        header = logs.read_header(log)
-        logs.check_seal(log)
+        header = logs.checked_header(log)
         edited = logs.first_edited(cleaned, header)
     except OSError as error:
         raise InputError(f'Cannot read "{error.filename}": {error.strerror}.') from error

@@ -1,0 +1,1 @@
+"""Tables in databases: read once, and changed only by `update` and `undo`."""
