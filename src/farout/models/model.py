@@ -249,7 +249,8 @@ class Model:
 
     def comparison(self) -> Comparison | None:
         """A fresh comparison of new rows with the fitted ones, if the model remembers those."""
-        return Comparison(self.baseline, self.false_alarm_rate) if self.baseline else None
+        units = {name: each.unit for name, each in (self.notations or {}).items() if each.unit}
+        return Comparison(self.baseline, self.false_alarm_rate, units) if self.baseline else None
 
     def _shifts(self, new: Table, flagged: int) -> list[Shift]:
         comparison = self.comparison()

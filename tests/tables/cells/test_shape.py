@@ -227,3 +227,35 @@ def test_subtotals_stay_unread_once_a_record_above_them_is_treated(read, first, 
 
 def test_a_repeated_header_starts_no_second_table(read):
     assert read(f"{HEADER}{ROWS}\n{HEADER}{ROWS}").frame["count"].count() == 8
+
+
+SHOPS = "shop,sales,staff\n" + "".join(f"s{n},{100 + n % 9},{n % 7}\n" for n in range(20))
+
+
+@pytest.mark.parametrize(
+    "second",
+    [
+        "region,target,budget\nNorth,10,900\nSouth,12,800\n",
+        "Targets\nregion,target,budget\nNorth,10,900\nSouth,12,800\n",
+        "shop,Q1,Q2\ns1,10,900\ns2,12,800\n",
+        "item,price\nTea,10\nBun,12\n",
+        "region,target,budget\n" + "North,10,900\n" * 1500,
+    ],
+    ids=lambda text: text[:9],
+)
+def test_a_second_table_directly_under_the_first_is_skipped(read, second):
+    table = read(SHOPS + second)
+    assert table.source.rows == 20
+    assert "Skipped a second table" in table.notes
+
+
+@pytest.mark.parametrize("row", ["s,closed,3", "s,closed,closed", "s,closed,", "s,<5,ND"])
+def test_a_record_with_words_starts_no_second_table(read, row):
+    assert read(f"{SHOPS}{row}\ns1,100,1\ns2,100,2\n").source.rows == 23
+
+
+def test_a_second_table_deep_in_a_long_file_is_named(read):
+    text = SHOPS + "s,100,1\n" * 1500 + "region,target,budget\n" + "North,10,900\n" * 500
+    with pytest.raises(InputError, match=r"second table.* target and budget on line 1,522"):
+        read(text)
+    assert read(text, footer=0).source.rows == 2021

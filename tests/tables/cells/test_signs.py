@@ -120,3 +120,18 @@ def test_two_digit_years_fall_in_the_century_that_is_meant(monkeypatch, name, ye
     cells = pl.Series([f"1/15/{year:02}" for year in years])
     dates = parse_dates(cells, formats_of(cells, name))
     assert (dates.min().year, dates.max().year) == (first, last)
+
+
+def test_one_point_among_many_commas_of_thousands_is_a_slip(read):
+    cells = ["132", '"1,147"'] * 12 + ["1.372"]
+    assert read("n,x\n" + "".join(f"a,{c}\n" for c in cells)).columns["x"][-2:] == [1147, 1.372]
+
+
+@pytest.mark.parametrize("odd", ["false", "[1]", '{"a": 1}'])
+@pytest.mark.parametrize("memory", ["1024", "0.002"])
+def test_a_json_value_of_another_type_is_a_stray(read, monkeypatch, odd, memory):
+    monkeypatch.setenv("FAROUT_MEMORY", memory)
+    values = ["5"] * 12 + [odd]
+    table = read("".join(f'{{"x": {x}, "long": "{"a" * 50}"}}\n' for x in values), "t.jsonl")
+    assert table.columns["x"] == [5] * 12 + [None]
+    assert "on line 13" in table.notes

@@ -178,6 +178,45 @@ def test_cells_formatted_as_elapsed_time_are_durations_under_any_name(book):
     assert table.columns["time"] == hours
 
 
+def test_durations_of_many_months_are_no_dates(book):
+    hours = [timedelta(hours=each) for each in (7000, 6000.5, 100_000)]
+    born = [datetime(year, 5, 1) for year in (1900, 1931, 1962)]
+    table = book([["born", "run"], *zip(born, hours, strict=True)])
+    assert table.columns == {"born": [each.date() for each in born], "run": hours}
+
+
+def ods_of(path, *rows):
+    """Each row is how often it is repeated, and its cells."""
+    document = OpenDocumentSpreadsheet()
+    document.spreadsheet.addElement(sheet := Table(name="Data"))
+    for count, cells in rows:
+        sheet.addElement(row := TableRow(numberrowsrepeated=count))
+        for cell in cells:
+            row.addElement(TableCell(**cell))
+    document.save(str(path))
+    return path
+
+
+def test_time_cells_of_an_ods_are_read(read_path, tmp_path):
+    names = [{"valuetype": "string", "stringvalue": name} for name in ("lap", "rest")]
+    times = {"valuetype": "time", "numbercolumnsrepeated": 2}
+    rows = [
+        (count, [{}, times | {"timevalue": value}])
+        for count, value in [(2, "PT08H30M00S"), (1, "PT31H05M07.5S"), (1, "-PT01H00M00S")]
+    ]
+    table = read_path(ods_of(tmp_path / "in.ods", (2, [{}]), (1, [{}, *names]), *rows))
+    seconds = [30_600, 30_600, 111_907.5, -3600]
+    assert table.frame.rows() == [(timedelta(seconds=each),) * 2 for each in seconds]
+
+
+def test_a_tiny_ods_that_spans_too_many_cells_is_refused(read_path, tmp_path):
+    cell = {"valuetype": "float", "value": 1}
+    blank = {"numbercolumnsrepeated": 999}
+    assert read_path(ods_of(tmp_path / "in.ods", (3, [cell, blank]), (10**6, [blank]))).source.rows
+    with pytest.raises(farout.InputError, match="spans 52,001 rows by 1,000 columns"):
+        read_path(ods_of(tmp_path / "in.ods", (52_000, [{}]), (1, [blank, cell])))
+
+
 def test_long_digits_stored_as_text_stay_text(book):
     cells = ["90071992547409931", "90071992547409932"]
     assert book([["x"], *zip(cells)]).columns["x"] == cells

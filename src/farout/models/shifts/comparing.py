@@ -15,6 +15,7 @@ from farout.errors import InputError
 from farout.models.shifts.baseline import SAMPLE_ROWS, Baseline, Watched, sample_of
 from farout.models.shifts.evidence import Share, Shift, rose
 from farout.models.shifts.statistics import of_column
+from farout.models.shifts.units import Units
 from farout.models.shifts.variation import Departure, only, stands_out
 from farout.tables.source import FramePart
 from farout.text import counted
@@ -34,8 +35,9 @@ MOST_PIECES = 64
 class Comparison:
     """Holds a bounded sample of the rows, and a hash of each."""
 
-    def __init__(self, baseline: Baseline, rate: float | None) -> None:
-        self._baseline, self._rate = baseline, rate
+    def __init__(self, baseline: Baseline, rate: float | None, units: Mapping[str, str]) -> None:
+        """`units` are those of the fitted columns that had one."""
+        self._baseline, self._rate, self._units = baseline, rate, Units(units)
         self._rows = self._flagged = 0
         self._hashes, self._random = HashCounter(), np.random.default_rng(SEED)
         self._unread: set[int] = set()
@@ -47,6 +49,7 @@ class Comparison:
         self._repeats = next(each for each in baseline.repeats if set(each.columns) <= set(schema))
         self._rows, self._flagged = self._rows + table.rows, self._flagged + flagged
         self._hashes.add_rows(table, self._repeats.columns)
+        self._units.add(table)
         watched = {at: each for at, each in enumerate(baseline.columns) if each.name in schema}
         names = [*self._repeats.columns, *(each.name for each in watched.values())]
         cells = sample_of(table, list(dict.fromkeys(names)))
@@ -80,15 +83,19 @@ class Comparison:
         baseline, sample = self._baseline, self._sample()
         counts = partial(stands_out, departures=departures or self._departures())
         bar = math.log((TESTS_A_COLUMN * len(baseline.columns) + 2) / FALSE_SHIFTS)
-        # The copies would seem to move every column.
-        if repeated := self._repeated(sample["hash"], bar):
+        units = self._units.shifts()
+        # Cells in another unit are all missing, so alike. Copies would seem to move every column.
+        if repeated := None if units else self._repeated(sample["hash"], bar):
             sample = sample.unique("hash", keep="first", maintain_order=True)
         in_columns = (
-            next(filter(counts, each.shifts(cells, baseline.sampled, bar)), None)
+            units.get(each.name)
+            or next(filter(counts, each.shifts(cells, baseline.sampled, bar)), None)
             for each, cells in self._columns(sample)
         )
-        found = [repeated, *in_columns, self._too_many_flagged(bar)]
-        return [shift for shift in found if shift and counts(shift)]
+        first, last = (
+            s if s and counts(s) else None for s in (repeated, self._too_many_flagged(bar))
+        )
+        return list(filter(None, [first, *in_columns, last]))
 
     def _departures(self) -> dict[str, Departure]:
         if not (variation := self._baseline.variation):

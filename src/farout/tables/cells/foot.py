@@ -85,21 +85,6 @@ def _sums_up(row: Row, records: Sequence[Row], valued: Valued, complete: bool) -
     return 2 * sum(each.sum if complete else each.large for each in columns) >= len(columns) > 0
 
 
-def second_table(rows: Sequence[Row], header: Row | None) -> int:
-    """How many of the last rows are another table: set apart, and under other column names."""
-    gaps = [at for at in range(1, len(rows)) if rows[at].line > rows[at - 1].last_line + 1]
-    if header is None or not gaps or gaps[0] < 3:
-        return 0
-    valued = Valued(rows[: gaps[0]])
-    for at in gaps:
-        # A title may stand above the names.
-        names = next((row for row in rows[at : at + 2] if row.filled > 1), header)
-        values, words = valued.count(names)
-        if words and not values and names.cells != header.cells and names is not rows[-1]:
-            return len(rows) - at
-    return 0
-
-
 def foot_of(rows: Sequence[Row], complete: bool, subtotals: int | None) -> tuple[int, Row | None]:
     """How many of the last rows are not data, and the totals row among them, if any.
 

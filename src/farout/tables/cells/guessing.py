@@ -95,6 +95,8 @@ def among(asked: Collection[str], names: Collection[str]) -> set[str]:
 def _implied_decimal(column: Evidence, separator: str, usual: str | None) -> str | None:
     """The decimal mark of a column that does not show its own; None if it cannot be told."""
     points, commas = column.undecided("."), column.undecided(",")
+    # One 1.372 among many like 1,147 is a slip, and shows nothing.
+    points, commas = points * (10 * points > commas), commas * (10 * commas > points)
     if points and commas:
         return None
     if points and separator == ",":

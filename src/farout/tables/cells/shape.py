@@ -5,13 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from farout.errors import InputError, OptionError
-from farout.tables.cells.foot import foot_of, foot_total, second_table, subtotal_column
+from farout.tables.cells.foot import foot_of, foot_total, subtotal_column
 from farout.tables.cells.header import Heading, heading_of
 from farout.tables.cells.rows import Row, Valued
+from farout.tables.cells.second import second_table
 from farout.tables.files.limits import check_columns
 from farout.tables.files.options import Reading
 from farout.tables.files.parts import FootTotal
 from farout.text import counted, listed
+
+SECOND = "Skipped a second table, from {} down. To read all rows as one table: --footer 0."
 
 
 @dataclass(frozen=True)
@@ -60,22 +63,23 @@ def shape_of(
     rows = [*heading.data, *tail]
     labelled = None if reading.footer == 0 else subtotal_column(rows, complete)
     if reading.footer is None:
-        second = second_table(rows if complete else tail, heading.header)
-        below, totals = foot_of(rows[: len(rows) - second], complete, labelled)
+        second = second_table(rows, heading.header, None if complete else len(heading.data))
+        whole = complete or second > len(tail)
+        below, totals = foot_of(rows[: len(rows) - second], whole, labelled)
         below += second
     elif reading.footer > len(tail) and not complete:
         raise OptionError(f"footer can be at most {len(tail)} for {name}, not {reading.footer}.")
     else:
-        below, totals = min(reading.footer, len(rows)), None
+        below, totals, second = min(reading.footer, len(rows)), None, 0
     records, foot = rows[: len(rows) - below], rows[len(rows) - below :]
     labels, fields = _labels(heading, records, row_names)
     labels += [""] * (width - len(labels))
     names = _unique(labels)
     needed = _needed(records, len(names))
-    whole = [row for row in records if row.reach <= len(names) and len(row.cells) >= needed]
+    read = [row for row in records if row.reach <= len(names) and len(row.cells) >= needed]
     columns = (
-        zip(*(row.cells + [""] * (len(names) - len(row.cells)) for row in whole), strict=False)
-        if whole
+        zip(*(row.cells + [""] * (len(names) - len(row.cells)) for row in read), strict=False)
+        if read
         else [()] * len(names)
     )
     above = [*heading.above, *filter(None, [heading.header]), *heading.units]
@@ -91,7 +95,8 @@ def shape_of(
         foot_total=foot_total(foot, totals, names),
         subtotals=names[labelled] if labelled is not None and labelled < len(names) else None,
         sample={each: list(cells) for each, cells in zip(names, columns, strict=False)},
-        notes=_notes(heading, foot, totals, labels, names, place),
+        notes=_notes(heading, foot[: below - second], totals, labels, names, place)
+        + [SECOND.format(row) for row in foot[below - second :][:1]],
     )
 
 

@@ -15,6 +15,8 @@ from farout.tables.cells.guessing import Sample, among, as_text, guess, too_word
 from farout.tables.cells.kinds import Kind, too_many_strays
 from farout.tables.cells.meaning import named_as_key
 from farout.tables.cells.numbers import NumberStyle
+from farout.tables.cells.rows import HEAD_ROWS
+from farout.tables.cells.spelling import MARK
 from farout.tables.cells.tally import (
     Block,
     Kinds,
@@ -119,6 +121,8 @@ class Surveyor:
     """Columns whose kind the file states."""
     subtotals: str | None = None
     """The column that names subtotals, if there are any."""
+    headed: bool = False
+    """Whether the names are in a row of the file, so that a second table may bring its own."""
     place: str = "line"
     hold: bool = True
     mapper: Mapper = on_threads
@@ -153,6 +157,7 @@ class Surveyor:
             if tallies[name].values or name not in self.unnamed
         }
         self._refuse_ambiguous(kinds)
+        self._refuse_second_header(kinds, tallies)
         parts = (
             self._part(block, kinds, each, line)
             for block, each, (_, line) in zip(blocks, tallied, places, strict=True)
@@ -181,6 +186,28 @@ class Surveyor:
                     f'Column "{name}" of {self.name} is ambiguous: its numbers look like {cell}. '
                     f'Give --decimal "{other}" if that is {cell.replace(mark, "")}, or '
                     f'--decimal "{mark}" if the mark is a decimal one.'
+                )
+
+    def _refuse_second_header(self, kinds: Kinds, tallies: Mapping[str, Tally]) -> None:
+        """One that lies between the rows that were sampled has a word in every column of values."""
+        valued = [name for name, kind in kinds.items() if not kind.is_text]
+        if not self.headed or self.reading.footer is not None or len(valued) < 2:
+            return
+        rows: dict[tuple[str, int], list[str]] = {}
+        for name in valued:
+            for file, line, text in tallies[name].strays.first:
+                if (
+                    kinds[name].strays.count(text) == 1
+                    and not MARK.match(text)
+                    and line > HEAD_ROWS
+                ):
+                    rows.setdefault((file, line), []).append(text)
+        for (file, line), words in rows.items():
+            if len(set(words)) == len(valued) and words != valued:
+                raise InputError(
+                    f"{file} seems to hold a second table, with the names {listed(words)} on "
+                    f"{self.place} {line:,}. Save each table by itself, or give --footer 0 to read "
+                    "all rows as one."
                 )
 
     def _part(self, block: Block, kinds: Kinds, tallied: Tallied, line: int) -> SurveyedPart:

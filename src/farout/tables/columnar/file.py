@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from farout.tables.columnar.intervals import decoded_intervals, with_intervals
 from farout.tables.columnar.metadata import ARROW_SCHEMA
 from farout.tables.files.content import Stored
 from farout.tables.files.formats import Columnar
@@ -47,6 +48,8 @@ class ColumnarFile:
     """The rows in each row group or batch."""
     mapped: bool = False
     """Whether buffers may point into the file, which must then stay as it is while they live."""
+    intervals: tuple[str, ...] = ()
+    """The paths of the columns of Parquet's type INTERVAL."""
 
     def described(self) -> tuple["ColumnarFile", Any]:
         """The file with its storage and sizes, and its schema."""
@@ -64,6 +67,8 @@ class ColumnarFile:
         old = [each.path for each in footer.schema if each.physical_type == "INT96"]
         sizes = tuple(footer.row_group(at).num_rows for at in range(footer.num_row_groups))
         file = replace(self, storage=Storage(codec if codec in CODECS else "zstd"), sizes=sizes)
+        paths = (each.path for each in footer.schema if each.converted_type == "INTERVAL")
+        file = replace(file, intervals=tuple(paths))
         if old:
             alone = not any(each.logical_type.type == "TIMESTAMP" for each in footer.schema)
             unit = self.storage.int96 or (
@@ -72,6 +77,7 @@ class ColumnarFile:
             file = replace(file, storage=replace(file.storage, int96=unit, all_int96=alone))
             with file._parquet() as parquet:
                 schema = parquet.schema_arrow
+        schema = with_intervals(schema, set(file.intervals) & set(schema.names))
         metadata = {**(footer.metadata or {}), **(schema.metadata or {})}
         metadata.pop(ARROW_SCHEMA, None)
         return file, schema.with_metadata(metadata) if metadata else schema
@@ -92,7 +98,8 @@ class ColumnarFile:
                     for group in groups
                     for batch in parquet.iter_batches(ROWS_AT_ONCE, [group], list(names))
                 )
-                return _among(batches, pa.schema(map(schema.field, names)), skipped, rows)
+                table = _among(batches, pa.schema(map(schema.field, names)), skipped, rows)
+            return decoded_intervals(table, self.intervals)
         with self._open() as opened:
             wanted = list(map(self._arrow(opened).schema.get_field_index, names))
             reader = self._arrow(opened, sorted(wanted))

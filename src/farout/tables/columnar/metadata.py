@@ -93,5 +93,10 @@ def restated(old: Any, new: Any) -> dict[bytes, bytes] | None:
         for column in described["columns"]:
             if column.get("field_name") in retyped:
                 column.update(pandas_type="object", numpy_type="object", metadata=None)
+        if set(new.names) - set(old.names):
+            # pandas would cast each name to the type of the old labels, which may be years.
+            levels = described.get("column_indexes") or []
+            texts = {"pandas_type": "unicode", "numpy_type": "object", "metadata": None}
+            described["column_indexes"] = [levels[0] | texts] if len(levels) == 1 else []
         metadata = _with(old, described)
     return {key: value for key, value in metadata.items() if key != SPARK_SCHEMA}

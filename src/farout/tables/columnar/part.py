@@ -109,7 +109,7 @@ class ColumnarPart:
         if not names:
             return pl.DataFrame()
         file = self.file
-        usual = not (file.storage.int96 or file.storage.stream)
+        usual = not (file.storage.int96 or file.storage.stream or file.intervals)
         if usual and all(map(polars_reads, self.fields)):
             scan = pl.scan_parquet if file.format == "parquet" else pl.scan_ipc
             # Polars is quicker, but does not know every encoding.

@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 
 from farout.errors import OutputError
 from farout.tables.columnar.file import Storage
+from farout.tables.columnar.intervals import declare_intervals, encoded_intervals, is_interval
 from farout.tables.columnar.metadata import ARROW_SCHEMA, restated, settled
 from farout.tables.columnar.types import (
     MIXED_TYPE,
@@ -37,7 +38,8 @@ def storable(table: Any, format: str) -> tuple[Any, list[str]]:
         column = table.column(at)
         if format == "parquet" and pa.types.is_run_end_encoded(field.type):
             column = decoded(column)
-        if column.type == MIXED_TYPE or read_back_as(column.type, format) is None:
+        typed = is_interval(field) or read_back_as(column.type, format) is not None
+        if column.type == MIXED_TYPE or not typed:
             column = to_arrow(for_cells(readable(table.select([at]), spelled=True)).to_series())
             spelled.append(field.name)
         if column.type != field.type:
@@ -78,7 +80,10 @@ def save(
             and all(is_plain(f.type) and polars_reads(f) for f in schema)
         ):
             return _save_plain(pieces, schema, file, storage)
-        _save_parquet(tables, schema, file, storage)
+        stored = encoded_intervals(pa.Table.from_batches([], schema)).schema
+        _save_parquet(map(encoded_intervals, tables), stored, file, storage)
+        if intervals := [field.name for field in schema if is_interval(field)]:
+            declare_intervals(file, intervals)
         return None
     if format == "arrow" and any(map(_has_dictionary, schema.types)):
         tables = (table for table in [pa.concat_tables(tables)])

@@ -48,6 +48,14 @@ def check_columns(count: int, name: str) -> None:
         )
 
 
+def check_extent(rows: int, columns: int, name: str) -> None:
+    if rows * columns > MOST_CELLS:
+        raise InputError(
+            f"A sheet of {name} spans {rows:,} rows by {columns:,} columns, and the limit is "
+            f"{MOST_CELLS:,} cells. Clear any cell far from the table, or save it as CSV."
+        )
+
+
 def long_row(name: str) -> InputError:
     return InputError(
         f"{name} has a row of more than {LONGEST_ROW // MEGABYTE} MB, which is the limit. "

@@ -4,6 +4,7 @@ import re
 import zlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import accumulate
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -27,7 +28,7 @@ from farout.tables.frames.of_pandas import (
     to_pandas,
 )
 from farout.tables.patch import Patch
-from farout.tables.source import FramePart
+from farout.tables.source import FramePart, present, unnamed
 
 REORDERING = re.compile("Shuffle|P2P|Broadcast")
 """The steps of a Dask plan after which rows arrive in no fixed order."""
@@ -38,6 +39,8 @@ class _Seen(NamedTuple):
     checksum: int
     counts_from: int | None
     """The first label, if the index just counts up."""
+    types: pl.DataFrame
+    """The columns that have values, without any rows."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +59,7 @@ class DaskPart:
         if frame.columns != self.schema.names():
             raise InputError(f"Partition {self.number} has other columns than the DataFrame.")
         try:
-            return FramePart(frame.cast(self.schema)).read(columns)
+            return FramePart(_cast(frame, self.schema)).read(columns)
         except pl.exceptions.PolarsError as error:
             raise InputError(f"Partition {self.number} has other types: {error}") from None
 
@@ -80,12 +83,15 @@ def open_dask(given: Any) -> NativeSource:
     partitions = table.to_delayed()
     seen = dask.compute(*map(dask.delayed(_seen), partitions))
     levels = _levels(table._meta_nonempty, seen)
-    schema = from_pandas(table._meta_nonempty, levels, []).schema
+    schema = _schema(from_pandas(table._meta_nonempty, levels, []).schema, seen)
 
     def restore(patchers: Sequence[Callable[[pl.DataFrame], Patch]]) -> Any:
         treated = [
             dask.delayed(_patched)(
-                each, was.checksum, levels, dask.delayed(patcher, traverse=False)
+                each,
+                was.checksum,
+                levels,
+                dask.delayed(partial(_in_types, patcher, schema), traverse=False),
             )
             for each, was, patcher in zip(partitions, seen, patchers, strict=True)
         ]
@@ -120,7 +126,34 @@ def _seen(table: Any) -> _Seen:
     index = table.index
     first = int(index[0]) if len(index) and index.dtype.kind in "iu" else 0
     counts = index.equals(pd.RangeIndex(first, first + len(index)))
-    return _Seen(len(table), _checksum(table), first if counts else None)
+    columns = from_pandas(in_native_order(table), {}, [])
+    filled = pl.DataFrame({each.name: each.clear() for each in columns if present(each).count()})
+    return _Seen(len(table), _checksum(table), first if counts else None, filled)
+
+
+def _schema(guessed: pl.Schema, seen: Sequence[_Seen]) -> pl.Schema:
+    """Dask only guesses its types: a merge or a function may give floats where it says integers."""
+    try:
+        found = pl.concat([each.types for each in seen], how="diagonal_relaxed").schema
+    except pl.exceptions.PolarsError as error:
+        raise InputError(f"The partitions have no types in common: {error}") from None
+    return pl.Schema({name: found.get(name, dtype) for name, dtype in guessed.items()})
+
+
+def _in_types(
+    patcher: Callable[[pl.DataFrame], Patch], schema: pl.Schema, frame: pl.DataFrame
+) -> Patch:
+    return patcher(_cast(frame, schema))
+
+
+def _cast(frame: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
+    """A column without values may have any type."""
+    columns = {}
+    for each in frame:
+        dtype, cells = schema[each.name], unnamed(each)
+        blank = each.dtype != dtype and not present(cells).count()
+        columns[each.name] = pl.Series(dtype=dtype).clear(len(each)) if blank else cells.cast(dtype)
+    return pl.DataFrame(columns)
 
 
 def _checksum(table: Any) -> int:

@@ -72,6 +72,7 @@ def open_delimited(contents: Sequence[Content], surveyor: Surveyor) -> TextSourc
         separator=outlines[0].dialect.separator,
         unnamed=outlines[0].shape.unnamed,
         subtotals=outlines[0].shape.subtotals,
+        headed=True,
     ).survey(
         [Run(plan.outline.content.name, plan.outline.first_line, plan.chunks) for plan in plans],
         {each: [cell for file in outlines for cell in file.shape.sample[each]] for each in names},

@@ -16,6 +16,7 @@ from farout.tables.cells.tally import Cells, Kinds
 from farout.tables.files.content import Content
 from farout.tables.files.limits import check_columns
 from farout.tables.files.parts import check_names, check_types
+from farout.tables.files.plain import flat
 from farout.tables.source import unnamed
 from farout.tables.styles import styles_of
 from farout.tables.text.bytewise import as_utf8
@@ -31,6 +32,13 @@ LINES = Dialect("\0", quoting=False)
 """Rows without fields."""
 _NOT_FINITE = re.compile(rb'("(?:[^"\\\n]|\\.)*+")|NaN|-?Infinity')
 """As Python writes them, or else a string, which is matched so that it is passed over."""
+_TYPES: dict[frozenset[type], pl.DataType] = {
+    frozenset(): pl.Null(),
+    frozenset([bool]): pl.Boolean(),
+    frozenset([int]): pl.Int64(),
+    frozenset([float]): pl.Float64(),
+    frozenset([int, float]): pl.Float64(),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,7 +77,9 @@ class JsonChunk(Chunk):
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
             if (strict := _NOT_FINITE.sub(_as_json, data)) != data:
                 return self._parse(strict, schema)
-            reason = self._bad_line(data) or str(error).partition("\n")[0].rstrip(".")
+            if not (reason := self._bad_line(data)) and schema is None:
+                return self._parse(data, _plain_types(data))
+            reason = reason or str(error).partition("\n")[0].rstrip(".")
             raise InputError(f"Cannot read {self.content.name} as JSON Lines: {reason}.") from None
 
     def _bad_line(self, data: bytes) -> str | None:
@@ -79,6 +89,15 @@ class JsonChunk(Chunk):
                 above = sum(self.content.read(*each).count(b"\n") for each in before)
                 return f"line {above + at} is not one JSON object"
         return None
+
+
+def _plain_types(data: bytes) -> dict[str, pl.DataType]:
+    """For lines that disagree on a key's type. As text, its odd values are strays."""
+    seen: dict[str, set[type]] = {}
+    for line in filter(bytes.strip, data.split(b"\n")):
+        for key, value in json.loads(line).items():
+            seen.setdefault(key, set()).update(() if value is None else [type(value)])
+    return {key: _TYPES.get(frozenset(types), pl.String()) for key, types in seen.items()}
 
 
 def _as_json(found: re.Match[bytes]) -> bytes:
@@ -137,6 +156,16 @@ def _chunks(content: Content) -> list[JsonChunk]:
 
 
 def _stacked(frames: Sequence[pl.DataFrame], name: str) -> pl.DataFrame:
+    """A key that holds different kinds of value becomes text."""
+    families = [_families(frame.schema) for frame in frames]
+    keys = {key for frame in frames for key, dtype in frame.schema.items() if dtype == pl.String}
+    keys |= {
+        key for key in set().union(*families) if len({f[key] for f in families if key in f}) > 1
+    }
+    frames = [
+        pl.DataFrame({c.name: flat(unnamed(c)).cast(pl.String) if c.name in keys else c for c in f})
+        for f in frames
+    ]
     try:
         return pl.concat(frames, how="diagonal_relaxed")
     except pl.exceptions.PolarsError as error:

@@ -41,9 +41,10 @@ class Choice:
         values_only: bool,
         keys: Keys,
         mapper: Mapper | None,
+        ranges: bool,
     ) -> None:
         self.source, self.folder, self.values_only = source, folder, values_only
-        self._keys, self._mapper = keys, mapper
+        self._keys, self._mapper, self._ranges = keys, mapper, ranges
         self.notes: list[str] = []
 
     def writer(self, file: int | None, out: Path) -> Writer:
@@ -57,7 +58,8 @@ class Choice:
             return editor
         if source.holds_more and not self.notes:
             self.notes.append(VALUES_ALONE.format(out.name))
-        values = self._values_writer(out, *source.stored_as(file or 0, out), file is not None)
+        one_file = file is not None and self._ranges
+        values = self._values_writer(out, *source.stored_as(file or 0, out), one_file)
         if whole is None or (original := source.original(whole)) is None:
             return values
         from farout.tables.writing.copied import CopyKeeper

@@ -34,17 +34,23 @@ class Destination(NamedTuple):
 
 
 def plan_outputs(
-    source: Source, out: Path, values_only: bool, keys: Keys, mapper: Mapper | None
+    source: Source,
+    out: Path,
+    values_only: bool,
+    keys: Keys,
+    mapper: Mapper | None,
+    ranges: bool = True,
 ) -> Destination:
     """Decide what to write, or raise. Without a mapper no rows are read, and the writers are not
-    fit for use."""
+    fit for use. Without `ranges`, an index that is stored as a range becomes a column in every
+    file, as it must in any that loses rows."""
     root = source.folder if isinstance(source, FileSource) else None
     origins = [_under(root, part.path) for part in source.parts]
     folder = root is not None and (out.is_dir() or not _names_a_table(out))
     _refuse_bad_place(source, out, folder)
     runs = [list(run) for _, run in groupby(range(len(origins)), origins.__getitem__)]
     files = [range(run[0], run[-1] + 1) for run in runs]
-    choice, outputs = Choice(source, folder, values_only, keys, mapper), []
+    choice, outputs = Choice(source, folder, values_only, keys, mapper, ranges), []
     for at, parts in enumerate(files if folder else [range(len(origins))]):
         name = str(origins[parts[0]]) if folder else out.name
         file = at if parts == files[at] else None

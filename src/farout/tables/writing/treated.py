@@ -79,6 +79,9 @@ def write_treated(
     """
     out = Path(out).expanduser()
     plan = plan_outputs(source, out, values_only, keys, mapper)
+    indexed = plan.folder and source.index
+    if indexed and any(mapper(_drops_rows, list(zip(source.parts, patchers, strict=True)))):
+        plan = plan_outputs(source, out, values_only, keys, mapper, ranges=False)
     with staging(out, for_workers=mapper is not on_threads) as folder:
         tasks = _tasks(source, plan, patchers, folder)
         direct = mapper is on_threads and _can_append(plan)
@@ -97,6 +100,11 @@ def write_treated(
         publish(_gathered(drafts, folder) if plan.folder else drafts[out.name], log, out, overwrite)
     notes = [*plan.notes, *(note for piece in pieces for note in piece.notes)]
     return Written(out, log_beside(out), list(dict.fromkeys(notes)))
+
+
+def _drops_rows(job: tuple[Part, Patcher]) -> bool:
+    part, patcher = job
+    return len(patcher(part.read()).drop.rows) > 0
 
 
 def _tasks(

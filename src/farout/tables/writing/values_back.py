@@ -24,7 +24,7 @@ class Format2:
     """How a log's tables are read."""
 
     def __init__(self, output: Record) -> None:
-        self.storage, self.one_file = Storage(**output["storage"]), output["one_file"]
+        self.storage = Storage(**output["storage"])
 
     unpack = staticmethod(unpack_table)
 
@@ -45,7 +45,7 @@ def restore_values(
     cleaned: Path, output: Record, undos: Iterator[Record], to: Path, format: str, gzipped: bool
 ) -> None:
     log = Format1(output) if "footer" in output else Format2(output)
-    target = Target(log.storage.format_for(format, to), gzipped, log.storage, log.one_file)
+    target = Target(log.storage.format_for(format, to), gzipped, log.storage)
     with tempfile.TemporaryDirectory(dir=to.parent) as folder:
         pieces = [Path(folder, str(at)) for at in range(output["pieces"])]
         for piece, table in zip(pieces, _originals(cleaned, output, log, undos), strict=True):

@@ -4,13 +4,14 @@ import io
 import re
 import zipfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import IO
 
 from farout.errors import InputError
 from farout.tables.files.content import Stored
-from farout.tables.files.limits import LARGEST_WORKBOOK, MEGABYTE, MOST_CELLS
+from farout.tables.files.limits import LARGEST_WORKBOOK, MEGABYTE, MOST_CELLS, check_extent
+from farout.tables.xlsx.ods import TimeCell, time_cells
 from farout.tables.xlsx.package import WORKBOOK, Package
 from farout.text import counted
 
@@ -64,11 +65,13 @@ def _check_extent(sheet: IO[bytes], size: int, name: str) -> None:
         if cells := _FILLED_CELL.findall(block):
             columns = max(columns, *map(_number, {letters for letters, _ in cells}))
             rows = max(rows, int(cells[-1][1]))
-        if columns * rows > MOST_CELLS:
-            raise InputError(
-                f"A sheet of {name} spans {rows:,} rows by {columns:,} columns, and the limit is "
-                f"{MOST_CELLS:,} cells. Clear any cell far from the table, or save it as CSV."
-            )
+        check_extent(rows, columns, name)
+
+
+def ods_times(stored: Stored) -> Mapping[str, Sequence[TimeCell]]:
+    """By sheet, if all are within the limit."""
+    with stored.open() as stream, zipfile.ZipFile(stream) as archive:
+        return time_cells(archive.open("content.xml"), stored.name)
 
 
 def formula_notes(stored: Stored, sheet: str) -> list[str]:

@@ -1,17 +1,18 @@
 """A sheet's cells as text, with its true numbers kept at full precision."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import compress
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 import polars as pl
 
-from farout.arrays import Ints
+from farout.arrays import Floats, Ints
 from farout.tables.cells.durations import DurationStyle
 from farout.tables.cells.rows import HEAD_ROWS, TAIL_ROWS, Row
 from farout.tables.source import unnamed
+from farout.tables.xlsx.ods import TimeCell
 
 if TYPE_CHECKING:
     from fastexcel import ExcelReader
@@ -21,6 +22,8 @@ _AS_NUMBERS_PRINT = r"^-?(?:0|[1-9][0-9]*)(?:\.[0-9]{0,8}[1-9])?$"
 _NO_TIME = r"^([0-9]{4}-[0-9]{2}-[0-9]{2}) 00:00:00$"
 _FIRST_DAYS = r"^(?:1899-12|1900-0[1-9]|1904-01)-[0-9]{2} "
 """A duration or a time of day comes as a moment soon after the workbook's first day."""
+_EARLY_DAYS = r"^(?:1899|19[0-8][0-9])-[0-9]{2}-[0-9]{2} "
+"""Up to 780,000 hours. Only the cell's format tells such a duration from a date."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,9 @@ class Grid:
     """The columns that are formatted as [h]:mm, which no time of day is."""
 
     @classmethod
-    def load(cls, book: "ExcelReader", name: str, commas: bool) -> "Grid":
+    def load(
+        cls, book: "ExcelReader", name: str, commas: bool, times: Sequence[TimeCell]
+    ) -> "Grid":
         """With `commas`, the user has said that numbers stored as text have a decimal comma."""
 
         def cells(dtype: Literal["float", "boolean", "duration"]) -> list[pl.Series]:
@@ -55,25 +60,23 @@ class Grid:
             # numbers convert to booleans.
             stored = [a & b.is_not_null() for a, b in zip(stored, cells("boolean"), strict=True)]
         numbers = [column.set(~a, None) for column, a in zip(cells("float"), stored, strict=True)]
+        first_column = sheet.selected_columns[0].absolute_index + 1
+        elapsed = _elapsed(book, name, frame)
         timed = [
-            2 * text.str.contains(_FIRST_DAYS).sum() > text.str.contains("^[0-9]{4}-").sum()
-            for text in frame
+            at
+            for at, text in enumerate(frame)
+            if at in elapsed
+            or 2 * text.str.contains(_FIRST_DAYS).sum() > text.str.contains("^[0-9]{4}-").sum()
         ]
-        elapsed = []
-        if any(timed):
-            rows = frame[:, timed.index(True)].str.contains(_FIRST_DAYS).arg_true()
-            row = book.load_sheet(name, header_row=None, skip_rows=rows[len(rows) // 2], n_rows=1)
-            elapsed = [at for at, c in enumerate(row.selected_columns) if c.dtype == "duration"]
-            frame = frame.with_columns(
-                DurationStyle(width=2)
-                .spell(lengths)
-                .zip_with(lengths.is_not_null(), frame[lengths.name])
-                for lengths in compress(cells("duration"), timed)
-            )
+        lengths = {
+            at: each for at, each in enumerate(cells("duration") if timed else ()) if at in timed
+        }
+        for at, each in (lengths | _seconds(times, first_column - 1, frame.height)).items():
+            spelled = DurationStyle(width=2).spell(each).zip_with(each.is_not_null(), frame[:, at])
+            frame.replace_column(at, spelled.alias(frame.columns[at]))
         frame = frame.select(pl.all().str.replace(_NO_TIME, "$1"))
         written = pl.any_horizontal(pl.all().str.strip_chars() != "")
         filled = frame.select(written).to_series().fill_null(False)
-        first_column = sheet.selected_columns[0].absolute_index + 1
         lines = np.arange(1, frame.height + 1)
         visible = sheet.visible == "visible"
         grid = cls(frame.get_columns(), numbers, lines, first_column, visible, elapsed)
@@ -118,3 +121,25 @@ class Grid:
     def is_text(self, position: int) -> bool:
         """Whether most of the column's cells are stored as text."""
         return 2 * self.numbers[position].count() < self.texts[position].count()
+
+
+def _elapsed(book: "ExcelReader", name: str, texts: pl.DataFrame) -> list[int]:
+    """The columns that are formatted as durations. Each look at a row costs a reading of the
+    sheet, so it settles all the columns that it can."""
+    early = {at: text.str.contains(_EARLY_DAYS) for at, text in enumerate(texts)}
+    unsure, found = [at for at, each in early.items() if each.any()], []
+    while unsure:
+        rows = early[unsure[0]].arg_true()
+        row = rows[len(rows) // 2]
+        typed = book.load_sheet(name, header_row=None, skip_rows=row, n_rows=1).selected_columns
+        found += [at for at in unsure if early[at][row] and typed[at].dtype == "duration"]
+        unsure = [at for at in unsure if not early[at][row]]
+    return found
+
+
+def _seconds(times: Sequence[TimeCell], first_column: int, rows: int) -> dict[int, pl.Series]:
+    columns = defaultdict[int, Floats](lambda: np.full(rows, np.nan))
+    for cell in times:
+        for at in cell.columns:
+            columns[at - first_column][cell.rows] = cell.seconds
+    return {at: pl.Series(seconds, nan_to_null=True) for at, seconds in columns.items()}

@@ -19,8 +19,9 @@ from farout.tables.cells.tally import Cells, Kinds
 from farout.tables.files.content import Stored
 from farout.tables.files.options import Reading
 from farout.tables.files.parts import FileSource
-from farout.tables.xlsx.archive import checked, formula_notes, is_xlsx
+from farout.tables.xlsx.archive import checked, formula_notes, is_xlsx, ods_times
 from farout.tables.xlsx.loaded import Grid
+from farout.tables.xlsx.ods import TimeCell
 from farout.text import listed
 
 if TYPE_CHECKING:
@@ -102,9 +103,10 @@ def open_workbook(stored: Stored, reading: Reading) -> SheetSource:
             old = stream.read(len(OLD_WORKBOOK)) == OLD_WORKBOOK
         stored = stored if old else checked(stored)
         stamp, format = stored.stamp(), "xls" if old else _zipped_format(stored)
+        times = ods_times(stored) if format == "ods" else {}
         with stored.open() as stream:
             book = read_excel(stream.read())
-        sheet, grid = _chosen(book, reading, stored.name)
+        sheet, grid = _chosen(book, times, reading, stored.name)
         notes = formula_notes(stored, sheet) if format == "xlsx" else []
     except (FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, OSError, KeyError) as error:
         reason = str(error).partition("\n")[0].rstrip(".")
@@ -124,15 +126,17 @@ def _zipped_format(stored: Stored) -> str:
         return "ods" if "content.xml" in zipfile.ZipFile(stream).namelist() else "xlsb"
 
 
-def _chosen(book: "ExcelReader", reading: Reading, name: str) -> tuple[str, Grid]:
+def _chosen(
+    book: "ExcelReader", times: Mapping[str, Sequence[TimeCell]], reading: Reading, name: str
+) -> tuple[str, Grid]:
     """The sheet that was asked for, or else the first that shows a table of numbers."""
     commas = reading.decimal == ","
     if reading.sheet is not None:
         sheet = _named(str(reading.sheet), book.sheet_names, name)
-        return sheet, Grid.load(book, sheet, commas)
+        return sheet, Grid.load(book, sheet, commas, times.get(sheet, ()))
     others: list[tuple[bool, str, Grid]] = []
     for sheet in book.sheet_names:
-        grid = Grid.load(book, sheet, commas)
+        grid = Grid.load(book, sheet, commas, times.get(sheet, ()))
         head, _ = grid.ends()
         valued = Valued(head)
         numbers = grid.visible and len(head) > 2 and bool(set(valued.sorts.values()) - {"date"})
@@ -180,6 +184,7 @@ def _table(
         reading=replace(reading, wanted=reading.wanted + elapsed),
         unnamed=shape.unnamed,
         subtotals=shape.subtotals,
+        headed=True,
         place="row",
     ).survey(
         [Run(stored.name, 0, [_SheetBlock(stored.path, body, positions)])],

@@ -1,0 +1,71 @@
+"""New rows that are written otherwise than the fitted ones."""
+
+from dataclasses import replace
+from datetime import date, timedelta
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+import farout
+
+AMOUNTS = np.random.default_rng(0).normal(50, 5, 60).round(2).tolist()
+DAYS = [date(2024, 1, 1) + timedelta(n) for n in range(60)]
+
+
+def spelled(style, amounts=AMOUNTS):
+    return pl.DataFrame({"x": [style.format(each) for each in amounts]})
+
+
+@pytest.mark.parametrize(("fitted", "new"), [("${}", "¥{}"), ("{} kg", "{} lb")])
+@pytest.mark.parametrize("rows", [2, 60])
+def test_a_batch_in_another_unit_is_a_shift_and_is_not_judged(fitted, new, rows):
+    result = farout.fit(spelled(fitted), "iqr").scan(spelled(new, [900.5, *AMOUNTS][:rows]))
+    [(column, kind, reason)] = result.shifts.rows()
+    assert (column, kind, len(result.findings)) == ("x", "rescaled", 0)
+    assert f"in {new.strip('{} ')} in every row, but the fitted rows are in" in reason
+
+
+@pytest.mark.parametrize("new", ["{}", "USD {}", "${}"])
+def test_a_batch_may_leave_out_the_unit_or_spell_it_otherwise(new):
+    result = farout.fit(spelled("${}"), "iqr").scan(spelled(new, [900.5, *AMOUNTS]))
+    assert (result.findings["value"].to_list(), len(result.shifts)) == ([900.5], 0)
+
+
+def test_a_batch_that_shows_its_own_decimal_mark_and_date_order_is_read_by_them():
+    rules = {"checks": [{"holds": "day < '2024-04-01'"}]}
+    fitted = spelled("{}").with_columns(day=pl.Series([f"{each:%m/%d/%Y}" for each in DAYS]))
+    batch = pl.DataFrame({"x": ["900,5", "50,5"], "day": ["31/01/2024", "01/04/2024"]})
+    findings = farout.fit(fitted, "iqr", rules=rules).scan(batch).findings.sort("row")
+    assert findings.select("row", "value").rows() == [(0, 900.5), (1, None)]
+
+
+def test_dates_whose_order_nothing_shows_are_refused():
+    model = farout.fit(pl.DataFrame({"day": DAYS, "x": AMOUNTS}), "iqr")
+    assert len(model.score({"day": ["2024-01-02", "2024-01-03"], "x": [1, 2]})) == 2
+    with pytest.raises(farout.InputError, match="in 01/02/2024, the day or the month"):
+        model.score({"day": ["01/02/2024"], "x": [1]})
+
+
+def test_a_code_that_lost_its_zeros_keeps_its_group():
+    fitted = pl.DataFrame({"zip": ["02134", "10001"] * 30, "x": AMOUNTS})
+    findings = farout.fit(fitted, "iqr", by="zip").scan({"zip": [2134], "x": [900]}).findings
+    assert findings["group"].to_list() == ["02134"]
+
+
+def test_a_batch_is_read_in_the_code_page_of_the_fitted_file(run, folder):
+    rows = "".join(f"São João,£{each}\n" for each in AMOUNTS)
+    (folder / "in.csv").write_text(f"town,x\n{rows}", "cp1252")
+    run("fit in.csv --method iqr --by town --encoding cp1252 -o model")
+    scored = run("score - --model model", input="town,x\nSão João,£900\n".encode("cp1252"))
+    assert "1 row scored, 1 flagged" in scored.stderr
+    assert "no rows in standard input" in run("score - --model model", 2, "town,x\n").stderr
+
+
+def test_a_model_without_notations_reads_pandas_times_by_their_clock():
+    hours = pd.date_range("2024-01-01", periods=60, freq="h")
+    table = pd.DataFrame({"at": hours, "x": np.arange(60) + np.array(AMOUNTS) / 50})
+    model = replace(farout.fit(table), notations=None)
+    zoned = table.assign(at=hours.tz_localize("Asia/Tokyo"))
+    assert model.score(zoned).tolist() == model.score(table).tolist()
