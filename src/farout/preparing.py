@@ -26,10 +26,12 @@ from farout.methods.protocol import Fitted, Method
 from farout.methods.registry import resolve
 from farout.methods.structure.columns import Columns
 from farout.methods.structure.foot import ends_in_wrong_total, with_wrong_total, without_last_row
+from farout.methods.structure.keys import indicator_of, note_on_indicator
 from farout.methods.structure.scan import Structure, is_small_enough, periods_of
 from farout.methods.structure.wide import note_on
 from farout.methods.time.deriving import InTime, Time, timeline_of
 from farout.rules.reading import RulesLike, rules_for, to_judge
+from farout.rules.rising import falls
 from farout.rules.rows import FindCopies, RowRules
 from farout.rules.rule import Rule
 from farout.rules.ruled import (
@@ -93,9 +95,8 @@ class Prepared:
         fit = replace(self, method=IfPossible(method) if checked else method).fit()
         if not self.structure:
             return fit
-        in_periods = list(self.structure.in_periods(_found_in))
         events, allowed = self.time.events if self.time else (), partial(allowed_by, self.rules)
-        return self.structure.added_to(fit, self.to_judge, in_periods, events, allowed)
+        return self.structure.added_to(fit, self.to_judge, events, allowed, _found_in)
 
     def with_context(self, data: Data) -> Data:
         return self.time.with_context(data) if self.time else data
@@ -115,14 +116,32 @@ class Prepared:
     @cached_property
     def rulings(self) -> list[Ruling]:
         rulings = self.row_rules.rulings(self.table, self.find_copies)
-        if not self.time:
+        events = [allowed_by(self.rules, each) for each in (self.time.events if self.time else ())]
+        if not (events := [*self._falls(), *events]):
             return rulings
-        events = [allowed_by(self.rules, each) for each in self.time.events]
         spans = pairwise(self.table.starts.tolist())
         return [
             partial(_with_events, r, _within(events, *s))
             for r, s in zip(rulings, spans, strict=True)
         ]
+
+    def _falls(self) -> list[Found]:
+        """Under the rule `rises`, whatever the method. A model's new rows need a time."""
+        offer = self.data.layout.measures
+        if not (
+            rising := [each.column for each in self.rules if each.rises and each.column in offer]
+        ):
+            return []
+        by = self.grouping.columns if self.grouping else ()
+        timeline = self.time.timeline if self.time else None
+        if timeline is None:
+            time, series = self.asked.get("time"), self.asked.get("series")
+            timeline = timeline_of(self.table, self.roles, rising, Auto(), time, series, by)
+        if timeline is None and self.new:
+            return []
+        data = sound_cells(self.rules, self.data.select([*map(self.data.layout.find, rising)]))
+        found = falls(Columns(self.table, self.roles, data, timeline, by), rising)
+        return [allowed_by(self.rules, each) for each in found]
 
     def with_rule_scores(self, scores: Floats) -> Floats:
         return self.row_rules.scored(scores, self.table, self.rulings)
@@ -171,6 +190,12 @@ def prepare(
     if timeline:
         roles = timeline.placing(roles)
         on_offer = offered(roles, on_offer.names, [])
+    placed = timeline.columns if timeline else []
+    indicator = (
+        indicator_of(opened, offered(on_offer, [], placed)) if structured and by is None else None
+    )
+    if indicator:
+        keys, on_offer = [indicator], offered(on_offer, [], [indicator])
     layout = select_with_rules(method, standing, on_offer)
     judged = layout.having("measure") or (layout.having("flag") and "flag" in method.uses)
     if not judged and not (row_rules.checks or row_rules.unique):
@@ -186,6 +211,7 @@ def prepare(
     row_rules = row_rules.within(data.layout)
     ruled = {*own, *(rule.column for rule in standing)}
     notes = unjudged_notes(column for column in on_offer if column.name not in ruled)
+    notes += [note_on_indicator(indicator)] if indicator else []
     if words := [f'"{name}"' for name in named if not opened.is_numeric(name)]:
         notes.append(f"No numbers to judge in {listed(words)}, which can only give context.")
     data, in_time = row_rules.for_fitting(data, opened), None
@@ -222,7 +248,7 @@ def prepare(
 
 def _found_in(frame: pl.DataFrame, options: Mapping[str, Any]) -> list[Found]:
     try:
-        long = prepare(frame, **options)
+        long = prepare(frame, **{"by": (), **options})
         fit = long.fit()
     except InputError:  # It has too few values.
         return []

@@ -98,7 +98,7 @@ def fit(
         method,
         columns=columns,
         ignore=ignored,
-        by=by,
+        by=keys,  # None would let groups be found, and new rows may be in none of them.
         rules=rules,
         time=time,
         series=series,

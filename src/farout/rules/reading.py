@@ -26,7 +26,7 @@ FORMAT = 1
 BOUND_KEYS = ("min", "max", "impossible", "fine", "missing")
 CASE_KEYS = ("impossible", "fine")
 """Those that `where` applies to."""
-KEYS = (*BOUND_KEYS, "where", "role", "method", "treat")
+KEYS = (*BOUND_KEYS, "rises", "where", "role", "method", "treat")
 
 RulesLike: TypeAlias = str | os.PathLike[str] | Mapping[str, Any] | None
 
@@ -69,7 +69,8 @@ def to_judge(columns: Names, rules: RulesLike) -> list[str]:
         str(name)
         for name, entries in (sections.items() if isinstance(sections, Mapping) else ())
         for each in (entries if isinstance(entries, list | tuple) else [entries])
-        if isinstance(each, Mapping) and (each.get("role") == "measure" or "method" in each)
+        if isinstance(each, Mapping)
+        and (each.get("role") == "measure" or "method" in each or each.get("rises"))
     ]
     return [*as_names(columns), *ruled]
 
@@ -215,8 +216,11 @@ def _rule(column: str, entries: Mapping[str, tuple[str, Any]], table: Table, cal
             _range([low, high])
     bounds = Bounds(low, high, *(read.get(key, ()) for key in BOUND_KEYS[2:]))
     method = chosen(**{key: read[key] for key in options if key in read}) if chosen else None
-    role = read.get("role", "measure" if method else None)
-    return Rule(column, bounds, role, method, read.get("treat"))
+    if rises := read.get("rises", False):
+        with _at(called, entries["rises"][0]):
+            _require_numbers(column, table)
+    role = read.get("role", "measure" if method or rises else None)
+    return Rule(column, bounds, role, method, read.get("treat"), rises=rises)
 
 
 def _bound(key: str, value: Any, column: str, table: Table) -> Any:
@@ -263,6 +267,12 @@ def _number(value: Any) -> float:
     return float(value)
 
 
+def _truth(value: Any) -> bool:
+    if not isinstance(value, bool):
+        raise OptionError(f"Expected true or false, not {value!r}.")
+    return value
+
+
 def _numbers(value: Any) -> tuple[float, ...]:
     return tuple(map(_number, value if isinstance(value, list | tuple) else [value]))
 
@@ -293,6 +303,7 @@ _READERS = {
     "impossible": _ranges,
     "fine": _ranges,
     "missing": _numbers,
+    "rises": _truth,
     "role": _one_of("role", ROLES),
     "treat": _one_of("treat", [*(each for each in TREATMENTS if each != "flag"), "keep"]),
 }

@@ -76,6 +76,8 @@ class Rule:
     method: Method | None = None
     treat: Treatment | Literal["keep"] | None = None
     cases: tuple[Case, ...] = ()
+    rises: bool = False
+    """Whether it never falls within its series."""
 
     @property
     def judges(self) -> bool:

@@ -48,7 +48,7 @@ class Breaches:
     high: Floats
     """The values that would mend the breach. They are equal if just one would."""
     usual: Usual
-    reason: Choice
+    reason: str | Choice
     figure: Floats | float = np.nan
     event: Event
     prior: Floats | float = 1.0
@@ -58,6 +58,8 @@ class Breaches:
     """Whether two equations agree on the cell's value."""
     derived: Bools | bool = False
     """Whether the cell is a total, which a missing row would break as well. It is never `wrong`."""
+    rare: Bools | bool = False
+    """Whether the breach may well be true."""
     cause: Words = None
 
 
@@ -111,7 +113,7 @@ def blamed(breaches: Breaches, names: Sequence[str], findings: pl.DataFrame) -> 
         score=(2 + 8 * gap) * (1 + blame) / 2,
         far=gap > 0.1,
         reason=b.reason,
-        assessment=Choice(ASSESSMENTS, np.where(sure, WRONG, SUSPECT)),
+        assessment=Choice(ASSESSMENTS, np.select([sure, b.rare], [WRONG, EXTREME], SUSPECT)),
         column=Choice(names, b.column),
         value=b.value,
         expected=np.where(exact, repairs[0], nearest),

@@ -1,9 +1,9 @@
 """A table's whole columns, for the constraints that tie one row to others."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -12,6 +12,7 @@ from farout.arrays import Floats, Ints
 from farout.caching import cached_property
 from farout.engine.data import Data, spaced
 from farout.engine.table import Table
+from farout.findings.found import Found
 from farout.methods.auto.marginal.digits import fit_digits
 from farout.methods.time.timeline import Timeline
 from farout.tables.batch import Batch, as_labels
@@ -23,6 +24,10 @@ MOST_CELLS = 20_000_000
 """The columns are gathered in memory, so a larger table is left to the cell model."""
 # Rows on which a constraint is tried before it is tested on them all.
 PROBE_ROWS = 256
+
+
+Scan: TypeAlias = Callable[[pl.DataFrame, Mapping[str, Any]], Sequence[Found]]
+"""Gives the cell model's findings in a frame that is made from the columns, with these options."""
 
 
 class Sequenced(NamedTuple):
@@ -127,12 +132,15 @@ class Columns:
         return groups
 
     @cached_property
-    def sequenced(self) -> Sequenced:
-        """By time within each series; or, without time, in the table's order within each group."""
+    def placed(self) -> tuple[Ints, Floats]:
+        """Each row's series and time; or, without time, its group and its position."""
         if (timeline := self.timeline) is None:
-            series, time = self.groups(self.by), np.arange(self.table.rows, dtype=float)
-        else:
-            series, time = timeline.place(self.read(timeline.columns), 0, self.table.rows)
+            return self.groups(self.by), np.arange(self.table.rows, dtype=float)
+        return timeline.place(self.read(timeline.columns), 0, self.table.rows)
+
+    @cached_property
+    def sequenced(self) -> Sequenced:
+        series, time = self.placed
         order = np.lexsort((time, series))
         order = order[~np.isnan(time[order])]
         same = series[order[1:]] == series[order[:-1]]

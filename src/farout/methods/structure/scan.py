@@ -1,23 +1,30 @@
 """The part that a table's structure plays in its default scan."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
 
+import numpy as np
 import polars as pl
 
 from farout.engine.data import Data
 from farout.engine.table import Table
 from farout.findings.found import Found
+from farout.findings.table import CELL
 from farout.methods.protocol import Fitted, Method
-from farout.methods.structure.columns import MOST_CELLS, Columns
+from farout.methods.structure.baselines import odd_for_key
+from farout.methods.structure.blame import Breaches, blamed
+from farout.methods.structure.bounds import broken_bounds
+from farout.methods.structure.columns import MOST_CELLS, Columns, Scan
+from farout.methods.structure.keys import Explained, departures, explained_by_keys, note_on_keys
+from farout.methods.structure.merging import merged, said_by, said_of
 from farout.methods.structure.periods import Periods, periods_among
-from farout.methods.structure.structured import Structured, structure_findings
+from farout.methods.structure.places import stray_places
+from farout.methods.structure.shares import broken_row_totals, broken_shares
+from farout.methods.structure.steps import broken_steps
+from farout.methods.structure.structured import Structured
+from farout.methods.structure.totals import broken_totals
 from farout.methods.structure.wide import BesidePeriods, Stacked
 from farout.tables.layout import Layout
-
-Scan: TypeAlias = Callable[[pl.DataFrame, Mapping[str, Any]], Sequence[Found]]
-"""Gives the default scan's findings in a frame, with these options."""
 
 
 def is_small_enough(table: Table) -> bool:
@@ -41,28 +48,68 @@ class Structure:
         names = frozenset(name for each in self.periods for name in each.names)
         return BesidePeriods(method, names) if names else method
 
-    def in_periods(self, scan: Scan) -> Iterator[Found]:
-        for periods in self.periods:
-            stacked = Stacked.of(self.columns, periods)
-            yield from map(stacked.unstacked, scan(stacked.frame, stacked.options))
-
     def added_to(
         self,
         fit: Fitted,
         data: Data,
-        in_periods: Sequence[Found],
         beside: Sequence[Found],
         allowed: Callable[[Found], Found],
+        scan: Scan,
     ) -> Fitted:
         """`data` is what the fit judges, and `beside` are findings that stand whatever it says.
         `allowed` leaves out of some findings those that rules forbid."""
-        periods = [each.names for each in self.periods]
-        in_periods = [allowed(each) for each in in_periods]
-        found, overruled = structure_findings(
-            self.columns, periods, fit, data, in_periods, beside, allowed
-        )
-        if not found:
-            return fit
+        plain = self.columns.without({name for each in self.periods for name in each.names})
+        with np.errstate(all="ignore"):
+            keys = explained_by_keys(plain)
+            sought = [(self.columns, each) for each in self._in_all_columns(scan)]
+            sought += [(plain, each) for each in _in_plain_columns(plain, keys, scan)]
+            sought = [(among, each) for among, each in sought if len(each.row)]
+            apart = departures(plain, keys)
+            if not sought and apart is None:
+                return fit
+            found, overruled = _settled(sought, fit, data, beside, allowed)
         return Structured(
-            fit=fit, found=found, overruled=overruled, notes=fit.notes, questions=fit.questions
+            fit=fit,
+            found=found,
+            overruled=overruled,
+            departures=apart,
+            notes=(*fit.notes, *note_on_keys(plain, keys)),
+            questions=fit.questions,
         )
+
+    def _in_all_columns(self, scan: Scan) -> Iterator[Found | Breaches]:
+        yield from broken_totals(self.columns)
+        for periods in self.periods:
+            stacked = Stacked.of(self.columns, periods)
+            yield from map(stacked.unstacked, scan(stacked.frame, stacked.options))
+            yield from broken_row_totals(self.columns, periods.names)
+
+
+def _in_plain_columns(
+    columns: Columns, keys: Sequence[Explained], scan: Scan
+) -> Iterator[Found | Breaches]:
+    for find in (broken_steps, broken_shares, broken_bounds, stray_places) if columns.names else ():
+        yield from find(columns)
+    yield from odd_for_key(columns, keys, scan)
+
+
+def _settled(
+    sought: Sequence[tuple[Columns, Found | Breaches]],
+    fit: Fitted,
+    data: Data,
+    beside: Sequence[Found],
+    allowed: Callable[[Found], Found],
+) -> tuple[list[Found], pl.DataFrame]:
+    """The findings, with a cell blamed for each breach, and where they overrule the fit."""
+    if not sought:
+        return [], said_by([])
+    rows = np.unique(np.concatenate([each.row for _, each in sought]))
+    theirs, standing = said_of(fit, data, rows), said_by(beside).filter(pl.col("row").is_in(rows))
+    found = [allowed(each) for _, each in sought if isinstance(each, Found)]
+    said = pl.concat([standing, theirs, said_by(found)])
+    for among, each in sought:
+        if isinstance(each, Breaches):
+            found.append(allowed(blamed(each, among.names, said.unique(CELL, keep="first"))))
+            # A cell that one constraint blames is the likelier cause of another's breach.
+            said = pl.concat([said, said_by(found[-1:])])
+    return merged(found, theirs, standing)

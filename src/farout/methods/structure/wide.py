@@ -55,7 +55,7 @@ class Stacked:
             # Its row and its period say all that can be said of a value.
             long = {SERIES: "r" + pl.Series(rows).cast(str), TIME: "p" + pl.Series(at).cast(str)}
             many = cells.shape[1] > MOST_CATEGORIES
-            options = {"time": False, "by": SERIES if many else None}
+            options = {"time": False, "by": SERIES if many else ()}
         options["columns"] = [VALUE] if options["time"] else None
         frame = pl.DataFrame({**long, VALUE: values})
         return cls(frame, options, rows, Choice(periods.names, at))

@@ -1,0 +1,105 @@
+"""Steps, bounds, shares and places: constraints that nearly all rows obey."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+import farout
+
+
+def doubts(table, **options):
+    findings = farout.scan(table, **options).findings
+    return findings.filter(pl.col("assessment") != "extreme").sort("row")
+
+
+def cases(days=60):
+    new = np.random.default_rng(0).poisson(np.linspace(80, 400, days))
+    return pl.DataFrame({"cases": 5000 + new.cumsum(), "new": new})
+
+
+@pytest.mark.parametrize("newest_first", [False, True])
+def test_a_step_that_disagrees_with_its_total_is_given_the_true_one(newest_first):
+    table = cases()
+    true = table[30, "new"]
+    table[30, "new"] += 27
+    found = doubts(table.reverse() if newest_first else table)
+    assert found.select("column", "value", "suggestion").rows() == [("new", true + 27, true)]
+
+
+def test_a_total_that_breaks_two_steps_is_corrected():
+    table = cases()
+    table[30, "cases"] += 90
+    assert farout.scan(table).clean("correct").data.equals(cases())
+
+
+def test_steps_are_taken_within_each_group_and_rules_overrule_them():
+    table = pl.concat(
+        cases().with_columns(land=pl.lit(land), day=pl.int_range(60)) for land in "ab"
+    )
+    table = table.sort("day", "land").drop("day")
+    table[41, "new"] = 1234
+    assert doubts(table, by="land").select("row", "group").rows() == [(41, "b")]
+    assert doubts(table, by="land", rules={"columns": {"new": {"fine": [1234, 1234]}}}).is_empty()
+
+
+def test_a_minimum_just_above_its_maximum_is_doubted():
+    rng = np.random.default_rng(1)
+    low = rng.normal(10, 6, 300).round(1)
+    table = pl.DataFrame({"temp_min": low, "temp_max": low + rng.uniform(0.2, 12, 300).round(1)})
+    table[50, "temp_max"] = low[50] - 1
+    assert set(doubts(table)["row"]) == {50}
+
+
+def test_parts_that_exceed_their_whole_are_one_event_without_any_hint_in_the_names():
+    rng = np.random.default_rng(2)
+    whole = rng.integers(200, 2000, 400)
+    part = np.rint(whole * np.minimum(rng.uniform(0.5, 1.1, 400), 1))
+    part[100:108] = np.rint(1.1 * whole[100:108])
+    found = doubts({"seats": whole, "sold": part})
+    assert (set(found["row"]), found["event"].n_unique()) == (set(range(100, 108)), 1)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_column_that_is_only_usually_the_smaller_is_no_bound(seed):
+    rng = np.random.default_rng(seed)
+    before = rng.normal(100, 15, 600)
+    table = {"before": before.round(1), "total": (before + rng.normal(12, 5, 600)).round(1)}
+    assert (table["before"] > table["total"]).any()
+    assert doubts(table).is_empty()
+
+
+def test_shares_with_blanks_among_them_must_add_up_to_100():
+    shares = (100 * np.random.default_rng(3).dirichlet([30, 25, 9, 8, 7, 6, 5, 5, 4], 200)).round(1)
+    shares[:120, 0] += shares[:120, 8]
+    shares[:120, 8], true = np.nan, shares[40, 1]
+    shares[40, 1] -= 10
+    found = doubts(
+        {f"party {name}": each for name, each in zip("abcdefghi", shares.T, strict=True)}
+    )
+    assert set(found["row"]) == {40}
+    own = found.filter(column="party b").row(0, named=True)
+    assert pytest.approx(true) in [own["suggestion"], *(own["alternatives"] or [])]
+
+
+def places():
+    rng = np.random.default_rng(4)
+    centres = np.column_stack([rng.uniform(-50, 60, 40), np.linspace(-170, 170, 40)]).repeat(6, 0)
+    north, east = (centres + rng.normal(0, 1, centres.shape)).round(4).T
+    return pl.DataFrame(
+        {"country": [f"c{at // 6}" for at in range(240)], "lat": north, "lon": east}
+    )
+
+
+def test_a_lost_minus_sign_is_restored_in_a_table_of_the_whole_world():
+    table = places()
+    table[63, "lon"] *= -1
+    assert farout.scan(table).clean("correct").data.equals(places())
+
+
+def test_an_island_is_never_corrected():
+    table = places()
+    table[63, "lon"] += 33.37
+    table[63, "lat"] -= 21.11
+    result = farout.scan(table)
+    assert result.flagged[63]
+    assert result.clean("correct").changes.is_empty()

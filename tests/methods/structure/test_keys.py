@@ -1,0 +1,50 @@
+"""Keys that become a baseline with no options."""
+
+import numpy as np
+import polars as pl
+
+import farout
+
+
+def sales(rows=6000, products=1200):
+    rng = np.random.default_rng(0)
+    product, quantity = rng.integers(0, products, rows), np.rint(rng.lognormal(4, 1.2, rows)) + 1
+    price = rng.lognormal(2, 1.2, products)[product] * rng.lognormal(0, 0.06, rows)
+    value = (quantity * price).round(2)
+    frauds = np.flatnonzero(np.bincount(product)[product] > 5)[::150]
+    value[frauds] *= 4
+    return pl.DataFrame(
+        {"item": [f"p{at}" for at in product], "units": quantity, "paid": value}
+    ), frauds
+
+
+def test_a_sale_that_is_odd_for_its_product_and_quantity_is_listed_and_ranks_first():
+    table, frauds = sales()
+    result = farout.scan(table)
+    assert set(np.argsort(-result.scores)[: len(frauds)]) == set(frauds)
+    assert result.flagged[frauds].mean() > 0.8
+    assert result.flagged.sum() <= len(frauds) + 3
+    assert not farout.scan(table, ignore="item").flagged[frauds].any()
+
+
+def indicators():
+    rng = np.random.default_rng(1)
+    sizes = {"people": 5e6, "growth": 2.0, "life": 70.0}
+    values = np.concatenate([size * rng.lognormal(0, 0.1, 80) for size in sizes.values()])
+    return pl.DataFrame({"kind": np.repeat([*sizes], 80), "value": values.round(2)})
+
+
+def test_each_indicator_of_a_long_table_is_judged_on_its_own():
+    table = indicators()
+    table[100, "value"] = 70
+    assert farout.scan(table).findings.select("row", "group").rows() == [(100, "growth")]
+    assert "group" not in farout.scan(table, by=[]).findings.columns
+    assert farout.fit(table).grouping is None
+
+
+def test_a_value_that_its_key_fixes_is_restored_from_the_other_rows():
+    depth = np.random.default_rng(2).integers(12, 400, 30).repeat(8)
+    table = pl.DataFrame({"site": [f"s{at // 8}" for at in range(240)], "depth": depth})
+    table[50, "depth"] //= 10
+    found = farout.scan(table).findings.filter(pl.col("assessment") != "extreme")
+    assert found.select("row", "suggestion").rows() == [(50, depth[50])]
