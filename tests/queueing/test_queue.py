@@ -53,7 +53,7 @@ def test_every_unanswered_row_is_offered_once_and_a_shorter_list_is_its_start(re
     assert all(queue.next(n) == order[:n] for n in (0, 1, 7, 40))
 
 
-def test_the_order_of_answers_rows_and_columns_has_no_say(result):
+def test_the_order_of_answers_and_of_rows_has_no_say(result):
     queue, shuffled = ask(result.queue(), 25), np.random.default_rng(1).permutation(len(TABLE))
     again, moved = result.queue(), farout.scan(TABLE[shuffled]).queue()
     again.answer(0, True)
@@ -87,17 +87,26 @@ def test_a_correction_counts_as_yes_and_outlasts_the_same_answer(result):
     assert result.queue(decisions).answers == {5: False}
 
 
-def test_it_says_why_a_row_came_up_and_offers_the_rest_of_a_kind(result):
+def test_it_says_why_a_row_came_up(result):
     queue, (first, second, third, other) = result.queue(), np.flatnonzero(TRUTH)[:4].tolist()
     assert queue.why(other) == "Next in the scan's ranking."
-    for row in (0, 1, 2, 3, 4, first, second):
+    for row in (0, 1, 2, 3, 4, first, second, third):
         queue.answer(row, TRUTH[row])
-    assert queue.rest_like(second) == []
-    queue.answer(third, True)
-    assert queue.why(other) == "Like 3 rows that you confirmed."
-    rest = queue.rest_like(third)
-    assert len(rest) > 15
-    assert TRUTH[rest].all()
+    like = queue.like(other)
+    assert like.keys() <= {first, second, third}
+    assert queue.why(other) == f"Like {len(like)} rows that you confirmed."
+    assert queue.why(5).startswith("Unlike the rows answered")
+
+
+def test_several_like_answers_offer_the_rest_of_their_kind(result):
+    queue = result.queue()
+    queue.answer(7, True)
+    assert queue.rest_like(7) == []
+    answers = ask(queue, 20).answers
+    rest = {row for each in answers if answers[each] for row in queue.rest_like(each)}
+    assert len(rest) >= 10
+    assert TRUTH[list(rest)].all()
+    assert rest.isdisjoint(answers)
 
 
 def test_rows_beyond_those_that_it_reorders_can_be_answered_and_still_follow(result, monkeypatch):

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from farout.arrays import Floats, Ints
+from farout.arrays import Floats, Ints, Singles
+from farout.engine.data import spaced
 from farout.errors import OptionError
 from farout.methods.answers.picking import picks
 from farout.methods.answers.process import Process, learned_from
@@ -14,8 +15,10 @@ from farout.requiring import require_count
 from farout.text import counted
 from farout.threads import serial_blas
 
-# Two rows are alike from this likeness. Two rows picked at random have about 0.5.
-ALIKE = 0.7
+# Two rows are alike if they are under this share of the mean distance from the first to any row.
+# Rows that are offered at once, and so may be decided unread, have to be nearer.
+ALIKE, SAME_KIND = 0.5, 0.4
+SAMPLE_ROWS = 1000
 # The answers, all the same, from which the rows like them are offered at once.
 SEVERAL = 3
 # A row is of their kind if it is like each of them, and the answer to expect is this near theirs.
@@ -84,14 +87,13 @@ class Queue:
     @serial_blas()
     def like(self, row: int) -> dict[int, bool]:
         """The answered rows that are like this one, the nearest first, with their answers."""
-        rows = np.array([self._checked(row)])
+        row = self._checked(row)
         if not self._answers:
             return {}
         process, answered, _ = self._learn()
-        traits, _ = self._candidates.traits_and_priors(rows)
-        likeness = process.metric.likeness(process.answered, traits)[:, 0]
-        order = np.argsort(-likeness, kind="stable")
-        order = order[(likeness[order] >= ALIKE) & (answered[order] != row)]
+        apart = self._apart([row], process.answered)[0]
+        order = np.argsort(apart, kind="stable")
+        order = order[(apart[order] < ALIKE) & (answered[order] != row)]
         return dict(zip(answered[order].tolist(), process.yes[order].tolist(), strict=True))
 
     def why(self, row: int) -> str:
@@ -116,9 +118,8 @@ class Queue:
         answer, alike = self._answers.get(self._checked(row)), self.like(row)
         if answer is None or set(alike.values()) != {answer} or len(alike) + 1 < SEVERAL:
             return []
-        candidates, (process, _, means) = self._candidates, self._learn()
-        kind, _ = candidates.traits_and_priors(np.array([row, *alike][:SEVERAL]))
-        near = (process.metric.likeness(kind, candidates.traits) >= ALIKE).all(axis=0)
+        candidates, means = self._candidates, self._learn().means
+        near = (self._apart([row, *alike][:SEVERAL], candidates.traits) < SAME_KIND).all(axis=0)
         return [int(each) for each in candidates.rows[near & (np.abs(means - answer) < NEARLY)]]
 
     def __repr__(self) -> str:
@@ -133,6 +134,13 @@ class Queue:
             raise OptionError("A row is its number in the table, counted from 0.")
         require_count("row", row, 0, self._candidates.data.rows - 1)
         return int(row)
+
+    def _apart(self, rows: list[int], others: Singles) -> Singles:
+        """From each row to each of the others, as a share of its mean distance to any row."""
+        metric, every = self._learn().process.metric, self._candidates.traits
+        traits, _ = self._candidates.traits_and_priors(np.array(rows))
+        usual = metric.between(traits, every[:, spaced(every.shape[1], SAMPLE_ROWS)]).mean(axis=1)
+        return np.asarray(metric.between(traits, others) / (usual[:, None] + 1e-9))
 
     def _learn(self) -> _Learned:
         if self._learned is None:

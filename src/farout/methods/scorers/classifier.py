@@ -25,9 +25,9 @@ from farout.tables.layout import Column, Layout
 
 # With this many anomalies, half the weight has moved from the simple members to the boosted trees.
 HALF_TRUST = 20
-# The members' weights. The linear model's goes from the first value to the second as anomalies grow
-# in number. Halving or doubling any one changes the ranking little.
-LINEAR_WEIGHTS, KERNEL_WEIGHT, BAGGED_WEIGHT, BOOSTED_WEIGHT = (0.5, 0.1), 0.2, 0.2, 0.8
+# The smooth members' weights. The linear model's goes from the first value to the second as
+# anomalies grow in number. Halving or doubling any one changes the ranking little.
+LINEAR_WEIGHTS, KERNEL_WEIGHT = (0.5, 0.1), 0.2
 # A row is new once it is this many times as remote as all but 0.1% of the other rows. Less would
 # flag the tails of skewed columns.
 NOVEL = 1.5
@@ -53,6 +53,13 @@ class Classifier(Fitted):
     """With `by`, a row's group is one more category: a group alone has too few anomalies."""
     floor: float = -math.inf
     """The least score of a new kind of row: the threshold, once there is one."""
+    # The defaults from here on are those of the models that were saved without them.
+    bagged_weight: float = 0.2
+    boosted_weight: float = 0.8
+    trust_power: float = 1.5
+    """The boosted trees' weight grows with this power of the trust."""
+    cushions: tuple[float, float] = (0.02, 0.01)
+    """Added to the share of the votes, and to the remoteness, before their logarithms."""
 
     @classmethod
     def fit(cls, sample: Batch, abnormal: Bools, *, grouped: bool) -> "Classifier":
@@ -124,9 +131,10 @@ class Classifier(Fitted):
         odds, apart = self.smooth.terms(rows)
         cells = rows.astype(np.float64)
         votes = self.bagged.total(cells)
-        odds += BAGGED_WEIGHT * np.log((votes + 0.02) / (1.02 - votes))
-        odds += (1 - self.trust) * np.log((remoteness / self.smooth.width + 0.01) / apart)
-        odds += BOOSTED_WEIGHT * self.trust**1.5 * self.boosted.total(cells)
+        vote, step = self.cushions
+        odds += self.bagged_weight * np.log((votes + vote) / (1 + vote - votes))
+        odds += (1 - self.trust) * np.log((remoteness / self.smooth.width + step) / apart)
+        odds += self.boosted_weight * self.trust**self.trust_power * self.boosted.total(cells)
         if (novel := remoteness > self.novel).any():
             odds[novel] = np.maximum(
                 odds[novel], self.floor + np.log1p(remoteness[novel] / self.novel)

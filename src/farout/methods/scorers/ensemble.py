@@ -61,19 +61,20 @@ class Ensemble(Fitted):
     weight: float = 0.0
     """What the whitened length is multiplied by."""
     floors: Floors | None = None
+    draws: tuple[int, int, int] = (SMALL_DRAW, LARGE_DRAW, LEAST_DRAWS)
 
     @classmethod
     def of(cls, features: Features, rows: Singles, most: int) -> "Ensemble":
         """Remoteness, from the features of rows in random order, keeping `most` for reference."""
         pool = _pool(rows, most)
-        first = _nearest(pool, as_reference(pool), FIRST_DRAW, FIRST_DRAW)
+        first = _nearest(pool, as_reference(pool), FIRST_DRAW, FIRST_DRAW, LEAST_DRAWS)
         ordinary = pool[lowest(first, ORDINARY_SHARE)]
         reference = as_reference(ordinary[spaced(len(ordinary), most)])
         return cls(features=features, reference=reference)
 
     def remoteness(self, rows: Singles) -> Floats:
         """The first member, for rows that are given as features."""
-        return _nearest(rows, self.reference, SMALL_DRAW, LARGE_DRAW)
+        return _nearest(rows, self.reference, *self.draws)
 
     def score(self, batch: Batch) -> Floats:
         return self.features.scored(self._oddness, batch.matrix)
@@ -89,7 +90,9 @@ class Ensemble(Fitted):
         for member in (self.whitening, self.floors):
             if member:
                 member.check(len(self.features.numeric))
-        if not 0 <= self.weight < math.inf:
+        if not (
+            0 <= self.weight < math.inf and 0 < self.draws[0] <= self.draws[1] and self.draws[2] > 0
+        ):
             raise ValueError("a member's weight is out of range")
 
     def _oddness(self, rows: Singles) -> Floats:
@@ -127,9 +130,9 @@ def _capped(lengths: Floats) -> Floats:
     return lengths.clip(max=3 * np.quantile(lengths, 0.9, method="lower"))
 
 
-def _nearest(rows: Singles, reference: Singles, *sizes: int) -> Floats:
+def _nearest(rows: Singles, reference: Singles, small: int, large: int, least: int) -> Floats:
     from farout.kernels.references import nearest_in_draws
 
     count = reference.shape[1]
-    small, large = (min(count, max(count // n, LEAST_DRAWS)) for n in sizes)
+    small, large = (min(count, max(count // n, least)) for n in (small, large))
     return nearest_in_draws(rows, reference, small, large)

@@ -16,8 +16,6 @@ ABNORMAL_LANDMARKS, OTHER_LANDMARKS = 192, 256
 MOST_ROWS = 4096
 # Inverse penalties, for classes that weigh as much as the anomalies' count.
 LINEAR_C, KERNEL_C = 0.5, 30.0
-# The linear model reads features up to this size, so that one wild cell cannot decide its fit.
-LARGEST = 12.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +30,8 @@ class LogisticModels:
     """The median distance between landmarks."""
     known: int
     """How many of the landmarks, which come first, are anomalies."""
+    largest: float = 12.0
+    """The linear model reads features up to this size, so that one wild cell cannot decide."""
 
     @classmethod
     def fit(cls, rows: Singles, abnormal: Bools, linear: float, kernel: float) -> "LogisticModels":
@@ -52,7 +52,7 @@ class LogisticModels:
         basis = directions / np.sqrt(sizes.clip(min=1e-4))
         seen = np.vstack([anomalies, others])
         marked, share = np.arange(len(seen)) < len(anomalies), len(anomalies) / len(others)
-        slopes, first = _logistic(seen.clip(-LARGEST, LARGEST), marked, LINEAR_C * share)
+        slopes, first = _logistic(seen.clip(-cls.largest, cls.largest), marked, LINEAR_C * share)
         weights, second = _logistic(similar(seen) @ basis, marked, KERNEL_C * share**0.75)
         return cls(
             linear * first + kernel * second,
@@ -68,7 +68,7 @@ class LogisticModels:
         from farout.kernels.references import smooth_terms
 
         odds, apart = smooth_terms(
-            rows, self.slopes, LARGEST, self.landmarks, self.weights, self.width, self.known
+            rows, self.slopes, self.largest, self.landmarks, self.weights, self.width, self.known
         )
         return odds + self.intercept, apart
 

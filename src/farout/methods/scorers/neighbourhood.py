@@ -30,9 +30,6 @@ CUSHION = 0.05
 # Lower bounds on CUSHION's offset, in spreads, and on the standard deviation of the logarithms.
 # They matter when most rows are duplicates.
 LEAST_CUSHION, LEAST_SPREAD = 1e-3, 0.05
-# Standard deviations by which the wider distance must exceed the local score to replace it. Less
-# would hide local anomalies.
-HANDICAP = 1.0
 
 
 class _Neighbours(NamedTuple):
@@ -70,6 +67,9 @@ class Neighbourhood(Fitted):
     distance: LogScale
     difference: LogScale
     remoteness: LogScale
+    handicap: float = 1.0
+    """Standard deviations by which the wider distance must exceed the local score to replace it.
+    Less would hide local anomalies."""
 
     @classmethod
     def fit(cls, data: Data) -> "Neighbourhood":
@@ -120,7 +120,7 @@ class Neighbourhood(Fitted):
         near, around, wide, means = _among(rows, self.reference, self.spacing)
         distance = self.distance.of(near / np.sqrt(around))
         local = distance + self.difference.of(self.whitening.lengths(rows - means))
-        return 0.5 * np.logaddexp(local, 2 * (self.remoteness.of(wide) - HANDICAP))
+        return 0.5 * np.logaddexp(local, 2 * (self.remoteness.of(wide) - self.handicap))
 
 
 def _among(rows: Singles, reference: Singles, spacing: Floats, *, own: bool = False) -> _Neighbours:
