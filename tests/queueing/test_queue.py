@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 import farout
-from farout.methods.answers.process import NOISE
+from farout.methods.answers.process import ANCHOR_NOISE, NOISE
 from farout.queueing import candidates
 
 
@@ -104,7 +104,7 @@ def test_several_like_answers_offer_the_rest_of_their_kind(result):
     assert queue.rest_like(7) == []
     answers = ask(queue, 20).answers
     rest = {row for each in answers if answers[each] for row in queue.rest_like(each)}
-    assert len(rest) >= 10
+    assert len(rest) >= 0.8 * (TRUTH.sum() - sum(answers.values())) > 0
     assert TRUTH[list(rest)].all()
     assert rest.isdisjoint(answers)
 
@@ -136,7 +136,8 @@ def test_any_scan_has_a_queue(options):
 def test_an_answer_left_out_is_predicted_as_by_solving_without_it(result):
     process = ask(result.queue(), 30)._learn().process
     among = process.covariance(process.answered, process.priors, process.answered, process.priors)
-    pulls = np.linalg.solve(among[1:, 1:] + NOISE * np.eye(29), process.surprises[1:])
+    noise = np.diag([NOISE] * 29 + [ANCHOR_NOISE] * (len(among) - 30))
+    pulls = np.linalg.solve(among[1:, 1:] + noise, process.surprises[1:])
     assert process.left_out()[0] == pytest.approx(process.priors[0] + among[0, 1:] @ pulls)
 
 

@@ -48,6 +48,12 @@ HOMES = {
     "classifier": "methods.scorers.classifier:Classifier",
     "logistic models": "methods.scorers.logistic:LogisticModels",
     "extent": "methods.scorers.explaining:Extent",
+    # Scores from an expert's answers
+    "score from answers": "methods.answers.scorer:Answered",
+    "traits": "methods.answers.traits:Traits",
+    "normal scores": "methods.answers.traits:NormalScores",
+    "process": "methods.answers.process:Process",
+    "metric": "methods.answers.process:Metric",
     # The default method
     "auto fit": "methods.auto.fitted:AutoFit",
     "examiner": "methods.auto.examining:Examiner",

@@ -11,7 +11,7 @@ from farout.caching import cached_property
 from farout.engine.data import Data, Partition, fingerprints, spaced
 from farout.findings.store import Findings
 from farout.methods.answers.picking import best
-from farout.methods.answers.process import Metric, prior_of
+from farout.methods.answers.process import Metric, Placed, anchors_among, prior_of
 from farout.methods.answers.traits import SAMPLE_ROWS, WHOLE_ROW, Described, Traits
 from farout.methods.protocol import Fitted
 from farout.tables.batch import Batch, joined
@@ -63,15 +63,20 @@ class Candidates:
         at = ascending.searchsorted(rows).clip(max=len(order) - 1)
         return np.where(ascending[at] == rows, order[at], -1)
 
-    def traits_and_priors(self, rows: Ints) -> tuple[Singles, Floats]:
-        """Of any rows of the table."""
+    def placed(self, rows: Ints) -> Placed:
+        """Any rows of the table."""
         places = self.places(rows)
         traits, priors = self.traits[:, places], self.priors[places]
         if len(others := rows[places < 0]):
             traits[:, places < 0] = self.metric.placed(self._described(self._taken(others)).values)
             below = [np.count_nonzero(self.scores < self.scores[row]) for row in others]
             priors[places < 0] = prior_of(np.array(below) / self.data.rows)
-        return traits, priors
+        return Placed(traits, priors)
+
+    def ordinary(self, answered: Ints) -> Placed:
+        """Some unanswered rows from the lower part of the ranking."""
+        places = anchors_among(len(self.rows))
+        return Placed(self.traits, self.priors).take(places[~np.isin(self.rows[places], answered)])
 
     def later_rows(self) -> Ints:
         """All the others, in order."""

@@ -91,7 +91,7 @@ class Queue:
         if not self._answers:
             return {}
         process, answered, _ = self._learn()
-        apart = self._apart([row], process.answered)[0]
+        apart = self._apart([row], process.answered[:, : process.answers])[0]
         order = np.argsort(apart, kind="stable")
         order = order[(apart[order] < ALIKE) & (answered[order] != row)]
         return dict(zip(answered[order].tolist(), process.yes[order].tolist(), strict=True))
@@ -138,7 +138,7 @@ class Queue:
     def _apart(self, rows: list[int], others: Singles) -> Singles:
         """From each row to each of the others, as a share of its mean distance to any row."""
         metric, every = self._learn().process.metric, self._candidates.traits
-        traits, _ = self._candidates.traits_and_priors(np.array(rows))
+        traits = self._candidates.placed(np.array(rows)).traits
         usual = metric.between(traits, every[:, spaced(every.shape[1], SAMPLE_ROWS)]).mean(axis=1)
         return np.asarray(metric.between(traits, others) / (usual[:, None] + 1e-9))
 
@@ -146,12 +146,12 @@ class Queue:
         if self._learned is None:
             candidates = self._candidates
             rows = np.array(sorted(self._answers), np.int64)
-            places = candidates.places(rows)
+            places, ordinary = candidates.places(rows), candidates.ordinary(rows)
             rows = rows[np.argsort(places, kind="stable")]
             yes = np.array([self._answers[row] for row in rows.tolist()])
             chosen = learned_from(yes)
             rows, yes = rows[chosen], yes[chosen]
-            process = Process.fit(candidates.metric, *candidates.traits_and_priors(rows), yes)
+            process = Process.fit(candidates.metric, candidates.placed(rows), yes, ordinary)
             means = process.mean(candidates.traits, candidates.priors)
             means[places[places >= 0]] = -np.inf
             self._learned = _Learned(process, rows, means)

@@ -38,7 +38,7 @@ def best(values: Floats, count: int) -> Ints:
 
 def _spread(process: Process, rows: Singles, priors: Floats, means: Floats, count: int) -> Ints:
     yes = int(np.count_nonzero(process.yes))
-    no = len(process.priors) - yes
+    no = process.answers - yes
     bonus = (FOLLOWING + (SEARCHING - FOLLOWING) / (1 + yes)) * no / (no + PATIENCE)
     shared = process.covariance(process.answered, process.priors, rows, priors)
     explained = np.linalg.cholesky(process.precision()).T @ shared

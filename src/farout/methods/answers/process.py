@@ -11,7 +11,9 @@ under which the answers are likeliest.
 It fails when nothing in a row's traits tells the anomalies from the other rows.
 """
 
+import math
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,6 +29,10 @@ from farout.threads import in_blocks
 TOP_PRIOR = 0.2
 # Variances, beside 1 for the part that depends on distance.
 LEVEL, TREND, NOISE = 0.1, 2.0, 0.2
+# A run of yes would say that every row is an anomaly, and nothing of which traits matter. So until
+# there are two of no for each yes, or this many, anchors make up the number: unanswered rows that
+# count as an unsure no, with this noise. They come from this share of the ranking, its lowest.
+ANCHORS, ANCHOR_NOISE, ANCHOR_SHARE = 24, 0.5, 0.8
 # The mean distance between two rows. More makes an answer reach less far.
 MEAN_DISTANCE = 0.7
 # A trait is divided by its mean gap to this power. At 1, a rare flag would outweigh everything.
@@ -40,6 +46,17 @@ BLOCK_ROWS = 1024
 
 def prior_of(share_below: Floats) -> Floats:
     return TOP_PRIOR * share_below
+
+
+class Placed(NamedTuple):
+    """Some rows, as the process takes them."""
+
+    traits: Singles
+    """As `Metric.placed` gives them."""
+    priors: Floats
+
+    def take(self, rows: Ints) -> "Placed":
+        return Placed(self.traits[:, rows], self.priors[rows])
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,27 +100,37 @@ class Metric:
 class Process:
     metric: Metric
     answered: Singles
-    """The placed traits of the answered rows."""
+    """The placed traits of the answered rows and the anchors."""
     priors: Floats
     surprises: Floats
     """Each answer less its prior."""
     pulls: Floats
     """The inverse of the answers' covariance times the surprises."""
+    answers: int
+    """How many of the rows, which come first, were answered. The others are anchors."""
     level: float = LEVEL
     trend: float = TREND
 
     @classmethod
-    def fit(cls, metric: Metric, answered: Singles, priors: Floats, yes: Bools) -> "Process":
-        """The rows come in an order that the order of answering has no say in."""
-        surprises = yes - priors
-        process = cls(metric, answered, priors, surprises, np.zeros(len(yes)))
-        if yes.any() and not yes.all():
+    def fit(cls, metric: Metric, answered: Placed, yes: Bools, ordinary: Placed) -> "Process":
+        """`ordinary` are the unanswered rows that may become anchors.
+
+        Both come in an order that the order of answering has no say in.
+        """
+        lacking = max(min(ANCHORS, 2 * int(yes.sum())) - int((~yes).sum()), 0)
+        anchors = spaced(len(ordinary.priors), lacking)
+        rows = frozen(np.hstack([answered.traits, ordinary.traits[:, anchors]]))
+        priors = np.append(answered.priors, ordinary.priors[anchors])
+        surprises = np.append(yes, np.zeros(len(anchors))) - priors
+        process = cls(metric, rows, priors, surprises, np.zeros(len(priors)), len(yes))
+        if yes.any():
             process = replace(process, metric=process._reweighed())
         return replace(process, pulls=process.precision() @ surprises)
 
     @property
     def yes(self) -> Bools:
-        return self.priors + self.surprises > 0.5
+        """The answers."""
+        return (self.priors + self.surprises)[: self.answers] > 0.5
 
     def covariance(self, some: Singles, own: Floats, rows: Singles, priors: Floats) -> Floats:
         """Between two sets of rows, each given with its priors."""
@@ -116,7 +143,7 @@ class Process:
     def precision(self) -> Floats:
         """The inverse of the answers' covariance."""
         among = self.covariance(self.answered, self.priors, self.answered, self.priors)
-        return np.asarray(np.linalg.inv(among + NOISE * np.eye(len(among))))
+        return np.asarray(np.linalg.inv(among + self._noise()))
 
     def mean(self, rows: Singles, priors: Floats) -> Floats:
         """The answer to expect for each row: roughly the chance of a yes."""
@@ -133,7 +160,8 @@ class Process:
 
     def left_out(self) -> Floats:
         """What each answer was expected to be from all the others."""
-        return np.asarray(self.priors + self.surprises - self.pulls / np.diag(self.precision()))
+        misses = self.pulls / np.diag(self.precision())
+        return np.asarray(self.priors + self.surprises - misses)[: self.answers]
 
     def check(self, traits: int) -> None:
         metric = self.metric
@@ -145,6 +173,9 @@ class Process:
         for values in (self.priors, self.surprises, self.pulls):
             require_shape(values, [self.answered.shape[1]])
 
+    def _noise(self) -> Floats:
+        return np.diag(np.where(np.arange(len(self.priors)) < self.answers, NOISE, ANCHOR_NOISE))
+
     def _shared(self, own: Floats, priors: Floats) -> Floats:
         return self.level + self.trend * np.outer(own, priors)
 
@@ -154,7 +185,7 @@ class Process:
         traits = [slice(at, at + 1) for at in range(len(rows))]
         gaps = np.array([metric.between(rows, rows, each).ravel() for each in traits])
         gaps = gaps.reshape(len(rows), count * count)
-        rest = self._shared(self.priors, self.priors) + NOISE * np.eye(count)
+        rest = self._shared(self.priors, self.priors) + self._noise()
         logs, travelled = np.zeros(len(rows)), np.full(len(rows), 0.3)
         for _ in range(WEIGHT_STEPS):
             factors = np.exp(logs).astype(np.float32)
@@ -169,6 +200,11 @@ class Process:
             travelled += slopes**2
             logs += 0.7 * WEIGHT_SPREAD * slopes / np.sqrt(travelled)
         return replace(metric, weights=frozen(metric.weights * np.exp(logs), np.float32))
+
+
+def anchors_among(count: int) -> Ints:
+    """The places, in a ranking of so many rows, of those that may become anchors."""
+    return count - 1 - spaced(math.ceil(ANCHOR_SHARE * count), ANCHORS)
 
 
 def learned_from(yes: Bools) -> Ints:

@@ -4,14 +4,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from farout.arrays import Bools, Floats, Singles
+from farout.arrays import Bools, Floats
 from farout.engine.data import spaced
-from farout.methods.answers.process import Metric, Process, learned_from, prior_of
+from farout.methods.answers.process import (
+    Metric,
+    Placed,
+    Process,
+    anchors_among,
+    learned_from,
+    prior_of,
+)
 from farout.methods.answers.traits import Traits
 from farout.methods.protocol import Fitted, Verdict
 from farout.methods.scorers.explaining import blaming
 from farout.requiring import require_shape
-from farout.tables.batch import Batch
+from farout.tables.batch import Batch, joined
 from farout.tables.layout import Layout
 
 # The quantiles of the scan's scores that give a row its prior.
@@ -32,17 +39,22 @@ class Answered(Fitted):
     process: Process
 
     @classmethod
-    def fit(cls, scan: Fitted, sample: Batch, answered: Batch, yes: Bools) -> "Answered":
-        """`sample` is of the whole table, and both are in random order."""
+    def fit(cls, scan: Fitted, unanswered: Batch, answered: Batch, yes: Bools) -> "Answered":
+        """The unanswered rows are a sample. Both are in random order."""
+        sample = joined([unanswered, answered])
         scores = scan.scores(sample)
         # New rows lie beyond the fitted dates, and are no more alike for that.
         traits = Traits.fit(sample, scores, "measure", "flag")
-        metric = Metric.fit(traits.of(sample, scan.residuals(sample), scores))
-        ranks = np.append(spaced(len(scores) - 1, RANKS), len(scores) - 1)
+        described = traits.of(sample, scan.residuals(sample), scores)
+        metric, ranks = (
+            Metric.fit(described),
+            np.append(spaced(len(scores), RANKS), len(scores) - 1),
+        )
         priors = np.array([np.sort(scores)[ranks], prior_of((ranks + 1) / len(scores))])
-        chosen = learned_from(yes)
-        placed, scores = _placed(scan, traits, metric, answered.take(chosen))
-        process = Process.fit(metric, placed, np.interp(scores, *priors), yes[chosen])
+        placed = Placed(metric.placed(described.values), np.interp(scores, *priors))
+        ranking, chosen = np.argsort(-scores[: len(unanswered)], kind="stable"), learned_from(yes)
+        ordinary = placed.take(ranking[anchors_among(len(ranking))])
+        process = Process.fit(metric, placed.take(len(unanswered) + chosen), yes[chosen], ordinary)
         return cls(scan=scan, traits=traits, priors=priors, process=process)
 
     def score(self, batch: Batch) -> Floats:
@@ -67,11 +79,7 @@ class Answered(Fitted):
             raise ValueError("the scan's scores are missing")
 
     def _expected(self, batch: Batch) -> Floats:
-        placed, scores = _placed(self.scan, self.traits, self.process.metric, batch)
+        scores = self.scan.scores(batch)
+        described = self.traits.of(batch, self.scan.residuals(batch), scores)
+        placed = self.process.metric.placed(described.values)
         return self.process.mean(placed, np.interp(scores, *self.priors))
-
-
-def _placed(scan: Fitted, traits: Traits, metric: Metric, batch: Batch) -> tuple[Singles, Floats]:
-    """The rows' placed traits, and their scores by the scan."""
-    scores = scan.scores(batch)
-    return metric.placed(traits.of(batch, scan.residuals(batch), scores).values), scores
