@@ -38,6 +38,8 @@ if TYPE_CHECKING:
     from farout.treatment.binning import Bins as Bins
     from farout.treatment.decision import Decision as Decision
     from farout.treatment.decisions import Decisions as Decisions
+    from farout.watching.history import history as history
+    from farout.watching.run import watch as watch
 
 from farout.catalogue import METHODS
 from farout.version import __version__ as __version__
@@ -48,6 +50,8 @@ _HOMES = {
     "smooth": "smoothing",
     "fit": "models.fitting",
     "load": "models.model",
+    "watch": "watching.run",
+    "history": "watching.history",
     "undo": "tables.writing.undo",
     "Database": "tables.database.address",
     "Result": "result",

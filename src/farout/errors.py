@@ -11,6 +11,10 @@ class InputError(FaroutError, ValueError):
     """A table or file cannot be read, or holds nothing to judge."""
 
 
+class EmptyTableError(InputError):
+    """A table has no rows."""
+
+
 class OptionError(FaroutError, ValueError):
     """An option is unknown, out of range or at odds with another."""
 

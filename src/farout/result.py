@@ -12,8 +12,9 @@ from farout.arrays import Floats, Ints
 from farout.caching import cached_property
 from farout.errors import OptionError
 from farout.findings.events import public_events
+from farout.findings.store import Findings
 from farout.findings.table import public
-from farout.methods.judging import judge, per_row
+from farout.methods.judging import Judged, judge, per_row
 from farout.methods.protocol import Fitted, Method, realised
 from farout.preparing import Prepared
 from farout.rules.rule import Treatment
@@ -34,9 +35,20 @@ FilePath = str | os.PathLike[str]
 class Result(View):
     """Frames are pandas for pandas input, and Polars otherwise."""
 
-    def __init__(self, prepared: Prepared, fitted: Fitted, decisions: DecisionsLike = None) -> None:
-        self.prepared = prepared
-        judged = judge(fitted, prepared.table, prepared.to_judge, prepared.rulings, prepared.naming)
+    def __init__(
+        self,
+        prepared: Prepared,
+        fitted: Fitted,
+        decisions: DecisionsLike = None,
+        *,
+        found: Findings | None = None,
+    ) -> None:
+        """The rows are judged, unless what was `found` in them is given."""
+        self.prepared, table = prepared, prepared.table
+        if found is None:
+            judged = judge(fitted, table, prepared.to_judge, prepared.rulings, prepared.naming)
+        else:
+            judged = Judged(found, [], 0)
         self._raised = judged.findings
         """Even those that a decision keeps."""
         self._matched = self.matched(decisions)

@@ -26,6 +26,8 @@ COMMANDS = {
     "smooth": "Replace each value by its bin's mean, median, edge or label.",
     "fit": "Learn from a table once, and save the model.",
     "score": "Give each new row a score and a verdict from a saved model.",
+    "watch": "Judge what is new in a table since the last run, and tell each thing once.",
+    "history": "List a watch's runs, and what is still open.",
 }
 BAD_INPUT, INTERRUPTED = 2, 130
 ENDING_SIGNALS = ("SIGTERM", "SIGHUP")

@@ -100,8 +100,10 @@ class Outputs:
             require_image(outputs.plot)
         return outputs
 
-    def write(self, result: Result, cleaned: Cleaned | None = None) -> None:
-        """The files, the notes, and the JSON or the steps."""
+    def write(
+        self, result: Result, cleaned: Cleaned | None = None, *, silent: bool = False
+    ) -> None:
+        """The files, the notes unless it is to be `silent`, and the JSON or the steps."""
         from farout.report.listing import json_pieces
 
         self.failing.require_shifts(result.checks_shifts)
@@ -112,8 +114,9 @@ class Outputs:
             (cleaned or result).report(self.report)
         if self.plot:
             (cleaned or result).plot(self.plot)
-        note(result.notes)
-        note(_asked(result.questions), "Question")
+        if not silent:
+            note(result.notes)
+            note(_asked(result.questions), "Question")
         if steps:
             click.echo(steps + "\n")
         for piece in json_pieces(result) if self.json else ():

@@ -1,15 +1,21 @@
 """`farout review`."""
 
+from pathlib import Path
 from typing import Any
 
 import click
 
-from farout.cli.options import MethodCommand, scan_options
+from farout.cli.options import MethodCommand, given, scan_options
 from farout.cli.scan import scanned
 from farout.cli.watcher import note
 from farout.engine.table import split_reading
+from farout.errors import OptionError
 from farout.review.serving import decisions_path, require_flask, review, rules_path
+from farout.tables.database.address import Database
 from farout.text import counted, printable
+from farout.treatment.decisions import Decisions
+from farout.watching.history import history
+from farout.watching.state import is_state
 
 
 @click.command("review", cls=MethodCommand)
@@ -24,8 +30,13 @@ def command(decisions: str | None, port: int, no_browser: bool, **options: Any) 
     Each decision goes at once into the --decisions file, by default FILE.decisions, which
     `farout clean --decisions` replays. Rules made on the page go into the --rules file, by default
     FILE.rules.toml. FILE itself is never changed. Stop with Ctrl-C.
+
+    If FILE is the state of `farout watch`, the page holds its findings that are still open.
     """
     require_flask()
+    if isinstance(file := options["file"], Database) and file.path and is_state(file.path):
+        _review_pending(file.path, decisions, port, not no_browser, options)
+        return
     result = scanned(**options)
     path, rules = decisions_path(result, decisions), rules_path(result, options["rules"])
     if not (options["rules"] or options["model"]) and rules.is_file():
@@ -40,3 +51,18 @@ def command(decisions: str | None, port: int, no_browser: bool, **options: Any) 
     if rules.is_file() and not options["model"]:
         said += f" Give it, and next time's scan, --rules {rules}."
     click.echo("\n" + printable(said), err=True)
+
+
+def _review_pending(
+    state: Path, decisions: str | None, port: int, browser: bool, options: dict[str, Any]
+) -> None:
+    if others := sorted(given(options).keys() - {"file"}):
+        raise OptionError(f"A watch has its own options, so leave out --{others[0]}.")
+    made = None if decisions is None else Decisions(decisions)
+    found = history(state, decisions=made)
+    click.echo(printable(found.pending.headline), err=True)
+    click.echo(printable(f"Decisions go to {found.decisions}. Stop with Ctrl-C."), err=True)
+    made = review(found.pending, found.decisions, port=port, browser=browser)
+    said = f"{counted(len(made), 'decision')} in {found.decisions}."
+    read = "Give that file to farout watch --decisions." if decisions else "The next run reads it."
+    click.echo("\n" + printable(f"{said} {read}"), err=True)

@@ -15,7 +15,7 @@ from farout.caching import cached_property
 from farout.engine.context import as_context, with_context
 from farout.engine.data import Data, Loaded, Partition, seeded_picks
 from farout.engine.grouping import Grouping
-from farout.errors import ColumnError, InputError, OptionError
+from farout.errors import ColumnError, EmptyTableError, OptionError
 from farout.tables.batch import Batch, encode
 from farout.tables.database.address import as_database
 from farout.tables.files.options import BY_LOOKING, Reading
@@ -80,7 +80,7 @@ class Table:
         else:
             source = open_frame(table, mapper or on_threads, reading)
         if not source.rows or not source.columns:
-            raise InputError(f"There are no rows in {source.name}.")
+            raise EmptyTableError(f"There are no rows in {source.name}.")
         return cls(source, on_threads if mapper is None or source.held else mapper)
 
     def viewed(self, view: Callable[[Part], Part]) -> "Table":

@@ -46,7 +46,7 @@ def write_findings(result: View, path: str | os.PathLike[str], overwrite: bool =
 
     refuse_inputs(Path(path), result.table.source)
     if not overwrite:
-        others = {*FIELDS, *OPTIONAL_FIELDS, *result.table.source.schema}
+        others = {*FIELDS, *OPTIONAL_FIELDS, "position", *result.table.source.schema}
         refuse_other_table(Path(path), FINDINGS_HEADER, "findings", others)
     if result.data.held:
         write_table(public(result.found.numbered()), Path(path))

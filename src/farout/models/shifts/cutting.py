@@ -37,7 +37,9 @@ def variation_of(
         if len(counts) < FEWEST_PERIODS:
             break
         if np.median(counts) >= FEWEST_PERIOD_ROWS:
-            found = cut(baseline, calendar, table.take(rows), periods)
+            cells = table.take(rows)
+            hashes = pl.Series(row_hashes(baseline.repeats[0].columns, FramePart(cells)))
+            found = cut(baseline, calendar, cells, periods, ~hashes.is_first_distinct().to_numpy())
             statistics, thinned = dict(found.statistics), table.rows / len(rows)
             # A sample loses rows and their copies alike.
             statistics |= {name: statistics[name] * thinned for name in ("rows", "repeated")}
@@ -48,17 +50,16 @@ def variation_of(
 
 
 def cut(
-    baseline: Baseline, calendar: Calendar | None, rows: pl.DataFrame, periods: Floats
+    baseline: Baseline, calendar: Calendar | None, rows: pl.DataFrame, periods: Floats, copy: Bools
 ) -> Variation:
-    """The statistics of the latest periods of some rows, given the period of each."""
+    """The statistics of the latest periods of some rows, given each one's period, and whether it
+    is a copy of an earlier one."""
     distinct = np.unique(periods[~np.isnan(periods)])[-MOST_PERIODS:].astype(np.int64)
     own, batch = _batches(distinct, periods)
     rows = rows.filter(own)
-    compared = [name for name in baseline.repeats[0].columns if name in rows.schema]
-    first = pl.Series(row_hashes(compared, FramePart(rows))).is_first_distinct().to_numpy()
     statistics = {
         "rows": np.bincount(batch, minlength=len(distinct)).astype(np.float64),
-        "repeated": share(~first, batch, len(distinct)),
+        "repeated": share(copy[own], batch, len(distinct)),
     }
     for each in baseline.columns:
         cells = each.read(rows.get_column(each.name))

@@ -8,8 +8,10 @@ import numpy as np
 from farout.arrays import Floats
 
 ShiftKind: TypeAlias = Literal[
-    "blank", "constant", "moved", "rescaled", "new-category", "repeated", "flagged"
-]
+    "blank", "constant", "moved", "rescaled", "new-category", "repeated", "flagged",
+    "rows", "late", "new-column", "lost-column", "rewritten",
+]  # fmt: skip
+"""Only a watch sees those of the second line."""
 # Fewer rows than this are findings, not a shift.
 FEWEST_ROWS = 5
 

@@ -64,7 +64,7 @@ class Calendar:
 
     def start(self, period: int) -> np.datetime64:
         if self.every in MONTHS:
-            return np.datetime64(period * MONTHS[self.every], "M").astype("datetime64[m]")
+            return np.datetime64(np.datetime64(period * MONTHS[self.every], "M"), "m")
         days = period * DAYS[self.every] + FIRST_MONDAY * (self.every == "week")
         return np.datetime64(round(days * 1440) + 60 * self.hour, "m")
 

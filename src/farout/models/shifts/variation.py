@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from farout.arrays import Floats, Ints
-from farout.methods.time.seasons import Period, Season
+from farout.methods.time.seasons import FEWEST_CYCLES, Period, Season
 from farout.methods.time.sequences import Sequences
 from farout.models.shifts.evidence import Shift
 from farout.models.shifts.periods import Calendar
@@ -27,9 +27,11 @@ WIDTH_QUANTILE, NORMAL_QUANTILE = 0.9, 1.645
 # The width that is assumed after one batch, on each scale. It fades as more batches are seen.
 FIRST_WIDTHS = {"rows": 0.5, "place": 0.6, "spread": 0.5}
 FIRST_WIDTH_OF_A_SHARE = 0.13
+# The level of a statistic is its median over this many batches.
+LEVEL_PERIODS = 7
 # A share above this is taken to be all of the rows.
 NEARLY_ALL = 0.99
-ONLY_RISES = ("blank", "unseen", "repeated", "again", "flagged", "commonest", "mix")
+ONLY_RISES = ("blank", "unseen", "repeated", "flagged", "commonest", "mix")
 
 
 class Departure(NamedTuple):
@@ -37,7 +39,8 @@ class Departure(NamedTuple):
     """From what was expected, on the statistic's own scale."""
     unusual: bool
     expected: float
-    """On that scale."""
+    limit: float
+    """The size beyond which it is unusual. Both are on that scale."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,11 +80,15 @@ class Variation:
         for name, scaled, earlier, fit in zip(names, scales, series, fits, strict=True):
             statistic, errors = parts_of(name)[0], _known(earlier - fit[:-1])
             size = float(scaled(np.array(batch[name])) - fit[-1])
-            limit = UNUSUAL * _width(statistic, errors, periods)
+            # Until a weekday has been seen a few times, it may be like none of the others.
+            alike = len(_known(earlier[self.periods % cycle == at % cycle]))
+            seen = min(alike + 1, len(errors)) if follows and alike < FEWEST_CYCLES else len(errors)
+            limit = UNUSUAL * _width(statistic, errors, periods, seen)
             unusual = (size if statistic in ONLY_RISES else abs(size)) > limit
             if statistic == "blank":  # It can go no further than all, however much it varies.
-                unusual |= batch[name] > NEARLY_ALL > np.nanquantile(self.statistics[name], 0.9)
-            found[name] = Departure(size, bool(unusual), float(fit[-1]))
+                usual = float(np.nanquantile(self.statistics[name], WIDTH_QUANTILE))
+                unusual |= batch[name] > NEARLY_ALL > usual
+            found[name] = Departure(size, bool(unusual), float(fit[-1]), limit)
         return found
 
     def periods_in(self, rows: int, dated: int) -> float:
@@ -141,16 +148,19 @@ def predicted(periods: Ints, series: Floats, cycle: int, follows: bool) -> Float
     season = Season.fit(Period("", cycle, cycle, 2 * cycle + 1), False, rows, values).of(rows)
     level = rows.overall(values - season)
     if follows:
-        latest = rows.shifted(rows.rolling(values - season, 7, centred=False), 1)
+        rolled = rows.rolling(values - season, LEVEL_PERIODS, centred=False)
+        slope = np.nan_to_num(rows.overall(rows.changes(rolled) / rows.changes(rows.time)))
+        steady = rows.rolling(values - season - slope * rows.time, LEVEL_PERIODS, centred=False)
+        latest = rows.shifted(steady, 1) + slope * rows.time
         level = np.where(np.isnan(latest), level, latest)
     return np.asarray(level + season).reshape(count, length)
 
 
-def _width(statistic: str, errors: Floats, periods: float) -> float:
+def _width(statistic: str, errors: Floats, periods: float, seen: int) -> float:
     width = np.quantile(np.abs(errors), WIDTH_QUANTILE) / NORMAL_QUANTILE
     if statistic == "unseen":  # Most batches have none, so only the largest says how many may come.
         width = max(width, 2 * errors.max() / UNUSUAL)
-    first = FIRST_WIDTHS.get(statistic, FIRST_WIDTH_OF_A_SHARE) * 2 / (len(errors) + 1)
+    first = FIRST_WIDTHS.get(statistic, FIRST_WIDTH_OF_A_SHARE) * 2 / (seen + 1)
     return float(np.hypot(width * _narrowing(errors, periods), first))
 
 

@@ -1,0 +1,114 @@
+"""Whether the rows that were due have come.
+
+A table's dates may lag the clock by any amount. So a load is late not by its date, but by the time
+that has passed since the last one came.
+"""
+
+import math
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+import numpy as np
+
+from farout.arrays import Floats
+from farout.models.shifts.periods import DAYS, Calendar
+from farout.watching.progress import Progress
+
+REMEMBERED = 8
+# A run that comes at the usual time may be this share of a period early. Where runs are far more
+# frequent than loads, a load may be this share late.
+EARLY, GRACE, FREQUENT = 0.1, 0.2, 0.4
+# A gap is news only where gaps begin in at most this share of the periods, or if it is this many
+# times the longest.
+RARE_GAPS, LONG_GAP = 1 / 8, 2
+FEWEST_PERIODS, MOST_MISSING = 5, 400
+# Loads without dates are expected only if their intervals are this alike, and no shorter than this.
+REGULAR, SHORTEST_SECONDS = 1.5, 60
+# A period is full enough to be counted once this share of its rows have usually come.
+FULL = 0.8
+
+
+@dataclass(frozen=True)
+class Arrivals:
+    progress: Progress
+    calendar: Calendar | None
+    now: datetime
+
+    def due(self, *, empty: bool) -> int:
+        """The newest period that should have come, given that no new one has. A table that is
+        `empty` stands for one that was delivered without its rows."""
+        progress, length = self.progress, self._seconds()
+        due = 0
+        if length:
+            waited = (self.now.timestamp() - progress.arrived[-1]) / length
+            frequent = self.now.timestamp() - progress.ran < FREQUENT * length
+            due = math.floor(waited + (-GRACE if frequent else EARLY))
+        usual = float(np.median(progress.brought or 1))
+        return progress.newest + min(max(due * (due >= usual), empty), MOST_MISSING)
+
+    def missing(
+        self, counts: Mapping[int, float], reported: Collection[int], due: int
+    ) -> list[int]:
+        """The periods up to `due` that lack rows, where earlier `counts` lead one to expect some.
+        The gaps that were `reported` are not taken for usual ones."""
+        newest = self.progress.newest
+        since = range(max(newest, due - MOST_MISSING) + 1, due + 1)
+        empty = [period for period in since if not counts.get(period)]
+        if not self.calendar or not empty:
+            return empty
+        cycle = self.calendar.cycle
+        span = np.arange(max(min(counts, default=newest), newest - 12 * max(cycle, 7)), newest + 1)
+        filled = np.array([bool(counts.get(period)) for period in span.tolist()])
+        latest = [filled[span % cycle == phase][-REMEMBERED:] for phase in range(cycle)]
+        # A phase that has not been seen may be one, such as Sunday, that has no rows.
+        is_open = np.array([cycle == 1 or 2 * own.sum() > len(own) for own in latest])
+        empty = [period for period in empty if is_open[period % cycle]]
+        usual = filled[is_open[span % cycle] & ~np.isin(span, list(reported))]
+        gaps = np.diff(np.flatnonzero(np.r_[True, usual, True])) - 1
+        rare = np.count_nonzero(gaps) <= RARE_GAPS * len(usual)
+        sure = len(usual) >= FEWEST_PERIODS and (rare or len(empty) > LONG_GAP * gaps.max())
+        return empty if sure else []
+
+    def share_in(self, period: int, newest_day: float) -> float:
+        """How much of the newest period's rows can be expected yet; 0 if it is still filling."""
+        if not self.calendar:
+            return 1.0
+        now = self.now.astimezone(UTC if self.calendar.clock.utc else None).replace(tzinfo=None)
+        today = days_at(np.datetime64(now))
+        passed = (today - days_at(self.calendar.start(period))) / DAYS[self.calendar.every]
+        if 0 <= passed < self.progress.full_at and newest_day <= today + DAYS["hour"]:
+            return 0.0
+        # One short load that was later made good says nothing of the others.
+        lowest = sorted(self.progress.filled)[:2] or [1.0]
+        return lowest[-1] * (lowest[-1] >= 0.5)
+
+    def came(self, periods: int, filled: float | None) -> None:
+        """Note a load of so many new periods, and how full it shows that the last one was."""
+        progress = self.progress
+        if filled is not None:
+            progress.filled = [*progress.filled, filled * bool(periods)][-REMEMBERED:]
+        if periods:
+            progress.arrived = [*progress.arrived, self.now.timestamp()][-REMEMBERED:]
+            progress.brought = [*progress.brought, periods][-REMEMBERED:]
+
+    def _seconds(self) -> float | None:
+        """In a period. Without dates, that is the usual time from one load to the next."""
+        if self.calendar:
+            return DAYS[self.calendar.every] * 86_400
+        steps = np.diff(self.progress.arrived[1:])
+        regular = len(steps) >= 3 and np.sort(steps)[-2] <= REGULAR * steps.min()
+        return float(np.median(steps)) if regular and steps.min() >= SHORTEST_SECONDS else None
+
+
+def full_at(calendar: Calendar, days: Floats) -> float:
+    """The share of a period after which most of its rows have come, given some rows' dates."""
+    if not len(days := days[~np.isnan(days)]):
+        return 0.0
+    periods, own = np.unique(calendar.holding(days), return_inverse=True)
+    starts = np.array([days_at(calendar.start(int(period))) for period in periods])
+    return float(np.quantile(days - starts[own], FULL) / DAYS[calendar.every])
+
+
+def days_at(moment: np.datetime64) -> float:
+    return float((moment - np.datetime64(0, "D")) / np.timedelta64(1, "D"))

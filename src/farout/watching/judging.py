@@ -1,0 +1,111 @@
+"""The findings in new and changed rows: by the model, or among the readings that came before."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from farout.arrays import Ints
+from farout.findings.events import KEY, one_for_each_cell
+from farout.findings.found import verbatim
+from farout.findings.table import CELL, RAW_SCHEMA, as_frame
+from farout.models.model import Model
+from farout.result import Result
+from farout.watching.changes import unusual_changes
+from farout.watching.learning import Learner
+from farout.watching.matching import earlier
+from farout.watching.progress import OpenShift
+from farout.watching.rows import Marked, stacked, table_of
+from farout.watching.shifts import VALUES
+from farout.watching.telling import BY_RULE
+
+
+@dataclass(frozen=True)
+class Judge:
+    model: Model
+    learner: Learner
+    last: pl.DataFrame
+    """The stored findings of the batch before."""
+
+    def findings(self, rows: Marked) -> pl.DataFrame:
+        """Raw, saying whether each is on a `changed` row, and `continues` a run that was told."""
+        found = self._found(rows.rows)
+        if rows.marks["was"].count():
+            found = self._with_changes(found, rows)
+        return found.with_columns(changed=rows.marks["changed"][found["row"]])
+
+    def _found(self, rows: pl.DataFrame) -> pl.DataFrame:
+        progress = self.learner.progress
+        if not rows.height:
+            return as_frame([]).with_columns(continues=False)
+        if not progress.timeline:
+            result = self.model.scan(table_of(rows, **progress.source))
+            return raw_findings(result).with_columns(continues=False)
+        before = self.learner.context_for(rows.height)
+        found = raw_findings(self.learner.scanned(stacked(before.rows, rows)))
+        old = found.filter(pl.col("row") < len(before))
+        old = old.with_columns(content=before.marks["content"][old["row"]])
+        runs = old.join(self.last, ["content", "column"], "semi")[KEY].drop_nulls()
+        return found.filter(pl.col("row") >= len(before)).with_columns(
+            pl.col("row") - len(before),
+            continues=pl.col(KEY).is_in(runs.implode()).fill_null(False) & ~BY_RULE,
+        )
+
+    def _with_changes(self, found: pl.DataFrame, rows: Marked) -> pl.DataFrame:
+        """What a row already had is not new, and to change a cell that stood out is to mend it."""
+        progress, paired = self.learner.progress, rows.marks["was"].is_not_null()
+        cells = {each.name: each for each in rows.rows}
+        for at, name in enumerate(progress.measures):
+            if name in cells and cells[name].dtype.is_numeric():
+                was = rows.marks[earlier(at)].fill_nan(None)
+                cells[name] = was.zip_with(paired, cells[name].cast(pl.Float64))
+        had = self._found(pl.DataFrame(cells)).filter(pl.lit(paired).gather("row"))
+        found = found.join(had.filter(~BY_RULE), [*CELL, "value"], "anti", nulls_equal=True)
+        changes = as_frame([*unusual_changes(rows.marks, self.model.layout.measures, progress)])
+        changes = changes.join(had, CELL, "anti").with_columns(continues=False)
+        return one_for_each_cell(pl.concat([changes, found], how="diagonal"))
+
+
+def raw_findings(result: Result) -> pl.DataFrame:
+    found = result.found.top()
+    return found.select(name for name in [*RAW_SCHEMA, "group"] if name in found.schema)
+
+
+def due_to(findings: pl.DataFrame, rows: Ints, shifts: Sequence[OpenShift]) -> pl.DataFrame:
+    """The findings, with the `shift` of these rows that explains each, where one does.
+
+    A column that has moved also breaks the relations of the others. A rule is broken regardless.
+    """
+    own = pl.col("row").is_in(pl.Series(rows).implode()) & ~BY_RULE
+    for shift in shifts:
+        explained = pl.lit(shift.kind == "flagged")
+        if shift.kind in VALUES:
+            explained = (pl.col("column") == shift.column) | pl.col("kind").is_in(
+                ["relation", "row"]
+            )
+        elif shift.kind == "repeated":
+            explained = pl.col("copy")
+        number = pl.when(own & explained).then(shift.number)
+        findings = findings.with_columns(shift=pl.coalesce("shift", number))
+    return findings
+
+
+def as_one_event(findings: pl.DataFrame, shifts: Collection[OpenShift]) -> pl.DataFrame:
+    """The findings that each of these shifts explains, as one event. Others' are left out."""
+    reasons = {
+        each.number: f"{{rows}} stand out in a batch that has shifted. {verbatim(each.reason)}"
+        for each in shifts
+        if each.kind != "repeated"
+    }
+    return findings.filter(pl.col("shift").is_in(list(reasons))).with_columns(
+        pl.col("shift").hash().alias(KEY),
+        event_template=pl.col("shift").replace_strict(
+            reasons, default=None, return_dtype=pl.String
+        ),
+    )
+
+
+def rows_with(findings: pl.DataFrame, rows: int) -> np.ndarray:
+    """For each row, whether it has one of these findings."""
+    return np.bincount(findings["row"].to_numpy(), minlength=rows) > 0

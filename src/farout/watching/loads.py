@@ -1,0 +1,180 @@
+"""One run's rows as batches: each is judged against those before it, and then recorded."""
+
+import math
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from farout.arrays import Ints
+from farout.models.model import Model
+from farout.models.shifts.evidence import FEWEST_ROWS, Shift
+from farout.models.shifts.periods import Calendar, days_of
+from farout.text import counted
+from farout.watching.arrivals import Arrivals, days_at
+from farout.watching.batches import Batch, Batches, Sign, of_cells, of_count
+from farout.watching.memory import UNDATED
+from farout.watching.progress import OpenShift, Progress
+from farout.watching.rows import Marked
+from farout.watching.shifts import Shifts
+
+# A date this many periods after all the others is a slip, if few rows have it or it is yet to come.
+FAR_AHEAD = 30
+OF_CELLS = ("blank", "constant", "moved", "rescaled", "new-category", "repeated", "flagged")
+
+
+class Piece(NamedTuple):
+    """The rows of one run that belong to one batch."""
+
+    rows: Ints
+    shifts: list[OpenShift]
+
+
+@dataclass
+class Load:
+    model: Model
+    batches: Batches
+    shifts: Shifts
+    arrivals: Arrivals
+    blank: Collection[str]
+    """The columns that the table lacks."""
+
+    @property
+    def _progress(self) -> Progress:
+        return self.arrivals.progress
+
+    @property
+    def _calendar(self) -> Calendar | None:
+        return self.arrivals.calendar
+
+    def placed(self, rows: Marked, counts: Mapping[int, int]) -> Marked:
+        """With the `batch` that each row is judged in. That is the latest period for the rows of
+        earlier ones, less 1, and null for a few changed rows, which are no fair sample."""
+        newest, period = self._progress.newest, pl.col("period")
+        if not self._calendar:
+            return rows.marking(batch=pl.lit(newest + 1, pl.Int64))
+        given = rows.marks.filter(~pl.col("changed") | (period > newest))["period"].to_numpy()
+        last = last_period(given, newest, self.arrivals)
+        undated = (period == UNDATED) | (period > last)
+        if not np.any((given >= newest) & (given <= last)) and len(given) >= FEWEST_ROWS:
+            last += bool(np.all(given == UNDATED))
+        had = period.replace_strict(counts, default=0, return_dtype=pl.Int64)
+        fair = ~pl.col("changed") | (2 * pl.col("changed").sum().over("period") >= had)
+        batch = pl.when(undated).then(last).otherwise(period.clip(newest - 1))
+        return rows.marking(batch=pl.when(fair).then(batch))
+
+    def judged(self, rows: Marked, counts: Mapping[int, int], *, empty: bool) -> list[Piece]:
+        """Judge and record the batches of these rows, which are `placed`, and marked if `flagged`.
+        `counts` are the rows that their periods now have."""
+        newest, batch = self._progress.newest, rows.marks["batch"]
+        periods = batch.drop_nulls().unique().sort().to_list()
+        was = self.batches.get(newest, Batch()).rows
+        pieces = [
+            self._piece(rows, (batch == each).arg_true().to_numpy(), each, counts)
+            for each in periods
+        ]
+        for period in counts.keys() & self.batches.keys() - set(periods):
+            self.batches[period].statistics["rows"] = counts[period]
+        new = [period for period in periods if period > newest]
+        self._seek_gaps(new[-1] - 1 if new else self.arrivals.due(empty=empty))
+        if new:
+            self.shifts.close(lambda each: each.kind == "late")
+        if new or any(
+            p == newest and len(each.rows) >= FEWEST_ROWS
+            for p, each in zip(periods, pieces, strict=True)
+        ):
+            late = pieces[0].shifts if periods[0] < newest else []
+            self.shifts.close(lambda s: s.kind in OF_CELLS and s not in [*late, *pieces[-1].shifts])
+        now = self.batches.get(newest, Batch()).rows
+        if new or now > was:
+            self.arrivals.came(len(new), was / now if self._calendar and 0 < was <= now else None)
+        self._progress.newest = max([newest, *new])
+        return self._with_counts(rows, dict(zip(periods, pieces, strict=True)))
+
+    def _piece(self, rows: Marked, at: Ints, period: int, counts: Mapping[int, int]) -> Piece:
+        own, late = rows.take(at), period < self._progress.newest
+        earlier = self.batches.before(None if late else period, self._calendar)
+        statistics, signs = of_cells(own, self.model, earlier, None if late else period)
+        signs = [s for s in signs if not (s.shift.kind == "blank" and s.shift.column in self.blank)]
+        where = "Among rows with earlier dates: " if late else self._where(period)
+        shifts = [
+            self.shifts.see(sign, max(period, self._progress.newest), where) for sign in signs
+        ]
+        if late:
+            return Piece(at, shifts)
+        known, batch = period in self.batches, self.batches.setdefault(period, Batch())
+        added = len(own.where(~pl.col("changed"))) or math.nan
+        total = counts.get(period, added) if self._calendar else added
+        share = min(len(at) / total, 1) if known and total else 1
+        repeats = any(each.kind == "repeated" for each in shifts)
+        if not (known and repeats):
+            batch.statistics["rows"], batch.counted = total, repeats
+        if share > 0.5 or not known:
+            batch.held = [each.number for each in shifts]
+        if not (shifts and share <= 0.5):
+            batch.gain(statistics, share)
+        return Piece(at, shifts)
+
+    def _with_counts(self, rows: Marked, pieces: dict[int, Piece]) -> list[Piece]:
+        """Judge the number of rows in each period that has finished filling."""
+        for period in sorted(period for period, batch in self.batches.items() if not batch.counted):
+            batch, share = self.batches[period], 1.0
+            if period == self._progress.newest:
+                share = self.arrivals.share_in(period, self._newest_day(rows))
+            if not share:
+                continue
+            earlier, batch.counted = self.batches.before(period, self._calendar), True
+            if sign := of_count(batch.rows, earlier, period, share):
+                shift = self.shifts.see(sign, period, self._where(period))
+                batch.held.append(shift.number)
+                pieces.get(period, Piece(_NO_ROWS, [])).shifts.append(shift)
+            elif not math.isnan(batch.rows):
+                self.shifts.close(lambda each: each.kind == "rows")
+        return list(pieces.values())
+
+    def _seek_gaps(self, due: int) -> None:
+        counts = {period: batch.rows for period, batch in self.batches.items()}
+        reported = [
+            period for period, batch in self.batches.items() if batch.held and not batch.rows
+        ]
+        missing = self.arrivals.missing(counts, reported, due)
+        if not (missing := [period for period in missing if period not in self.batches]):
+            return
+        said = "No new rows have come, though some were due."
+        if calendar := self._calendar:
+            span = " to ".join(dict.fromkeys(calendar.name(missing[at]) for at in (0, -1)))
+            many = f", {counted(len(missing), calendar.every)} that usually have some"
+            said = f"No rows have come for {span}{many * (len(missing) > 1)}."
+        number = self.shifts.see(Sign(Shift(None, "late", said)), missing[0]).number
+        if calendar:
+            self.batches.update((period, Batch({"rows": 0}, [number])) for period in missing)
+
+    def _newest_day(self, rows: Marked) -> float:
+        if not self._calendar:
+            return -math.inf
+        own = rows.where(pl.col("period") == self._progress.newest).rows
+        return float(np.nanmax([-math.inf, *days_of(self._calendar.clock, own)]))
+
+    def _where(self, period: int) -> str:
+        name = self._calendar.name(period) if self._calendar else ""
+        return name and f"{name[0].upper()}{name[1:]}: "
+
+
+def last_period(periods: Ints, newest: int, arrivals: Arrivals, least: float = 0.5) -> int:
+    """The latest of some rows' periods that is not a slip, and `newest` if none is later.
+
+    A period that is far ahead must begin at least this share of the rows.
+    """
+    assert arrivals.calendar is not None
+    today = days_at(np.datetime64(arrivals.now.replace(tzinfo=None)))
+    present = arrivals.calendar.holding(np.array([today + 1]))[0]
+    for period in np.unique(periods[periods > newest]).tolist():
+        if period - newest > FAR_AHEAD and (period > present or np.mean(periods >= period) < least):
+            break
+        newest = period
+    return newest
+
+
+_NO_ROWS = np.empty(0, np.int64)
