@@ -56,5 +56,5 @@ def test_linked_partitions_are_read_once(tmp_path, hive, read_path):
 def test_a_table_with_a_history_is_refused_by_name(hive, sign, kind, pattern):
     (hive / sign).parent.mkdir()
     (hive / sign).write_text("{}")
-    with pytest.raises(farout.InputError, match=kind):
+    with pytest.raises(farout.InputError, match=f"{kind} table"):
         farout.scan(hive / pattern)

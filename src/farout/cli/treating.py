@@ -2,7 +2,6 @@
 
 import shlex
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import Any, TypeVar
 
 import click
@@ -15,6 +14,7 @@ from farout.report.terminal import treatment_lines
 from farout.tables.source import Source
 from farout.text import printable
 from farout.treatment.treated import Treated
+from farout.urls import in_store
 
 C = TypeVar("C", bound=Callable[..., Any])
 
@@ -43,10 +43,10 @@ def require_out(out: str | None, dry_run: bool) -> None:
 
 def refuse_bad_out(source: Source, out: str | None, values_only: bool) -> None:
     """Before any report or other file is written."""
-    from farout.tables.writing.outputs import plan_outputs
+    from farout.tables.writing.outputs import refuse_bad_output
 
     if out is not None:
-        plan_outputs(source, Path(out), values_only, keys=tuple, mapper=None)
+        refuse_bad_output(source, out, values_only)
 
 
 def deliver(
@@ -57,8 +57,9 @@ def deliver(
         return "Dry run: no table was written."
     written = treated.write(out, values_only=values_only, overwrite=overwrite)
     note(written.notes)
+    log = in_store(written.log) or written.log
     return printable(
-        f"Wrote {out} and {written.log}. To go back: farout undo {shlex.quote(out)} -o RESTORED"
+        f"Wrote {out} and {log}. To go back: farout undo {shlex.quote(out)} -o RESTORED"
     )
 
 

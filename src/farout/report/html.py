@@ -14,7 +14,7 @@ from farout.report.overview import column_entries, questions, settings, treatmen
 from farout.report.page import rendered, templates
 from farout.report.phrases import verdict_of
 from farout.report.topics import SECTIONS, SURENESS, TOPIC, by_column, tally, title, totals
-from farout.tables.files.atomic import atomically, refuse_inputs
+from farout.tables.files.atomic import delivered, refuse_inputs
 from farout.treatment.cleaning import Cleaning
 from farout.treatment.outcomes import UNRAISED, unraised
 from farout.version import __version__
@@ -39,7 +39,7 @@ def write_report(
     """One HTML file that loads nothing, and stays under 5 MB whatever the table."""
     refuse_inputs(Path(path), result.table.source)
     require_html(path)
-    with atomically(Path(path)) as draft:
+    with delivered(Path(path)) as draft:
         draft.write_bytes(_report(result, cleaned))
 
 

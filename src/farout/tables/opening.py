@@ -15,6 +15,7 @@ from farout.tables.files.content import Content, Stored, explained, open_content
 from farout.tables.files.limits import holds_text
 from farout.tables.files.options import Reading
 from farout.tables.files.parts import FileSource, files_in
+from farout.tables.files.stores import DELTA_LOG, Mirror
 from farout.tables.frames.strings import with_strings_read
 from farout.tables.partitions import partitioned
 from farout.tables.text.delimited import open_delimited
@@ -22,6 +23,7 @@ from farout.tables.text.json_lines import open_json_lines
 from farout.tables.xlsx.workbook import OLD_WORKBOOK, open_workbook
 from farout.text import counted, listed
 from farout.threads import Mapper, on_threads
+from farout.urls import in_store
 
 T = TypeVar("T")
 Format = Columnar | Literal["workbook", "text"]
@@ -44,11 +46,15 @@ BINARY_SUFFIXES: dict[str, Format] = {
 
 
 def open_path(path: str | Path, reading: Reading, mapper: Mapper = on_threads) -> FileSource:
-    """The table in a file, in a folder or glob of parts, or on standard input ("-")."""
+    """The table in a file, a folder or glob of parts, a Delta folder, or standard input ("-")."""
     if str(path) == "-":
         return open_stored([piped(sys.stdin.buffer, STANDARD_INPUT)], reading, mapper)
+    if in_store(path):
+        return _open_objects(path, reading, mapper)
     file = Path(path).expanduser().absolute()
     with explained(str(path)):
+        if (file / DELTA_LOG).is_dir():
+            return replace(_open_delta(str(file), str(path), reading, mapper), home=file)
         if file.is_file():
             return open_stored([Stored(file.name, file, file)], reading, mapper)
         if file.is_fifo() or file == Path("/dev/stdin"):
@@ -57,6 +63,25 @@ def open_path(path: str | Path, reading: Reading, mapper: Mapper = on_threads) -
         folder, found = files_in(str(path))
         files = [Stored(str(each.relative_to(folder)), each, each) for each in found]
     return _open_parts(files, folder, str(path), reading, mapper)
+
+
+def _open_objects(path: str | Path, reading: Reading, mapper: Mapper) -> FileSource:
+    place = (mirror := Mirror()).place(path)
+    url, home = mirror.url(place), Path(re.sub(r"[*?[\]]", "_", place.name))
+    if mirror.is_delta(place):
+        return replace(_open_delta(url, url, reading, mapper), home=home)
+    mirror.fetch_table(place)
+    with mirror.explained():
+        source = open_path(place, reading, mapper)
+    return replace(source, name=url if source.folder else source.name, mirror=mirror, home=home)
+
+
+def _open_delta(location: str, name: str, reading: Reading, mapper: Mapper) -> FileSource:
+    from farout.tables.delta import copy_delta
+
+    copy = (mirror := Mirror()).scratch.new(".parquet")
+    copy_delta(location, copy)
+    return replace(open_stored([Stored(name, copy, copy)], reading, mapper), mirror=mirror)
 
 
 def _open_parts(

@@ -126,11 +126,8 @@ class Source:
     """The columns that a database, or its user, declares to name a row."""
     linked: Sequence[str] = ()
     """The columns of a database's primary and foreign keys. With `key`, they are never measures."""
-
-    @property
-    def home(self) -> Path | None:
-        """What decisions and rules are named after, if not the table's own file or folder."""
-        return None
+    home: Path | None = None
+    """What decisions and rules are named after, if not the table's own file or folder."""
 
     @property
     def fixed(self) -> list[str]:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from farout.errors import OptionError
 from farout.report.naming import short_names
 from farout.report.phrases import excerpt, verdict_of
-from farout.tables.files.atomic import atomically, refuse_inputs
+from farout.tables.files.atomic import delivered, refuse_inputs
 from farout.tables.source import Source
 from farout.text import number
 from farout.view import View
@@ -101,7 +101,7 @@ def finished(figure: "Figure", path: FilePath | None) -> "Figure":
     # A notebook shows a figure that pyplot does not know of only if it has this method.
     figure._repr_png_ = partial(_rendered, figure, "png", 100)  # type: ignore[attr-defined]
     if path is not None:
-        with atomically(Path(path)) as draft:
+        with delivered(Path(path)) as draft:
             draft.write_bytes(_rendered(figure, _format(path), DPI))
     return figure
 

@@ -36,12 +36,6 @@ class DatabaseSource(Source):
     """The exact cells of each part."""
     scratch: Scratch | None = None
 
-    @property
-    def home(self) -> Path:
-        name = re.sub(r"[^\w.-]+", "_", self.catalog.table.name).lstrip(".") or "table"
-        path = self.database.path
-        return path.with_name(f"{path.name}.{name}") if path else Path(name)
-
 
 def open_database(
     database: Database, reading: Reading = BY_LOOKING, mapper: Mapper = on_threads
@@ -77,6 +71,7 @@ def open_database(
         places={n: places for n, t in typings.items() if (places := t.places) is not None},
         key=[each for each in key if each in names],
         linked=[each for each in names if each in catalog.linked.union(*catalog.unique[:1])],
+        home=_home(database.path, catalog.table.name),
         database=database,
         catalog=catalog,
         fetched=parts,
@@ -95,6 +90,11 @@ def _located(session: Session) -> tuple[str, str, Catalog]:
         return "the query", "(" + re.sub(r";\s*(--.*\s*)?$", "", database.query) + "\n)", OF_A_QUERY
     table = session.find(database.table)
     return table.name, session.table(table), session.catalog(table)
+
+
+def _home(file: Path | None, table: str) -> Path:
+    name = re.sub(r"[^\w.-]+", "_", table).lstrip(".") or "table"
+    return file.with_name(f"{file.name}.{name}") if file else Path(name)
 
 
 def _checked(fields: list[Field], table: str) -> list[Field]:

@@ -24,7 +24,6 @@ from farout.tables.database.session import Session, batched
 from farout.tables.database.statements import Check, Statements, Step, Write
 from farout.tables.files.atomic import refuse_inputs, refuse_unwritable, settle, staging
 from farout.tables.source import Source
-from farout.urls import in_store
 
 UNCHANGED = "Nothing was changed."
 CHECKS_AT_ONCE = 200
@@ -136,8 +135,6 @@ def _drafted(
 
 
 def _refuse_place(path: Path, source: Source) -> None:
-    if url := in_store(path):
-        raise OutputError(f"Cannot write {url}: a database's log or script must be a local file.")
     refuse_inputs(path, source)
     refuse_unwritable(path)
 

@@ -15,7 +15,9 @@ from typing import Any
 import polars as pl
 
 from farout.errors import OutputError
+from farout.tables.files.stores import placed
 from farout.tables.source import Source
+from farout.urls import in_store
 
 FLUSHED_AT_ONCE = 1 << 24
 
@@ -31,12 +33,24 @@ def atomically(path: str | Path) -> Iterator[Path]:
 
 
 @contextmanager
+def delivered(path: str | Path) -> Iterator[Path]:
+    """As `atomically`, but the path may also name an object in a store."""
+    with placed(path) as (mirror, place):
+        with atomically(place) as draft:
+            yield draft
+        if mirror:
+            mirror.send([place])
+
+
+@contextmanager
 def staging(path: Path, *, for_workers: bool = False) -> Iterator[Path]:
     """A hidden folder beside `path`, from which a rename can reach it.
 
     It has a new folder's usual permissions, which files in it may inherit, unless `path` is a
     private file. Workers may run under other accounts: they may do what they may do beside it.
     """
+    if url := in_store(path):
+        raise OutputError(f"Cannot write {url}: only tables, reports and plots go to a store.")
     beside = Path(os.path.realpath(path)).parent
     if not os.path.isdir(beside):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
         raise OutputError(f'Cannot write "{path}": there is no folder "{beside}". Create it first.')
@@ -140,8 +154,9 @@ def refuse_unwritable(path: Path) -> None:
 
 def refuse_inputs(path: str | Path, source: Source) -> None:
     """Raise if `path` is, by any link or spelling, one of the source's files."""
-    for file in {part.path for part in source.parts if part.path is not None}:
-        refuse_same(Path(path), file)
+    with placed(path, getattr(source, "mirror", None)) as (_, place):
+        for file in {part.path for part in source.parts if part.path is not None}:
+            refuse_same(place, file)
     refuse_standard_input(Path(path))
 
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from farout.errors import InputError
 from farout.tables.files.formats import format_of
@@ -15,13 +15,17 @@ from farout.tables.files.writer import Original, Record, Writer
 from farout.tables.source import Source
 from farout.text import listed
 
+if TYPE_CHECKING:
+    from farout.tables.files.stores import Mirror
+
 CHANGE_LOG = ".changes.jsonl"
+EXPORT = "Read it with {} and give farout the frame, or export it as Parquet."
 VERSIONED = {
-    "a Delta": ("_delta_log", "polars.read_delta"),
-    "an Iceberg": ("metadata/*.metadata.json*", "polars.scan_iceberg"),
-    "a Hudi": (".hoodie", "Spark"),
+    "a Delta": ("_delta_log", "Name that folder itself."),
+    "an Iceberg": ("metadata/*.metadata.json*", EXPORT.format("polars.scan_iceberg")),
+    "a Hudi": (".hoodie", EXPORT.format("Spark")),
 }
-"""What marks each kind of table with a history, and what reads it."""
+"""What marks each kind of table with a history, and how to have it read."""
 
 
 class FootTotal(NamedTuple):
@@ -38,6 +42,8 @@ class FileSource(Source):
     folder: Path | None = None
     """If the table was given as a folder or a glob, the folder that holds all its files."""
     reading: Reading = BY_LOOKING
+    mirror: "Mirror | None" = None
+    """What holds the files, if they are copies of objects in a store, or of a Delta table."""
     foot_total: FootTotal | None = None
     """The row of sums that was skipped at the foot."""
     ends_in_total: bool = False
@@ -77,7 +83,11 @@ def files_in(given: str) -> tuple[Path, list[Path]]:
         if not found:
             found = [part for each in matches if each.is_dir() for part in _parts_under(each)]
         if not found:
-            remote = " farout reads local files: download it first." if "://" in given else ""
+            remote = (
+                " Download it first: farout reads s3://, gs:// and az:// only."
+                if "://" in given
+                else ""
+            )
             raise InputError(f'No file "{given}".{remote}')
         path = Path(os.path.commonpath([each.parent for each in found]))
     _refuse_versioned(
@@ -112,11 +122,10 @@ def _links(path: Path) -> int:
 def _refuse_versioned(folders: Iterable[Path]) -> None:
     """Such a table keeps deleted and replaced files beside the live ones."""
     for folder in sorted(folders):
-        for kind, (sign, reader) in VERSIONED.items():
+        for kind, (sign, advice) in VERSIONED.items():
             if next(folder.glob(sign), None):
                 raise InputError(
-                    f'"{folder}" is {kind} table, whose files include deleted rows. Read it with '
-                    f"{reader} and give farout the frame, or export it as Parquet."
+                    f'"{folder}" is {kind} table, whose files include deleted rows. {advice}'
                 )
 
 

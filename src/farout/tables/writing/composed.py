@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from farout.tables.cells.durations import DurationStyle
-from farout.tables.files.atomic import atomically, disk_errors
+from farout.tables.files.atomic import delivered, disk_errors
 from farout.tables.files.formats import SEPARATORS, format_of, open_bytes, zipped
 from farout.tables.files.plain import as_json_records, defused, flat, for_cells
 from farout.tables.source import unnamed
@@ -26,7 +26,7 @@ def write_table(frame: pl.DataFrame | pl.LazyFrame, path: str | Path) -> None:
     format, table = format_of(Path(path)), frame.lazy()
     # The oldest level has no string views, which many Arrow readers do not know.
     oldest = pl.CompatLevel.oldest()
-    with atomically(path) as draft, disk_errors():
+    with delivered(path) as draft, disk_errors():
         if format == "xlsx":
             write_workbook(table, draft)
         elif format == "arrow":

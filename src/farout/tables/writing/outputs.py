@@ -12,6 +12,7 @@ from farout.tables.changelog.publishing import refuse_as_folder
 from farout.tables.files.atomic import refuse_inputs, refuse_unwritable
 from farout.tables.files.formats import FORMATS, extension, zipped
 from farout.tables.files.parts import FileSource
+from farout.tables.files.stores import placed
 from farout.tables.files.writer import Writer
 from farout.tables.source import Source
 from farout.tables.writing.choice import Choice, Keys
@@ -59,6 +60,12 @@ def plan_outputs(
     return Destination(outputs, folder, origins, choice.notes)
 
 
+def refuse_bad_output(source: Source, out: str | Path, values_only: bool) -> None:
+    """What `plan_outputs` would raise, before any work is done."""
+    with placed(out, getattr(source, "mirror", None)) as (_, place):
+        plan_outputs(source, place, values_only, keys=tuple, mapper=None)
+
+
 def _under(root: Path | None, file: Path | None) -> str | None:
     return file.relative_to(root).as_posix() if root and file else None
 
@@ -85,7 +92,7 @@ def _refuse_joining_input(source: Source, files: list[Path]) -> None:
     """The next run would read the output as more rows of the table."""
     if not isinstance(source, FileSource) or source.folder is None:
         return
-    given = Path(source.name).expanduser().resolve()
+    given = (source.mirror.place if source.mirror else Path)(source.name).expanduser().resolve()
     for file in map(Path.resolve, files):
         if given.is_dir():
             inside = given in file.parents

@@ -12,6 +12,8 @@ import polars as pl
 from farout.errors import OutputError
 from farout.tables.changelog.publishing import TO_REPLACE
 from farout.tables.files.formats import SEPARATORS, format_of, open_bytes, zipped
+from farout.tables.files.stores import fetched
+from farout.urls import in_store
 
 LONGEST_HEADER = 1 << 22
 
@@ -24,20 +26,22 @@ def refuse_other_table(
     Given `others`, any further column must be one of them: someone else has added the rest.
     """
     format = format_of(path)
-    if not path.is_file() or not path.stat().st_size:
-        return
-    try:
-        names = _column_names(path, format)
-    except Exception:
-        names = []
+    with fetched(path) as file:
+        if not file.is_file() or not file.stat().st_size:
+            return
+        try:
+            names = _column_names(file, format)
+        except Exception:
+            names = []
+    shown = in_store(path) or path
     if names is None:
         return
     if names[: len(header)] != list(header):
-        raise OutputError(f'"{path}" already exists, and does not hold {what}. {TO_REPLACE}')
+        raise OutputError(f'"{shown}" already exists, and does not hold {what}. {TO_REPLACE}')
     for name in () if others is None else names[len(header) :]:
         # A name may have been defused for a spreadsheet, or numbered to tell it from a field.
         if others is not None and {name, re.sub(r"^'|_\d+$", "", name)}.isdisjoint(others):
-            raise OutputError(f'"{path}" has gained the column "{name}". {TO_REPLACE}')
+            raise OutputError(f'"{shown}" has gained the column "{name}". {TO_REPLACE}')
 
 
 def _column_names(path: Path, format: str) -> list[str] | None:

@@ -15,14 +15,17 @@ from farout.tables.changelog.changes import change_lines
 from farout.tables.changelog.log import line, log_beside, sha256, write_log
 from farout.tables.changelog.publishing import publish
 from farout.tables.files.atomic import Draft, flush, staging
+from farout.tables.files.stores import placed
 from farout.tables.files.writer import DIGEST, Patched, Record, Writer
 from farout.tables.partitions import unwrapped
 from farout.tables.patch import Patch
 from farout.tables.source import Part, Source
 from farout.tables.text.editing import WRITTEN_AT_ONCE, Stretches, TextWriter
 from farout.tables.writing.choice import Keys
-from farout.tables.writing.outputs import Destination, Output, plan_outputs
+from farout.tables.writing.outputs import Destination, Output, plan_outputs, refuse_bad_output
+from farout.tables.writing.remote import sent
 from farout.threads import Mapper, Observer, on_threads
+from farout.urls import in_store
 
 Patcher: TypeAlias = Callable[[pl.DataFrame], Patch]
 
@@ -77,6 +80,21 @@ def write_treated(
     header. All reading and writing of data is work for `mapper`, which returns only file names.
     The `observer` looks at each `Patched` part.
     """
+    if url := in_store(out):
+        refuse_bad_output(source, out, values_only)
+        with placed(out, getattr(source, "mirror", None)) as (mirror, place), sent(mirror, place):
+            written = write_treated(
+                source,
+                patchers,
+                place,
+                about=about,
+                mapper=mapper,
+                values_only=values_only,
+                overwrite=overwrite,
+                keys=keys,
+                observer=observer,
+            )
+        return Written(Path(url), log_beside(Path(url)), written.notes)
     out = Path(out).expanduser()
     plan = plan_outputs(source, out, values_only, keys, mapper)
     indexed = plan.folder and source.index

@@ -3,6 +3,7 @@
 import tempfile
 import zlib
 from collections.abc import Iterator
+from contextlib import ExitStack
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
@@ -24,9 +25,11 @@ from farout.tables.files.formats import (
 )
 from farout.tables.files.options import Reading
 from farout.tables.files.packing import unpack_bytes
+from farout.tables.files.stores import fetched, placed
 from farout.tables.files.writer import Record
 from farout.tables.patch import Patch
 from farout.tables.text.editing import restore_text
+from farout.tables.writing.remote import fetch_output, sent
 from farout.tables.writing.treated import write_treated
 from farout.tables.xlsx.sheet import restore_workbook
 
@@ -77,20 +80,30 @@ def undo(
         return undo_update(database, log)
     if restored is None:
         raise OptionError("Name the file or folder to write with -o RESTORED.")
-    return _undo_files(Path(cleaned).expanduser(), Path(restored).expanduser(), log, overwrite)
+    with (
+        placed(cleaned) as (mirror, place),
+        placed(restored, mirror) as (store, to),
+        ExitStack() as stack,
+    ):
+        if mirror:
+            fetch_output(mirror, place)
+        log = stack.enter_context(fetched(log)) if log else logs.current_log(place)
+        header = _checked_header(place, log)
+        for path in (place, log, *logs.files_of(place, header).values()):
+            refuse_same(to, path)
+        if header["folder"] and place.resolve() in to.resolve().parents:
+            raise OutputError(f'"{to}" would lie inside "{place}". Write it somewhere else.')
+        with sent(store, to):
+            _undo_files(place, to, log, header, overwrite)
+    return Path(restored).expanduser()
 
 
-def _undo_files(cleaned: Path, restored: Path, log: Path | None, overwrite: bool) -> Path:
-    log = log or logs.current_log(cleaned)
-    header = _checked_header(cleaned, log)
-    files = logs.files_of(cleaned, header)
-    for path in (cleaned, log, *files.values()):
-        refuse_same(restored, path)
-    if header["folder"] and cleaned.resolve() in restored.resolve().parents:
-        raise OutputError(f'"{restored}" would lie inside "{cleaned}". Write it somewhere else.')
+def _undo_files(cleaned: Path, restored: Path, log: Path, header: Record, overwrite: bool) -> None:
     try:
         if header["folder"]:
-            _restore_folder(files, logs.undoing_records(log), restored, overwrite)
+            _restore_folder(
+                logs.files_of(cleaned, header), logs.undoing_records(log), restored, overwrite
+            )
         else:
             records = logs.undoing_records(log)
             with atomically(restored) as draft:
@@ -100,7 +113,6 @@ def _undo_files(cleaned: Path, restored: Path, log: Path | None, overwrite: bool
         raise
     except MALFORMED as error:
         raise FormatError(f'The change log "{log}" cannot be followed ({error!r}).') from error
-    return restored
 
 
 def _checked_header(cleaned: Path, log: Path) -> Record:
