@@ -19,12 +19,12 @@ SHAPES = {
 }
 
 
-def plain_distances(queries, points, l1=False):
+def plain_distances(queries, points):
     total = np.zeros((len(queries), len(points)))
     for query, point in zip(queries.T, points.T, strict=True):
         gap = np.nan_to_num(np.abs(query[:, None] - point))
-        total += gap if l1 else gap * gap
-    return total if l1 else np.sqrt(total)
+        total += gap * gap
+    return np.sqrt(total)
 
 
 def with_holes(points):

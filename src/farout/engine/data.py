@@ -18,6 +18,8 @@ Step: TypeAlias = Callable[[Batch], Batch]
 SEED = 1977
 # Up to this many cells, a sample does not depend on the order of the rows. More costs hashing.
 SHUFFLE_PROOF_CELLS = 4_000_000
+# Cells that are made ready for hashing at once: few enough to stay in cache.
+HASHED_CELLS = 1 << 16
 
 
 class Partition(Protocol):
@@ -216,10 +218,17 @@ def fingerprints(batch: Batch) -> np.ndarray[Any, np.dtype[np.uint64]]:
     mixed = (
         np.zeros(len(batch), np.uint64) if batch.groups is None else batch.groups.astype(np.uint64)
     )
-    for values in [*batch.columns, *_context_columns(batch)]:
-        mixed ^= (np.fmin(values, np.inf) + 0.0).view(np.uint64)  # One NaN, and one zero.
-        mixed ^= mixed >> np.uint64(32)
-        mixed *= np.uint64(0x9E3779B97F4A7C15)
+    columns, shifted = [*batch.columns, *_context_columns(batch)], np.empty_like(mixed)
+    together = max(HASHED_CELLS // max(len(batch), 1), 1)
+    half, odd = np.array(32, np.uint64), np.array(0x9E3779B97F4A7C15, np.uint64)
+    for first in range(0, len(columns), together):
+        block = np.array(columns[first : first + together], np.float64)
+        block[np.isnan(block)] = np.inf
+        block += 0.0  # One NaN, and one zero.
+        for bits in block.view(np.uint64):
+            mixed ^= bits
+            mixed ^= np.right_shift(mixed, half, shifted)
+            mixed *= odd
     return mixed
 
 

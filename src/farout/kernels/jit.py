@@ -24,12 +24,19 @@ def kernel(**options: Any) -> Callable[[F], F]:
     """
 
     def compiled(function: F) -> F:
-        dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
+        dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(
+            function
+        )
         with suppress(RuntimeError):  # No folder is writable: compile in each process instead.
             dispatcher.enable_caching()
         return cast(F, dispatcher)
 
     return compiled
+
+
+# For a function that only kernels call, and that allocates nothing. It needs no way in from Python,
+# and counting references to its arrays would cost more than its work, to run and to compile.
+step = kernel(_nrt=False, forceinline=True, no_cpython_wrapper=True)
 
 
 @cache

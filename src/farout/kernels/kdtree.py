@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from farout.arrays import Floats, Ints, Singles, frozen
-from farout.kernels.jit import kernel
+from farout.kernels.jit import kernel, step
 from farout.kernels.lanes import TILE
 
 # The fields of a node. Its left child is the next node; a leaf's RIGHT is 0.
@@ -36,20 +36,25 @@ class Tree(NamedTuple):
     shrink: float
 
 
+def split(points: Floats, leaf: int) -> tuple[Ints, Ints, Floats, int]:
+    """A tree's `order`, `nodes` and `pivots`, and how many tiles its leaves need."""
+    order = np.arange(len(points))
+    nodes = np.zeros((2 * (len(points) // LEAST_LEAF) + 1, 5), np.int64)
+    pivots, sums = np.empty(len(nodes)), np.empty((2, points.shape[1]))
+    waiting = np.empty((MOST_DEPTH + 2, 4), np.int64)
+    used, tiles = _split(
+        frozen(points), order, nodes, pivots, max(leaf, 2 * LEAST_LEAF), sums, waiting
+    )
+    return order, nodes[:used].copy(), pivots[:used].copy(), tiles
+
+
 def build(points: Floats, leaf: int) -> Tree:
     """A tree of finite points, with at most `leaf` of them in a leaf."""
     count, width = points.shape
-    order = np.arange(count)
-    nodes = np.zeros((2 * (count // LEAST_LEAF) + 1, 5), np.int64)
-    pivots = np.empty(len(nodes))
-    used, tile_count = _split(frozen(points), order, nodes, pivots, max(leaf, 2 * LEAST_LEAF))
-    nodes, pivots, rows = (
-        nodes[:used].copy(),
-        pivots[:used].copy(),
-        frozen(points.take(order, axis=0)),
-    )
+    order, nodes, pivots, tile_count = split(points, leaf)
+    rows = frozen(points.take(order, axis=0))
     origin, shrink = _frame(rows[:: count // SPLIT_SAMPLE + 1])
-    boxes = np.empty((used, 2, width))
+    boxes = np.empty((len(nodes), 2, width))
     tiles = _aligned(tile_count * width * TILE).reshape(tile_count, width, TILE)
     _fill(rows, nodes, boxes, tiles, origin, shrink)
     return Tree(rows, order, nodes, pivots, boxes, tiles, origin, shrink)
@@ -68,15 +73,15 @@ def _aligned(size: int) -> Singles:
     return spare[-spare.ctypes.data % 64 // 4 :][:size]
 
 
-@kernel()
+@step
 def _widest(
-    points: Floats, order: Ints, start: int, stop: int, step: int, sums: Floats
+    points: Floats, order: Ints, start: int, stop: int, stride: int, sums: Floats
 ) -> tuple[int, float]:
-    """The column that varies most in every `step`th row, and its mean; -1 if none varies."""
+    """The column that varies most in every `stride`th row, and its mean; -1 if none varies."""
     width, first, taken = points.shape[1], order[start], 0
     for column in range(width):
         sums[0, column] = sums[1, column] = 0.0
-    for at in range(start, stop, step):
+    for at in range(start, stop, stride):
         row = order[at]
         taken += 1
         for column in range(width):
@@ -91,7 +96,7 @@ def _widest(
     return best, points[first, best] + sums[0, best] / taken
 
 
-@kernel()
+@step
 def _partition(
     points: Floats, order: Ints, start: int, stop: int, column: int, pivot: float
 ) -> int:
@@ -106,35 +111,42 @@ def _partition(
 
 
 @kernel()
-def _split(points: Floats, order: Ints, nodes: Ints, pivots: Floats, leaf: int) -> tuple[int, int]:
+def _split(
+    points: Floats, order: Ints, nodes: Ints, pivots: Floats, leaf: int, sums: Floats, waiting: Ints
+) -> tuple[int, int]:
     """Lay out the nodes, and count them and their tiles.
 
     Splits are at a mean, not a median: it falls between a flag's two values, and so parts them.
     """
-    sums = np.empty((2, points.shape[1]))
-    waiting = [(0, len(order), -1, 0)]
-    used = tiles = 0
-    while waiting:
-        start, stop, parent, depth = waiting.pop()
+    waiting[0, 0], waiting[0, 1], waiting[0, 2], waiting[0, 3] = 0, len(order), -1, 0
+    used, tiles, top = 0, 0, 0
+    while top >= 0:
+        start, stop = waiting[top, 0], waiting[top, 1]
+        parent, depth = waiting[top, 2], waiting[top, 3]
         node, used = used, used + 1
         nodes[node, START], nodes[node, STOP], nodes[node, FIRST_TILE] = start, stop, tiles
         if parent >= 0:
             nodes[parent, RIGHT] = node
         if stop - start <= leaf:
             tiles += (stop - start + TILE - 1) // TILE
+            top -= 1
             continue
-        step = (stop - start) // SPLIT_SAMPLE + 1
-        column, pivot = _widest(points, order, start, stop, step, sums)
-        if column < 0:
-            column, pivot = _widest(points, order, start, stop, 1, sums)
+        stride = (stop - start) // SPLIT_SAMPLE + 1
+        while True:
+            column, pivot = _widest(points, order, start, stop, stride, sums)
+            if column >= 0 or stride == 1:
+                break
+            stride = 1
         if column < 0 or depth >= HALVING_DEPTH:
             column, pivot, middle = 0, np.inf, (start + stop) // 2
         else:
             middle = _partition(points, order, start, stop, column, pivot)
             middle = min(max(middle, start + LEAST_LEAF), stop - LEAST_LEAF)
         nodes[node, COLUMN], pivots[node] = column, pivot
-        waiting.append((middle, stop, node, depth + 1))
-        waiting.append((start, middle, -1, depth + 1))
+        waiting[top, 0], waiting[top, 2], waiting[top, 3] = middle, node, depth + 1
+        top += 1
+        waiting[top, 0], waiting[top, 1] = start, middle
+        waiting[top, 2], waiting[top, 3] = -1, depth + 1
     return used, tiles
 
 

@@ -67,7 +67,7 @@ class _Vectors:
         return [self.builder.load(slot) for slot in slots]
 
 
-def _box_test(*, farthest: bool, squared: bool) -> Any:
+def _box_test(*, farthest: bool) -> Any:
     """Bits for the BOX_LANES queries from `lane` on whose distance to a node's box is in bound.
 
     A distance equal to the bound passes if `start` is before the query's `worst` position. The
@@ -88,7 +88,7 @@ def _box_test(*, farthest: bool, squared: bool) -> Any:
                     low, high = high, low
                 gap = vectors.larger(builder.fsub(low, query), builder.fsub(query, high))
                 gap = vectors.larger(gap, vectors.zero)
-                return [builder.fadd(sums[0], builder.fmul(gap, gap) if squared else gap)]
+                return [builder.fadd(sums[0], builder.fmul(gap, gap))]
 
             (total,) = vectors.sums(1, width, add)
             limit = vectors.load(bound, lane)
@@ -102,7 +102,7 @@ def _box_test(*, farthest: bool, squared: bool) -> Any:
     return intrinsic(typed)
 
 
-def _tile_test(*, squared: bool, missing: bool) -> Any:
+def _tile_test(*, missing: bool) -> Any:
     """Compare a tile's rows with the TOGETHER queries listed in `active` from `at` on.
 
     Sets `hits[side, at + i]` to the bits of the rows within `limits[side]` of each, in float32.
@@ -124,9 +124,7 @@ def _tile_test(*, squared: bool, missing: bool) -> Any:
                     gap = builder.select(
                         builder.fcmp_ordered("ord", query, query), gap, vectors.zero
                     )
-                if squared:
-                    return builder.fmul(gap, gap, flags=["contract"])
-                return vectors.larger(gap, builder.fneg(gap))
+                return builder.fmul(gap, gap, flags=["contract"])
 
             def add(column: Any, sums: list[Any]) -> list[Any]:
                 rows = vectors.load(tiles, tile, column, 0)
@@ -193,12 +191,10 @@ def _bit_count(name: str) -> Any:
     return intrinsic(typed)
 
 
-box_near = _box_test(farthest=False, squared=True)
-box_near_l1 = _box_test(farthest=False, squared=False)
-box_inside = _box_test(farthest=True, squared=True)
-tile_near = _tile_test(squared=True, missing=False)
-tile_near_missing = _tile_test(squared=True, missing=True)
-tile_near_l1 = _tile_test(squared=False, missing=True)
+box_near = _box_test(farthest=False)
+box_inside = _box_test(farthest=True)
+tile_near = _tile_test(missing=False)
+tile_near_missing = _tile_test(missing=True)
 bits_under = _comparison("<")
 bits_over = _comparison(">")
 lowest_bit = _bit_count("cttz")

@@ -6,10 +6,10 @@ import numpy as np
 
 from farout.arrays import Floats, Ints
 from farout.kernels import walk
-from farout.kernels.jit import kernel
+from farout.kernels.jit import kernel, step
 from farout.kernels.kdtree import FIRST_TILE, RIGHT, START, STOP, Tree
 from farout.kernels.lanes import TILE, bit_count, lowest_bit
-from farout.kernels.walk import GROUP, MAYBE, NO_POSITION, Group, step
+from farout.kernels.walk import GROUP, MAYBE, NO_POSITION, Group
 
 # Testing whether a whole box is within the radius pays when this many rows must be counted.
 WHOLE_BOX_COUNT = 512
@@ -94,7 +94,6 @@ def nearest(
     homes: Ints,
     skip: Ints,
     k: int,
-    l1: bool,
     distances: Floats,
     indices: Ints,
 ) -> None:
@@ -103,7 +102,7 @@ def nearest(
     `homes`, which ascends, and `skip` have an entry for each pick. Equal distances are ranked by
     position, so the answer does not depend on the path that the walk took.
     """
-    group = walk.new_group(queries.shape[1], l1)
+    group = walk.new_group(queries.shape[1])
     heaps = np.empty((min(GROUP, len(picks)), k, 2))
     for first in range(0, len(picks), GROUP):
         last = min(first + GROUP, len(picks))
@@ -115,7 +114,7 @@ def nearest(
         for lane in range(last - first):
             query = picks[first + lane]
             for taken in range(1, distances.shape[1] + 1):
-                distances[query, -taken] = heaps[lane, 0, 0] if l1 else math.sqrt(heaps[lane, 0, 0])
+                distances[query, -taken] = math.sqrt(heaps[lane, 0, 0])
                 indices[query, -taken] = tree.order[int(heaps[lane, 0, 1])]
                 size = k - taken
                 _sift(heaps, lane, size, heaps[lane, size, 0], heaps[lane, size, 1])
@@ -156,7 +155,7 @@ def _tally(tree: Tree, group: Group, size: int, enough: int, counts: Ints, missi
 @kernel()
 def count(tree: Tree, queries: Floats, picks: Ints, bound: float, enough: int, out: Ints) -> None:
     """Write how many rows are within a squared distance of each picked query, up to `enough`."""
-    group = walk.new_group(queries.shape[1], l1=False)
+    group = walk.new_group(queries.shape[1])
     counts = np.empty(GROUP, np.int64)
     for first in range(0, len(picks), GROUP):
         size = min(GROUP, len(picks) - first)
@@ -216,7 +215,7 @@ def connect(
     A position's label is the position at which its flood began. `at` carries the queue's head and
     tail, and that position, from call to call.
     """
-    group = walk.new_group(tree.rows.shape[1], l1=False)
+    group = walk.new_group(tree.rows.shape[1])
     head, tail = at[0], at[1]
     while head < stop:
         size = min(GROUP, tail - head)

@@ -13,7 +13,7 @@ import numpy as np
 
 from farout.arrays import Floats, Ints, Singles
 from farout.kernels import lanes
-from farout.kernels.jit import kernel
+from farout.kernels.jit import kernel, step
 from farout.kernels.kdtree import COLUMN, LARGEST_SINGLE, MOST_DEPTH, RIGHT, START, STOP, Tree
 from farout.kernels.lanes import BOX_LANES, TILE, TOGETHER, lowest_bit
 
@@ -24,9 +24,6 @@ MAYBE, SURELY = 0, 1
 SINGLE_EPSILON = 2.0**-23
 NO_POSITION = 2.0**62
 
-# These allocate nothing, and counting references to their arrays would cost more than their work.
-step = kernel(_nrt=False, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
-
 
 class Group(NamedTuple):
     rows: Floats
@@ -35,7 +32,7 @@ class Group(NamedTuple):
     slack: Floats
     """How far rounding a query, and the rows near it, to float32 can move their distance."""
     bound: Floats
-    """The greatest distance still of interest, squared unless `l1`."""
+    """The greatest distance still of interest, squared."""
     worst: Floats
     """The position before which a row at exactly the bound is still of interest."""
     limits: Singles
@@ -44,11 +41,10 @@ class Group(NamedTuple):
     hits: Ints
     stack: Ints
     """The nodes still to visit, each with its lanes."""
-    l1: bool
 
 
 @kernel()
-def new_group(width: int, l1: bool) -> Group:
+def new_group(width: int) -> Group:
     return Group(
         np.empty((GROUP, width)),
         np.zeros((width, GROUP)),
@@ -60,7 +56,6 @@ def new_group(width: int, l1: bool) -> Group:
         np.empty(GROUP + TOGETHER, np.int64),
         np.empty((2, GROUP + TOGETHER), np.int64),
         np.empty((MOST_DEPTH + GROUP + 2, 2), np.int64),
-        l1,
     )
 
 
@@ -73,23 +68,23 @@ def _seat(tree: Tree, group: Group, lane: int, query: Floats) -> bool:
         if value == value:
             single = (value - tree.origin[column]) * tree.shrink
             single = min(max(single, -LARGEST_SINGLE), LARGEST_SINGLE)
-            norm += abs(single) if group.l1 else single * single
+            norm += single * single
         else:
             missing = True
         group.rows[lane, column] = group.columns[column, lane] = value
         group.singles[lane, column] = single
     # The constant covers the squares that underflow.
-    group.slack[lane] = 2 * SINGLE_EPSILON * (norm if group.l1 else math.sqrt(norm)) + 1e-17
+    group.slack[lane] = 2 * SINGLE_EPSILON * math.sqrt(norm) + 1e-17
     return missing
 
 
 @step
 def set_bound(tree: Tree, group: Group, lane: int, bound: float, worst: float) -> None:
     group.bound[lane], group.worst[lane] = bound, worst
-    reach = (bound if group.l1 else math.sqrt(bound)) * tree.shrink
+    reach = math.sqrt(bound) * tree.shrink
     error = reach * (tree.rows.shape[1] + 8) * SINGLE_EPSILON + group.slack[lane]
     outer, inner = reach + error, reach - error
-    group.limits[MAYBE, lane] = outer if group.l1 else outer * outer
+    group.limits[MAYBE, lane] = outer * outer
     # A clipped coordinate makes a row look nearer than it is.
     unclipped = inner > 0 and outer < LARGEST_SINGLE * SINGLE_EPSILON
     group.limits[SURELY, lane] = inner * inner if unclipped else -1.0
@@ -115,8 +110,6 @@ def lanes_near(tree: Tree, group: Group, node: int, among: int, whole: bool) -> 
             continue
         if whole:
             bits = lanes.box_inside(columns, lane, boxes, node, bound, worst, start, width)
-        elif group.l1:
-            bits = lanes.box_near_l1(columns, lane, boxes, node, bound, worst, start, width)
         else:
             bits = lanes.box_near(columns, lane, boxes, node, bound, worst, start, width)
         near |= bits << lane
@@ -163,9 +156,7 @@ def sieve(tree: Tree, group: Group, tile: int, count: int, sides: int, missing: 
     tiles, singles, active, limits = tree.tiles, group.singles, group.active, group.limits
     hits, width = group.hits, singles.shape[1]
     for at in range(0, count, TOGETHER):
-        if group.l1:
-            lanes.tile_near_l1(tiles, tile, singles, active, at, limits, hits, sides, width)
-        elif missing:
+        if missing:
             lanes.tile_near_missing(tiles, tile, singles, active, at, limits, hits, sides, width)
         else:
             lanes.tile_near(tiles, tile, singles, active, at, limits, hits, sides, width)
@@ -181,14 +172,14 @@ def filled(tree: Tree, node: int, start: int) -> int:
 def distance(tree: Tree, group: Group, lane: int, position: int, missing: bool) -> float:
     """Summed in column order without fusing, so that it is the same on every machine."""
     total = 0.0
-    if not (missing or group.l1):
+    if not missing:
         for column in range(tree.rows.shape[1]):
             gap = group.rows[lane, column] - tree.rows[position, column]
             total += gap * gap
         return total
     for column in range(tree.rows.shape[1]):
-        gap = abs(group.rows[lane, column] - tree.rows[position, column])
-        total += (gap if group.l1 else gap * gap) if gap == gap else 0.0
+        gap = group.rows[lane, column] - tree.rows[position, column]
+        total += gap * gap if gap == gap else 0.0
     return total
 
 

@@ -72,15 +72,15 @@ def cluster(points: Floats, count: int | None, ties: Floats) -> Clustering:
         rest = ~best.tiny[best.labels]
         if rest.all() or rest.sum() < max(count or 0, len(points) / 2):
             break
-        rows = rows[rest]
-        again = _fitted(_Points.of(rows), count, ties)
+        kept = rows[rest]
+        again = _fitted(_Points.of(kept), count, ties)
         # A requested number of clusters may include the tiny ones; a refit would then split a real
         # one.
         before = Clustering(best.centres, best.labels[rest], best.squares[rest])
-        length = partial(_description_length, rows, ties=ties)
+        length = partial(_description_length, kept, ties=ties)
         if count and length(before) <= length(again):
             break
-        best = again
+        rows, best = kept, again
     largest_first = np.argsort(-best.sizes, kind="stable")[: np.count_nonzero(best.sizes)]
     return _settled(whole, _supported(rows, best)[largest_first], 0, 0.0)
 

@@ -12,7 +12,7 @@ import math
 
 import numpy as np
 
-from farout.arrays import Floats
+from farout.arrays import Bools, Floats
 
 # The chance that a clean table with a true power-law tail has a finding. Lighter tails have less.
 FALSE_ALARM = 0.07
@@ -46,6 +46,8 @@ CEILING_RANK = 5
 LONGEST_TAIL = 8.0
 # Keeps a cut, and its multiples, finite.
 LARGEST_LOG = 300.0
+# Rounding moves a ratio by less than this.
+SLACK = 1e-6
 # A score this many times the cut is graded far.
 FAR = 2.0
 
@@ -67,6 +69,15 @@ def default_cut(
         return cut
     high = max(float(ranked[_high_rank(len(ranked), rows)]), LEAST_STEPS * step)
     return min(cut, max(float(far[far > high].min(initial=math.inf)) / LEAST_RATIO, high))
+
+
+def may_lower_cut(scores: Floats, rows: int) -> Bools:
+    """The only scores that count in `default_cut`'s `far`, so that no others need be tested."""
+    finite = scores[np.isfinite(scores)]
+    if len(finite) < 2:
+        return np.zeros(len(scores), np.bool_)
+    rank = len(finite) - 1 - _high_rank(len(finite), rows)
+    return np.asarray(scores > np.partition(finite, rank)[rank])
 
 
 def tail_ends(ranked: Floats, rows: int) -> Floats:
@@ -97,6 +108,9 @@ def default_cuts(ranked: Floats, rows: int, unit: float, steps: Floats) -> Float
             units[at] = np.median(ranked[at, ranked[at] > 0]) if ranked[at, 0] else 1.0
     tried = min(max(int(MOST_SHARE * count), 1), max(count - 3, 0)) + 1
     window = min(WINDOW, max(count // 2, 2), count - tried)
+    # A gap is at least LEAST_RATIO wide, so none lies further down than the last step that is.
+    wide = ranked[:, : tried - 1] / (LEAST_RATIO - SLACK) > ranked[:, 1:tried]
+    tried = int(np.flatnonzero(wide.any(axis=0)).max(initial=-1)) + 2
     top = np.ascontiguousarray(ranked[:, : tried + window])
     cuts = np.maximum(_reaches(top, window, units, unseen), _floors(top, window, units, steps))
     gaps = top[:, : tried - 1] > cuts[:, 1:]
@@ -132,13 +146,15 @@ def _floors(top: Floats, window: int, units: Floats, steps: Floats) -> Floats:
 
 def _cliffs(ranked: Floats, units: Floats) -> Floats:
     """The middle of the steepest cliff in each line of scores, or infinity if there is none."""
-    ranks = np.arange(CLIFF_RANK, ranked.shape[1] // 8)
-    if not len(ranks):
+    stop = ranked.shape[1] // 8
+    high, low = ranked[:, CLIFF_RANK:stop], ranked[:, 2 * CLIFF_RANK : 2 * stop : 2]
+    if not (high / (CLIFF_RATIO - SLACK) > low).any():
         return np.full(len(ranked), math.inf)
-    high, low, deep = (ranked[:, times * ranks] for times in (1, 2, 8))
+    ranks = np.arange(CLIFF_RANK, stop)
+    deep = ranked[:, 8 * ranks]
     counted = (high > CLIFF_UNITS * units) & (ranked[:, 8 * ranks + 7] > 0)
     with np.errstate(divide="ignore", invalid="ignore"):
-        high, low, deep = np.log(high), np.log(low), np.log(deep)
+        high, low, deep = (np.log(np.ascontiguousarray(each)) for each in (high, low, deep))
         fall, further = high - low, (low - deep) / 2
     steep = counted & (fall > math.log(CLIFF_RATIO)) & (fall > CLIFF_STEEPNESS * further)
     at = np.arange(len(ranked)), np.where(steep, fall, 0).argmax(axis=1)

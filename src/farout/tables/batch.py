@@ -22,8 +22,8 @@ MICROSECONDS_A_DAY = 86_400e6
 TRANSPOSED_CELLS = 1 << 16
 # With fewer rows than this, the thread pool costs more time than it saves.
 GATHERED_ALONE = 20_000
-# With more columns than this, rows are stacked in one call rather than block by block.
-WIDE = 100
+# With more columns than this, cells are stacked a block of columns at a time: at least this many.
+WIDE, LEAST_STACKED = 100, 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,10 +80,14 @@ class Batch:
         cells = self.cells
         if isinstance(cells, np.ndarray):
             return frozen(cells, np.float64)
-        if len(cells) > WIDE:
-            # Here a call for each column and block would cost more than the copy.
-            return frozen(np.array(cells).T)
         stacked = np.empty((len(self), len(cells)))
+        if len(cells) > WIDE:
+            # Here a call for each column and block of rows would cost more than the copy.
+            def stack(start: int, stop: int) -> None:
+                stacked[:, start:stop] = np.array(cells[start:stop]).T
+
+            in_blocks(stack, len(cells), max(TRANSPOSED_CELLS // max(len(self), 1), LEAST_STACKED))
+            return frozen(stacked)
         self._in_blocks(lambda rows: np.stack([c[rows] for c in cells], axis=1, out=stacked[rows]))
         return frozen(stacked)
 
@@ -118,6 +122,8 @@ class Batch:
             place = self.place + rows.indices(len(self))[0]
         else:
             place = None if (positions := self.positions) is None else positions[rows]
+        if len(self.layout) > WIDE and isinstance(rows, np.ndarray) and 2 * len(rows) > len(self):
+            cells = self._stacked
         if isinstance(cells, np.ndarray):
             taken: Floats | Sequence[Floats] = (
                 cells.take(rows, axis=0)

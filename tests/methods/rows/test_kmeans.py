@@ -104,3 +104,12 @@ def test_rows_that_lack_a_column_do_not_make_a_cluster_with_its_wild_value():
     table[:150, 0] = np.nan
     table[0, 0] = 36
     assert farout.scan(table, KMeans(2, scale="none")).flagged.nonzero()[0].tolist() == [0]
+
+
+def test_missing_cells_are_no_obstacle_when_a_tiny_cluster_is_one_of_those_asked_for():
+    rng = np.random.default_rng(0)
+    table = rng.normal(size=(400, 3))
+    table[:3] += 60
+    table[200:, 0] += 12
+    table[10, 1] = np.nan
+    assert np.flatnonzero(farout.scan(table, farout.KMeans(3)).flagged).tolist() == [0, 1, 2]

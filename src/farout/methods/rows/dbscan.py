@@ -144,7 +144,7 @@ def _picked_eps(reference: Reference, min_samples: int) -> float:
             f" {len(index):,}. Lower it, or leave it out."
         )
     radii = index.reach(index.points, max(min_samples, 2))
-    far = radii[far_out(index.points, space, reference.rows)]
+    far = radii[far_out(index.points, space, reference.rows, radii)]
     cut = default_cut(radii, reference.rows, unit=space.unit, step=space.step, far=far)
     ordinary = max(radii[radii <= cut].max(initial=0.0), space.step)
     return typeable(ordinary if ordinary and reference.whole else cut)

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from farout.arrays import Floats, frozen
+from farout.arrays import Bools, Floats, frozen
 from farout.engine.data import SEED, Data
 from farout.errors import OptionError
 from farout.methods.protocol import Fitted, Method, Verdict, option
@@ -53,13 +53,15 @@ class IsolationForest(Method):
     def fit(self, data: Data) -> "FittedForest":
         most = max(min(POOL_ROWS, POOL_CELLS // len(data.layout)), 4 * self.sample)
         pool = usable_sample(data, most, LEAST_ROWS, self.name)
-        space = Space.fit(data)
+        space, known = Space.with_distances(data)
+        placed = space.place(pool)
+        varying = placed if space.spread.all() else placed.take(space.varying, axis=1)
         size = min(self.sample, len(pool))
         fitted = FittedForest(
             space=space,
-            forest=_grown(pool, space, self.trees, size),
+            forest=_grown(placed, space, self.trees, size),
             usual=float(_unsplit_lengths(size)[size]),
-            reach=Reach.fit(pool, space, data.rows),
+            reach=Reach.fit(varying, space, data.rows, known),
             cut=1.0,
             notes=skipped_notes(space),
         )
@@ -87,14 +89,15 @@ class FittedForest(Fitted):
     cut: float
 
     def score(self, batch: Batch) -> Floats:
-        scores, overshoot = self._measure(batch.matrix)
+        overshoot, gappy = self.reach.overshoots(batch.matrix)
+        scores = self._isolation(batch.matrix, gappy)
         beyond = np.flatnonzero(overshoot)
         scores[beyond] += 1 + np.log(overshoot[beyond].clip(max=LARGEST))
         return scores
 
     def isolation(self, matrix: Floats) -> Floats:
         """The trees' score alone: 2 to the power of minus the path length over the usual one."""
-        return self._measure(matrix)[0]
+        return self._isolation(matrix, np.isnan(matrix).any(axis=1))
 
     def judge(self, batch: Batch) -> Verdict:
         scores = self.score(batch)
@@ -125,8 +128,7 @@ class FittedForest(Fitted):
         if (self.forest.value < 0).any():
             raise ValueError("a path length is negative")
 
-    def _measure(self, matrix: Floats) -> tuple[Floats, Floats]:
-        overshoot, gappy = self.reach.overshoots(matrix)
+    def _isolation(self, matrix: Floats, gappy: Bools) -> Floats:
         if gappy.any():
             lengths = np.empty(len(matrix))
             lengths[~gappy] = self.forest.total(matrix[~gappy])
@@ -134,7 +136,7 @@ class FittedForest(Fitted):
         else:
             lengths = self.forest.total(matrix)
         lengths *= -math.log(2) / (len(self.forest) * self.usual)
-        return np.exp(lengths, out=lengths), overshoot
+        return np.exp(lengths, out=lengths)
 
 
 def _unsplit_lengths(size: int) -> Floats:
@@ -142,10 +144,10 @@ def _unsplit_lengths(size: int) -> Floats:
     return np.append(0.0, 2 * np.cumsum(1 / np.arange(1, size + 1)) - 2)
 
 
-def _grown(pool: Floats, space: Space, trees: int, size: int) -> Forest:
+def _grown(placed: Floats, space: Space, trees: int, size: int) -> Forest:
     from farout.kernels.isolation import grow
 
-    cells = space.place(pool, LARGEST_SINGLE).astype(np.float32)
+    cells = placed.clip(-LARGEST_SINGLE, LARGEST_SINGLE, out=np.empty(placed.shape, np.float32))
     cells[:, space.spread == 0] = 0
     seeds = np.random.SeedSequence(SEED).generate_state(trees, np.uint64)
     links, numbers = np.empty((2 * size * trees, 3), np.int32), np.zeros((2 * size * trees, 3))

@@ -59,7 +59,7 @@ class KMeans(Method):
         least = max(LEAST_ROWS, (self.clusters or 0) + 1)
         most = max(min(SAMPLE_ROWS, SAMPLE_CELLS // len(data.layout)), 4 * least)
         sample = usable_sample(data, most, least, self.name)
-        space = Space.fit(data, self.scale)
+        space, known = Space.with_distances(data, self.scale)
         columns = compared_columns(space)
         points = _placed(space, columns, sample)
         spreads = np.where(space.spread > 0, space.spread / space.divisor / space.unit, 1)[columns]
@@ -73,7 +73,7 @@ class KMeans(Method):
             centres=found.centres,
             weights=np.where(found.tiny, 0, 1 / (_squared_radii(found) + ties.sum())),
             cut=math.inf,
-            reach=Reach.of_cells(sample, space, data.rows, few) if space.scaled else None,
+            reach=Reach.of_cells(sample, space, data.rows, few, known) if space.scaled else None,
             notes=(*space.notes, *self._notes(count)),
             picked={} if self.clusters else {"clusters": count},
         )

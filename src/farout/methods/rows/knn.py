@@ -40,7 +40,7 @@ class KNN(Method):
         reference, queries = Reference.fit(data, self.scale)
         k, space = reference.neighbours(self.k, USUAL_K), reference.space
         known = reference.index.reach(queries, k, skip=np.arange(len(queries)))
-        far = known[far_out(queries, space, reference.rows)]
+        far = known[far_out(queries, space, reference.rows, known)]
         cut = default_cut(known, reference.rows, unit=space.unit, step=space.step, far=far)
         return FittedKNN(
             reference=reference,

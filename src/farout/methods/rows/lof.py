@@ -53,7 +53,7 @@ class LOF(Method):
             near = index.nearest(queries[holed], k, skip=holed)
             known[holed] = _factors(near, _sparsity(near, radii), sparsity)
         least = GRID_FACTOR if reference.space.step else 0.0
-        far = known[far_out(queries, reference.space, reference.rows)]
+        far = known[far_out(queries, reference.space, reference.rows, known)]
         cut = max(default_cut(known, reference.rows, unit=FACTOR_UNIT, far=far), least)
         return FittedLOF(
             reference=reference,

@@ -14,9 +14,10 @@ from farout.arrays import Bools, Floats, Ints, frozen
 from farout.engine.data import spaced
 from farout.findings.found import Found
 from farout.methods.rows.sampled import compared_points, distance_cut
+from farout.methods.rows.scaling import rounding
 from farout.methods.rows.space import LARGEST, SAMPLE_ROWS, Space
 from farout.requiring import require_shape
-from farout.stats.cutoffs import FAR, default_cut, default_cuts, tail_ends
+from farout.stats.cutoffs import FAR, default_cut, default_cuts, may_lower_cut, tail_ends
 from farout.stats.spread import sorted_columns
 from farout.tables.batch import Batch
 
@@ -46,20 +47,26 @@ class Reach:
     directions blur each column's tail, but stand clear of this one."""
 
     @classmethod
-    def fit(cls, pool: Floats, space: Space, rows: int) -> "Reach":
-        distances = np.abs(compared_points(space, space.varying, pool))
-        reach = _in_own_units(space, _column_cuts(sorted_columns(distances), space, rows))
-        distances[np.isnan(distances)] = 0
-        radii = np.sqrt(np.einsum("ij,ij->i", distances, distances))
+    def fit(cls, points: Floats, space: Space, rows: int, known: Floats | None) -> "Reach":
+        """`points` are a sample's varying columns in the space, and `known` is from
+        `Space.with_distances`."""
+        ordered = _distances(points, space, known)
+        reach = _in_own_units(space, _column_cuts(ordered, space.varying, space, rows))
+        if np.isnan(ordered[:, -1]).any():
+            points = np.nan_to_num(points)
+        radii = np.sqrt(np.einsum("ij,ij->i", points, points))
         radius = distance_cut(radii, CHANCES * rows, STEPS * space.step)
         if (radii > radius).mean() > RADIAL_SHARE:
             radius = math.inf
         return cls(space.centre, reach, np.where(space.spread > 0, radius * space.divisor, np.inf))
 
     @classmethod
-    def of_cells(cls, pool: Floats, space: Space, rows: int, most: float) -> "Reach":
+    def of_cells(
+        cls, pool: Floats, space: Space, rows: int, most: float, known: Floats | None
+    ) -> "Reach":
         """Only a far-out cell is beyond this reach, and at most `most` of a column's in `pool`."""
-        limits = _far_limits(compared_points(space, space.varying, pool), space, rows, most)
+        ordered = _distances(compared_points(space, space.varying, pool), space, known)
+        limits = _far_limits(ordered, space.varying, space, rows, most)
         return cls(space.centre, _in_own_units(space, limits), np.full(len(space.centre), np.inf))
 
     def findings(self, space: Space, batch: Batch, rows: Ints, scores: Floats) -> Found:
@@ -84,8 +91,12 @@ class Reach:
         """For rows out of reach: the columns beyond their own, or else all that add to it."""
         with np.errstate(over="ignore"):
             apart = np.abs(matrix - self.centre)
-            own, joint = ((apart / unit).clip(max=LARGEST) for unit in (self.columns, self.axes))
-        return np.where((own > 1).any(axis=1, keepdims=True), np.where(own > 1, own, 0), joint**2)
+            own = np.minimum(apart / self.columns, LARGEST)
+            beyond = own > 1
+            own[~beyond] = 0
+            jointly = np.flatnonzero(~beyond.any(axis=1))
+            own[jointly] = (apart[jointly] / self.axes).clip(max=LARGEST) ** 2
+        return np.asarray(own)
 
     def check(self, columns: int) -> None:
         for array in (self.centre, self.columns, self.axes):
@@ -94,44 +105,67 @@ class Reach:
             raise ValueError("a reach is not positive")
 
 
-def far_out(points: Floats, space: Space, rows: int) -> Ints:
+def far_out(points: Floats, space: Space, rows: int, scores: Floats | None = None) -> Ints:
     """The rows with a far-out cell, among points with all of the space's columns or the varying
-    ones. There are none in an unscaled space, where a column's own spread does not count."""
-    ends = (end.reduce(points, axis=None) for end in (np.fmin, np.fmax))
-    if not space.scaled or not any(abs(end) > FAR_SPREADS for end in ends):
+    ones. There are none in an unscaled space, where a column's own spread does not count.
+
+    Given the points' `scores`, it leaves out the rows that could not lower a cut on them.
+    """
+    if not space.scaled:
         return np.empty(0, np.int64)
-    varying = points if points.shape[1] == len(space.varying) else points[:, space.varying]
-    limits = _far_limits(varying[spaced(len(points), SAMPLE_ROWS)], space, rows)
-    return np.flatnonzero((np.abs(varying) > limits).any(axis=1))
+    asked = np.arange(len(points))
+    if scores is not None:
+        asked = asked[may_lower_cut(scores, rows)]
+    places = np.arange(points.shape[1]) if points.shape[1] == len(space.varying) else space.varying
+    apart = np.abs(points if scores is None else points[asked])
+    lines = np.flatnonzero((apart > FAR_SPREADS).any(axis=0)[places])
+    if not len(lines):
+        return np.empty(0, np.int64)
+    sample = points[np.ix_(spaced(len(points), SAMPLE_ROWS), places[lines])]
+    limits = _far_limits(sorted_columns(np.abs(sample)), space.varying[lines], space, rows)
+    return asked[(apart[:, places[lines]] > limits).any(axis=1)]
 
 
-def _far_limits(points: Floats, space: Space, rows: int, most: float = math.inf) -> Floats:
-    ordered = sorted_columns(np.abs(points))
-    limits = _column_cuts(ordered, space, rows, most).clip(min=FAR_SPREADS)
+def _distances(points: Floats, space: Space, known: Floats | None) -> Floats:
+    """Each varying column's distances in spreads, in order. It overwrites any that are `known`."""
+    if known is None or known.shape[1] != len(points):
+        return sorted_columns(np.abs(points))
+    ordered = known if len(known) == len(space.varying) else known[space.varying]
+    with np.errstate(over="ignore"):
+        ordered /= space.spread[space.varying, None]
+    return ordered if (ordered[:, -1] <= LARGEST).all() else ordered.clip(max=LARGEST)
+
+
+def _far_limits(
+    ordered: Floats, columns: Ints, space: Space, rows: int, most: float = math.inf
+) -> Floats:
+    limits = _column_cuts(ordered, columns, space, rows, most).clip(min=FAR_SPREADS)
     for lines, ranked in _by_count(ordered, np.arange(len(ordered))):
-        limits[lines] = np.maximum(limits[lines], tail_ends(ranked, rows * len(ordered)))
+        limits[lines] = np.maximum(limits[lines], tail_ends(ranked, rows * len(space.varying)))
     return limits
 
 
 def _in_own_units(space: Space, cuts: Floats) -> Floats:
-    reach: Floats = 2 * np.spacing(np.abs(np.nan_to_num(space.centre)))
+    reach: Floats = rounding(np.nan_to_num(space.centre))
     with np.errstate(over="ignore"):
         reach[space.varying] = space.spread[space.varying] * cuts
     return reach
 
 
-def _column_cuts(ordered: Floats, space: Space, rows: int, most: float = math.inf) -> Floats:
-    """The cut on each varying column's sorted distances, raised until few are beyond it."""
-    columns = max(len(space.varying), 1)
-    rows *= max(columns, CHANCES)
-    most = max(min(max(BEYOND_SHARE / columns, LEAST_BEYOND_SHARE) * ordered.shape[1], most), 2)
-    steps = STEPS * space.grid[space.varying] / space.spread[space.varying]
+def _column_cuts(
+    ordered: Floats, columns: Ints, space: Space, rows: int, most: float = math.inf
+) -> Floats:
+    """The cut on each of these columns' sorted distances, raised until few are beyond it."""
+    width = max(len(space.varying), 1)
+    rows *= max(width, CHANCES)
+    most = max(min(max(BEYOND_SHARE / width, LEAST_BEYOND_SHARE) * ordered.shape[1], most), 2)
+    steps = STEPS * space.grid[columns] / space.spread[columns]
     cuts = np.empty(len(ordered))
     for lines, ranked in _by_count(ordered, np.flatnonzero(steps == 0)):
         cuts[lines] = default_cuts(ranked, rows, 1.0, steps[lines])
     for at in np.flatnonzero(steps):
         cuts[at] = distance_cut(ordered[at, ordered[at] >= 0], rows, steps[at])
-    for at in np.flatnonzero(np.count_nonzero(ordered > cuts[:, None], axis=1) > most):
+    for at in np.flatnonzero((ordered > cuts[:, None]).sum(axis=1, dtype=np.int32) > most):
         apart = ordered[at]
         while len(apart := apart[apart > cuts[at]]) > most:
             cuts[at] = max(default_cut(apart, rows, unit=1, step=steps[at]), np.median(apart))
@@ -140,6 +174,9 @@ def _column_cuts(ordered: Floats, space: Space, rows: int, most: float = math.in
 
 def _by_count(ordered: Floats, lines: Ints) -> Iterator[tuple[Ints, Floats]]:
     """These lines in sets with equally many values, and those values in falling order."""
+    if len(lines) == len(ordered) and not np.isnan(ordered[:, -1]).any():
+        yield lines, ordered[:, ::-1]
+        return
     known = np.count_nonzero(ordered >= 0, axis=1)[lines]
     for count in np.unique(known):
         alike = lines[known == count]

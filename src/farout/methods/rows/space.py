@@ -10,8 +10,8 @@ from farout.arrays import Bools, Floats, Ints
 from farout.caching import cached_property
 from farout.engine.data import Data
 from farout.findings.found import TOP_SCORE, Choice, Found, Numbers, verbatim
+from farout.methods.rows.scaling import differs, measured
 from farout.requiring import require_choice, require_shape
-from farout.stats.spread import MAD_TO_SIGMA, sorted_columns
 from farout.tables.batch import Batch
 from farout.tables.layout import Layout
 from farout.text import listed, number
@@ -23,8 +23,6 @@ SCALE_HELP = "robust divides each column by its spread; none keeps the data's ow
 SAMPLE_ROWS = 4096
 # Coordinates stop here, so that a sum of their squares is finite.
 LARGEST = 1e150
-# Spreads stop here, so that their small multiples are finite.
-WIDEST = 1e306
 # Without scaling, a column swamps the rest when its spread is this many times any other's.
 SWAMPING = 10.0
 # A reason names the fewest columns that hold this share of a row's oddness, up to MOST_NAMED.
@@ -58,16 +56,25 @@ class Space:
     @classmethod
     def fit(cls, data: Data, scale: Scale | None = None) -> "Space":
         """Measure a sample of the table. Columns are scaled unless `scale` is "none"."""
-        sample = sorted_columns(data.sample(SAMPLE_ROWS).matrix)
-        measured = _measured(sample)
-        flat = np.flatnonzero(measured[1] == 0)
-        if len(flat) and data.rows > sample.shape[1]:
+        return cls.with_distances(data, scale)[0]
+
+    @classmethod
+    def with_distances(
+        cls, data: Data, scale: Scale | None = None
+    ) -> tuple["Space", Floats | None]:
+        """The space and, if its sample was the whole table, the sorted distances from the centre
+        that measuring it took: a line for each column, in the column's own units."""
+        whole = data.rows <= SAMPLE_ROWS
+        sample = (data.pool(SAMPLE_ROWS) if whole else data.sample(SAMPLE_ROWS)).matrix
+        measures, distances = measured(sample)
+        if not whole and len(flat := np.flatnonzero(measures[1] == 0)):
             # The sample may have missed a column's few other values.
             ends = _ends(np.concatenate(list(data.map(partial(_batch_ends, flat)))))
-            measured[:, flat] = _measured(sorted_columns(np.vstack([sample[flat].T, ends])))
-        centre, spread, grid, tied = measured
+            measures[:, flat] = measured(np.vstack([sample[:, flat], ends]))[0]
+        centre, spread, grid, tied = measures
         scaled = scale != "none"
-        return cls(centre, spread, grid, scaled, _notes(data.layout, spread, tied > 0, scaled))
+        notes = _notes(data.layout, spread, tied > 0, scaled)
+        return cls(centre, spread, grid, scaled, notes), distances if whole else None
 
     @cached_property
     def varying(self) -> Ints:
@@ -89,18 +96,18 @@ class Space:
         """The coarsest column's grid in the space: `default_cut`'s step."""
         return min(float((self.grid / self.divisor).max()), LARGEST)
 
-    def place(self, matrix: Floats, largest: float = LARGEST) -> Floats:
+    def place(self, matrix: Floats) -> Floats:
         """Rows centred and scaled, with every column kept and missing cells still NaN."""
         with np.errstate(over="ignore"):
             placed: Floats = matrix - self.centre
             placed /= self.divisor
-        return placed.clip(-largest, largest, out=placed)
+        return placed.clip(-LARGEST, LARGEST, out=placed)
 
     def departures(self, matrix: Floats) -> Bools:
         """For each row and each column that never varied, whether the row differs there."""
         flat = self.spread == 0
         departs = np.zeros(matrix.shape, np.bool_)
-        departs[:, flat] = _differs(matrix[:, flat], self.centre[flat])
+        departs[:, flat] = differs(matrix[:, flat], self.centre[flat])
         return departs
 
     def departing(self, matrix: Floats) -> Bools:
@@ -133,7 +140,9 @@ class Space:
         """
         departures = self.departures(batch.matrix[rows])
         departs = np.asarray(departures.any(axis=1))
-        named = _leading(np.where(departs[:, None], departures, contributions))
+        if departs.any():
+            contributions = np.where(departs[:, None], departures, contributions)
+        named = _leading(contributions)
         names, kinds = batch.layout.names, np.column_stack([departs, named])
         codes = np.ravel_multi_index(tuple(kinds.T + 1), [len(names) + 2] * kinds.shape[1])
         _, first, picks = np.unique(codes, return_index=True, return_inverse=True)
@@ -162,24 +171,12 @@ class Space:
             raise ValueError("a column's spread is negative or missing")
 
 
-def _differs(values: Floats, centre: Floats) -> Bools:
-    """Whether values differ by more than rounding, as 0.1 + 0.2 and 0.3 do not."""
-    slack = 2 * np.spacing(np.abs(centre))
-    return np.asarray((values > centre + slack) | (values < centre - slack))
-
-
 def _ends(cells: Floats) -> Floats:
     return np.stack([end.reduce(cells, initial=np.nan) for end in (np.fmin, np.fmax)])
 
 
 def _batch_ends(columns: Ints, batch: Batch) -> Floats:
     return _ends(batch.matrix[:, columns])
-
-
-def _measured(ordered: Floats) -> Floats:
-    from farout.kernels.spreads import robust_spreads
-
-    return robust_spreads(ordered, MAD_TO_SIGMA, WIDEST)
 
 
 def _notes(layout: Layout, spread: Floats, tied: Bools, scaled: bool) -> tuple[str, ...]:
@@ -210,9 +207,14 @@ def _notes(layout: Layout, spread: Floats, tied: Bools, scaled: bool) -> tuple[s
 
 def _leading(contributions: Floats) -> Ints:
     """Each row's weightiest columns, in order, padded with -1."""
-    weights = np.nan_to_num(contributions, posinf=LARGEST).clip(min=0)
-    order = np.argsort(-weights, axis=1, kind="stable")[:, :MOST_NAMED]
-    top = np.take_along_axis(weights, order, axis=1)
-    needed = np.cumsum(top, axis=1) - top < NAMED_SHARE * weights.sum(axis=1, keepdims=True)
+    weights, each = np.fmax(contributions, 0.0), np.arange(len(contributions))
+    weights[np.isinf(weights)] = LARGEST
+    totals = weights.sum(axis=1, keepdims=True)
+    order = np.empty((len(weights), min(MOST_NAMED, weights.shape[1])), np.int64)
+    top = np.empty(order.shape)
+    for rank in range(order.shape[1]):
+        best = order[:, rank] = weights.argmax(axis=1)
+        top[:, rank], weights[each, best] = weights[each, best], -1
+    needed = np.cumsum(top, axis=1) - top < NAMED_SHARE * totals
     needed[:, 0] = True
     return np.where(needed, order, -1)

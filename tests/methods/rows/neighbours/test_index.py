@@ -6,7 +6,13 @@ from neighbouring import SHAPES, plain_distances, with_holes
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
 
+from farout.methods.rows.neighbours import index as searching
 from farout.methods.rows.neighbours.index import Index, squared
+
+
+@pytest.fixture(params=["tree", "products"])
+def route(request, monkeypatch):
+    monkeypatch.setattr(searching, "UNCOMPILED_PAIRS", 0 if request.param == "tree" else np.inf)
 
 
 @pytest.fixture(params=SHAPES)
@@ -16,20 +22,19 @@ def tables(request):
     return [SHAPES[request.param](rng, size) for size in sizes]
 
 
-@pytest.mark.parametrize("l1", [False, True])
-def test_nearest_rows_are_those_of_a_plain_loop(tables, l1):
+def test_nearest_rows_are_those_of_a_plain_loop(tables, route):
     for points in tables:
         for queries in (points, with_holes(points)):
             k, own = min(7, len(points) - 1), np.arange(len(points))
-            every = plain_distances(queries, points, l1)
+            every = plain_distances(queries, points)
             np.fill_diagonal(every, np.inf)
-            distances, indices = Index(points).nearest(queries, k, skip=own, l1=l1)
+            distances, indices = Index(points).nearest(queries, k, skip=own)
             assert np.array_equal(distances, np.sort(every)[:, :k])
             assert np.array_equal(distances, np.take_along_axis(every, indices, axis=1))
             assert (np.diff(np.sort(indices)) > 0).all()
 
 
-def test_counts_include_ties_and_stop_at_enough(tables):
+def test_counts_include_ties_and_stop_at_enough(tables, route):
     for points in tables:
         for queries in (points, with_holes(points)):
             every = plain_distances(queries, points)
@@ -57,7 +62,27 @@ def test_tied_neighbours_do_not_depend_on_the_other_queries(tables):
             assert np.array_equal(index.nearest(points[[row]], 9).indices[0], together[row])
 
 
-def test_reach_is_the_distance_to_the_kth_row_even_the_last():
+def test_products_rank_tied_neighbours_as_the_tree_does(tables, monkeypatch):
+    for points in tables[1:]:
+        found = []
+        for pairs in (0, np.inf):
+            monkeypatch.setattr(searching, "UNCOMPILED_PAIRS", pairs)
+            found.append(Index(points).nearest(with_holes(points), 9, keep=4).indices)
+        assert np.array_equal(*found)
+
+
+@pytest.mark.parametrize("shape", ["normal", "offset", "grid", "decimals"])
+def test_a_wide_table_is_searched_exactly_without_a_tree(shape):
+    points = SHAPES[shape](np.random.default_rng(4), (600, 100))
+    every, index = plain_distances(points, points), Index(points)
+    assert np.array_equal(index.reach(points, 11), np.sort(every)[:, 10])
+    assert np.array_equal(index.reach(points[:1], 11), np.sort(every)[:1, 10])
+    radius = np.sort(every[0])[20]
+    assert np.array_equal(index.count(points, squared(radius), 600), (every <= radius).sum(axis=1))
+    assert "_tree" not in vars(index)
+
+
+def test_reach_is_the_distance_to_the_kth_row_even_the_last(route):
     rng = np.random.default_rng(2)
     points, queries = rng.normal(size=(500, 4)), 3 * rng.normal(size=(70, 4))
     for k in (1, 200, 500):
