@@ -79,6 +79,15 @@ def test_now_is_an_instant_beside_a_zoned_time(tmp_path, hours):
     assert broken(table, holds) == broken(tmp_path / "t.parquet", holds) == [1]
 
 
+@pytest.mark.parametrize(
+    ("ending", "offset"),
+    [(" +0530", "+05:30"), ("-08", "-08:00"), (" UTC", "+00:00"), ("Z", "+00:00")],
+)
+def test_an_offset_may_be_written_in_any_usual_way(csv, ending, offset):
+    table = csv(at=[f"2024-01-31 23:30:00{ending}"] * 2)
+    assert found(table, "duplicate", unique=["at"])["key"][0] == f"2024-01-31 23:30:00{offset}"
+
+
 def test_the_repeated_autumn_hour_is_no_duplicate():
     hours = pd.date_range("2023-10-29", periods=5, freq="h", tz="Europe/Berlin")
     table = pd.DataFrame({"at": [*hours, hours[3]], "y": 1.5})

@@ -21,7 +21,7 @@ from farout.models.folds import held, only, positions
 from farout.models.labels import ABNORMAL, UNKNOWN, Labels, in_array, in_column
 from farout.models.learning import CALIBRATION_ROWS, Conformal, Supervised
 from farout.models.model import Model, Setting
-from farout.models.notations import notations_of
+from farout.models.notations import code_page_of, notations_of
 from farout.models.shifts.baseline import Baseline
 from farout.models.shifts.cutting import variation_of
 from farout.preparing import Prepared, prepare
@@ -183,6 +183,7 @@ def _model(
         row_rules=prepared.row_rules.within(data.layout),
         key=prepared.naming.key,
         past=past,
+        code_page=code_page_of(prepared.table),
     )
     table, places = prepared.table, positions(sample)
     flagged = np.isin(places, model.row_rules.broken_rows(table))

@@ -23,7 +23,7 @@ from farout.methods.time.deriving import InTime
 from farout.methods.time.past import Past
 from farout.models import saved
 from farout.models.calibration import Validation, p_values
-from farout.models.new_rows import as_matrix, opened
+from farout.models.new_rows import as_matrix, has_pandas_zone, opened
 from farout.models.shifts.baseline import Baseline
 from farout.models.shifts.comparing import Comparison
 from farout.models.shifts.evidence import Shift
@@ -85,6 +85,8 @@ class Model:
     """If it was fitted with time, what a new reading is judged from."""
     notations: Mapping[str, Notation] | None = None
     """How the fitted columns were written. Formats 1 and 2 did not say."""
+    code_page: str | None = None
+    """Of the fitted file, if it was text but not Unicode."""
 
     def score(self, table: Any, **options: Any) -> Floats:
         """For each row; higher is more outlying. `options` say how to read a file, and `client`."""
@@ -204,13 +206,14 @@ class Model:
         scaled = {
             each.name: Notation("numbers", scaled=True) for each in self.layout if each.scaled
         }
-        return replace(reading, notations=self.notations or scaled), others
+        return replace(
+            reading, notations=self.notations or scaled, code_page=self.code_page
+        ), others
 
     def _opened(self, table: Any, options: dict[str, Any]) -> Table:
         new = opened(table, self.inputs, self.columns, *self.reading(options))
         # Models without notations were fitted to pandas' times without their zone.
-        pandas = type(table).__module__.startswith(("pandas", "dask"))
-        return new.local if self.notations is None and pandas else new
+        return new.local if self.notations is None and has_pandas_zone(table) else new
 
     def _data(self, new: Table) -> Data:
         layout = replace(self.layout, table=new.source.name)

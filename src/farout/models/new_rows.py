@@ -73,6 +73,14 @@ def opened(
     return new
 
 
+def has_pandas_zone(table: Any) -> bool:
+    """Whether it is a pandas or Dask table with a zone in the type of a column or of its index."""
+    table = getattr(table, "_meta", table)
+    if not hasattr(table, "iloc"):
+        return False
+    return any(hasattr(each, "tz") for each in table[:0].reset_index(allow_duplicates=True).dtypes)
+
+
 def _as_rows(table: Any, orders: list[list[str]]) -> Any:
     """One row that was given flat, as a table of one row."""
     if isinstance(table, Number):

@@ -15,6 +15,7 @@ from farout.tables.cells.spelling import MARK, MISSING_TEXT
 from farout.tables.layout import Column, Layout
 from farout.tables.notation import UNKNOWN, Notation
 from farout.tables.source import is_quantity, unnamed
+from farout.tables.text.source import EditedText
 from farout.tables.written import kinds_of
 
 
@@ -33,6 +34,11 @@ def notations_of(table: Table, roles: Layout, needed: Collection[str]) -> dict[s
         if known != UNKNOWN:
             notations[column.name] = known
     return notations
+
+
+def code_page_of(table: Table) -> str | None:
+    files = table.source.files if isinstance(table.source, EditedText) else ()
+    return next((each.encoding for each in files if not each.encoding.startswith("utf")), None)
 
 
 def _of_text(column: Column, cells: pl.Series, kind: Kind | None) -> Notation:

@@ -117,7 +117,7 @@ def _opened(files: Sequence[Stored], reading: Reading, mapper: Mapper, name: str
         raise OptionError(f"{name} is not a workbook, so it has no sheet to choose.")
     if format != "text":
         return with_strings_read(open_columnar(files, format, name, mapper), mapper, reading)
-    contents, formats = zip(*mapper(partial(_text, encoding=reading.encoding), files), strict=True)
+    contents, formats = zip(*mapper(partial(_text, reading=reading), files), strict=True)
     hold = mapper is on_threads and holds_text(sum(content.size for content in contents))
     opener = open_json_lines if _one_of(files, formats) == "JSON Lines" else open_delimited
     source = opener(contents, Surveyor(name=name, reading=reading, hold=hold, mapper=mapper))
@@ -153,8 +153,8 @@ def _format(file: Stored) -> Format:
     return format_by_signature(start) or BINARY_SUFFIXES.get(Path(file.name).suffix.lower(), "text")
 
 
-def _text(file: Stored, encoding: str | None) -> tuple[Content, str]:
-    content = open_content(file, encoding)
+def _text(file: Stored, reading: Reading) -> tuple[Content, str]:
+    content = open_content(file, reading)
     return content, text_format(content.read(0, 4096), file.name)
 
 

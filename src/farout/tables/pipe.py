@@ -48,7 +48,7 @@ def arriving(stream: BinaryIO, reading: Reading, numbers: Collection[str] = ()) 
     if not start or format_by_signature(start) or start.startswith(GZIP_MAGIC):
         yield open_stored([piped(stream, STANDARD_INPUT, start)], reading, on_threads)
         return
-    texts = _as_utf8(start, blocks, reading.encoding)
+    texts = _as_utf8(start, blocks, reading)
     first = next(texts, b"")
     texts = chain([first], texts)
     surveyor = Surveyor(name=STANDARD_INPUT, reading=reading, numbers=numbers)
@@ -118,8 +118,8 @@ def _whole(texts: Iterator[bytes], dialect: Dialect, line: int) -> Iterator[tupl
         line += split(rows, dialect).line_count
 
 
-def _as_utf8(start: bytes, blocks: Iterator[bytes], encoding: str | None) -> Iterator[bytes]:
-    encoding, bom = with_byte_order(encoding or encoding_of(start), start)
+def _as_utf8(start: bytes, blocks: Iterator[bytes], reading: Reading) -> Iterator[bytes]:
+    encoding, bom = with_byte_order(encoding_of(start, reading), start)
     with explained(STANDARD_INPUT):
         yield from in_utf8(chain([start[len(bom) :]], blocks), encoding)
 

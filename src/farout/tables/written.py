@@ -4,7 +4,7 @@ A float does not tell version 1.10 from 1.1, an instant has no local clock, and 
 Each view here is a part of the same rows, so whatever reads a part can read a view instead.
 """
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -18,8 +18,6 @@ from farout.tables.cells.kinds import Kind
 from farout.tables.cells.meaning import named_as_key, named_as_version
 from farout.tables.cells.offsets import as_moment_text, in_utc, local_clock, with_offsets, zone_of
 from farout.tables.cells.spelling import MISSING
-from farout.tables.cells.survey import SurveyedPart
-from farout.tables.cells.tally import Kinds
 from farout.tables.partitions import unwrapped
 from farout.tables.source import Part, StoredPart, unnamed
 
@@ -27,7 +25,7 @@ TYPED = Kind("nothing")
 """Of a column that came with a type of its own."""
 
 
-def kinds_of(part: Part) -> Kinds:
+def kinds_of(part: Part) -> Mapping[str, Kind]:
     """Of the columns that were read from text."""
     return getattr(unwrapped(part), "kinds", {})
 
@@ -100,7 +98,7 @@ def as_written(part: Part) -> View:
 def as_kept(part: Part, keys: Collection[str] = ()) -> View:
     """For a program: with the types of their values, unless that would respell a name or a time.
     `keys` are known to name things."""
-    return View(part, partial(_kept, keys, isinstance(unwrapped(part), SurveyedPart)))
+    return View(part, partial(_kept, keys, not isinstance(unwrapped(part), StoredPart)))
 
 
 def shown_time(times: pl.Series, text: pl.Series) -> pl.Series:
@@ -147,9 +145,9 @@ def _compared(cells: Cells) -> pl.Series:
     return digits_of(name, text) if digits else or_text(values, text)
 
 
-def _kept(keys: Collection[str], from_file: bool, cells: Cells) -> pl.Series:
+def _kept(keys: Collection[str], all_text: bool, cells: Cells) -> pl.Series:
     name, values, kind, _ = cells
-    if kind.formats and not (from_file or name in keys) and (text := cells.text()) is not None:
+    if kind.formats and not (all_text or name in keys) and (text := cells.text()) is not None:
         return text
     naming = name in keys or named_as_version(name) or named_as_key(name)
     if naming or kind.uneven or kind.style.width > 1 or zone_of(kind.dtype):

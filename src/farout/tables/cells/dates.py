@@ -26,7 +26,7 @@ _DAYS = {
 _DAY = re.compile(
     f"(?:{'|'.join(f'({day})' for day in _DAYS)})"
     r"(?:(?P<gap>[ T])\d\d?:\d\d(?P<seconds>:\d\d(?:\.\d+)?)?"
-    r"(?P<noon> [APap][Mm])?(?P<zone>Z|[-+]\d\d(?::?\d\d)?)?)?"
+    r"(?P<noon> [APap][Mm])?(?P<zone> UTC| GMT| ?(?:Z|[-+]\d\d(?::?\d\d)?))?)?"
 )
 _TWO_DIGITS = re.compile(r"\d\d")
 _YEAR = r"(?:1[6-9]|2[01])\d\d"
@@ -68,7 +68,8 @@ def date_format(cell: str) -> str | None:
     if not gap:
         return day
     time = ("%I:%M" if noon else "%H:%M") + (":%S%.f" if seconds else "")
-    return day + gap + time + (" %p" if noon else "") + "%#z" * bool(zone)
+    offset = "" if not zone else " %#z" if zone[0] == " " else "%#z"
+    return day + gap + time + (" %p" if noon else "") + offset
 
 
 def month_first(formats: Iterable[str]) -> tuple[str, ...]:
@@ -94,6 +95,8 @@ def _parsed(cells: pl.Series, format: str, dtype: pl.DataType | None) -> pl.Seri
     text = cells.str.replace_many(_QUARTERS) if "%q" in form else cells
     if "%d" not in form:
         text, form = text + " 1", form.replace("%q", "%m") + (" %u" if "%V" in form else " %d")
+    if form.endswith(" %#z"):
+        text = text.str.replace("(?:UTC|GMT)$", "Z")
     if form.endswith("z") and dtype and not zone_of(dtype):
         text, form = text.str.replace(OFFSET, ""), form.removesuffix("%#z")
     moment = pl.Datetime(unit_of(dtype), "UTC" if form.endswith("z") else None)

@@ -96,12 +96,12 @@ class Evidence:
     @cached_property
     def levels(self) -> bool:
         """Whether cells such as 1Fam, 2Story and 4dr name categories, and are no quantities."""
-        named = [
-            each
-            for each, _ in self.spellings
+        named = sum(
+            count
+            for each, count in self.spellings
             if (each.unit.isalpha() or each.side) and (each.before + each.after).isalpha()
-        ]
-        if 2 * len(named) <= len(self.spellings) or not self.filled > 2 * len(self.values) > 0:
+        )
+        if 2 * named <= sum(n for _, n in self.spellings) or self.filled <= 2 * len(self.values):
             return False
         worded = self.count < self.filled > 10 and len(self.values) <= 2
         return worded or (len(self.values) <= MOST_LEVELS and not KNOWN_UNIT.fullmatch(self.unit))

@@ -15,12 +15,14 @@ from typing import BinaryIO, cast
 
 from farout.errors import InputError
 from farout.tables.files.limits import LONGEST_ROW, MEGABYTE, long_row, text_part_size
+from farout.tables.files.options import Reading
 
 GZIP_MAGIC = b"\x1f\x8b"
 ENCODINGS = "ascii utf-8 utf-8-sig utf-16 cp1250 cp1251 cp1252 cp1254 cp932 cp949 gb18030".split()
 """What spreadsheets save text in. With rarer ones on offer, a few accents would mislead."""
 ENCODING_SAMPLE = 8 * MEGABYTE
-"""The bytes that decide the encoding. More would slow every large file for a rare late accent."""
+"""The bytes that decide whether text is UTF-8. More would slow every large file for a rare late
+accent. chardet tells the code pages apart by the first 16 KB."""
 
 
 @dataclass(frozen=True)
@@ -96,13 +98,13 @@ class Content:
                 yield block
 
 
-def open_content(stored: Stored, encoding: str | None) -> Content:
+def open_content(stored: Stored, reading: Reading) -> Content:
     with explained(stored.name):
         with stored.open() as stream:
             gzipped = stream.read(len(GZIP_MAGIC)) == GZIP_MAGIC
         with _unzipped(stored, gzipped) as stream:
             sample = stream.read(ENCODING_SAMPLE)
-        encoding, bom = with_byte_order(encoding or encoding_of(sample), sample)
+        encoding, bom = with_byte_order(encoding_of(sample, reading), sample)
         content = Content(stored, stored.stamp(), gzipped, encoding, bom)
         if not content.packed:
             return replace(content, size=content.stamp[0] - len(bom))
@@ -113,12 +115,16 @@ def open_content(stored: Stored, encoding: str | None) -> Content:
         return replace(content, size=size)
 
 
-def encoding_of(sample: bytes) -> str:
+def encoding_of(sample: bytes, reading: Reading) -> str:
+    if reading.encoding:
+        return reading.encoding
     import chardet
 
     found = chardet.detect(sample, max_bytes=ENCODING_SAMPLE, include_encodings=ENCODINGS)
     # ASCII is UTF-8 so far. The library names no encoding for text with many control characters.
-    return "utf-8" if found["encoding"] in ("ascii", None) else found["encoding"]
+    named = "utf-8" if found["encoding"] in ("ascii", None) else found["encoding"]
+    unicode = str(found["encoding"]).lower().startswith("utf")
+    return named if unicode else reading.code_page or named
 
 
 def in_utf8(blocks: Iterator[bytes], encoding: str) -> Iterator[bytes]:

@@ -36,6 +36,8 @@ class Reading:
     """No option of its own: the columns that are to be judged, even if they look like codes."""
     notations: Mapping[str, Notation] = field(default_factory=dict, compare=False)
     """Nor this: how a model's columns were written."""
+    code_page: str | None = field(default=None, compare=False)
+    """Nor this: that of a model's file, which a few new rows have too few letters to show."""
 
     @property
     def numbers(self) -> list[str]:

@@ -15,7 +15,7 @@ from farout.tables.files.writer import Record
 
 
 class Format1:
-    storage, one_file = Storage(), True
+    storage = Storage()
 
     def __init__(self, output: Record) -> None:
         self._empty = _frame(output["schema"])

@@ -38,7 +38,7 @@ class ValuesWriter:
     def describe(self) -> Record:
         target = self.target
         about = {"kind": "values", "type": target.format, "gzip": target.gzipped}
-        return about | {"storage": asdict(target.storage), "one_file": target.one_file}
+        return about | {"storage": asdict(target.storage)}
 
     def write(
         self, patched: Patched, piece: Path, undoable: bool = True
