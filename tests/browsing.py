@@ -4,6 +4,11 @@ import shutil
 import subprocess
 import sys
 from contextlib import contextmanager
+from pathlib import Path
+
+import polars as pl
+
+import farout
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 FLAGS = (
@@ -58,3 +63,28 @@ def press(page, *keys):
     for each in keys:
         page.keyboard.type(each)
         settled(page)
+
+
+def pick(page, *words):
+    item = page.locator("#list li")
+    for word in words:
+        item = item.filter(has_text=word)
+    item.click()
+    settled(page)
+
+
+def click(page, name):
+    page.get_by_role("button", name=name).first.click()
+    settled(page)
+
+
+def stored():
+    return [(d.column, d.action, d.value, d.note) for d in farout.Decisions("kept")]
+
+
+def exported(page, name="parcels.clean.csv"):
+    press(page, "x", "s")
+    table = pl.read_csv(name)
+    for path in Path().glob(f"{name}*"):
+        path.unlink()
+    return table

@@ -77,3 +77,15 @@ def serve(folder):
     for server, answering in servers:
         answering.set()
         server.shutdown()
+
+
+@pytest.fixture
+def review(serve, visit):
+    def opened(result):
+        server = serve(result)
+        page = visit(server.url)
+        page.wait_for_selector("#progress:not(:empty)")
+        page.server = server
+        return page
+
+    return opened

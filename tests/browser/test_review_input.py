@@ -9,7 +9,7 @@ import numpy as np
 import openpyxl
 import polars as pl
 import pytest
-from browsing import press, settled
+from browsing import click, exported, pick, press, settled, stored
 
 import farout
 from farout.methods.protocol import Question
@@ -22,43 +22,6 @@ SALES = pl.DataFrame({"id": [f"S{at}" for at in range(44)], "amount": [*USUAL, 9
 @pytest.fixture(scope="module")
 def parcels():
     return farout.scan(EXAMPLES / "parcels.csv")
-
-
-@pytest.fixture
-def review(serve, visit):
-    def opened(result):
-        server = serve(result)
-        page = visit(server.url)
-        page.wait_for_selector("#progress:not(:empty)")
-        page.server = server
-        return page
-
-    return opened
-
-
-def pick(page, *words):
-    item = page.locator("#list li")
-    for word in words:
-        item = item.filter(has_text=word)
-    item.click()
-    settled(page)
-
-
-def click(page, name):
-    page.get_by_role("button", name=name).first.click()
-    settled(page)
-
-
-def stored():
-    return [(d.column, d.action, d.value, d.note) for d in farout.Decisions("kept")]
-
-
-def exported(page, name="parcels.clean.csv"):
-    press(page, "x", "s")
-    table = pl.read_csv(name)
-    for path in Path().glob(f"{name}*"):
-        path.unlink()
-    return table
 
 
 def test_a_typed_value_turns_accept_into_save(review, parcels, expect):

@@ -7,7 +7,7 @@ import pytest
 from sensors import changed, sensors
 
 import farout
-from farout.review import listing, rows
+from farout.review import learning, listing, rows
 from farout.review.desk import PAGE, Desk
 from farout.review.exporting import export
 from farout.review.listing import Filter
@@ -157,6 +157,7 @@ def test_a_streamed_table_is_reviewed_like_one_in_memory(open_desk, monkeypatch)
 def test_many_findings_cost_a_page_and_one_pass_for_many_decisions(open_desk, monkeypatch):
     passes, identify = [], rows.identify
     monkeypatch.setattr(rows, "identify", lambda t, r: passes.append(len(r)) or identify(t, r))
+    monkeypatch.setattr(learning, "FEW_EVENTS", 15_000)
     monkeypatch.setattr(listing, "MOST_FINDINGS", 15_000)
     desk = open_desk(np.r_[np.arange(80_000) % 7, 100 + np.arange(20_000)])
     assert not passes

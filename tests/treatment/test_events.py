@@ -1,4 +1,4 @@
-"""What is done to an event is what was said of it: by a treatment, a decision or an old decision."""
+"""What is done to an event is what was said of it, by a treatment or by a decision of any age."""
 
 import re
 import shutil

@@ -1,11 +1,13 @@
 """`farout review`."""
 
 from pathlib import Path
+from pathlib import Path
 from typing import Any
 
 import click
 
 from farout.cli.options import MethodCommand, given, scan_options
+from farout.cli.outputs import refuse_clashes
 from farout.cli.scan import scanned
 from farout.cli.watcher import note
 from farout.engine.table import split_reading
@@ -37,9 +39,14 @@ def command(decisions: str | None, port: int, no_browser: bool, **options: Any) 
     if isinstance(file := options["file"], Database) and file.path and is_state(file.path):
         _review_pending(file.path, decisions, port, not no_browser, options)
         return
+    named = options["rules"]
+    if named and not options["model"] and not Path(named).exists():
+        refuse_clashes([options["file"], decisions], [named])
+        note([f"There is no {named} yet. The first rule that you save will create it."])
+        options["rules"] = None
     result = scanned(**options)
-    path, rules = decisions_path(result, decisions), rules_path(result, options["rules"])
-    if not (options["rules"] or options["model"]) and rules.is_file():
+    path, rules = decisions_path(result, decisions), rules_path(result, named)
+    if not (named or options["model"]) and rules.is_file():
         note([f"Using the rules in {rules}, from an earlier review."])
         again: dict[str, Any] = {"file": result.table, "rules": rules}
         result = scanned(**split_reading(options)[1] | again)

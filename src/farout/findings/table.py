@@ -25,11 +25,13 @@ OPTIONAL_FIELDS = ("group", "file")
 WORDS = ("column", "kind", "assessment", "cause", "against")
 NUMBERS = ("value", "score", "expected", "low", "high", "suggestion", "figure")
 RAW_SCHEMA = pl.Schema(
-    {"row": pl.Int64}
-    | dict.fromkeys((*WORDS, "grade", "template", "quoted", "key"), pl.String)
-    | dict.fromkeys(NUMBERS, pl.Float64)
-    | {"alternatives": pl.List(pl.Float64), "treatable": pl.Boolean}
-    | {"event_key": pl.UInt64, "event_template": pl.String}
+    [
+        ("row", pl.Int64),
+        *((name, pl.String) for name in (*WORDS, "grade", "template", "quoted", "key")),
+        *((name, pl.Float64) for name in NUMBERS),
+        *(("alternatives", pl.List(pl.Float64)), ("treatable", pl.Boolean)),
+        *(("event_key", pl.UInt64), ("event_template", pl.String)),
+    ]
 )
 # Significant digits in a sentence. A cell's own value is quoted; estimates are rounded.
 DIGITS = {"value": 7, "suggestion": 7, "score": 3}

@@ -17,7 +17,7 @@ from farout.report.naming import short_names
 from farout.report.phrases import excerpt, outcome_of, place_of, plausible, spelled
 from farout.report.sample import Sample
 from farout.report.series import ON_A_CELL, as_plain, series_around
-from farout.report.topics import TOPIC, title
+from farout.report.topics import QUEUED, TOPIC, title
 from farout.report.window import LARGEST
 from farout.text import listed
 from farout.treatment.patcher import OUTCOME
@@ -155,6 +155,9 @@ class Cards:
         }
 
     def _detail(self, finding: Mapping[str, Any], row: pl.DataFrame) -> Plain:
+        if finding["kind"] == QUEUED:
+            measures = self._result.data.layout.measures[:MOST_COLUMNS]
+            finding = {**finding, "against": self._likeness.oddest(row, measures)}
         suspect = finding["column"] or finding["against"]
         plotted, naming = self._plotted(finding, row), self._result.naming
         about = [

@@ -48,6 +48,13 @@ class Likeness:
             nearest = np.argpartition(distances, SIMILAR_ROWS)[:SIMILAR_ROWS]
         return normal[nearest[np.lexsort((nearest, distances[nearest]))]]
 
+    def oddest(self, row: pl.DataFrame, names: Sequence[str]) -> str | None:
+        """The column in which a row is furthest from the normal ones, if it has a value in any."""
+        normal = np.flatnonzero(self._sample.normal)
+        gaps = {name: self._gaps(row, name, normal) for name in names}
+        apart = {n: np.median(own) for n, g in gaps.items() if len(own := g[~np.isnan(g)])}
+        return max(apart, key=apart.__getitem__, default=None)
+
     def telling(self, row: pl.DataFrame, first: str, others: Sequence[str]) -> list[str]:
         """The column, if any, that beside `first` sets the row furthest from every normal one."""
         normal = np.flatnonzero(self._sample.normal)

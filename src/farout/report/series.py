@@ -56,7 +56,7 @@ def in_run(series: pl.DataFrame, finding: Mapping[str, Any]) -> Bools:
     run: Bools = series["in_event"].to_numpy() & (
         gaps == gaps[series["row"].index_of(finding["row"])]
     )
-    return run & (run.sum() > 1)
+    return run if run.sum() > 1 else np.zeros_like(run)
 
 
 def breaks(series: pl.DataFrame) -> Ints:

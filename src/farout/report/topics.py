@@ -8,6 +8,9 @@ import polars as pl
 from farout.treatment.outcomes import UNRAISED
 from farout.view import View
 
+QUEUED = "queued"
+"""In place of an assessment and a kind, for a row with no finding that a review brings up."""
+
 
 class Section(NamedTuple):
     title: str
@@ -37,6 +40,11 @@ SECTIONS = {
         "This scan does not raise it, but the decision on it still applies.",
         "To withdraw a decision, reopen it in `farout review`.",
     ),
+    QUEUED: Section(
+        "No finding",
+        "The scan does not raise this row, but its score or your answers bring it up.",
+        "Confirm it if it is a true anomaly, and keep it if it is fine.",
+    ),
 }
 SURENESS = pl.col("assessment").cast(pl.Enum(list(SECTIONS))).to_physical().alias("sureness")
 """Sorts the surest errors first."""
@@ -62,6 +70,7 @@ TITLES = {
     "level-shift": "Shift in level",
     "stuck": "Stuck on one value",
     UNRAISED: "Earlier decision",
+    QUEUED: "Next by score",
     "value": "Unusual in its column",
     "relation": "Disagrees with its row",
     "time": "Unusual for its time",

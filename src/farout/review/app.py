@@ -15,7 +15,7 @@ from farout.errors import FaroutError, OptionError
 from farout.report.cards import Plain
 from farout.report.page import Page, rendered, templates
 from farout.report.phrases import excerpt, outcome_of
-from farout.report.topics import SECTIONS, title, totals
+from farout.report.topics import QUEUED, SECTIONS, title, totals
 from farout.requiring import require_count
 from farout.review.desk import PAGE, Desk
 from farout.review.door import Door
@@ -63,20 +63,8 @@ def create_app(session: Session, door: Door) -> Flask:
 
     app.add_url_rule("/", "home", lambda: page.html)
     app.add_url_rule("/revision", "revision", lambda: {"revision": session.revision})
-    for action in (
-        view,
-        decide,
-        withdraw,
-        undo,
-        redo,
-        ranges,
-        rule,
-        rules,
-        unrule,
-        outlook,
-        save,
-        download,
-    ):
+    deciding = view, decide, withdraw, undo, redo, explore
+    for action in (*deciding, ranges, rule, rules, unrule, outlook, save, download):
         name = action.__name__
         app.add_url_rule(f"/{name}", name, partial(_answer, session, action), methods=["POST"])
     return app
@@ -89,7 +77,8 @@ def _answer(session: Session, action: Action) -> Any:
     except (AttributeError, TypeError):
         abort(400, f"A request is an object, whose filter may have: {', '.join(vars(Filter()))}.")
     with session.turn():
-        if body.get("scan", session.scan) != session.scan:
+        seen = body.get("scan", session.scan), body.get("revision", session.revision)
+        if seen != (session.scan, session.revision):
             if action is not view:
                 abort(400, "The list changed meanwhile, so nothing was done. Look again.")
             wanted, same = Filter(), session.desk.listing.named(str(body.get("name")))
@@ -145,6 +134,11 @@ def undo(session: Session, wanted: Filter, _: Plain) -> Plain:
 @_showing
 def redo(session: Session, wanted: Filter, _: Plain) -> Plain:
     return session.redo(wanted)
+
+
+@_showing
+def explore(session: Session, _: Filter, __: Plain) -> Plain:
+    return session.desk.explore()
 
 
 def ranges(session: Session, wanted: Filter, _: Plain) -> Plain:
@@ -229,7 +223,7 @@ def _blocks(files: list[Path]) -> Iterator[bytes]:
 def _choices(desk: Desk) -> Plain:
     """What stays the same throughout one scan: the options of each filter, and the questions."""
     events = desk.listing.events
-    tallied = events.group_by("assessment", "topic").len()
+    tallied = events.filter(pl.col("kind") != QUEUED).group_by("assessment", "topic").len()
     assessed = totals(tallied, "assessment")
     by_column = desk.listing.findings.group_by("column").agg(len=pl.col("event").n_unique())
     columns = list(totals(by_column, "column").items())[:MOST_CHOICES]

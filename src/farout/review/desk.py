@@ -13,6 +13,7 @@ from farout.report.phrases import excerpt, place_of
 from farout.requiring import require_choice, require_count
 from farout.result import Result
 from farout.review.deciding import Act, Deciding, Order
+from farout.review.learning import Learning
 from farout.review.ledger import Cell, Change, Ledger
 from farout.review.listing import Filter, Listing
 from farout.review.rows import Rows
@@ -56,6 +57,7 @@ class Desk:
         self.listing = Listing(result, self.ledger)
         self.cards, self._rows = Cards(result), Rows(result.table)
         self._deciding = Deciding(result, self.listing, self.ledger, self._rows)
+        self.learning = Learning(result, self.listing, self.ledger)
         self._worded: dict[int, Plain] = {}
         self._fixes: dict[int, int] = {}
         """How many findings of each event have a suggestion."""
@@ -69,11 +71,13 @@ class Desk:
         change while the expert is reading it.
         """
         listing = self.listing
-        matching = listing.matching(wanted)
-        view = self._tally(matching)
         listing.require_entry(at)
-        at = None if at is None else listing.as_listed(at, wanted)
-        if (at := self._landing(matching, at, step)) is None:
+        if at is None and not listing.reordered:  # A review resumes from its earlier answers.
+            self.learning.reorder(None)
+        matching = listing.matching(wanted)
+        at = self._landing(matching, None if at is None else listing.as_listed(at, wanted), step)
+        view = self._tally(wanted, matching) | self.learning.shown(at)
+        if at is None:
             return view | {"at": None, "first": 0, "listed": 0, "lines": []}
         place = int(np.searchsorted(listing.places(matching), listing.places([at])[0]))
         listed = matching if at in matching[place : place + 1] else np.insert(matching, place, at)
@@ -109,9 +113,8 @@ class Desk:
         listing.require_entry(at)
         matching = listing.matching(wanted)
         chosen = listing.members(matching if at is None else [at])
-        open_to_it = chosen[
-            (listing.decided if order.action == "reopen" else listing.undecided)[chosen]
-        ]
+        state = listing.decided if order.action == "reopen" else listing.open_to_all(wanted)
+        open_to_it = chosen[state[chosen]]
         if at is None:
             acts = self._deciding.on_many(open_to_it, order)
         else:
@@ -129,9 +132,21 @@ class Desk:
             said += f" That brings back {counted(back, 'row')} that had been dropped."
         at = None if at is None else listing.as_listed(at, wanted)
         if order.action not in ("reopen", "note"):
-            following = listing.next_undecided(matching, at)
+            if wanted.event is None and wanted.state != "alike":
+                self.learning.offer_like(at)
+                self.learning.reorder(at)
+            following = listing.next_undecided(listing.matching(wanted), at)
             at = at if following is None else following
         return self.view(wanted, at) | {"said": f"{said} Saved.", "noted": noted}
+
+    def explore(self) -> Plain:
+        """Goes on from the findings into the rows with the highest scores."""
+        if not self.learning.can_explore:
+            raise OptionError("There are no other rows to rank.")
+        self.learning.exploring = True
+        self.learning.reorder(None)
+        self.revision += 1
+        return self.view(Filter())
 
     def withdraw(self, wanted: Filter, at: int | None, stale: int | None) -> Plain:
         """Withdraws one of the decisions whose row was not found or, given none, all of them."""
@@ -182,9 +197,10 @@ class Desk:
 
     def _settle(self, cells: list[Cell]) -> None:
         self.listing.settle(row for row, _ in cells)
+        self.learning.hear(row for row, _ in cells)
         self.revision += 1
 
-    def _tally(self, matching: Ints) -> Plain:
+    def _tally(self, wanted: Filter, matching: Ints) -> Plain:
         listing, stale = self.listing, list(self.ledger.stale.items())
         events = listing.order
         raised, decided = (
@@ -195,10 +211,10 @@ class Desk:
         counts = {
             "total": raised,
             "decided": decided & raised,
-            "unraised": decided & ~raised,
+            "unraised": listing.having(events, listing.changed & ~listing.raised & ~listing.queued),
             "ruled": listing.ruled,
             "partly": listing.in_state(events, "partly"),
-            "undecided_here": listing.undecided[waiting],
+            "undecided_here": listing.open_to_all(wanted)[waiting],
             "decided_here": listing.decided[waiting],
         }
         return {name: int(np.count_nonzero(each)) for name, each in counts.items()} | {
@@ -293,4 +309,5 @@ class Desk:
             "column": decision.column and excerpt(decision.column),
             "row": ", ".join(cells[:NAMING_CELLS]),
             "decision": self._plain(decision.column, decision),
+            "change": excerpt(self.ledger.changes.get(-1 - number, ""), 200),
         }

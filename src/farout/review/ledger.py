@@ -27,6 +27,7 @@ class Ledger:
         self.edits = 0
         """How many changes were made, not counting those by undo and redo."""
         matched = _upgraded(decisions, result)
+        self.changes = matched.changes
         unplaced = [(-1 - at, decision) for at, decision in enumerate(matched.stale)]
         self._unplaced = [(row, decision.column) for row, decision in unplaced]
         for row, decision in [*matched.placed, *unplaced]:
@@ -35,7 +36,7 @@ class Ledger:
 
     @property
     def rows(self) -> list[int]:
-        """The rows that have, or had, a decision."""
+        """The rows that have, or had, a decision, the latest last."""
         return [row for row in self._rows if row >= 0]
 
     @property
@@ -56,6 +57,11 @@ class Ledger:
 
     def in_row(self, row: int) -> list[Decision]:
         return [each[-1] for each in self._rows.get(row, {}).values() if each]
+
+    def answer(self, row: int) -> bool | None:
+        """Whether any of a row was confirmed, changed or dropped; None if it has no decision."""
+        decided = self.in_row(row)
+        return any(each.action != "keep" for each in decided) if decided else None
 
     def drops(self, row: int) -> list[Decision]:
         return [decision for decision in self.in_row(row) if decision.action == "drop"]
@@ -99,7 +105,7 @@ class Ledger:
             lines += decisions
         self._decisions.add(lines)
         for (row, column), decisions in change.items():
-            self._rows.setdefault(row, {})[column] = decisions
+            self._rows[row] = self._rows.pop(row, {}) | {column: decisions}
         return before
 
 

@@ -11,11 +11,11 @@ from farout.arrays import Bools, Ints
 from farout.errors import OptionError
 from farout.findings.events import described
 from farout.findings.table import CELL
-from farout.report.topics import TOPIC
+from farout.report.topics import QUEUED, TOPIC
 from farout.requiring import require_choice, require_count
 from farout.result import Result
 from farout.review.ledger import Cell, Ledger
-from farout.review.search import Search
+from farout.review.search import Search, words_of
 from farout.treatment.cleaning import plan_of
 from farout.treatment.decision import Decision
 from farout.treatment.outcomes import UNRAISED, outcomes_in_rows, unraised
@@ -24,7 +24,8 @@ from farout.treatment.swaps import halves_in, partners
 
 # Findings held in memory for a review. Any beyond these are counted, and not shown.
 MOST_FINDINGS = 1_000_000
-STATES = ("undecided", "partly", "decided", "changed", "ruled")
+STATES = ("undecided", "partly", "decided", "changed", "ruled", "alike")
+QUEUED_REASON = "The scan has no finding in this row, but it is the next most likely to be amiss."
 # What these treatments write depends on which values are kept, so the list gives no number.
 BY_CENTRE = ("median", "mean", "expected")
 
@@ -56,42 +57,80 @@ class Listing:
     """
 
     def __init__(self, result: Result, ledger: Ledger) -> None:
-        self._ledger, self._plan = ledger, plan_of(result.prepared, result.found)
-        earlier = unraised(
-            ledger.actions(ledger.rows), result.found, result.table, result.grouping, result.naming
+        self._result, self._ledger, self._plan = (
+            result,
+            ledger,
+            plan_of(result.prepared, result.found),
         )
-        findings = pl.concat([_worst(result), earlier.with_columns(leads=True)], how="diagonal")
+        earlier = self._unraised(ledger.actions(ledger.rows))
+        findings = pl.concat([_worst(result), earlier], how="diagonal")
         findings = findings.with_columns(TOPIC, event=pl.col("leads").cast(pl.Int64).cum_sum() - 1)
         self.findings = findings.sort("event", "row", maintain_order=True).rechunk()
         self.events = described(self.findings.filter("leads"), result.found.shared)
-        self.rows: Ints = self.findings["row"].to_numpy()
-        self.event_of: Ints = self.findings["event"].to_numpy()
-        self._leads = np.flatnonzero(self.findings["leads"])
-        self._starts = np.searchsorted(self.event_of, np.arange(len(self._leads) + 1))
-        self.order = self._rank = np.arange(len(self._leads))
-        self.raised: Bools = (self.findings["kind"] != UNRAISED).to_numpy()
-        self.in_long_event: Bools = (self.events["rows"] > 1).to_numpy()[self.event_of]
-        self.partner: Ints = np.full(len(self.rows), -1)
+        self.partner: Ints = np.full(findings.height, -1)
         """Where the other half of a swap stands in `findings`, or -1."""
         halves = halves_in(self.findings)
         self.partner[halves] = partners(self.findings, halves)
-        self.decided, self.changed = np.zeros((2, len(self.rows)), np.bool_)
-        self.outcomes = np.full((len(self.rows), len(OUTCOME)), None)
+        self.decided, self.changed, self.alike = np.zeros((3, findings.height), np.bool_)
+        self.outcomes = np.full((findings.height, len(OUTCOME)), None)
         """What the export does to each finding's cell or row, as `Patcher.outcomes` gives it."""
-        self._columns = self.findings["column"]
-        self._search = Search(self.findings, self.events, result.table)
-        self._passing = lru_cache(8)(self._passes)
+        self.order, self.reordered = np.arange(self.events.height), False
+        self._index()
         self.settle(self.rows.tolist() if self._plan.by_column else ledger.rows)
+
+    def extend(self, rows: Sequence[int]) -> None:
+        """Adds an entry, not yet in `order`, for each of some rows that have no finding."""
+        cells = pl.DataFrame({"row": rows}).with_columns(
+            column=pl.lit(None, pl.String), action=pl.lit("keep")
+        )
+        new = self._unraised(cells).with_columns(
+            **dict.fromkeys(("kind", "assessment", "topic"), pl.lit(QUEUED)),
+            template=pl.lit(QUEUED_REASON),
+            event=pl.int_range(pl.len()) + self.events.height,
+        )[self.findings.columns]
+        self.findings = pl.concat([self.findings, new])
+        self.events = pl.concat([self.events, described(new, self._result.found.shared)])
+        self.partner = np.pad(self.partner, (0, new.height), constant_values=-1)
+        marks = np.pad([self.decided, self.changed, self.alike], [(0, 0), (0, new.height)])
+        self.decided, self.changed, self.alike = marks
+        self.outcomes = np.vstack([self.outcomes, np.full((new.height, len(OUTCOME)), None)])
+        self._index()
+
+    def put_next(self, events: Ints, after: int | None) -> None:
+        """Moves these to just after an event, or given none, to after all that are decided.
+
+        Rows with no finding leave the list again once they are no longer picked.
+        """
+        order, first = self.order, self.in_state(self.order, "decided")
+        if after is not None:
+            first = np.arange(len(order)) <= self._rank[after]
+        events = events[~np.isin(events, order[first])]
+        passed_over = self.having(order, self.queued & ~self.decided & ~self.alike)
+        self.order = np.r_[
+            order[first], events, order[~first & ~passed_over & ~np.isin(order, events)]
+        ]
+        self.reordered = True
+        self._rank_events()
+
+    def mark_alike(self, events: Ints) -> None:
+        self.alike[:] = False
+        self.alike[self.members(events)] = True
+        self.order = np.r_[self.order, events[~np.isin(events, self.order)]]
+        self._rank_events()
 
     @property
     def undecided(self) -> Bools:
         """An earlier decision that was withdrawn leaves nothing to decide."""
-        return self.raised & ~self.decided
+        return (self.raised | self.queued) & ~self.decided
 
     @property
     def ruled(self) -> Bools:
         """The findings that a rule treats, for want of a decision."""
         return self.changed & ~self.decided
+
+    def open_to_all(self, wanted: Filter) -> Bools:
+        """The findings that deciding all may decide. Rows with no finding must be asked for."""
+        return self.undecided & (self.raised | (wanted.state == "alike"))
 
     def cell(self, at: int) -> Cell:
         return int(self.rows[at]), self._columns[at]
@@ -180,7 +219,7 @@ class Listing:
         require_count("event", wanted.event, 0, len(self._leads) - 1)
         entries = self.order if wanted.event is None else -1 - self.members([wanted.event])
         passing = self._passing(replace(wanted, state=None, search=""))
-        for word in (wanted.search or "").lower().split():
+        for word in words_of(wanted.search or ""):
             passing = passing & (self._search.matches(word) | self._in_decisions(word))
         entries = entries[self.having(entries, passing)]
         return entries[self.in_state(entries, wanted.state)] if wanted.state else entries
@@ -195,6 +234,28 @@ class Listing:
             return None
         passed = -1 if after is None else self.places([after])[0]
         return int(waiting[np.searchsorted(self.places(waiting), passed, "right") % len(waiting)])
+
+    def _unraised(self, decided: pl.DataFrame) -> pl.DataFrame:
+        result = self._result
+        entries = unraised(decided, result.found, result.table, result.grouping, result.naming)
+        return entries.with_columns(leads=True)
+
+    def _index(self) -> None:
+        findings = self.findings
+        self.rows: Ints = findings["row"].to_numpy()
+        self.event_of: Ints = findings["event"].to_numpy()
+        self.queued: Bools = (findings["kind"] == QUEUED).to_numpy()
+        self.raised: Bools = (findings["kind"] != UNRAISED).to_numpy() & ~self.queued
+        self.in_long_event: Bools = (self.events["rows"] > 1).to_numpy()[self.event_of]
+        self._leads, self._columns = np.flatnonzero(findings["leads"]), findings["column"]
+        self._starts = np.r_[0, np.bincount(self.event_of).cumsum()]
+        self._search = Search(findings, self.events, self._result.table)
+        self._passing = lru_cache(8)(self._passes)
+        self._rank_events()
+
+    def _rank_events(self) -> None:
+        self._rank = np.full(self.events.height, len(self.order))
+        self._rank[self.order] = np.arange(len(self.order))
 
     def _spans(self, entries: Ints) -> tuple[Ints, Ints]:
         if (entries >= 0).all():

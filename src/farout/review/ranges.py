@@ -61,7 +61,8 @@ def _ranges(findings: pl.DataFrame, least: float, most: float) -> list[tuple[flo
     ranges, bounds = [], np.r_[-np.inf, stops, np.inf]
     for _, some in own.sort("stretch").group_by("stretch", maintain_order=True):
         limits = some.filter(alone).select(crossed.round_sig_figs(LIMIT_DIGITS)).to_series()
-        inside = limits.is_between(*bounds[some["stretch"][0] :][:2], closed="none")
+        below, above = bounds[some["stretch"][0] :][:2]
+        inside = limits.is_between(below, above, closed="none")
         ends = np.r_[some["value"], limits.filter(inside)]
         ranges.append((float(ends.min()), float(ends.max()), some.height))
     return ranges

@@ -102,4 +102,6 @@ def _serve(session: Session, listener: socket.socket, browser: bool) -> None:
     print(door.url, flush=True)
     if browser:  # Some browsers do not return until they are closed.
         threading.Thread(target=webbrowser.open, args=[door.launch_url], daemon=True).start()
+    if session.desk.learning.active:  # So that the first answer need not wait for the scores.
+        threading.Thread(target=session.desk.learning.queue, daemon=True).start()
     server.serve_forever()  # Returns on Ctrl-C.

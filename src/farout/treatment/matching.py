@@ -29,6 +29,8 @@ NO_ACTIONS = pl.DataFrame(
         "template": pl.String,
     }
 )
+# The decisions whose changed cell is sought, and the rows that are compared with each.
+MOST_EXPLAINED, MOST_NEAR = 100, 100
 UNCHANGED = pl.col("action").is_in(["keep", "confirm"])
 """The decisions that leave a value as it is."""
 
@@ -39,6 +41,8 @@ class Matched:
     """Each decision that found its row, with that row's position."""
     stale: Sequence[Decision] = field(default_factory=list)
     """Those whose row has changed, is gone, or cannot be told from another."""
+    changes: Mapping[int, str] = field(default_factory=dict)
+    """For some of those, by their places, the one cell in which their row now differs."""
     remarks: Sequence[str] = ()
     """What else the user should know of them, a sentence each."""
 
@@ -63,7 +67,11 @@ class Matched:
 
     @property
     def notes(self) -> list[str]:
-        described = [f"{d.action} {d.column or 'row'} at {_briefly(d.row)}" for d in self.stale]
+        described = [
+            f"{d.action} {d.column or 'row'} at {_briefly(d.row)}"
+            + (f", where {self.changes[at]}" if at in self.changes else "")
+            for at, d in enumerate(self.stale)
+        ]
         said = (
             f"{counted(len(described), 'decision')} not applied, because the row has changed, is "
             f"gone or is no longer the only match: {listed(described, 5)}."
@@ -95,10 +103,47 @@ def match(decisions: Sequence[Decision], table: Table) -> Matched:
         matches = Counter(tries[n][0] for n in hits)
         rows |= {tries[n][0]: row for n, row in hits.items() if matches[tries[n][0]] == 1}
     usable = {at for at in rows if _can_apply(decisions[at], table)}
+    stale = [at for at in range(len(decisions)) if at not in usable]
+    gone = {n: at for n, at in enumerate(stale[:MOST_EXPLAINED]) if at not in rows}
+    wanted = {n: (texts[at], decisions[at].column) for n, at in gone.items()}
     return Matched(
         [(rows[at], decisions[at]) for at in sorted(usable)],
-        [decision for at, decision in enumerate(decisions) if at not in usable],
+        [decisions[at] for at in stale],
+        _changed_cells(wanted, list(rows.values()), table),
     )
+
+
+def _changed_cells(
+    lost: Mapping[int, tuple[RowText, str | None]], taken: Sequence[int], table: Table
+) -> dict[int, str]:
+    """For rows that are no longer found, each with its decided column, the cell that has changed.
+
+    A row that differs in one cell still agrees in the odd columns or in the even ones.
+    """
+    names = _naming(table)
+    lost = {at: each for at, each in lost.items() if each[0].keys() >= set(names)}
+    if not lost or len(names) < 2:
+        return {}
+    near = set[int]()
+    for half in (names[::2], names[1::2]):
+        cells = [
+            pl.Series(str(at), [row[n] for row, _ in lost.values()], pl.String)
+            for at, n in enumerate(half)
+        ]
+        near.update(
+            _equal_rows(table, half, pl.DataFrame(cells)).filter(pl.col("copy") < MOST_NEAR)["row"]
+        )
+    now = _texts(table.take(sorted(near.difference(taken)), names), names).to_numpy()
+    changes = {}
+    for at, (row, decided) in lost.items():
+        differs = now != np.array([row[name] for name in names], object)
+        differs &= differs.sum(axis=1, keepdims=True) == 1
+        columns = [names[each] for each in np.flatnonzero(differs.sum(axis=0) == 1)]
+        if decided in columns or len(columns) == 1:
+            column = names.index(name := decided if decided in columns else columns[0])
+            new = now[differs[:, column].argmax(), column]
+            changes[at] = f"{name} was {row[name] or 'blank'} and is now {new or 'blank'}"
+    return changes
 
 
 def _positions(texts: Sequence[RowText], copies: Sequence[int], table: Table) -> dict[int, int]:

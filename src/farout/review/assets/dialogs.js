@@ -3,14 +3,14 @@
 const VALUES_ONLY_STATUS = 409;
 let valuesOnly = false;
 let proposed = [];
-let dialogScan = null; // The scan that the open dialog is about. The server refuses any other.
+let seen = null; // The state that the open dialog is about. In any other, the server refuses it.
 
-const isOutOfDate = (id) => byId(id).open && dialogScan !== view.scan;
+const isOutOfDate = (id) => byId(id).open && seen.revision !== view.revision;
 
 function openDialog(id) {
   document.querySelector("dialog[open]")?.close();
   complain("");
-  dialogScan = view.scan;
+  seen = { scan: view.scan, revision: view.revision };
   byId(id).showModal();
 }
 
@@ -25,10 +25,10 @@ function openAfterEntry(id, prepare = () => {}) {
 /** A change that may take a while, chosen in a dialog. */
 function changeFrom(dialog, path, body) {
   if (!screenIsSettled()) return;
-  const [scan, wanted] = [dialogScan, filter()];
+  const [about, wanted] = [seen, filter()];
   byId(dialog).close();
   tell("Saving…");
-  moving(() => ask(path, { scan, ...body }, wanted));
+  moving(() => ask(path, { ...about, ...body }, wanted));
 }
 
 function decideAll(action) {
@@ -57,7 +57,7 @@ function rangeRow(range) {
 }
 
 async function proposeRanges() {
-  const { ranges, left } = await answerTo("/ranges", { scan: dialogScan, filter: filter() });
+  const { ranges, left } = await answerTo("/ranges", { ...seen, filter: filter() });
   const why = "A range would also exempt errors or ordinary values, or cannot allow them. Keep those instead.";
   proposed = ranges;
   if (!ranges.length) throw new Error(`No finding under this filter gets a range. ${why}`);
@@ -74,7 +74,7 @@ function saveRanges() {
   });
   if (!ranges.length) return complain("Tick at least one range.");
   moving(async () => {
-    await ask("/rule", { scan: dialogScan, ranges }); // If it is refused, the dialog stays, with what was typed.
+    await ask("/rule", { ...seen, ranges }); // If it is refused, the dialog stays, with what was typed.
     byId("fine").close();
   });
 }

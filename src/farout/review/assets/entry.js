@@ -44,7 +44,7 @@ function showEntry(answered) {
   if (!edited.note) byId("note").value = line.decision?.note ?? "";
   if (!edited.other) byId("other").value = view.other ? offered(view.other) : "";
   const typed = hasValue();
-  const fix = line.single ? line.fix : line.fixes && counted(line.fixes, "suggestion");
+  const fix = line.single ? line.fix : line.fixes && `${line.fixes === line.cells ? "all " : ""}${thousands(line.fixes)}`;
   byId("accept").textContent = typed ? `Save ${typedValue() || "both"}` : fix ? `Accept ${fix}` : "No suggestion";
   byId("primary").disabled = !typed && !fix;
   const alternatives = line.single ? line.alternatives : [];

@@ -26,9 +26,8 @@ function listEvent(line) {
 }
 
 function showOnly(id, value) {
-  for (const control of byId("filters").querySelectorAll("input, select")) control.value = "";
+  clearFilters();
   byId(id).value = value;
-  openEvent = null;
   go(() => ({}));
 }
 
@@ -77,6 +76,16 @@ byId("later").onclick = () => move(data.page);
 for (const id of ["undo", "redo"]) byId(id).onclick = ({ detail }) => detail < 2 && undo(`/${id}`);
 byId("open-event").onclick = () => listEvent(currentLine(view));
 byId("close-event").onclick = () => listEvent(null);
+byId("show-alike").onclick = () => {
+  showOnly("state", "alike");
+  inTurn(() => (openDialog("bulk"), describeBulk()));
+};
+byId("explore").onclick = () => {
+  if (!screenIsSettled() || !leaveEntry()) return;
+  clearFilters();
+  tell("Scoring the rows…");
+  moving(async () => (await ask("/explore", {}), tell("")));
+};
 byId("show-partly").onclick = () => showOnly("state", "partly");
 byId("show-ruled").onclick = () => showOnly("state", "ruled");
 byId("show-unraised").onclick = () => showOnly("assessment", "decided");

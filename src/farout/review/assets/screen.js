@@ -40,7 +40,7 @@ function listItem(line, view) {
   return html("li", attributes,
     html("span", "name", line.columns || (line.rows > 1 ? "Whole rows" : "Whole row")),
     html("span", "number found", line.value),
-    html("span", `small quiet ${words ? "" : "wide"}`, [line.rows > 1 && counted(line.rows, "row"), line.place, line.key, !words && line.topic].filter(Boolean).join(" · ")),
+    html("span", `small quiet ${words ? "" : "wide"}`, [view.reordered && data.sections[line.assessment].title, line.rows > 1 && counted(line.rows, "row"), line.place, line.key, !words && line.topic].filter(Boolean).join(" · ")),
     words && html("span", `small number fate ${line.outcome?.because ? "ruled" : "fix"}`, words),
   );
 }
@@ -49,7 +49,7 @@ function showList(view) {
   const list = byId("list");
   list.replaceChildren(...view.lines.map((line, at) => {
     const item = listItem(line, view);
-    if (line.assessment !== view.lines[at - 1]?.assessment) item.dataset.heading = data.sections[line.assessment].title;
+    if (!view.reordered && line.assessment !== view.lines[at - 1]?.assessment) item.dataset.heading = data.sections[line.assessment].title;
     return item;
   }));
   const item = list.querySelector("[aria-current]");
@@ -73,6 +73,7 @@ const ADVICE = {
   suspect: "Check it against its source before you change it.",
   extreme: "Keep it unless you know better. Decide all can save that as a rule.",
   decided: "Reopen withdraws it.",
+  queued: "Confirm it if it is a true anomaly, and keep it if it is fine.",
 };
 
 function showFinding(view) {
@@ -82,7 +83,7 @@ function showFinding(view) {
   if (!line) return;
   showCard(byId("card"), line, view.detail, view.backdrop);
   const meaning = `${data.sections[line.assessment].meaning} ${ADVICE[line.assessment]}`;
-  byId("card").querySelector(".about").after(html("p", "meaning quiet", meaning));
+  byId("card").querySelector(".about").after(html("p", "meaning quiet", meaning), view.why ? html("p", "why", view.why) : "");
   byId("decision").firstChild.textContent = fateInFull(line);
   byId("decision").lastChild.hidden = !line.decision;
   byId("decision").classList.toggle("ruled", Boolean(line.outcome?.because));
@@ -91,6 +92,7 @@ function showFinding(view) {
 }
 
 function standing(view) {
+  if (currentLine(view)?.assessment === "queued") return "";
   if (!view.total) return "No row needs a look.";
   if (view.decided === view.total) return "Every finding is decided. Export the cleaned table when you are ready.";
   if (view.undecided_here || (view.listed && !view.decided_here)) return "";
@@ -103,8 +105,8 @@ function notice(name, count, text) {
   holder.firstChild.textContent = text;
 }
 
-function staleWords({ column, decision, row }) {
-  return `${[column, decided(decision)].filter(Boolean).join(" ")}, in the row with ${row}${decision.note && `. Note: ${decision.note}`}`;
+function staleWords({ column, decision, row, change }) {
+  return `${[column, decided(decision)].filter(Boolean).join(" ")}, in the row with ${row}${change && `, where ${change}`}${decision.note && `. Note: ${decision.note}`}`;
 }
 
 function showNotices({ ruled, unraised, partly, stale, stale_count }) {
@@ -119,10 +121,14 @@ function showNotices({ ruled, unraised, partly, stale, stale_count }) {
   if (!stale_count) byId("stale").close();
 }
 
-function showChoices(view) {
-  choices = view.choices;
+function clearFilters() {
   openEvent = null;
   for (const control of byId("filters").querySelectorAll("input, select")) control.value = "";
+}
+
+function showChoices(view) {
+  choices = view.choices;
+  clearFilters();
   for (const name of LISTED) {
     const options = choices[name].map(([key, label, count]) => new Option(`${label} (${thousands(count)})`, key));
     byId(name).replaceChildren(byId(name).options[0], ...options);
@@ -134,14 +140,24 @@ function showChoices(view) {
     html("li", {}, html("span", {}, text), answer(at, "yes", "Yes"), answer(at, "no", "No"))));
 }
 
+/** How the latest answers went, and the offer to decide on the rest of their kind. */
+function showLearning({ recent, alike, can_explore, decided, total }) {
+  byId("explore").hidden = !can_explore || decided < total;
+  byId("yield").hidden = recent.length < 2;
+  byId("answers").replaceChildren(...recent.map((yes) => html("i", yes ? "yes" : "")));
+  byId("yield").lastChild.textContent = `Anomalies in your last ${recent.length} answers: ${recent.filter(Boolean).length}`;
+  notice("alike", alike, alike && `${thousands(alike.count)} more ${alike.count > 1 ? "are" : "is"} like the last few that you ${alike.anomalous ? "confirmed or changed" : "kept"}.`);
+}
+
 function show(view) {
+  showLearning(view);
   byId("progress").textContent = `${thousands(view.decided)} of ${thousands(view.total)} decided`;
   Object.assign(byId("bar"), { max: view.total || 1, value: view.decided });
   byId("undo").disabled = !view.can_undo;
   byId("redo").disabled = !view.can_redo;
   byId("within").hidden = !openEvent;
   byId("within").firstChild.textContent = openEvent ? `${openEvent.topic}, row by row` : "";
-  byId("done").textContent = standing(view);
+  byId("done").firstChild.textContent = standing(view);
   byId("done").hidden = !standing(view);
   if (!isOutOfDate("bulk")) byId("bulk-title").textContent = `Decide ${counted(view.undecided_here, "undecided finding")} at once`;
   byId("bulk-reopen").textContent = `Reopen the ${thousands(view.decided_here)} decided`;
