@@ -19,6 +19,7 @@ from farout.result import Cleaned, Result
 from farout.tables.database.address import Database
 from farout.tables.files.atomic import refuse_standard_input
 from farout.text import listed
+from farout.urls import in_store
 
 C = TypeVar("C", bound=Callable[..., Any])
 
@@ -54,7 +55,7 @@ def refuse_clashes(
         if (resolved := Path(path).resolve()) in taken:
             raise OutputError(f"{path} is an input, or is named twice. Choose another name.")
         refuse_standard_input(Path(path))
-        if not resolved.parent.is_dir():
+        if not (resolved.parent.is_dir() or in_store(path)):
             raise OutputError(f"Cannot write {path}: there is no folder {Path(path).parent}.")
         taken.add(resolved)
 

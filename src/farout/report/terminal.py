@@ -72,11 +72,11 @@ def event_lines(found: Findings, width: int, most: int, rest: str) -> Iterator[s
 def change_lines(treated: Treated, most: int) -> Iterator[str]:
     """The first changes, each with its old and new value."""
     changes, count = treated.first_changes(most), sum(treated.counts[:3])
-    place = "row" if changes["line"].has_nulls() else "line"
+    place = "key" if "key" in changes else "row" if changes["line"].has_nulls() else "line"
     names, timed = _short(changes["column"]), treated.table.source.durations
     rows = [
         [
-            str(each[place]),
+            printable(str(each[place])),
             names[each["column"]],
             spelled(each["old"], 15, each["column"] in timed),
             spelled(each["new"], 15, each["column"] in timed) or f"({each['action']})",

@@ -5,11 +5,14 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
-from farout.errors import OptionError
+from farout.errors import FaroutError
 from farout.result import Cleaned, Result
 from farout.tables.changelog.log import log_beside
-from farout.tables.files.formats import FORMATS, extension, zipped
+from farout.tables.database.reading import DatabaseSource
+from farout.tables.database.updating import updatable
+from farout.tables.files.formats import extension, zipped
 from farout.tables.source import Source
+from farout.tables.writing.naming import usual_ending
 from farout.tables.writing.treated import Written
 from farout.treatment.decisions import DecisionsLike
 
@@ -19,16 +22,26 @@ def cleaned_by(result: Result, decisions: DecisionsLike) -> Cleaned:
 
 
 def export(
-    result: Result, decisions: DecisionsLike, folder: Path, values_only: bool = False
+    result: Result,
+    decisions: DecisionsLike,
+    folder: Path,
+    values_only: bool = False,
+    script: bool = False,
 ) -> Written:
-    """Writes the table and its change log into a folder, under a name that is not yet taken."""
+    """Writes the table, or a SQL `script` for its database, and the change log into a folder, under
+    a name that is not yet taken."""
     cleaned, source = cleaned_by(result, decisions), result.table.source
-    stem, own = _name_parts(source)
-    if own is not None:
-        with suppress(OptionError):  # The extension names no format that can be written.
-            return cleaned.write(_free(folder, stem, own), values_only=values_only)
-    usual = ".xlsx" if hasattr(source, "sheet") else ".csv"
-    return cleaned.write(_free(folder, stem, usual), values_only=values_only)
+    path = _free(folder, _stem(source), ".sql" if script else usual_ending(source))
+    if not script:
+        return cleaned.write(path, values_only=values_only)
+    _, log, notes = cleaned.write_sql(path)
+    return Written(path, log, notes)
+
+
+def takes_script(source: Source) -> bool:
+    with suppress(FaroutError):
+        return bool(updatable(source))
+    return False
 
 
 def _free(folder: Path, stem: str, suffix: str) -> Path:
@@ -37,13 +50,11 @@ def _free(folder: Path, stem: str, suffix: str) -> Path:
     return next(path for path in paths if not (path.exists() or log_beside(path).exists()))
 
 
-def _name_parts(source: Source) -> tuple[str, str | None]:
-    """The input's stem, and the extension to try first."""
+def _stem(source: Source) -> str:
     paths = list(dict.fromkeys(part.path for part in source.parts))
-    if (path := paths[0]) is None:
-        return "table", None
-    suffix = extension(path) + ".gz" * zipped(path)
-    stem = path.name[: len(path.name) - len(suffix)] if len(paths) == 1 else "table"
-    # Parts are joined into one file only under the name of a format.
-    usable = getattr(source, "folder", None) is None or extension(path) in FORMATS
-    return stem, suffix if usable else None
+    if isinstance(source, DatabaseSource) and source.home:
+        return source.home.name
+    if (path := paths[0]) is None or len(paths) > 1:
+        return "table"
+    named = source.home or path
+    return named.name[: len(named.name) - len(extension(named) + ".gz" * zipped(named))]

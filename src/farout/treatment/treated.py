@@ -17,6 +17,7 @@ from farout.engine.data import Data
 from farout.engine.quantiles import is_sorted_whole
 from farout.engine.summary import Gathered, Gathering, Summary
 from farout.engine.table import Table
+from farout.findings.naming import Naming
 from farout.tables.cells.totals import read_with_totals
 from farout.tables.files.writer import Patched
 from farout.tables.frames.native import NativeSource
@@ -83,13 +84,16 @@ class Treated:
 
     @cached_property
     def changes(self) -> Any:
-        """Each changed cell and dropped record: row, line, column, action, old, new and reason."""
-        changes = pl.concat(self._each(_changes))
+        """Each changed cell and dropped record: row, line, column, action, old, new and reason.
+
+        A database's rows also have their `key`.
+        """
+        changes = pl.concat(self._each(partial(_changes, self.table.source.key)))
         return self.table.present(changes if changes["label"].count() else changes.drop("label"))
 
     def first_changes(self, most: int) -> pl.DataFrame:
         """The start of `changes`, always as a Polars frame."""
-        parts: list[pl.DataFrame] = self._each(partial(_first_changes, most))
+        parts: list[pl.DataFrame] = self._each(partial(_first_changes, most, self.table.source.key))
         return pl.concat(parts).head(most)
 
     @cached_property
@@ -241,15 +245,20 @@ def _applied(job: _Job) -> pl.DataFrame:
     return patch.apply(frame)
 
 
-def _changes(job: _Job) -> pl.DataFrame:
+def _changes(key: Sequence[str], job: _Job) -> pl.DataFrame:
     frame, patch = job.opened()
     changes = patch.changes(frame)
-    lines = pl.lit(job.part.lines(changes["row"].to_numpy()), pl.Int64)
+    rows = changes["row"].to_numpy()
+    lines = pl.lit(job.part.lines(rows), pl.Int64)
+    if key:
+        naming = Naming(tuple(key))
+        keys = naming.fields(naming.cells(job.part, rows)).get("key")
+        changes = changes.select("row", pl.lit(keys, pl.String).alias("key"), pl.exclude("row"))
     return changes.select(pl.col("row") + job.start, lines.alias("line"), pl.exclude("row"))
 
 
-def _first_changes(most: int, job: _Job) -> pl.DataFrame:
-    return _changes(job).head(most)
+def _first_changes(most: int, key: Sequence[str], job: _Job) -> pl.DataFrame:
+    return _changes(key, job).head(most)
 
 
 def _has_marks(names: list[str], job: _Job) -> bool:

@@ -1,5 +1,6 @@
 import json
 import random
+import re
 import signal
 import struct
 import subprocess
@@ -116,7 +117,9 @@ both_ways = pytest.mark.parametrize("way", ["update", "script"])
 def test_an_update_changes_the_logged_cells_and_undo_puts_them_back(db, run):
     db.parcels()
     before, clean = db.rows(), f"clean {db.url} --method iqr --treat clip"
-    assert "Dry run" in run(f"{clean} --update --log log --dry-run").output
+    assert re.search(
+        r"key +column.*\n *105 +weight", run(f"{clean} --update --log log --dry-run").output
+    )
     assert "--log" in run(f"{clean} --update", 2).output
     assert db.rows() == before
     assert "farout undo" in run(f"{clean} --update --log log").output
