@@ -48,3 +48,19 @@ def test_a_value_that_its_key_fixes_is_restored_from_the_other_rows():
     table[50, "depth"] //= 10
     found = farout.scan(table).findings.filter(pl.col("assessment") != "extreme")
     assert found.select("row", "suggestion").rows() == [(50, depth[50])]
+
+
+def test_a_count_is_predicted_from_the_other_counts_of_its_precinct():
+    rng = np.random.default_rng(3)
+    size, lean = rng.uniform(300, 900, (60, 1)), rng.uniform(0.1, 0.9, (60, 1))
+    votes = np.rint(size * np.tile([0, 1], 4) + size * lean * np.tile([1, -1], 4))
+    votes += rng.integers(0, 6, votes.shape)
+    votes[lean.argmax(), 2] //= 2
+    precinct, candidate = np.indices(votes.shape).reshape(2, -1)
+    table = {
+        "precinct": [f"P{at}" for at in precinct],
+        "candidate": [f"C{at}" for at in candidate],
+        "votes": votes.ravel(),
+    }
+    found = farout.scan(table).findings.filter(pl.col("assessment") != "extreme")
+    assert found["row"].to_list() == [8 * lean.argmax() + 2]

@@ -4,12 +4,14 @@ That one column is usually the smaller proves nothing. A true bound shows as a c
 to it, and none lies just beyond. Names such as min and max make a smaller cliff enough.
 """
 
+import re
 from collections.abc import Iterator
 from itertools import chain
 
 import numpy as np
 
 from farout.arrays import Bools, Floats, Ints
+from farout.engine.data import spaced
 from farout.findings.found import Choice, Event, verbatim
 from farout.methods.structure.blame import Breaches
 from farout.methods.structure.columns import Columns
@@ -17,8 +19,8 @@ from farout.methods.structure.usual import Usual, scaled
 from farout.tables.roles import words_in
 
 # With more measures than this, trying every pair would cost more than the scan.
-MOST_MEASURES = 150
-FEWEST_ROWS, MOST_BROKEN = 20, 0.1
+MOST_MEASURES, SAMPLE_ROWS = 150, 10_000
+FEWEST_ROWS, FEWEST_VALUES, MOST_BROKEN = 20, 9, 0.1
 # Without a hint in the names: the rows that should lie just beyond the bound, were it none, and
 # the share of the rows that may break it.
 CLIFF, MOST_BROKEN_UNNAMED = 25, 0.005
@@ -34,9 +36,16 @@ WHOLE = {"total", "tot", "all", "overall", "gross"}
 def broken_bounds(columns: Columns) -> Iterator[Breaches]:
     if not 1 < len(columns.names) <= MOST_MEASURES:
         return
-    words = [frozenset(words_in(name)) for name in columns.names]
+    words = [frozenset([*words_in(name), *re.findall(r"\d+", name)]) for name in columns.names]
     for part, whole in _candidates(columns):
         ranged = _is_range(words[part], words[whole])
+        if (
+            not ranged
+            and len(sample := spaced(columns.table.rows, SAMPLE_ROWS)) < columns.table.rows
+        ):
+            gaps = _gaps(columns.values[part][sample], columns.values[whole][sample])
+            if (gaps == 0).sum() < NAMED_CLIFF and not _has_cliff(gaps, NAMED_CLIFF):
+                continue
         small, large = columns.column(part), columns.column(whole)
         step = max(columns.step(part), columns.step(whole))
         if not ranged and np.count_nonzero(negative := (small < 0) | (large < 0)) > 1:
@@ -56,7 +65,8 @@ def _candidates(columns: Columns) -> list[tuple[int, int]]:
     narrow = probe.astype(np.float32)
     above = np.array([(each > narrow).sum(axis=1) for each in narrow])
     likely = (above <= 1.5 * MOST_BROKEN * above.T) & (above.T >= FEWEST_ROWS // 2)
-    likely &= highs[:, None] > lows
+    varied = (ordered[:, 1:] > ordered[:, :-1]).sum(axis=1) >= FEWEST_VALUES
+    likely &= (highs[:, None] > lows) & varied & varied[:, None]
     if probe.shape[1] == columns.table.rows:
         likely &= above > 0
     pairs = np.argwhere(likely)
@@ -78,9 +88,9 @@ def _is_range(low: frozenset[str], high: frozenset[str]) -> bool:
 def _is_bound(small: Floats, large: Floats, step: float, ranged: bool, total: bool) -> bool:
     used = ~np.isnan(small + large) & ((small != 0) | (large != 0))
     small, large = small[used], large[used]
-    gaps = (large - small) / (np.abs(large) + np.abs(small))
-    broken, inside = np.count_nonzero(gaps < 0), np.sort(gaps[gaps > 0])
-    if len(inside) < FEWEST_ROWS or not 0 < broken <= MOST_BROKEN * len(gaps):
+    gaps = _gaps(small, large)
+    broken = np.count_nonzero(gaps < 0)
+    if np.count_nonzero(gaps > 0) < FEWEST_ROWS or not 0 < broken <= MOST_BROKEN * len(gaps):
         return False
     if ranged:
         return True
@@ -94,17 +104,25 @@ def _is_bound(small: Floats, large: Floats, step: float, ranged: bool, total: bo
     drifting = np.median(np.abs(np.diff(gaps))) < DRIFT * np.median(np.abs(gaps - np.median(gaps)))
     if drifting and not total and ties < max(NAMED_CLIFF, len(gaps) / 20):
         return False
-    if len(np.unique(small)) < FEWEST_ROWS // 2:
-        return False
+
     # Equal values that are far commoner than nearly equal ones are the bound itself.
     nearly = np.count_nonzero((gaps != 0) & (np.abs(large - small) < 2.5 * step))
     if ties >= max(NAMED_CLIFF if total or together else CLIFF, int(broken), 3 * int(nearly)):
         return True
-    # Carry the density of the gaps on past the bound, and compare it with what lies there.
-    for width in inside[[len(inside) // 20, len(inside) // 5]]:
-        beyond, near, far = np.diff(np.searchsorted(np.sort(gaps), [-width, 0, width, 2 * width]))
-        due = near * min(1, near / max(far, 1)) ** 2
-        if due >= (NAMED_CLIFF if total else CLIFF) * (1 + 2 * beyond):
+    return _has_cliff(gaps, NAMED_CLIFF if total else CLIFF)
+
+
+def _gaps(small: Floats, large: Floats) -> Floats:
+    return np.asarray((large - small) / (np.abs(large) + np.abs(small)))
+
+
+def _has_cliff(gaps: Floats, height: float) -> bool:
+    """Whether the density of the gaps, carried on past zero, far exceeds what lies there."""
+    gaps = np.sort(gaps)
+    inside = gaps[gaps > 0]
+    for width in inside[[len(inside) // 20, len(inside) // 5]] if len(inside) else ():
+        beyond, near, far = np.diff(np.searchsorted(gaps, [-width, 0, width, 2 * width]))
+        if near * min(1, near / max(far, 1)) ** 2 >= height * (1 + 2 * beyond):
             return True
     return False
 

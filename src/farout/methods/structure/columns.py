@@ -120,8 +120,12 @@ class Columns:
     def codes(self, name: str) -> Ints:
         """A number from 1 for each value of a key, and 0 for a blank."""
         if name not in self._codes:
-            ranks = self.labels(name).rank("dense").fill_null(0)
-            self._codes[name] = ranks.to_numpy().astype(np.int64)
+            at = self.data.layout.positions.get(name)
+            if at is not None and self.data.layout[at].levels:
+                coded = np.concatenate([c for (c,) in self.data.map(partial(_columns_at, [at]))])
+                self._codes[name] = np.nan_to_num(coded + 1).astype(np.int64)
+            else:
+                self._codes[name] = codes_of(self.read([name]).to_series())
         return self._codes[name]
 
     def groups(self, names: Sequence[str]) -> Ints:
@@ -141,10 +145,14 @@ class Columns:
     @cached_property
     def sequenced(self) -> Sequenced:
         series, time = self.placed
-        order = np.lexsort((time, series))
+        order = np.lexsort((time, series)) if self.timeline or self.by else np.arange(len(time))
         order = order[~np.isnan(time[order])]
         same = series[order[1:]] == series[order[:-1]]
         return Sequenced(order[1:][same], order[:-1][same])
+
+
+def codes_of(key: pl.Series) -> Ints:
+    return as_labels(key).rank("dense").fill_null(0).to_numpy().astype(np.int64)
 
 
 def _columns_at(positions: Sequence[int], batch: Batch) -> list[Floats]:

@@ -8,14 +8,12 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from farout.arrays import Floats, Ints
 from farout.engine.data import spaced
 from farout.engine.table import Table
-from farout.methods.structure.columns import Columns
+from farout.methods.structure.columns import Columns, codes_of
 from farout.methods.structure.usual import LEAST_SPREAD, group_medians, scaled
-from farout.tables.batch import as_labels
 from farout.tables.layout import Layout
 from farout.tables.roles import words_in
 from farout.tables.source import as_floats
@@ -54,7 +52,7 @@ def indicator_of(table: Table, offered: Layout) -> str | None:
     sizes, found = np.abs(as_floats(sample.to_series()).to_numpy()), []
     logs = np.log(np.where((sizes > 0) & np.isfinite(sizes), sizes, np.nan))
     for key in keys:
-        codes = _codes(sample.get_column(key.name))
+        codes = codes_of(sample.get_column(key.name))
         medians, counts = group_medians(logs, codes)
         if len(full := medians[counts >= FEWEST_ROWS]) < max(2, 0.9 * np.count_nonzero(counts)):
             continue
@@ -79,13 +77,18 @@ def explained_by_keys(columns: Columns) -> list[Explained]:
         if each.role in ("category", "identifier", "text") and each.name in columns.keys
         if not each.running and not 0 < len(each.levels) < FEWEST_VALUES
     }
-    keys = [(c.name, _codes(c)) for c in columns.table.role_sample if c.name in usable]
+    rows, coded = columns.table.sampled_rows, columns.data.layout.positions
+    keys = [
+        (c.name, columns.codes(c.name)[rows] if c.name in coded else codes_of(c))
+        for c in columns.table.role_sample
+        if c.name in usable
+    ]
     keys = [
         (name, codes) for name, codes in keys if FEWEST_VALUES <= codes.max() < 0.9 * len(codes)
     ]
     if not keys or not 0 < len(columns.names) <= MOST_MEASURES:
         return []
-    cells = columns.at(columns.table.sampled_rows)
+    cells = columns.at(rows)
     # An order that the rows' values decide, so that neither time nor sorting makes pairs alike.
     shuffled = np.argsort(np.sin(1e3 * np.nan_to_num(cells)).sum(axis=0) * 1e4 % 1)
     found = [
@@ -115,10 +118,6 @@ def note_on_keys(columns: Columns, found: Sequence[Explained]) -> list[str]:
         if each.left and is_pooled(columns, each)
     ]
     return [f"Groups: compared {listed(told)}. To stop that, --ignore the key."] if told else []
-
-
-def _codes(key: pl.Series) -> Ints:
-    return as_labels(key).rank("dense").fill_null(0).to_numpy().astype(np.int64)
 
 
 def _explained(key: str, cells: Floats, codes: Ints, shuffled: Ints) -> Iterator[Explained]:

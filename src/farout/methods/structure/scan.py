@@ -15,6 +15,7 @@ from farout.methods.structure.baselines import odd_for_key
 from farout.methods.structure.blame import Breaches, blamed
 from farout.methods.structure.bounds import broken_bounds
 from farout.methods.structure.columns import MOST_CELLS, Columns, Scan
+from farout.methods.structure.crossed import odd_when_crossed
 from farout.methods.structure.keys import Explained, departures, explained_by_keys, note_on_keys
 from farout.methods.structure.merging import merged, said_by, said_of
 from farout.methods.structure.periods import Periods, periods_among
@@ -91,6 +92,7 @@ def _in_plain_columns(
     for find in (broken_steps, broken_shares, broken_bounds, stray_places) if columns.names else ():
         yield from find(columns)
     yield from odd_for_key(columns, keys, scan)
+    yield from odd_when_crossed(columns, scan) if columns.names else ()
 
 
 def _settled(

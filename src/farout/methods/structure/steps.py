@@ -38,8 +38,7 @@ def _candidates(columns: Columns, order: Sequenced) -> list[tuple[int, int]]:
     changes[changes == 0] = np.nan
     agreeing = np.zeros((len(now), len(now)), np.uint8)
     for change, value in zip(changes.T, now.T.astype(np.float32), strict=True):
-        if np.isin(change, value).any():
-            agreeing += change[:, None] == value
+        agreeing += change[:, None] == value
     tried = np.minimum.outer((~np.isnan(changes)).sum(axis=1), (np.abs(now) > 0).sum(axis=1))
     np.fill_diagonal(agreeing, 0)
     best = agreeing.argmax(axis=0)
