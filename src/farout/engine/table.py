@@ -34,7 +34,7 @@ from farout.tables.source import (
     present,
     unnamed,
 )
-from farout.tables.written import on_local_clock
+from farout.tables.written import View, on_local_clock
 from farout.threads import Mapper, on_threads
 
 # Rows from which roles are inferred: enough to tell a category from free text.
@@ -281,6 +281,8 @@ def _rows_of(names: Sequence[str] | None, held: bool, pick: tuple[Part, Ints]) -
     part, rows = pick
     if len(rows) == part.rows:
         return part.read(names)
+    if isinstance(part, View):
+        return part.read(names, rows)
     if isinstance(part, MatrixPart):
         return FramePart(part.frame(rows)).read(names)
     leading = len(rows) and rows[-1] < len(rows)

@@ -19,6 +19,8 @@ from farout.report.sample import Sample
 from farout.report.series import ON_A_CELL, as_plain, series_around
 from farout.report.topics import QUEUED, TOPIC, title
 from farout.report.window import LARGEST
+from farout.tables.cells.offsets import zone_of
+from farout.tables.written import as_written, kinds_of
 from farout.text import listed
 from farout.treatment.patcher import OUTCOME
 from farout.view import View
@@ -171,18 +173,26 @@ class Cards:
         if len(self._names) <= COLUMNS_IN_ORDER:
             names = list(self._names)
         similar = self._likeness.similar(row, names, finding)
-        sampled, series = self._sample.frame, self._in_series(finding)
+        series, places = self._in_series(finding), [finding["row"], *self._sample.rows[similar]]
+        shown = self._as_written(pl.concat([row, self._sample.frame[similar]]), places)
         series_alone = series and (finding["kind"] == "time" or len(plotted) < 2)
         return {
             "names": [self.labels[name] for name in names],
             "numeric": [self._result.table.is_numeric(name) for name in names],
             "suspect": names.index(suspect) if suspect else None,
             "hidden": len(self._names) - len(names),
-            "cells": self._cells(row, names, 0),
-            "similar": [self._cells(sampled, names, at) for at in similar.tolist()],
+            "cells": self._cells(shown, names, 0),
+            "similar": [self._cells(shown, names, at) for at in range(1, shown.height)],
             "plot": self._plot(finding, row, plotted) if plotted and not series_alone else None,
             "series": series,
         }
+
+    def _as_written(self, rows: pl.DataFrame, places: Sequence[int]) -> pl.DataFrame:
+        """With times in their own offsets, if that costs no pass over the file."""
+        table = self._result.table
+        kinds = kinds_of(table.source.parts[0]) if table.source.held else {}
+        names = [name for name, kind in kinds.items() if zone_of(kind.dtype)]
+        return rows.with_columns(table.viewed(as_written).take(places, names)) if names else rows
 
     def _in_series(self, finding: Mapping[str, Any]) -> Plain | None:
         series = self._series.get((finding["row"], finding["column"]))

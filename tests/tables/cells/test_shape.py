@@ -254,6 +254,11 @@ def test_a_record_with_words_starts_no_second_table(read, row):
     assert read(f"{SHOPS}{row}\ns1,100,1\ns2,100,2\n").source.rows == 23
 
 
+def test_a_last_row_without_a_name_is_a_total_even_if_out_of_date(read):
+    assert read(f"{SHOPS},9000,57\n").source.rows == 20
+    assert read(f"{SHOPS},9000,5\n").source.rows == 21
+
+
 def test_a_second_table_deep_in_a_long_file_is_named(read):
     text = SHOPS + "s,100,1\n" * 1500 + "region,target,budget\n" + "North,10,900\n" * 500
     with pytest.raises(InputError, match=r"second table.* target and budget on line 1,522"):

@@ -85,6 +85,14 @@ def test_codes_and_labels_have_no_unit(read, style):
     assert read(column(cells)).columns["x"] == cells
 
 
+@pytest.mark.parametrize(
+    ("cells", "seconds"),
+    [(["44:27", "51:10", "1:06:00"], 2667), (["8:30", "7:45", "8:10:15", "7:50:30"], 30_600)],
+)
+def test_two_fields_are_read_to_lie_near_the_cells_of_three(read, cells, seconds):
+    assert read(column(cells)).columns["x"][0].total_seconds() == seconds
+
+
 def test_a_number_with_a_plus_is_a_bound(read):
     table = read(column(["1", "12+", "3", "12+", "12+", "4", "12+"]))
     assert table.columns["x"] == [1, None, 3, None, None, 4, None]

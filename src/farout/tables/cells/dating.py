@@ -13,7 +13,7 @@ _DAY_LEADS = re.compile(r"(?:1[3-9]|[23]\d)[-/]\d\d?[-/]")
 _MONTH_LEADS = re.compile(r"\d\d?[-/](?:1[3-9]|[23]\d)[-/]")
 _DAY_FIRST = ("%d/", "%d-%m")
 _NANOSECONDS = r"\.[0-9]{6}[0-9]{0,2}[1-9]"
-_FAR_YEAR = r"(?:^|[-/. ])(?:0[0-9]|1[0-6]|2[2-9]|[3-9][0-9])[0-9]{2}[-/. T]"
+_FAR_YEAR = r"(?:^|[-/. \x00])(?:0[0-9]|1[0-6]|2[2-9]|[3-9][0-9])[0-9]{2}[-/. T]"
 """Nanoseconds since 1970 reach only from 1677 to 2262."""
 
 
@@ -48,7 +48,7 @@ def date_kind(name: str, column: Evidence) -> Kind:
         return Kind("dates", pl.Date(), formats=formats, counterexample="|".join([*watch, ":"]))
     days = tuple(re.sub("[ T]%[HI].*", "", form) for form in formats if not form.endswith("z"))
     text = "\0".join(column.cells)
-    finer, far = re.search(_NANOSECONDS, text), re.search(_FAR_YEAR, text.replace("\0", " "))
+    finer, far = re.search(_NANOSECONDS, text), re.search(_FAR_YEAR, text)
     watch += [] if finer and far else [_FAR_YEAR if finer else _NANOSECONDS]
     zone = known.zone if sure else "UTC" * (True in zoned)
     dtype = pl.Datetime("ns" if finer and not far else "us", zone or None)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import median
 
 import polars as pl
 
@@ -29,11 +30,14 @@ class DurationStyle(NumberStyle):
 
     @classmethod
     def of(cls, name: str, cells: Sequence[str], missing: str) -> "DurationStyle":
-        """Two fields are hours and minutes, as in a spreadsheet, unless something shows seconds."""
+        """Two fields are hours and minutes, as in a spreadsheet, unless something shows seconds,
+        as cells of three fields do that lie nearer to them that way."""
         parts = [found.groups() for cell in cells if (found := DURATION.match(cell))]
         pairs = sum(each[4] is None for each in parts)
         places = {len((each[5] or ".")[1:]) for each in parts}
-        mixed = len(parts) - pairs > 1 and all(int(each[2]) < 60 for each in parts)
+        # In minutes, with the first field of 44:27 as hours.
+        sizes = [[int(e[2]) * 60 + int(e[3]) for e in parts if (e[4] is None) == n] for n in (1, 0)]
+        mixed = all(sizes) and median(sizes[0]) > median(sizes[1]) * 60**0.5
         return cls(
             places=min(places, default=0),
             missing=missing,

@@ -195,8 +195,8 @@ def _is_totals(row: Row, records: Sequence[Row], valued: Valued, complete: bool)
         # A large value is enough: a total may be out of date, and the sample may omit rows.
         means = _MEAN.search(row.cells[label]) and any(each.mean for each in columns)
         return bool(means) or sums > 0 or 2 * large >= len(columns) > 0
-    if not complete:
-        return large == len(columns) > 1
+    if gap and large == len(columns) > 1 and len(records) >= CONVINCING_TERMS:
+        return True  # It may be out of date, as after a treatment.
     convincing = gap or sums > 2 or any(each.terms >= CONVINCING_TERMS for each in columns)
     return len(records) > 2 and 2 * sums > len(columns) and convincing
 
