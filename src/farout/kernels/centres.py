@@ -6,25 +6,27 @@ A missing cell adds nothing to a distance or to a mean.
 import numpy as np
 
 from farout.arrays import Floats, Ints
-from farout.kernels.jit import kernel
+from farout.kernels.jit import kernel, step
 
 # The rows and the centres that meet together: their distances stay in the first cache.
 BLOCK, GROUP = 256, 8
 
 
-@kernel(inline="always")
+@step
 def _square(difference: float) -> float:
     square = difference * difference
-    return square if square == square else 0.0
+    return square if square > 0 else 0.0
 
 
-@kernel()
+@kernel(_nrt=False, no_cpython_wrapper=True)
 def _squares(columns: Floats, first: int, stop: int, centres: Floats, squares: Floats) -> None:
     """Fill a line of `squares` for each centre with the squared distances of these rows.
 
     Columns are taken four at a time, to save loads and stores, and are added in their order.
     """
-    squares.fill(0.0)
+    for label in range(len(centres)):
+        for row in range(stop - first):
+            squares[label, row] = 0.0
     whole = len(columns) - len(columns) % 4
     for at in range(0, whole, 4):
         a, b = columns[at, first:stop], columns[at + 1, first:stop]
@@ -66,7 +68,7 @@ def nearest(columns: Floats, centres: Floats, weights: Floats) -> tuple[Ints, Fl
     return labels, squares, homes, weighted
 
 
-@kernel()
+@step
 def _keep_least(squares: Floats, weight: float, label: int, least: Floats, labels: Ints) -> None:
     for row in range(len(squares)):
         square, before = weight * squares[row], least[row]
@@ -85,10 +87,10 @@ def settle(
     """
     unweighted, before = np.zeros(len(centres)), np.inf
     sums, counts = np.empty(centres.shape), np.empty(centres.shape)
-    for step in range(steps + 1):
+    for taken in range(steps + 1):
         labels, squares, _, _ = nearest(columns, centres, unweighted)
         total = squares.sum()
-        if step == steps or total >= before * (1 - gain):
+        if taken == steps or total >= before * (1 - gain):
             break
         before = total
         sums.fill(0.0)
@@ -96,8 +98,9 @@ def settle(
         for row in range(len(labels)):
             values, summed, counted = rows[row], sums[labels[row]], counts[labels[row]]
             for at in range(len(values)):
-                summed[at] += values[at] if values[at] == values[at] else 0.0
-                counted[at] += 1.0 if values[at] == values[at] else 0.0
+                value = values[at]
+                summed[at] += value if value == value else 0.0
+                counted[at] += 1.0 if value == value else 0.0
         for label in range(len(centres)):
             for at in range(len(columns)):
                 if counts[label, at]:

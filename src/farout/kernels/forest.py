@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from farout.arrays import Array, Floats, Singles
-from farout.kernels.jit import kernel
+from farout.kernels.jit import in_place, step
 
 # Rows that move together. More spread the cost of starting a loop; fewer stay in the first cache.
 BLOCK = 512
@@ -34,32 +34,45 @@ class Trees(NamedTuple):
     value: Floats
 
 
-@kernel()
 def leaf_sums(trees: Trees, rows: Floats, sums: Floats) -> None:
-    """Add each row's leaf in each tree to `sums`. A missing value takes the likelier side.
+    """Write the sum of each row's leaves over zeros. A missing value takes the likelier side.
 
     Sweeping and walking reach the same leaf, so the choice between them changes no result.
     """
     block = np.empty((rows.shape[1], min(BLOCK, len(rows))), np.float32)
     places = np.empty(block.shape[1], np.int32)
-    moving = np.empty(block.shape[1], np.uint32)
+    swept = len(rows) >= SWEEP_ROWS and np.diff(trees.starts).max() <= SWEEP_SPLITS
+    if not (swept and _leaf_sums(trees, rows, sums, block, places, None)):
+        sums[:] = 0
+        _leaf_sums(trees, rows, sums, block, places, np.empty(len(places), np.uint32))
+
+
+@in_place
+def _leaf_sums(
+    trees: Trees, rows: Floats, sums: Floats, block: Singles, places: Array, moving: Array | None
+) -> bool:
+    """Without `moving`, no walk is compiled, and it gives up at the first missing value."""
     for first in range(0, len(rows), BLOCK):
         part = sums[first : first + BLOCK]
         count = len(part)
         complete = _load(trees, rows[first : first + count], block)
+        if moving is None and not complete:
+            return False
         for tree in range(len(trees.roots)):
+            root, start, stop = trees.roots[tree], trees.starts[tree], trees.starts[tree + 1]
             for row in range(count):
-                places[row] = trees.roots[tree]
-            start, stop = trees.starts[tree], trees.starts[tree + 1]
-            if complete and count >= SWEEP_ROWS and stop - start <= SWEEP_SPLITS:
-                _sweep(trees, start, stop, block, places, count)
-            elif start < stop:
+                places[row] = root
+            sweeps = complete and count >= SWEEP_ROWS and stop - start <= SWEEP_SPLITS
+            if moving is not None and not sweeps and start < stop:
                 _walk(trees, block, places, count, moving)
+            else:
+                _sweep(trees, start, stop, block, places, count)
             for row in range(count):
                 part[row] += trees.value[np.uint32(~places[row])]
+    return True
 
 
-@kernel()
+@step
 def _load(trees: Trees, rows: Floats, block: Singles) -> bool:
     """Lay the rows out by column in single precision, and say whether no cell is missing."""
     complete = True
@@ -71,7 +84,7 @@ def _load(trees: Trees, rows: Floats, block: Singles) -> bool:
     return complete
 
 
-@kernel()
+@step
 def _sweep(trees: Trees, start: int, stop: int, block: Singles, places: Array, count: int) -> None:
     """Offer each split to every row, parents first. With no look-ups by row, this vectorises.
 
@@ -92,20 +105,20 @@ def _sweep(trees: Trees, start: int, stop: int, block: Singles, places: Array, c
 Split = tuple[np.uint32, np.float32, np.int32, np.int32, np.int32]
 
 
-@kernel(forceinline=True)
+@step
 def _split(trees: Trees, at: int) -> Split:
     left, right = trees.children[at, 0], trees.children[at, 1]
     return np.uint32(trees.feature[at]), trees.threshold[at], np.int32(at), left, right
 
 
-@kernel(forceinline=True)
+@step
 def _moved(place: np.int32, split: Split, value: np.float32) -> np.int32:
     _, threshold, at, left, right = split
     child = right if value > threshold else left
     return child if place == at else place
 
 
-@kernel()
+@step
 def _walk(trees: Trees, block: Singles, places: Array, count: int, moving: Array) -> None:
     """Take one step with each row that is not yet at a leaf, so that their loads overlap."""
     for row in range(count):
@@ -121,17 +134,20 @@ def _walk(trees: Trees, block: Singles, places: Array, count: int, moving: Array
             places[row] = child
             moving[left_over] = row
             left_over += np.uint64(child >= 0)
-        count = int(left_over)
+        count = np.int64(left_over)
 
 
-@kernel()
 def expected_sums(trees: Trees, rows: Floats, sums: Floats) -> None:
     """Like `leaf_sums`, but a missing value goes both ways, in the shares that its split gives."""
     block = np.empty((rows.shape[1], min(GAPPY_BLOCK, len(rows))), np.float32)
-    most = 0
-    for tree in range(len(trees.roots)):
-        most = max(most, trees.starts[tree + 1] - trees.starts[tree])
-    below = np.empty((2 + most, block.shape[1]), np.float32)
+    below = np.empty((2 + np.diff(trees.starts).max(), block.shape[1]), np.float32)
+    _expected_sums(trees, rows, sums, block, below)
+
+
+@in_place
+def _expected_sums(
+    trees: Trees, rows: Floats, sums: Floats, block: Singles, below: Singles
+) -> None:
     for first in range(0, len(rows), GAPPY_BLOCK):
         part = sums[first : first + GAPPY_BLOCK]
         count = len(part)
@@ -152,7 +168,7 @@ def expected_sums(trees: Trees, rows: Floats, sums: Floats) -> None:
                 part[row] += below[root, row]
 
 
-@kernel(forceinline=True)
+@step
 def _slot(trees: Trees, place: int, start: int, spare: int, below: Singles) -> np.uint32:
     """The line of `below` with what each row expects from a place; a leaf fills a spare one."""
     if place < 0:
@@ -162,15 +178,19 @@ def _slot(trees: Trees, place: int, start: int, spare: int, below: Singles) -> n
     return np.uint32(spare if place < 0 else 2 + place - start)
 
 
-@kernel()
 def credits(trees: Trees, rows: Floats, credit: Floats) -> None:
     """Add to each cell's `credit` how far its splits moved the sum that its row could expect."""
-    means = np.empty(len(trees.feature))
+    means, reach = np.zeros((2, len(trees.feature)))
+    _credits(trees, rows, credit, np.empty((rows.shape[1], 1), np.float32), means, reach)
+
+
+@in_place
+def _credits(
+    trees: Trees, rows: Floats, credit: Floats, block: Singles, means: Floats, reach: Floats
+) -> None:
     for at in range(len(means) - 1, -1, -1):
         left = _mean(trees, means, trees.children[at, 0])
         means[at] = left + trees.missing[at] * (_mean(trees, means, trees.children[at, 1]) - left)
-    block = np.empty((rows.shape[1], 1), np.float32)
-    reach = np.zeros(len(means))
     for row in range(len(rows)):
         _load(trees, rows[row : row + 1], block)
         for root in trees.roots:
@@ -192,7 +212,7 @@ def credits(trees: Trees, rows: Floats, credit: Floats) -> None:
                         credit[row, trees.feature[at]] += going * moved
 
 
-@kernel(forceinline=True)
+@step
 def _mean(trees: Trees, means: Floats, place: int) -> float:
     mean: float = means[place] if place >= 0 else trees.value[~place]
     return mean

@@ -5,75 +5,80 @@ import math
 import numpy as np
 
 from farout.arrays import Array, Bools, Floats, Ints, Singles
-from farout.kernels.jit import kernel
+from farout.kernels.jit import in_place, step
+
+# The fields of a node: its span of the tree's rows, its depth, and what its split tests.
+START, STOP, DEPTH, COLUMN = range(4)
 
 
-@kernel()
-def grow(
-    cells: Singles, size: int, seeds: Array, unsplit: Floats, links: Array, numbers: Floats
-) -> Ints:
-    """Grow a tree on `size` rows for each seed, and return where each tree's nodes start.
+def grow(cells: Singles, size: int, seeds: Array) -> tuple[Ints, Singles, Ints]:
+    """Grow a tree on `size` rows for each seed: the nodes, their thresholds, and how many nodes
+    each tree has.
 
-    A node's `links` are its left child, right child and column; its `numbers` are its threshold,
-    path length and the share of its rows that went right. `unsplit[n]` is the path length that n
-    rows left in one leaf stand for.
+    A leaf's COLUMN is -1. After the root come the two children of each split in turn.
     """
-    deepest = math.ceil(math.log2(size))
-    firsts = np.zeros(len(seeds) + 1, np.int64)
+    nodes = np.zeros((len(seeds), 2 * size, 4), np.int64)
+    nodes[:, 0, STOP], nodes[:, :, COLUMN] = size, -1
+    grown = nodes, np.zeros(nodes.shape[:2], np.float32), np.empty(len(seeds), np.int64)
     owner, rows = np.full(len(cells), -1), np.empty(size, np.int64)
-    columns, spans = np.empty(cells.shape[1], np.int64), np.empty((2 * size, 3), np.int64)
-    state = np.empty(1, np.uint64)
-    for tree in range(len(seeds)):
-        state[0] = seeds[tree]
-        _draw_rows(state, owner, tree, rows)
+    columns = np.empty(cells.shape[1], np.int64)
+    _grow(cells, math.ceil(math.log2(size)), seeds.copy(), owner, rows, columns, *grown)
+    return grown
+
+
+@in_place
+def _grow(
+    cells: Singles,
+    deepest: int,
+    states: Array,
+    owner: Ints,
+    rows: Ints,
+    columns: Ints,
+    nodes: Ints,
+    thresholds: Singles,
+    counts: Ints,
+) -> None:
+    for tree in range(len(states)):
+        state, own = states[tree:], nodes[tree]
+        # Floyd's sample without replacement, which costs nothing for the rows that it leaves.
+        for turn in range(len(rows)):
+            last = len(owner) - len(rows) + turn
+            row = np.int64(_uniform(state) * (last + 1))
+            rows[turn] = drawn = last if owner[row] == tree else row
+            owner[drawn] = tree
         for column in range(len(columns)):
             columns[column] = column
-        spans[0, 0], spans[0, 1], spans[0, 2] = 0, size, 0
-        node, nodes = 0, 1
-        while node < nodes:
-            start, stop, depth = spans[node, 0], spans[node, 1], spans[node, 2]
-            at, column, threshold = firsts[tree] + node, -1, np.float32(0)
+        node, count = 0, 1
+        while node < count:
+            start, stop, depth = own[node, START], own[node, STOP], own[node, DEPTH]
             if stop - start > 1 and depth < deepest:
-                column, threshold = _draw_cut(state, cells, rows[start:stop], columns)
-            links[at, 0], links[at, 1], links[at, 2] = -1, -1, column
-            numbers[at, 0], numbers[at, 1] = threshold, depth + unsplit[stop - start]
-            if column >= 0:
-                middle = start + _part(state, cells, rows[start:stop], column, threshold)
-                links[at, 0], links[at, 1] = nodes, nodes + 1
-                numbers[at, 2] = (stop - middle) / (stop - start)
-                spans[nodes, 0], spans[nodes, 1], spans[nodes, 2] = start, middle, depth + 1
-                nodes += 1
-                spans[nodes, 0], spans[nodes, 1], spans[nodes, 2] = middle, stop, depth + 1
-                nodes += 1
+                held = rows[start:stop]
+                column, threshold = _draw_cut(state, cells, held, columns)
+                if column >= 0:
+                    own[node, COLUMN], thresholds[tree, node] = column, threshold
+                    middle = start + _part(state, cells, held, column, threshold)
+                    own[count, START], own[count + 1, STOP] = start, stop
+                    own[count, STOP] = own[count + 1, START] = middle
+                    own[count, DEPTH] = own[count + 1, DEPTH] = depth + 1
+                    count += 2
             node += 1
-        firsts[tree + 1] = firsts[tree] + nodes
-    return firsts
+        counts[tree] = count
 
 
-@kernel()
+@step
 def _uniform(state: Array) -> float:
     """SplitMix64, whose stream no library's version can change."""
     state[0] += np.uint64(0x9E3779B97F4A7C15)
     bits = (state[0] ^ (state[0] >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return float((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)) / 2.0**53
+    return np.float64((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)) / 2.0**53
 
 
-@kernel()
-def _draw_rows(state: Array, owner: Ints, tree: int, rows: Ints) -> None:
-    """Floyd's sample without replacement, which costs nothing for the rows that it leaves."""
-    for turn in range(len(rows)):
-        last = len(owner) - len(rows) + turn
-        row = int(_uniform(state) * (last + 1))
-        rows[turn] = last if owner[row] == tree else row
-        owner[rows[turn]] = tree
-
-
-@kernel()
+@step
 def _draw_cut(state: Array, cells: Singles, rows: Ints, columns: Ints) -> tuple[int, np.float32]:
     """A column in which the rows differ, or -1, and a point within their range."""
     for tried in range(len(columns)):
-        pick = tried + int(_uniform(state) * (len(columns) - tried))
+        pick = tried + np.int64(_uniform(state) * (len(columns) - tried))
         column = columns[pick]
         columns[pick], columns[tried] = columns[tried], column
         low, high = np.float32(np.inf), np.float32(-np.inf)
@@ -86,7 +91,7 @@ def _draw_cut(state: Array, cells: Singles, rows: Ints, columns: Ints) -> tuple[
     return -1, np.float32(0)
 
 
-@kernel()
+@step
 def _part(state: Array, cells: Singles, rows: Ints, column: int, threshold: np.float32) -> int:
     """Put the rows that go left first, and count them. Missing values divide as the rest do."""
     below, known = 0, 0
@@ -102,21 +107,22 @@ def _part(state: Array, cells: Singles, rows: Ints, column: int, threshold: np.f
     return lefts
 
 
-@kernel()
-def overshoots(rows: Floats, centre: Floats, reach: Floats, axes: Floats) -> tuple[Floats, Bools]:
-    """How many times each row exceeds the `reach` of a column, or an ellipse with these `axes`,
-    around a centre (0 within both), and whether it has a NaN."""
-    worst, gappy = np.zeros(len(rows)), np.zeros(len(rows), np.bool_)
+@in_place
+def overshoots(
+    rows: Floats, centre: Floats, reach: Floats, axes: Floats, worst: Floats, gappy: Bools
+) -> None:
+    """Over zeros, write how many times each row exceeds the `reach` of a column, or an ellipse with
+    these `axes`, around a centre, and whether it has a NaN."""
     for row in range(len(rows)):
-        radial = 0.0
-        for column in range(rows.shape[1]):
-            apart = abs(rows[row, column] - centre[column])
-            if not apart <= reach[column]:
-                gappy[row] |= rows[row, column] != rows[row, column]
+        most = radial = 0.0
+        for column in range(len(centre)):
+            value, limit = rows[row, column], reach[column]
+            apart = abs(value - centre[column])
+            if not apart <= limit:
+                gappy[row] |= value != value
                 if apart != apart:
                     continue
-                worst[row] = max(worst[row], apart / reach[column])
-            radial += (apart / axes[column]) ** 2
-        if radial > 1:
-            worst[row] = max(worst[row], math.sqrt(radial))
-    return worst, gappy
+                most = apart / limit if apart / limit > most else most
+            apart /= axes[column]
+            radial += apart * apart
+        worst[row] = math.sqrt(radial) if radial > 1 and math.sqrt(radial) > most else most

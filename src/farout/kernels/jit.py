@@ -1,5 +1,6 @@
 """How every kernel is compiled: on first use, cached on disk, without the interpreter lock."""
 
+import gc
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -34,8 +35,10 @@ def kernel(**options: Any) -> Callable[[F], F]:
     return compiled
 
 
-# For a function that only kernels call, and that allocates nothing. It needs no way in from Python,
-# and counting references to its arrays would cost more than its work, to run and to compile.
+# For a kernel that is given all its arrays. Allocating, and counting references to arrays, are
+# about half of what a kernel takes to compile.
+in_place = kernel(_nrt=False)
+# The same for a function that only kernels call, which needs no way in from Python.
 step = kernel(_nrt=False, forceinline=True, no_cpython_wrapper=True)
 
 
@@ -44,12 +47,20 @@ def _announce() -> None:
     say("Compiling for this machine; later runs skip this.")
 
 
-class _Announcer(event.Listener):  # type: ignore[misc]
+class _Compiling(event.Listener):  # type: ignore[misc]
+    """Says that compiling has begun, and puts off collecting garbage until it is over."""
+
+    def __init__(self) -> None:
+        self.collecting: list[bool] = []
+
     def on_start(self, _: object) -> None:
         _announce()
+        self.collecting.append(gc.isenabled())
+        gc.disable()
 
     def on_end(self, _: object) -> None:
-        """Nothing more to say."""
+        if self.collecting and self.collecting.pop():
+            gc.enable()
 
 
-event.register("numba:compile", _Announcer())
+event.register("numba:compile", _Compiling())

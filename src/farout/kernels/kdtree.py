@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from farout.arrays import Floats, Ints, Singles, frozen
-from farout.kernels.jit import kernel, step
+from farout.kernels.jit import in_place, kernel, step
 from farout.kernels.lanes import TILE
 
 # The fields of a node. Its left child is the next node; a leaf's RIGHT is 0.
@@ -110,7 +110,7 @@ def _partition(
     return middle
 
 
-@kernel()
+@in_place
 def _split(
     points: Floats, order: Ints, nodes: Ints, pivots: Floats, leaf: int, sums: Floats, waiting: Ints
 ) -> tuple[int, int]:
@@ -150,7 +150,7 @@ def _split(
     return used, tiles
 
 
-@kernel()
+@in_place
 def _fill(
     rows: Floats, nodes: Ints, boxes: Floats, tiles: Singles, origin: Floats, shrink: float
 ) -> None:

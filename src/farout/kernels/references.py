@@ -9,14 +9,14 @@ import math
 
 import numpy as np
 
-from farout.arrays import Floats, Ints, Singles
-from farout.kernels.jit import kernel
+from farout.arrays import Array, Floats, Ints, Singles
+from farout.kernels.jit import in_place, kernel
 
 # Passes that fill a row's missing cells; each one brings them nearer their conditional mean.
 SWEEPS = 8
 
 # These allocate nothing, and counting references to their slices would cost more than their work.
-step = kernel(_nrt=False)
+step = kernel(_nrt=False, no_cpython_wrapper=True)
 
 
 @step
@@ -42,18 +42,18 @@ def _distances(row: Singles, reference: Singles, out: Singles) -> None:
 
 
 @step
-def _fold(values: Singles, groups: int) -> None:
-    """Leave in `values[k]`, for k below `groups`, the least of `values[k::groups]`.
+def _fold(bits: Array, count: int, groups: int) -> None:
+    """Leave in `bits[k]`, for k below `groups`, the least of `bits[k:count:groups]`.
 
-    Laying one half over the other keeps the loops long enough to vectorise.
+    Distances order as their bits do, and an integer minimum is one instruction. Laying one half
+    over the other keeps the loops long enough to vectorise.
     """
-    # Distances order as their bits do, and an integer minimum is one instruction.
-    bits, count = values.view(np.int32), len(values)
     while count > groups:
         half = (count + 2 * groups - 1) // (2 * groups) * groups
         upper = bits[half:count]
         for k in range(len(upper)):
-            bits[k] = min(bits[k], upper[k])
+            own, other = bits[k], upper[k]
+            bits[k] = other if other < own else own
         count = half
 
 
@@ -62,11 +62,10 @@ def _mean_but_least(values: Singles) -> float:
     total, least = 0.0, math.inf
     for value in values:
         total += value
-        least = min(least, np.float64(value))
+        least = np.float64(value) if value < least else least
     return (total - least) / (len(values) - 1) if len(values) > 1 else total
 
 
-@kernel()
 def nearest_in_draws(rows: Singles, reference: Singles, draws: int, merged: int) -> Floats:
     """The mean distance to the nearest row of each draw, for `draws` small and `merged` large ones.
 
@@ -74,14 +73,27 @@ def nearest_in_draws(rows: Singles, reference: Singles, draws: int, merged: int)
     """
     out = np.empty(len(rows))
     distances = np.empty(reference.shape[1], np.float32)
+    _nearest_in_draws(rows, reference, draws, merged, distances, distances.view(np.int32), out)
+    return out
+
+
+@in_place
+def _nearest_in_draws(
+    rows: Singles,
+    reference: Singles,
+    draws: int,
+    merged: int,
+    distances: Singles,
+    bits: Array,
+    out: Floats,
+) -> None:
     small, large = distances[:draws], distances[:merged]
     for i in range(len(rows)):
         _distances(rows[i], reference, distances)
-        _fold(distances, draws)
+        _fold(bits, len(bits), draws)
         mean = _mean_but_least(small)
-        _fold(small, merged)
+        _fold(bits, draws, merged)
         out[i] = math.sqrt(mean * _mean_but_least(large))
-    return out
 
 
 @step
@@ -113,7 +125,7 @@ def among_neighbours(
     means = np.empty(rows.shape, np.float32)
     distances = np.empty(reference.shape[1], np.float32)
     scratch, least = np.empty_like(distances), np.empty(count, np.float32)
-    minima = scratch[:draws]
+    minima, bits = scratch[:draws], scratch.view(np.int32)
     chosen, likely = np.zeros(count, np.int64), np.zeros(count, np.int64)
     for i in range(len(rows)):
         _distances(rows[i], reference, distances)
@@ -121,7 +133,7 @@ def among_neighbours(
             distances[i] = np.inf
         for k in range(len(distances)):
             scratch[k] = distances[k]
-        _fold(scratch, draws)
+        _fold(bits, len(bits), draws)
         wide[i] = _mean_but_least(minima)
         # The `count` nearest rows all lie in the `count` draws with the nearest rows.
         least.fill(np.inf)
@@ -141,14 +153,21 @@ def among_neighbours(
     return near, around, wide, means
 
 
-@kernel()
 def whitened_lengths(rows: Singles, centre: Floats, basis: Floats) -> Floats:
     """sqrt(|r|^2 - |r basis|^2) for r = row - centre, with the missing cells that make it least."""
     out = np.empty(len(rows))
+    _whitened_lengths(rows, centre, basis, *map(np.empty, basis.shape), out)
+    return out
+
+
+@in_place
+def _whitened_lengths(
+    rows: Singles, centre: Floats, basis: Floats, r: Floats, along: Floats, out: Floats
+) -> None:
     width, rank = basis.shape
-    r, along = np.empty(width), np.empty(rank)
     for i in range(len(rows)):
-        along[:] = 0
+        for k in range(rank):
+            along[k] = 0
         sweeps = 0
         for j in range(width):
             r[j] = rows[i, j] - centre[j]
@@ -173,7 +192,6 @@ def whitened_lengths(rows: Singles, centre: Floats, basis: Floats) -> Floats:
         for value in along:
             total -= value * value
         out[i] = math.sqrt(total) if total > 0 else 0.0
-    return out
 
 
 @kernel()

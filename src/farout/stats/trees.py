@@ -58,8 +58,12 @@ class Forest:
     def of(cls, trees: Sequence[Nodes], centre: Floats, scale: Floats) -> "Forest":
         """From trees that were grown on `float32((cells - centre) / scale)`."""
         nodes = Nodes(*map(np.concatenate, zip(*trees, strict=True)))
-        sizes = [len(tree.left) for tree in trees]
-        firsts = np.cumsum([0, *sizes])
+        return cls.of_joined(nodes, np.array([len(tree.left) for tree in trees]), centre, scale)
+
+    @classmethod
+    def of_joined(cls, nodes: Nodes, sizes: Array, centre: Floats, scale: Floats) -> "Forest":
+        """The same from the trees laid end to end, with this many nodes in each."""
+        firsts = np.cumulative_sum(sizes, include_initial=True)
         splits = nodes.left >= 0
         before = np.concatenate([[0], np.cumsum(splits)])
         places = np.where(splits, before[:-1], ~(np.cumsum(~splits) - 1)).astype(np.int32)

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 import numpy as np
 
@@ -145,13 +144,21 @@ def _unsplit_lengths(size: int) -> Floats:
 
 
 def _grown(placed: Floats, space: Space, trees: int, size: int) -> Forest:
-    from farout.kernels.isolation import grow
+    from farout.kernels.isolation import COLUMN, DEPTH, START, STOP, grow
 
     cells = placed.clip(-LARGEST_SINGLE, LARGEST_SINGLE, out=np.empty(placed.shape, np.float32))
     cells[:, space.spread == 0] = 0
     seeds = np.random.SeedSequence(SEED).generate_state(trees, np.uint64)
-    links, numbers = np.empty((2 * size * trees, 3), np.int32), np.zeros((2 * size * trees, 3))
-    unsplit = frozen(_unsplit_lengths(size))
-    firsts = grow(frozen(cells), size, frozen(seeds), unsplit, links, numbers)
-    nodes = [Nodes(*links[a:b].T, *numbers[a:b].T) for a, b in pairwise(firsts)]
-    return Forest.of(nodes, np.nan_to_num(space.centre), space.divisor)
+    grown, thresholds, counts = grow(frozen(cells), size, seeds)
+    used = np.arange(counts.max())
+    grown, thresholds = grown[:, : len(used)], thresholds[:, : len(used)]
+    columns, held = grown[..., COLUMN], grown[..., STOP] - grown[..., START]
+    rights = np.where(columns >= 0, 2 * np.cumsum(columns >= 0, axis=1), 0)
+    lengths = grown[..., DEPTH] + _unsplit_lengths(size)[held]
+    shares = np.take_along_axis(held, rights, axis=1) / held.clip(min=1)
+    fields, kept = (
+        (rights - 1, rights, columns, thresholds, lengths, shares),
+        used < counts[:, None],
+    )
+    nodes = Nodes(*(field[kept] for field in fields))
+    return Forest.of_joined(nodes, counts, np.nan_to_num(space.centre), space.divisor)

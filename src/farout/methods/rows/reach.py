@@ -85,7 +85,10 @@ class Reach:
         from farout.kernels.isolation import overshoots
 
         require_shape(matrix, [None, len(self.centre)])
-        return overshoots(*map(frozen, (matrix, self.centre, self.columns, self.axes)))
+        found = np.zeros(len(matrix)), np.zeros(len(matrix), np.bool_)
+        cells, centre, reach, axes = map(frozen, (matrix, self.centre, self.columns, self.axes))
+        overshoots(cells, centre, reach, axes, *found)
+        return found
 
     def contributions(self, matrix: Floats) -> Floats:
         """For rows out of reach: the columns beyond their own, or else all that add to it."""
