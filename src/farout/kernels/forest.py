@@ -134,7 +134,7 @@ def _walk(trees: Trees, block: Singles, places: Array, count: int, moving: Array
             places[row] = child
             moving[left_over] = row
             left_over += np.uint64(child >= 0)
-        count = np.int64(left_over)
+        count = int(left_over)
 
 
 def expected_sums(trees: Trees, rows: Floats, sums: Floats) -> None:

@@ -156,7 +156,7 @@ def among_neighbours(
 def whitened_lengths(rows: Singles, centre: Floats, basis: Floats) -> Floats:
     """sqrt(|r|^2 - |r basis|^2) for r = row - centre, with the missing cells that make it least."""
     out = np.empty(len(rows))
-    _whitened_lengths(rows, centre, basis, *map(np.empty, basis.shape), out)
+    _whitened_lengths(rows, centre, basis, np.empty(len(basis)), np.empty(basis.shape[1]), out)
     return out
 
 

@@ -96,7 +96,7 @@ class FittedForest(Fitted):
 
     def isolation(self, matrix: Floats) -> Floats:
         """The trees' score alone: 2 to the power of minus the path length over the usual one."""
-        return self._isolation(matrix, np.isnan(matrix).any(axis=1))
+        return self._isolation(matrix, np.asarray(np.isnan(matrix).any(axis=1)))
 
     def judge(self, batch: Batch) -> Verdict:
         scores = self.score(batch)

@@ -121,7 +121,7 @@ def far_out(points: Floats, space: Space, rows: int, scores: Floats | None = Non
         asked = asked[may_lower_cut(scores, rows)]
     places = np.arange(points.shape[1]) if points.shape[1] == len(space.varying) else space.varying
     apart = np.abs(points if scores is None else points[asked])
-    lines = np.flatnonzero((apart > FAR_SPREADS).any(axis=0)[places])
+    lines = np.flatnonzero(np.fmax.reduce(apart, initial=0)[places] > FAR_SPREADS)
     if not len(lines):
         return np.empty(0, np.int64)
     sample = points[np.ix_(spaced(len(points), SAMPLE_ROWS), places[lines])]

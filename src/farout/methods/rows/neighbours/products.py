@@ -49,7 +49,7 @@ class Products:
         some = np.sort(points[:: len(points) // ORIGIN_ROWS + 1], axis=0)
         origin = some[len(some) // 2]
         singles, squares = _singles(points, origin)
-        return cls(points, origin, singles, squares / 2)
+        return cls(points, origin, singles, squares * np.float32(0.5))
 
     def nearest(
         self,
