@@ -115,6 +115,15 @@ def test_stamps_nanoseconds_apart_differ(csv):
         assert broken(table, "at < '9999-12-31'") == []
 
 
+def test_a_long_frames_dates_are_read_as_a_files(csv):
+    days = [f"{datetime(2020, 1, 1) + timedelta(n):%m/%d/%Y}" for n in range(1500)]
+    days[1100], days[1200] = "02/31/2024", days[3]
+    rules = {"unique": ["day"], "checks": [{"holds": "day IS NOT NULL"}]}
+    for table in (csv(day=days), pl.DataFrame({"day": days, "y": 1.5})):
+        assert found(table, "duplicate", **rules)["row", "key"].rows() == [(1200, "2020-01-04")]
+        assert found(table, "check", **rules)["row", "key"].rows() == [(1100, "02/31/2024")]
+
+
 def test_a_far_year_outlasts_nanoseconds(csv):
     table = csv(at=["2024-01-31 10:00:00.1234567", "9999-12-31 23:59:59.9999999"])
     assert broken(table, "at < '2100-01-01'") == [1]

@@ -173,12 +173,13 @@ def row_hashes(names: Sequence[str], part: Part) -> Hashes:
 
 def _with_hash_in(names: Sequence[str], hashes: Hashes, job: tuple[Part, int]) -> pl.DataFrame:
     part, start = job
-    frame = comparable(as_compared(part).read(names, None if len(hashes) else np.empty(0, int)))
+    view = as_compared(part)
+    frame = comparable(view.read(names) if len(hashes) else view.take(np.empty(0, int), names))
     wanted = frame.hash_rows().is_in(pl.Series(hashes).implode())
     numbered = frame.with_columns(row=pl.int_range(pl.len())).filter(wanted).drop_nulls()
     rows = numbered["row"].to_numpy()
     return numbered.with_columns(
         pl.col("row") + start,
         line=pl.lit(part.lines(rows) if len(rows) else None, pl.Int64),
-        shown=comparable(as_written(part).read(names, rows)).to_struct(),
+        shown=comparable(as_written(part).take(rows, names)).to_struct(),
     )

@@ -32,9 +32,10 @@ from farout.tables.source import (
     is_quantity,
     is_simple,
     present,
+    some_rows,
     unnamed,
 )
-from farout.tables.written import View, on_local_clock
+from farout.tables.written import on_local_clock
 from farout.threads import Mapper, on_threads
 
 # Rows from which roles are inferred: enough to tell a category from free text.
@@ -281,12 +282,10 @@ def _rows_of(names: Sequence[str] | None, held: bool, pick: tuple[Part, Ints]) -
     part, rows = pick
     if len(rows) == part.rows:
         return part.read(names)
-    if isinstance(part, View):
-        return part.read(names, rows)
     if isinstance(part, MatrixPart):
         return FramePart(part.frame(rows)).read(names)
-    leading = len(rows) and rows[-1] < len(rows)
-    gathered = first_rows(part, len(rows), names) if leading else part.read(names).gather(rows)
+    leading = len(rows) and rows[-1] < len(rows) and hasattr(part, "head")
+    gathered = first_rows(part, len(rows), names) if leading else some_rows(part, rows, names)
     # These rows would keep the whole part, or its text, alive; serialising copies just theirs.
     return pl.read_ipc(gathered.write_ipc(None).getvalue()) if part.path or not held else gathered
 

@@ -21,7 +21,7 @@ class Naming:
     def cells(self, part: Part, rows: Ints) -> pl.DataFrame | None:
         """Those cells of these rows that `fields` needs, if it needs any."""
         names = list(dict.fromkeys(self.key * bool(len(rows)) + self.kept))
-        return self.view(part).read(names, rows) if names else None
+        return self.view(part).take(rows, names) if names else None
 
     def view(self, part: Part) -> View:
         return as_kept(part, self.key)

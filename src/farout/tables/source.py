@@ -81,6 +81,11 @@ def first_rows(part: Part, rows: int, columns: Sequence[str] | None = None) -> p
     return shorter.read(columns).head(rows)
 
 
+def some_rows(part: Part, rows: Ints, columns: Sequence[str] | None = None) -> pl.DataFrame:
+    """Without working on the others, if the part has a `take` that spares that."""
+    return part.take(rows, columns) if hasattr(part, "take") else part.read(columns).gather(rows)
+
+
 @dataclass(frozen=True)
 class FramePart:
     """A part that is already in memory and has no lines."""

@@ -19,7 +19,7 @@ from farout.tables.cells.meaning import named_as_key, named_as_version
 from farout.tables.cells.offsets import as_moment_text, in_utc, local_clock, with_offsets, zone_of
 from farout.tables.cells.spelling import MISSING
 from farout.tables.partitions import unwrapped
-from farout.tables.source import Part, StoredPart, unnamed
+from farout.tables.source import Part, StoredPart, some_rows, unnamed
 
 TYPED = Kind("nothing")
 """Of a column that came with a type of its own."""
@@ -65,9 +65,15 @@ class View:
     def path(self) -> Path | None:
         return self.part.path
 
-    def read(self, columns: Sequence[str] | None = None, rows: Ints | None = None) -> pl.DataFrame:
-        frame, kinds, changed = self.part.read(columns), kinds_of(self.part), {}
-        for each in frame if rows is None else frame.gather(rows):
+    def read(self, columns: Sequence[str] | None = None) -> pl.DataFrame:
+        return self._changed(self.part.read(columns), None)
+
+    def take(self, rows: Ints, columns: Sequence[str] | None = None) -> pl.DataFrame:
+        return self._changed(some_rows(self.part, rows, columns), rows)
+
+    def _changed(self, frame: pl.DataFrame, rows: Ints | None) -> pl.DataFrame:
+        kinds, changed = kinds_of(self.part), {}
+        for each in frame:
             name, text = each.name, partial(text_of, self.part, each.name, rows)
             changed[name] = self.change(Cells(name, unnamed(each), kinds.get(name, TYPED), text))
         return pl.DataFrame(changed)

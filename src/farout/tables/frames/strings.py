@@ -22,7 +22,15 @@ from farout.tables.files.options import Reading
 from farout.tables.frames.native import NativeSource
 from farout.tables.notation import UNKNOWN, Notation
 from farout.tables.patch import Patch
-from farout.tables.source import Part, Source, StoredPart, first_rows, is_quantity, unnamed
+from farout.tables.source import (
+    Part,
+    Source,
+    StoredPart,
+    first_rows,
+    is_quantity,
+    some_rows,
+    unnamed,
+)
 from farout.threads import Mapper, on_threads
 
 S = TypeVar("S", bound=Source)
@@ -52,8 +60,8 @@ class _Block:
 class ConvertedPart:
     part: Part
     kinds: Kinds
-    held: pl.DataFrame | None = None
-    """The converted columns, if the table is in memory."""
+    held: dict[str, pl.Series] | None = None
+    """If the table is in memory, the columns that have been converted so far."""
 
     @property
     def rows(self) -> int:
@@ -65,6 +73,11 @@ class ConvertedPart:
 
     def read(self, columns: Sequence[str] | None = None) -> pl.DataFrame:
         return _converted(self.part.read(columns), self.kinds, self.held)
+
+    def take(self, rows: Ints, columns: Sequence[str] | None = None) -> pl.DataFrame:
+        own, held = some_rows(self.part, rows, columns), self.held or {}
+        ready = {name: held[name].gather(rows) for name in own.columns if name in held}
+        return _converted(own, self.kinds, ready)
 
     def written(self, name: str) -> pl.Series:
         return unnamed(self.part.read([name]).to_series())
@@ -83,8 +96,8 @@ def with_strings_read(source: S, mapper: Mapper, reading: Reading) -> S:
     mapper = on_threads if source.held else mapper
     known = {name: reading.notations.get(name, UNKNOWN) for name in source.schema}
     given = {n: kind for n, t in source.schema.items() if (kind := _as_fitted(t, known[n]))}
-    sample, notes = _worth_reading(source, mapper, reading)
-    if not sample and not given:
+    sample, plain, notes = _worth_reading(source, mapper, reading)
+    if not (sample or plain or given):
         return replace(source, notes=[*source.notes, *notes]) if notes else source
     survey = Surveyor(
         name=source.name, place="row", reading=reading, given=given, hold=source.held, mapper=mapper
@@ -92,9 +105,10 @@ def with_strings_read(source: S, mapper: Mapper, reading: Reading) -> S:
         [Run(source.name, 0, list(map(_Block, source.parts)))], sample | dict.fromkeys(given, ())
     )
     kinds = {n: k for n, k in survey.kinds.items() if not k.is_text or known[n].family == "text"}
+    kinds |= plain
     parts = [
-        ConvertedPart(part, kinds, surveyed.frame)
-        for part, surveyed in zip(source.parts, survey.parts[0], strict=True)
+        ConvertedPart(part, kinds, None if each.frame is None else each.frame.to_dict())
+        for part, each in zip(source.parts, survey.parts[0], strict=True)
     ]
     read = replace(
         source,
@@ -126,25 +140,39 @@ def _as_fitted(dtype: pl.DataType, known: Notation) -> Kind | None:
 
 def _worth_reading(
     source: Source, mapper: Mapper, reading: Reading
-) -> tuple[dict[str, Sequence[str]], list[str]]:
-    """A sample of each column of strings that are more than words, and notes on the others."""
+) -> tuple[dict[str, Sequence[str]], dict[str, Kind], list[str]]:
+    """Of the columns of strings that are more than words: a sample of each, or its kind if that
+    needs no survey; and notes on the others."""
     names = [name for name, dtype in source.schema.items() if dtype == pl.String]
     first = next((part for part in source.parts if part.rows), None)
     if not names or first is None:
-        return {}, []
+        return {}, {}, []
     known = {n for n, each in reading.notations.items() if each.family != "text" or each.from_text}
     (sample,) = mapper(partial(_sample, names, known), [first])
-    chosen, notes = dict[str, Sequence[str]](), []
+    chosen, plain, notes = dict[str, Sequence[str]](), {}, []
     for name, kind in guess(sample, ",", reading)[0].items():
         if kind.ambiguous and kind.family == "numbers":
             notes.append(AMBIGUOUS.format(name, kind.ambiguous))
+        elif kind.formats and source.held and _all_alike(source, name, kind):
+            # A day such as 2024-02-31 would be a stray, so its text has to be looked at.
+            plain[name] = replace(kind, strays=("",))
         elif (
             kind.family == "dates"
             or name in known
             or (name not in source.fixed and (kind.note or is_quantity(kind.dtype)))
         ):
             chosen[name] = sample[name]
-    return chosen, notes
+    return chosen, plain, notes
+
+
+def _all_alike(source: Source, name: str, kind: Kind) -> bool:
+    """Whether a long column's dates are plainly all written as the first are. They are then parsed
+    only if they are needed, which costs more than the whole scan of a column method."""
+    cells = pl.concat(unnamed(part.read([name]).to_series()) for part in source.parts)
+    lengths = cells.str.len_bytes()
+    if len(cells) <= HEAD_ROWS or lengths.min() != lengths.max():
+        return False
+    return not (kind.counterexample and cells.str.contains(kind.counterexample).any())
 
 
 def _sample(names: list[str], known: set[str], part: Part) -> Mapping[str, list[str]]:
@@ -158,20 +186,21 @@ def _sample(names: list[str], known: set[str], part: Part) -> Mapping[str, list[
     return sample
 
 
-def _converted(frame: pl.DataFrame, kinds: Kinds, held: pl.DataFrame | None) -> pl.DataFrame:
-    columns = frame.to_dict()
+def _converted(
+    frame: pl.DataFrame, kinds: Kinds, held: dict[str, pl.Series] | None
+) -> pl.DataFrame:
+    columns, held = frame.to_dict(), {} if held is None else held
     for name in columns.keys() & kinds.keys():
-        if held is None:
-            columns[name] = kinds[name].convert(unnamed(columns[name])).cast(kinds[name].dtype)
-        else:
-            columns[name] = held.get_column(name)
+        if name not in held:
+            held[name] = kinds[name].convert(unnamed(columns[name])).cast(kinds[name].dtype)
+        columns[name] = held[name]
     return pl.DataFrame(columns)
 
 
 def _as_text(
     patcher: Callable[[pl.DataFrame], Patch],
     kinds: Kinds,
-    held: pl.DataFrame | None,
+    held: dict[str, pl.Series] | None,
     own: pl.DataFrame,
 ) -> Patch:
     """The patch for the caller's own table."""
