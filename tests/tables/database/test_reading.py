@@ -1,9 +1,11 @@
 import datetime as dt
 import sys
+import traceback
 from contextlib import closing
 from decimal import Decimal
 from pathlib import Path
 
+import duckdb
 import polars as pl
 import pytest
 import servers
@@ -184,6 +186,22 @@ def test_a_relation_or_connection_of_duckdb_is_read(db):
         relation = connection.sql("SELECT id, weight::DECIMAL(9, 2) AS kg FROM parcels")
         for given in (relation, connection):
             assert farout.scan(given, "iqr").findings["key"].to_list() == ["105", "110"]
+    with duckdb.connect(db.url):
+        assert farout.scan(db.url, "iqr").findings.height == 2
+
+
+@on("postgresql")
+def test_the_rows_of_a_url_come_in_arrow_batches(db, monkeypatch):
+    database = db.parcels()
+    monkeypatch.delattr("farout.tables.database.dialects.alchemy.in_batches")
+    assert frame_of(database).rows() == db.rows()
+
+
+@on("postgresql", "mariadb")
+def test_a_traceback_holds_no_error_of_the_driver(db):
+    with pytest.raises(InputError) as raised:
+        farout.scan(db.url.replace("%40pw", "!"))
+    assert "sqlalchemy" not in "".join(traceback.format_exception(raised.value))
 
 
 @on("sqlite", "duckdb")

@@ -310,6 +310,16 @@ def test_a_trigger_on_updating_is_named_and_the_log_keeps_the_whole_row(db):
     assert json.loads(Path("log").read_text().splitlines()[1])["record"]["edited"] == "never"
 
 
+@on("sqlite")
+def test_a_script_stops_writing_once_an_error_has_ended_its_transaction(db):
+    database = db.parcels()
+    trigger(db, "UPDATE", "SELECT RAISE(ROLLBACK, 'locked') WHERE NEW.id = 105")
+    before = db.rows()
+    with pytest.raises(OutputError, match="locked"):
+        applied(db, cleaning(database), "script")
+    assert db.rows() == before
+
+
 @on("mariadb")
 def test_a_time_that_follows_updates_is_kept(db):
     database = db.parcels(more=", seen TIMESTAMP DEFAULT '2020-01-01' ON UPDATE now()")

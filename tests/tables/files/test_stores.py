@@ -184,5 +184,7 @@ def test_a_delta_table_gives_its_live_rows_in_the_order_they_came(request, folde
     expected = farout.scan("parcels.csv").findings.select(FIELDS)
     assert_frame_equal(farout.scan(url).findings.select(FIELDS), expected)
     assert "Name that folder itself" in run(f"scan {url}/**/*.parquet", 2).output
-    run(f"clean {url} --method iqr --treat clip -o out.parquet")
+    clean = f"clean {url} --method iqr --treat clip -o"
+    assert "inside the Delta table" in run(f"{clean} {url}/out.parquet", 2).output
+    run(f"{clean} out.parquet")
     assert_frame_equal(pl.read_parquet(farout.undo("out.parquet", "back.parquet")), frame)

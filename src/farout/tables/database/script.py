@@ -24,7 +24,7 @@ def script_lines(statements: Statements) -> Iterator[str]:
     yield from _ended([*sql.script_start(), *statements.settings(), start])
     for step in statements.steps():
         if isinstance(step, Write):
-            yield from _ended([step.sql])
+            yield from _ended([step.sql + sql.still_open])
             continue
         count += len(step)
         yield from _ended(

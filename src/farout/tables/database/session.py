@@ -38,6 +38,8 @@ class Session(ABC):
     """After UPDATE or INSERT, has a constraint refuse the row, whatever the table would do."""
     overriding: ClassVar[str] = ""
     """Before VALUES, lets a row have its old identity back."""
+    still_open: ClassVar[str] = ""
+    """After a script's write, stops it if an error has ended the transaction."""
 
     def __init__(self, database: Database) -> None:
         self.database = database
@@ -90,9 +92,7 @@ class Session(ABC):
             if isinstance(fault, FaroutError) or not isinstance(fault, self.faults):
                 raise
             reason = self._reason(getattr(fault, "orig", None) or fault)
-        else:
-            return
-        raise error(f"{start}: {reason}. {end}".rstrip())
+            raise error(f"{start}: {reason}. {end}".rstrip()) from None
 
     def _reason(self, fault: BaseException) -> str:
         coded = len(fault.args) == 2 and isinstance(fault.args[0], int)

@@ -95,11 +95,17 @@ class Mirror:
         every = self.listed(fixed)
         self.fetch(every if fixed == place else (each for each in every if _matches(each, place)))
         # The files of a Delta table include deleted rows, so its mark is copied too.
-        above = [p for p in (fixed, *fixed.parents) if self._root in p.parent.parents]
-        marks = {folder for each in every for folder in each.parents if folder.name == DELTA_LOG}
-        marks |= {each / DELTA_LOG for each in above if every != [place] and self.is_delta(each)}
-        for mark in marks:
+        for mark in {
+            folder for each in every for folder in each.parents if folder.name == DELTA_LOG
+        }:
             mark.mkdir(parents=True, exist_ok=True)
+        if every != [place]:
+            self.mark_delta_above(fixed)
+
+    def mark_delta_above(self, place: Path) -> None:
+        for folder in place.parents:
+            if self._root in folder.parent.parents and self.is_delta(folder):
+                (folder / DELTA_LOG).mkdir(parents=True, exist_ok=True)
 
     def fetch(self, places: Iterable[Path]) -> None:
         list(on_threads(lambda place: self._copy(place, upload=False), list(places), "Fetching"))

@@ -12,7 +12,7 @@ from farout.tables.changelog.publishing import refuse_as_folder
 from farout.tables.files.atomic import refuse_inputs, refuse_unwritable
 from farout.tables.files.formats import FORMATS, extension, zipped
 from farout.tables.files.parts import FileSource
-from farout.tables.files.stores import placed
+from farout.tables.files.stores import DELTA_LOG, placed
 from farout.tables.files.writer import Writer
 from farout.tables.source import Source
 from farout.tables.writing.choice import Choice, Keys
@@ -62,7 +62,9 @@ def plan_outputs(
 
 def refuse_bad_output(source: Source, out: str | Path, values_only: bool) -> None:
     """What `plan_outputs` would raise, before any work is done."""
-    with placed(out, getattr(source, "mirror", None)) as (_, place):
+    with placed(out, getattr(source, "mirror", None)) as (mirror, place):
+        if mirror:
+            mirror.mark_delta_above(place)
         plan_outputs(source, place, values_only, keys=tuple, mapper=None)
 
 
@@ -79,6 +81,8 @@ def _refuse_bad_place(source: Source, out: Path, folder: bool) -> None:
     for path in (out, log, previous_log(log)):
         refuse_inputs(path, source)
     refuse_unwritable(log)
+    if lake := next((each for each in log.absolute().parents if (each / DELTA_LOG).is_dir()), None):
+        raise OutputError(f'"{out}" would lie inside the Delta table "{lake}". Write it elsewhere.')
     if not folder:
         refuse_unwritable(out)
         return

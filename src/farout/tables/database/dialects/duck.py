@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import polars as pl
@@ -19,6 +20,7 @@ from farout.tables.database.catalog import (
     Trigger,
 )
 from farout.tables.database.session import CELLS_AT_ONCE, Session, from_arrow
+from farout.tables.files.limits import MEGABYTE, memory
 
 WHOLE = "tinyint smallint integer bigint utinyint usmallint uinteger ubigint".split()
 KINDS: dict[str, Kind] = {
@@ -31,6 +33,8 @@ KINDS: dict[str, Kind] = {
     "date": "date",
     "interval": "interval",
 }
+LEAST_MEMORY = 512
+"""In megabytes. DuckDB fails with much less."""
 HERE = "database_name = current_database()"
 
 
@@ -42,17 +46,28 @@ class Duck(Session):
         except ImportError:
             raise MissingExtraError("Reading DuckDB", "duckdb") from None
         self.faults = (duckdb.Error, OSError)
-        given, path = self.database.url, self.database.path
-        if isinstance(given, duckdb.DuckDBPyConnection):
-            connection = given.cursor()
-        else:
-            settings: dict[str, Any] = {"autoinstall_known_extensions": False}
-            read_only = path is not None and not writing
-            connection = duckdb.connect(str(path or ":memory:"), read_only, settings)
-        with closing(connection) as self._connection:
+        with (
+            TemporaryDirectory(prefix="farout-") as spill,
+            closing(self._connected(writing, spill)) as self._connection,
+        ):
             self.rows("BEGIN" if writing else "BEGIN READ ONLY")
             ((self.zone,),) = self.rows("SELECT current_setting('TimeZone')")
             yield
+
+    def _connected(self, writing: bool, spill: str) -> Any:
+        import duckdb
+
+        given, path = self.database.url, self.database.path
+        if isinstance(given, duckdb.DuckDBPyConnection):
+            return given.cursor()
+        settings: dict[str, Any] = {"autoinstall_known_extensions": False}
+        if self.database.query is None:  # Or sorting the table would hold all of it.
+            megabytes = max(LEAST_MEMORY, int(memory() / MEGABYTE))
+            settings |= {"memory_limit": f"{megabytes}MiB", "temp_directory": spill}
+        try:
+            return duckdb.connect(str(path or ":memory:"), bool(path) and not writing, settings)
+        except duckdb.ConnectionException:  # This process has it open, with the usual settings.
+            return duckdb.connect(str(path))
 
     def _run(self, sql: str) -> Any:
         """The driver would run every statement in the text."""

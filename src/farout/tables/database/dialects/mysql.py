@@ -149,7 +149,12 @@ class Mysql(Alchemy):
         return f"CAST({held} AS BINARY) = CAST({value} AS BINARY)"
 
     def script_start(self) -> list[str]:
-        return ["SET NAMES utf8mb4", "START TRANSACTION"]
+        """A deadlock ends the transaction, and what follows must not commit by itself."""
+        return [
+            "SET NAMES utf8mb4",
+            "SET @farout_autocommit = @@autocommit, autocommit = 0",
+            "BEGIN",
+        ]
 
     def script_end(self, passed: str, problem: str) -> list[str]:
         """Only a prepared statement can be chosen by a condition, outside a stored program."""
@@ -161,4 +166,5 @@ class Mysql(Alchemy):
             "EXECUTE farout_end",
             "ROLLBACK",
             "DROP TEMPORARY TABLE farout_checks",
+            "SET autocommit = @farout_autocommit",
         ]

@@ -1,7 +1,10 @@
 """PostgreSQL. The rows of a URL come in Arrow batches, through ADBC, and all else by SQLAlchemy."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from importlib.util import find_spec
+from typing import Any
+from urllib.parse import quote
 
 import polars as pl
 
@@ -67,24 +70,35 @@ class Postgresql(Alchemy):
         ]
 
     def batches(self, sql: str, fields: list[Field]) -> Iterator[pl.DataFrame]:
-        """An engine may have settings that its URL lacks, so its rows come through itself."""
-        address = self.database.address
-        if not (
-            address and isinstance(self.database.url, str) and find_spec("adbc_driver_postgresql")
-        ):
+        if (connection := self._through_arrow()) is None:
             yield from super().batches(sql, fields)
             return
-        from adbc_driver_postgresql import dbapi
-
-        self.faults += (dbapi.Error,)
-        # This connection's lock could hold up an ALTER TABLE, and so the next connection too.
+        # The first connection's lock could hold up an ALTER TABLE, and so this one too.
         self._connection.rollback()
-        url = self.completed(address)._replace(scheme="postgresql")
-        with dbapi.connect(str(url)) as connection, connection.cursor() as cursor:
+        with connection, connection.cursor() as cursor:
             for statement in (*READING, "SET LOCAL client_encoding = UTF8"):
                 cursor.execute(statement)
             cursor.execute(sql)
             yield from from_arrow(cursor.fetch_record_batch(), fields)
+
+    def _through_arrow(self) -> Any:
+        """A connection by ADBC. None for an engine, which may have settings that its URL lacks, and
+        where ADBC's own libpq cannot log in, as with Kerberos."""
+        address = self.database.address
+        if not (
+            address and isinstance(self.database.url, str) and find_spec("adbc_driver_postgresql")
+        ):
+            return None
+        from adbc_driver_postgresql import dbapi
+
+        self.faults += (dbapi.Error,)
+        url = self.completed(address)._replace(scheme="postgresql")
+        # Each libpq has its own idea of where a local server's socket is.
+        if info := getattr(self._connection.connection.driver_connection, "info", None):
+            url.options.extend([f"host={quote(info.host, '')}", f"port={info.port}"])
+        with suppress(dbapi.Error):
+            return dbapi.connect(str(url))
+        return None
 
     def fields(self, relation: str) -> list[Field]:
         return [

@@ -36,6 +36,8 @@ class Sqlite(Session):
     faults = (sqlite3.Error,)
     # A table may say ON CONFLICT REPLACE, which deletes the other row without a word.
     on_conflict = " OR ABORT"
+    # The table goes with a rollback.
+    still_open = " AND EXISTS (SELECT 1 FROM farout_checks)"
 
     @contextmanager
     def transaction(self, writing: bool) -> Iterator[None]:
@@ -170,7 +172,8 @@ class Sqlite(Session):
         return f"coalesce(julianday({name}) >= {day}, 1) OR typeof({name}) <> 'text'"
 
     def script_start(self) -> list[str]:
-        return ["PRAGMA foreign_keys = ON", "BEGIN IMMEDIATE"]
+        """IMMEDIATE could fail on a lock, and leave each statement to commit by itself."""
+        return ["PRAGMA foreign_keys = ON", "BEGIN"]
 
     def script_end(self, passed: str, problem: str) -> list[str]:
         return [
