@@ -185,9 +185,11 @@ class View:
 
     def series_around(self, findings: pl.DataFrame) -> list[pl.DataFrame | None]:
         """For each raw finding, its series nearby with the expected band, if it has one."""
-        if self.timeline is None:
+        if (time := self._prepared.time) is None:
             return [None] * findings.height
-        return excerpts(self.timeline, self.table, self._prepared.to_judge, findings)
+        return excerpts(
+            time.timeline, self.table, time.with_context(self._prepared.data, whole=True), findings
+        )
 
     def clusters_in(self, batch: Batch) -> Ints | None:
         """Each row's cluster, if the method makes any."""

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 
 import polars as pl
 
+from farout.findings.found import MISSING_CODE
 from farout.findings.table import CELL, SURENESS, with_reasons
 
 EVENT_FIELDS = ("event", "assessment", "cause", "columns", "rows", "reason")
@@ -20,10 +21,21 @@ _RANK = list(_OWN_RANK)
 
 
 def one_for_each_cell(findings: pl.DataFrame) -> pl.DataFrame:
-    """Where two findings are on one cell, the surer stays, or else one that shares an event."""
-    preferred = findings.with_row_index("_at").sort(SURENESS, ~IS_SHARED, maintain_order=True)
-    single = pl.struct(CELL).is_first_distinct() | pl.col("column").is_null()
-    return preferred.filter(single).sort("_at").drop("_at")
+    """Where two findings are on one cell, the surer stays, or else one with a repair, or else one
+    that shares an event. It takes the higher score and, if it has none, the other's event. The
+    fall of a running total remains a decrease, whatever slip explains it."""
+    repair = pl.col("suggestion").is_not_null() | pl.col("alternatives").is_not_null()
+    repair |= pl.col("cause").eq_missing(MISSING_CODE)
+    order = SURENESS, ~repair, ~IS_SHARED
+    preferred = findings.with_row_index("_at").sort(*order, maintain_order=True)
+    cell = pl.col("column").is_not_null()
+    fell = cell & pl.col("cause").eq_missing("decrease").any().over(CELL)
+    merged = preferred.with_columns(
+        score=pl.when(cell).then(pl.max("score").over(CELL)).otherwise("score"),
+        event_key=pl.coalesce(KEY, pl.when(cell).then(pl.max(KEY).over(CELL))),
+        cause=pl.when(fell & (SURENESS > 0)).then(pl.lit("decrease")).otherwise("cause"),
+    )
+    return merged.filter(pl.struct(CELL).is_first_distinct() | ~cell).sort("_at").drop("_at")
 
 
 def tally_shared(parts: Iterable[pl.DataFrame]) -> pl.DataFrame:

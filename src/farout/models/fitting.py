@@ -68,8 +68,9 @@ def fit(
         false_alarm_rate: The share of normal rows that may be flagged. By default it is 0.001 with
             `normal`; labels choose their own threshold, and otherwise the method does.
         decisions: Rows that an expert corrected or dropped are not learned from as normal.
-        time: The column that orders the rows. With it, each new reading is also judged from the
-            earlier ones of its series. Without it, no row's verdict depends on another's.
+        time: The column that orders the rows, or True to find it. With it, each new reading is
+            also judged from the earlier ones of its series. Without it, no row's verdict
+            depends on another's.
     """
     require_between("false_alarm_rate", false_alarm_rate, 0, 1)
     if normal and labels is not None:
@@ -85,10 +86,13 @@ def fit(
         names.remove(labels)
     # New rows may come without an index or a folder, so a model needs one only if it is named.
     named, keys = (match_names(each, names, opened.source.name) for each in (columns, by))
-    time = False if time is None or time is True else time
+    time = time or False
     placing = [
-        n for each in (time or None, series) for n in match_names(each, names, opened.source.name)
+        name
+        for each in (None if isinstance(time, bool) else time, series)
+        for name in match_names(each, names, opened.source.name)
     ]
+    placing += list(opened.source.fixed) * (time is True)
     ignored += (
         unused := [name for name in opened.source.fixed if name not in named + keys + placing]
     )
@@ -106,11 +110,16 @@ def fit(
     )
     if not len(prepared.data.layout):
         raise InputError(f"{opened.source.name} has no measure to learn from. Scan it instead.")
+    if time is True and not prepared.time:
+        raise InputError(
+            f"No column of {opened.source.name} orders its rows into series. Name it with time"
+            " (--time), or leave time out."
+        )
     watched = offered(prepared.roles, named and named + keys, ignored)
     known = _labels(opened, labels, abnormal, decisions)
     rate = FALSE_ALARM_RATE if normal and false_alarm_rate is None else false_alarm_rate
     rate = rate and float(rate)
-    prepared, past = _from_the_past(prepared)
+    prepared, past = _from_the_past(prepared, rate if normal else None)
     made = partial(_model, inputs=names, watched=watched, notes=known.notes, past=past)
     if labels is not None:
         learning = Supervised(prepared.method, rate, known.marks)
@@ -123,11 +132,11 @@ def fit(
     return made(prepared, conformal, "normal" if normal else "unsupervised")
 
 
-def _from_the_past(prepared: Prepared) -> tuple[Prepared, Past | None]:
+def _from_the_past(prepared: Prepared, rate: float | None) -> tuple[Prepared, Past | None]:
     """The rows with the context that earlier ones give, and the past of the rows to come."""
     if not prepared.time:
         return prepared, None
-    past = prepared.time.past(prepared.method)
+    past = prepared.time.learned(prepared.method, rate)
     time = InTime.from_the_past(past, prepared.table, prepared.time.sound)
     return replace(prepared, data=time.with_context(prepared.data), time=None), time.leaving(past)
 

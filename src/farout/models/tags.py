@@ -77,6 +77,7 @@ HOMES = {
     "context of groups": "methods.auto.pooled:GroupContext",
     # Time
     "past": "methods.time.past:Past",
+    "normal levels": "methods.time.normal:NormalLevels",
     "timeline": "methods.time.timeline:Timeline",
     "clock": "methods.time.timeline:Clock",
     "readings": "methods.time.timeline:Readings",

@@ -38,6 +38,16 @@ class Threshold(Fitted):
     finds_infinity = True
 
     def score(self, batch: Batch) -> Floats:
+        return self._with_lasting_faults(batch, self._own_scores(batch))
+
+    def _with_lasting_faults(self, batch: Batch, scores: Floats) -> Floats:
+        """Above the cut while the recent readings are at fault. Time gives those findings."""
+        if not batch.context or (excess := batch.context.sustained) is None:
+            return scores
+        lifted = np.nextafter(self.cut, np.inf) + np.log(np.fmax(excess, 1))
+        return np.where(excess > 1, np.maximum(scores, lifted), scores)
+
+    def _own_scores(self, batch: Batch) -> Floats:
         scores = self.scorer.scores(batch)
         if (beyond := self.extent.beyond(batch)).any():
             lifted = np.nextafter(self.cut, np.inf) + self.extent.score(batch)
@@ -45,14 +55,14 @@ class Threshold(Fitted):
         return scores
 
     def judge(self, batch: Batch) -> Verdict:
-        scores = self.score(batch)
+        scores = self._own_scores(batch)
         far = self.cut + FAR * abs(self.cut - self.calibration[len(self.calibration) // 2])
         grave = (scores > far) | self.extent.beyond(batch).any(axis=1)
         graded = [
             replace(each, score=scores[each.row], far=each.far | grave[each.row])
             for each in self._reasons(batch, scores > self.cut)
         ]
-        return Verdict(graded, scores)
+        return Verdict(graded, self._with_lasting_faults(batch, scores))
 
     def residuals(self, batch: Batch) -> Floats:
         return (self.explainer or self.scorer).residuals(batch)

@@ -31,6 +31,15 @@ class Context:
     mark: Floats
     unrest: Floats | None = None
     """For ranking: how unsettled the series is around each row, over all its measures."""
+    sustained: Floats | None = None
+    """In a model of normal rows: how many times over the recent readings, taken together, pass
+    the bar for a lasting fault."""
+
+    @property
+    def wandering(self) -> Ints:
+        """The columns whose series explain most of their values, having no level to keep to."""
+        mostly = 2 * np.count_nonzero(self.mark == EXPLAINED, axis=1) > self.mark.shape[1]
+        return self.columns[mostly]
 
     @classmethod
     def of_unrest(cls, unrest: Floats) -> "Context":
@@ -40,14 +49,14 @@ class Context:
     @classmethod
     def joined(cls, parts: Sequence["Context"]) -> "Context":
         """The rows of several parts of one table, in order."""
-        unrest = [each.unrest for each in parts if each.unrest is not None]
-        return replace(
-            parts[0],
-            centre=np.hstack([each.centre for each in parts]),
-            width=np.hstack([each.width for each in parts]),
-            mark=np.hstack([each.mark for each in parts]),
-            unrest=np.concatenate(unrest) if unrest else None,
-        )
+        first = parts[0]
+        arrays = {name: np.hstack([vars(each)[name] for each in parts]) for name in first._by_row}
+        return replace(first, **arrays)
+
+    @property
+    def _by_row(self) -> list[str]:
+        names = ("centre", "width", "mark", "unrest", "sustained")
+        return [name for name in names if vars(self)[name] is not None]
 
     def find(self, column: int) -> int | None:
         """Where a column of the batch stands among these measures, if it does."""
@@ -55,9 +64,7 @@ class Context:
         return int(places[0]) if len(places) else None
 
     def take(self, rows: Ints | Bools | slice) -> "Context":
-        parts = self.centre[:, rows], self.width[:, rows], self.mark[:, rows]
-        unrest = None if self.unrest is None else self.unrest[rows]
-        return Context(self.columns, self.in_time, *parts, unrest)
+        return replace(self, **{name: vars(self)[name][..., rows] for name in self._by_row})
 
     def select(self, columns: Sequence[int]) -> "Context":
         """For the batch that keeps only these columns."""
@@ -67,7 +74,7 @@ class Context:
         if kept.all():
             return replace(self, columns=moved)
         parts = self.centre[kept], self.width[kept], self.mark[kept]
-        return Context(moved, self.in_time[kept], *parts, self.unrest)
+        return Context(moved, self.in_time[kept], *parts, self.unrest, self.sustained)
 
     def beside(self, other: "Context") -> "Context":
         """With the context of further measures in the same rows."""
@@ -78,4 +85,5 @@ class Context:
             np.vstack([self.width, other.width]),
             np.vstack([self.mark, other.mark]),
             self.unrest,
+            self.sustained,
         )

@@ -28,8 +28,11 @@ def panel(values):
 
 
 def found(table, **options):
-    findings = farout.scan(table, **options).findings
-    return sorted(zip(findings["row"], findings["cause"], findings["assessment"], strict=True))
+    """The first row, the cause and the assessment of each event, in each column."""
+    findings = farout.scan(table, **options).findings.sort_values("row")
+    series = table["machine"].to_numpy()[findings["row"]] if "machine" in table else 0
+    firsts = findings.assign(series=series).drop_duplicates(["event", "column", "series"])
+    return list(zip(firsts["row"], firsts["cause"], firsts["assessment"], strict=True))
 
 
 @pytest.mark.parametrize("rows", [3, 4, 5, 6])
@@ -42,7 +45,7 @@ def test_the_end_of_a_burst_is_no_shift(rows, seed):
     assert dropped <= set(range(299, 301 + rows))
 
 
-def test_a_shift_in_mere_noise_is_one_finding():
+def test_a_shift_in_mere_noise_is_one_event():
     values = 50 + noise(3000)
     values[1000:1100] += 12
     assert found(series(values)) == [(1000, "level-shift", "extreme")]
@@ -52,7 +55,7 @@ def test_a_shift_that_fades_ends_where_the_series_is_back():
     values = 50 + noise(1000)
     values[300:400] += np.linspace(20, 0, 100)
     result = farout.scan(series(values))
-    assert result.findings["row"].tolist() == [300]
+    assert len(result.events) == 1
     dropped = set(range(1000)) - set(result.clean("drop").data.index)
     assert set(range(300, 360)) <= dropped <= set(range(300, 400))
 
@@ -152,6 +155,6 @@ def test_clocks_as_people_keep_them(name):
 def test_a_leap_to_one_value_that_is_held_is_a_stuck_sensor(slowness):
     values = (60 + 10 * np.sin(np.arange(3000) / slowness) + noise(3000) / 2.5).round()
     values[1008:1032] = 20
-    (finding,) = farout.scan(series(values)).findings.itertuples()
-    assert (finding.row, finding.cause, finding.assessment) == (1008, "stuck", "suspect")
+    (finding,) = farout.scan(series(values)).events.itertuples()
+    assert (finding.rows, finding.cause, finding.assessment) == (24, "stuck", "suspect")
     assert "from 2023-02-13 00:00:00 to 2023-02-13 23:00:00" in finding.reason

@@ -65,7 +65,8 @@ def test_gaps_uneven_steps_and_repeated_stamps_raise_nothing_else():
 
 @pytest.mark.parametrize("rows", [[0], [399], [200, 201], [200, 202]])
 def test_spikes_at_the_ends_and_side_by_side_do_not_blame_their_neighbours(rows):
-    assert [row for row, *_ in found(changed(CLEAN, rows, lambda value: value + 12))] == rows
+    findings = farout.scan(changed(CLEAN, rows, lambda value: value + 12)).findings
+    assert sorted(findings["row"]) == rows
 
 
 def test_a_jump_that_other_series_share_is_an_event():
@@ -96,14 +97,13 @@ def test_time_tells_which_part_of_a_broken_sum_is_at_fault():
 def test_a_level_shift_is_one_event_that_covers_its_rows_if_it_comes_back(run, last):
     table = changed(CLEAN, run, lambda value: value + 9)
     result = farout.scan(table)
-    finding = result.findings.row(0, named=True)
+    finding, comes_back = result.findings.row(0, named=True), last < 799
     assert len(result.events) == 1
     assert (finding["row"], finding["cause"]) == (run.start, "level-shift")
     assert all(
         str(table["at"][row]).removesuffix(" 00:00:00") in finding["reason"]
-        for row in (run.start, last)
+        for row in (run.start, last)[: 1 + comes_back]
     )
-    comes_back = last < 799
     assert (
         result.clean("blank").changes["row"].to_list() == [*range(run.start, last + 1)] * comes_back
     )

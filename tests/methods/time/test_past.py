@@ -36,9 +36,10 @@ def test_later_rows_change_nothing_and_a_pipe_agrees_with_a_file(options, tmp_pa
     assert np.array_equal(np.concatenate([each.flagged for each in pieces]), whole.flagged)
 
 
-def test_a_stuck_sensor_is_reported_once():
+def test_a_stuck_sensor_is_flagged_for_as_long_as_it_is_stuck():
     stuck = changed(NEW, slice(20, 120, 2), lambda values: values[0])
-    assert MODEL.scan(stuck).findings.filter(cause="stuck")["row"].to_list() == [30]
+    found = MODEL.scan(stuck).findings.filter(cause="stuck")
+    assert (found["row"].to_list(), found["event"].n_unique()) == (list(range(30, 120, 2)), 1)
 
 
 def test_labels_can_go_with_time():

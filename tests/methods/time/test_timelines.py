@@ -65,12 +65,12 @@ def test_series_that_take_turns_are_told_apart():
 
 
 @pytest.mark.parametrize("as_text", [False, True])
-def test_a_time_with_a_zone_is_given_in_utc_and_says_so(as_text):
+def test_a_time_with_a_zone_is_given_as_it_was_written(as_text):
     at = pl.col("at").dt.replace_time_zone("Asia/Tokyo")
     at = at.dt.to_string("%Y-%m-%dT%H:%M:%S%:z") if as_text else at
     stuck = changed(sensors(), slice(523, 560), lambda values: values[0])
     (reason,) = set(farout.scan(stuck.with_columns(at)).findings["reason"])
-    assert "2025-03-05 18:00:00 UTC" in reason
+    assert "2025-03-06 03:00:00+09:00" in reason
 
 
 def test_the_clocks_going_back_raise_nothing():
@@ -109,7 +109,7 @@ def test_a_streamed_table_in_any_order_gives_the_answer_in_memory(order, tmp_pat
         order, maintain_order=True
     )
     whole = farout.scan(table)
-    assert sorted(whole.findings["cause"]) == ["spike"] * 3 + ["stuck"]
+    assert sorted(whole.events["cause"]) == ["spike"] * 3 + ["stuck"]
     parts = farout.scan(dd.from_pandas(table.to_pandas(), npartitions=5))
     assert not parts.data.held
     assert parts.findings["reason"].tolist() == whole.findings["reason"].to_list()

@@ -55,6 +55,8 @@ class Extent(Fitted):
             skewed = (least >= 0) & (centre > 0)
             reach = np.maximum(REACH, most / np.where(skewed, centre, np.inf))
             high[features.numeric] = most + np.maximum(margin, reach * (most - centre))
+        if sample.context:
+            low[sample.context.wandering] = high[sample.context.wandering] = np.nan
         return cls(features=features, low=low, high=high)
 
     def beyond(self, batch: Batch) -> Bools:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from farout.arrays import Floats
 from farout.engine.data import Data
 from farout.findings.found import Found
 from farout.methods.protocol import Fitted, Verdict
-from farout.requiring import require_shape
+from farout.requiring import require_indices, require_shape
 from farout.tables.batch import Batch
 from farout.tables.layout import Layout
 
@@ -28,10 +29,12 @@ class WithTime(Fitted):
     """How many times as much the departure counts."""
     scales: Floats
     """The median and the unit of its scores, then of the departures."""
+    wandering: tuple[int, ...] = ()
+    """The columns that keep to no level, of which the scorer sees only the departures."""
 
     def score(self, batch: Batch) -> Floats:
         (middle, unit), (usual, reach) = self.scales
-        own = (self.scorer.score(batch.without_context()) - middle) / unit
+        own = (self.scorer.score(_own_cells(self.wandering, batch)) - middle) / unit
         return np.asarray(
             np.arcsinh(own) + self.weight * np.arcsinh((_departures(batch) - usual) / reach)
         )
@@ -39,7 +42,7 @@ class WithTime(Fitted):
     def judge(self, batch: Batch) -> Verdict:
         """For the rows that time sets apart more than their own values do, it says so."""
         (middle, unit), (usual, reach) = self.scales
-        own = batch.without_context()
+        own = _own_cells(self.wandering, batch)
         timely = (_departures(batch) - usual) / reach > (self.scorer.score(own) - middle) / unit
         found = [each.take(~timely[each.row]) for each in self.scorer.judge(own).found]
         reason = "The row departs from the readings before it."
@@ -52,19 +55,33 @@ class WithTime(Fitted):
 
     def check(self, layout: Layout) -> None:
         require_shape(self.scales, [2, 2])
+        require_indices(np.array(self.wandering), len(layout))
         self.scorer.check(layout)
 
 
 def fit_in_time(learn: Callable[[Data], Fitted], data: Data, weight: float = TIME_WEIGHT) -> Fitted:
     """What `learn` gives for the table's own columns, with time added if it has context."""
-    scorer = learn(own := data.without_context())
-    if own is data:
-        return scorer
+    if data.draw(1).context is None:
+        return learn(data)
     sample = data.sample(SAMPLE_ROWS).as_new()
-    parts = [scorer.score(sample.without_context()), _departures(sample)]
+    assert sample.context is not None
+    # Labels may have taught that a level matters, and their classifier learns from the values.
+    wandering = tuple(sample.context.wandering.tolist()) if weight == TIME_WEIGHT else ()
+    scorer = learn(data.derive(partial(_own_cells, wandering)))
+    parts = [scorer.score(_own_cells(wandering, sample)), _departures(sample)]
     middle, upper = np.quantile(parts, [0.5, UPPER_SHARE], axis=1)
     scales = np.column_stack([middle, np.where(upper > middle, upper - middle, 1.0)])
-    return WithTime(scorer=scorer, weight=weight, scales=scales, notes=scorer.notes)
+    return WithTime(
+        scorer=scorer, weight=weight, scales=scales, wandering=wandering, notes=scorer.notes
+    )
+
+
+def _own_cells(wandering: tuple[int, ...], batch: Batch) -> Batch:
+    def seen(column: int, values: Floats) -> Floats:
+        at = batch.context.find(column) if batch.context and column in wandering else None
+        return values if at is None or not batch.context else values - batch.context.centre[at]
+
+    return (batch.mapped(seen) if wandering else batch).without_context()
 
 
 def _departures(batch: Batch) -> Floats:

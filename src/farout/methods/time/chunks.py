@@ -18,7 +18,7 @@ from farout.engine.groups import Groups
 from farout.engine.table import Table
 from farout.findings.found import Found
 from farout.findings.store import Scratch
-from farout.methods.time.timeline import Readings, Timeline
+from farout.methods.time.timeline import Readings, Timeline, scrambled
 from farout.tables.source import Part
 
 # The readings of a chunk, and the most series in it.
@@ -122,15 +122,21 @@ def _edges(timeline: Timeline, table: Table, stretches: int) -> Floats:
     where its overlap ends."""
     if stretches == 1:
         return np.array([[-np.inf, -np.inf, np.inf, np.inf]])
-    rows = table.some_rows(SAMPLED_TIMES)
-    times = timeline.clock.times(table.take(rows)) if timeline.clock else rows.astype(float)
+    jobs = list(zip(table.source.parts, table.starts.tolist(), strict=False))
+    sample = partial(_some_times, timeline, SAMPLED_TIMES / table.rows)
+    times = np.concatenate(list(table.mapper(sample, jobs, "Ordering")))
     shares = (np.arange(stretches)[:, None] + [-OVERLAP, 0, 1, 1 + OVERLAP]) / stretches
-    edges = np.quantile(times[np.isfinite(times)], shares.clip(0, 1), method="lower")
+    edges = np.quantile(times if len(times) else [0.0], shares.clip(0, 1), method="lower")
     return np.asarray(np.select([shares <= 0, shares >= 1], [-np.inf, np.inf], edges))
 
 
+def _some_times(timeline: Timeline, share: float, job: tuple[Part, int]) -> Floats:
+    """Of rows that are picked by their series and time, and so not by their order."""
+    part, start = job
+    series, time = timeline.place(part.read(timeline.columns), start, part.rows)
+    mixed = scrambled(scrambled(np.zeros(len(time), np.uint64), time), series.astype(float))
+    return time[np.isfinite(time) & (mixed < share * 2.0**64)]
+
+
 def _read(timeline: Timeline, job: _Job) -> Readings:
-    frame = job.part.read(timeline.columns)
-    return Readings(
-        *timeline.place(frame, job.start, job.part.rows), np.array(job.partition.load().columns)
-    )
+    return timeline.readings(job.part, job.start, np.array(job.partition.load().columns))

@@ -7,6 +7,7 @@ import numpy as np
 from farout.arrays import Floats
 from farout.methods.time.seasons import FEWEST_CYCLES, Period, Season, periods
 from farout.methods.time.sequences import Sequences
+from farout.methods.time.totals import is_total, resets
 
 # Neighbours and seasons must lower the mean log error by this much to give a measure context, and
 # by the second over the root of its rows, which chance could.
@@ -32,6 +33,12 @@ class Course:
     predictable: bool = True
     trends: bool = False
     """Whether it keeps rising, or falling."""
+    total: bool = False
+    """Whether it is a running total."""
+    resets: bool = False
+    """Whether that total starts again now and then."""
+    wanders: bool = False
+    """In a model, whether it kept to no level in the fitted rows."""
 
     def readings(self, values: Floats) -> Floats:
         """The values with NaN for those that are no reading."""
@@ -62,6 +69,8 @@ def fit_course(course: Course, rows: Sequences, values: Floats, day: float | Non
     errors = np.abs(_errors(rows, values))
     if np.count_nonzero(~np.isnan(errors)) < FEWEST_READINGS or not (errors > 0).any():
         return None
+    if is_total(course.measure, rows, values):
+        return replace(course, trends=True, total=True, resets=bool(resets(rows, values).any()))
     # Errors much smaller than the series' usual one are all as good, and ties cannot count as gain.
     slack = rows.overall(errors) / 2 + 0.3 * rows.overall(np.where(errors > 0, errors, np.nan))
     tried = list(periods(rows, values, day))

@@ -7,12 +7,13 @@ from typing import TypeAlias
 
 import numpy as np
 
-from farout.arrays import Floats
+from farout.arrays import Floats, Ints
 from farout.caching import cached_property
 from farout.engine.data import Data
 from farout.engine.table import Table
 from farout.errors import ColumnError, OptionError
 from farout.findings.found import Found
+from farout.methods.auto.marginal.codes import is_nines
 from farout.methods.protocol import Method
 from farout.methods.time.chunks import CHUNK_CELLS, Derived, Work, in_time_order, readings_of
 from farout.methods.time.finding import FEWEST_STAMPS, Study
@@ -71,6 +72,8 @@ class InTime:
     sound: Data
     """The measures, without the cells that are known to be bad."""
     work: Work
+    past: Past | None = None
+    """What new readings are judged from; None in a scan, which sees both sides of each."""
 
     @classmethod
     def from_both_sides(
@@ -85,12 +88,26 @@ class InTime:
 
     @classmethod
     def from_the_past(cls, past: Past, table: Table, sound: Data) -> "InTime":
-        return cls(past.timeline, table, sound, past.follow)
+        return cls(past.timeline, table, sound, past.follow, past)
 
-    def with_context(self, data: Data) -> Data:
+    def with_context(self, data: Data, whole: bool = False) -> Data:
+        """Unless the data is wanted `whole`, the cells of the faults that last are blank."""
+        data = data if whole else self._without_failures(data)
         columns = [data.layout.find(course.measure) for course in self.timeline.followed]
         steps = [partial(_with_context, columns, part) for part in self._derived[0]]
-        return data.derive(steps) if columns else data
+        return data.derive(steps) if columns or self._tests_levels else data
+
+    def _without_failures(self, data: Data) -> Data:
+        """So that no method learns from them, or blames their rows. A missing code stays, for the
+        method to name."""
+        failures = []
+        for each in () if self.past else self.events:
+            brief = each.says("cause", "spike") | each.says("cause", "decrease")
+            kept = each.says("assessment", "suspect") & each.treatable & ~brief
+            if len(rows := each.row[kept & ~is_nines(np.asarray(each.value))]):
+                failures.append((data.layout.find(str(each.column)), rows))
+        steps = [partial(_blanked, failures, start) for start in self.table.starts[:-1].tolist()]
+        return data.derive(steps) if failures else data
 
     def with_unrest(self, data: Data) -> Data:
         """What ranks the rows, where later readings are at hand as well as earlier ones."""
@@ -102,8 +119,9 @@ class InTime:
         """By position in the table."""
         return self._derived[1]
 
-    def past(self, method: Method) -> Past:
-        """What these rows teach, for judging any row from those before it."""
+    def learned(self, method: Method, rate: float | None) -> Past:
+        """What these rows teach, for judging any row from those before it. With a false-alarm
+        `rate`, they are all normal."""
         parts, cells = [], 0
         for readings in readings_of(self.timeline, self.table, self.sound):
             parts.append(
@@ -114,7 +132,10 @@ class InTime:
             if (cells := cells + readings.values.size) >= CHUNK_CELLS:
                 break
         return Past.of(
-            self.timeline, Readings.joined(parts), method if isinstance(method, Hampel) else None
+            self.timeline,
+            Readings.joined(parts),
+            method if isinstance(method, Hampel) else None,
+            rate,
         )
 
     def leaving(self, past: Past) -> Past:
@@ -123,18 +144,31 @@ class InTime:
             past = past.after(readings)
         return past
 
+    @property
+    def _tests_levels(self) -> bool:
+        return bool(self.past and self.past.normal)
+
     @cached_property
     def _derived(self) -> tuple[list[Derived], list[Found]]:
-        return self._derive(self.work, 3 * len(self.timeline.followed))
+        return self._derive(self.work, 3 * len(self.timeline.followed) + self._tests_levels)
 
     def _derive(self, work: Work, columns: int) -> tuple[list[Derived], list[Found]]:
         return in_time_order(self.timeline, self.table, self.sound, work, columns)
 
 
 def _with_context(columns: Sequence[int], derived: Callable[[], Floats], batch: Batch) -> Batch:
-    centre, width, mark = derived().reshape(len(columns), 3, len(batch)).swapaxes(0, 1)
-    in_time = np.ones(len(columns), bool)
-    return replace(batch, context=Context(np.array(columns), in_time, centre, width, mark))
+    lines, count = derived(), len(columns)
+    centre, width, mark = lines[: 3 * count].reshape(count, 3, len(batch)).swapaxes(0, 1)
+    context = Context(np.array(columns, np.int64), np.ones(count, bool), centre, width, mark)
+    return replace(batch, context=replace(context, sustained=next(iter(lines[3 * count :]), None)))
+
+
+def _blanked(failures: Sequence[tuple[int, Ints]], start: int, batch: Batch) -> Batch:
+    columns = list(batch.columns)
+    for at, rows in failures:
+        columns[at] = columns[at].copy()
+        columns[at][rows[(start <= rows) & (rows < start + len(batch))] - start] = np.nan
+    return replace(batch, cells=columns)
 
 
 def _with_unrest(derived: Callable[[], Floats], batch: Batch) -> Batch:

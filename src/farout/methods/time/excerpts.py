@@ -14,8 +14,8 @@ from farout.tables.source import Part
 
 # An excerpt reaches this many steps either way.
 REACH = 48
-# Where a finding has no band of its own, the band is this many widths either way.
-BAND_WIDTHS = 2.0
+# The band is this many widths either way, which holds about 99 sound readings in 100.
+BAND_WIDTHS = 1.6
 
 
 class _Target(NamedTuple):
@@ -42,17 +42,17 @@ def excerpts(
     parts = list(table.mapper(work, jobs, "Gathering series")) if targets else []
     made: list[pl.DataFrame | None] = [None] * findings.height
     for pieces, at in zip(zip(*parts, strict=True), targets, strict=True):
-        made[at] = _framed(timeline, np.hstack(pieces), findings.row(at, named=True))
+        made[at] = _framed(timeline, np.hstack(pieces))
     return made
 
 
 def _near(
     timeline: Timeline, targets: list[_Target], job: tuple[Part, Partition, int]
 ) -> list[Floats]:
-    """For each target: the positions, times, values, centres and widths of this part's rows."""
+    """For each target: the positions, times, values, centres, widths and offsets in this part."""
     part, partition, start = job
     batch = partition.load()
-    series, time = timeline.place(part.read(timeline.columns), start, part.rows)
+    series, time, _, offset = timeline.readings(part, start, np.zeros((0, part.rows)))
     order: Ints = np.lexsort((time, series))
     series, time, near = series[order], time[order], []
     for target in targets:
@@ -60,19 +60,21 @@ def _near(
         span = target.time + np.array([-REACH, REACH]) * timeline.step * 1.001
         own = slice(*(first + np.searchsorted(time[first:stop], span)))
         rows, context = order[own], batch.context
-        cells = np.full((3, len(rows)), np.nan)
+        cells = np.full((4, len(rows)), np.nan)
         cells[0] = batch.column(target.column)[rows]
         if context and (at := context.find(target.column)) is not None:
-            cells[1:] = context.centre[at, rows], context.width[at, rows]
+            cells[1:3] = context.centre[at, rows], context.width[at, rows]
+        cells[3] = np.nan if offset is None else offset[rows]
         near.append(np.vstack([start + rows, time[own], cells]))
     return near
 
 
-def _framed(timeline: Timeline, cells: Floats, finding: dict[str, float]) -> pl.DataFrame:
-    rows, time, values, centre, width = cells[:, np.lexsort(cells[:2])]
-    own, reach = width[rows == finding["row"]][0], BAND_WIDTHS
-    if str(finding["cause"]) == "spike" and own > 0:
-        reach = (finding["high"] - finding["expected"]) / own
-    columns = {"time": time, "stamp": [timeline.stamp(each) for each in time], "value": values}
-    band = {"expected": centre, "low": centre - reach * width, "high": centre + reach * width}
+def _framed(timeline: Timeline, cells: Floats) -> pl.DataFrame:
+    rows, time, values, centre, width, offset = cells[:, np.lexsort(cells[:2])]
+    reach = BAND_WIDTHS * width
+    stamps = [
+        timeline.stamp(t, None if np.isnan(o) else o) for t, o in zip(time, offset, strict=True)
+    ]
+    columns = {"time": time, "stamp": stamps, "value": values}
+    band = {"expected": centre, "low": centre - reach, "high": centre + reach}
     return pl.DataFrame({"row": rows.astype(np.int64), **columns, **band}, nan_to_null=True)

@@ -1,7 +1,9 @@
 """Which columns of a table are its time and its series, and which measures follow them."""
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,16 +15,21 @@ from farout.engine.table import Table
 from farout.errors import ColumnError
 from farout.methods.auto.marginal.codes import missing_codes
 from farout.methods.time.courses import Course, fit_course
-from farout.methods.time.events import LONG_SERIES
 from farout.methods.time.sequences import Sequences
+from farout.methods.time.shifts import LONG_SERIES
 from farout.methods.time.timeline import PER_SECOND, Clock, Readings, Timeline, time_of_day
 from farout.tables.batch import encoded
 from farout.tables.cells.meaning import DATE_PARTS, EPOCH_SECONDS, YEARS, words_in
 from farout.tables.layout import Column, Layout
-from farout.tables.source import FramePart, is_simple, unnamed
+from farout.tables.source import FramePart, Part, is_simple, unnamed
+from farout.text import counted
 
 # The time and the series are sought in a table's first cells, and seasons among fewer rows.
 STUDIED_CELLS, STUDIED_ROWS, COURSE_ROWS = 4_000_000, 400_000, 30_000
+# Of a large table's series, at least this many are studied.
+SOME_SERIES = 50
+# A record that skips more of its steps than this does so by custom, as at weekends.
+RARE_GAPS = 0.02
 # The most measures that are followed, and the most columns that name a series together.
 MOST_COURSES, MOST_KEYS = 100, 3
 # A series has this many rows on average, and this share of the rows have a stamp of their own.
@@ -38,10 +45,10 @@ TIME_WORDS = frozenset(
 )
 _UNIT_WORDS = frozenset("s ms us ns min h in".split())
 _PARTS = (
-    ("year", "yr"),
-    ("month", "mon", "mo", "quarter", "qtr", "week", "wk"),
-    ("day", "dayofmonth"),
-    ("hour", "hr"),
+    "year yr año ano anno année annee jahr 年 년".split(),
+    "month mon mo quarter qtr week wk mes mês mese mois monat 月 월".split(),
+    "day dayofmonth día dia giorno jour tag 日 일".split(),
+    "hour hr hora heure stunde 時".split(),
 )
 _DAY_NAMES = frozenset("wday weekday dow dayofweek weekend holiday workday season".split())
 
@@ -52,6 +59,7 @@ class _Ordering(NamedTuple):
     rows: Sequences
     """Of some whole series."""
     values: dict[str, Floats]
+    gaps: str
 
 
 class Study:
@@ -81,7 +89,7 @@ class Study:
     def clocks(self) -> Iterator[Clock]:
         """Those that the table may have: dates, dates in parts, then numbers named as times."""
         dates = [column for column in self.roles if column.role == "date"]
-        named = {"".join(words_in(column.name)): column for column in self.roles}
+        named = {"".join(filter(str.isalpha, each.name.lower())): each for each in self.roles}
         beside = [named[name] for name in ("time", "timeofday", *_PARTS[-1]) if name in named]
         hours = [each.name for each in beside if each.role != "date" and self._is_hour(each.name)]
         if dates and hours and not np.any(np.nan_to_num(self._days(dates[0])) % 1):
@@ -106,7 +114,8 @@ class Study:
 
     def _of_date(self, date: Column) -> Clock:
         zone = getattr(self.table.source.schema[date.name], "time_zone", None)
-        return Clock((date,), "days", utc=bool(zone) or "%#z" in "".join(date.formats))
+        zoned = bool(zone) or "%#z" in "".join(date.formats)
+        return Clock((date,), "days", utc=zoned, local=bool(zone))
 
     def _days(self, date: Column) -> Floats:
         return encoded(self.frame([date.name]).to_series(), date)
@@ -160,7 +169,7 @@ class Study:
     ) -> Timeline | None:
         """On this clock. The series are sought if they are None, and lie within the groups `by`."""
         ordering = self._ordering(clock, series, by)
-        return ordering and self._followed(ordering)
+        return ordering and self._followed(self._on_earliest_rows(ordering, series, by))
 
     def found_timeline(self, series: Sequence[str] | None, by: Sequence[str]) -> Timeline | None:
         """On the first of the table's clocks by which its rows form series."""
@@ -176,7 +185,7 @@ class Study:
                 continue
             if np.mean(rows.changes(rows.time) != 0) < OWN_STAMPS:
                 continue
-            timeline = self._followed(ordering)
+            timeline = self._followed(self._on_earliest_rows(ordering, series, by))
             if regular and timeline.courses and len(rows) >= LONG_SERIES * rows.begins.sum():
                 return timeline
             if timeline.followed:
@@ -184,14 +193,39 @@ class Study:
         return None
 
     def _followed(self, ordering: _Ordering) -> Timeline:
-        clock, keys, rows, values = ordering
+        clock, keys, rows, values, gaps = ordering
         courses = [
             Course(name, np.zeros(0))
             if self._every
             else fit_course(Course(name, _codes_of(each)), rows, each, clock.day if clock else None)
             for name, each in values.items()
         ]
-        return Timeline(clock, self.table.grouping(keys), rows.step, tuple(filter(None, courses)))
+        return Timeline(
+            clock, self.table.grouping(keys), rows.step, tuple(filter(None, courses)), gaps
+        )
+
+    def _on_earliest_rows(
+        self, first: _Ordering, series: Sequence[str] | None, by: Sequence[str]
+    ) -> _Ordering:
+        """A table's first rows depend on how it is sorted. So a large one is studied again, on the
+        earliest rows of some of its series."""
+        table, count = self.table, len(self._rows)
+        if count == table.rows or first.clock is None:
+            return first
+        grouping = table.grouping(first.keys)
+        every = min(table.rows // count + 1, len(grouping.keys) // SOME_SERIES) if grouping else 1
+        timeline = Timeline(first.clock, grouping, 1.0, ())
+        jobs = list(zip(table.source.parts, table.starts.tolist(), strict=False))
+        rows, times = np.zeros(0, np.int64), np.zeros(0)
+        for more in table.mapper(partial(_placed, timeline, max(every, 1)), jobs, "Ordering"):
+            rows, times = np.append(rows, more[0]), np.append(times, more[1])
+            if len(times) > count:
+                kept = times <= np.partition(times, count)[count]
+                rows, times = rows[kept], times[kept]
+        study = copy(self)
+        study._rows, study._frame = rows[: 2 * count], pl.DataFrame()
+        again = study._ordering(first.clock, series, by) if len(rows) else None
+        return again or first
 
     def _ordering(
         self, clock: Clock | None, series: Sequence[str] | None, by: Sequence[str]
@@ -208,13 +242,18 @@ class Study:
         if series is None and clock:
             keys = self._keys(keys, taken, Readings(self._codes(keys), times, values), measures)
         readings = Readings(self._codes(keys), times, values)
-        rows, order = _some_series(*readings.in_order())
+        if clock and clock.local:
+            local = self.table.local.take(self._rows, clock.names)
+            readings = readings._replace(offset=clock.offsets(local, times))
+        rows, order = readings.in_order()
+        gaps = _gaps(clock, rows, len(self._rows) == self.table.rows) if clock else ""
+        rows, order = _some_series(rows, order)
         ordered = {
             name: each[order]
             for name, each in zip(measures, values, strict=True)
             if name not in keys
         }
-        return _Ordering(clock, keys, rows, ordered)
+        return _Ordering(clock, keys, rows, ordered, gaps)
 
     def _codes(self, keys: Sequence[str]) -> Ints:
         """A number for each series, which does not depend on the order of the rows."""
@@ -276,6 +315,30 @@ class Study:
             del offered[keys[-1]]
             readings = readings._replace(series=options[0][3])
         return keys
+
+
+def _placed(timeline: Timeline, every: int, job: tuple[Part, int]) -> tuple[Ints, Floats]:
+    """The positions and the times of a part's rows, in one of `every` so many series."""
+    part, start = job
+    series, time = timeline.place(part.read(timeline.columns), start, part.rows)
+    rows = np.flatnonzero(np.isfinite(time) & (series % every == 0))
+    return start + rows, time[rows]
+
+
+def _gaps(clock: Clock, rows: Sequences, whole: bool) -> str:
+    """`whole` says whether these are all of the table's rows."""
+    lacking = np.rint(np.nan_to_num(rows.changes(rows.time)) / rows.step) - 1
+    count = int(np.count_nonzero(lacking > 0))
+    if not 0 < count <= 1 + RARE_GAPS * len(rows) or rows.regularity < REGULAR:
+        return ""
+    at = int(lacking.argmax())
+    offsets = [None] * 2 if rows.offset is None else rows.offset[at - 1 : at + 1].tolist()
+    start, end = map(clock.stamp, rows.time[at - 1 : at + 1], [rows.step] * 2, offsets)
+    return (
+        f"The record has {'' if whole else 'at least '}{counted(count, 'gap')}, where"
+        f" {counted(int(lacking.clip(0).sum()), 'reading is', 'readings are')} missing;"
+        f" {'the longest' if count > 1 else 'it'} is from {start} to {end}."
+    )
 
 
 def _combined(codes: Ints, levels: Ints) -> Ints:

@@ -1,205 +1,192 @@
-"""Each measure followed along its series: context for every reading, and the events among them."""
+"""Each measure followed along its series: context for every reading, and the faults among them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from farout.arrays import Bools, Floats, Ints
-from farout.findings.found import Choice, Event, Found, verbatim
-from farout.methods.time.courses import Course
-from farout.methods.time.events import (
-    LEVEL_ROWS,
-    Run,
-    is_frozen,
-    level_shifts,
-    stuck_length,
-    stuck_runs,
-)
+from farout.findings.found import Found
+from farout.methods.time import failures, totals
+from farout.methods.time.drift import drifts
 from farout.methods.time.neighbours import ASTRAY_STEPS, Expectation, from_both_sides
-from farout.methods.time.seasons import DAYS_A_YEAR, FEWEST_CYCLES, holidays
-from farout.methods.time.sequences import Sequences
+from farout.methods.time.runs import SPIKE_ROWS, Faults, Run, covered, findings, stretches
+from farout.methods.time.sharing import shared
+from farout.methods.time.shifts import level_shifts, noise_changes
+from farout.methods.time.spread import by_phase, least_departure, out_of_season
 from farout.methods.time.timeline import Readings, Timeline
-from farout.tables.context import ALONE, AMONG_PEERS, EXPLAINED, SHARED
+from farout.methods.time.tracks import Track, walk
+from farout.tables.context import AMONG_PEERS, EXPLAINED
 
-# Another column shares a departure if its own is this many widths, and this share of the first.
-SHARED_WIDTHS, SHARED_SHARE = 1.5, 0.25
-# One more column has to for each so many, since among many some do by chance.
-COLUMNS_A_WITNESS = 12
-# Other series share it if their mean departure, each capped, passes the second number plus the
-# third over the root of their count.
-PEER_CAP, PEER_MEAN, PEER_CHANCE = 2.0, 0.4, 0.8
-# Columns whose departures correlate this well are one measure, as a temperature in two units is.
-TWIN_CORRELATION = 0.95
 # A season explains a value that it moves by this many widths.
 SEASON_WIDTHS = 4.0
+# A departure of this many usual steps is a fault, if it is also so many
+# widths. The other columns that depart by as many widths fail with it.
+GROSS_STEPS, JOINING_WIDTHS = 10.0, 3.0
+# A departure that other columns share may be real, and one that other series share is. By its
+# mark, each has to be so many times as large.
+_TIMES_AS_GROSS = (1, 3, np.inf)
+# A departure that does not matter is at most this many widths, which the cell model lets pass.
+SLIGHT_WIDTHS = 1.5
+# A quantity that never stands still may only happen to keep rising, as a population does. It may
+# truly fall by this share of a large step.
+SLIGHT_FALL = 0.5
+# A sound reading lies within this many errors of its centre.
+REACH = 3.0
+
+_FALLS = {
+    "dip": "{column} is a running total, but falls to {value} {span}, from about {expected}.",
+    "hump": "{column} is a running total, but leaps to {value} {span}, and then falls back.",
+    "revision": "{column} is a running total, but falls from {expected} to {value} {span}.",
+}
+_SPIKE = "{column} is {value}, but the readings around it give {low} to {high}."
+
+
+@dataclass(frozen=True, eq=False)
+class Followed:
+    """One measure. The arrays have an entry for each of the readings, in their own order."""
+
+    runs: list[Run]
+    centre: Floats
+    width: Floats
+    """Of a departure among the readings nearby."""
+    least: Floats
+    """The least departure that matters in the whole record."""
+    gross: Floats
+    """The least that is a fault by the readings nearby."""
+    error: Floats
+    level: Floats
+    """Less its seasons; NaN unless it is sound."""
+    explained: Bools
+    shifted: Bools
 
 
 def follow(timeline: Timeline, readings: Readings, positions: Ints) -> tuple[Floats, list[Found]]:
-    """The context of the followed measures, and the findings that stand for runs of rows."""
-    every, order = readings.in_order()
-    context: list[Floats] = []
-    found: list[Found] = []
-    for course, values in zip(timeline.courses, readings.values, strict=True):
-        kept = ~np.isnan(values[order])
-        rows, at = every.take(kept), order[kept]
-        columns = np.full((3, len(positions)), np.nan)
-        if len(rows):
-            values = course.readings(values[at])
-            course = course.refitted(rows, values)
-            season = course.season(rows)
-            level = course.scaled(values) - season
-            expected = from_both_sides(rows, level)
-            columns[:, at] = in_own_units(course, values, expected, season)
-            least = stuck_length(rows, values)
-            stuck = stuck_runs(rows, values, least)
-            still = _covered(stuck, len(rows))
-            columns[0, at[still]] = values[still]  # The last of them is no spike.
-            shifts = _shifts(rows, values, level, expected, still)
-            frozen = [run for run in shifts if is_frozen(run, values, least)]
-            stuck, shifts = stuck + frozen, [run for run in shifts if run not in frozen]
-            columns[-1, at[_covered([*stuck, *shifts], len(rows))]] = EXPLAINED
-            for cause, runs in (("stuck", stuck), ("level-shift", shifts)):
-                found += _events(timeline, course, cause, runs, rows, values, positions[at])
-        context += [columns] * course.predictable
-    if not context:
-        return np.zeros((0, len(positions))), found
-    mark_shared(timeline, readings, context)
-    return np.concatenate(context), found
+    """The centre, width and mark of each followed measure, and the findings that time makes.
 
-
-def in_own_units(
-    course: Course, values: Floats, expected: Expectation, season: Floats
-) -> list[Floats]:
-    """The centre, width and mark."""
-    centre = course.unscaled(expected.centre + season)
-    width = expected.width * (centre if course.logged else 1)
-    known = np.where((width > 0) & np.isfinite(centre + width), 1, np.nan)
-    lift = np.abs(centre - course.unscaled(expected.centre))
-    seasonal = (lift > SEASON_WIDTHS * width) & (np.abs(values - centre) < ASTRAY_STEPS * width)
-    return [centre * known, width * known, np.where(seasonal, float(EXPLAINED), ALONE)]
-
-
-def mark_shared(
-    timeline: Timeline, readings: Readings, context: Sequence[Floats], peers: bool = True
-) -> None:
-    """Marks each departure that other columns of its row, or other series at its time, share."""
-    followed = [course.predictable for course in timeline.courses]
-    with np.errstate(all="ignore"):
-        departures = np.array(
-            [
-                (values - each[0]) / each[1]
-                for values, each in zip(readings.values[followed], context, strict=True)
-            ]
-        )
-    known = ~np.isnan(departures)
-    departures = np.nan_to_num(departures)
-    sizes = np.abs(departures)
-    # Each is compared with the second largest, or a later one: the largest may be itself.
-    witnesses = 1 + len(sizes) // COLUMNS_A_WITNESS
-    capped = np.clip(departures, -PEER_CAP, PEER_CAP)
-    distinct = sizes * ~_twins(capped)[:, None]
-    witness = np.sort(distinct, axis=0)[-1 - witnesses] if len(sizes) > 1 else np.zeros(1)
-    marks = np.where(witness > np.maximum(SHARED_WIDTHS, SHARED_SHARE * sizes), SHARED, ALONE)
-    for stamps in _occasions(timeline, readings) if peers else ():
-        for at, own in enumerate(capped):
-            others = np.maximum(np.bincount(stamps, known[at])[stamps] - 1, 1)
-            mean = (np.bincount(stamps, own)[stamps] - own) / others
-            marks[at, mean * np.sign(own) > PEER_MEAN + PEER_CHANCE / np.sqrt(others)] = AMONG_PEERS
-    for columns, mark in zip(context, marks, strict=True):
-        np.copyto(columns[-1], mark, where=columns[-1] == ALONE)
-
-
-def _twins(departures: Floats) -> Bools:
-    """Which columns only repeat an earlier one."""
-    products = departures @ departures.T
-    sizes = np.sqrt(np.diag(products))
-    alike = np.abs(products) > TWIN_CORRELATION * np.outer(sizes, sizes)
-    return np.asarray(np.tril(alike, -1).any(axis=1))
-
-
-def _occasions(timeline: Timeline, readings: Readings) -> Iterator[Ints]:
-    """Ways to number the rows so that a row's peers share its number: those at the same time, and
-    in a daily series those on the same holiday in other years."""
-    time = np.nan_to_num(readings.time, posinf=0, neginf=0)
-    if readings.series.max() > 0:
-        yield np.unique(time, return_inverse=True)[1]
-    if np.ptp(time) > FEWEST_CYCLES * DAYS_A_YEAR and timeline.clock:
-        yield from (period.phase(time) for period in holidays(timeline.clock.day, timeline.step))
-
-
-def _shifts(
-    rows: Sequences, values: Floats, level: Floats, expected: Expectation, stuck: Bools
-) -> list[Run]:
-    spike = np.abs(level - expected.centre) > ASTRAY_STEPS * expected.width
-    kept = np.flatnonzero(~stuck & ~spike & ~np.isnan(level))
-    # A series that mostly stands still, as a price or a setting does, moves by shifts. One
-    # that flickers or creeps in its last digit does not.
-    moves = np.abs(np.diff(values[kept]))
-    moves = moves[moves != 0]
-    finest = np.count_nonzero(moves < 1.5 * moves.min(initial=np.inf))
-    creeps = 3 * finest > 2 * len(moves) > len(kept) / 5
-    if 2 * np.count_nonzero(np.diff(level[kept])) <= len(kept) and not creeps:
-        return []
-    runs = level_shifts(rows.take(kept), level[kept], expected.step[kept])
-    return [run._replace(first=int(kept[run.first]), last=int(kept[run.last])) for run in runs]
-
-
-def _covered(runs: Sequence[Run], rows: int) -> Bools:
-    covered = np.zeros(rows, bool)
-    for run in runs:
-        covered[run.first : run.last + 1] = True
-    return covered
-
-
-def _events(
-    timeline: Timeline,
-    course: Course,
-    cause: str,
-    runs: Sequence[Run],
-    rows: Sequences,
-    values: Floats,
-    positions: Ints,
-) -> Iterator[Found]:
-    if not runs:
-        return
-    firsts = np.array([run.first for run in runs])
-    before = [values[max(first - LEVEL_ROWS, rows.span[0][first]) : first] for first in firsts]
-    before = [
-        each[~np.isnan(each)] if not np.isnan(each).all() else np.full(1, np.nan) for each in before
+    A small spike is left to the cell model, which weighs it with the rest of its row.
+    """
+    count = len(positions)
+    every = [
+        _followed(each, count, timeline.day)
+        for each in walk(timeline.courses, readings, blanks=True)
     ]
-    low, expected, high = np.array(
-        [np.quantile(each, [0, 0.5, 1], method="lower") for each in before]
-    ).T
-    excess = np.array([run.excess for run in runs])
-    # A shift that does not come back is a finding about its step: the rows after it are sound.
-    lasts = np.array([cause != "stuck" and run.last == rows.span[1][run.last] for run in runs])
-    sizes = np.where(lasts, 1, [run.last - run.first + 1 for run in runs])
-    each = np.repeat(np.arange(len(runs)), sizes)
-    cells = np.concatenate([np.arange(at, at + n) for at, n in zip(firsts, sizes, strict=True)])
-    yield Found(
-        row=positions[cells],
-        kind="time",
-        assessment="suspect" if cause == "stuck" else "extreme",
-        score=1 + np.log2(excess)[each],
-        far=excess[each] >= 2,
-        reason=Choice([_reason(timeline, cause, run, rows) for run in runs], each),
-        column=course.measure,
-        value=values[cells],
-        expected=expected[each],
-        low=low[each],
-        high=high[each],
-        cause=cause,
-        event=Event(f"{cause} {course.measure}", positions[firsts][each]),
-        treatable=~lasts[each],
-    ).take(~np.isnan(values[cells]))
+    rows, order = readings.in_order()
+    levels = np.array([each.level[order] for each in every])
+    values = np.where(np.isnan(levels), np.nan, readings.values[:, order])
+    values[[course.total for course in timeline.courses]] = np.nan
+    shifted = np.array([each.shifted[order] for each in every])
+    for measure, run in drifts(rows, order, values, levels, shifted):
+        snap = order[min(np.flatnonzero(order == run.at[-1])[0] + 1, len(order) - 1)]
+        own = every[measure].runs
+        own[:] = [*(each for each in own if each.at[0] != snap or each.treatable), run]
+
+    context = np.zeros((0, 3, count))
+    if chosen := [at for at, course in enumerate(timeline.courses) if course.predictable]:
+        context = _with_spikes(timeline, readings, [every[at] for at in chosen], chosen)
+    faults = [
+        Faults(course.measure, each.runs, cells, each.centre, REACH * each.error)
+        for course, each, cells in zip(timeline.courses, every, readings.values, strict=True)
+    ]
+    found = findings(timeline, readings, positions, faults, rows.time.max(initial=-np.inf))
+    return context.reshape(-1, count), found
 
 
-def _reason(timeline: Timeline, cause: str, run: Run, rows: Sequences) -> str:
-    start, end = (verbatim(timeline.stamp(rows.time[at])) for at in (run.first, run.last))
-    span = f"for {run.last - run.first + 1:,} rows, from {start} to {end}"
-    if cause == "stuck":
-        return f"{{column}} is stuck on {{value}} {span}."
-    way = "up" if run.change > 0 else "down"
-    ending = ", where its series ends" * bool(run.last == rows.span[1][run.last])
-    shifts = f"shifts {way} from about {{expected}} to {{value}}"
-    return f"{{column}} {shifts}, and stays {way} {span}{ending}."
+def in_own_units(track: Track, expected: Expectation) -> tuple[Floats, Floats, Bools]:
+    """The centre and the width, and whether the season explains the value."""
+    centre = track.in_own_units(expected.centre)
+    width = expected.width * (centre if track.course.logged else 1)
+    known = np.where((width > 0) & np.isfinite(centre + width), 1, np.nan)
+    lift = np.abs(centre - track.course.unscaled(expected.centre))
+    seasonal = (lift > SEASON_WIDTHS * width) & (
+        np.abs(track.values - centre) < ASTRAY_STEPS * width
+    )
+    return centre * known, width * known, seasonal
+
+
+def _followed(track: Track, count: int, day: float | None) -> Followed:
+    """Faults are sought from the plainest to the subtlest, each without those found before it."""
+    parts, flags = np.full((6, count), np.nan), np.zeros((2, count), bool)
+    runs: list[Run] = []
+
+    def sound() -> Track:
+        return track.take(~np.isnan(track.values) & ~covered(_doubted(runs), track.at))
+
+    total = track.course.total
+    searches = [_falls] if total else [failures.off_the_scale, failures.stuck]
+    for search in (failures.in_other_units, *searches):
+        runs += search(left) if len((left := sound()).at) else []
+    if len(sound().at):
+        if total:
+            restarts = totals.resets(left.rows, left.values)
+            track = replace(track, rows=track.rows.split(np.isin(track.at, left.at[restarts])))
+        values = np.where(covered(_doubted(runs), track.at), np.nan, track.values)
+        track = replace(track, values=values).refitted()
+        expected = from_both_sides(track.rows, track.level)
+        off = np.abs(track.level - expected.centre)
+        wider = by_phase(track, off / np.where(expected.width > 0, expected.width, np.nan), day)
+        expected = expected._replace(width=wider * expected.width, step=wider * expected.step)
+        calm = off <= ASTRAY_STEPS * expected.width
+        least = least_departure(track, calm)
+        gross = np.fmax(GROSS_STEPS * expected.step, JOINING_WIDTHS * expected.width)
+        centre, width, flags[0, track.at] = in_own_units(track, expected)
+        unit = width / np.where(expected.width > 0, expected.width, np.nan)
+        level = np.where(calm, track.course.unscaled(track.level), np.nan)
+        sizes = unit * [least, gross, expected.error]
+        parts[:, track.at] = centre, width, *sizes, level
+        if len(kept := np.flatnonzero(calm)):
+            for shift in level_shifts(track.take(calm), expected.step[kept], least[kept]):
+                first, last = kept[[shift.first, shift.last]].tolist()
+                runs.append(shift._replace(first=first, last=last).run(track))
+                flags[0, track.at[first : last + 1]] = flags[1, track.at[first]] = True
+        if not total:
+            runs += [*noise_changes(sound()), *out_of_season(sound(), day)]
+    # A doubted run speaks for its cells before one that may be true.
+    runs.sort(key=lambda run: run.assessment == "extreme")
+    return Followed(runs, *parts, *flags)
+
+
+def _doubted(runs: list[Run]) -> list[Run]:
+    return [run for run in runs if run.treatable and run.assessment != "extreme"]
+
+
+def _falls(track: Track) -> Iterator[Run]:
+    rows, values = track.rows.split(totals.resets(track.rows, track.values)), track.values
+    usual = rows.overall(np.where((steps := rows.changes(values)) > 0, steps, np.nan), 0.9)
+    counts = not (values % 1).any() or (steps == 0).any()
+    for own, shape in totals.falls(rows, values):
+        size = abs(steps[own.start]) / usual[own.start] / GROSS_STEPS
+        run = Run(track.at[own], "decrease", _FALLS[shape], np.nan_to_num(size, nan=1.0))
+        if size * GROSS_STEPS < SLIGHT_FALL and not counts:
+            run = run._replace(assessment="extreme")
+        revised = run._replace(treatable=False, expected=values[own.start - 1])
+        yield revised if shape == "revision" else run
+
+
+def _with_spikes(
+    timeline: Timeline, readings: Readings, measures: list[Followed], chosen: list[int]
+) -> Floats:
+    """Adds the gross spikes to the measures' runs, and gives measures by parts by rows."""
+    centre, width, least, bar, error, explained = (
+        np.array([getattr(each, part) for each in measures])
+        for part in ("centre", "width", "least", "gross", "error", "explained")
+    )
+    values = np.array([timeline.courses[at].readings(readings.values[at]) for at in chosen])
+    for each, cells in zip(measures, values, strict=True):
+        lasting = [run for run in _doubted(each.runs) if len(run.at) > SPIKE_ROWS]
+        cells[covered(lasting, np.arange(len(cells)))] = np.nan
+    marks = shared(timeline, readings, (values - centre) / width, peers=True)
+    off = np.abs(values - centre)
+    gross = off > np.maximum(least, bar * np.array(_TIMES_AS_GROSS)[marks])
+    joining = (off > np.maximum(JOINING_WIDTHS * width, least)) & (marks != AMONG_PEERS)
+    failing = gross | (joining & gross.any(axis=0))
+    rows, order = readings.in_order()
+    for each, size, spiked in zip(measures, 2 * off / np.maximum(bar, least), failing, strict=True):
+        spiked[covered(_doubted(each.runs), np.arange(len(spiked)))] = False
+        for start, stop in stretches(spiked[order], rows.begins):
+            at = order[start:stop]
+            each.runs.insert(0, Run(at, "spike", _SPIKE, size[at]))
+    width = np.where(off < least, np.maximum(width, off / SLIGHT_WIDTHS), width)
+    # Once a reading is plainly wrong, what matters is how well its true value is known.
+    width = np.where(gross, np.fmin(width, 2 * error), width)
+    return np.stack([centre, width, np.where(explained, EXPLAINED, marks)], 1)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from farout.arrays import Floats, Ints
-from farout.methods.time.sequences import Sequences
+from farout.methods.time.sequences import Sequences, quantiles_of_lines
 
 # The usual step is this quantile of the steps among so many rows.
 STEP_SHARE, STEP_ROWS = 0.8, 61
@@ -24,32 +24,55 @@ class Expectation(NamedTuple):
     centre: Floats
     width: Floats
     step: Floats
-    """The usual size of a step from one row to the next."""
+    """The usual size of a step from the nearest reading."""
+    error: Floats
+    """How far the centre is likely to be from the true value, which in a smooth series is much
+    less than a step."""
 
 
 def from_both_sides(rows: Sequences, values: Floats) -> Expectation:
-    """By interpolation between the nearest readings that are not themselves astray."""
+    """By interpolation between the nearest readings that are not themselves astray. At the end of
+    a series, the slope of the last readings carries on."""
     steps = np.abs(rows.changes(values))
     least = MOVING_SHARE * rows.overall(np.where(steps > 0, steps, np.nan))
     # In a short series the two steps of a spike would set the upper quantile.
     rough = np.fmax(rows.rolling(steps, STEP_ROWS, STEP_SHARE - 0.1), least)
     sound = np.abs(values - rows.rolling(values, ASTRAY_ROWS)) <= ASTRAY_STEPS * rough
-    steps = np.abs(rows.changes(np.where(sound, values, np.nan)))
-    step = np.fmax(rows.rolling(steps, STEP_ROWS, STEP_SHARE), least)
+    changes = rows.changes(np.where(sound, values, np.nan))
+    step = np.fmax(rows.rolling(np.abs(changes), STEP_ROWS, STEP_SHARE), least)
+    step = np.where(np.isnan(values), np.fmax(step, rows.overall(step)), step)
 
     before, after = rows.neighbours(sound)
     earlier, later = _at(values, before), _at(values, after)
     back, ahead = rows.time - _at(rows.time, before), _at(rows.time, after) - rows.time
+    ends, nearest = (before < 0) | (after < 0), np.maximum(before, after)
     with np.errstate(invalid="ignore"):
         rise = np.nan_to_num(later - earlier)
-        centre = np.where(
-            before < 0, later, earlier + rise * np.nan_to_num(back / (back + ahead), nan=0.5)
-        )
-    reach = _gap_factor(np.fmin(back, ahead), rows.step) * np.where(
-        (before < 0) | (after < 0), ONE_SIDED, 1
-    )
-    usual = np.fmax(step, _nearby_steps(rows, steps))
-    return Expectation(centre, np.hypot(usual * reach, SLOPE_SHARE * rise), step)
+        centre = earlier + rise * np.nan_to_num(back / (back + ahead), nan=0.5)
+    slope, bend = _slopes(rows, changes, nearest[ends])
+    slope *= (after < 0)[ends]
+    gone = (rows.time - _at(rows.time, nearest))[ends] / rows.step
+    centre[ends] = _at(values, nearest)[ends] + slope * np.clip(gone, -ASTRAY_ROWS, ASTRAY_ROWS)
+
+    gap = _gap_factor(np.fmin(back, ahead), rows.step)
+    reach = gap * np.where(ends, ONE_SIDED, 1)
+    usual = np.fmax(step, _nearby_steps(rows, np.abs(changes)))
+    width = np.hypot(usual * reach, SLOPE_SHARE * rise)
+    error = np.hypot(rows.smoothed(np.abs(rows.changes(changes)), STEP_ROWS // 3) * reach, rise / 8)
+    error[ends] = np.hypot(bend * reach[ends], SLOPE_SHARE * slope)
+    error = np.clip(error, np.min(steps[steps > 0], initial=np.inf) / 2, width)
+    return Expectation(centre, width, step * np.nan_to_num(gap, nan=1), error)
+
+
+def _slopes(rows: Sequences, changes: Floats, ends: Ints) -> tuple[Floats, Floats]:
+    """Near each of these rows: the median change, if most changes go its way, and how far the
+    changes usually are from that."""
+    near = ends[:, None] + np.arange(-ASTRAY_ROWS, ASTRAY_ROWS + 1)
+    inside = (rows.span[0][ends, None] <= near) & (near <= rows.span[1][ends, None])
+    windows = np.where(inside, changes.take(near, mode="clip"), np.nan)
+    lower, slope, upper = np.nan_to_num(quantiles_of_lines(windows, [0.15, 0.5, 0.85])).T
+    slope *= lower * upper > 0
+    return slope, np.maximum(upper - slope, slope - lower)
 
 
 def from_the_past(rows: Sequences, values: Floats, interval: float) -> Expectation:
@@ -70,9 +93,8 @@ def from_the_past(rows: Sequences, values: Floats, interval: float) -> Expectati
     # A few steps say little of the usual one.
     seen = np.minimum(np.arange(len(rows)) - rows.span[0], STEP_ROWS)
     caution = np.where(seen < 4, np.nan, 1 + 8 / np.maximum(seen, 1))
-    return Expectation(
-        centre, step * caution * _gap_factor(rows.changes(rows.time), interval), step
-    )
+    width = step * caution * _gap_factor(rows.changes(rows.time), interval)
+    return Expectation(centre, width, step, width)
 
 
 def _nearby_steps(rows: Sequences, steps: Floats) -> Floats:

@@ -23,6 +23,13 @@ _CALENDAR_DAYS = {
     "weekday of the month": 12 * 35,
     "weekday from the month's end": 12 * 35,
 }
+# With their phases, of which the last is for all other days.
+MONTH_DAYS = {
+    "day from the month's end": 4,
+    "working day from the month's end": 4,
+    "day of the month": 29,
+    "working day of the month": 4,
+}
 
 
 @dataclass(frozen=True)
@@ -35,11 +42,17 @@ class Period:
     """The rows over which the trend is taken, when the profile is learned."""
 
     def phase(self, time: Floats) -> Ints:
-        if self.name not in _CALENDAR_DAYS:
+        if self.name not in (*_CALENDAR_DAYS, *MONTH_DAYS):
             return np.rint(time / self.length * self.phases + 1e-3).astype(np.int64) % self.phases
         days = np.floor(time + 0.5).astype("datetime64[D]")
         months = days.astype("datetime64[M]")
         month, day = months.astype(np.int64) % 12, (days - months).astype(np.int64)
+        if self.name in MONTH_DAYS:
+            week = "1111100" if self.name.startswith("working") else "1111111"
+            span = (days + 1, months + 1) if self.name.endswith("end") else (months, days)
+            counted = np.busday_count(*(each.astype(days.dtype) for each in span), weekmask=week)
+            other = ~np.is_busday(days, weekmask=week) | (counted >= self.phases)
+            return np.where(other, self.phases - 1, counted)
         if self.name == "date":
             return np.asarray(month * 31 + day)
         if self.name.endswith("end"):
@@ -51,7 +64,7 @@ class Period:
         if (self, shared) not in rows.memo:
             series = np.zeros_like(rows.series) if shared else rows.series
             total = (series.max(initial=0) + 1) * self.phases
-            rows.memo[self, shared] = Groups(series * self.phases + self.phase(rows.time), total)
+            rows.memo[self, shared] = Groups(series * self.phases + self.phase(rows.local), total)
         cells: Groups = rows.memo[self, shared]
         return cells
 
@@ -82,6 +95,11 @@ class Season:
         return np.asarray(self.effects[rows.series * known, phase] * known)
 
 
+def cycle_of(period: str) -> str:
+    """What a period of this name repeats with."""
+    return "month" if period in MONTH_DAYS else "year" if period in _CALENDAR_DAYS else period
+
+
 def holidays(day: float | None, step: float) -> list[Period]:
     """The ways in which a day recurs each year, for a daily series."""
     daily = day == 1 and abs(step - 1) < 0.1
@@ -97,7 +115,9 @@ def periods(rows: Sequences, values: Floats, day: float | None) -> Iterator[Peri
             lengths.append(steps)
             length = days * (day or 1)
             yield Period(name, length, min(round(steps), MOST_PHASES), _rows_in(rows, length) | 1)
-    yield from holidays(day, step)
+    if yearly := holidays(day, step):
+        yield from (Period(name, DAYS_A_YEAR / 12, size, 15) for name, size in MONTH_DAYS.items())
+        yield from yearly
     lag = _strongest_lag(rows, values)
     if lag and all(abs(steps - lag) > 0.6 for steps in lengths):
         yield Period(f"{lag} steps", lag * step, lag, lag | 1)

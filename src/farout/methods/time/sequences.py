@@ -1,7 +1,7 @@
 """Rows in the order of their series and time, and arithmetic that stays within each series."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,12 @@ def quantiles_of(groups: Groups, values: Floats, shares: Sequence[float]) -> Flo
     for members, ordered, sizes in groups.sorted(values):
         quantiles[members] = _in_sorted(ordered, sizes[:, None], np.array(shares))
     return quantiles
+
+
+def quantiles_of_lines(lines: Floats, shares: Sequence[float]) -> Floats:
+    """Lines by shares, of the values that are not NaN."""
+    sizes = np.count_nonzero(~np.isnan(lines), axis=1)
+    return _in_sorted(np.sort(lines), sizes[:, None], np.array(shares))
 
 
 def trailing_quantiles(values: Floats, size: int, share: float) -> Floats:
@@ -57,6 +63,8 @@ class Sequences:
     """Each row's series, ascending."""
     time: Floats
     """Ascending within each series."""
+    offset: Floats | None = None
+    """What the local clock adds to each time, where times have a zone."""
     memo: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
     """What others worked out from the times."""
 
@@ -74,7 +82,13 @@ class Sequences:
     def take(self, kept: Bools | Ints | slice) -> "Sequences":
         if isinstance(kept, np.ndarray) and kept.dtype == bool and kept.all():
             return self  # Measures without gaps share all that is worked out from the times.
-        return Sequences(self.series[kept], self.time[kept])
+        offset = None if self.offset is None else self.offset[kept]
+        return Sequences(self.series[kept], self.time[kept], offset)
+
+    @property
+    def local(self) -> Floats:
+        """The times that days and weeks go by."""
+        return self.time if self.offset is None else self.time + self.offset
 
     @cached_property
     def begins(self) -> Bools:
@@ -133,6 +147,14 @@ class Sequences:
     def overall(self, values: Floats, share: float = 0.5) -> Floats:
         """For each row, a quantile of its series."""
         return np.asarray(quantiles_of(self._groups, values, [share])[self._numbers, 0])
+
+    def quantiles(self, values: Floats, shares: Sequence[float]) -> Floats:
+        """As `overall`, with a line for each share."""
+        return np.asarray(quantiles_of(self._groups, values, shares)[self._numbers].T)
+
+    def split(self, firsts: Bools) -> "Sequences":
+        """With a further series from each of these rows on."""
+        return replace(self, series=np.cumsum(self.begins | firsts) - 1) if firsts.any() else self
 
     def neighbours(self, usable: Bools) -> tuple[Ints, Ints]:
         """For each row, the nearest other usable row before and after it in its series, or -1."""

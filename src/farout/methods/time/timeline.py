@@ -7,13 +7,15 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from farout.arrays import Floats, Ints
+from farout.arrays import Array, Floats, Ints
 from farout.engine.grouping import Grouping
 from farout.methods.time.courses import Course
-from farout.methods.time.seasons import DAYS_A_YEAR
+from farout.methods.time.seasons import DAYS_A_YEAR, cycle_of
 from farout.methods.time.sequences import Sequences
 from farout.tables.batch import as_labels, encoded
 from farout.tables.layout import Column, Layout
+from farout.tables.source import Part
+from farout.tables.written import on_local_clock
 from farout.text import counted, listed, number
 
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
@@ -45,7 +47,9 @@ class Clock:
     months: int = 1
     """In each step of the second column; 0 if it counts weeks."""
     utc: bool = False
-    """Whether the times have a zone or an offset, and so are compared and shown in UTC."""
+    """Whether the times have a zone or an offset, and so are compared in UTC."""
+    local: bool = False
+    """Whether their cycles follow the local clock. Those of a model in format 2 followed UTC."""
 
     @property
     def names(self) -> list[str]:
@@ -70,12 +74,20 @@ class Clock:
         days = np.where(known, months, 0).astype("datetime64[M]").astype("datetime64[D]")
         return np.where(known, days.astype(np.int64) + day - 1 + hour / 24, np.nan)
 
-    def stamp(self, time: float, step: float) -> str:
+    def offsets(self, frame: pl.DataFrame, times: Floats) -> Floats:
+        """What the local clock, which this frame is on, adds to the times."""
+        return np.asarray(np.nan_to_num(np.rint((self.times(frame) - times) * 1440) / 1440))
+
+    def stamp(self, time: float, step: float, offset: float | None = None) -> str:
+        time += offset or 0.0
         if self.day in (None, _DAYS["years"]) or not abs(days := time / (self.day or 1)) < 1e6:
             return number(time)
         stamp = str(np.datetime64(round(days * 864e5), "ms")).replace("T", " ").removesuffix(".000")
         if self.unit == "days" and self.columns[0].role != "date" and days < 1:
             return stamp.removeprefix("1970-01-01 ")
+        if offset is not None:
+            hours, minutes = divmod(round(abs(offset) * 1440), 60)
+            return f"{stamp}{'-' if offset < 0 else '+'}{hours:02}:{minutes:02}"
         if self.utc:
             return f"{stamp} UTC"
         return stamp if step < (self.day or 1) else stamp.removesuffix(" 00:00:00")
@@ -95,23 +107,25 @@ class Readings(NamedTuple):
     time: Floats
     values: Floats
     """Courses by rows."""
+    offset: Floats | None = None
+    """What the local clock adds to each time, where times have a zone."""
 
     def take(self, rows: Ints) -> "Readings":
-        return Readings(self.series[rows], self.time[rows], self.values[:, rows])
+        offset = None if self.offset is None else self.offset[rows]
+        return Readings(self.series[rows], self.time[rows], self.values[:, rows], offset)
 
     @classmethod
     def joined(cls, parts: Sequence["Readings"]) -> "Readings":
-        return cls(*(np.concatenate(each, axis=-1) for each in zip(*parts, strict=True)))
+        fields = (each for each in zip(*parts, strict=True) if each[0] is not None)
+        return cls(*(np.concatenate(each, axis=-1) for each in fields))
 
     def in_order(self, arrival: bool = False) -> tuple[Sequences, Ints]:
         """Rows with one stamp are ordered by a hash of their values, or else as they arrived."""
         ties = np.arange(len(self.time), dtype=np.uint64) * np.uint64(arrival)
         for values in () if arrival else self.values:
-            ties = (ties ^ np.nan_to_num(values + 0.0).view(np.uint64)) * np.uint64(
-                0x9E3779B97F4A7C15
-            )
-            ties ^= ties >> np.uint64(32)
-        return Sequences.sorting(self.series, self.time, ties)
+            ties = scrambled(ties, values)
+        rows, order = Sequences.sorting(self.series, self.time, ties)
+        return rows if self.offset is None else replace(rows, offset=self.offset[order]), order
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,6 +135,8 @@ class Timeline:
     series: Grouping | None
     step: float
     courses: tuple[Course, ...]
+    gaps: str = ""
+    """A sentence on the stamps that a regular record lacks."""
 
     @property
     def columns(self) -> list[str]:
@@ -129,6 +145,11 @@ class Timeline:
             *(self.series.columns if self.series else ()),
             *(self.clock.names if self.clock else ()),
         ]
+
+    @property
+    def day(self) -> float | None:
+        """The length of a day, if the time has one."""
+        return self.clock.day if self.clock else None
 
     @property
     def followed(self) -> list[Course]:
@@ -153,8 +174,21 @@ class Timeline:
             rows, dtype=float
         )
 
-    def stamp(self, time: float) -> str:
-        return self.clock.stamp(time, self.step) if self.clock else f"row {time:.0f}"
+    def readings(self, part: Part, start: int, values: Floats) -> Readings:
+        """A part's rows, which begin at this position in the table."""
+        series, time = self.place(part.read(self.columns), start, part.rows)
+        if not (self.clock and self.clock.local):
+            return Readings(series, time, values)
+        local = on_local_clock(part).read(self.clock.names)
+        return Readings(series, time, values, self.clock.offsets(local, time))
+
+    def stamp(self, time: float, offset: float | None = None) -> str:
+        return self.clock.stamp(time, self.step, offset) if self.clock else f"row {time:.0f}"
+
+    def stamp_of(self, readings: Readings, row: int) -> str:
+        return self.stamp(
+            readings.time[row], None if readings.offset is None else readings.offset[row]
+        )
 
     def note(self) -> str:
         if self.clock is None:
@@ -165,11 +199,7 @@ class Timeline:
         if self.series:
             said += f", in {len(self.series.keys):,} series by {listed(self.series.columns)}"
         names = [season.period.name for course in self.followed for season in course.seasons]
-        if names := [
-            *dict.fromkeys(
-                name if name in ("day", "week") or name[0].isdigit() else "year" for name in names
-            )
-        ]:
+        if names := [*dict.fromkeys(map(cycle_of, names))]:
             said += f", repeating every {listed(names)}"
         if 0 < len(self.followed) < len(self.courses):
             said += (
@@ -177,7 +207,17 @@ class Timeline:
             )
         elif not self.followed:
             said += ". Neighbours predict no measure, so only shifts and stuck values are sought"
-        return f"{said}. --time, --series and --no-time overrule this."
+        if totals := [course.measure for course in self.courses if course.total]:
+            said += (
+                f". {listed(totals)} {'are running totals' if totals[1:] else 'is a running total'}"
+            )
+        return f"{said}. --time, --series and --no-time overrule this. {self.gaps}".rstrip()
+
+
+def scrambled(hashes: Array, values: Floats) -> Array:
+    """The hashes, with these values mixed in."""
+    hashes = (hashes ^ np.nan_to_num(values + 0.0).view(np.uint64)) * np.uint64(0x9E3779B97F4A7C15)
+    return np.asarray(hashes ^ hashes >> np.uint64(32))
 
 
 def time_of_day(column: pl.Series) -> Floats:

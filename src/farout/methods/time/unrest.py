@@ -10,6 +10,7 @@ from farout.arrays import Floats, Ints
 from farout.findings.found import Found
 from farout.methods.time.sequences import Sequences
 from farout.methods.time.timeline import Readings, Timeline
+from farout.methods.time.tracks import walk
 
 # The usual level is the median of this many rows.
 LEVEL_ROWS = 201
@@ -19,15 +20,11 @@ SHORT_ROWS, LONG_ROWS, UNIT_SHARE = 3, 7, 0.9
 
 def unrest(timeline: Timeline, readings: Readings, _: Ints) -> tuple[Floats, list[Found]]:
     """One column: for each row, the unrest of its most unsettled measure."""
-    every, order = readings.in_order()
     most = np.zeros(len(readings.time))
-    for course, values in zip(timeline.courses, readings.values[:, order], strict=True):
-        known = ~np.isnan(values := course.readings(values))
-        rows, values, at = every.take(known), values[known], order[known]
-        if not len(rows):
+    for track in walk(timeline.courses, readings):
+        if not len(track.at):
             continue
-        course = course.refitted(rows, values)
-        level = course.unscaled(course.scaled(values) - course.season(rows))
+        rows, at, level = track.rows, track.at, track.course.unscaled(track.refitted().level)
         before, after = (rows.shifted(level, lag) for lag in (1, -1))
         between = np.where(
             np.isnan(before), after, np.where(np.isnan(after), before, (before + after) / 2)

@@ -1,0 +1,79 @@
+"""Running totals, such as meters and cumulative counts, which fall only when they are reset."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from farout.arrays import Bools, Floats
+from farout.methods.time.sequences import Sequences
+from farout.tables.cells.meaning import words_in
+
+# A running total falls, resets aside, at most this often for each rise.
+FALLS_A_RISE = 0.025
+# A population or a price index seldom falls either. So a total must also be a count that stands
+# still at times, or be named as one, or rise this many times in a series.
+MANY_RISES, FEWEST_RISES = 100, 10
+TOTAL_WORDS = frozenset("cumulative cumul cum accumulated acum total odometer meter".split())
+# A reset leaves at most so many large steps on the meter, and a leap is so many.
+RESET_STEPS, LEAP_STEPS = 3.0, 8.0
+# A false reading is looked for among this many rows on either side of a fall.
+LONGEST_FAULT = 200
+# A dip this short need not end in a leap.
+SHORT_DIP = 3
+
+
+def is_total(name: str, rows: Sequences, values: Floats) -> bool:
+    steps = rows.changes(values)
+    rises, falling = np.count_nonzero(steps > 0), steps < 0
+    if rises < 2 * np.count_nonzero(falling) or np.mean(values < 0) > FALLS_A_RISE:
+        return False
+    if (
+        10 * np.count_nonzero(steps == 1) > 9 * rises
+    ):  # A running number, such as a round or an age.
+        return False
+    falling &= ~resets(rows, values)
+    # Falls in a row are how a quantity shrinks, so they count for more.
+    falls = np.count_nonzero(falling) + 2 * np.count_nonzero(falling[1:] & falling[:-1])
+    counts = not (values % 1).any() and np.mean(steps == 0) > 2 * FALLS_A_RISE
+    sure = counts or not TOTAL_WORDS.isdisjoint(words_in(name))
+    enough = FEWEST_RISES if sure else MANY_RISES * np.count_nonzero(rows.begins)
+    return bool(rises >= enough and falls <= 1 + FALLS_A_RISE * rises)
+
+
+def resets(rows: Sequences, values: Floats) -> Bools:
+    """Which readings start again from about nothing."""
+    steps = rows.changes(values)
+    large = rows.overall(np.where(steps > 0, steps, np.nan), 0.9)
+    before, places = values - steps, np.arange(len(rows))
+    reset = (steps < 0) & (values <= np.minimum(RESET_STEPS * large, before / 2)) & (values >= 0)
+    # The end of a spike carries on from the reading before it.
+    reset &= ~(values >= rows.shifted(values, 2)) | (rows.shifted(steps, 1) < LEAP_STEPS * large)
+    if np.count_nonzero(reset) < 3 * np.count_nonzero(rows.begins):  # It is no habit.
+        reset &= (before > LEAP_STEPS * large) & (rows.span[1] - places >= SHORT_DIP)
+    # A meter that leaps back to where it was has only been off line.
+    leaps = np.append(np.flatnonzero(steps > LEAP_STEPS * large), len(rows) - 1)
+    at = np.flatnonzero(reset)
+    leap = leaps[np.searchsorted(leaps, at)]
+    back = (leap <= rows.span[1][at]) & (steps[leap] > before[at] / 2)
+    reset[at[back & (values[leap] < 2 * before[at]) & (steps[leap] > LEAP_STEPS * large[at])]] = 0
+    return np.asarray(reset)
+
+
+def falls(rows: Sequences, values: Floats) -> Iterator[tuple[slice, str]]:
+    """For each fall, the readings at fault, and whether they are a "dip" or a "hump". A fall that
+    lasts is a "revision" of the earlier readings. `rows` begin again at each reset."""
+    steps = rows.changes(values)
+    nearby = rows.rolling(np.abs(steps), 2 * SHORT_DIP + 9, 0.7) if (steps < 0).any() else steps
+    for at in np.flatnonzero(steps < 0).tolist():
+        fall, end = -steps[at], rows.span[1][at] + 1
+        start, stop = max(at - LONGEST_FAULT, rows.span[0][at]), min(at + LONGEST_FAULT, end)
+        back = at + np.flatnonzero(values[at:stop] >= values[at - 1])[:1]
+        ends = [int(each) for each in back if each - at <= SHORT_DIP or steps[each] > 0.8 * fall]
+        ends += [end] * int(end - at <= SHORT_DIP)
+        rose = steps[start:at]
+        leaps = start + np.flatnonzero((rose > 0.8 * fall) & (rose < 2 * fall))
+        leapt = len(leaps) and fall > LEAP_STEPS * max(nearby[at], 1 - (values[at] % 1 > 0))
+        if leapt and (not ends or at - leaps[-1] <= ends[0] - at):
+            yield slice(leaps[-1], at), "hump"
+        else:
+            yield (slice(at, ends[0]), "dip") if ends else (slice(at, at + 1), "revision")
