@@ -209,7 +209,7 @@ def prepare(
     grouping = opened.grouping(keys)
     data = opened.data(opened.with_all_levels(layout), grouping) if judged else _no_columns(opened)
     row_rules = row_rules.within(data.layout)
-    ruled = {*own, *(rule.column for rule in standing)}
+    ruled = {*own, *(rule.column for rule in standing), *opened.source.key, *opened.source.linked}
     notes = unjudged_notes(column for column in on_offer if column.name not in ruled)
     notes += [note_on_indicator(indicator)] if indicator else []
     if words := [f'"{name}"' for name in named if not opened.is_numeric(name)]:

@@ -1,4 +1,6 @@
 import re
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import marked_up
@@ -65,6 +67,31 @@ def test_a_review_by_keyboard_survives_a_kill_and_exports_what_clean_writes(
     assert downloaded.endswith(b"S40,6000\nS41,60.5\nS42,\nS44,2000\nS45,1000\n")
     run("undo sales.clean.csv -o restored.csv")
     assert Path("restored.csv").read_bytes() == Path("sales.csv").read_bytes()
+
+
+def test_the_decisions_on_a_database_are_exported_as_a_script(sales, visit, expect, run):
+    def amounts():
+        return [each for _, each in shop.execute("SELECT * FROM sales")]
+
+    with closing(sqlite3.connect("shop.db")) as shop:
+        shop.execute("CREATE TABLE sales (id TEXT PRIMARY KEY, amount REAL)")
+        shop.executemany("INSERT INTO sales VALUES (?, ?)", pl.read_csv("sales.csv").rows())
+        shop.commit()
+        before = amounts()
+        with reviewing("shop.db", "--method", "iqr") as url:
+            page = opened(visit, url)
+            press(page, "b", "x", "q")
+            expect(page.locator("#said")).to_contain_text("shop.db.sales.clean.sql")
+            with page.expect_download(lambda each: each.suggested_filename.endswith("sql")) as sql:
+                press(page, "x", "l")
+            script = sql.value.path().read_text()
+        assert (script, amounts()) == (Path("shop.db.sales.clean.sql").read_text(), before)
+        shop.executescript(script)
+        assert amounts() == (blanked := [None if each == 6000 else each for each in before])
+        run("undo shop.db --log shop.db.sales.clean.sql.changes.jsonl")
+        assert amounts() == before
+        run("clean shop.db --method iqr --decisions shop.db.sales.decisions --update --log log")
+        assert amounts() == blanked
 
 
 def test_two_tabs_see_each_others_decisions(sales, visit, expect):

@@ -19,13 +19,14 @@ from farout.report.topics import QUEUED, SECTIONS, title, totals
 from farout.requiring import require_count
 from farout.review.desk import PAGE, Desk
 from farout.review.door import Door
-from farout.review.exporting import cleaned_by, export
+from farout.review.exporting import cleaned_by, export, takes_script
 from farout.review.listing import Filter
 from farout.review.ranges import fine_ranges
 from farout.review.session import Session
 from farout.review.typed import typed_value
 from farout.rules.amending import Amendment
 from farout.tables.files.unsafe import UnsafeEditError
+from farout.tables.writing.treated import Written
 from farout.text import counted
 
 # A request is a filter, and some notes or ranges, at most.
@@ -194,9 +195,13 @@ def outlook(session: Session, _: Filter, __: Plain) -> Plain:
     return {"said": f"In the export: {outcome_of(counts) or 'nothing changed'}."}
 
 
+def _exported(session: Session, folder: Path, body: Plain) -> Written:
+    values_only, script = (body.get(name) is True for name in ("values_only", "script"))
+    return export(session.desk.result, session.decisions, folder, values_only, script)
+
+
 def save(session: Session, _: Filter, body: Plain) -> Plain:
-    folder, values_only = session.path.absolute().parent, body.get("values_only") is True
-    written = export(session.desk.result, session.decisions, folder, values_only)
+    written = _exported(session, session.path.absolute().parent, body)
     said = f"Wrote {written.path} and its change log, {written.log.name}."
     return {"said": " ".join([said, *written.notes])}
 
@@ -204,8 +209,7 @@ def save(session: Session, _: Filter, body: Plain) -> Plain:
 def download(session: Session, _: Filter, body: Plain) -> Response:
     """The table and then its change log, in one body. A header gives their names and sizes."""
     folder = tempfile.TemporaryDirectory(prefix="farout-", ignore_cleanup_errors=True)
-    values_only = body.get("values_only") is True
-    written = export(session.desk.result, session.decisions, Path(folder.name), values_only)
+    written = _exported(session, Path(folder.name), body)
     files = [written.path, written.log]
     response = Response(_blocks(files), mimetype="application/octet-stream")
     about = {"files": [(each.name, each.stat().st_size) for each in files], "notes": written.notes}
@@ -246,6 +250,7 @@ def _page(session: Session) -> Page:
         table=result.title,
         decisions=session.path.name,
         rules=session.rules.name,
+        takes_script=takes_script(result.table.source),
         notes=result.notes,
         shifted=result.shift_table["reason"].to_list(),
         unlisted=len(result.found) - shown,

@@ -52,7 +52,7 @@ class Cleaning(Treated):
         self.decided = decided = matched.actions.sort("row") if matched else NO_ACTIONS
         """The decisions that found their rows."""
         self.written: Written | None = None
-        """The latest file that `write` made."""
+        """The latest file that `write` made, or the table that `update` changed."""
         widened, starts = _widened(decided, plan), table.starts.tolist()
         self._found = found
         parts = zip(found.pieces, _by_part(decided, starts), starts, strict=False)
@@ -78,10 +78,14 @@ class Cleaning(Treated):
         needs, is on the disk before the commit. It replaces another only with `overwrite`.
         """
         from farout.tables.database.updating import update
+        from farout.tables.writing.treated import Written
 
-        return update(
+        done = update(
             self.table.source, self.patchers, Path(log).expanduser(), self.about, overwrite
         )
+
+        self.written = Written(Path(self.table.source.name), done.log, done.notes)
+        return done
 
     def write_sql(
         self,

@@ -42,7 +42,8 @@ def test_a_table_gives_the_findings_of_its_csv(db, monkeypatch, memory):
     names = {pl.Int64: "INTEGER", pl.Float64: "DOUBLE PRECISION", pl.Date: "DATE"}
     types = [names.get(dtype, "VARCHAR(40)") for dtype in frame.dtypes]
     types[0] += " PRIMARY KEY"
-    types[-1] = types[-1].replace("DOUBLE PRECISION", "DECIMAL(10, 2)")
+    types[frame.columns.index("total_fee")] = "DECIMAL(10, 2)"
+    types[frame.columns.index("weight_kg")] = "FLOAT4"
     load(db, "parcels", frame.reverse(), types)
     expected = farout.scan("parcels.csv").findings.select(FIELDS)
     monkeypatch.setenv("FAROUT_MEMORY", memory)

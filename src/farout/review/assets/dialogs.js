@@ -107,8 +107,8 @@ function offerExport(refusal = "") {
   inTurn(async () => (byId("outlook").textContent = (await answerTo("/outlook", {})).said));
 }
 
-function exportBy(write) {
-  const body = { values_only: valuesOnly };
+function exportBy(write, script = false) {
+  const body = { values_only: valuesOnly, script };
   byId("export").close();
   tell("Writing…");
   inTurn(async () => {
@@ -155,3 +155,5 @@ byId("save-answers").onclick = saveAnswers;
 byId("stale").onclick = (event) => event.detail < 2 && withdraw(event);
 byId("save").onclick = () => exportBy(save);
 byId("download").onclick = () => exportBy(download);
+byId("save-script").onclick = () => exportBy(save, true);
+byId("download-script").onclick = () => exportBy(download, true);

@@ -128,7 +128,7 @@ class Typing:
             return pl.Int64() if whole else pl.Decimal(precision, scale or 0)
         declared: dict[str, pl.DataType] = {
             "double": pl.Float64(),
-            "single": pl.Float32(),
+            "single": pl.Float64(),
             "date": pl.Date(),
             "timestamp": pl.Datetime("us"),
             "instant": pl.Datetime("us", self.zone),
@@ -151,6 +151,8 @@ class Typing:
 
     def judged(self, exact: pl.Series) -> pl.Series:
         """A value that the type lacks, such as the date `infinity`, is missing."""
+        if self.field.kind == "single":  # As the database shows it: 1.1, and not 1.10000002.
+            return self._one_type(exact, pl.Float32()).cast(pl.String).cast(pl.Float64)
         if self.field.kind not in FROM_TEXT:
             return self._one_type(exact, self.dtype)
         text = self._one_type(exact, pl.String())

@@ -120,7 +120,8 @@ def _as_cells(source: DatabaseSource, name: str, edit: Edit) -> list[Cell]:
     typing, style = source.fetched[0].typings[name], styles_of(source).get(name)
     if style and not any(each.is_numeric() for each in typing.held):
         edit = spelled(edit, style)
-    values = edit.values.to_list()
+    single = typing.field.kind == "single"
+    values = (edit.values.cast(pl.Float32) if single else edit.values).to_list()
     if typing.field.kind == "decimal":
         values = [None if each is None else Decimal(str(each)) for each in values]
     return list(map(as_cell, values))
