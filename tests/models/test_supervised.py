@@ -162,4 +162,7 @@ def test_an_experts_decisions_serve_as_labels():
         decisions.decide(result, row, None, "drop" if row < 5 else "keep")
     model = farout.fit(table, labels=decisions)
     assert model.validation.anomalies == 5
-    assert model.scan(table).flagged[5]
+    assert model.scan(table).flagged[:8].tolist() == [True] * 5 + [False] * 3
+    new = table[100:120]
+    assert model.score(new.with_columns(pl.col("wait") + 20)).min() > model.score(new).max()
+    assert not model.scan(new).flagged.any()

@@ -26,7 +26,9 @@ from farout.text import printable
 @click.option("-o", "--output", required=True, metavar="MODEL", help="Where to save the model.")
 @click.option("--normal", is_flag=True, help="Every row is normal: learn what that looks like.")
 @click.option(
-    "--labels", metavar="COLUMN", help="Learn from 1/0, true/false or words; blank is unknown."
+    "--labels",
+    metavar="COLUMN|FILE",
+    help="Learn from 1/0, true/false or words (blank is unknown), or from a review's decisions.",
 )
 @names_option("--abnormal", "The labels that mean abnormal, where that is not evident.")
 @click.option(
@@ -46,7 +48,7 @@ def command(file: str, output: str, client: str | None, **options: Any) -> None:
     """
     options = given(options)
     refuse_unwritable(Path(output))
-    for name in {"rules", "decisions"} & options.keys():
+    for name in {"rules", "decisions", "labels"} & options.keys():
         refuse_same(Path(output), Path(options[name]))
     judged = to_judge(options.get("columns"), options.get("rules"))
     reading, options = split_reading(options, judged)

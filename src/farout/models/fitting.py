@@ -1,7 +1,9 @@
 """`fit`: learn from a table once, to judge other rows later."""
 
+import os
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,11 +17,12 @@ from farout.engine.table import Table, split_reading
 from farout.errors import InputError, OptionError
 from farout.findings.table import as_frame
 from farout.methods.protocol import Method
+from farout.methods.structure.keys import explained_by_keys, is_pooled
 from farout.methods.time.deriving import InTime, Time
 from farout.methods.time.past import Past
 from farout.models.folds import held, only, positions
 from farout.models.labels import ABNORMAL, UNKNOWN, Labels, in_array, in_column
-from farout.models.learning import CALIBRATION_ROWS, Conformal, Supervised
+from farout.models.learning import CALIBRATION_ROWS, Conformal, from_labels
 from farout.models.model import Model, Setting
 from farout.models.notations import code_page_of, notations_of
 from farout.models.shifts.baseline import Baseline
@@ -62,8 +65,8 @@ def fit(
 
     Args:
         normal: Every row is normal, so learn what normal looks like.
-        labels: A column's name, a label for each row, or an expert's `Decisions`. Labels are 1 and
-            0, booleans or words; a blank, NaN or None is unknown.
+        labels: A column's name, a label for each row, or an expert's `Decisions` or their file.
+            Labels are 1 and 0, booleans or words; a blank, NaN or None is unknown.
         abnormal: The label, or labels, that mean abnormal, where that is not evident.
         false_alarm_rate: The share of normal rows that may be flagged. By default it is 0.001 with
             `normal`; labels choose their own threshold, and otherwise the method does.
@@ -81,6 +84,8 @@ def fit(
     opened = Table.open(table, reading, client)
     names = list(opened.source.schema)
     ignored = match_names(ignore, names, opened.source.name)
+    if isinstance(labels, os.PathLike) or (_is_file(labels) and labels not in names):
+        labels = Decisions.load(labels)
     if isinstance(labels, str | int):
         ignored.append(labels := match_name(labels, names, opened.source.name))
         names.remove(labels)
@@ -97,17 +102,12 @@ def fit(
         unused := [name for name in opened.source.fixed if name not in named + keys + placing]
     )
     names = [name for name in names if name not in unused]
-    prepared = prepare(
-        opened,
-        method,
-        columns=columns,
-        ignore=ignored,
-        by=keys,  # None would let groups be found, and new rows may be in none of them.
-        rules=rules,
-        time=time,
-        series=series,
-        **options,
-    )
+    asked = {"columns": columns, "ignore": ignored, "rules": rules, "time": time, "series": series}
+    reviewed = isinstance(labels, Decisions)
+    # New rows may be in none of the groups that a scan finds, so only its answers bring those in.
+    if reviewed and by is None:
+        keys = _groups_found(prepare(opened, method, **asked, **options))
+    prepared = prepare(opened, method, by=keys, **asked, **options)
     if not len(prepared.data.layout):
         raise InputError(f"{opened.source.name} has no measure to learn from. Scan it instead.")
     if time is True and not prepared.time:
@@ -122,7 +122,7 @@ def fit(
     prepared, past = _from_the_past(prepared, rate if normal else None)
     made = partial(_model, inputs=names, watched=watched, notes=known.notes, past=past)
     if labels is not None:
-        learning = Supervised(prepared.method, rate, known.marks)
+        learning = from_labels(prepared.method, rate, known.marks, reviewed=reviewed)
         return made(prepared, learning, "supervised")
     if len(wrong := np.flatnonzero(known.marks == ABNORMAL)):
         if len(wrong) == opened.rows:
@@ -139,6 +139,20 @@ def _from_the_past(prepared: Prepared, rate: float | None) -> tuple[Prepared, Pa
     past = prepared.time.learned(prepared.method, rate)
     time = InTime.from_the_past(past, prepared.table, prepared.time.sound)
     return replace(prepared, data=time.with_context(prepared.data), time=None), time.leaving(past)
+
+
+def _groups_found(scan: Prepared) -> list[str]:
+    """The column within whose values a scan with no `by` compares the rows, if there is one."""
+    if scan.grouping or not scan.structure:
+        return list(scan.grouping.columns) if scan.grouping else []
+    columns = scan.structure.columns
+    with np.errstate(all="ignore"):
+        explained = explained_by_keys(columns)
+    return [each.key for each in explained if each.left and is_pooled(columns, each)][:1]
+
+
+def _is_file(labels: Any) -> bool:
+    return isinstance(labels, str) and (labels.endswith(".jsonl") or Path(labels).is_file())
 
 
 def _labels(table: Table, labels: Any, abnormal: Any, decisions: DecisionsLike) -> Labels:
