@@ -103,3 +103,22 @@ def test_an_island_is_never_corrected():
     result = farout.scan(table)
     assert result.flagged[63]
     assert result.clean("correct").changes.is_empty()
+
+
+def test_a_place_that_was_copied_from_the_row_above_is_listed_and_left():
+    table = places()
+    table[64, "lat"], table[64, "lon"] = table[63, "lat"], table[63, "lon"]
+    result = farout.scan(table)
+    assert set(result.findings.select("row", "cause").rows()) == {(64, "copy")}
+    assert result.clean("drop").changes.is_empty()
+
+
+def test_a_streamed_table_gives_the_same_findings(tmp_path, monkeypatch):
+    table = cases(400)
+    table[199, "cases"] += 90
+    table[300, "new"] += 27
+    table.write_csv(tmp_path / "t.csv")
+    held = doubts(tmp_path / "t.csv")
+    monkeypatch.setenv("FAROUT_MEMORY", "0.002")
+    assert held["row"].to_list() == [199, 300]
+    assert doubts(tmp_path / "t.csv").equals(held)

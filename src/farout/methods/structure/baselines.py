@@ -40,16 +40,20 @@ def odd_for_key(
             odd = [replace(one, row=rows[one.row]).take(far[rows[one.row]]) for one in odd]
             if each.per is None:
                 name = columns.names[each.measure]
-                yield from (_for_its_key(one, name, each.key) for one in _few_extremes(odd))
+                yield from (
+                    _for_its_key(one, name, each.key) for one in _few_extremes(odd, factors)
+                )
             elif (frame := as_frame(odd)).height:
                 yield _odd_ratios(columns, each, each.per, frame)
 
 
-def _few_extremes(found: Sequence[Found]) -> list[Found]:
-    scores = as_frame(found).filter(assessment="extreme")["score"].top_k(MOST_EXTREMES)
-    least = scores.to_numpy().min(initial=np.inf)
+def _few_extremes(found: Sequence[Found], factors: Floats) -> list[Found]:
+    sizes = np.abs(np.log(np.where(factors > 0, factors, LEAST_FACTOR)))
+    rows = as_frame(found).filter(assessment="extreme")["row"].to_numpy()
+    furthest = rows[np.argsort(-sizes[rows], kind="stable")[:MOST_EXTREMES]]
     return [
-        each.take(~each.says("assessment", "extreme") | (each.score >= least)) for each in found
+        each.take(~each.says("assessment", "extreme") | np.isin(each.row, furthest))
+        for each in found
     ]
 
 

@@ -31,6 +31,8 @@ STRAY_SPREAD = 1.5
 LISTED_GAIN, DOUBTED_GAIN, AGREED_GAIN = 10.0, 30.0, 100.0
 # A cell with less of the blame is not listed. With more than LIKELY, its repair is suggested.
 LEAST_BLAME, LIKELY, SURE = 0.15, 0.6, 0.99
+# More breaches of one constraint than this are one event, lest they crowd out rarer errors.
+MOST_EVENTS = 5
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -123,7 +125,7 @@ def blamed(breaches: Breaches, names: Sequence[str], findings: pl.DataFrame) -> 
         suggestion=np.where(suggested, repairs[0], np.nan),
         alternatives=np.where(suggested, np.nan, repairs).T,
         figure=b.figure,
-        event=b.event,
+        event=b.event if b.breach.max() < MOST_EVENTS else b.event._replace(number=0),
     )
     return found.take(kept)
 

@@ -20,8 +20,6 @@ from farout.tables.cells.totals import totals_in
 from farout.tables.layout import Layout
 from farout.tables.source import Part, as_floats, is_simple
 
-MOST_CELLS = 20_000_000
-"""The columns are gathered in memory, so a larger table is left to the cell model."""
 # Rows on which a constraint is tried before it is tested on them all.
 PROBE_ROWS = 256
 

@@ -45,7 +45,7 @@ def ends_in_wrong_total(table: Table) -> bool:
     if isinstance(table.source, FileSource) and table.source.ends_in_total:
         return True
     labels = [name for name, dtype in table.source.schema.items() if dtype == pl.String]
-    if table.rows <= FEWEST_TERMS or not labels or not table.source.held:
+    if table.rows <= FEWEST_TERMS or not labels:
         return False
     last = table.source.parts[-1].read(labels)
     label = next((each for each in last if len(each) and is_total(each[-1] or "")), None)

@@ -27,6 +27,8 @@ ASTRAY, REMOTE = 3.0, 6.0
 SURELY_NEARER = 20.0
 # Where many places are remote, the regions are loose, and only the furthest are worth a look.
 MOST_REMOTE, MOST_STRAYS = 3, 200
+# Two rows at one place are worth a look where this share of the places differ.
+DISTINCT = 0.9
 
 
 def stray_places(columns: Columns) -> Iterator[Found]:
@@ -36,6 +38,29 @@ def stray_places(columns: Columns) -> Iterator[Found]:
         easts = [at for at, own in enumerate(words) if own & LONGITUDE and own - LONGITUDE == rest]
         if len(easts) == 1:
             yield from _strays(columns, (north, easts[0]))
+            yield from _copies(columns, (north, easts[0]))
+
+
+def _copies(columns: Columns, pair: tuple[int, int]) -> Iterator[Found]:
+    """A row that was started as a copy of the one above may have kept its place."""
+    north, east = map(columns.column, pair)
+    rows = 1 + np.flatnonzero((north[1:] == north[:-1]) & (east[1:] == east[:-1]) & (east[1:] != 0))
+    places = (north + 1j * east)[~np.isnan(north + east)]
+    if not 0 < len(rows) <= MOST_REMOTE or len(np.unique(places)) < max(50, DISTINCT * len(places)):
+        return
+    for at, values in zip(pair, (north, east), strict=True):
+        yield Found(
+            row=rows,
+            kind="relation",
+            score=1.0,
+            far=False,
+            reason="{column} is {value}: the place is exactly that of the row above.",
+            column=columns.names[at],
+            value=values[rows],
+            cause="copy",
+            event=Event("copied place", within="row"),
+            treatable=False,
+        )
 
 
 def _strays(columns: Columns, pair: tuple[int, int]) -> Iterator[Found]:

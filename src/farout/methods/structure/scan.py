@@ -14,7 +14,7 @@ from farout.methods.protocol import Fitted, Method
 from farout.methods.structure.baselines import odd_for_key
 from farout.methods.structure.blame import Breaches, blamed
 from farout.methods.structure.bounds import broken_bounds
-from farout.methods.structure.columns import MOST_CELLS, Columns, Scan
+from farout.methods.structure.columns import Columns, Scan
 from farout.methods.structure.crossed import odd_when_crossed
 from farout.methods.structure.keys import Explained, departures, explained_by_keys, note_on_keys
 from farout.methods.structure.merging import merged, said_by, said_of
@@ -25,11 +25,17 @@ from farout.methods.structure.steps import broken_steps
 from farout.methods.structure.structured import Structured
 from farout.methods.structure.totals import broken_totals
 from farout.methods.structure.wide import BesidePeriods, Stacked
+from farout.tables.files.limits import memory
 from farout.tables.layout import Layout
+
+# The largest table whose structure is sought, and what that takes of a streamed table's memory.
+MOST_CELLS, BYTES_A_CELL = 20_000_000, 50
 
 
 def is_small_enough(table: Table) -> bool:
-    return table.rows * len(table.source.schema) <= MOST_CELLS
+    """Whether its columns may be gathered in memory."""
+    most = MOST_CELLS if table.source.held else max(MOST_CELLS / 10, memory() / BYTES_A_CELL)
+    return table.rows * len(table.source.schema) <= min(most, MOST_CELLS)
 
 
 def periods_of(table: Table, offered: Layout) -> list[Periods]:
@@ -89,10 +95,12 @@ class Structure:
 def _in_plain_columns(
     columns: Columns, keys: Sequence[Explained], scan: Scan
 ) -> Iterator[Found | Breaches]:
-    for find in (broken_steps, broken_shares, broken_bounds, stray_places) if columns.names else ():
+    if not columns.names:
+        return
+    for find in (broken_steps, broken_shares, broken_bounds, stray_places):
         yield from find(columns)
     yield from odd_for_key(columns, keys, scan)
-    yield from odd_when_crossed(columns, scan) if columns.names else ()
+    yield from odd_when_crossed(columns, scan)
 
 
 def _settled(
