@@ -27,7 +27,7 @@ def findings(table):
 )
 def test_a_slip_is_undone_to_the_very_value(factor, cause):
     table = people()
-    true = table["arm"][5]
+    table["arm"][5] = true = 75.63
     table["arm"][5] *= factor
     found = findings(table).select("row", "column", "cause", "suggestion").rows()
     assert found == [(5, "arm", cause, true)]

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from farout.methods.auto.marginal.digits import fit_digits, last_place
-from farout.methods.auto.marginal.distribution import fit_distribution
+from farout.methods.auto.marginal.distribution import Distributions, fit_distribution
 from farout.methods.auto.marginal.scales import LOG, RAW, ROOT, Scale
 from farout.methods.auto.relations.trimming import Design
 
@@ -22,13 +22,18 @@ def test_a_scale_has_the_inverse_and_slope_that_it_claims(power):
 
 def test_a_fitted_density_integrates_to_one_and_matches_the_normal():
     shape = fit_distribution(np.sort(np.random.default_rng(0).normal(size=4000)))
+    both = Distributions([fit_distribution(np.arange(50.0)), shape])
+
+    def read(values):
+        return both.read(np.ones(len(values), int), values)
+
     grid = np.linspace(-12, 12, 48001)
-    assert np.trapezoid(np.exp(shape.read(grid)[0]), grid) == pytest.approx(1, abs=0.002)
+    assert np.trapezoid(np.exp(read(grid)[0]), grid) == pytest.approx(1, abs=0.002)
     for chance in (0.5, 0.05, 0.001):
         reach = NormalDist().inv_cdf(1 - chance / 2)
         bounds = shape.bounds(-np.log(chance))
         assert bounds == pytest.approx([-reach, reach], rel=0.08)
-        assert shape.read(bounds)[1] == pytest.approx(-np.log(chance))
+        assert read(bounds)[1] == pytest.approx(-np.log(chance))
 
 
 def test_fewer_values_give_a_longer_tail():

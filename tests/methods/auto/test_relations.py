@@ -64,12 +64,12 @@ def test_two_equally_suspect_cells_are_both_named_and_neither_is_corrected():
     minutes = rng.normal(180, 40, 500).round(1)
     charge = (0.17 * minutes).round(2)
     minutes[4], charge[4] = 160.0, 34.0
-    (finding,) = farout.scan(
-        pl.DataFrame({"minutes": minutes, "charge": charge})
-    ).findings.to_dicts()
+    result = farout.scan(pl.DataFrame({"minutes": minutes, "charge": charge}))
+    finding = result.findings.row(0, named=True)
     other = {"minutes": "charge", "charge": "minutes"}[finding["column"]]
     assert f"{other} is about as suspect" in finding["reason"]
-    assert finding["suggestion"] is None
+    assert result.findings["suggestion"].is_null().all()
+    assert result.events.height == 1
 
 
 def test_a_large_value_that_its_row_explains_is_extreme():

@@ -10,10 +10,12 @@ import polars as pl
 
 from farout.arrays import Floats, Ints
 from farout.engine.data import Data, fingerprints
-from farout.methods.auto.diagnosis.faults import NO_FAULTS, Faults
+from farout.methods.auto.diagnosis.diagnoses import Diagnoses
+from farout.methods.auto.diagnosis.faults import EXTREME, Faults
 from farout.methods.auto.examining import Examiner
 from farout.methods.auto.marginal.glaring import Deviations
 from farout.methods.auto.marginal.survey import Centres, as_columns
+from farout.methods.auto.patterns import traits_of
 from farout.tables.batch import Batch
 from farout.threads import in_blocks
 
@@ -41,26 +43,26 @@ class Cases(NamedTuple):
         return cls(joined.take(kept), np.hstack(columns)[:, kept], hashes[kept], sum(counts))
 
 
-class Diagnoses(NamedTuple):
+class Recalled(NamedTuple):
     """What was made of some rows, by the hash of each, so that judging need not do it again."""
 
-    keys: Ints = NO_FAULTS.row
-    faults: Faults = NO_FAULTS
+    keys: Ints = np.zeros(0, np.int64)
+    faults: Diagnoses = Diagnoses.none()
     """Their `row` is a position in `keys`."""
 
     @classmethod
-    def merged(cls, parts: Sequence["Diagnoses"]) -> "Diagnoses":
+    def merged(cls, parts: Sequence["Recalled"]) -> "Recalled":
         """As many parts as are worth the memory."""
         starts = np.cumsum([0, *(len(each.keys) for each in parts)])
         kept = [
             (each, start) for each, start in zip(parts, starts, strict=False) if start < MOST_CASES
         ]
-        faults = Faults.joined(
+        faults = Diagnoses.joined(
             [replace(each.faults, row=each.faults.row + start) for each, start in kept]
         )
         return cls(np.concatenate([each.keys for each, _ in kept]), faults)
 
-    def of(self, examiner: Examiner, batch: Batch) -> Faults:
+    def of(self, examiner: Examiner, batch: Batch) -> Diagnoses:
         rows = pl.DataFrame({"key": fingerprints(batch).view(np.int64)}).with_row_index("row")
         firsts = np.unique(self.keys, return_index=True)[1]
         picks = np.flatnonzero(np.isin(self.faults.row, firsts))
@@ -68,28 +70,31 @@ class Diagnoses(NamedTuple):
         pairs = rows.join(known, "key").sort("row", "pick").cast(pl.Int64)
         recalled = replace(self.faults.take(pairs["pick"].to_numpy()), row=pairs["row"].to_numpy())
         others = np.flatnonzero(~np.isin(rows["key"].to_numpy(), self.keys))
-        fresh = examiner.diagnose(batch.take(others)) if len(others) else NO_FAULTS
-        return Faults.joined([recalled, replace(fresh, row=others[fresh.row])])
+        fresh = examiner.diagnose(batch.take(others)) if len(others) else Diagnoses.none()
+        return Diagnoses.joined([recalled, replace(fresh, row=others[fresh.row])])
 
 
 class Census(NamedTuple):
     deviations: Deviations
     negatives: Ints
     """Of each measure, codes included."""
+    levels: dict[int, Ints]
+    """For each column that has levels, the rows in each."""
     cases: Cases
     odd_rows: Ints
     """The positions in the table of the rows that have a finding."""
-    diagnoses: Diagnoses
+    diagnoses: Recalled
 
     @classmethod
     def merged(cls, parts: Sequence["Census"]) -> "Census":
-        deviations, negatives, cases, rows, diagnoses = zip(*parts, strict=True)
+        deviations, negatives, levels, cases, rows, diagnoses = zip(*parts, strict=True)
         return cls(
             Deviations.merged(deviations),
             np.sum(negatives, axis=0),
+            {at: np.sum([each[at] for each in levels], axis=0) for at in levels[0]},
             Cases.merged(cases),
             np.concatenate(rows),
-            Diagnoses.merged(diagnoses),
+            Recalled.merged(diagnoses),
         )
 
 
@@ -110,30 +115,39 @@ def _of_batch(examiner: Examiner, centres: Centres, batch: Batch) -> Census:
     size = examiner.block_rows(batch)
     deviations, suspects = zip(*in_blocks(screened, max(len(batch), 1), size), strict=True)
     suspect = batch.take(np.concatenate(suspects))
-    none = Cases(NO_FAULTS, as_columns(batch.take(slice(0))), NO_FAULTS.row, 0), NO_FAULTS.row
+    no_rows = np.zeros(0, np.int64)
+    none = Cases(Faults.none(), as_columns(batch.take(slice(0))), no_rows, 0), no_rows
     examined = in_blocks(
         lambda start, stop: _cases(examiner, suspect.take(slice(start, stop))),
         len(suspect),
         4 * size,
     )
-    cases, rows, diagnoses = zip((*none, Diagnoses()), *examined, strict=True)
+    cases, rows, diagnoses = zip((*none, Recalled()), *examined, strict=True)
     positions = examiner.cells.positions.tolist()
     negatives = np.array([np.count_nonzero(batch.column(at) < 0) for at in positions], np.int64)
     return Census(
         Deviations.merged(deviations),
         negatives,
+        {at: _level_counts(batch, at) for at, each in enumerate(batch.layout) if each.levels},
         Cases.merged(cases),
         np.concatenate(rows),
-        Diagnoses.merged(diagnoses),
+        Recalled.merged(diagnoses),
     )
 
 
-def _cases(examiner: Examiner, batch: Batch) -> tuple[Cases, Ints, Diagnoses]:
+def _level_counts(batch: Batch, column: int) -> Ints:
+    codes = np.fmax(batch.column(column), -1).astype(np.int64) + 1
+    return np.bincount(codes, minlength=len(batch.layout[column].levels) + 1)[1:]
+
+
+def _cases(examiner: Examiner, batch: Batch) -> tuple[Cases, Ints, Recalled]:
     diagnosed = examiner.diagnose(batch)
     faults, odd = examiner.examine(batch, diagnosed)
     columns = examiner.without_codes(batch)[0]
-    columns[examiner.cells.positions[faults.measure], faults.row] = np.nan
+    traits = traits_of(
+        columns, examiner.cells.positions[faults.measure], faults.row, faults.assessment < EXTREME
+    )
     keys = fingerprints(batch).view(np.int64)
     rows, positions = np.union1d(faults.row, odd.row), batch.positions
-    cases = Cases(faults, columns[:, faults.row], keys[faults.row], len(faults.row))
-    return cases, rows if positions is None else positions[rows], Diagnoses(keys, diagnosed)
+    cases = Cases(faults, traits, keys[faults.row], len(faults.row))
+    return cases, rows if positions is None else positions[rows], Recalled(keys, diagnosed)

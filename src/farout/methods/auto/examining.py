@@ -1,5 +1,6 @@
 """The odd cells and rows of a batch: screen every row quickly, then diagnose those that remain."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -7,22 +8,14 @@ import numpy as np
 
 from farout.arrays import Bools, Floats, Ints
 from farout.methods.auto.cells import CellModel
-from farout.methods.auto.diagnosis.assessing import assessed, in_groups
-from farout.methods.auto.diagnosis.blame import Bar
-from farout.methods.auto.diagnosis.causes import CODE, SWAP, UNKNOWN
-from farout.methods.auto.diagnosis.faults import (
-    EXTREME,
-    MOST_FAULTS,
-    SUSPECT,
-    UNLISTED,
-    Faults,
-    diagnose,
-    faults_at,
-    suspects,
-)
-from farout.methods.auto.diagnosis.missing_codes import with_rare_codes
+from farout.methods.auto.diagnosis.assessing import Standing, assess
+from farout.methods.auto.diagnosis.blame import MOST_FAULTS, diagnose, screen_surprise
+from farout.methods.auto.diagnosis.causes import CODE, SWAP, ErrorRate
+from farout.methods.auto.diagnosis.diagnoses import Diagnoses, diagnoses_at
+from farout.methods.auto.diagnosis.faults import EXTREME, SUSPECT, UNLISTED, Faults
 from farout.methods.auto.marginal.survey import as_columns
 from farout.methods.auto.nearest_rows import Isolation
+from farout.methods.auto.patterns import ANY, Pattern
 from farout.methods.auto.soundness import check_cells
 from farout.requiring import require_shape
 from farout.tables.batch import Batch
@@ -31,8 +24,6 @@ from farout.tables.layout import Layout
 
 # Rows are screened in blocks that stay in cache, yet are long enough to repay NumPy's overhead.
 BLOCK_ROWS, BLOCK_CELLS = 16_384, 4_000_000
-# The evidence of a known missing code, in thresholds: below gross errors, above marginal ones.
-CODE_EVIDENCE = 2.4
 
 
 class OddRows(NamedTuple):
@@ -54,7 +45,7 @@ class OddRows(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Examiner:
     cells: CellModel
-    bar: Bar
+    bar: ErrorRate
     limits: Floats
     """Each measure's low and high, outside which a value stands out."""
     codes: tuple[Floats, ...]
@@ -78,35 +69,45 @@ class Examiner:
     def screen(self, columns: Floats, coded: Bools) -> Ints:
         """The rows that may have a finding."""
         suspect = (coded | self._outside(columns)).any(axis=0)
-        suspect |= suspects(self.cells, columns, self.bar)
+        suspect |= self.cells.suspects(columns, screen_surprise(self.bar))
         if self.isolation:
             suspect |= self.isolation.suspects(self.cells, columns)
         return np.flatnonzero(suspect)
 
-    def diagnose(self, batch: Batch) -> Faults:
+    def diagnose(self, batch: Batch) -> Diagnoses:
         return diagnose(self.cells, self.without_codes(batch)[0], self.bar)
 
-    def examine(self, batch: Batch, diagnosed: Faults) -> tuple[Faults, OddRows]:
-        cells, threshold = self.cells, self.bar.threshold
-        columns, coded = self.without_codes(batch)
-        faults = with_rare_codes(cells, diagnosed, CODE_EVIDENCE * threshold)
-        if coded.any():
-            sound = columns.copy()
-            sound[cells.positions[faults.measure], faults.row] = np.nan
-            faults = Faults.joined(
-                [faults, faults_at(cells, sound, coded, CODE, CODE_EVIDENCE * threshold)]
-            )
-        faults = replace(faults, value=batch.matrix[faults.row, cells.positions[faults.measure]])
-        faults = assessed(cells, faults, columns, self.limits, threshold)
-        faults = faults.take(faults.assessment != UNLISTED)
+    def examine(
+        self,
+        batch: Batch,
+        diagnosed: Diagnoses,
+        patterns: Sequence[Pattern] = (),
+        glares: Bools | None = None,
+    ) -> tuple[Faults, OddRows]:
+        """`diagnosed` are the batch's wrong cells. Its codes and extreme values join them.
 
-        extreme = self._outside(columns)
-        extreme[faults.measure, faults.row] = False
-        if extreme.any():
-            more = faults_at(cells, columns, extreme, UNKNOWN, 0.0)
-            values = batch.matrix[more.row, cells.positions[more.measure]]
-            faults = Faults.joined([faults, in_groups(cells, replace(more, value=values), columns)])
+        `glares` are measures by rows: the values that no pattern may hide.
+        """
+        cells = self.cells
+        columns, coded = self.without_codes(batch)
+        others, sound = coded | self._outside(columns), columns.copy()
+        others[diagnosed.measure, diagnosed.row] = False
+        sound[cells.positions[diagnosed.measure], diagnosed.row] = np.nan
+        values = as_columns(batch)[cells.positions]
+        more = diagnoses_at(cells, sound, values, others, self.bar.leniency)
+        more.diagnosis[coded[more.measure, more.row]] = CODE
+        every = Diagnoses.joined([diagnosed, more])
+        glares = np.zeros(coded.shape, bool) if glares is None else glares
+        standing = Standing(
+            self.limits[every.measure].T, glares[every.measure, every.row], patterns
+        )
+        faults = assess(cells, every, columns, standing, self.bar)
+        faults = replace(faults, value=batch.matrix[faults.row, cells.positions[faults.measure]])
+        faults = faults.take(faults.assessment != UNLISTED)
         odd = self._odd_rows(faults, columns)
+        for pattern in (each for each in patterns if each.measure == ANY):
+            spared = glares[:, odd.row].any(axis=0) | np.isin(odd.row, faults.row)
+            odd = odd.take(spared | ~pattern.holds(columns[pattern.column, odd.row]))
         return faults.take(~np.isin(faults.row, odd.row) | (faults.diagnosis == CODE)), odd
 
     def _outside(self, columns: Floats) -> Bools:
@@ -127,7 +128,9 @@ class Examiner:
     def _odd_rows(self, faults: Faults, columns: Floats) -> OddRows:
         """Those with too many odd cells to blame any one, and those far from all other rows."""
         shares = np.zeros((len(self.cells.measures), columns.shape[1]))
-        unknown = faults.take(~np.isin(faults.diagnosis, [CODE, SWAP]) & ~faults.by_context)
+        unknown = faults.take(
+            ~np.isin(faults.diagnosis, [CODE, SWAP]) & ~faults.by_baseline & ~faults.is_rival
+        )
         shares[unknown.measure, unknown.row] = unknown.evidence / self.bar.threshold
         too_many = max(2, min(MOST_FAULTS, 0.6 * len(shares)))
         excess = np.where(np.count_nonzero(shares, axis=0) >= too_many, shares.max(axis=0), 0)

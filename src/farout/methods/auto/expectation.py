@@ -1,15 +1,15 @@
 """A cell given its context: how far values usually lie from what other rows expect of them."""
 
-import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from farout.arrays import Bools, Floats
-from farout.methods.auto.marginal.distribution import Distribution, fit_distribution
+from farout.methods.auto.marginal.distribution import Distribution, Distributions, fit_distribution
 from farout.methods.auto.marginal.gaps import bulk
+from farout.methods.auto.marginal.marginals import Marginals
 from farout.methods.auto.marginal.profile import Profile
-from farout.methods.auto.marginal.scales import HUGE, RAW, Scale
+from farout.methods.auto.marginal.scales import HUGE, RAW, Scale, Scales
 
 FEWEST_ROWS = 12
 # A series' own spikes would lengthen a fitted tail until it hid them, so departures in time are
@@ -23,8 +23,6 @@ LIGHT_ROWS, LIGHT_SHARE, LIGHT_SCALES = 2000, 0.995, 3.1
 # Their scale is half this quantile of their size, which spikes in a few rows of a hundred cannot
 # move. It is at least this many widths, so that a departure of under about 2.5 is never a spike.
 UPPER_SHARE, LEAST_SCALE = 0.95, 0.5
-# A spike's prior, as a share of all wrong cells, and the scale in widths of its Cauchy size.
-SPIKE_PRIOR, SPIKE_WIDTHS = 0.3, 6.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,12 +39,6 @@ class Context:
     leniency: float = 0.0
     """How much commoner its spikes are, in logs, than presumed."""
 
-    def read(self, values: Floats, centre: Floats, width: Floats) -> tuple[Floats, Floats]:
-        """The log density and the surprise of each value."""
-        departures, stretch = _in_widths(self.scale, values, centre, width)
-        density, surprise = self.departures.read(departures)
-        return density + stretch, surprise
-
     def outside(self, values: Floats, centre: Floats, width: Floats, surprise: float) -> Bools:
         """Which values have more than this surprise: a quick screen."""
         departures = _departures(self.scale, values, centre, width)[0]
@@ -57,12 +49,6 @@ class Context:
         """The lowest and the highest values with no more than this surprise, by rows."""
         reach = self.departures.bounds(surprise)[:, None] * width * self.scale.slope(centre)
         return self.scale.inverse(self.scale.forward(centre) + reach)
-
-    def spike_density(self, values: Floats, centre: Floats, width: Floats) -> Floats:
-        """The log density of a spike, times its prior."""
-        departures, stretch = _in_widths(self.scale, values, centre, width)
-        weight = math.log(SPIKE_PRIOR / math.pi / SPIKE_WIDTHS) + self.leniency
-        return np.asarray(weight + stretch - np.log1p((departures / SPIKE_WIDTHS) ** 2))
 
 
 def fit_context(
@@ -75,17 +61,21 @@ def fit_context(
     values, centre, width = values[rows], centre[rows], width[rows]
     if in_time:
         scale = Scale(RAW, profile.spread)
-        sizes = np.abs(_in_widths(scale, values, centre, width)[0])
+        sizes = np.abs(in_widths(scale, values, centre, width)[0])
         upper, top = np.quantile(sizes, [UPPER_SHARE, LIGHT_SHARE])
         light = len(rows) >= LIGHT_ROWS and top < LIGHT_SCALES * upper / 2
         shape = _student(max(float(upper) / 2, LEAST_SCALE), _LIGHT if light else _HEAVY)
     else:
         scale = profile.humps[0].scale
-        departures = np.sort(_in_widths(scale, profile.digits.blurred(values), centre, width)[0])
+        departures = np.sort(in_widths(scale, profile.digits.blurred(values), centre, width)[0])
         shape = fit_distribution(departures[bulk(departures)])
-    context = Context(column, scale, shape, in_time)
-    gains = context.read(values, centre, width)[0] - profile.read(values)[0]
-    return replace(context, gain=float(np.median(gains)))
+    only, (departures, stretch) = (
+        np.zeros(len(rows), np.int64),
+        in_widths(scale, values, centre, width),
+    )
+    density = Distributions([shape]).read(only, departures)[0] + stretch
+    gain = np.median(density - Marginals([profile]).read(only, values)[0])
+    return Context(column, scale, shape, in_time, float(gain))
 
 
 def _student(scale: float, quantiles: tuple[float, ...]) -> Distribution:
@@ -94,8 +84,11 @@ def _student(scale: float, quantiles: tuple[float, ...]) -> Distribution:
     return Distribution(0.0, scale, np.append(-knots[::-1], knots), np.append(-odds[::-1], odds))
 
 
-def _in_widths(
-    scale: Scale, values: Floats, centre: Floats, width: Floats
+STANDARD = _student(1.0, _HEAVY)
+
+
+def in_widths(
+    scale: Scale | Scales, values: Floats, centre: Floats, width: Floats
 ) -> tuple[Floats, Floats]:
     """Each departure, and the log of its derivative by the value."""
     departures, unit = _departures(scale, values, centre, width)
@@ -104,11 +97,11 @@ def _in_widths(
 
 
 def _departures(
-    scale: Scale, values: Floats, centre: Floats, width: Floats
+    scale: Scale | Scales, values: Floats, centre: Floats, width: Floats
 ) -> tuple[Floats, Floats]:
     """On the scale, each value's distance from its centre in widths, and the width."""
     with np.errstate(all="ignore"):
-        if scale.power == RAW:
+        if isinstance(scale, Scale) and scale.power == RAW:
             return (values - centre) / width, width / scale.unit
         unit = width * scale.slope(centre)
         return (scale.forward(values) - scale.forward(centre)) / unit, unit

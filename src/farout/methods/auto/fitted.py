@@ -8,12 +8,12 @@ import polars as pl
 from farout.arrays import Floats, Ints
 from farout.engine.data import Data
 from farout.findings.found import Found
-from farout.methods.auto.census import Diagnoses
-from farout.methods.auto.diagnosis.faults import EXTREME, UNLISTED, Faults
-from farout.methods.auto.diagnosis.wording import cell_findings, lone_findings, row_findings
-from farout.methods.auto.examining import Examiner, OddRows
-from farout.methods.auto.marginal.survey import as_columns
-from farout.methods.auto.patterns import ANY, Pattern, eased
+from farout.methods.auto.census import Recalled
+from farout.methods.auto.diagnosis.faults import UNLISTED
+from farout.methods.auto.diagnosis.reading import read_all, standardised
+from farout.methods.auto.diagnosis.reasons import cell_findings, lone_findings, row_findings
+from farout.methods.auto.examining import Examiner
+from farout.methods.auto.patterns import ANY, Pattern
 from farout.methods.protocol import Fitted, Verdict
 from farout.methods.scorers.ensemble import fit_ensemble
 from farout.methods.scorers.in_time import fit_in_time
@@ -47,7 +47,9 @@ class AutoFit(Fitted):
     glaring: Glaring
     patterns: tuple[Pattern, ...] = ()
     ensemble: Fitted | None = None
-    examined: list[tuple[Ints, Diagnoses]] = field(default_factory=list, init=False)
+    recurring: Floats = field(default_factory=lambda: np.zeros((2, 0)))
+    """Measures and values, by pairs, that were odd again and again."""
+    examined: list[tuple[Ints, Recalled]] = field(default_factory=list, init=False)
     """The fitted table's odd rows and their faults, so that judging it is quick. Never saved."""
 
     def judge(self, batch: Batch) -> Verdict:
@@ -74,32 +76,22 @@ class AutoFit(Fitted):
     def _findings(self, batch: Batch, rows: Ints) -> list[Found]:
         examiner, batch = self.examiner, batch.take(rows)
         positions, names = examiner.cells.positions, batch.layout.names
-        known = self.examined[0][1] if self.examined else Diagnoses()
-        faults, odd = examiner.examine(batch, known.of(examiner, batch))
-        if self.patterns:
-            faults, odd = self._eased(batch, faults, odd)
-        found = cell_findings(
-            examiner.cells, names, faults, examiner.limits, examiner.bar.threshold
-        )
+        known = self.examined[0][1] if self.examined else Recalled()
+        glares = np.zeros((len(names), len(batch)), bool)
+        glaring, at = self.glaring.cells(batch)
+        glares[self.glaring.columns[at], glaring] = True
+        diagnosed = known.of(examiner, batch)
+        faults, odd = examiner.examine(batch, diagnosed, self.patterns, glares[positions])
+        found, model = [], examiner.cells.predictive
+        if len(faults.row):
+            found.append(
+                cell_findings(
+                    model, names, faults, examiner.limits, examiner.bar.threshold, self.recurring
+                )
+            )
         if len(odd.row):
             found.append(row_findings([names[at] for at in positions], *odd))
         return [replace(each, row=rows[each.row]) for each in found]
-
-    def _eased(self, batch: Batch, faults: Faults, odd: OddRows) -> tuple[Faults, OddRows]:
-        """Under the patterns, which never hide a glaring value."""
-        columns, positions = as_columns(batch), self.examiner.cells.positions
-        glares = np.zeros(columns.shape, bool)
-        rows, at = self.glaring.cells(batch)
-        glares[self.glaring.columns[at], rows] = True
-        # An odd cell is no trait of its row.
-        columns[positions[faults.measure], faults.row] = np.nan
-        faults = eased(faults, columns[:, faults.row], positions, self.patterns)
-        ceiling = np.where(glares[positions[faults.measure], faults.row], EXTREME, UNLISTED)
-        faults = replace(faults, assessment=np.minimum(faults.assessment, ceiling))
-        for pattern in (each for each in self.patterns if each.measure == ANY):
-            covered = pattern.holds(columns[pattern.column, odd.row])
-            odd = odd.take(~covered | glares[:, odd.row].any(axis=0))
-        return faults.take(faults.assessment != UNLISTED), odd
 
     def _unmodelled(self, batch: Batch, rows: Ints, at: Ints) -> list[Found]:
         """In the columns that were too nearly constant to model."""
@@ -111,6 +103,18 @@ class AutoFit(Fitted):
         return [
             lone_findings(names, rows, columns, values, glaring.medians[at], glaring.limits[at])
         ]
+
+    def residuals(self, batch: Batch) -> Floats:
+        cells, found = self.examiner.cells, super().residuals(batch)
+
+        def fill(start: int, stop: int) -> None:
+            rows = cells.rows(self.examiner.without_codes(batch.take(slice(start, stop)))[0])
+            own = standardised(cells.predictive, read_all(cells.predictive, rows))
+            found[start:stop, cells.positions] = own.reshape(-1, stop - start).T
+
+        if cells.measures:
+            in_blocks(fill, len(batch), self.examiner.block_rows(batch) // 4)
+        return found
 
     def with_scores(self, data: Data) -> "AutoFit":
         return self if self.ensemble else replace(self, ensemble=fit_in_time(fit_ensemble, data))
@@ -139,5 +143,6 @@ class AutoFit(Fitted):
         require_shape(glaring.limits, [len(glaring.columns), 2])
         require_indices(np.array([each.column for each in self.patterns]), len(layout), ANY)
         require_indices(np.array([each.ceiling for each in self.patterns]), UNLISTED + 1)
+        require_shape(self.recurring, [2, None])
         if self.ensemble:
             self.ensemble.check(layout)

@@ -7,15 +7,17 @@ from dataclasses import replace
 import numpy as np
 
 from farout.arrays import Floats
-from farout.methods.auto.cells import CellModel, Measure
+from farout.methods.auto.cells import CellModel
 from farout.methods.auto.diagnosis.causes import leniency_for, slip_priors
 from farout.methods.auto.expectation import Context, fit_context
-from farout.methods.auto.marginal.codes import never_zero
+from farout.methods.auto.marginal.codes import is_code, never_zero
 from farout.methods.auto.marginal.levels import category_codes, usual_for_a_level
-from farout.methods.auto.marginal.profile import Profile
+from farout.methods.auto.marginal.profile import FEWEST_VALUES, Profile
 from farout.methods.auto.marginal.survey import present
+from farout.methods.auto.measure import Measure
 from farout.methods.auto.relations.predictors import Predictors
 from farout.methods.auto.relations.relating import relations
+from farout.methods.auto.relations.sums import with_exact_sums
 from farout.methods.auto.relations.terms import (
     Term,
     evaluate,
@@ -43,8 +45,8 @@ def fit_cells(
     whole, columns = columns, columns.copy()
     categories = category_codes(layout, columns)
     for at, profile in profiles.items():
-        gross = profile.read(columns[at])[1] > np.log(GROSS * columns.shape[1])
-        gross |= (columns[at] < 0) & profile.positive
+        gross = profile.outside(columns[at], math.log(GROSS * columns.shape[1]))
+        gross |= profile.digits.too_fine(columns[at])
         columns[at, gross & ~usual_for_a_level(gross, categories)] = np.nan
     terms, values = _standard_terms(_terms(layout, columns, profiles), columns)
     for term, each in zip(terms, values, strict=True):
@@ -52,6 +54,7 @@ def fit_cells(
             columns[term.column, np.isnan(each)] = np.nan
     sample = Predictors(layout.names, columns, profiles, terms, values, categories)
     found = {at: tuple(relations(sample, at)) if terms else () for at in profiles}
+    found = with_exact_sums(sample, whole, found)
     if groups:
         more, within = relations_within(layout.names, whole, groups, len(terms))
         terms = [*terms, *more]
@@ -69,6 +72,7 @@ def fit_cells(
             matches_next=match,
             context=contexts.get(at),
             never_zero=never_zero(layout.names[at], present(columns[at])),
+            lowest=_lowest(whole[at]),
         )
         for (at, each), match in zip(found.items(), matches.tolist(), strict=True)
     ]
@@ -88,13 +92,18 @@ def _contexts(
             column, columns[at], columns, profile, bool(batch.context.in_time[place])
         ):
             centre, width, mark = columns[column : column + 3]
-            surprise = context.read(columns[at], centre, width)[1]
-            plain = np.count_nonzero(
-                (surprise > math.log(len(mark)) + PLAIN_MARGIN) & (mark == ALONE)
-            )
+            far = context.outside(columns[at], centre, width, math.log(len(mark)) + PLAIN_MARGIN)
+            plain = np.count_nonzero(far & (mark == ALONE))
             share = max(int(plain) - 1, 0) * len(profiles) / len(mark)
             contexts[at] = replace(context, leniency=leniency_for(share, rows))
     return contexts
+
+
+def _lowest(values: Floats) -> float:
+    """Of the negative values other than codes, if they are more than a stray or two."""
+    negative = values[values < 0]
+    negative = negative[~is_code(negative)]
+    return float(negative.min()) if len(negative) >= FEWEST_VALUES else 0.0
 
 
 def _matches(measures: Floats) -> Floats:

@@ -9,9 +9,16 @@ import numpy as np
 from farout.engine.data import Data
 from farout.methods.auto.cells import CellModel
 from farout.methods.auto.census import take_census
-from farout.methods.auto.diagnosis.blame import Bar
-from farout.methods.auto.diagnosis.causes import PRESUMED_ERRORS, UNKNOWN, leniency_for
-from farout.methods.auto.diagnosis.faults import diagnose
+from farout.methods.auto.diagnosis.blame import diagnose, screen_surprise
+from farout.methods.auto.diagnosis.causes import (
+    PRESUMED_ERRORS,
+    SLIPS,
+    UNKNOWN,
+    ErrorRate,
+    leniency_for,
+    with_shown,
+)
+from farout.methods.auto.diagnosis.reasons import recurring_values
 from farout.methods.auto.examining import Examiner
 from farout.methods.auto.fitted import AutoFit, Glaring
 from farout.methods.auto.learning import fit_cells
@@ -20,9 +27,9 @@ from farout.methods.auto.marginal.levels import category_codes
 from farout.methods.auto.marginal.profile import FEWEST_VALUES
 from farout.methods.auto.marginal.survey import SampleProfile, as_columns, survey
 from farout.methods.auto.nearest_rows import fit_isolation
-from farout.methods.auto.patterns import find_patterns
 from farout.methods.auto.pooled import Pooled, fit_groups, is_pooled
 from farout.methods.auto.remarks import notes_on, pattern_notes, zero_questions
+from farout.methods.auto.strata import find_patterns
 from farout.methods.grouped import fit_each_group
 from farout.methods.protocol import Fitted, Method, TooFewRowsError
 from farout.tables.batch import Batch
@@ -96,14 +103,7 @@ class Auto(Method):
 
         census = take_census(examiner, seen.centres, data)
         glaring = Glaring(*seen.centres[:2], glaring_limits(census.deviations, seen.centres))
-        patterns = find_patterns(
-            census.cases,
-            as_columns(sample),
-            layout,
-            cells.positions,
-            data.rows,
-            census.negatives * [each.profile.positive for each in cells.measures],
-        )
+        patterns = find_patterns(census, as_columns(sample), layout, cells, data.rows)
         fitted = AutoFit(
             notes=(
                 *notes_on(cells, seen, census.deviations, points, layout.names),
@@ -113,6 +113,7 @@ class Auto(Method):
             examiner=replace(examiner, limits=shown_limits(examiner, glaring, census, patterns)),
             glaring=glaring,
             patterns=tuple(patterns),
+            recurring=recurring_values(census.cases.faults),
         )
         fitted.examined.append((census.odd_rows, census.diagnoses))
         return fitted
@@ -122,13 +123,19 @@ def _sample_rows(data: Data) -> int:
     return min(SAMPLE_ROWS, max(SAMPLE_CELLS // len(data.layout), LEAST_SAMPLE))
 
 
-def _fitted_cells(sample: Batch, seen: SampleProfile, rows: int) -> tuple[CellModel, Bar]:
+def _fitted_cells(sample: Batch, seen: SampleProfile, rows: int) -> tuple[CellModel, ErrorRate]:
     """The model of the cells, and the evidence that an error needs in a table of so many rows."""
     columns, profiles = seen.columns, seen.profiles
     threshold = math.log(rows * max(len(profiles), 1) / PRESUMED_ERRORS)
     cells = fit_cells(sample, columns, profiles, rows)
-    faults = diagnose(cells, columns, Bar(threshold), most=1)
-    slips = np.unique(faults.row[faults.diagnosis != UNKNOWN])
+    presumed = ErrorRate(threshold)
+    suspect = cells.suspects(columns, screen_surprise(presumed))
+    found = diagnose(cells, columns[:, suspect], presumed, most=1)
+    plain = found.take((found.diagnosis != UNKNOWN) & ~found.is_rival)
+    slips = plain.diagnosis[np.unique(plain.row, return_index=True)[1]]
+    if len(slips) > 1:
+        counts = np.bincount(slips, minlength=len(SLIPS))
+        cells = cells.with_priors([with_shown(each.priors, counts) for each in cells.measures])
     # One slip says little of how common they are.
     share = max(len(slips) - 1, 0) / max(columns.shape[1], 1)
-    return cells, Bar(threshold, leniency_for(share, rows))
+    return cells, ErrorRate(threshold, leniency_for(share, rows))

@@ -8,6 +8,7 @@ import numpy as np
 from farout.arrays import Bools, Floats, Ints
 from farout.engine.data import spaced
 from farout.methods.auto.cells import CellModel
+from farout.methods.auto.diagnosis.reading import read
 from farout.methods.auto.marginal.distribution import fit_distribution
 from farout.methods.auto.marginal.gaps import CLUMP_SHARE, POPULATION_ROWS, POPULATION_SHARE, bulk
 from farout.methods.auto.marginal.levels import usual_for_a_level
@@ -22,6 +23,8 @@ LEAST_RATIO = 2.0
 CLUMP_ROWS = 4
 # The share of a squared distance above which it is the doing of one column.
 ONE_COLUMN = 0.8
+# The outer twentieth or so of a column is its tail.
+TAIL_SURPRISE = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,10 +50,10 @@ class Isolation:
         nearest = self.reference[:, _squares(self.reference, points).argmin(axis=0)]
         parts = np.nan_to_num(points - nearest) ** 2
         distances = np.sqrt(parts.sum(axis=0))
-        reading, main = cells.read(columns[:, rows]), (parts.argmax(axis=0), np.arange(len(rows)))
+        main = parts.argmax(axis=0)
         # A value that is merely large has been judged already, by its column and its row.
         alone = parts.max(axis=0) > ONE_COLUMN * distances**2
-        excused = alone | (reading.in_tail[main] & reading.foreseen[main])
+        excused = alone | _is_foreseen(cells, columns[:, rows], main)
         excused &= (_squares(self.clumps, points) > self.limit**2).all(axis=0)
         return rows[~excused], distances[~excused], parts[:, ~excused]
 
@@ -87,6 +90,15 @@ def fit_isolation(
     together = (_squares(strays, strays) < limit**2).sum(axis=0) >= CLUMP_ROWS
     reference = filled[:, np.append(ordinary, np.flatnonzero(own_kind))]
     return Isolation(reference, strays[:, together], limit)
+
+
+def _is_foreseen(cells: CellModel, columns: Floats, measure: Ints) -> Bools:
+    """Whether one cell of each row is far out in its column, as the rest of the row suggests."""
+    model, order = cells.predictive, np.argsort(measure, kind="stable")
+    own = read(model, cells.rows(columns), measure[order], order).take(np.argsort(order))
+    low, high = model.marginals.bounds(TAIL_SURPRISE)[:, measure]
+    in_tail: Bools = (own.value < low) | (own.value > high)
+    return in_tail & model.explains(own.predictions, own.value, own.likelihoods.surprise)
 
 
 def _ordinary(points: Floats, rows: int) -> Ints:

@@ -68,6 +68,9 @@ class Pooled(Fitted):
     def score(self, batch: Batch) -> Floats:
         return self.fit.score(self.context.added(batch))
 
+    def residuals(self, batch: Batch) -> Floats:
+        return self.fit.residuals(self.context.added(batch))
+
     def with_scores(self, data: Data) -> "Pooled":
         return replace(self, fit=self.fit.with_scores(self.context.of(data)))
 

@@ -37,6 +37,8 @@ def _check_relation(relation: Relation, terms: int, columns: int) -> None:
         require_indices(indices, count)
     require_indices(np.array(relation.centre), 4 * columns - 1, -1)
     require_shape(relation.weights, [size])
+    if relation.blanks is not None:
+        require_shape(relation.blanks, [size])
     require_shape(relation.leverage, [size, size])
     require_shape(noise.sizes, [None])
     require_shape(noise.predictions, [len(noise.sizes)])

@@ -1,154 +1,226 @@
 """Which cell of an odd row is at fault, and how. The symbols are those of docs/model.md."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from farout.arrays import Bools, Floats, Ints
-from farout.methods.auto.cells import CellModel, Plausibility
-from farout.methods.auto.diagnosis.causes import COPY, SWAP, UNKNOWN
-from farout.methods.auto.diagnosis.mending import Mending, mend
-from farout.methods.auto.diagnosis.repairs import Repairs, cell_odds, cell_repairs, swap_repairs
+from farout.methods.auto.cells import CellModel
+from farout.methods.auto.diagnosis.causes import COPY, SWAP, UNKNOWN, ErrorRate
+from farout.methods.auto.diagnosis.diagnoses import LIKELY, RANGE_SURPRISE, Diagnoses, diagnoses_of
+from farout.methods.auto.diagnosis.reading import Reading, read, read_all
+from farout.methods.auto.diagnosis.repairs import Repairs, cell_repairs, swap_repairs, with_copies
+from farout.methods.auto.predictive import Predictive
+from farout.methods.auto.records import log_sums, ranks_within
+from farout.methods.auto.relations.rows import Rows
 
+MOST_FAULTS = 4
 # A cell with less surprise than this is never evidence of an error, whatever would fit better.
 LEAST_SURPRISE = 4.0
+# The most that a cause is expected to add to a cell's surprise. More finds a little more, slowly.
+SCREEN_MARGIN = 5.0
+# By chance the screen may pass about this many cells, or this share of them if that is more.
+SCREENED_CELLS, SCREENED_SHARE = 4000, 3e-4
 # A departure is worth a look if it is this share of the column's spread, or breaks an exact
 # formula. Less lists imprecision along with the errors.
 MATERIAL_SHARE = 0.3
 # A row's repairs are tried if its two worst cells together come this near the threshold.
 SHORTFALL = 4.0
 # How many of a row's most surprising cells are tried as the one at fault.
-MOST_CULPRITS = 6
+MOST_CULPRITS = 8
 # A formula's result, such as a total, is this many times as likely to be at fault as a part.
 RESULT_ODDS = 3.0
 # Another cell is about as suspect if its chance is at least this share of the blamed cell's.
 RIVAL_SHARE = 0.25
+# Rows are diagnosed about this many cells at a time.
+CHUNK_CELLS, LEAST_CHUNK = 200_000, 2048
 
 
-@dataclass(frozen=True)
-class Bar:
-    """How much evidence an error needs."""
+def screen_surprise(rate: ErrorRate) -> float:
+    """A row has no wrong cell unless one is more surprising than this."""
+    affordable = min(rate.threshold - math.log(SCREENED_CELLS), -math.log(SCREENED_SHARE))
+    return max(LEAST_SURPRISE, rate.threshold - rate.leniency - SCREEN_MARGIN, affordable)
 
-    threshold: float
-    """The log odds at which a cell is reported, set by the number of cells in the table."""
-    leniency: float = 0.0
-    """How much commoner errors are, in logs, than presumed: plain slips in the table show it."""
+
+def diagnose(
+    cells: CellModel, columns: Floats, rate: ErrorRate, most: int = MOST_FAULTS
+) -> Diagnoses:
+    """Each row's worst cell, if the evidence is enough; then, with that mended, the next worst."""
+    found, count = [Diagnoses.none()], columns.shape[1]
+    size = max(CHUNK_CELLS // len(columns), LEAST_CHUNK)
+    for start in range(0, count, size):
+        rows = np.arange(start, min(start + size, count))
+        chunk = columns[:, rows]
+        for _ in range(most):
+            worst, unsettled = _worst_cells(cells, cells.rows(chunk), rate)
+            found.append(replace(worst, row=rows[worst.row]))
+            if not len(unsettled):
+                break
+            # Where the true value is unknown, the rest of the row is judged without it.
+            mended = worst.take(~worst.is_rival)
+            known = (mended.likely >= LIKELY) | cells.predictive.has("exact", mended.relation)
+            new = np.where(known, mended.alternatives[:, 0], np.nan)
+            chunk[cells.positions[mended.measure], mended.row] = new
+            rows, chunk = rows[unsettled], chunk.take(unsettled, axis=1)
+    joined = Diagnoses.joined(found)
+    return joined.take(np.unique(joined.row * len(columns) + joined.measure, return_index=True)[1])
+
+
+def _worst_cells(cells: CellModel, rows: Rows, rate: ErrorRate) -> tuple[Diagnoses, Ints]:
+    """With the rows that are still odd once those cells are mended."""
+    model, count = cells.predictive, rows.columns.shape[1]
+    every = read_all(model, rows)
+    values = every.value.reshape(-1, count)
+    odd, rank, surprising = _leading(model, every, count)
+    first_look = odd.take(np.flatnonzero(surprising))
+    evidence = _evidence(model, first_look, cell_repairs(cells, first_look, rate.leniency, False))
+    # A slip that throws several cells off may leave each one short of the threshold.
+    two = ranks_within(first_look.row, evidence) < 2
+    near = np.bincount(first_look.row, evidence * two, count) > max(rate.threshold - SHORTFALL, 0)
+    if not len(kept := np.flatnonzero(near[odd.row])):
+        return Diagnoses.none(), kept
+
+    odd, rank, surprising = odd.take(kept), rank[kept], surprising[kept]
+    repairs = cell_repairs(cells, odd, rate.leniency)
+    evidence = np.zeros(count)
+    np.maximum.at(evidence, odd.row, _evidence(model, odd, repairs) * surprising)
+    swaps = swap_repairs(model.marginals, odd, values, surprising & (rank < 2), rate.leniency)
+    repairs = Repairs.joined([with_copies(cells, odd, values, repairs, rate.leniency), swaps])
+    mended = _mend(cells, rows, every, odd, repairs, screen_surprise(rate))
+
+    row = odd.row[repairs.cell]
+    results = model.has("is_result", odd.predictions.relation[repairs.cell])
+    odds = mended.odds + np.log(RESULT_ODDS) * results
+    chances = np.exp(odds - log_sums(row, odds, count)[row])
+    best = np.flatnonzero(ranks_within(row, chances) == 0)
+    named = best[~repairs.guessed[best] | (repairs.diagnosis[best] == COPY)]
+    evidence[row[named]] = np.maximum(evidence[row[named]], mended.odds[named])
+    best = best[evidence[row[best]] > rate.threshold]
+
+    found = diagnoses_of(model, odd, repairs, chances, evidence[odd.row])
+    blamed = _blamed(model, found.take(found.evidence > rate.threshold), count)
+    swapped = best[(repairs.diagnosis[best] == SWAP) & (chances[best] >= LIKELY)]
+    pairs = _swapped(model, every, found, repairs, chances, mended.after, swapped)
+    blamed = Diagnoses.joined([blamed.take(~np.isin(blamed.row, pairs.row)), pairs])
+    return blamed, row[best[mended.still_odd[best]]]
+
+
+def _leading(model: Predictive, every: Reading, count: int) -> tuple[Reading, Ints, Bools]:
+    """Each row's most surprising cells, the rank of each, and whether it is surprising at all."""
+    too_fine = model.marginals.too_fine(every.measure, every.value)
+    surprise = every.likelihoods.surprise + LEAST_SURPRISE * too_fine
+    # A broken sum surprises all its cells alike, and the total must be among those tried.
+    merit = surprise * (1 + model.has("is_result", every.predictions.relation) / 2)
+    measure = np.argsort(-merit.reshape(-1, count), axis=0, kind="stable")[:MOST_CULPRITS]
+    picks = (measure * count + np.arange(count)).ravel()
+    known = np.flatnonzero(~np.isnan(every.value[picks]))
+    return every.take(picks[known]), known // count, surprise[picks[known]] > LEAST_SURPRISE
+
+
+def _evidence(model: Predictive, odd: Reading, repairs: Repairs) -> Floats:
+    """E: the log odds that each cell is at fault if the rest of its row is right. It is 0 where
+    they are against it, or the departure is too small to matter."""
+    cells, at = odd.predictions, odd.measure
+    spread = np.fmin(model.marginals.spread[at], np.where(model.in_time[at], np.nan, cells.spread))
+    low, high = model.baseline_bounds(cells, LEAST_SURPRISE)
+    material = (
+        (np.abs(odd.value - cells.expected) > MATERIAL_SHARE * spread)
+        | (cells.relation < 0)
+        | model.has("exact", cells.relation)
+        | model.marginals.too_fine(at, odd.value)
+        | (odd.value < low)
+        | (odd.value > high)
+    )
+    return np.asarray(np.maximum(log_sums(repairs.cell, repairs.odds, len(at)), 0) * material)
 
 
 @dataclass(frozen=True, eq=False)
-class Blame:
-    """The likeliest repair of each row that needs one."""
-
-    repairs: Repairs
-    evidence: Floats
-    """The log odds that the row has an error, before allowing for how rare errors are."""
-    certainty: Floats
-    """The chance that this very repair is the right one."""
-    cell_certainty: Floats
-    """The chance that this is the wrong cell."""
-    rival: Ints
-    """A measure that is about as suspect, or -1."""
-    before: Plausibility
-    mended: Floats
-    after: Plausibility
-    """Of the mended rows."""
-
-
-def blame(cells: CellModel, columns: Floats, bar: Bar) -> Blame | None:
-    before = cells.read(columns)
-    surprise = before.surprise + LEAST_SURPRISE * before.too_fine
-    # A broken sum surprises all its cells alike, and the total must be among those tried.
-    results = np.array([each.has("is_result") for each in before.outlooks])
-    ranks = np.argsort(np.argsort(-surprise * (1 + results / 2), axis=0, kind="stable"), axis=0)
-    leading = (ranks < MOST_CULPRITS) & ~np.isnan(before.values)
-    surprising = leading & (surprise > LEAST_SURPRISE)
-    evidence = _evidence(before, surprising, bar.leniency)
-    # A slip that throws several cells off may leave each one short of the threshold.
-    odd = np.sort(evidence, axis=0)[-2:].sum(axis=0) > max(bar.threshold - SHORTFALL, 0)
-    if not odd.any():
-        return None
-
-    repairs = _repairs(before, leading & odd, surprising & (ranks < 2) & odd, bar.leniency)
-    mending = mend(cells, columns, before, repairs)
-    odds = _row_odds(mending)
-    chances = _chances(
-        repairs.row, odds + np.log(RESULT_ODDS) * results[repairs.measure, repairs.row]
-    )
-
-    best = _best_of_each(repairs.row, chances)
-    as_named = np.where(repairs.diagnosis[best] != UNKNOWN, odds[best], 0)
-    strength = np.maximum(evidence.max(axis=0)[repairs.row[best]], as_named)
-    best, strength = best[strength > bar.threshold], strength[strength > bar.threshold]
-    if not len(best):
-        return None
-    cell_certainty, rival = _rivals(repairs, chances, best, evidence.shape)
-    return Blame(
-        repairs=repairs.take(best),
-        evidence=strength,
-        certainty=chances[best],
-        cell_certainty=cell_certainty,
-        rival=rival,
-        before=before.take(repairs.row[best]),
-        mended=mending.mended[:, best],
-        after=mending.after(best),
-    )
-
-
-def _evidence(cells: Plausibility, tried: Bools, leniency: float) -> Floats:
-    """E, measures by rows: the log odds that a cell is at fault if the rest of its row is right.
-    It is 0 where they are against it, or the departure is too small to matter."""
-    evidence = np.zeros(tried.shape)
-    for at in np.flatnonzero(tried.any(axis=1)).tolist():
-        rows = np.flatnonzero(tried[at])
-        outlook, values = cells.outlooks[at].take(rows), cells.values[at, rows]
-        odds = np.logaddexp.reduce(cell_odds(cells, at, rows, leniency)[2], axis=0)
-        spread, context = outlook.measure.profile.spread, outlook.measure.context
-        if context and not context.in_time:
-            spread = np.fmin(spread, outlook.context[1])
-        material = np.abs(values - outlook.expected) > MATERIAL_SHARE * spread
-        material |= outlook.has("exact") | (outlook.relation < 0) | cells.too_fine[at, rows]
-        if context:
-            centre, width = outlook.context
-            material |= context.outside(values, centre, width, LEAST_SURPRISE)
-        evidence[at, rows] = np.maximum(odds, 0) * material
-    return evidence
-
-
-def _repairs(cells: Plausibility, culprits: Bools, swappable: Bools, leniency: float) -> Repairs:
-    measures = np.flatnonzero(culprits.any(axis=1)).tolist()
-    single = [cell_repairs(cells, at, np.flatnonzero(culprits[at]), leniency) for at in measures]
-    return Repairs.joined([*single, swap_repairs(cells, swappable, leniency)])
-
-
-def _row_odds(mending: Mending) -> Floats:
+class _Mended:
+    odds: Floats
     """O: the log odds of each repair against leaving its row as it is."""
-    gains, peaks = mending.effects()
-    # The true value behind an unknown error could be any that fits, not just the likeliest.
-    guessed = np.isin(mending.repairs.diagnosis, (UNKNOWN, COPY))
-    return mending.repairs.weight + gains - np.where(guessed, peaks, 0)
+    still_odd: Bools
+    after: Reading
+    """The cells that each repair affects. Their `row` is the repair."""
 
 
-def _best_of_each(rows: Ints, merits: Floats) -> Ints:
-    order = np.lexsort((-merits, rows))
-    return np.asarray(order[np.diff(rows[order], prepend=-1) != 0])
+def _mend(
+    cells: CellModel, rows: Rows, every: Reading, odd: Reading, repairs: Repairs, cut: float
+) -> _Mended:
+    """What the repairs do to their rows. Only the cells that one can affect are read again."""
+    count, total = rows.columns.shape[1], len(repairs.cell)
+    at, row, swaps = odd.measure[repairs.cell], odd.row[repairs.cell], repairs.diagnosis == SWAP
+    trial = rows.take(row).changed(cells.positions[at], repairs.value)
+    stale = cells.reads[:, at]
+    if swaps.any():
+        second = np.where(swaps, cells.positions[repairs.partner], -1)
+        trial = trial.changed(second, odd.value[repairs.cell])
+        stale[:, swaps] |= cells.reads[:, repairs.partner[swaps]]
+    after = read(cells.predictive, trial, *np.nonzero(stale))
+    new, old = after.likelihoods, every.likelihoods
+    before = after.measure * count + row[after.row]
+
+    # A relation is seen from both of its ends, so it counts half.
+    gains = (new.density + new.marginal - old.density[before] - old.marginal[before]) / 2
+    # The true value behind a guess could be any that fits, not just the likeliest.
+    own = (after.measure == at[after.row]) & repairs.guessed[after.row]
+    gains -= np.where(own, np.maximum(new.density, new.marginal), 0)
+    was_odd = old.surprise > cut
+    left = np.bincount(every.row, was_odd, count)[row]
+    left += np.bincount(after.row, 1.0 * (new.surprise > cut) - was_odd[before], total)
+    return _Mended(repairs.weight + np.bincount(after.row, gains, total), left > 0, after)
 
 
-def _chances(rows: Ints, odds: Floats) -> Floats:
-    top = np.full(rows.max() + 1, -np.inf)
-    np.maximum.at(top, rows, odds)
-    relative = np.exp(odds - top[rows])
-    return np.asarray(relative / np.bincount(rows, relative)[rows])
+def _blamed(model: Predictive, found: Diagnoses, count: int) -> Diagnoses:
+    """Each row's likeliest cell, which names any other that is about as likely. Where they break
+    an exact formula, the other is given too, since one of the two is surely wrong."""
+    rank = ranks_within(found.row, found.blame)
+    first, second = found.take(rank == 0), found.take(rank == 1)
+    blame, other = np.zeros(count), np.full((2, count), -1)
+    blame[first.row], other[0, first.row] = first.blame, first.measure
+    second = second.take(second.blame > RIVAL_SHARE * blame[second.row])
+    other[1, second.row] = second.measure
+    first = replace(
+        first, other=np.where(first.diagnosis == COPY, first.other, other[1, first.row])
+    )
+    second = replace(
+        second,
+        diagnosis=np.full(len(second.row), UNKNOWN),
+        other=other[0, second.row],
+        is_rival=np.ones(len(second.row), bool),
+    )
+    return Diagnoses.joined([first, second.take(model.has("exact", second.relation))])
 
 
-def _rivals(
-    repairs: Repairs, chances: Floats, best: Ints, shape: tuple[int, ...]
-) -> tuple[Floats, Ints]:
-    """For the best repairs: the chance that the cell is wrong, and a measure about as likely."""
-    by_cell = np.zeros(shape)
-    swaps = repairs.diagnosis == SWAP
-    np.add.at(by_cell, (repairs.measure, repairs.row), chances)
-    np.add.at(by_cell, (repairs.partner[swaps], repairs.row[swaps]), chances[swaps])
-    others, blamed = by_cell[:, repairs.row[best]], (repairs.measure[best], np.arange(len(best)))
-    certainty = others[blamed]
-    others[blamed] = 0
-    return certainty, np.where(others.max(axis=0) > RIVAL_SHARE * certainty, others.argmax(0), -1)
+def _swapped(
+    model: Predictive,
+    every: Reading,
+    found: Diagnoses,
+    repairs: Repairs,
+    chances: Floats,
+    after: Reading,
+    chosen: Ints,
+) -> Diagnoses:
+    """Both cells of each chosen swap, with what the mended row expects of them."""
+    both, total = np.tile(chosen, 2), len(repairs.cell)
+    pairs = found.take(repairs.cell[both])
+    measure = np.append(pairs.measure[: len(chosen)], repairs.partner[chosen])
+    mended = after.take(np.searchsorted(after.measure * total + after.row, measure * total + both))
+    before = every.take(measure * (len(every.row) // len(model.measures)) + pairs.row)
+    low, high = model.row_bounds(before.predictions, RANGE_SURPRISE)
+    alternatives = np.full(pairs.alternatives.shape, np.nan)
+    alternatives[:, 0] = mended.value
+    return replace(
+        pairs,
+        **vars(mended.predictions),
+        value=before.value,
+        diagnosis=np.full(len(both), SWAP),
+        other=np.roll(measure, len(chosen)),
+        alternatives=alternatives,
+        blame=chances[both],
+        named=np.ones(len(both)),
+        likely=chances[both],
+        exact=chances[both],
+        clear=np.ones(len(both), bool),
+        contradicted=(before.value < low) | (before.value > high),
+    )

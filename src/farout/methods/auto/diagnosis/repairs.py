@@ -1,152 +1,210 @@
-"""The repairs that are worth trying on a suspect row."""
+"""The repairs that are worth trying on an odd cell, each with its odds by that cell alone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from farout.arrays import Bools, Floats, Ints
-from farout.methods.auto.cells import Plausibility
-from farout.methods.auto.diagnosis.causes import (
-    CODE_PRIOR,
-    COPY,
-    COPY_PRIOR,
-    SLIPS,
-    SWAP,
-    SWAP_PRIOR,
-    UNKNOWN,
-    undone,
-    unknown_density,
-)
-from farout.methods.auto.diagnosis.records import FieldArrays
+from farout.methods.auto.cells import CellModel
+from farout.methods.auto.diagnosis import causes
+from farout.methods.auto.diagnosis.causes import CONVERSIONS, COPY, SLIPS, SWAP, TYPO, UNKNOWN
+from farout.methods.auto.diagnosis.keystrokes import edits
+from farout.methods.auto.diagnosis.reading import Reading
 from farout.methods.auto.marginal.codes import is_code
-from farout.methods.auto.marginal.digits import last_place
+from farout.methods.auto.marginal.digits import last_place, tidy
+from farout.methods.auto.marginal.marginals import Marginals
+from farout.methods.auto.marginal.scales import HUGE
+from farout.methods.auto.predictive import Predictive
+from farout.methods.auto.records import FieldArrays, equal_pairs, log_sums, ranks_within
 
+# A value that would be more surprising than this is not tried as the true one.
+MOST_SURPRISE = 12.0
 # A repair whose log odds trail by more than this, on its own cell, is not tried on the whole row.
 HOPELESS = 5.0
+# How many of a cell's values, and how many of a row's swaps, are tried on the whole row.
+MOST_VALUES, MOST_SWAPS = 4, 4
 # A cell may have been swapped with one up to this many measures away.
 SWAP_REACH = 24
-# How many swaps, the likeliest by their columns alone, are tried on a whole row.
-MOST_SWAPS = 5
 # Two cells that agree in more than this share of the rows are no sign of a copy.
 CHANCE_MATCH = 0.01
 
 
 @dataclass(frozen=True, eq=False)
 class Repairs(FieldArrays):
-    """Ways to mend rows: a new value for one cell, or for a swap the exchange of two."""
+    """A new value for one cell, or for a swap the exchange of two."""
 
-    row: Ints
-    measure: Ints
+    cell: Ints
+    """Among those that were read."""
     diagnosis: Ints
     value: Floats
     partner: Ints
     """The other measure of a swap or a copy, or -1."""
     weight: Floats
-    """The log odds of the error, apart from the plausibility of the mended row."""
+    """The log of the error's prior and its chance of giving the value as written."""
+    odds: Floats
+    """The log odds against no error, if the rest of the row is right."""
+    exactness: Floats
+    """The chance that the true value is the new one to its last digit, if this is the error."""
+    named: Floats
+    """The share of the odds that is from named causes."""
 
-    def apply(self, columns: Floats, positions: Ints) -> Floats:
-        """A mended copy of its row for each repair."""
-        mended, each = columns.take(self.row, axis=1), np.arange(len(self.row))
-        swaps = self.diagnosis == SWAP
-        old = mended[positions[self.measure], each]
-        mended[positions[self.partner[swaps]], each[swaps]] = old[swaps]
-        mended[positions[self.measure], each] = self.value
-        return mended
+    @property
+    def guessed(self) -> Bools:
+        """Where the error leaves no trace of the true value, so the new one is a prediction."""
+        return np.isin(self.diagnosis, (UNKNOWN, COPY))
 
 
-def cell_odds(
-    reading: Plausibility, at: int, rows: Ints, leniency: float
-) -> tuple[Floats, Floats, Floats]:
-    """For one measure's cells, each slip and then an unknown cause, by rows: the true value, its
-    log weight, and its log odds against no error."""
-    outlook, values = reading.outlooks[at], reading.values[at, rows]
-    profile = outlook.measure.profile
-    originals, weights = undone(values, profile, outlook.measure.priors)
-    density = outlook.take(np.tile(rows, len(SLIPS))).read(originals.ravel())[0]
-    unknown = unknown_density(values, profile, leniency)
-    if context := outlook.measure.context:
-        spike = context.spike_density(values, *outlook.context[:, rows])
-        unknown = np.logaddexp(unknown, np.nan_to_num(spike, nan=-np.inf))
-    if (codes := is_code(values) & (np.abs(values) != 9) & (values != -1)).any():
-        as_code = np.log(CODE_PRIOR) - profile.digits.log_width(values)
-        unknown = np.where(codes, np.logaddexp(unknown, as_code), unknown)
-    odds = np.vstack([weights + leniency + density.reshape(weights.shape), unknown])
-    return (
-        np.vstack([originals, profile.digits.rounded(outlook.best_guess[rows])]),
-        np.vstack([weights + leniency, unknown]),
-        odds - reading.density[at, rows],
+def cell_repairs(cells: CellModel, odd: Reading, leniency: float, typos: bool = True) -> Repairs:
+    """For each cell: a guess, which stands for all the other values, and its likeliest ones."""
+    model, count = cells.predictive, len(odd.value)
+    written = model.marginals.log_width(odd.measure, odd.value)
+    named = _named(cells, odd, written, leniency, typos)
+    unknown = _unknown_density(model, odd, written, leniency)
+    density = odd.likelihoods.density
+
+    best = np.maximum(log_sums(named.cell, named.odds, count), unknown - density)
+    tried = ranks_within(named.cell, named.odds) < MOST_VALUES
+    tried &= named.odds > best[named.cell] - HOPELESS
+    others = log_sums(named.cell[~tried], named.odds[~tried], count) + density
+    weight = np.logaddexp(unknown, others)
+
+    guess = model.best_guess(odd.predictions)
+    chance = model.read(odd.predictions, guess).density
+    chance += model.marginals.log_width(odd.measure, guess)
+    guesses = Repairs(
+        cell=np.arange(count),
+        diagnosis=np.full(count, UNKNOWN),
+        value=guess,
+        partner=np.full(count, -1),
+        weight=weight,
+        odds=weight - density,
+        exactness=np.exp(np.minimum(chance, 0)) * (guess != odd.value),
+        named=np.exp(others - weight),
     )
+    return Repairs.joined([guesses, named.take(tried)])
 
 
-def cell_repairs(reading: Plausibility, at: int, rows: Ints, leniency: float) -> Repairs:
-    """For one measure's cells: the expected value, and the undoing of each likely slip."""
-    originals, weights, odds = cell_odds(reading, at, rows, leniency)
-    source, copied = _copies(reading, at, rows)
-    is_copy = copied + leniency > weights[UNKNOWN]
-    weights[UNKNOWN] = np.logaddexp(weights[UNKNOWN], copied + leniency)
-    close = odds > odds.max(axis=0) - HOPELESS
-    close[UNKNOWN] = True
-    diagnosis, picks = np.nonzero(close)
-    is_copy = is_copy[picks] & (diagnosis == UNKNOWN)
+def _named(
+    cells: CellModel, odd: Reading, written: Floats, leniency: float, typos: bool
+) -> Repairs:
+    """Each value that a slip or a keystroke would turn into the cell's, once."""
+    model, marginals, values = cells.predictive, cells.predictive.marginals, odd.value
+    originals = values[:, None] * causes.FACTORS + causes.SHIFTS
+    chances = cells.slip_priors[odd.measure] * (values != 0)[:, None]
+    if typos:
+        more = edits(values, marginals.step[odd.measure])
+        originals, chances = np.hstack([originals, more[0]]), np.hstack([chances, more[1]])
+    low, high = model.row_bounds(odd.predictions, MOST_SURPRISE)
+    around = model.baseline_bounds(odd.predictions, MOST_SURPRISE)
+    alone = np.isnan(around[0]) | (odd.predictions.relation >= 0)
+    low, high = np.where(alone, [low, high], around)[..., None]
+    fits = (low <= originals) & (originals <= high)
+    fits |= originals == marginals.mass[odd.measure, None]
+    # Any lone digit is one keystroke from 0, which says nothing unless a formula gives it.
+    fits &= (originals != 0) | model.has("exact", odd.predictions.relation)[:, None]
+    cell, way = np.nonzero(fits & (chances > 0))
+    at, diagnosis = odd.measure[cell], np.where(way < len(SLIPS), way, TYPO)
+    value, converted = originals[cell, way], np.isin(diagnosis, CONVERSIONS)
+    value = np.where(converted, marginals.rounded(at, value), tidy(value))
+
+    # A slip keeps the digits, so the original has to have the column's usual decimals. A
+    # conversion was rounded, so any of the values that round alike may be the original.
+    weight = np.log(chances[cell, way]) + leniency
+    digits = marginals.log_width(at, value) - written[cell]
+    stretch = np.log(np.abs(np.append(causes.FACTORS, 1).take(way, mode="clip")))
+    # Larger values are rounder anyway, so a rounder original is no further sign of a slip.
+    fine = marginals.too_fine(odd.measure, values)[cell]
+    digits = np.where(
+        fine | (marginals.step[at] == 0), digits, np.minimum(digits, np.maximum(stretch, 0) / 2)
+    )
+    weight += np.where(converted, stretch, digits)
+    exactness = np.exp(-np.maximum(stretch, 0) * converted)
+
+    same = equal_pairs(cell, value)
+    first = np.flatnonzero(ranks_within(same, weight) == 0)
+    weight = log_sums(same, weight, len(same))[same[first]]
+    cell, value = cell[first], value[first]
+    gain = model.read(odd.predictions.take(cell), value).density - odd.likelihoods.density[cell]
+    partner, named = np.full(len(cell), -1), np.ones(len(cell))
     return Repairs(
-        row=rows[picks],
-        measure=np.full(len(picks), at),
-        diagnosis=np.where(is_copy, COPY, diagnosis),
-        value=originals[close],
-        partner=np.where(is_copy, source[picks], -1),
-        weight=weights[close],
+        cell, diagnosis[first], value, partner, weight, weight + gain, exactness[first], named
     )
 
 
-def _copies(reading: Plausibility, at: int, rows: Ints) -> tuple[Ints, Floats]:
-    """The neighbouring measure that holds the same value, and the log weight of a copy from it."""
-    values, source = reading.values[at, rows], np.full(len(rows), -1)
-    for beside in (at + 1, at - 1):
-        if 0 <= beside < len(reading.values):
-            rare = reading.outlooks[min(at, beside)].measure.matches_next <= CHANCE_MATCH
-            source[rare & (reading.values[beside, rows] == values)] = beside
-    weight = np.full(len(rows), -np.inf)
-    if len(equal := np.flatnonzero(source >= 0)):
-        width = reading.outlooks[at].measure.profile.digits.log_width(values[equal])
-        telling = last_place(values[equal])[1] > 1
-        weight[equal[telling]] = np.log(COPY_PRIOR) - width[telling]
-    return source, weight
+def _unknown_density(model: Predictive, odd: Reading, written: Floats, leniency: float) -> Floats:
+    """The log density, times the prior, of the errors that keep nothing of the true value.
+
+    A stray value is spread as its column is, a wild one over all orders of magnitude, and a spike
+    around its baseline.
+    """
+    marginals, at, values = model.marginals, odd.measure, odd.value
+    spread = marginals.spread[at]
+    standard = np.minimum(np.abs(values - marginals.median[at]), HUGE * spread) / spread
+    wild = -np.log(6 * (1 + np.arcsinh(standard) / 3) ** 2 * np.hypot(1, standard)) - np.log(spread)
+    departures, stretch = model.departures(odd.predictions, values)
+    spike = stretch - np.log(
+        np.pi * causes.SPIKE_WIDTHS * (1 + (departures / causes.SPIKE_WIDTHS) ** 2)
+    )
+    code = is_code(values) & (np.abs(values) != 9) & (values != -1)
+    densities = [
+        np.log(causes.WILD_PRIOR + causes.EXCEPTIONS) + wild,
+        np.log(causes.STRAY_PRIOR) + leniency + marginals.read(at, values)[0],
+        np.log(causes.SPIKE_PRIOR) + model.spike_leniency[at] + np.nan_to_num(spike, nan=-np.inf),
+        np.where(code, np.log(np.where(values == 0, causes.ZERO_PRIOR, causes.CODE_PRIOR)), -np.inf)
+        - written,
+    ]
+    return np.asarray(np.logaddexp.reduce(densities))
 
 
-def swap_repairs(reading: Plausibility, culprits: Bools, leniency: float) -> Repairs:
-    """The exchanges of a culprit with a nearby cell after which both suit their columns."""
-    count = len(culprits)
-    first, second, rows = _pairs(reading.values, culprits)
-    ours, theirs = reading.values[first, rows], reading.values[second, rows]
-    measures, old, new = np.append(first, second), np.append(ours, theirs), np.append(theirs, ours)
-    digits, suits = np.zeros((2, len(measures)))
-    for at in np.unique(measures):
-        picks, profile = measures == at, reading.outlooks[at].measure.profile
-        widths = profile.digits.log_width(np.array([new[picks], old[picks]]))
-        digits[picks], suits[picks] = (
-            widths[0] - widths[1],
-            profile.read(new[picks])[0] - profile.read(old[picks])[0],
-        )
-        # Any odd value would vanish if swapped for the 0 that fills most of its column.
-        suits[picks & (new == profile.mass)] = -np.inf
-    suits += digits
+def with_copies(
+    cells: CellModel, odd: Reading, values: Floats, repairs: Repairs, leniency: float
+) -> Repairs:
+    """With the odds that a cell repeats the measure beside it. `values` are measures by rows."""
+    picks = np.flatnonzero(repairs.diagnosis == UNKNOWN)
+    own = odd.take(repairs.cell[picks])
+    matches = np.array([each.matches_next for each in cells.measures])
+    source, at = np.full(len(picks), -1), own.measure
+    for beside in (np.minimum(at + 1, len(values) - 1), np.maximum(at - 1, 0)):
+        rare = matches[np.minimum(at, beside)] <= CHANCE_MATCH
+        equal = (beside != at) & rare & (values[beside, own.row] == own.value)
+        source[equal] = beside[equal]
+    copied = np.log(causes.COPY_PRIOR) + leniency
+    copied -= cells.predictive.marginals.log_width(at, own.value)
+    likely = (source >= 0) & (last_place(own.value)[1] > 1) & (copied > repairs.weight[picks])
+    picks, copies = picks[likely], repairs.take(np.arange(len(repairs.cell)))
+    copies.diagnosis[picks], copies.partner[picks], copies.named[picks] = COPY, source[likely], 1
+    copies.weight[picks] = np.logaddexp(copies.weight[picks], copied[likely])
+    return replace(copies, odds=copies.odds + copies.weight - repairs.weight)
+
+
+def swap_repairs(
+    marginals: Marginals, odd: Reading, values: Floats, tried: Bools, leniency: float
+) -> Repairs:
+    """The exchanges of some odd cells with a nearby one, after which both suit their columns."""
+    count, cell = len(values), np.flatnonzero(tried)
+    reach = min(count - 1, SWAP_REACH)
+    near = odd.measure[cell, None] + np.arange(-reach, reach + 1)
+    pair, offset = np.nonzero((near >= 0) & (near < count))
+    cell, second = cell[pair], near[pair, offset]
+    first, row = odd.measure[cell], odd.row[cell]
+    both = np.array([first, second])
+    old = values[both, row]
+    low, high = marginals.bounds(MOST_SURPRISE)[:, both]
+    # Any odd value would vanish if swapped for the 0 that fills most of its column.
+    fits = (low <= old[::-1]) & (old[::-1] <= high) & (old[::-1] != marginals.mass[both])
+    is_tried = np.zeros(values.shape, bool)
+    is_tried[first, row] = True
+    kept = fits.all(axis=0) & (old[0] != old[1]) & ~(is_tried[second, row] & (second < first))
+    cell, row, both, old = cell[kept], row[kept], both[:, kept], old[:, kept]
+
+    at, moved = np.tile(both.ravel(), 2), np.append(old[::-1], old)
+    signs = np.array([1, 1, -1, -1])
+    digits = signs @ marginals.log_width(at, moved).reshape(4, -1)
+    suits = digits + signs @ marginals.read(at, moved)[0].reshape(4, -1)
     # Cells side by side are swapped more often than others.
-    prior = SWAP_PRIOR / max(count - 1, 1) * np.where(np.abs(first - second) == 1, 2, 0.8)
-    weight = np.log(prior) + leniency + digits.reshape(2, -1).sum(axis=0)
-    swaps = Repairs(rows, first, np.full(len(rows), SWAP), theirs, second, weight)
-    merits = suits.reshape(2, -1).sum(axis=0)
-    order = np.lexsort((-merits - np.log(prior), rows))
-    place = np.arange(len(order)) - np.searchsorted(rows[order], rows[order])
-    return swaps.take(np.sort(order[(place < MOST_SWAPS) & (merits[order] > -HOPELESS)]))
-
-
-def _pairs(values: Floats, culprits: Bools) -> tuple[Ints, Ints, Ints]:
-    """Each culprit with each different value near it, once: the two measures and the row."""
-    first, rows = np.nonzero(culprits)
-    reach = min(len(culprits) - 1, SWAP_REACH)
-    near = first[:, None] + np.arange(-reach, reach + 1)
-    pair, offset = np.nonzero((near >= 0) & (near < len(culprits)))
-    first, second, rows = first[pair], near[pair, offset], rows[pair]
-    differ = np.abs(values[first, rows] - values[second, rows]) > 0
-    fresh = differ & ~(culprits[second, rows] & (second < first))
-    return first[fresh], second[fresh], rows[fresh]
+    share = np.where(np.abs(both[0] - both[1]) == 1, 2, 0.8) / max(count - 1, 1)
+    prior, ones = np.log(causes.SWAP_PRIOR * share) + leniency, np.ones(len(cell))
+    swaps = Repairs(
+        cell, np.full(len(cell), SWAP), old[1], both[1], prior + digits, prior + suits, ones, ones
+    )
+    return swaps.take((ranks_within(row, swaps.odds) < MOST_SWAPS) & (suits > -HOPELESS))

@@ -11,6 +11,8 @@ SIGNIFICANT = 6
 # Where fewer values than this share have an extra decimal, they are more likely slips than the
 # column's habit.
 STRAY_SHARE = 0.015
+# Counts are whole by nature, so a fraction among them is rarer than the sample can show.
+WHOLE_ODDS = 0.05
 _SHIFTS = 10.0 ** np.arange(SIGNIFICANT)
 # Negative powers count from the end.
 _POWERS = 10.0 ** np.r_[0:300, -300:0]
@@ -36,7 +38,23 @@ def even_scatter(count: int) -> Floats:
 
 def tidy(values: Floats) -> Floats:
     """Values without the dust of binary arithmetic, so that 31.8 / 10 is 3.18."""
-    return np.array([float(f"{value:.14g}") for value in values.tolist()])
+    # Powers of ten are exact up to the 22nd, and dividing by one gives the nearest float.
+    decimals = 13 - np.floor(np.log10(np.fmax(np.abs(values), 1e-30)))
+    exact = (decimals >= 0) & (decimals <= 22)
+    shift = 10.0 ** (decimals * exact)
+    return np.where(exact, np.rint(values * shift) / shift, values)
+
+
+def rounded(values: Floats, step: Floats | float) -> Floats:
+    """To the nearest step; a step of 0 leaves them as they are."""
+    unit = np.where(step, step, 1.0)
+    steps = np.rint(values / unit) + 0.0
+    # Dividing by a whole power of ten gives the float nearest the decimal; multiplying may not.
+    return np.where(step, steps * np.maximum(unit, 1) / np.rint(1 / np.minimum(unit, 1)), values)
+
+
+def is_too_fine(values: Floats, step: Floats | float) -> Bools:
+    return _off_step(values, step, 0.02)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,31 +69,16 @@ class Digits:
     unrounded: float
     """The log share of the values with more digits than are read."""
 
-    def log_width(self, values: Floats) -> Floats:
-        """What turns a density at each value into the chance of exactly that value."""
-        place, count = last_place(values)
-        share = self.shares.take(place - self.finest, mode="clip")
-        # Past the coarsest place in use, each further zero is a one-in-ten chance.
-        width = np.minimum(place, self.finest + len(self.shares) - 1) * _LN10
-        width = np.where(count > SIGNIFICANT, self.unrounded + place * _LN10, share + width)
-        return np.where(values == 0, np.log(self.step) if self.step else self.finest * _LN10, width)
-
     def too_fine(self, values: Floats) -> Bools:
         """Which values have more decimals than a column that keeps strictly to its step."""
-        if not self.strict:
-            return np.zeros(values.shape, bool)
-        return _off_step(values, self.step, 0.02)
+        return is_too_fine(values, self.step) if self.strict else np.zeros(values.shape, bool)
 
     def blurred(self, values: Floats) -> Floats:
         """With the rounding undone by an even scatter, lest ties seem to have no noise."""
         return values + even_scatter(len(values)) * self.step
 
     def rounded(self, values: Floats) -> Floats:
-        if not self.step:
-            return values
-        # Dividing by a whole power of ten gives the float nearest the decimal; multiplying may not.
-        steps = np.rint(values / self.step) + 0.0
-        return steps * self.step if self.step >= 1 else steps / np.rint(1 / self.step)
+        return rounded(values, self.step)
 
 
 def fit_digits(values: Floats) -> Digits:
@@ -92,11 +95,11 @@ def fit_digits(values: Floats) -> Digits:
         return Digits(step, False, int(place.max()), np.log([rare]), unrounded)
     finest = int(short.min()) - 1
     shares = np.bincount(short - finest) / len(values) + rare
-    strict = bool(
-        step and len(values) >= 100 and _off_step(values, step, 0.02).mean() < STRAY_SHARE
-    )
+    # A value smaller than the step shows no habit of more decimals.
+    finer = is_too_fine(values, step or 1.0) & (np.abs(values) > step)
+    strict = bool(step and len(values) >= 100 and finer.mean() < STRAY_SHARE)
     if strict:
-        shares[: max(round(np.log10(step)) - finest, 0)] = rare
+        shares[: max(round(np.log10(step)) - finest, 0)] = rare * (WHOLE_ODDS if step >= 1 else 1)
     for at in range(2, len(shares)):
         shares[at] = max(shares[at], shares[at - 1] / 10)
     return Digits(step, strict, finest, np.log(shares), unrounded)
@@ -112,6 +115,6 @@ def _step(values: Floats, place: Ints) -> float:
     return 0.0
 
 
-def _off_step(values: Floats, step: float, slack: float) -> Bools:
+def _off_step(values: Floats, step: Floats | float, slack: float) -> Bools:
     steps = np.minimum(np.abs(values), 1e15 * step) / step
     return np.abs(steps - np.rint(steps)) > np.minimum(1.2e-7 * steps, slack)

@@ -24,11 +24,6 @@ class Hump:
     scale: Scale
     shape: Distribution
 
-    def read(self, values: Floats) -> tuple[Floats, Floats]:
-        density, surprise = self.shape.read(self.scale.forward(values))
-        weight = np.log(self.share)
-        return density + np.log(self.scale.slope(values)) + weight, surprise - weight
-
     def bounds(self, surprise: float) -> Floats:
         return self.scale.inverse(self.shape.bounds(max(surprise + np.log(self.share), 1.0)))
 
@@ -55,22 +50,6 @@ class Profile:
     def coarseness(self) -> float:
         """The least difference that means anything in this column."""
         return max(self.digits.step, self.grain, self.heap_gap)
-
-    def read(self, values: Floats) -> tuple[Floats, Floats]:
-        """The log density and the surprise of each value."""
-        density, surprise = self.humps[0].read(values)
-        for hump in self.humps[1:]:
-            other = hump.read(values)
-            density, surprise = np.maximum(density, other[0]), np.minimum(surprise, other[1])
-        if self.mass_share:
-            at_mass = values == self.mass
-            chance = np.log(self.mass_share) - self.digits.log_width(np.array([self.mass]))
-            density, surprise = np.where(at_mass, chance, density), np.where(at_mass, 0, surprise)
-        penalty = self.sign_penalty(values)
-        return density - penalty, surprise + penalty
-
-    def sign_penalty(self, values: Floats) -> Floats:
-        return np.where(values < 0, NEGATIVE_SURPRISE * self.positive, 0.0)
 
     def outside(self, values: Floats, surprise: float) -> Bools:
         """Which values have more than this surprise or a doubtful sign: a quick screen."""

@@ -1,10 +1,11 @@
 """The scales on which a column can be read: as it is, by its square root or by its logarithm."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from farout.arrays import Floats
+from farout.arrays import Floats, Ints
 
 RAW, ROOT, LOG = 1.0, 0.5, 0.0
 # Values are capped at this many units, so that their squares and products stay finite.
@@ -51,6 +52,43 @@ class Scale:
             return np.full(np.shape(values), 1 / self.unit)
         size = np.minimum(np.maximum(np.abs(values), self.unit), HUGE * self.unit)
         return np.asarray(1 / (size if self.power == LOG else np.sqrt(size) * self.unit**0.5))
+
+
+class Scales:
+    """A scale for each of a list of values, which lie along the last axis."""
+
+    def __init__(self, powers: Floats, units: Floats) -> None:
+        self.powers, self.units = powers, units
+
+    @classmethod
+    def of(cls, scales: Sequence[Scale]) -> "Scales":
+        return cls(
+            np.array([s.power for s in scales], float), np.array([s.unit for s in scales], float)
+        )
+
+    def take(self, picks: Ints) -> "Scales":
+        return Scales(self.powers[picks], self.units[picks])
+
+    def forward(self, values: Floats) -> Floats:
+        return self._by_power(Scale.forward, values)
+
+    def inverse(self, places: Floats) -> Floats:
+        return self._by_power(Scale.inverse, places)
+
+    def slope(self, values: Floats) -> Floats:
+        return self._by_power(Scale.slope, values)
+
+    def _by_power(self, method: Callable[[Scale, Floats], Floats], values: Floats) -> Floats:
+        # A scale's arithmetic holds just as well for an array of units.
+        results = np.empty(values.shape)
+        for power in (RAW, ROOT, LOG):
+            picks = np.flatnonzero(self.powers == power)
+            if len(picks) == len(self.powers):
+                return method(Scale(power, self.units), values)  # type: ignore[arg-type]
+            if len(picks):
+                scale = Scale(power, self.units[picks])  # type: ignore[arg-type]
+                results[..., picks] = method(scale, values.take(picks, axis=-1))
+        return results
 
 
 def scales_for(ordered: Floats, step: float) -> tuple[Scale, ...]:

@@ -85,7 +85,7 @@ def survey(sample: Batch, pool: Batch) -> SampleProfile:
         else:
             profile = profiles[at] = fit_profile(ordered)
             centres[at] = (profile.median, profile.spread, *outer_fences(present(every[at])))
-            if zero_is_impossible(ordered, 0) and profile.read(np.zeros(1))[1] > ZERO_SURPRISE:
+            if zero_is_impossible(ordered, 0) and profile.outside(np.zeros(1), ZERO_SURPRISE):
                 missing = np.union1d(missing, [0.0])
             codes.append(missing)
     table = np.array([*centres.values()]).reshape(-1, 4)

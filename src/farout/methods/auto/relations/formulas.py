@@ -40,21 +40,28 @@ def with_formula(relation: Relation, sample: Predictors, rows: Ints) -> Relation
     if not (found := _round_fit(values, slack, np.array([*parts.values()]), power)):
         return relation
     weights, constant, residuals, holds = found
-    errors, breaks = np.abs(residuals), np.sign(residuals[~holds])
+    errors = np.abs(residuals)
     if np.quantile(errors * stretch, HOLDS) > TIGHT * sample.profiles[relation.column].spread:
         return relation
     # Rows of nothing but zeros obey any formula, so they cannot show that this one is exact.
     met = (errors <= slack[0])[values.any(axis=0)]
     words = [(sample.names[at], w) for at, w in zip(parts, weights, strict=True) if w]
-    written = _sum(words, constant) if power == RAW else _product(words, float(np.exp(constant)))
+    written = (
+        written_sum(words, constant) if power == RAW else _product(words, float(np.exp(constant)))
+    )
     return replace(
         relation,
         formula=f"{sample.names[relation.column]} = {written}",
         exact=bool(len(met) and met.mean() >= HOLDS_EXACTLY),
-        lopsided=len(breaks) >= LOPSIDED_ROWS and bool(abs(breaks.mean()) > 0.8),
+        lopsided=is_lopsided(residuals[~holds]),
         is_result=len(words) > 1 and bool(weights.min() >= 0),
         is_copy=[weight for _, weight in words] == [1] and constant == 0,
     )
+
+
+def is_lopsided(breaks: Floats) -> bool:
+    """From the residuals of the rows that break a formula."""
+    return len(breaks) >= LOPSIDED_ROWS and bool(abs(np.sign(breaks).mean()) > 0.8)
 
 
 def _plain_weights(relation: Relation, sample: Predictors) -> dict[int, float]:
@@ -105,7 +112,7 @@ def _constant(left: Floats, allowed: Floats, power: float) -> float:
     return best
 
 
-def _sum(parts: Sequence[tuple[str, float]], constant: float) -> str:
+def written_sum(parts: Sequence[tuple[str, float]], constant: float) -> str:
     pieces = [(w, name if abs(w) == 1 else f"{number(abs(w))} * {name}") for name, w in parts]
     if constant:
         pieces.append((constant, number(abs(constant))))

@@ -7,6 +7,7 @@ import numpy as np
 from farout.arrays import Floats, Ints
 from farout.methods.auto.marginal.distribution import Distribution
 from farout.methods.auto.marginal.scales import LOG, Scale
+from farout.methods.auto.relations.rows import Rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,12 +17,10 @@ class ByLevel:
     column: int
     values: Floats
 
-    def of(self, columns: Floats, rows: Ints | None = None) -> Floats:
+    def of(self, rows: Rows) -> Floats:
         if len(self.values) == 1:
             return self.values
-        codes = np.fmin(
-            columns[self.column, slice(None) if rows is None else rows], len(self.values) - 1
-        )
+        codes = np.fmin(rows.column(self.column), len(self.values) - 1)
         return np.asarray(self.values[np.maximum(codes, -1).astype(np.int64)])
 
 
@@ -33,11 +32,11 @@ class Noise:
     sizes: Floats
     factors: ByLevel
 
-    def of(self, predictions: Floats, columns: Floats, rows: Ints | None = None) -> Floats:
+    def of(self, predictions: Floats, rows: Rows) -> Floats:
         sizes = self.sizes
         if len(sizes) > 1:
             sizes = np.interp(predictions, self.predictions, sizes)
-        return sizes * self.factors.of(columns, rows)
+        return sizes * self.factors.of(rows)
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +71,8 @@ class Relation:
     they can differ."""
     centre: int = -1
     """If it predicts a departure from a group's centre, in widths, the column of that centre."""
+    blanks: Floats | None = None
+    """For a sum in which a blank part is 0, what each term is then; NaN for the total's."""
 
     @property
     def vouches(self) -> bool:
@@ -79,34 +80,34 @@ class Relation:
         computed = self.is_result or self.column > self.predictors.max()
         return not self.formula or bool(computed)
 
-    def predict(
-        self, terms: Floats, columns: Floats, rows: Ints | None = None
-    ) -> tuple[Floats, Floats, Floats]:
+    def predict(self, rows: Rows) -> tuple[Floats, Floats, Floats]:
         """Each row's prediction on `scale`, its uncertainty, and what is left of `gain`.
 
         A missing term is put at its mean, and widens the uncertainty by all that it might add.
         """
-        values = terms[self.terms] if rows is None else terms[self.terms[:, None], rows]
+        values = rows.terms(self.terms)
         prediction = self.weights @ values
         unknown: Floats | float = 0.0
         if np.isnan(prediction).any():
             missing = np.isnan(values)
+            if self.blanks is not None:
+                values = np.where(missing & ~missing.all(axis=0), self.blanks[:, None], values)
+                missing = np.isnan(values)
             values[missing] = 0.0
             prediction, unknown = self.weights @ values, 1.5 * np.abs(self.weights) @ missing
-        prediction += self.intercepts.of(columns, rows)
-        noise = self.noise.of(prediction, columns, rows)
+        prediction += self.intercepts.of(rows)
+        noise = self.noise.of(prediction, rows)
         errors = self.leverage @ values
-        known = 1 + self.variances.of(columns, rows) + (unknown / noise) ** 2
+        known = 1 + self.variances.of(rows) + (unknown / noise) ** 2
         width = noise * np.sqrt(known + np.einsum("ij,ij->j", errors, errors))
         if self.centre >= 0:
-            centre, unit = columns[
-                self.centre : self.centre + 2, slice(None) if rows is None else rows
-            ]
+            centre, unit = rows.column(self.centre), rows.column(self.centre + 1)
             unit = unit * self.scale.slope(centre)
             prediction, width = self.scale.forward(centre) + unit * prediction, unit * width
             known = known + 0 * unit  # Without a group it has nothing to say.
         gain = self.gain - np.log(known / (1 + self.variances.values.min())) / 2
+        if self.formula:  # It says nothing without all its parts.
+            gain = gain * (unknown == 0)
         if self.formula and self.scale.power == LOG:  # A factor of 0 has no logarithm.
-            factors = columns[self.predictors][:, slice(None) if rows is None else rows]
-            gain = gain * (factors != 0).all(axis=0)
+            gain = gain * np.all([rows.column(at) != 0 for at in self.predictors], axis=0)
         return prediction, width, gain

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from farout.arrays import Floats
+from farout.arrays import Floats, Ints
 from farout.engine.data import spaced
 from farout.methods.auto.marginal.profile import Profile
 from farout.methods.auto.marginal.scales import RAW, Scale
@@ -37,9 +37,8 @@ class Term:
     """For a time, the first and last at which it says anything. Beyond them it counts as missing,
     since a bend that fitted one month is no forecast of the next year."""
 
-    def of(self, columns: Floats) -> Floats:
-        """The term in standard units; NaN where the column is missing."""
-        values = columns[self.column]
+    def of(self, values: Floats, columns: Floats, rows: Ints | slice = slice(None)) -> Floats:
+        """In standard units, for these values of its column in these rows; NaN if missing."""
         if self.scale is None:
             missing = np.isnan(values)
             for code in self.unknown:
@@ -50,7 +49,7 @@ class Term:
             if self.span:
                 plain[(values < self.span[0]) | (values > self.span[1])] = np.nan
             if self.less >= 0:
-                centre, width = columns[self.less : self.less + 2]
+                centre, width = columns[self.less : self.less + 2, rows]
                 plain = (plain - self.scale.forward(centre)) / (width * self.scale.slope(centre))
         return (plain - self.centre) / self.spread
 
@@ -63,7 +62,7 @@ def evaluate(terms: Sequence[Term], columns: Floats) -> Floats:
     """Terms by rows, from columns by rows."""
     values = np.empty((len(terms), columns.shape[1]))
     for at, term in enumerate(terms):
-        values[at] = term.of(columns)
+        values[at] = term.of(columns[term.column], columns)
     return values
 
 

@@ -1,0 +1,189 @@
+"""What speaks for and against each odd cell. `assessing` weighs it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from farout.arrays import Bools, Floats
+from farout.methods.auto.diagnosis.causes import CODE, COPY, SWAP, TYPO, UNKNOWN, ErrorRate
+from farout.methods.auto.diagnosis.diagnoses import RANGE_SURPRISE, Diagnoses
+from farout.methods.auto.marginal.fences import OUTER
+from farout.methods.auto.predictive import Predictive
+from farout.tables.context import AMONG_PEERS, EXPLAINED, SHARED
+
+# The least gain of a relation that tells against a rare value, and of one that is a witness.
+TELLING_GAIN, WITNESS_GAIN = 0.3, 0.5
+# A greater gain than this makes an error no likelier.
+MOST_GAIN = 3.0
+# A prediction is narrow if its high end is at most this many times its low end, and at most the
+# square root of the slip. More corrects more errors, and more true values.
+NARROW = 4.0
+# Two values closer than this ratio can seem swapped or mistyped by chance.
+LEAST_SLIP = 1.5
+# In a short table, whose threshold is low and whose relations are barely known, a wrong cell
+# still needs this much evidence.
+LEAST_WRONG = 10.0
+# From this leniency, which takes three plain slips, the table's other errors tell against a value.
+MANY_SLIPS = 2.0
+# A value is gross from this many times as far from the median as its column's limit.
+GROSS = 1.5
+# A prediction under this share of its column's spread is 0, but for the rounding of a formula.
+ARITHMETIC_NOISE = 1e-7
+
+
+class Range(NamedTuple):
+    """The expected value and the plausible range of some cells, to their columns' digits."""
+
+    expected: Floats
+    low: Floats
+    high: Floats
+
+    def holds(self, values: Floats) -> Bools:
+        return (self.low <= values) & (values <= self.high)
+
+    def excludes(self, values: Floats) -> Bools:
+        return (values < self.low) | (values > self.high)
+
+
+class Signs:
+    def __init__(
+        self, model: Predictive, odd: Diagnoses, columns: Floats, limits: Floats, rate: ErrorRate
+    ) -> None:
+        """`columns` hold the cells' rows, and `limits` are the low and the high of each cell."""
+        self.model, self.odd, self._columns, self._rate = model, odd, columns, rate
+        marginals, at, values = model.marginals, odd.measure, odd.value
+        self.row, self.baseline = _ranges(model, odd)
+        self._diagnosed, self._in_time = odd.evidence > 0, model.in_time[at]
+        self._mark = model.baseline(columns, at, odd.row, 2)
+
+        # By its column.
+        median = marginals.median[at]
+        low, high = marginals.bounds(rate.threshold)[:, at]
+        reach = np.abs(np.where(values > median, limits[1], limits[0]) - median)
+        self.outside = (values < limits[0]) | (values > limits[1])
+        self.rare = self.outside | (values < low) | (values > high)
+        self.gross = self.outside & (np.abs(values - median) > GROSS * reach)
+        self.apart = self.outside | (np.abs(values - median) > OUTER * marginals.coarseness[at])
+        self.too_fine = marginals.too_fine(at, values)
+        self.negative = (values < 0) & marginals.positive[at] & self.row.excludes(values)
+
+        # By its row and its baseline.
+        self.by_row = (odd.relation >= 0) & self.row.excludes(values) & self._diagnosed
+        self.telling = self.by_row & (model.gain[odd.relation] >= TELLING_GAIN)
+        self.broken = self.by_row & model.has("exact", odd.relation)
+        self.by_baseline = self.baseline.excludes(values) & (self._diagnosed | ~self._in_time)
+        # A row that expects what the baseline rules out has other odd cells, and is no guide.
+        row, baseline = self.row, self.baseline
+        sharper = self.telling & (row.high - row.low <= baseline.high - baseline.low)
+        self.row_is_sharper = self.broken | (
+            sharper & (row.high >= baseline.low) & (row.low <= baseline.high)
+        )
+
+        # The one value that clearly was meant. A code stands in for what an exact formula gives.
+        code, guessed = odd.diagnosis == CODE, np.isin(odd.diagnosis, (UNKNOWN, COPY))
+        computed = self.broken & ~model.has("lopsided", odd.relation)
+        clear = odd.clear & ~code & (computed | ~guessed)
+        self.meant = np.select(
+            [clear, code & self.broken], [odd.alternatives[:, 0], self.row.expected], np.nan
+        )
+        self.lands = self.row.holds(self.meant) & (self.meant != 0)
+
+        # A departure that other series share, or other measures that the row does not set against
+        # it, is something that happened; unless the row shows what was meant.
+        with_others = (self._mark == AMONG_PEERS) | ((self._mark == SHARED) & ~self.telling)
+        self.shared = self.by_baseline & with_others & ~(code | self.row_is_sharper | self.narrow)
+
+    @property
+    def of_error(self) -> dict[str, Floats | Bools]:
+        """The signs that are weighed for the probability of an error."""
+        odd, model = self.odd, self.model
+        by_row = model.gain[odd.relation] * self.by_row
+        by_baseline = model.baseline_gain[odd.measure] * self.by_baseline
+        return {
+            "evidence": np.log(np.clip(odd.evidence / self._rate.threshold, 1, 4)),
+            "slip": odd.likely * ((odd.diagnosis < TYPO) | (odd.diagnosis == SWAP)),
+            "impossible": self.negative | self.too_fine,
+            "gain": np.minimum(np.maximum(by_row, by_baseline), MOST_GAIN),
+            "broken": self.broken,
+        }
+
+    @property
+    def of_repair(self) -> dict[str, Floats | Bools]:
+        """And for the probability that the value that seems meant is exact."""
+        chance = np.clip(self.odd.exact, 1e-3, 1 - 1e-3)
+        guessed = self.odd.diagnosis == UNKNOWN
+        return {"posterior": np.log(chance / (1 - chance)), "guessed": guessed}
+
+    @property
+    def stands_out(self) -> Bools:
+        odd, apart = self.odd, self.apart & self.row.excludes(self.odd.value)
+        in_gap = (self.model.marginals.humps[odd.measure] > 1) & (odd.relation < 0)
+        return np.asarray(self.outside | self.by_row | self.by_baseline | apart | in_gap)
+
+    @property
+    def more_than_rare(self) -> Bools:
+        """Whether anything but its rarity is against the value."""
+        named = self.odd.diagnosis < TYPO
+        named |= (self.odd.diagnosis == TYPO) & ~np.isnan(self.meant)
+        own = named | self.negative | self.too_fine | (self._rate.leniency >= MANY_SLIPS)
+        others = self.telling | (self.by_row & ~self.rare) | (self.by_baseline & self._in_time)
+        return np.asarray((others | (own & self.apart & self._diagnosed)) & ~self.shared)
+
+    @property
+    def accounted_for(self) -> Bools:
+        """A lasting event or a season accounts for the readings that keep to it, and a group for
+        values that are usual in it and in their rows."""
+        in_group = ~self._in_time & ~self.more_than_rare & (self.odd.diagnosis != CODE)
+        usual = self.baseline.holds(self.odd.value)
+        return np.asarray(usual & ((self._mark == EXPLAINED) | in_group))
+
+    @property
+    def narrow(self) -> Bools:
+        """Whether the row's range is narrow beside the error, and holds what seems meant."""
+        odd, row = self.odd, self.row
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            width, slip = np.abs(np.log(row.high / row.low)), np.abs(np.log(self.meant / odd.value))
+        slip[np.isnan(slip)] = np.inf
+        narrow = (width <= np.minimum(np.log(NARROW), slip / 2)) & (slip >= np.log(LEAST_SLIP))
+        narrow |= self.model.has("formula", odd.relation)
+        narrow &= self.by_row & (self.model.gain[odd.relation] >= WITNESS_GAIN) & odd.contradicted
+        return np.asarray(narrow & (row.holds(self.meant) | (odd.diagnosis == CODE)))
+
+    @property
+    def witnessed(self) -> Bools:
+        """Rarity makes no value wrong. That takes a narrow prediction from an otherwise sound row,
+        and an error that true values do not often resemble."""
+        model, odd = self.model, self.odd
+        code, zero = odd.diagnosis == CODE, odd.value == 0
+        # A zero may be a record of none, unless it breaks a formula whose main part is not zero.
+        main = np.array([*(each.predictors[0] for each in model.relations), 0])[odd.relation]
+        none = zero & ~(code & self.broken & (self._columns[main, odd.row] != 0))
+        # A table keeps two equal columns, such as due and paid, because they can differ, often by
+        # a round share.
+        larger = np.abs(odd.value) > np.abs(self.meant)
+        slipped = code | ((odd.diagnosis < TYPO) & (larger | self.too_fine))
+        differs = model.has("is_copy", odd.relation) & ~slipped
+        # Nines that a true value could be need a formula against them.
+        priced = code & (odd.value > 0) & ~self.broken
+        strong = self.narrow & self._alone() & (odd.evidence >= LEAST_WRONG)
+        return np.asarray(strong & ~(none | differs | priced | (self.meant == 0)))
+
+    def _alone(self) -> Bools:
+        """With another error in the row, a repair may fit by accident."""
+        odd = self.odd
+        errors = self._diagnosed * (odd.diagnosis != CODE) / np.where(odd.diagnosis == SWAP, 2, 1)
+        return np.asarray(np.bincount(odd.row, errors)[odd.row] <= np.ceil(errors))
+
+
+def _ranges(model: Predictive, odd: Diagnoses) -> tuple[Range, Range]:
+    """Given the row, and given the baseline."""
+    marginals, at = model.marginals, odd.measure
+    formula = model.has("formula", odd.relation)
+    expected = marginals.rounded(at, odd.expected)
+    expected[formula & (np.abs(expected) < ARITHMETIC_NOISE * marginals.spread[at])] = 0
+    grain = np.where(formula, 0, marginals.grain[at])
+    low, high = model.row_bounds(odd, RANGE_SURPRISE)
+    ends = np.array([np.minimum(low, expected - grain), np.maximum(high, expected + grain)])
+    centre = np.where(marginals.positive[at], np.maximum(odd.centre, 0), odd.centre)
+    around = np.vstack([centre, model.baseline_bounds(odd, RANGE_SURPRISE)])
+    return Range(expected, *marginals.rounded(at, ends)), Range(*marginals.rounded(at, around))

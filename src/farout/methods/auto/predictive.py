@@ -1,0 +1,179 @@
+"""The predictive distribution of a cell, given its column, its row and its baseline.
+
+Every method takes a list of cells, of any measures. The symbols are those of docs/model.md.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from farout.arrays import Bools, Floats, Ints
+from farout.methods.auto.expectation import STANDARD, in_widths
+from farout.methods.auto.marginal.distribution import Distributions
+from farout.methods.auto.marginal.marginals import Marginals
+from farout.methods.auto.marginal.scales import RAW, Scale, Scales
+from farout.methods.auto.measure import Measure
+from farout.methods.auto.records import FieldArrays
+from farout.methods.auto.relations.rows import Rows
+
+# A relation explains a value that it finds less surprising than this, and brings this much
+# nearer than the column's median does.
+EXPLAINED_SURPRISE, EXPLAINED_SHARE = 7.0, 0.5
+# Where no relation explains a value this surprising, the column's own verdict on it stands, less
+# an allowance.
+ODD_SURPRISE, COLUMN_ALLOWANCE = 5.0, 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions(FieldArrays):
+    """What is known of some cells apart from their values."""
+
+    measure: Ints
+    relation: Ints
+    """The best one for the row, among those of all measures, or -1."""
+    location: Floats
+    width: Floats
+    """Both on the relation's scale."""
+    expected: Floats
+    """By the relation, or else the column's median."""
+    centre: Floats
+    spread: Floats
+    """The baseline, and the usual departure from it. NaN where there is none."""
+
+
+class Likelihoods(NamedTuple):
+    """Of some values. All are 0 for a missing one."""
+
+    density: Floats
+    """log g, given the row."""
+    surprise: Floats
+    marginal: Floats
+    """log f, without the row."""
+
+
+class Predictive:
+    def __init__(self, measures: Sequence[Measure]) -> None:
+        self.measures, self.marginals = measures, Marginals([each.profile for each in measures])
+        self.positions = np.array([each.column for each in measures], np.int64)
+        self.relations = [relation for each in measures for relation in each.relations]
+        self.first_relation = np.cumsum([0, *(len(each.relations) for each in measures)])
+        self._scales = Scales.of([each.scale for each in self.relations])
+        self._residuals = Distributions([each.residuals for each in self.relations])
+        # The last entry of each of these is for the cells that have no relation.
+        self.gain = np.array([*(each.gain for each in self.relations), 0.0])
+        self._has: dict[str, Bools] = {}
+
+        contexts = [each.context for each in measures]
+        self.baseline_at = np.array([each.column if each else -1 for each in contexts], np.int64)
+        self.in_time = np.array([bool(each and each.in_time) for each in contexts], bool)
+        self.baseline_gain = np.array([each.gain if each else 0.0 for each in contexts])
+        self.spike_leniency = np.array([each.leniency if each else 0.0 for each in contexts])
+        self._baseline_scales = Scales.of([c.scale if c else Scale(RAW, 1.0) for c in contexts])
+        self._departures = Distributions([c.departures if c else STANDARD for c in contexts])
+
+    def has(self, quality: str, relation: Ints) -> Bools:
+        """Whether each relation has a field or property of `Relation` set. -1 has none."""
+        if quality not in self._has:
+            self._has[quality] = np.array([*(bool(getattr(r, quality)) for r in self.relations), 0])
+        return self._has[quality].astype(bool)[relation]
+
+    def predict(self, rows: Rows, measure: Ints, picks: Ints) -> Predictions:
+        """Of the cells of these measures, which are sorted, in these of the rows."""
+        count, marginals = len(measure), self.marginals
+        relation, best = np.full(count, -1), np.zeros(count)
+        location, width = np.zeros(count), np.ones(count)
+        edges = np.searchsorted(measure, np.arange(len(self.measures) + 1))
+        for at in np.flatnonzero(np.diff(edges)).tolist():
+            own = slice(edges[at], edges[at + 1])
+            chosen = rows.take(picks[own])
+            for number, each in enumerate(self.measures[at].relations, self.first_relation[at]):
+                middle, uncertainty, gain = each.predict(chosen)
+                better = gain > best[own]
+                np.copyto(location[own], middle, where=better)
+                np.copyto(width[own], uncertainty, where=better)
+                np.copyto(best[own], gain, where=better)
+                relation[own][better] = number
+
+        expected, related = marginals.median[measure], np.flatnonzero(relation >= 0)
+        by = relation[related]
+        middle = location[related] + self._residuals.centre[by] * width[related]
+        expected[related] = self._scales.take(by).inverse(middle)
+        np.maximum(expected, 0, out=expected, where=marginals.positive[measure])
+        centre, spread = (
+            self.baseline(rows.columns, measure, rows.origins(picks), part) for part in (0, 1)
+        )
+        return Predictions(measure, relation, location, width, expected, centre, spread)
+
+    def baseline(self, columns: Floats, measure: Ints, row: Ints, part: int) -> Floats:
+        """Each cell's centre, width or mark, for a `part` of 0, 1 or 2; NaN where it has none."""
+        found, column = np.full(len(measure), np.nan), self.baseline_at[measure]
+        known = np.flatnonzero(column >= 0)
+        found[known] = columns[column[known] + part, row[known]]
+        return found
+
+    def read(self, cells: Predictions, values: Floats) -> Likelihoods:
+        marginals, at = self.marginals, cells.measure
+        marginal, rarity = marginals.read(at, values)
+        penalty, off_mass = marginals.sign_penalty(at, values), values != marginals.mass[at]
+        based = np.flatnonzero(~np.isnan(cells.centre) & off_mass)
+        if len(based):
+            departures, stretch = self.departures(cells.take(based), values[based])
+            density, surprise = self._departures.read(at[based], departures)
+            marginal[based] = density + stretch - penalty[based]
+            rarity[based] = surprise + penalty[based]
+
+        density, surprise = marginal.copy(), rarity.copy()
+        speaks = (cells.relation >= 0) & (off_mass | ~self.has("skips_mass", cells.relation))
+        if len(picks := np.flatnonzero(speaks)):
+            by, width, own = cells.relation[picks], cells.width[picks], values[picks]
+            scales = self._scales.take(by)
+            residuals = (scales.forward(own) - cells.location[picks]) / width
+            given, unlikely = self._residuals.read(by, residuals)
+            density[picks] = given + np.log(scales.slope(own) / width) - penalty[picks]
+            surprise[picks] = unlikely + penalty[picks]
+        odd = np.flatnonzero(rarity > ODD_SURPRISE)
+        odd = odd[~self.explains(cells.take(odd), values[odd], surprise[odd])]
+        density[odd] = np.minimum(density[odd], marginal[odd] + COLUMN_ALLOWANCE)
+        surprise[odd] = np.maximum(surprise[odd], rarity[odd])
+        # A reading has to suit both its neighbours and its row.
+        timed = based[self.in_time[at[based]]]
+        density[timed] = np.minimum(density[timed], marginal[timed])
+        surprise[timed] = np.maximum(surprise[timed], rarity[timed])
+        missing = np.isnan(values)
+        density[missing] = surprise[missing] = marginal[missing] = 0.0
+        return Likelihoods(density, surprise, marginal)
+
+    def explains(self, cells: Predictions, values: Floats, surprise: Floats) -> Bools:
+        """Whether each value is about what its row expects, and much nearer it than the median."""
+        distance = np.abs(values - self.marginals.median[cells.measure])
+        nearer = np.abs(values - cells.expected) < EXPLAINED_SHARE * distance
+        return np.asarray(nearer & (surprise < EXPLAINED_SURPRISE))
+
+    def departures(self, cells: Predictions, values: Floats) -> tuple[Floats, Floats]:
+        """From the baseline, in widths, and the log of the derivative by the value."""
+        scales = self._baseline_scales.take(cells.measure)
+        return in_widths(scales, values, cells.centre, cells.spread)
+
+    def best_guess(self, cells: Predictions) -> Floats:
+        """What the row expects, or the baseline where that predicts better."""
+        better = self.gain[cells.relation] < self.baseline_gain[cells.measure]
+        guess = np.where(better & ~np.isnan(cells.centre), cells.centre, cells.expected)
+        return self.marginals.rounded(cells.measure, guess)
+
+    def row_bounds(self, cells: Predictions, surprise: float) -> Floats:
+        """The lowest and the highest values with no more than this surprise, by cells: given the
+        row, or by the column alone where there is no relation."""
+        bounds = self.marginals.bounds(surprise)[:, cells.measure]
+        related = np.flatnonzero(cells.relation >= 0)
+        by = cells.relation[related]
+        places = self._residuals.bounds(by, surprise) * cells.width[related]
+        bounds[:, related] = self._scales.take(by).inverse(places + cells.location[related])
+        return np.maximum(bounds, 0, out=bounds, where=self.marginals.positive[cells.measure])
+
+    def baseline_bounds(self, cells: Predictions, surprise: float) -> Floats:
+        """The same, given the baseline; NaN where there is none."""
+        scales = self._baseline_scales.take(cells.measure)
+        reach = self._departures.bounds(cells.measure, surprise) * cells.spread
+        return scales.inverse(scales.forward(cells.centre) + reach * scales.slope(cells.centre))
