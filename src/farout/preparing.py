@@ -20,7 +20,6 @@ from farout.engine.table import Table, split_reading
 from farout.errors import ColumnError, InputError
 from farout.findings.found import Found
 from farout.findings.naming import Naming
-from farout.methods.auto.method import Auto
 from farout.methods.judging import Ruling
 from farout.methods.protocol import Fitted, Method
 from farout.methods.registry import resolve
@@ -136,7 +135,9 @@ class Prepared:
         timeline = self.time.timeline if self.time else None
         if timeline is None:
             time, series = self.asked.get("time"), self.asked.get("series")
-            timeline = timeline_of(self.table, self.roles, rising, Auto(), time, series, by)
+            timeline = timeline_of(
+                self.table, self.roles, rising, resolve("auto"), time, series, by
+            )
         if timeline is None and self.new:
             return []
         data = sound_cells(self.rules, self.data.select([*map(self.data.layout.find, rising)]))
@@ -166,7 +167,7 @@ def prepare(
     reading, options = split_reading(options, to_judge(columns, rules))
     method = resolve(method, options)
     opened = Table.open(table, reading, client)
-    structured = isinstance(method, Auto) and is_small_enough(opened)
+    structured = method.name == "auto" and is_small_enough(opened)
     if structured and opened is not table:
         opened = with_wrong_total(opened)
     ends_in_total = structured and ends_in_wrong_total(opened)

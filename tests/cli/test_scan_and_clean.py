@@ -204,5 +204,5 @@ def test_other_methods_are_imported_only_for_their_options(folder):
         "sys.exit('farout.methods.rows.lof' in sys.modules)"
     )
     line = [sys.executable, "-c", script, "scan", "parcels.csv", "--method", "iqr"]
-    runs = (subprocess.run([*line, *more], capture_output=True) for more in ([], ["--k=3"]))
+    runs = (subprocess.run([*line, more], capture_output=True) for more in ("--k=3", "--eps=3"))
     assert [done.returncode for done in runs] == [0, 1]

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import Field, fields
 from functools import cache, wraps
 from inspect import signature
+from itertools import pairwise
 from typing import Any, Literal, TypeVar, cast, get_args, get_origin
 
 import click
@@ -81,24 +82,28 @@ def _from_field(field: Field[Any], help: str) -> Callable[[C], C]:
 
 class MethodCommand(click.Command):
     """Has every method's options after --method. Finding them imports every method, which is put
-    off for as long as the command line has only the command's own options."""
+    off for as long as the command line has only the command's own options and its method's."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        own = {flag for each in self.params for flag in (*each.opts, *each.secondary_opts)}
         flags = {word.partition("=")[0] for word in args if word.startswith("-")}
-        ctx.meta[__name__] = flags <= own and not ctx.resilient_parsing
+        named = [after for word, after in pairwise(args) if word == "--method" and after in METHODS]
+        for methods in () if ctx.resilient_parsing else ((), tuple(named or ["auto"])):
+            params = [*self.params, *_method_fields(methods)]
+            if flags <= {flag for each in params for flag in (*each.opts, *each.secondary_opts)}:
+                ctx.meta[__name__] = methods
+                break
         return super().parse_args(ctx, args)
 
     def get_params(self, ctx: click.Context) -> list[click.Parameter]:
         params = super().get_params(ctx)
         at = [each.name for each in params].index("method") + 1
-        return params if ctx.meta.get(__name__) else [*params[:at], *_method_fields(), *params[at:]]
+        return [*params[:at], *_method_fields(ctx.meta.get(__name__, tuple(METHODS))), *params[at:]]
 
 
 @cache
-def _method_fields() -> list[click.Parameter]:
+def _method_fields(methods: tuple[str, ...]) -> list[click.Parameter]:
     sharing: dict[str, list[tuple[str, Field[Any]]]] = {}
-    for name in METHODS:
+    for name in methods:
         for field in fields(method_class(name)):
             sharing.setdefault(field.name, []).append((name, field))
     holder = click.Command(None)

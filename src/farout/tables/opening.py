@@ -9,18 +9,13 @@ from pathlib import Path
 from typing import Literal, TypeVar
 
 from farout.errors import InputError, OptionError
-from farout.tables.cells.survey import Surveyor
-from farout.tables.columnar.reading import Columnar, open_columnar
 from farout.tables.files.content import Content, Stored, explained, open_content, piped
+from farout.tables.files.formats import OLD_WORKBOOK, Columnar
 from farout.tables.files.limits import holds_text
 from farout.tables.files.options import Reading
 from farout.tables.files.parts import FileSource, files_in
 from farout.tables.files.stores import DELTA_LOG, Mirror
-from farout.tables.frames.strings import with_strings_read
 from farout.tables.partitions import partitioned
-from farout.tables.text.delimited import open_delimited
-from farout.tables.text.json_lines import open_json_lines
-from farout.tables.xlsx.workbook import OLD_WORKBOOK, open_workbook
 from farout.text import counted, listed
 from farout.threads import Mapper, on_threads
 from farout.urls import in_store
@@ -108,19 +103,38 @@ def open_stored(
 
 
 def _opened(files: Sequence[Stored], reading: Reading, mapper: Mapper, name: str) -> FileSource:
+    """Each format's reader is imported only for a file that needs it."""
     format = _one_of(files, [_format(file) for file in files])
     if format == "workbook":
         if len(files) > 1:
             raise InputError(f"{name} holds several workbooks. Name one, such as {files[0].name}.")
+        from farout.tables.xlsx.workbook import open_workbook
+
         return open_workbook(files[0], reading)
     if reading.sheet is not None:
         raise OptionError(f"{name} is not a workbook, so it has no sheet to choose.")
     if format != "text":
+        from farout.tables.columnar.reading import open_columnar
+        from farout.tables.frames.strings import with_strings_read
+
         return with_strings_read(open_columnar(files, format, name, mapper), mapper, reading)
+    return _open_text(files, reading, mapper, name)
+
+
+def _open_text(files: Sequence[Stored], reading: Reading, mapper: Mapper, name: str) -> FileSource:
+    from farout.tables.cells.survey import Surveyor
+
     contents, formats = zip(*mapper(partial(_text, reading=reading), files), strict=True)
     hold = mapper is on_threads and holds_text(sum(content.size for content in contents))
-    opener = open_json_lines if _one_of(files, formats) == "JSON Lines" else open_delimited
-    source = opener(contents, Surveyor(name=name, reading=reading, hold=hold, mapper=mapper))
+    surveyor = Surveyor(name=name, reading=reading, hold=hold, mapper=mapper)
+    if _one_of(files, formats) == "JSON Lines":
+        from farout.tables.text.json_lines import open_json_lines
+
+        source = open_json_lines(contents, surveyor)
+    else:
+        from farout.tables.text.delimited import open_delimited
+
+        source = open_delimited(contents, surveyor)
     if reading.encoding or not (guessed := sorted({c.encoding for c in contents} - {"utf-8"})):
         return source
     advice = "If its letters look wrong, give the --encoding, such as utf-8."

@@ -98,7 +98,7 @@ class FramePart:
         return self.frame.height
 
     def read(self, columns: Sequence[str] | None = None) -> pl.DataFrame:
-        if columns is None:
+        if columns is None or list(columns) == self.frame.columns:
             return self.frame
         # Not `select`, which would read a name such as "^a.*$" as a pattern.
         return pl.DataFrame({name: self.frame.get_column(name) for name in columns})

@@ -26,6 +26,7 @@ TEXT_FORMATS = ("csv", "tsv", "jsonl")
 SEPARATORS = {"csv": ",", "tsv": "\t"}
 Columnar = Literal["parquet", "arrow", "arrow-stream"]
 COLUMNAR_FORMATS = get_args(Columnar)
+OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
 
 GZIP_LEVEL = 4
 """Higher levels save a few percent of a table's size and take several times as long."""

@@ -16,7 +16,6 @@ from farout.tables.partitions import unwrapped
 from farout.tables.source import Source
 from farout.tables.styles import styles_of
 from farout.tables.writing.spelled import SpelledCells
-from farout.tables.xlsx.new import refuse_oversize
 from farout.threads import Mapper
 
 if TYPE_CHECKING:
@@ -76,6 +75,8 @@ class Choice:
 
         source = self.source
         if format == "xlsx":
+            from farout.tables.xlsx.new import refuse_oversize
+
             refuse_oversize(source.rows, len(source.schema))
         if objects := [name for name, dtype in source.schema.items() if dtype == pl.Object]:
             raise OutputError(

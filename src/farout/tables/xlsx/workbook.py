@@ -17,6 +17,7 @@ from farout.tables.cells.shape import shape_of
 from farout.tables.cells.survey import Run, Surveyor
 from farout.tables.cells.tally import Cells, Kinds
 from farout.tables.files.content import Stored
+from farout.tables.files.formats import OLD_WORKBOOK
 from farout.tables.files.options import Reading
 from farout.tables.files.parts import FileSource
 from farout.tables.xlsx.archive import checked, formula_notes, is_xlsx, ods_times
@@ -29,7 +30,6 @@ if TYPE_CHECKING:
 
     from farout.tables.xlsx.sheet import SheetWriter
 
-OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
 """How an .xls file starts, and so does an .xlsx with a password."""
 _FRONT_MATTER = re.compile(r"(?i)index|(?:table of )?contents?|toc|inhalt\w*|notes?|read ?me|cover")
 
