@@ -63,6 +63,21 @@ def test_a_batch_is_read_in_the_code_page_of_the_fitted_file(run, folder):
     assert "no rows in standard input" in run("score - --model model", 2, "town,x\n").stderr
 
 
+@pytest.mark.parametrize(("label", "flagged"), [("Subtotal", 0), ("Total", 1)])
+def test_rows_of_totals_are_skipped_or_read_as_the_fitted_ones_were(run, folder, label, flagged):
+    rows = [("a", 5), ("b", 6), ("c", 4), ("d", 5), ("e", 6), ("f", 4), (label, 30)]
+    table = pl.DataFrame(rows * 6, ["shop", "x"], orient="row")
+    table.write_csv("in.csv")
+    table.slice(3, 4).write_csv("new.csv")
+    run("fit in.csv --method iqr -o model")
+    for source, text in [("new.csv", None), ("-", (folder / "new.csv").read_text())]:
+        assert (
+            f"4 rows scored, {flagged} flagged"
+            in run(f"score {source} --model model", 0, text).stderr
+        )
+    assert farout.load("model").scan(table.slice(3, 4)).flagged.sum() == flagged
+
+
 def test_a_model_without_notations_reads_pandas_times_by_their_clock():
     hours = pd.date_range("2024-01-01", periods=60, freq="h")
     table = pd.DataFrame({"at": hours, "x": np.arange(60) + np.array(AMOUNTS) / 50})

@@ -3,17 +3,20 @@
 import re
 from collections.abc import Collection
 from dataclasses import replace
+from typing import Literal
 
 import polars as pl
 
 from farout.engine.table import Table
 from farout.tables.cells.durations import DurationStyle
+from farout.tables.cells.foot import SUBTOTAL
 from farout.tables.cells.kinds import Kind
 from farout.tables.cells.offsets import zone_of
 from farout.tables.cells.scaled import ScaledStyle
 from farout.tables.cells.spelling import MARK, MISSING_TEXT
 from farout.tables.layout import Column, Layout
 from farout.tables.notation import UNKNOWN, Notation
+from farout.tables.partitions import unwrapped
 from farout.tables.source import is_quantity, unnamed
 from farout.tables.text.source import EditedText
 from farout.tables.written import kinds_of
@@ -27,6 +30,7 @@ def notations_of(table: Table, roles: Layout, needed: Collection[str]) -> dict[s
         dtype, kind = table.source.schema[column.name], kinds.get(column.name)
         if dtype in (pl.String, pl.Categorical, pl.Enum):
             known = _of_text(column, unnamed(sample[column.name]).cast(pl.String), kind)
+            known = replace(known, totals=_totals(table, sample[column.name]))
         else:
             known = _of_values(dtype, kind)
         if known.family == "numbers" and (column.levels or column.name not in needed):
@@ -39,6 +43,15 @@ def notations_of(table: Table, roles: Layout, needed: Collection[str]) -> dict[s
 def code_page_of(table: Table) -> str | None:
     files = table.source.files if isinstance(table.source, EditedText) else ()
     return next((each.encoding for each in files if not each.encoding.startswith("utf")), None)
+
+
+def _totals(table: Table, cells: pl.Series) -> Literal["", "read", "skipped"]:
+    if unnamed(cells).cast(pl.String).str.contains(SUBTOTAL.pattern).sum() < 2:
+        return ""
+    rows = getattr(unwrapped(part := table.source.parts[0]), "subtotals", [])
+    labels = unnamed(part.read([cells.name]).to_series()).gather(rows) if len(rows) else None
+    skipped = labels is not None and labels.str.contains(SUBTOTAL.pattern).fill_null(False).all()
+    return "skipped" if skipped else "read"
 
 
 def _of_text(column: Column, cells: pl.Series, kind: Kind | None) -> Notation:

@@ -29,6 +29,8 @@ class Notation:
     """The digits of codes such as 02134, if all have as many."""
     from_text: bool = False
     """Whether its text came from a text file or a sheet, and so lost any padding."""
+    totals: Literal["", "read", "skipped"] = ""
+    """What became of the rows that this column calls Total, if there were several."""
     open: bool = False
     """Whether words may take over from its numbers, as they may among the names of categories."""
     slips: bool = False

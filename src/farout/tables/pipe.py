@@ -62,7 +62,10 @@ def arriving(stream: BinaryIO, reading: Reading, numbers: Collection[str] = ()) 
 def _delimited(texts: Iterator[bytes], surveyor: Surveyor) -> Iterator[Source]:
     outline, received = _outlined(texts, replace(surveyor.reading, footer=0))
     shape, notes = outline.shape, outline.shape.notes
-    surveyor = replace(surveyor, separator=outline.dialect.separator)
+    labels = next(
+        (name for name in surveyor.reading.totals("skipped") if name in shape.names), None
+    )
+    surveyor = replace(surveyor, separator=outline.dialect.separator, subtotals=labels)
     sample: list[Row] = []
     rows_seen = False
     texts = chain([received[len(outline.above) :]], texts)

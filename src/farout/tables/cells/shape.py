@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from farout.errors import InputError, OptionError
-from farout.tables.cells.foot import foot_of, foot_total, subtotal_column
+from farout.tables.cells.foot import SUBTOTAL, foot_of, foot_total, subtotal_column
 from farout.tables.cells.header import Heading, heading_of
 from farout.tables.cells.rows import Row, Valued
 from farout.tables.cells.second import second_table
@@ -61,11 +61,18 @@ def shape_of(
     check_columns(max(row.reach for row in head), name)
     heading = heading_of(head, reading.header, name)
     rows = [*heading.data, *tail]
-    labelled = None if reading.footer == 0 else subtotal_column(rows, complete)
+    skipped, as_records = (
+        [at for at, label in enumerate(heading.labels) if label in reading.totals(treated)]
+        for treated in ("skipped", "read")
+    )
+    labelled = skipped[0] if skipped else subtotal_column(rows, complete)
+    labelled = None if reading.footer == 0 or labelled in as_records else labelled
     if reading.footer is None:
         second = second_table(rows, heading.header, None if complete else len(heading.data))
         whole = complete or second > len(tail)
         below, totals = foot_of(rows[: len(rows) - second], whole, labelled)
+        if totals and any(SUBTOTAL.search(totals.cell(at)) for at in as_records):
+            below, totals = 0, None
         below += second
     elif reading.footer > len(tail) and not complete:
         raise OptionError(f"footer can be at most {len(tail)} for {name}, not {reading.footer}.")

@@ -39,6 +39,10 @@ class Reading:
     code_page: str | None = field(default=None, compare=False)
     """Nor this: that of a model's file, which a few new rows have too few letters to show."""
 
+    def totals(self, treated: str) -> list[str]:
+        """The columns under which a model's rows of totals were "read" or "skipped"."""
+        return [name for name, known in self.notations.items() if known.totals == treated]
+
     @property
     def numbers(self) -> list[str]:
         """The columns that a model knows to hold quantities, however many cells are words."""

@@ -97,10 +97,22 @@ def with_strings_read(source: S, mapper: Mapper, reading: Reading) -> S:
     known = {name: reading.notations.get(name, UNKNOWN) for name in source.schema}
     given = {n: kind for n, t in source.schema.items() if (kind := _as_fitted(t, known[n]))}
     sample, plain, notes = _worth_reading(source, mapper, reading)
+    if labels := next((name for name in reading.totals("skipped") if name in sample), None):
+        given |= {
+            n: Kind("numbers", t)
+            for n, t in source.schema.items()
+            if is_quantity(t) and n not in given
+        }
     if not (sample or plain or given):
         return replace(source, notes=[*source.notes, *notes]) if notes else source
     survey = Surveyor(
-        name=source.name, place="row", reading=reading, given=given, hold=source.held, mapper=mapper
+        name=source.name,
+        place="row",
+        reading=reading,
+        given=given,
+        subtotals=labels,
+        hold=source.held,
+        mapper=mapper,
     ).survey(
         [Run(source.name, 0, list(map(_Block, source.parts)))], sample | dict.fromkeys(given, ())
     )
@@ -205,8 +217,9 @@ def _as_text(
 ) -> Patch:
     """The patch for the caller's own table."""
     patch = patcher(frame := _converted(own, kinds, held))
-    edits = {name: edit for name, edit in patch.edits.items() if name not in kinds}
+    texts = {name for name in kinds if own.schema[name] == pl.String}
+    edits = {name: edit for name, edit in patch.edits.items() if name not in texts}
     for name, edit in patch.changing(frame).items():
-        if name in kinds:
+        if name in texts:
             edits[name] = spelled(edit, kinds[name].style)
     return replace(patch, edits=edits)
