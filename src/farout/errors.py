@@ -42,6 +42,11 @@ class MissingExtraError(FaroutError, ImportError):
         )
 
 
+def first_line(error: object) -> str:
+    """Of a library's message, to end a sentence of ours."""
+    return str(error).strip().partition("\n")[0].rstrip(". ")
+
+
 def hint(word: str, choices: Iterable[str], most: int = 12) -> str:
     """The end of a message about an unknown word: the nearest choice, or the choices."""
     from difflib import get_close_matches

@@ -13,13 +13,13 @@ from farout.cli.options import given, names_option, reading_options
 from farout.cli.treating import overwrite_option
 from farout.cli.watcher import note
 from farout.engine.table import Table
-from farout.findings.store import Scratch
 from farout.models.model import Model, load
 from farout.models.stream import Stream
 from farout.models.verdicts import SCHEMA
 from farout.report.terminal import shift_lines
 from farout.tables.files.atomic import disk_errors, refuse_inputs, refuse_same, refuse_unwritable
 from farout.tables.files.formats import format_of
+from farout.tables.files.scratch import Scratch
 from farout.tables.writing.composed import as_text, write_table
 from farout.tables.writing.replacing import refuse_other_table
 from farout.text import counted, printable

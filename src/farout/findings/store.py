@@ -16,7 +16,7 @@ from farout.caching import cached_property
 from farout.findings.events import KEY, by_event, described, leads_in, starts_event, tally_shared
 from farout.findings.found import ASSESSMENTS
 from farout.findings.table import as_frame, ranked
-from farout.tables.files.scratch import Scratch as Scratch
+from farout.tables.files.scratch import Scratch
 
 # Findings in memory at a time while parts are merged into one ranking.
 MERGED_FINDINGS = 400_000

@@ -16,8 +16,9 @@ from farout.engine.table import Table
 from farout.findings.events import one_for_each_cell
 from farout.findings.found import Found, shortlist
 from farout.findings.naming import Naming
-from farout.findings.store import Findings, Held, Piece, Scratch, Spilled
+from farout.findings.store import Findings, Held, Piece, Spilled
 from farout.findings.table import as_frame
+from farout.tables.files.scratch import Scratch
 from farout.tables.source import Part
 from farout.threads import serial_blas
 

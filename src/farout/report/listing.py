@@ -10,8 +10,8 @@ import polars as pl
 import polars.selectors as cs
 
 from farout.findings.events import public_events
-from farout.findings.store import Scratch
 from farout.findings.table import FIELDS, OPTIONAL_FIELDS, public
+from farout.tables.files.scratch import Scratch
 from farout.view import View
 
 JSON_FORMAT = 1

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
-from farout.errors import InputError, MissingExtraError
+from farout.errors import InputError, MissingExtraError, first_line
 
 
 def copy_delta(location: str, to: Path) -> None:
@@ -20,7 +20,7 @@ def copy_delta(location: str, to: Path) -> None:
         pl.scan_delta(table).sink_parquet(to, compression="lz4")
         files = pl.DataFrame(table.get_add_actions())
     except (DeltaError, OSError, ValueError, pl.exceptions.PolarsError) as error:
-        reason = str(error).partition("\n")[0].rstrip(".")
+        reason = first_line(error)
         raise InputError(f"Cannot read {location} as a Delta table: {reason}.") from None
     rows, counts = pl.scan_parquet(to, glob=False), files["num_records"]
     # The files come newest first. With deletion vectors, their counts do not say where each ends.

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Literal, TypeVar
 
 from farout.errors import InputError, OptionError
+from farout.tables.database.address import dialect_of_start
 from farout.tables.files.content import Content, Stored, explained, open_content, piped
 from farout.tables.files.formats import OLD_WORKBOOK, Columnar
 from farout.tables.files.limits import holds_text
@@ -147,6 +148,8 @@ def format_by_signature(start: bytes) -> Format | None:
 
 
 def text_format(start: bytes, name: str) -> str:
+    if dialect_of_start(start):
+        raise InputError(f"{name} is a database, which is read only as a local file, by its name.")
     if b"\0" in start[:16]:
         raise InputError(
             f"{name} is not Parquet, Arrow, a workbook or text. If it is text, give its "

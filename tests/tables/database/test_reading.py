@@ -156,6 +156,8 @@ def test_only_the_rows_from_a_key_or_a_date_are_fetched(db):
         for start in (("id", 10), ("seen", dt.datetime(2024, 1, 2, 10))):
             assert frame_of(table.since(*start))["id"].to_list() == [10, 11]
         assert open_database(table.since("id", 12)).rows == 0
+    db.run("CREATE TABLE s (id VARCHAR(9))", "INSERT INTO s VALUES ('9'), ('10')")
+    assert open_database(Database(db.url, table="s").since("id", 9)).rows == 2
 
 
 @on("sqlite", "postgresql", "mariadb")
@@ -215,6 +217,7 @@ def test_reading_leaves_the_file_as_it_was_and_makes_none(db, run):
     assert Path(db.url).read_bytes() == before
     assert 'No file "none.db"' in run(f"scan {db.dialect}:///none.db", 2).output
     assert not Path("none.db").exists()
+    assert "is a database" in run("scan -", 2, input=before).output
     assert "not a SQLite or DuckDB file" in run("scan parcels.csv --table parcels", 2).output
 
 

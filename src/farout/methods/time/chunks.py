@@ -17,8 +17,8 @@ from farout.engine.data import Data, Partition
 from farout.engine.groups import Groups
 from farout.engine.table import Table
 from farout.findings.found import Found
-from farout.findings.store import Scratch
 from farout.methods.time.timeline import Readings, Timeline, scrambled
+from farout.tables.files.scratch import Scratch
 from farout.tables.source import Part
 
 # The readings of a chunk, and the most series in it.

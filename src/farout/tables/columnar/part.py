@@ -10,7 +10,7 @@ import polars as pl
 import pyarrow as pa
 
 from farout.arrays import Ints
-from farout.errors import InputError, OutputError
+from farout.errors import InputError, OutputError, first_line
 from farout.tables.columnar.file import ColumnarFile, Storage
 from farout.tables.columnar.metadata import Range, range_of
 from farout.tables.columnar.types import (
@@ -137,6 +137,6 @@ def _explained(stored: Stored, format: Columnar) -> Iterator[None]:
     try:
         yield
     except FAULTS as error:
-        reason = (getattr(error, "strerror", None) or str(error)).partition("\n")[0].rstrip(".")
+        reason = first_line(getattr(error, "strerror", None) or error)
         kind = "Parquet" if format == "parquet" else "Arrow"
         raise InputError(f"Cannot read {stored.name} as {kind}: {reason}.") from None

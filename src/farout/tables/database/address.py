@@ -99,12 +99,15 @@ def dialect_of_file(path: Path) -> str | None:
         if not path.is_file():  # Looking into a pipe would use it up.
             return None
         with path.open("rb") as file:
-            start = file.read(16)
+            return dialect_of_start(file.read(16))
     except (OSError, ValueError):
         return None
-    if start == b"SQLite format 3\0":
+
+
+def dialect_of_start(start: bytes) -> str | None:
+    if start.startswith(b"SQLite format 3\0"):
         return "sqlite"
-    return "duckdb" if start[8:12] == b"DUCK" and b"\0" in start[12:] else None
+    return "duckdb" if start[8:12] == b"DUCK" and b"\0" in start[12:16] else None
 
 
 def _library(thing: Any) -> str:

@@ -147,7 +147,9 @@ class Typing:
         """The decimal places that every value has, where its type in Polars does not say."""
         if not self.dtype.is_float():
             return None
-        return min(self.scales) if len(self.scales) == 1 else self.field.scale
+        if self.field.kind != "decimal":
+            return self.field.scale
+        return min(self.scales) if len(self.scales) == 1 else None
 
     def judged(self, exact: pl.Series) -> pl.Series:
         """A value that the type lacks, such as the date `infinity`, is missing."""

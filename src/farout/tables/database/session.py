@@ -5,11 +5,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from itertools import count, islice
+from numbers import Number
 from typing import Any, ClassVar, TypeVar
 
 import polars as pl
 
-from farout.errors import FaroutError, InputError, OptionError, hint
+from farout.errors import FaroutError, InputError, OptionError, first_line, hint
 from farout.tables.database.address import Database
 from farout.tables.database.catalog import Catalog, Cell, Field, Listed, TableName
 from farout.tables.database.cells import as_cell, exact_column, kind_of
@@ -99,7 +100,7 @@ class Session(ABC):
         text = without_secrets(str(fault.args[1] if coded else fault))
         for secret in address.secrets if (address := self.database.address) else ():
             text = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "***", text)
-        return text.strip().partition("\n")[0].rstrip(". ") or type(fault).__name__
+        return first_line(text) or type(fault).__name__
 
     def find(self, asked: str | None) -> TableName:
         """The table that a user means, whatever its letter case; or the only one."""
@@ -160,6 +161,9 @@ class Session(ABC):
         return f"{self.name(field.name)} = {self.literal(field, cell)}"
 
     def at_least(self, field: Field, value: Any) -> str:
+        """Text does not sort as the numbers in it do, so then every row is fetched."""
+        if field.kind == "text" and isinstance(value, Number):
+            return ""
         name = self.name(field.name)
         return f"{name} >= {self.literal(field, as_cell(value))} OR {name} IS NULL"
 

@@ -14,7 +14,7 @@ from itertools import takewhile
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from farout.errors import FaroutError, InputError, OptionError, OutputError
+from farout.errors import FaroutError, InputError, OptionError, OutputError, first_line
 from farout.tables.files.scratch import Scratch
 from farout.threads import on_threads
 from farout.urls import in_store
@@ -139,7 +139,7 @@ class Mirror:
                 self._systems[scheme, bucket] = file_system(scheme, bucket)
             yield self._systems[scheme, bucket], "/".join([bucket, *key])
         except (OSError, pa.ArrowException) as fault:
-            reason = str(fault).partition("\n")[0].rstrip(".")
+            reason = first_line(fault)
             verb = "write" if error is OutputError else "read"
             raise error(f"Cannot {verb} {self.url(place)}: {reason}.") from None
 

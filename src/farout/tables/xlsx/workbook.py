@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from farout.arrays import Ints
-from farout.errors import InputError, OptionError, hint
+from farout.errors import InputError, OptionError, first_line, hint
 from farout.tables.cells.numbers import NumberStyle
 from farout.tables.cells.rows import Row, Valued
 from farout.tables.cells.shape import shape_of
@@ -109,7 +109,7 @@ def open_workbook(stored: Stored, reading: Reading) -> SheetSource:
         sheet, grid = _chosen(book, times, reading, stored.name)
         notes = formula_notes(stored, sheet) if format == "xlsx" else []
     except (FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, OSError, KeyError) as error:
-        reason = str(error).partition("\n")[0].rstrip(".")
+        reason = first_line(error)
         raise InputError(
             f"Cannot read {stored.name} as a workbook: {reason}. If it has a password, remove it."
         ) from None

@@ -7,6 +7,7 @@ import weakref
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from datetime import date
+from numbers import Number
 from typing import Any
 
 import polars as pl
@@ -165,10 +166,11 @@ class Sqlite(Session):
         return f"+{self.name(field.name)} = {self.literal(field, cell)} COLLATE BINARY"
 
     def at_least(self, field: Field, value: Any) -> str:
-        if not isinstance(value, date):
-            return super().at_least(field, value)
+        name = self.name(field.name)
+        if not isinstance(value, date):  # Numbers that are stored as text are all fetched.
+            return super().at_least(field, value) + f" OR {name} >= ''" * isinstance(value, Number)
         # Dates are text, in more than one spelling. One that SQLite cannot read is fetched.
-        name, day = self.name(field.name), f"julianday({self.text(str(value))})"
+        day = f"julianday({self.text(str(value))})"
         return f"coalesce(julianday({name}) >= {day}, 1) OR typeof({name}) <> 'text'"
 
     def script_start(self) -> list[str]:
