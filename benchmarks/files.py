@@ -1,6 +1,10 @@
-"""Large files, by whole processes: python -m benchmarks.files [clean|scan]"""
+"""Large files, by whole processes: python -m benchmarks.files [WORK]
+
+`clean-csv`, `clean-digits` and `clean-parquet` each run one row of `clean`.
+"""
 
 import sys
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -20,6 +24,11 @@ table = table.select(pl.all().clip(q1 - 1.5 * (q3 - q1), q3 + 1.5 * (q3 - q1)))
 table.write_csv(out) if text else table.write_parquet(out)
 """
 ROWS_IN_100_MB = 1_300_000
+CLEANED = {
+    "clean-csv": ("CSV, 4 decimals", "csv", 4),
+    "clean-digits": ("CSV, every digit", "csv", None),
+    "clean-parquet": ("Parquet", "parquet", None),
+}
 
 
 def sales(seed):
@@ -85,18 +94,14 @@ def scan(folder, scale):
         print_race(f"scan, {path.stem}, {path.stat().st_size / 1e6:,.0f} MB", cost, bare)
 
 
-def clean(folder, scale):
+def clean(folder, scale, kinds=CLEANED):
     """Against Polars reading, clipping and writing, with one row in a thousand out."""
     print_race_header()
     rows, rng = int(5_000_000 * scale), np.random.default_rng(0)
     cells = rng.uniform(0, 100, (10, rows))
     cells[rng.integers(0, 10, rows // 1000), rng.choice(rows, rows // 1000, replace=False)] += 1000
     table = pl.DataFrame({f"x{at}": values for at, values in enumerate(cells)})
-    for name, suffix, places in (
-        ("CSV, 4 decimals", "csv", 4),
-        ("CSV, every digit", "csv", None),
-        ("Parquet", "parquet", None),
-    ):
+    for name, suffix, places in kinds.values():
         source, ours, theirs = (folder / f"{stem}.{suffix}" for stem in ("in", "ours", "theirs"))
         given = table.select(pl.all().round(places)) if places else table
         getattr(given, f"write_{suffix}")(source)
@@ -111,4 +116,5 @@ def clean(folder, scale):
 
 
 if __name__ == "__main__":
-    run_chosen({"clean": clean, "scan": scan}, __doc__)
+    single = {name: partial(clean, kinds={name: kind}) for name, kind in CLEANED.items()}
+    run_chosen({"clean": clean, "scan": scan}, __doc__, single)

@@ -1,21 +1,25 @@
-"""More rows, more columns and less CPU: python -m benchmarks.growth [rows|wide|busy|start]"""
+"""More rows, more columns and less CPU: python -m benchmarks.growth [WORK]"""
 
+import datetime as dt
 import os
 import subprocess
 import sys
 import tempfile
-from pathlib import Path
+import time
 
 import numpy as np
 import polars as pl
 
+import farout
 from benchmarks.files import CLIP, IQR
 from benchmarks.speed import FAROUT
+from benchmarks.tables import generated
 from benchmarks.timing import Command, once, print_header, print_row, race, run_chosen, seconds
 from farout.catalogue import METHODS
 from farout.threads import thread_count
 
 ROWS = 100_000
+FIRST = ("auto", "iforest", "knn", "lof", "kmeans")
 JOB = """
 import sys, time, farout
 from benchmarks.tables import generated
@@ -97,15 +101,98 @@ def busy(_, scale):
     )
 
 
-def start(*_):
-    print_header("start-up, whole process", "time")
-    print_row("`farout --help`", seconds(race(Command(FAROUT, "--help"))[0].seconds))
-    example = Path(__file__).parent.parent / "examples" / "parcels.csv"
-    for method in ("auto", "iforest", "knn"):
+def start(folder, _):
+    print_header("start-up, whole process", "time", "CPU time")
+    (usage,) = race(Command(FAROUT, "--help"))
+    print_row("`farout --help`", seconds(usage.seconds), seconds(usage.cpu))
+    generated(3_000, 8).write_csv(table := folder / "table.csv")
+    jobs = {f"`{name}` scan": ("scan", table, "--method", name) for name in FIRST}
+    for name, words in {**jobs, "`fit`": ("fit", table, "-o", folder / "model")}.items():
         with tempfile.TemporaryDirectory() as os.environ["NUMBA_CACHE_DIR"]:
-            first = once(Command(FAROUT, "scan", example, "--method", method))
-        print_row(f"the first `{method}` scan, with nothing compiled", seconds(first.seconds))
+            first = once(Command(FAROUT, *words))
+        name = f"the first {name} of 3,000 x 8, with nothing compiled"
+        print_row(name, seconds(first.seconds), seconds(first.cpu))
 
+
+def _events(rows, _):
+    """Readings by the minute, with a spike or a stuck stretch in every 500."""
+    table, rng = generated(rows, 4), np.random.default_rng(1)
+    level = 20 + np.sin(np.arange(rows) / 229) + rng.normal(0, 0.05, rows)
+    level[100::1000] += 9
+    for first in range(600, rows, 1000):
+        level[first : first + 40] = level[first]
+    minutes = np.datetime64("2024-01-01", "ms") + np.arange(rows) * np.timedelta64(1, "m")
+    table = table.with_columns(time=minutes, level=level.round(3))
+    return lambda: farout.scan(table).events
+
+
+def _running_totals(rows, _):
+    counts = np.random.default_rng(0).poisson(20, (rows // 100, 100)).cumsum(axis=1)
+    counts[::10, 50] //= 10
+    days = np.tile(np.datetime64("2024-01-01") + np.arange(100), len(counts))
+    places = [f"place {at // 100}" for at in range(counts.size)]
+    table = pl.DataFrame({"place": places, "day": days, "total": counts.ravel()})
+    return lambda: farout.scan(table).events
+
+
+def _periods(rows, _):
+    """A row for each place and a column for each year."""
+    rng, places = np.random.default_rng(0), rows // 40
+    cells = rng.lognormal(6, 1, (places, 1)) * np.exp(rng.normal(0, 0.02, (places, 40)).cumsum(1))
+    cells[::25, 17] *= 10
+    table = pl.DataFrame(cells.round(1), [str(year) for year in range(1980, 2020)], orient="row")
+    table = table.insert_column(0, pl.Series("place", [f"place {at}" for at in range(places)]))
+    return lambda: farout.scan(table).events
+
+
+def _queue(rows, _):
+    result = farout.scan(generated(rows, 10), "iforest")
+
+    def answer():
+        queue = result.queue()
+        for _ in range(4):
+            for row in queue.next(5):
+                queue.answer(row, row % 3 == 0)
+
+    return answer
+
+
+def _watch(rows, folder):
+    """Sixty days of history, then one more."""
+    days = np.datetime64("2024-01-01") + np.arange(rows) * 61 // rows
+    table = generated(rows).with_columns(id=np.arange(rows), day=days)
+    history, state = table.filter(pl.col("day") < days[-1]), folder / "state"
+
+    def nights():
+        state.unlink(missing_ok=True)
+        for day, given in ((1, history), (2, table)):
+            farout.watch(given, state, key="id", now=dt.datetime(2024, 3, day, 6))
+
+    return nights
+
+
+def features(folder, scale):
+    """In CPU time, which a busy machine affects less."""
+    sizes = int(20_000 * scale), int(200_000 * scale)
+    print_header("work", *(f"size {size:,}" for size in sizes), "growth")
+    for name, job in FEATURES.items():
+        job(sizes[0] // 4, folder)()
+        costs = []
+        for work in (job(size, folder) for size in sizes):
+            started = time.process_time()
+            work()
+            costs.append(time.process_time() - started)
+        print_row(name, *map(seconds, costs), f"{costs[1] / costs[0]:.1f}x")
+
+
+FEATURES = {
+    "events in time, rows": _events,
+    "running totals, rows": _running_totals,
+    "a column for each year, cells": _periods,
+    "twenty answers to the queue, rows": _queue,
+    "two nights of watch, rows": _watch,
+}
 
 if __name__ == "__main__":
-    run_chosen({"rows": more_rows, "wide": wide, "busy": busy, "start": start}, __doc__)
+    works = {"rows": more_rows, "wide": wide, "features": features, "busy": busy, "start": start}
+    run_chosen(works, __doc__)

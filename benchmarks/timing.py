@@ -116,15 +116,18 @@ def print_race(name, ours, peer):
     print_row(name, *costs, f"{peer.seconds / ours.seconds:.2f}x", f"{peer.cpu / ours.cpu:.2f}x")
 
 
-def run_chosen(works, about):
-    """Run the work that the command line names, or all. Each takes a folder and a scale."""
+def run_chosen(works, about, parts=None):
+    """Run the work that the command line names, or all. Each takes a folder and a scale.
+
+    `parts` are works that run only by name."""
+    named = works | (parts or {})
     parser = argparse.ArgumentParser(description=about)
-    parser.add_argument("work", nargs="?", choices=list(works))
+    parser.add_argument("work", nargs="?", choices=list(named))
     parser.add_argument("--scale", type=float, default=1, help="a share of the usual size")
     asked = parser.parse_args()
     for name in [asked.work] if asked.work else works:
         with tempfile.TemporaryDirectory() as folder:
-            works[name](Path(folder), asked.scale)
+            named[name](Path(folder), asked.scale)
         print()
 
 
