@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import polars as pl
 
-from farout.arrays import Bools, Ints
+from farout.arrays import Bools, Floats, Ints
 from farout.caching import cached_property
 from farout.engine.repeats import count_copies, own_columns
 from farout.methods.judging import Judged
@@ -56,6 +56,11 @@ class View:
         """The columns that were judged, as the method saw them."""
         self.by_model = prepared.new
         """Whether the rows were judged by a model that was fitted to others."""
+        self.fitted_values: dict[str, Floats] = {}
+        self.periods = (
+            [each.names for each in prepared.structure.periods] if prepared.structure else []
+        )
+        """In a wide table, the columns of each measure, in time order."""
         self.found = judged.findings
         """The findings in raw form, which need not fit in memory."""
         self.fitted, self._judged, self._decision_notes = fitted, judged, list(decision_notes)

@@ -89,3 +89,12 @@ def review(serve, visit):
         return page
 
     return opened
+
+
+@pytest.fixture
+def report(folder, visit):
+    def opened(result):
+        result.report(folder / "report.html")
+        return visit((folder / "report.html").as_uri())
+
+    return opened

@@ -10,15 +10,6 @@ from sensors import changed, sensors
 import farout
 
 
-@pytest.fixture
-def report(folder, visit):
-    def opened(result):
-        result.report(folder / "report.html")
-        return visit((folder / "report.html").as_uri())
-
-    return opened
-
-
 def values(page):
     return page.locator(".summary:visible .found").all_inner_texts()
 
@@ -92,7 +83,7 @@ def test_every_finding_is_drawn_inside_its_plot_on_a_narrow_screen(report, metho
           });
         }"""  # noqa: E501
     )
-    assert inside == [True] * len(result.findings)
+    assert inside == [True] * len(result.events)
     assert page.evaluate("document.documentElement.scrollWidth") <= 380
 
 

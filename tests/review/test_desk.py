@@ -244,6 +244,6 @@ def parcels():
 
 def test_a_finding_in_time_comes_with_its_series(open_desk):
     spiked = changed(sensors(count=2), 523, lambda value: value + 10)
-    series = open_desk(spiked, "auto").view(ALL)["detail"]["series"]["series"]
+    series = open_desk(spiked, "auto").view(ALL)["detail"]["series"][0]["series"]
     assert series["value"] == spiked["temp"][523 - 48 : 523 + 49].to_list()
     assert series["high"][series["own"]] < series["value"][series["own"]]

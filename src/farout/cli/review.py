@@ -1,7 +1,6 @@
 """`farout review`."""
 
 from pathlib import Path
-from pathlib import Path
 from typing import Any
 
 import click

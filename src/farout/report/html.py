@@ -10,11 +10,22 @@ from farout.errors import OptionError
 from farout.findings.events import KEY, described
 from farout.findings.table import ranked
 from farout.report.cards import Cards, Plain
-from farout.report.overview import column_entries, questions, settings, treatment
+from farout.report.overview import column_entries, notes_apart, questions, settings, treatment
 from farout.report.page import rendered, templates
-from farout.report.phrases import verdict_of
-from farout.report.topics import SECTIONS, SURENESS, TOPIC, by_column, tally, title, totals
+from farout.report.phrases import place_of, verdict_of
+from farout.report.topics import (
+    ADVICE,
+    CORRECT,
+    SECTIONS,
+    SURENESS,
+    TOPIC,
+    by_column,
+    tally,
+    title,
+    totals,
+)
 from farout.tables.files.atomic import delivered, refuse_inputs
+from farout.text import listed
 from farout.treatment.cleaning import Cleaning
 from farout.treatment.outcomes import UNRAISED, unraised
 from farout.version import __version__
@@ -22,7 +33,7 @@ from farout.view import View
 
 # Small enough to send by mail. Events are left out until the report fits.
 MOST_BYTES = 4_500_000
-MOST_EVENTS, MOST_COLUMNS, MOST_NOTES = 500, 150, 40
+MOST_EVENTS, MOST_COLUMNS, MOST_NOTES, MOST_PLACES = 500, 150, 40, 20
 # Events of each cause in each column that are shown before the surest errors take the rest.
 FEW_OF_EACH = 3
 NOTEBOOK_EVENTS, NOTEBOOK_COLUMNS = 10, 12
@@ -55,6 +66,7 @@ def notebook_view(result: View, cleaned: Cleaning | None = None) -> str:
         findings=_lines(cards, findings, cleaned),
         columns=[] if cleaned else column_entries(result, counts, NOTEBOOK_COLUMNS),
         treatment=cleaned and treatment(cleaned, NOTEBOOK_COLUMNS),
+        notes=notes_apart(result)[0],
         labels=cards.labels,
         positions=findings["line"].has_nulls(),
         questions=questions(result, cards.labels),
@@ -71,8 +83,13 @@ def _report(result: View, cleaned: Cleaning | None) -> bytes:
         findings = _in_turn(pl.concat([findings, described(decided, result.found.shared)]))
         counts[UNRAISED, UNRAISED] = decided.height
     details = cards.details(findings, result.table.take(findings["row"].to_numpy()))
-    lines = _lines(cards, findings, cleaned)
+    places = _places(result, findings)
+    lines = [
+        line | {"places": places.get(key, "")}
+        for line, key in zip(_lines(cards, findings, cleaned), findings[KEY], strict=True)
+    ]
     treated = treatment(cleaned, MOST_COLUMNS) if cleaned else None
+    notes, of_fitted = notes_apart(result)
     content: Plain = {
         "result": result,
         "version": __version__,
@@ -82,7 +99,8 @@ def _report(result: View, cleaned: Cleaning | None) -> bytes:
         "columns": column_entries(result, by_column(result), MOST_COLUMNS),
         "labels": cards.labels,
         "questions": questions(result, cards.labels),
-        "notes": list(dict.fromkeys([*result.notes, *(treated["notes"] if treated else ())])),
+        "notes": list(dict.fromkeys([*notes, *(treated["notes"] if treated else ())])),
+        "fitted_notes": of_fitted,
         "most_notes": MOST_NOTES,
         "method": (inspect.getdoc(result.method) or "").split("\n\n")[0],
         "settings": settings(result),
@@ -91,7 +109,7 @@ def _report(result: View, cleaned: Cleaning | None) -> bytes:
     }
     while True:
         shown = findings.head(len(details))
-        content["data"] = {"details": details, "backdrop": cards.backdrop(details)}
+        content["data"] = {"details": details, "backdrop": cards.drawing.backdrop(details)}
         content["sections"] = _sections(shown, lines, counts)
         content["shown"] = shown.filter(pl.col("kind") != UNRAISED).height
         page = rendered(templates(), "report", ["report.js"], **content)
@@ -119,6 +137,23 @@ def _lines(cards: Cards, findings: pl.DataFrame, cleaned: Cleaning | None) -> li
     ]
 
 
+def _places(result: View, events: pl.DataFrame) -> dict[int, str]:
+    """For each event of several rows, where its worst rows are."""
+    events = events.filter(pl.col("rows") > 1)
+    if not events.height:
+        return {}
+    first = pl.struct(KEY, "row").is_first_distinct()
+    few = first & (first.cum_sum().over(KEY) <= MOST_PLACES)
+    members = result.found.top(where=pl.col(KEY).is_in(events[KEY].implode()) & few)
+    places, rows = {}, dict(events[KEY, "rows"].iter_rows())
+    for (key,), own in members.group_by(KEY):
+        named = [place_of(each) for each in own.head(MOST_PLACES).sort("row").iter_rows(named=True)]
+        named[1:] = [each.removeprefix("line ").removeprefix("position ") for each in named[1:]]
+        more = rows[key] - len(named)
+        places[key] = listed(named + [f"{more:,} more"] * bool(more), MOST_PLACES + 1)
+    return places
+
+
 def _in_turn(findings: pl.DataFrame) -> pl.DataFrame:
     """The ranked events that fit in a report. Causes and columns take turns, so that a common
     one cannot crowd out a rare one."""
@@ -139,12 +174,13 @@ def _sections(
     shown = ranked(shown.with_columns(TOPIC).with_row_index("at")).with_row_index("rank")
     sections = []
     for assessment, section in SECTIONS.items():
-        listed = shown.filter(assessment=assessment)
-        topics = listed.group_by("topic", maintain_order=True)
+        here = shown.filter(assessment=assessment)
+        topics = here.group_by("topic", maintain_order=True)
         groups = [
             {
                 "title": title(str(topic)),
                 "count": counts[assessment, str(topic)],
+                "advice": ADVICE.get(str(topic)) if _left(lines, own) else None,
                 "findings": [
                     lines[at] | {"at": at, "rank": rank} for at, rank in own["at", "rank"].rows()
                 ],
@@ -152,9 +188,17 @@ def _sections(
             for (topic,), own in topics
         ]
         if count := sum(n for (each, _), n in counts.items() if each == assessment):
-            left = any(not lines[at].get("outcome") for at in listed["at"])
+            left = _left(lines, here.filter(~pl.col("topic").is_in(list(ADVICE))))
+            advice = section.advice if left or assessment == UNRAISED else None
+            if assessment == "wrong" and any(line["fix"] for line in left):
+                advice = CORRECT
             sections.append(
                 section._asdict()
-                | {"id": assessment, "count": count, "groups": groups, "left": left}
+                | {"id": assessment, "count": count, "groups": groups, "advice": advice}
             )
     return sections
+
+
+def _left(lines: list[Plain], events: pl.DataFrame) -> list[Plain]:
+    """The lines of those events that nothing is done about."""
+    return [lines[at] for at in events["at"] if not lines[at].get("outcome")]

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from farout.arrays import Floats, Ints
+from farout.arrays import Bools, Floats, Ints
+from farout.findings.found import MISSING_CODE
 from farout.report.sample import Sample
 
 SIMILAR_ROWS = 4
@@ -36,6 +37,7 @@ class Likeness:
         normal = np.flatnonzero(sample.normal & sample.in_group(group))
         if doubted and not np.isnan(sample.encoded(row, doubted)[0]):
             normal = normal[~np.isnan(sample.values(doubted)[normal])]
+        normal = normal[~self._at_fault(finding, normal)]
         distances = np.zeros(len(normal))
         for name in trusted:
             gaps = np.minimum(self._gaps(row, name, normal), WIDEST_GAP)
@@ -65,6 +67,16 @@ class Likeness:
             if name != first
         }
         return sorted(filter(lambda n: apart[n] < np.inf, apart), key=lambda n: -apart[n])[:1]
+
+    def _at_fault(self, finding: Mapping[str, Any], among: Ints) -> Bools:
+        """Which rows share the fault though they have no finding: those on the new level after a
+        step, or that hold the very value that is doubted as a code or as stuck."""
+        if finding["column"] is None or finding["value"] is None:
+            return np.zeros(len(among), np.bool_)
+        values, own = self._sample.values(finding["column"])[among], finding["value"]
+        if not finding["treatable"] and finding["expected"] is not None:
+            return np.asarray(np.abs(values - own) < np.abs(values - finding["expected"]))
+        return np.asarray((values == own) & (finding["cause"] in (MISSING_CODE, "stuck")))
 
     def _bearing(self, name: str, doubted: str | None) -> float:
         """A number counts for as much as it is correlated with the doubted column."""

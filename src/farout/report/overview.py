@@ -46,6 +46,12 @@ def column_entries(result: View, counts: dict[str, int], most: int) -> list[Plai
     ]
 
 
+def notes_apart(result: View) -> tuple[list[str], list[str]]:
+    """The notes on the table, and those on the rows that its model was fitted to."""
+    fitted = list(result.fitted.notes) if result.by_model else []
+    return [note for note in result.notes if note not in fitted], fitted
+
+
 def settings(result: View) -> list[tuple[str, str]]:
     given = {name: value for name, value in asdict(result.method).items() if value is not None}
     picked = {name: f"{_setting(v)} (picked from the data)" for name, v in result.picked.items()}

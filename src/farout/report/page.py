@@ -12,7 +12,10 @@ from farout.text import counted
 if TYPE_CHECKING:
     from jinja2 import Environment
 
-SHARED_STYLES, SHARED_SCRIPTS = ("base.css", "card.css"), ("dom.js", "plot.js", "card.js")
+SHARED_STYLES, SHARED_SCRIPTS = (
+    ("base.css", "card.css"),
+    ("dom.js", "plot.js", "pictures.js", "card.js"),
+)
 
 
 class Page(NamedTuple):

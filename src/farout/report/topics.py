@@ -23,7 +23,7 @@ SECTIONS = {
     "wrong": Section(
         "Wrong",
         "More than rarity shows an error.",
-        "Apply the suggestions with `farout clean --treat correct`, and look up the others.",
+        "Type the true values in `farout review`, or run `clean --treat blank --only wrong`.",
     ),
     "suspect": Section(
         "Suspect",
@@ -49,6 +49,15 @@ SECTIONS = {
 SURENESS = pl.col("assessment").cast(pl.Enum(list(SECTIONS))).to_physical().alias("sureness")
 """Sorts the surest errors first."""
 TOPIC = pl.coalesce("cause", "kind").alias("topic")
+CORRECT = "Apply the suggestions with `farout clean --treat correct`, and look up the others."
+"""The advice on errors, where some have a suggestion."""
+ADVICE = {
+    "check": "A check cannot tell which cell is at fault. Mend the rows at their source, or remove "
+    "them with `farout clean --treat drop --only check`.",
+    "duplicate": "To keep the first row with each key, use `farout clean --treat drop --only "
+    "duplicate`.",
+}
+"""For the errors that are about a whole row."""
 TITLES = {
     "missing-code": "Code for missing",
     "decimal-slip": "Decimal point slipped",

@@ -84,7 +84,7 @@ class Desk:
         first = place - place % PAGE
         likely, shown = listing.shown(listed[first : first + self._rows.ahead]), listing.shown([at])
         row = self._rows.fetch(shown["row"][0], likely["row"].to_numpy())
-        self.cards.cover(shown, likely.head(4 * PAGE))
+        self.cards.drawing.cover(shown, likely.head(4 * PAGE))
         (detail,) = self.cards.details(shown, row)
         lines = self._lines(listed[first : first + 2 * PAGE].tolist())
         other = int(listing.partner[listing.lead(at)]) if listing.is_single(at) else -1
@@ -95,7 +95,7 @@ class Desk:
             "lines": lines,
             "other": None if other < 0 else self._lines([-1 - other])[0],
             "detail": detail,
-            "backdrop": self.cards.backdrop([detail]),
+            "backdrop": self.cards.drawing.backdrop([detail]),
         }
 
     def decide(

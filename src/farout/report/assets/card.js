@@ -1,6 +1,7 @@
 // A finding in full: what is odd, its plot, and its row beside similar ones.
 
 const PRINTED_COLUMNS = 6; // Paper cannot scroll, so a row is printed this many columns at a time.
+const PHONE_WIDTH = 600;
 
 function contextTable(detail, first, count) {
   const style = (at) => `${detail.numeric[at] ? "number" : ""} ${at === detail.suspect ? "suspect" : ""}`;
@@ -10,6 +11,7 @@ function contextTable(detail, first, count) {
     html("thead", {}, html("tr", {}, html("th"), cells("th", detail.names))),
     html("tbody", {},
       row("own", "This row", detail.cells),
+      detail.twin && row("twin", "First with its key", detail.twin),
       detail.similar.map((texts, at) => row("similar", at ? "" : "Similar", texts)),
     ),
   );
@@ -47,11 +49,32 @@ function explanation(finding) {
       after && [value && html("span", "quiet", " → "), html("span", "fix", after)],
     ),
     html("p", "reason", finding.reason),
-    several && html("p", "range extent quiet", `${counted(finding.cells, "finding")} in ${counted(finding.rows, "row")} have this cause. Shown here: ${[finding.column, finding.place].filter(Boolean).join(", ")}.`),
+    several && html("p", "range extent quiet", `One cause, in ${finding.cells > finding.rows ? `${counted(finding.cells, "cell")} of ` : ""}${counted(finding.rows, "row")}. Shown here: ${[finding.column, finding.place].filter(Boolean).join(", ")}.`),
+    finding.places && html("p", "range places quiet", `At ${finding.places}.`),
     finding.alternatives.length > 0 && html("p", "range alternatives quiet", "Would fit: ", html("b", "fix", finding.alternatives.join(" or "))),
     suggested && html("p", "range suggestion quiet", "Suggested: ", html("b", "fix", fix)),
     finding.range && html("p", "range quiet", `Plausible here: ${finding.range}`),
   );
+}
+
+/** A row that is too wide goes on below, so that no number is cut. A phone scrolls it instead. */
+function fitRow(scroller, detail) {
+  if (scroller.scrollWidth <= scroller.clientWidth + 1) return;
+  if (scroller.clientWidth < PHONE_WIDTH) {
+    scroller.after(html("p", "quiet sideways", "Scroll sideways for more columns."));
+    return revealSuspect(scroller);
+  }
+  const [label, ...widths] = [...scroller.querySelector("tr").children].map((cell) => cell.offsetWidth + 1);
+  const firsts = [0];
+  let used = label;
+  widths.forEach((width, at) => {
+    if (at && used + width > scroller.clientWidth) {
+      firsts.push(at);
+      used = label;
+    }
+    used += width;
+  });
+  scroller.replaceChildren(...firsts.map((first, at) => contextTable(detail, first, (firsts[at + 1] ?? Infinity) - first)));
 }
 
 /** Scrolls by whole columns, because half of a number reads as another number. */
@@ -69,9 +92,9 @@ function revealSuspect(scroller) {
 
 /** Fills an element that is already on the page. */
 function showCard(holder, finding, detail, backdrop) {
-  const plots = [detail.plot, detail.series].filter(Boolean);
+  const plots = [detail.picture, ...detail.series, detail.fitted, detail.plot].filter(Boolean);
   const figures = plots.map(() => html("figure", "plot"));
   holder.replaceChildren(html("article", "card", explanation(finding), html("div", {}, figures), rowInContext(detail)));
-  plots.forEach((plot, at) => drawPlot(figures[at], plot, backdrop));
-  revealSuspect(holder.querySelector(".scroll"));
+  plots.forEach((plot, at) => (PICTURES[plot.kind] ?? drawPlot)(figures[at], plot, backdrop));
+  fitRow(holder.querySelector(".scroll"), detail);
 }

@@ -3,6 +3,7 @@
 const INSET = 10; // Pixels from the edge to a value that is off the scale.
 const REACH = 2.5; // Spans of the normal rows within which a value is drawn in its place.
 const FEW = 60; // Up to this many rows are single dots, not bars.
+const NAMED_OFF = 3; // Up to this many readings that are off the scale get their values.
 const DAY = 86400e3;
 const CLOCK_STEPS = [15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 43200, 86400];
 
@@ -119,6 +120,14 @@ function bandOf({ low, high, at: [value] }, along) {
   return ends[1] - ends[0] < 3 ? [ends[0] - 1.5, ends[1] + 1.5] : ends;
 }
 
+/** The ends of the plausible range that lie beyond where its band is drawn, each with its pixel. */
+function cutEnds({ low, high, at: [value] }, along) {
+  const side = along.side(value);
+  const [least, most] = [side < 0 ? along.least : along.low, side > 0 ? along.most : along.high];
+  const ends = [low !== null && low < least && [low, least, -1], high !== null && high > most && [high, most, 1]];
+  return ends.filter(Boolean).map(([end, edge, way]) => ({ end, place: along.within(edge), way }));
+}
+
 function inColumn(plot, [column], rows, frame) {
   const [value] = plot.at;
   const values = rows.map((row) => column.values[row]);
@@ -130,6 +139,10 @@ function inColumn(plot, [column], rows, frame) {
   const to = plot.suggestion === null ? null : x.at(plot.suggestion);
   return [
     band && svg("rect", { class: "band", x: band[0], y: frame.top, width: band[1] - band[0], height: frame.bottom - frame.top }),
+    ...(band ? cutEnds(plot, x) : []).flatMap(({ end, place, way }) => [
+      svg("path", { class: "cut", d: `M${place} ${frame.top}V${frame.bottom}` }),
+      words(place - 4 * way, frame.top + 11, way > 0 ? "end" : "start", way > 0 ? `to ${spelled(column, end, 5)} ›` : `‹ from ${spelled(column, end, 5)}`, "label fix"),
+    ]),
     distribution(values, x, frame),
     ...baseline(x, column, frame),
     to !== null && svg("path", { class: "move", d: `M${at} ${level}H${to}` }),
@@ -167,6 +180,10 @@ function againstColumn(plot, [column, other], rows, outer) {
     dots(points.filter(([a, b]) => !x.side(a) && !y.side(b)).map(([a, b]) => [x.at(a), y.at(b)])),
     ...baseline(x, other, frame),
     band && svg("rect", { class: "band narrow", x: at - 14, y: band[0], width: 28, height: band[1] - band[0], rx: 2 }),
+    ...(band ? cutEnds(plot, y) : []).flatMap(({ end, place, way }) => [
+      svg("path", { class: "cut", d: `M${at - 18} ${place}h36` }),
+      words(at + (at < frame.left + 90 ? 22 : -22), place + 4, at < frame.left + 90 ? "start" : "end", `${way > 0 ? "up" : "down"} to ${spelled(column, end, 5)}`, "label fix"),
+    ]),
     to !== null && svg("path", { class: "move", d: `M${at} ${level}V${to}` }),
     to !== null && svg("circle", { class: "ring", cx: at, cy: to, r: 5 }),
     to !== null && Math.abs(to - level) > 14 && words(beside, to + 4, anchor, spelled(column, plot.suggestion), "label fix"),
@@ -175,10 +192,10 @@ function againstColumn(plot, [column, other], rows, outer) {
   ];
 }
 
-function inSeries({ series, column }, outer) {
-  const { time, value, expected, low, high, own, run, breaks, stamps } = series;
+function inSeries({ series, column, steps }, outer) {
+  const { time, value, expected, low, high, own, run, breaks, skips, stamps } = series;
   const others = [...value.filter((_, at) => at !== own), ...low, ...high].filter((each) => each !== null);
-  const y = scale(others, [value[own], expected[own]], outer.bottom, outer.top + 14);
+  const y = scale(others, [value[own], expected[own], steps ? 0 : null, Math.min(...others), Math.max(...others)].map((each) => (isFinite(each) ? each : null)), outer.bottom, outer.top + 14);
   const [frame, grid] = upright(y, column, outer);
   const x = (at) => frame.left + INSET + (time[at] / (time.at(-1) || 1)) * (frame.right - frame.left - 2 * INSET);
   const point = (values, place) => (at) => `${x(at).toFixed(1)} ${place(values[at]).toFixed(1)}`;
@@ -191,38 +208,51 @@ function inSeries({ series, column }, outer) {
     return found.filter((stretch) => stretch.length);
   };
   const line = (values) => stretches(values).map((each) => `M${each.map(point(values, y.at)).join("L")}h0`).join("");
-  const band = stretches(low).map((each) =>
+  const around = (at, values) => `M${x(at) - 5} ${y.within(values[0][at])}h10V${y.within(values[1][at])}h-10z`;
+  const band = stretches(low).map((each) => each.length === 1 ? around(each[0], [low, high]) :
     `M${each.map(point(low, y.within)).join("L")}L${each.reverse().map(point(high, y.within)).join("L")}z`).join("");
   const [at, level] = [x(own), y.at(value[own])];
   const [beside, anchor] = at > frame.right - 90 ? [at - 12, "end"] : [at + 12, "start"];
-  const span = run.length && { x: x(run[0]) - 2, width: x(run.at(-1)) - x(run[0]) + 4 };
+  const shaded = stretches(value.map((_, at) => (run.includes(at) ? 0 : null)));
+  const known = [...value.keys()].filter((each) => each !== own && value[each] !== null);
+  const off = known.filter((each) => y.side(value[each]));
+  const lone = stretches(value).filter((each) => each.length === 1).flat().filter((each) => each !== own && !off.includes(each));
+  const pointer = (each) => `M${x(each) - 4} ${y.at(value[each])}h8l-4 ${-7 * y.side(value[each])}z`;
+  const bars = (chosen) => chosen.map((each) => `M${x(each)} ${y.within(0)}V${y.at(value[each])}`).join("");
+  const loneDots = dots(lone.map((each) => [x(each), y.at(value[each])]));
+  loneDots.setAttribute("class", "dots lone");
   const labelled = frame.right < 400 && stamps.length > 2 ? [stamps[0], stamps.at(-1)] : stamps;
   const side = (each) => (each === 0 ? "start" : time[each] === time.at(-1) ? "end" : "middle");
   return [
     ...grid,
-    span && svg("rect", { class: "run", ...span, y: frame.top + 14, height: frame.bottom - frame.top - 14 }),
+    ...shaded.map((each) => svg("rect", { class: "run", x: x(each[0]) - 2, width: x(each.at(-1)) - x(each[0]) + 4, y: frame.top + 14, height: frame.bottom - frame.top - 14 })),
+    ...skips.map((each) => words((x(each - 1) + x(each)) / 2, frame.bottom - 6, "middle", "⋯", "skip label")),
     band && svg("path", { class: "band expected", d: band }),
     band && svg("path", { class: "course", d: line(expected) }),
-    svg("path", { class: "readings", d: line(value) }),
+    steps ? svg("path", { class: "step", d: bars([...known, own].filter((each) => value[each] > 0)) }) : svg("path", { class: "readings", d: line(value) }),
+    steps && svg("path", { class: "step fall", d: bars([...known, own].filter((each) => value[each] < 0)) }),
+    !steps && loneDots,
+    ...(off.length <= NAMED_OFF ? off : []).map((each) => words(x(each) + 7, y.at(value[each]) + 2, "start", spelled(column, value[each], 5), "off-value")),
+    off.length > 0 && svg("path", { class: "off", d: off.map(pointer).join("") }),
     svg("path", { class: "rule", d: `M${frame.left} ${frame.bottom}H${frame.right}` }),
     ...labelled.map(([each, text]) => words(x(each), frame.bottom + 15, side(each), text)),
-    marker(at, level, 0, y.side(value[own])),
-    words(beside, level + 4, anchor, spelled(column, value[own]), "label found"),
+    value[own] !== null && marker(at, level, 0, y.side(value[own])),
+    value[own] !== null && words(beside, level + 4, anchor, spelled(column, value[own]), "label found"),
   ];
 }
 
 /** Draws into a figure that is already on the page, at the width that it has there. */
 function drawPlot(figure, plot, backdrop) {
-  const { columns, sampled } = plot.series ? { columns: [plot.column] } : backdrop[plot.behind];
+  const { columns, sampled, of } = plot.series ? { columns: [plot.column] } : backdrop[plot.behind];
   const rows = [...columns[0].values.keys()];
   const width = figure.clientWidth;
-  const height = !plot.series && columns.length === 1 && rows.length <= FEW ? 130 : width < 400 ? 190 : 236;
+  const height = !plot.series && columns.length === 1 && rows.length <= FEW ? 130 : plot.steps ? 150 : width < 400 ? 190 : 236;
   const frame = { left: 0, right: width, top: 6, bottom: height - (plot.series ? 22 : 36) };
   const marks = plot.series ? inSeries(plot, frame) : (columns.length > 1 ? againstColumn : inColumn)(plot, columns, rows, frame);
   const label = columns.map((column) => column.name).join(" against ") + (plot.series ? " over time" : "");
   const behind = plot.series
-    ? `${counted(plot.series.time.length, "reading")} of its series`
-    : `${sampled ? "a sample of " : ""}${counted(rows.length, "normal row")}${plot.group === null ? "" : " of its group"}`;
+    ? `${counted(plot.series.time.length, plot.wide ? "period" : "reading")} of its ${plot.wide ? "row" : "series"}`
+    : `${sampled ? "a sample of " : ""}${counted(rows.length, of)}${plot.group === null ? "" : " of its group"}`;
   const entry = (selector, meaning, ...symbol) =>
     marks.some((mark) => mark?.matches?.(selector)) && [svg("svg", { width: 10, height: 10 }, svg(...symbol)), meaning];
   const key = [
@@ -230,6 +260,8 @@ function drawPlot(figure, plot, backdrop) {
     entry(".run", "the run", "rect", { class: "run", width: 10, height: 10 }),
     entry(".band", plot.series ? "expected" : "plausible", "rect", { class: "band narrow", width: 10, height: 10 }),
     entry(".ring", "suggested", "circle", { class: "ring", cx: 5, cy: 5, r: 3.5 }),
+    marks.some((mark) => mark?.matches?.(".skip")) && "⋯ readings left out",
+    entry(".off", "readings off the scale", "path", { class: "off", d: "M1 9h8l-4 -7z" }),
     entry("path.mark", "off the scale", "path", { class: "mark", d: "M11 5L0 -1v12z" }),
   ];
   figure.replaceChildren(

@@ -39,7 +39,12 @@ function refresh() {
     (!column || entry.column === column) &&
     (!grade || entry.grade === grade) &&
     (!fate || fate === (entry.outcome ? "treated" : "left")) &&
-    entry.text.includes(search.trim().toLowerCase());
+    search.toLowerCase().split(/\s+/).every((word) => entry.text.includes(word));
+  const filtered = Boolean(search.trim() || column || grade || fate);
+  const recount = (label, among) => {
+    label.dataset.all ??= label.textContent;
+    label.textContent = filtered ? `${thousands(among.filter(matches).length)} of ${label.dataset.all.split(" of ").at(-1)}` : label.dataset.all;
+  };
   for (const { section, entries, unfolded } of topics) {
     const matching = entries.filter(matches);
     const shown = new Set(unfolded || matching.length <= FOLDED + 2 ? matching : folded(matching));
@@ -48,17 +53,19 @@ function refresh() {
     more.textContent = `Show ${matching.length - shown.size} more`;
     more.hidden = matching.length === shown.size;
     section.classList.toggle("away", !matching.length);
+    recount(section.querySelector(".count"), entries);
   }
   for (const section of document.querySelectorAll(".assessed")) {
     section.classList.toggle("away", !section.querySelector(".topic:not(.away)"));
+    const own = entries.filter((entry) => entry.assessment === section.id);
+    document.querySelectorAll(`#${section.id} > h3 .count, .tiles [href="#${section.id}"] .count`).forEach((label) => recount(label, own));
   }
   byId("nothing").hidden = Boolean(document.querySelector(".topic:not(.away)"));
 }
 
 function sortBy(key, descending) {
-  const number = (text) => Number(text.replace("inf", "Infinity"));
   const compare = ({ [key]: a }, { [key]: b }) =>
-    key === "value" ? number(a) - number(b) : typeof a === "number" ? a - b : (a ?? "").localeCompare(b ?? "");
+    typeof (a ?? b) === "number" ? (a ?? 0) - (b ?? 0) : (a ?? "").localeCompare(b ?? "");
   for (const { section, entries } of topics) {
     entries.sort((a, b) => (descending ? compare(b, a) : compare(a, b)) || a.rank - b.rank);
     section.querySelector("table").append(...entries.map((entry) => entry.body));
@@ -69,7 +76,16 @@ function sortBy(key, descending) {
   refresh();
 }
 
+/** Widens the columns of values and names to their longest, so that neither is broken in two. */
+function fitColumns() {
+  for (const [key, text, most] of [["number", "value", 24], ["column", "column", 30]]) {
+    const longest = Math.min(Math.max(9, ...entries.map((entry) => entry[text]?.length ?? 0)), most);
+    document.querySelector("main").style.setProperty(`--${key}`, `${longest * 9.4 + 26}px`);
+  }
+}
+
 function enliven() {
+  fitColumns();
   const asButton = (cell, attributes) => cell.append(html("button", attributes, ...cell.childNodes));
   for (const entry of entries) {
     asButton(entry.body.querySelector(".place > span"), { "aria-expanded": false });

@@ -64,7 +64,10 @@ def grid_of(title: str, caption: str, count: int, tall: float) -> tuple["Figure"
 
 
 def title_of(result: View) -> str:
-    return f"{excerpt(result.title, 50)}: {verdict_of(result.headline)[1].lower()}"
+    verdict = (
+        "the batch has shifted" if result.shift_table.height else verdict_of(result.headline)[1]
+    )
+    return f"{excerpt(result.title, 50)}: {verdict.lower()}"
 
 
 def name_panel(

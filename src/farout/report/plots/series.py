@@ -51,7 +51,10 @@ def _draw(axes: "Axes", finding: Mapping[str, Any], series: pl.DataFrame) -> Non
     axes.fill_between(time, low, high, color=FIXED, alpha=0.12, lw=0, gid="band")
     axes.plot(time, expected, color=FIXED, lw=0.8, alpha=0.7, gid="expected")
     axes.plot(time, window.pinned(values), color=BODY, lw=1.1, marker=".", ms=3, gid="series")
-    if len(run := cells[in_run(series, finding), 0]):
+    for side, pointer in ((-1, "v"), (1, "^")):
+        off = (window.side(cells[:, 1]) == side) & ~own
+        axes.plot(cells[off, 0], window.pinned(cells[off, 1]), pointer, color=BODY, ms=4, gid="off")
+    if len(run := cells[in_run(series), 0]):
         axes.axvspan(run[0], run[-1], color=FOUND, alpha=0.1, lw=0, gid="run")
     ticks = stamped(series)
     axes.set_xticks(cells[ticks, 0], series["stamp"].gather(ticks).to_list())

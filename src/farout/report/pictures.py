@@ -1,0 +1,90 @@
+"""A picture for each cause that the usual plots do not make obvious, as data for a browser."""
+
+from collections.abc import Mapping, Sequence
+from os.path import commonprefix
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from farout.arrays import Floats
+from farout.engine.data import spaced
+from farout.text import number
+
+# The values that are drawn on each side of a change of scale.
+MOST_DOTS = 150
+
+
+def digits(written: str, meant: Sequence[str]) -> dict[str, Any] | None:
+    """The value as written over those that may be meant, each cut where it starts and stops
+    differing. The written value is cut against the likeliest."""
+    if not meant:
+        return None
+    rows = [_cut(written, meant[0]), *(_cut(each, written) for each in meant)]
+    return {"kind": "digits", "rows": rows}
+
+
+def two_scales(members: pl.DataFrame, others: Floats) -> dict[str, Any] | None:
+    """The sizes of an event's values beside the column's others, and the factor between them."""
+    own, others = (
+        np.abs(each[np.isfinite(each) & (each != 0)])
+        for each in (members["value"].to_numpy(), others)
+    )
+    if not len(own) or not len(others):
+        return None
+    mended = (members["suggestion"] / members["value"]).drop_nans().drop_nulls().to_numpy()
+    factor = float(np.median(mended) if len(mended) else np.median(others) / np.median(own))
+    if not 0 < factor < np.inf:
+        return None
+    way, figures = "times" if factor >= 1 else "divided by", 4 if len(mended) else 2
+    by = f"{way} {number(max(factor, 1 / factor), figures)}"
+    logs = [
+        np.log10(np.sort(each)[spaced(len(each), MOST_DOTS)]).round(3).tolist()
+        for each in (own, others)
+    ]
+    return {
+        "kind": "scales",
+        "own": logs[0],
+        "others": logs[1],
+        "by": by + ", roughly" * (not len(mended)),
+    }
+
+
+def steps(series: pl.DataFrame) -> pl.DataFrame:
+    """A running total's series, with each value replaced by its step from the last reading."""
+    step = pl.col("value") - pl.col("value").forward_fill().shift()
+    no_band = dict.fromkeys(("expected", "low", "high"), pl.lit(None, pl.Float64))
+    return series.with_columns(value=step, **no_band)
+
+
+def along_row(
+    values: Floats,
+    names: Sequence[str],
+    finding: Mapping[str, Any],
+    members: pl.DataFrame,
+    reach: int,
+) -> pl.DataFrame:
+    """A wide table's row in the form of a series, whose `row` is that of the finding at its own
+    period alone. `members` are the findings of its event in that row."""
+    own = names.index(finding["column"])
+    places = [own, *(names.index(name) for name in members["column"] if name in names)]
+    time = pl.col("time")
+    series = pl.DataFrame({"stamp": names, "value": values}, nan_to_null=True).with_row_index(
+        "time"
+    )
+    bands = members.select("expected", "low", "high", stamp="column", in_event=True)
+    return (
+        series.filter(time.is_between(min(places) - reach, max(places) + reach))
+        .join(bands, "stamp", "left", maintain_order="left")
+        .with_columns(
+            time.cast(pl.Float64),
+            pl.col("in_event").fill_null(False),
+            row=pl.when(time == own).then(finding["row"]).otherwise(-1),
+        )
+    )
+
+
+def _cut(text: str, other: str) -> tuple[str, str, str]:
+    start = len(commonprefix([text, other]))  # noqa: RUF071
+    stop = len(text) - len(commonprefix([text[start:][::-1], other[start:][::-1]]))  # noqa: RUF071
+    return text[:start], text[start:stop], text[stop:]
