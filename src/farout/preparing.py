@@ -71,6 +71,8 @@ class Prepared:
     find_copies: FindCopies = later_copies
     find_shifts: Callable[[int], Sequence[tuple[Any, ...]]] | None = None
     """For new rows, given how many are flagged: how they differ from the fitted ones."""
+    fitted_values: Mapping[str, Floats] = field(default_factory=dict)
+    """For new rows, an even spread of the values that each measure had in the fitted ones."""
     time: InTime | None = None
     structure: Structure | None = None
     asked: Mapping[str, Any] = field(default_factory=dict)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import polars as pl
 
-from farout.arrays import Bools, Floats, Ints
+from farout.arrays import Bools, Ints
 from farout.caching import cached_property
 from farout.engine.repeats import count_copies, own_columns
 from farout.methods.judging import Judged
@@ -56,7 +56,7 @@ class View:
         """The columns that were judged, as the method saw them."""
         self.by_model = prepared.new
         """Whether the rows were judged by a model that was fitted to others."""
-        self.fitted_values: dict[str, Floats] = {}
+        self.fitted_values = prepared.fitted_values
         self.periods = (
             [each.names for each in prepared.structure.periods] if prepared.structure else []
         )

@@ -26,7 +26,7 @@ def test_findings_sort_filter_and_open(report, expect):
     page.fill("#search", "position 42")
     page.get_by_role("button", name="position 42").press("Enter")
     expect(page.locator(".own:visible td")).to_have_text(["-50", "23"])
-    expect(page.locator(".plot:visible .label")).to_have_text("-50")
+    expect(page.locator(".plot:visible .label.found")).to_have_text("-50")
     page.fill("#search", "no such words")
     expect(page.locator("#nothing")).to_be_visible()
 

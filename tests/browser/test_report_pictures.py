@@ -137,6 +137,7 @@ def test_a_block_is_drawn_beside_the_other_scale(report, finding, expect):
 def test_a_fall_in_a_wide_table_is_drawn_along_its_row_and_as_steps(report, expect):
     totals = np.random.default_rng(0).integers(1, 9, (20, 30)).cumsum(axis=1)
     totals[7, 15] = totals[7, 14] - 30
-    page = report(farout.scan(pl.DataFrame(totals, [str(1990 + at) for at in range(30)])))
+    table = pl.DataFrame(totals, [str(1990 + at) for at in range(30)])
+    page = report(farout.scan(table.with_columns(land=pl.format("L{}", pl.int_range(20)))))
     assert series_of(page)["value"] == totals[7].tolist()
     expect(page.locator(".plot:has(.step.fall) .label.found")).to_have_text("-30")

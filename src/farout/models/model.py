@@ -247,6 +247,7 @@ class Model:
             row_rules=self.row_rules,
             naming=Naming(key, tuple(match_names(keep, every.names, every.table))),
             find_shifts=partial(self._shifts, new) if self.baseline else None,
+            fitted_values=self.baseline.values if self.baseline else {},
             time=self._in_time(new, data),
         )
 

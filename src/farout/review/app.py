@@ -13,6 +13,7 @@ from werkzeug.exceptions import HTTPException
 
 from farout.errors import FaroutError, OptionError
 from farout.report.cards import Plain
+from farout.report.overview import notes_apart
 from farout.report.page import Page, rendered, templates
 from farout.report.phrases import excerpt, outcome_of
 from farout.report.topics import QUEUED, SECTIONS, title, totals
@@ -241,6 +242,7 @@ def _choices(desk: Desk) -> Plain:
 
 def _page(session: Session) -> Page:
     result = session.desk.result
+    notes, of_fitted = notes_apart(result)
     shown = int(session.desk.listing.raised.sum())
     return rendered(
         templates("farout.review"),
@@ -251,7 +253,7 @@ def _page(session: Session) -> Page:
         decisions=session.path.name,
         rules=session.rules.name,
         takes_script=takes_script(result.table.source),
-        notes=result.notes,
+        notes=[*notes, *(f"Of the fitted rows: {each}" for each in of_fitted)],
         shifted=result.shift_table["reason"].to_list(),
         unlisted=len(result.found) - shown,
         data={

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from farout.arrays import Floats
 from farout.engine.repeats import count_copies
 from farout.engine.table import Table
 from farout.errors import InputError
@@ -87,6 +88,11 @@ class Baseline:
     """The share of the fitted rows that the model flags."""
     variation: Variation | None = None
     """From one day to the next, if the fitted rows have dates."""
+
+    @property
+    def values(self) -> dict[str, Floats]:
+        """An even spread of each measure's fitted values."""
+        return {c.name: c.usual.values for c in self.columns if isinstance(c.usual, Numbers)}
 
     @classmethod
     def of(
