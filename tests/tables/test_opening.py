@@ -138,7 +138,7 @@ def test_a_path_that_is_not_there_is_named(tmp_path, read_path):
         read_path(tmp_path / "absent.csv")
     with pytest.raises(InputError, match="holds no table"):
         read_path(tmp_path)
-    with pytest.raises(InputError, match="local files"):
+    with pytest.raises(InputError, match="Download it first"):
         read_path(f"file://{tmp_path}/data.csv")
 
 
