@@ -7,29 +7,16 @@ from urllib.parse import unquote
 
 import polars as pl
 
-from farout.arrays import Ints
 from farout.tables.files.parts import FileSource
-from farout.tables.source import Part
+from farout.tables.source import DerivedPart, Part
 
 NO_VALUE = ("__HIVE_DEFAULT_PARTITION__", "")
 
 
 @dataclass(frozen=True, eq=False)
-class PartitionedPart:
-    part: Part
+class PartitionedPart(DerivedPart):
     keys: pl.DataFrame
     """One row."""
-
-    @property
-    def rows(self) -> int:
-        return self.part.rows
-
-    @property
-    def path(self) -> Path | None:
-        return self.part.path
-
-    def lines(self, rows: Ints) -> Ints | None:
-        return self.part.lines(rows)
 
     def read(self, columns: Sequence[str] | None = None) -> pl.DataFrame:
         keys = {key.name: key.new_from_index(0, self.rows) for key in self.keys}

@@ -86,6 +86,24 @@ def some_rows(part: Part, rows: Ints, columns: Sequence[str] | None = None) -> p
     return part.take(rows, columns) if hasattr(part, "take") else part.read(columns).gather(rows)
 
 
+@dataclass(frozen=True, eq=False)
+class DerivedPart:
+    """The rows of another part, read in another way."""
+
+    part: Part
+
+    @property
+    def rows(self) -> int:
+        return self.part.rows
+
+    @property
+    def path(self) -> Path | None:
+        return self.part.path
+
+    def lines(self, rows: Ints) -> Ints | None:
+        return self.part.lines(rows)
+
+
 @dataclass(frozen=True)
 class FramePart:
     """A part that is already in memory and has no lines."""

@@ -7,7 +7,6 @@ Each view here is a part of the same rows, so whatever reads a part can read a v
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -19,7 +18,7 @@ from farout.tables.cells.meaning import named_as_key, named_as_version
 from farout.tables.cells.offsets import as_moment_text, in_utc, local_clock, with_offsets, zone_of
 from farout.tables.cells.spelling import MISSING
 from farout.tables.partitions import unwrapped
-from farout.tables.source import Part, StoredPart, some_rows, unnamed
+from farout.tables.source import DerivedPart, Part, StoredPart, some_rows, unnamed
 
 TYPED = Kind("nothing")
 """Of a column that came with a type of its own."""
@@ -53,17 +52,8 @@ class Cells(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class View:
-    part: Part
+class View(DerivedPart):
     change: Callable[[Cells], pl.Series]
-
-    @property
-    def rows(self) -> int:
-        return self.part.rows
-
-    @property
-    def path(self) -> Path | None:
-        return self.part.path
 
     def read(self, columns: Sequence[str] | None = None) -> pl.DataFrame:
         return self._changed(self.part.read(columns), None)
@@ -77,9 +67,6 @@ class View:
             name, text = each.name, partial(text_of, self.part, each.name, rows)
             changed[name] = self.change(Cells(name, unnamed(each), kinds.get(name, TYPED), text))
         return pl.DataFrame(changed)
-
-    def lines(self, rows: Ints) -> Ints | None:
-        return self.part.lines(rows)
 
     def arrow(self, frame: pl.DataFrame) -> Any:
         own = self.part.read()

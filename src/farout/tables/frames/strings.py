@@ -23,6 +23,7 @@ from farout.tables.frames.native import NativeSource
 from farout.tables.notation import UNKNOWN, Notation
 from farout.tables.patch import Patch
 from farout.tables.source import (
+    DerivedPart,
     Part,
     Source,
     StoredPart,
@@ -57,19 +58,10 @@ class _Block:
 
 
 @dataclass(frozen=True, eq=False)
-class ConvertedPart:
-    part: Part
+class ConvertedPart(DerivedPart):
     kinds: Kinds
     held: dict[str, pl.Series] | None = None
     """If the table is in memory, the columns that have been converted so far."""
-
-    @property
-    def rows(self) -> int:
-        return self.part.rows
-
-    @property
-    def path(self) -> Path | None:
-        return self.part.path
 
     def read(self, columns: Sequence[str] | None = None) -> pl.DataFrame:
         return _converted(self.part.read(columns), self.kinds, self.held)
@@ -81,9 +73,6 @@ class ConvertedPart:
 
     def written(self, name: str) -> pl.Series:
         return unnamed(self.part.read([name]).to_series())
-
-    def lines(self, rows: Ints) -> Ints | None:
-        return self.part.lines(rows)
 
     def arrow(self, frame: pl.DataFrame | None = None) -> Any:
         from farout.tables.columnar.types import from_polars
