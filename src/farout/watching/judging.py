@@ -61,10 +61,17 @@ class Judge:
                 was = rows.marks[earlier(at)].fill_nan(None)
                 cells[name] = was.zip_with(paired, cells[name].cast(pl.Float64))
         had = self._found(pl.DataFrame(cells)).filter(pl.lit(paired).gather("row"))
-        found = found.join(had.filter(~BY_RULE), [*CELL, "value"], "anti", nulls_equal=True)
+        same = had.filter(~BY_RULE).select(*CELL, "value", had=True).unique()
+        found = found.join(same, [*CELL, "value"], "left", nulls_equal=True, maintain_order="left")
+        found = found.with_columns(pl.col("continues") | pl.col("had").is_not_null()).drop("had")
         changes = as_frame([*unusual_changes(rows.marks, self.model.layout.measures, progress)])
         changes = changes.join(had, CELL, "anti").with_columns(continues=False)
-        return one_for_each_cell(pl.concat([changes, found], how="diagonal"))
+        # The model's finding says more, where there is one, but it should give the earlier value.
+        was = changes.select(*CELL, was=pl.col("expected").cast(pl.String).str.strip_suffix(".0"))
+        found = found.join(was, CELL, "left", maintain_order="left").with_columns(
+            template=pl.coalesce(pl.format("{} It was {} before.", "template", "was"), "template")
+        )
+        return one_for_each_cell(pl.concat([found.drop("was"), changes], how="diagonal"))
 
 
 def raw_findings(result: Result) -> pl.DataFrame:
@@ -94,7 +101,7 @@ def due_to(findings: pl.DataFrame, rows: Ints, shifts: Sequence[OpenShift]) -> p
 def as_one_event(findings: pl.DataFrame, shifts: Collection[OpenShift]) -> pl.DataFrame:
     """The findings that each of these shifts explains, as one event. Others' are left out."""
     reasons = {
-        each.number: f"{{rows}} stand out in a batch that has shifted. {verbatim(each.reason)}"
+        each.number: f"{{rows}} stand out with the shift in {verbatim(each.column or 'the batch')}."
         for each in shifts
         if each.kind != "repeated"
     }

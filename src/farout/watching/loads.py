@@ -58,8 +58,8 @@ class Load:
         given = rows.marks.filter(~pl.col("changed") | (period > newest))["period"].to_numpy()
         last = last_period(given, newest, self.arrivals)
         undated = (period == UNDATED) | (period > last)
-        if not np.any((given >= newest) & (given <= last)) and len(given) >= FEWEST_ROWS:
-            last += bool(np.all(given == UNDATED))
+        if len(given) >= FEWEST_ROWS and np.all(given == UNDATED):
+            last = self.arrivals.due(empty=True)
         had = period.replace_strict(counts, default=0, return_dtype=pl.Int64)
         fair = ~pl.col("changed") | (2 * pl.col("changed").sum().over("period") >= had)
         batch = pl.when(undated).then(last).otherwise(period.clip(newest - 1))

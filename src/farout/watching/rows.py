@@ -62,7 +62,8 @@ class _Excerpt(FramePart):
 def table_of(rows: pl.DataFrame, lines: pl.Series | None = None, **facts: Any) -> Table:
     """These rows just as they are, even if there are none. `facts` are fields of a `Source`."""
     places = None if lines is None or lines.has_nulls() else lines.to_numpy()
-    return Table(replace(open_polars(rows), parts=[_Excerpt(rows, places=places)], **facts))
+    source = replace(open_polars(rows), parts=[_Excerpt(rows, places=places)], **facts)
+    return Table(replace(source, restore=lambda patchers: source.present(source.restore(patchers))))
 
 
 def stacked(earlier: pl.DataFrame, later: pl.DataFrame) -> pl.DataFrame:

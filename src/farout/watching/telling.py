@@ -68,7 +68,7 @@ class Told:
         # A row that breaks a rule is not told again when another of its cells is changed.
         breach = ["identity", "column", "value", "cause", "reason"]
         told = self.findings.filter(BY_RULE).select(breach).unique().with_columns(_told=True)
-        own = with_reasons(findings).join(
+        own = _with_reasons(findings).join(
             told, breach, "left", nulls_equal=True, maintain_order="left"
         )
         again = again.fill_null(False) | (pl.col("changed") & own["_told"].is_not_null())
@@ -81,10 +81,9 @@ class Told:
         turn = pl.when(pl.col(KEY).is_not_null()).then(nth.over(KEY)).otherwise(0)
         findings = ranked(findings).sort(turn, maintain_order=True).head(MOST_A_RUN)
         marks = rows.marks["content", "identity", "line", "file", "position"][findings["row"]]
-        new = with_reasons(findings.drop("group", strict=False)).with_columns(
+        new = _with_reasons(findings).with_columns(
             *marks, run=run, arrival=arrival, event=pl.col(KEY).rank("dense")
         )
-        new = new.with_columns(group=findings.get_column("group", default=None))
         outdated = pl.col("content").is_in(rows.marks["was"].drop_nulls().implode())
         kept = self.findings.filter(~outdated)
         self.findings = pl.concat([new.select(*STORED).cast(STORED), kept]).head(MOST_KEPT)
@@ -189,6 +188,12 @@ def undecided(
 
     facts = findings.select(pl.int_range(pl.len()), "column", "kind", "against", BY_RULE)
     return findings.filter(~pl.Series([is_kept(*each) for each in facts.iter_rows()]))
+
+
+def _with_reasons(findings: pl.DataFrame) -> pl.DataFrame:
+    """Without the name of the group, which is put before a reason whenever it is shown."""
+    group = findings.get_column("group", default=None)
+    return with_reasons(findings.drop("group", strict=False)).with_columns(group=group)
 
 
 def _against(findings: pl.DataFrame, rows: pl.DataFrame, names: Sequence[str]) -> pl.Series:

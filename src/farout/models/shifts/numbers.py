@@ -87,6 +87,9 @@ class Numbers:
         if apart < LEAST_GAP:
             return None
         if factor := _factor(old, new):
+            # A day's own mix blurs a power of ten.
+            power = round(math.log10(factor))
+            factor = 10.0**power if power and abs(math.log10(factor) - power) < 0.15 else factor
             times = f"about {number(factor, 2)} times what they were"
             return Shift(name, "rescaled", f"The values of {name} are {times}: {medians}.")
         values, counts = np.unique(now.values, return_counts=True)
