@@ -36,3 +36,16 @@ def _day(day):
         },
         schema_overrides={"country": pl.String},
     )
+
+
+def with_cell(table, row, column, value):
+    cells = pl.when(pl.int_range(pl.len()) == row).then(pl.lit(value)).otherwise(column)
+    return table.with_columns(cells.alias(column))
+
+
+def in_cents(table):
+    return table.with_columns(pl.col("price") * 100)
+
+
+def kinds(result):
+    return result.shifts.select("column", "kind").rows()

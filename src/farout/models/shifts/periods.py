@@ -42,6 +42,11 @@ class Calendar:
         days = days[~np.isnan(days)]
         if every is None:
             step = np.median(steps) if len(steps := np.diff(np.unique(np.floor(days)))) else 1
+            # A year, or a year and its month, can be no closer even if they are all the same.
+            if clock.unit == "years":
+                step = DAYS["year"]
+            elif len(clock.columns) == 2 and clock.columns[0].role != "date":
+                step = max(step, DAYS["month"] * clock.months or DAYS["week"])
             every = next(each for each in reversed(PERIODS) if DAYS[each] * 0.85 <= step)
         return cls(clock, every, _start_of_day(days, clock.utc) if every == "day" else 0)
 

@@ -1,0 +1,135 @@
+"""A batch as a whole, against the batches before it."""
+
+import datetime as dt
+
+import polars as pl
+import pytest
+from shop import in_cents, kinds, night, orders, with_cell
+
+import farout
+from farout.watching import shifts
+
+HISTORY = orders(range(42))
+BROKEN = {
+    "3% of the rows": (lambda day: day.head(4), (None, "rows")),
+    "made twice": (lambda day: pl.concat([day, day]), (None, "repeated")),
+    "a blank column": (lambda day: day.with_columns(customer=None), ("customer", "blank")),
+    "blank dates": (lambda day: day.with_columns(at=None), ("at", "blank")),
+    "cents": (in_cents, ("price", "rescaled")),
+    "never came": (lambda day: day.clear(), (None, "late")),
+}
+
+
+def test_ordinary_days_are_quiet_and_so_is_the_day_that_the_shop_is_shut(check):
+    results = [check(orders(range(day + 1)), day) for day in range(45, 50)]
+    assert [result.rows for result in results[1:]] == [len(orders([d])) for d in range(46, 50)]
+    assert [kinds(result) for result in results] == [[]] * 5
+
+
+@pytest.mark.parametrize("grown", [True, False], ids=["grown", "latest"])
+@pytest.mark.parametrize(("broken", "shift"), BROKEN.values(), ids=BROKEN)
+def test_a_broken_load_is_caught_on_its_night(check, broken, shift, grown):
+    load = broken(orders([42]))
+    table = pl.concat([HISTORY, load], how="vertical_relaxed") if grown else load
+    assert kinds(check(table, 42)) == [shift]
+
+
+def test_a_count_is_judged_for_its_weekday(check):
+    sunday = orders([48]).with_columns(pl.col("at") - dt.timedelta(days=6))
+    assert kinds(check(sunday, 42)) == [(None, "rows")]
+
+
+def test_a_steady_trend_is_no_shift_but_a_step_back_from_it_is(tmp_path):
+    def day(at, level):
+        return orders([at]).with_columns(pl.col("weight") + 2 * level)
+
+    state = tmp_path / "state"
+    farout.watch(pl.concat(day(at, at) for at in range(42)), state, "iqr", k=9)
+    assert kinds(farout.watch(day(42, 42), state)) == []
+    assert kinds(farout.watch(day(43, 20), state)) == [("weight", "moved")]
+
+
+def test_a_load_is_late_by_the_clock_and_is_told_once(check):
+    assert kinds(check(HISTORY, 41)) == []
+    assert check(HISTORY, 42).shifts["reason"].to_list() == ["No rows have come for 2026-02-16."]
+    assert kinds(check(HISTORY, 43)) == []
+    caught_up = check(orders(range(45)), 44)
+    assert kinds(caught_up) == [] and "Over, from run 3" in caught_up.notes[0]
+
+
+def test_a_day_that_was_skipped_is_missed_whatever_the_clock_says(state):
+    assert kinds(farout.watch(orders([43]), state)) == [(None, "late")]
+
+
+def test_a_day_that_is_still_going_on_is_counted_once_it_is_over(state):
+    noon = night(41) + dt.timedelta(hours=7)
+    assert kinds(farout.watch(orders([42]).filter(pl.col("at") < noon), state, now=noon)) == []
+    later = farout.watch(orders([43]), state, now=night(43))
+    assert later.shifts["reason"].str.head(10).to_list() == ["2026-02-16"]
+
+
+def test_a_slip_in_one_date_does_not_move_the_watch_into_the_future(check):
+    assert kinds(check(with_cell(orders([42]), 0, "at", dt.datetime(2062, 2, 16)), 42)) == []
+    assert kinds(check(orders([43]).head(4), 43)) == [(None, "rows")]
+
+
+def test_a_shift_is_told_once_and_is_not_learned(check):
+    told = check(in_cents(orders([42])), 42)
+    assert told.events.height == 1 and told.events["rows"][0] > 100
+    again = check(in_cents(orders([43])), 43)
+    assert (kinds(again), again.events.height) == ([], 0)
+    assert "Since run 2" in repr(again)
+    assert kinds(check(orders([44]), 44)) == []
+    assert kinds(check(in_cents(orders([45])), 45)) == [("price", "rescaled")]
+
+
+def test_a_shift_that_grows_far_worse_is_told_again(check):
+    assert kinds(check(orders([42]).head(50), 42)) == [(None, "rows")]
+    assert kinds(check(orders([43]).head(3), 43)) == [(None, "rows")]
+
+
+def test_an_accepted_shift_is_the_new_normal(check, state):
+    check(in_cents(orders([42])), 42)
+    with pytest.raises(farout.OptionError, match='Did you mean "price"'):
+        farout.watch(None, state, accept="prise")
+    farout.watch(None, state, accept="price")
+    assert farout.history(state).shifts == []
+    typo = check(with_cell(in_cents(orders([43])), 7, "weight", 5000.0), 43)
+    assert (kinds(typo), typo.findings["row"].to_list()) == ([], [7])
+    assert kinds(check(orders([44]), 44)) == [("price", "rescaled")]
+
+
+def test_a_change_is_accepted_once_it_has_lasted_but_repeated_rows_never_are(state, monkeypatch):
+    monkeypatch.setattr(shifts, "LASTING", 3)
+    result = farout.watch(in_cents(orders([42, 42, 43, 43, 44, 44])), state)
+    assert [note[:8] for note in result.notes] == ["Accepted"]
+    assert [each.kind for each in farout.history(state).shifts] == ["repeated"]
+
+
+def test_a_broken_day_that_is_delivered_again_is_mended(check, state):
+    check(in_cents(orders([42])), 42)
+    mended = check(orders([42]), 42)
+    assert (kinds(mended), mended.events.height) == ([], 0)
+    assert farout.history(state).batches["sound"].all()
+
+
+def test_columns_come_and_go_without_making_the_old_rows_new(check):
+    lost = check(orders(range(43)).drop("country"), 42)
+    assert (kinds(lost), lost.rows) == ([("country", "lost-column")], len(orders([42])))
+    gained = check(orders(range(44)).with_columns(tax=pl.col("price") / 5), 43)
+    assert (kinds(gained), gained.rows) == ([("tax", "new-column")], len(orders([43])))
+
+
+def test_a_rewritten_past_is_one_shift(check):
+    result = check(in_cents(HISTORY), 41)
+    assert (result.rows, kinds(result)) == (0, [(None, "rewritten")])
+    assert "in price" in result.shifts["reason"][0]
+
+
+def test_without_dates_each_run_is_a_batch(tmp_path):
+    def check(table):
+        return kinds(farout.watch(table.drop("at"), tmp_path / "state", "iqr", k=9))
+
+    assert [check(HISTORY), check(orders([42])), check(orders([43]))] == [[]] * 3
+    assert check(in_cents(orders([44]))) == [("price", "rescaled")]
+    assert check(orders([45]).head(3)) == [(None, "rows")]
