@@ -123,7 +123,9 @@ def test_rows_that_are_forgotten_do_not_come_back_as_new(tmp_path, monkeypatch):
     assert farout.watch(orders(range(21)).reverse(), state).rows == len(orders(range(14, 21)))
     assert farout.watch(with_cell(orders(range(21)), 0, "price", 1.0), state).rows == 0
     with closing(sqlite3.connect(state)) as file:
-        assert 500 <= file.execute("SELECT sum(length(contents)) / 8 FROM periods").fetchone()[0] < 650
+        assert (
+            500 <= file.execute("SELECT sum(length(contents)) / 8 FROM periods").fetchone()[0] < 650
+        )
     with pytest.raises(farout.InputError, match="without a date"):
         farout.watch(HISTORY.drop("at"), tmp_path / "other")
 

@@ -1,4 +1,4 @@
-"""Writes the state of the current format. Run it from `tests/`, as `python -m watching.write_golden`."""
+"""Writes a state of the current format. From `tests/`: `python -m watching.write_golden`."""
 
 from pathlib import Path
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from farout.arrays import Floats
 from farout.models.model import Model
 from farout.models.shifts.cutting import MOST_PERIODS
 from farout.models.shifts.evidence import FEWEST_ROWS, Share, Shift
@@ -105,7 +106,7 @@ class Batches(dict[int, Batch]):
             if period < since:
                 batch.statistics |= {name: math.nan for name in names if batch.rows != 0}
 
-    def _series(self, periods: list[int]) -> dict[str, np.ndarray]:
+    def _series(self, periods: list[int]) -> dict[str, Floats]:
         own = [self[period].statistics for period in periods]
         names = dict.fromkeys(["rows", *(name for statistics in own for name in statistics)])
         return {name: np.array([each.get(name, math.nan) for each in own]) for name in names}
@@ -127,6 +128,8 @@ def of_cells(
         for shift in (comparison.shifts(departures) if comparison else [])
         if shift.kind != "repeated"
         if shift.kind != "flagged" or statistics["flagged"] >= LEAST_FLAGGED
+        # Where no earlier batch was large enough to describe, nothing says how far values wander.
+        if shift.kind in ("blank", "flagged") or evidence_of(shift, departures)
     ]
     if len({shift.kind for shift in shifts}) > 1:  # The others explain why so many are flagged.
         shifts = [shift for shift in shifts if shift.kind != "flagged"]

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
+from farout.arrays import Floats
 from farout.engine.choosing import offered
 from farout.engine.repeats import count_copies, own_columns
 from farout.engine.table import Table
@@ -17,11 +18,12 @@ from farout.models.notations import notations_of
 from farout.models.shifts.cutting import MOST_ROWS, cut
 from farout.models.shifts.evidence import FEWEST_ROWS
 from farout.models.shifts.periods import Calendar, dated_clocks, days_of, gives_dates
+from farout.rules.reading import rules_for
 from farout.tables.layout import match_names
 from farout.tables.source import is_simple
 from farout.text import counted, listed
 from farout.watching.arrivals import Arrivals, full_at
-from farout.watching.batches import Batches
+from farout.watching.batches import HELD, Batches
 from farout.watching.fetching import counting_key
 from farout.watching.judging import raw_findings, rows_with
 from farout.watching.learning import MARKS, SPANNED, Learner
@@ -61,7 +63,7 @@ def begun(
     else:
         periods = np.zeros(len(rows))
     own = np.where(np.isnan(periods), progress.newest, periods).astype(np.int64)
-    rows = rows.marking(period=own, doubted=False, held=pl.lit([], MARKS["held"]))
+    rows = rows.marking(period=own, doubted=False, held=pl.lit([], HELD))
 
     learner = Learner(
         Marked(rows.rows.clear(), pl.DataFrame(schema=MARKS)), options, progress, calendar
@@ -111,13 +113,16 @@ def take_columns(
 
 
 def _choose_key(table: Table, options: Options, progress: Progress) -> list[str]:
-    source = table.source
-    key = match_names(options["key"] or source.key, source.schema, source.name)
+    """The one that was named, or else the source's own, or one that the rules declare."""
+    source, declared = table.source, rules_for(options["rules"], table)[1].unique
+    key = options["key"] or source.key or next(iter(declared), ())
+    key = match_names(key, source.schema, source.name)
     if unfit := [name for name in key if not is_simple(source.schema[name])]:
         raise ColumnError(f'"{unfit[0]}" cannot be a key: it holds {source.schema[unfit[0]]}.')
-    if key and (copies := count_copies(table, key)) > (1 - KEYED) * table.rows:
+    copies = count_copies(table, key) if key else 0
+    if copies > (1 - KEYED) * table.rows:
         return [f"{listed(key)} is no key: {counted(copies, 'row repeats', 'rows repeat')} it."]
-    progress.key = key
+    progress.key, progress.unique = key, bool(key) and not copies
     return []
 
 
@@ -140,7 +145,7 @@ def _calendar(table: Table, options: Options) -> Calendar | None:
     return None
 
 
-def _batches(model: Model, calendar: Calendar | None, rows: Marked, periods: np.ndarray) -> Batches:
+def _batches(model: Model, calendar: Calendar | None, rows: Marked, periods: Floats) -> Batches:
     assert model.baseline is not None
     past = cut(model.baseline, calendar, rows.rows, periods, rows.marks["copy"].to_numpy())
     counts = past.statistics["rows"]

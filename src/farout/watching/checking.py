@@ -1,41 +1,37 @@
 """A later run, which judges what is new and learns from what is sound."""
 
+import hashlib
+import json
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
 
-import numpy as np
 import polars as pl
 
 from farout.engine.table import Table
-from farout.errors import ColumnError, InputError, OptionError, hint
+from farout.errors import FaroutError, InputError, OptionError, hint
 from farout.findings.table import CELL
 from farout.models.model import Model
-from farout.models.shifts.evidence import Shift
 from farout.models.shifts.statistics import EVIDENCE
-from farout.text import counted, listed
 from farout.treatment.decisions import Decisions
 from farout.watching.arrivals import Arrivals
-from farout.watching.batches import Batches, Sign
-from farout.watching.beginning import take_columns
+from farout.watching.batches import HELD, Batches
 from farout.watching.fetching import last_key
 from farout.watching.judging import Judge, as_one_event, due_to, rows_with
-from farout.watching.learning import MARKS, Learner
+from farout.watching.learning import Learner
 from farout.watching.loads import Load, Piece
-from farout.watching.matching import cell, earlier
-from farout.watching.memory import Memory, Unseen
+from farout.watching.memory import UNDATED, Memory
 from farout.watching.progress import OpenShift
 from farout.watching.rows import Marked, conformed, table_of
+from farout.watching.shape import Shape
 from farout.watching.shifts import LASTING, VALUES, Shifts
 from farout.watching.state import State
 from farout.watching.telling import Told, in_events, undecided, with_signatures
 
-# Earlier rows are rewritten, rather than edited, if most of them change in this many periods, and
-# they are this many.
-REWRITTEN_PERIODS, REWRITTEN_ROWS = 3, 50
 # Series are sought again at each fit until there are this many rows to tell from.
 SETTLED_ROWS = 2000
+FEWEST_CONFIRMED = 2
 
 
 @dataclass
@@ -59,58 +55,57 @@ class Check:
     def prepare(self, accept: bool | Collection[str], *, other_options: bool) -> None:
         """Take in what an expert has said since the last run."""
         decided = self.told.decided(self.decisions, self.progress.source)
-        for kept in (True, False):
-            self.learner.doubt(
-                decided.filter((pl.col("action") == "keep") == kept)["content"], not kept
-            )
+        self.learner.doubt(decided.filter(action="keep")["content"], False)
+        self._rejected = decided.filter(pl.col("action") != "keep")["content"]
+        self.learner.doubt(self._rejected, True)
         chosen = self._chosen(accept)
         self._accept(chosen, "")
         if other_options:
             self.learner.seek_series(self.learner.sample.rows)
-            self.model = self.learner.fitted(self.model)
+            self.model, self.progress.answers = self.learner.fitted(self.model), ""
             self.notes.append("The options or the rules have changed, so the model was refitted.")
         elif chosen:
             self._refit()
+        self._answers = self._answered(decided)
 
     def judge(self, table: Table | None, first: int) -> tuple[Marked, pl.DataFrame]:
         """The new and changed rows, and the findings to tell. None is a table without rows."""
-        progress, calendar = self.progress, self.learner.calendar
-        types = self.learner.sample.rows.schema
-        empty, table = table is None, table or self.no_rows()
-        lost = [] if empty else self._columns(table)
+        progress, learner = self.progress, self.learner
+        shape = Shape(self.shifts, learner, self.state.path)
+        if table:
+            shape.take(table)
+        types = learner.sample.rows.schema
         conform = partial(
             conformed, names=progress.columns, types=types, measures=progress.measures
         )
-        unseen = self.memory.unseen(table, conform, first)
+        unseen = self.memory.unseen(table or self._no_rows(), conform, first)
         progress.last_key = last_key(unseen.rows, progress)
         self.notes += unseen.notes
-        rows = self._without_rewritten(unseen)
-        self.learner.remove(rows.marks["was"], [each.number for each in self.shifts.open])
+        rows, outdated = shape.edits(unseen)
+        learner.remove(outdated)
 
-        last = self.told.findings.filter(arrival=progress.arrivals)
-        found = Judge(self.model, self.learner, last).findings(rows)
-        load = Load(
-            self.model, self.batches, self.shifts, Arrivals(progress, calendar, self.now), lost
-        )
+        found = Judge(self.model, learner, self.told.findings, self._answers).findings(rows)
+        arrivals = Arrivals(progress, learner.calendar, self.now)
+        load = Load(self.model, self.batches, self.shifts, arrivals, shape.lost)
         rows = load.placed(rows, unseen.counts).marking(flagged=rows_with(found, len(rows)))
-        pieces = load.judged(rows, unseen.counts, empty=empty)
-        if not empty:
-            pieces.append(self._lacking(rows, lost))
-        found = found.with_columns(
-            shift=pl.lit(None, pl.Int64), copy=rows.marks["copy"][found["row"]]
-        )
+        pieces = load.judged(rows, unseen.counts, empty=table is None)
+        if table:
+            pieces.append(shape.lacking(rows, self.batches))
+        copy = rows.marks["copy"][found["row"]]
+        found = found.with_columns(shift=pl.lit(None, pl.Int64), copy=copy)
         for piece in pieces:
             found = due_to(found, *piece)
-        own = self._undecided(found.filter(pl.col("shift").is_null()), rows)
+
         progress.arrivals += bool(len(rows))
-        own = in_events(self.told.repeating(own, progress.arrivals))
-        self.told.add(own, rows, self.run, progress.arrivals)
+        own = self._undecided(found.filter(pl.col("shift").is_null()), rows)
+        own = in_events(self.told.repeating(own, progress.arrivals, self._rejected))
+        self.told.add(own, rows, outdated, self.run, progress.arrivals)
         self.continuing = int(own["continues"].sum())
         self._learn(rows, own, pieces)
-        return rows, pl.concat(
-            [own.filter(~pl.col("continues")), as_one_event(found, self.shifts.told)],
-            how="diagonal",
-        )
+        if shape.gained:
+            self._refit()
+        news = [own.filter(~pl.col("continues")), as_one_event(found, self.shifts.told)]
+        return rows, pl.concat(news, how="diagonal")
 
     def settle(self) -> None:
         """Accept what has lasted, and fit again if it is time to."""
@@ -118,67 +113,27 @@ class Check:
         if self.learner.is_due:
             self._refit()
 
-    def no_rows(self) -> Table:
-        names = self.progress.hashed
-        rows = conformed(self.learner.sample.rows.clear(), names, {}, ())
+    def _no_rows(self) -> Table:
+        rows = conformed(self.learner.sample.rows.clear(), self.progress.hashed, {}, ())
         return table_of(rows, **self.progress.source)
 
-    def _columns(self, table: Table) -> list[str]:
-        """Tell of the table's new columns, and give those that it lacks."""
-        progress, source = self.progress, table.source
-        lost = [name for name in progress.compared if name not in source.schema]
-        needed = progress.key or (lost if len(lost) == len(progress.compared) else ())
-        if absent := [name for name in needed if name in lost]:
-            raise ColumnError(
-                f'{source.name} has no column "{absent[0]}", by which the rows of {self.state.path}'
-                f" are known. {hint(absent[0], source.schema)}"
-            )
-        new = take_columns(table, self.learner.options, progress, self.learner.calendar)
-        if new := [name for name in new if name not in progress.ignored]:
-            for name in new:
-                said = f"There is a new column, {name}."
-                self.shifts.see(Sign(Shift(name, "new-column", said)), progress.newest)
-            self.shifts.close(lambda each: each.kind == "new-column")
-        progress.retired = [name for name in progress.retired if name in lost]
-        return lost
-
-    def _lacking(self, rows: Marked, lost: Collection[str]) -> Piece:
-        self.shifts.close(lambda each: each.kind == "lost-column" and each.column not in lost)
-        shifts = [
-            self.shifts.see(
-                Sign(Shift(name, "lost-column", f"The column {name} is gone.")),
-                self.progress.newest,
-            )
-            for name in lost
-            if name not in self.progress.retired
-        ]
-        for period in set(rows.marks["batch"].drop_nulls()) & self.batches.keys():
-            if period >= min((each.period for each in shifts), default=period + 1):
-                self.batches[period].held += [each.number for each in shifts]
-        return Piece(np.arange(len(rows)), shifts)
-
-    def _without_rewritten(self, unseen: Unseen) -> Marked:
-        """A change to most of the earlier rows is one thing to tell, however many they are."""
-        rows, period, newest = unseen.rows, pl.col("period"), self.progress.newest
-        edited = pl.col("changed") & ((period <= newest) | (not self.learner.calendar))
-        if unseen.reshaped:
-            return rows.where(~edited)
-        had = period.replace_strict(unseen.counts, default=0, return_dtype=pl.Int64)
-        mostly = edited & (2 * edited.sum().over("period") > had)
-        bulk = rows.where(mostly).marks
-        if bulk.height < REWRITTEN_ROWS or bulk["period"].n_unique() < REWRITTEN_PERIODS:
-            if len(rows):
-                self.shifts.close(lambda each: each.kind == "rewritten")
-            return rows
-        names = [
-            name
-            for at, name in enumerate(self.progress.measures)
-            if (bulk[cell(at)] != bulk[earlier(at)]).any()
-        ]
-        where = f", in {listed(names)}" * bool(names)
-        said = f"{counted(bulk.height, 'earlier row')} changed at once{where}."
-        self.shifts.see(Sign(Shift(None, "rewritten", said)), newest)
-        return rows.where(~mostly)
+    def _answered(self, decided: pl.DataFrame) -> Model | None:
+        """A model of what the expert confirms, once there are a few such rows."""
+        if decided.filter(action="confirm")["content"].n_unique() < FEWEST_CONFIRMED:
+            return None
+        answers = sorted(decided["content", "action"].rows())
+        digest = hashlib.sha256(json.dumps(answers).encode()).hexdigest()
+        if digest == self.progress.answers:
+            return self.state.model("answers")
+        rows = self.told.rows.where(pl.col("content").is_in(decided["content"].implode()))
+        try:
+            model = self.learner.answered(rows, self.decisions)
+        except FaroutError as error:
+            self.notes.append(f"Nothing could be learned from the confirmed rows. {error}")
+            return None
+        self.state.store("answers", model)
+        self.progress.answers = digest
+        return model
 
     def _undecided(self, found: pl.DataFrame, rows: Marked) -> pl.DataFrame:
         """Those that no decision covers, with their signatures and their rows' `identity`."""
@@ -197,12 +152,12 @@ class Check:
             for at in piece.rows.tolist():
                 held[at] += [each.number for each in piece.shifts]
         doubted = rows_with(found.filter(pl.col("assessment") != "extreme"), len(rows))
-        period = pl.col("period").clip(upper_bound=self.progress.newest)
-        dated = pl.when(pl.col("period") > -(2**61)).then(period).otherwise(self.progress.newest)
+        own = pl.col("period").is_between(UNDATED, self.progress.newest, "right")
+        period = pl.when(own).then("period").otherwise(self.progress.newest)
         self.learner.add(
-            rows.marking(period=dated, doubted=doubted, held=pl.Series(held, dtype=MARKS["held"]))
+            rows.marking(period=period, doubted=doubted, held=pl.Series(held, dtype=HELD))
         )
-        self.learner.remove(pl.Series(dtype=pl.UInt64), [each.number for each in self.shifts.open])
+        self.learner.keep_held([each.number for each in self.shifts.open])
 
     def _chosen(self, accept: bool | Collection[str]) -> list[OpenShift]:
         if isinstance(accept, bool):
@@ -231,6 +186,6 @@ class Check:
         try:
             if len(sample) < SETTLED_ROWS and not self.progress.timeline:
                 self.learner.seek_series(sample.rows)
-            self.model = self.learner.fitted(self.model)
+            self.model, self.progress.answers = self.learner.fitted(self.model), ""
         except InputError as error:
             self.notes.append(f"The earlier model stays, since none can be fitted now. {error}")

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from farout.arrays import Ints
 from farout.models.model import Model
 from farout.tables.database.address import as_database
 from farout.tables.notation import UNKNOWN
@@ -64,6 +65,6 @@ def last_key(rows: Marked, progress: Progress) -> int | None:
     return last
 
 
-def _whole_keys(rows: Marked, progress: Progress) -> np.ndarray:
+def _whole_keys(rows: Marked, progress: Progress) -> Ints:
     keys = rows.rows.get_column(progress.key[0]) if len(progress.key) == 1 else pl.Series()
     return keys.to_numpy() if keys.dtype.is_integer() and not keys.has_nulls() else np.empty(0, int)

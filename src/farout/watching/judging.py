@@ -1,17 +1,18 @@
-"""The findings in new and changed rows: by the model, or among the readings that came before."""
+"""The findings in new and changed rows: by the model, or among the rows that came before."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
-from farout.arrays import Ints
+from farout.arrays import Bools, Ints
 from farout.findings.events import KEY, one_for_each_cell
-from farout.findings.found import verbatim
+from farout.findings.found import Event, Found, verbatim
 from farout.findings.table import CELL, RAW_SCHEMA, as_frame
 from farout.models.model import Model
 from farout.result import Result
+from farout.text import listed
 from farout.watching.changes import unusual_changes
 from farout.watching.learning import Learner
 from farout.watching.matching import earlier
@@ -25,34 +26,62 @@ from farout.watching.telling import BY_RULE
 class Judge:
     model: Model
     learner: Learner
-    last: pl.DataFrame
-    """The stored findings of the batch before."""
+    told: pl.DataFrame
+    """The stored findings."""
+    answers: Model | None
 
     def findings(self, rows: Marked) -> pl.DataFrame:
-        """Raw, saying whether each is on a `changed` row, and `continues` a run that was told."""
-        found = self._found(rows.rows)
+        """Raw, saying whether each is on a `changed` row, and `continues` one that was told."""
+        before = self.learner.context_for(rows)
+        found = self._found(rows.rows, before)
         if rows.marks["was"].count():
-            found = self._with_changes(found, rows)
-        return found.with_columns(changed=rows.marks["changed"][found["row"]])
+            found = self._with_changes(found, rows, before)
+        found = pl.concat([found, *self._of_rows(rows, found)], how="diagonal")
+        return found.with_columns(
+            pl.col("continues").fill_null(False), changed=rows.marks["changed"][found["row"]]
+        )
 
-    def _found(self, rows: pl.DataFrame) -> pl.DataFrame:
+    def _found(self, rows: pl.DataFrame, before: Marked | None) -> pl.DataFrame:
         progress = self.learner.progress
         if not rows.height:
             return as_frame([]).with_columns(continues=False)
-        if not progress.timeline:
+        if before is None:
             result = self.model.scan(table_of(rows, **progress.source))
             return raw_findings(result).with_columns(continues=False)
-        before = self.learner.context_for(rows.height)
         found = raw_findings(self.learner.scanned(stacked(before.rows, rows)))
         old = found.filter(pl.col("row") < len(before))
         old = old.with_columns(content=before.marks["content"][old["row"]])
-        runs = old.join(self.last, ["content", "column"], "semi")[KEY].drop_nulls()
+        last = self.told.filter(arrival=progress.arrivals)
+        runs = old.join(last, ["content", "column"], "semi")[KEY].drop_nulls()
         return found.filter(pl.col("row") >= len(before)).with_columns(
             pl.col("row") - len(before),
             continues=pl.col(KEY).is_in(runs.implode()).fill_null(False) & ~BY_RULE,
         )
 
-    def _with_changes(self, found: pl.DataFrame, rows: Marked) -> pl.DataFrame:
+    def _of_rows(self, rows: Marked, found: pl.DataFrame) -> Iterator[pl.DataFrame]:
+        """On rows that repeat a key, and on those that are like the ones an expert confirmed."""
+        progress = self.learner.progress
+        if progress.unique:
+            known = rows_with(found.filter(cause="duplicate"), len(rows))
+            said = f"The row has the {verbatim(listed(progress.key))} of an earlier one."
+            repeats = Found(
+                row=np.flatnonzero(rows.marks["copy"].to_numpy() & ~known),
+                kind="row",
+                score=1.0,
+                far=True,
+                reason=said,
+                assessment="wrong",
+                cause="duplicate",
+                event=Event("repeated key", reason="{rows} have the key of an earlier one."),
+            )
+            yield as_frame([repeats])
+        if self.answers and len(rows):
+            alike = raw_findings(self.answers.scan(table_of(rows.rows, **progress.source)))
+            yield alike.join(found, "row", "anti", maintain_order="left")
+
+    def _with_changes(
+        self, found: pl.DataFrame, rows: Marked, before: Marked | None
+    ) -> pl.DataFrame:
         """What a row already had is not new, and to change a cell that stood out is to mend it."""
         progress, paired = self.learner.progress, rows.marks["was"].is_not_null()
         cells = {each.name: each for each in rows.rows}
@@ -60,10 +89,14 @@ class Judge:
             if name in cells and cells[name].dtype.is_numeric():
                 was = rows.marks[earlier(at)].fill_nan(None)
                 cells[name] = was.zip_with(paired, cells[name].cast(pl.Float64))
-        had = self._found(pl.DataFrame(cells)).filter(pl.lit(paired).gather("row"))
-        same = had.filter(~BY_RULE).select(*CELL, "value", had=True).unique()
-        found = found.join(same, [*CELL, "value"], "left", nulls_equal=True, maintain_order="left")
-        found = found.with_columns(pl.col("continues") | pl.col("had").is_not_null()).drop("had")
+        had = self._found(pl.DataFrame(cells), before).filter(pl.lit(paired).gather("row"))
+        same = [*CELL, "value"]
+        old = found.filter(~BY_RULE).join(had, same, "semi", nulls_equal=True)
+        still_open = old.with_columns(content=rows.marks["was"][old["row"]], continues=True).join(
+            self.told, ["content", "column"], "semi", nulls_equal=True
+        )
+        found = found.join(old, [*same, "cause"], "anti", nulls_equal=True, maintain_order="left")
+        found = pl.concat([found, still_open.drop("content")])
         changes = as_frame([*unusual_changes(rows.marks, self.model.layout.measures, progress)])
         changes = changes.join(had, CELL, "anti").with_columns(continues=False)
         # The model's finding says more, where there is one, but it should give the earlier value.
@@ -113,6 +146,6 @@ def as_one_event(findings: pl.DataFrame, shifts: Collection[OpenShift]) -> pl.Da
     )
 
 
-def rows_with(findings: pl.DataFrame, rows: int) -> np.ndarray:
+def rows_with(findings: pl.DataFrame, rows: int) -> Bools:
     """For each row, whether it has one of these findings."""
     return np.bincount(findings["row"].to_numpy(), minlength=rows) > 0

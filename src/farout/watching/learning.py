@@ -6,11 +6,13 @@ because an expert may yet accept them, but no model is fitted to them.
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from farout.engine.table import Table
+from farout.errors import InputError
 from farout.models.fitting import fit
 from farout.models.model import Model
 from farout.models.shifts.periods import Calendar
@@ -20,10 +22,11 @@ from farout.result import Result
 from farout.scanning import scan
 from farout.tables.roles import words_in
 from farout.tables.source import FramePart
+from farout.treatment.decisions import Decisions
 from farout.watching.batches import HELD
 from farout.watching.options import Options
 from farout.watching.progress import Progress
-from farout.watching.rows import Marked, table_of
+from farout.watching.rows import Marked, stacked, table_of
 
 MOST_ROWS, MOST_CELLS, FEWEST_ROWS = 50_000, 1_000_000, 2000
 # Large batches are thinned, so that the sample spans this many.
@@ -33,6 +36,9 @@ SPANNED = 28
 REFIT_SHARE = 0.25
 # New readings are scanned with this many before them, or so many for each new one.
 CONTEXT_ROWS, CONTEXT_TIMES = 10_000, 60
+# Up to this many new rows of a small table are scanned with it too, since a scan sees more than a
+# model does: running totals, groups, and rows that are series.
+FEW_ROWS = 100
 # Rows form series only if this share have a time of their own in their series.
 OWN_STAMPS = 0.45
 DATE_PARTS = frozenset(("year", "yr", "quarter", "month", "week", "day"))
@@ -52,6 +58,10 @@ class Learner:
     calendar: Calendar | None
 
     @property
+    def sound(self) -> Marked:
+        return self.sample.where(IS_WHOLE & ~pl.col("doubted"))
+
+    @property
     def is_due(self) -> bool:
         return self.progress.unfitted >= REFIT_SHARE * len(self.sample) > 0
 
@@ -65,16 +75,18 @@ class Learner:
         order = np.argsort(sample.marks["period"].to_numpy(), kind="stable")
         self.sample = sample.take(order[-most:])
 
-    def remove(self, contents: pl.Series, still_open: Collection[int]) -> None:
-        """Rows that have since changed, and those of shifts that ended without being accepted."""
+    def remove(self, contents: pl.Series) -> None:
+        self.sample = self.sample.where(~pl.col("content").is_in(contents.implode()))
+
+    def keep_held(self, still_open: Collection[int]) -> None:
+        """Drop the rows of the other shifts, which have ended without being accepted."""
         ended = pl.col("held").list.set_difference(pl.lit(list(still_open), HELD))
-        gone = pl.col("content").is_in(contents.drop_nulls().implode())
-        self.sample = self.sample.where(~gone & (ended.list.len() == 0))
+        self.sample = self.sample.where(ended.list.len() == 0)
 
     def accept(self, shift: int, *, afresh: bool) -> None:
         """Learn from the rows of a shift; if `afresh`, no longer from those that came before."""
         own = self.sample.marks["held"].list.contains(shift).to_numpy()
-        if afresh and own.any():
+        if afresh and (own & (self.sample.marks["held"].list.len() == 1).to_numpy()).any():
             self.sample = self.sample.where(own | (np.arange(len(own)) > np.flatnonzero(own)[-1]))
         others = pl.col("held").list.set_difference(pl.lit([shift], HELD))
         self.sample = self.sample.marking(held=others)
@@ -105,21 +117,30 @@ class Learner:
 
     def scanned(self, rows: pl.DataFrame) -> Result:
         """Some rows, judged among themselves."""
-        timeline = self.progress.timeline or {"time": False}
+        sought = len(self.sample) <= CONTEXT_ROWS and self.options["time"] is not False
+        timeline = self.progress.timeline or {"time": None if sought else False}
         return scan(self._table(rows), self.options.method, **self.options.learning, **timeline)
 
-    def context_for(self, rows: int) -> Marked:
-        """The readings that come before so many new ones."""
-        whole = self.sample.where(IS_WHOLE)
-        return whole.take(np.arange(len(whole))[-max(CONTEXT_ROWS, CONTEXT_TIMES * rows) :])
+    def context_for(self, rows: Marked) -> Marked | None:
+        """The earlier rows to scan these with; None if the model is to judge them."""
+        if self.progress.timeline:  # A fault that lasts is seen only with its doubted readings.
+            whole = self.sample.where(IS_WHOLE)
+            return whole.take(
+                np.arange(len(whole))[-max(CONTEXT_ROWS, CONTEXT_TIMES * len(rows)) :]
+            )
+        few = len(rows.where(~pl.col("changed"))) <= FEW_ROWS
+        return self.sound if few and len(self.sample) + len(rows) <= CONTEXT_ROWS else None
+
+    def answered(self, decided: Marked, decisions: Decisions) -> Model:
+        """A model of the rows that an expert confirms, from those that were `decided` on."""
+        others = self.sound.where(~pl.col("content").is_in(decided.marks["content"].implode()))
+        # The decided rows are among the latest, which says nothing of those to come.
+        dates = self.calendar.clock.names if self.calendar else []
+        return self._fit(stacked(others.rows, decided.rows), dates, labels=decisions)
 
     def fitted(self, earlier: Model | None) -> Model:
         """The model judges each row alone. It also holds the calendar, and how to read a file."""
-        rows, options = self.sample.where(IS_WHOLE & ~pl.col("doubted")).rows, self.options.learning
-        if self.calendar and not options["columns"]:  # Next month is no outlier.
-            parts = [name for name in rows.columns if {*words_in(name)} <= DATE_PARTS]
-            options["ignore"] = [*(options["ignore"] or ()), *parts]
-        model = fit(self._table(rows), self.options.method, **options)
+        model = self._fit(self.sound.rows)
         assert model.baseline is not None
         timeline, self.progress.unfitted = self.progress.timeline or {}, 0
         stamp = [*timeline["series"], *timeline["time"]] if timeline.get("time") else None
@@ -129,6 +150,15 @@ class Learner:
             baseline=replace(model.baseline, variation=Variation(self.calendar, _NONE, {})),
             notations={**(model.notations or {}), **((earlier and earlier.notations) or {})},
         )
+
+    def _fit(self, rows: pl.DataFrame, unused: Collection[str] = (), **labels: Any) -> Model:
+        if not rows.height:
+            raise InputError("No sound row is left to learn from.")
+        options = self.options.learning
+        if self.calendar and not options["columns"]:  # Next month is no outlier.
+            parts = [name for name in rows.columns if {*words_in(name)} <= DATE_PARTS]
+            options["ignore"] = [*(options["ignore"] or ()), *parts, *unused]
+        return fit(self._table(rows), self.options.method, **options, **labels)
 
     def _table(self, rows: pl.DataFrame) -> Table:
         return table_of(rows, **self.progress.source)

@@ -50,8 +50,8 @@ class Load:
         return self.arrivals.calendar
 
     def placed(self, rows: Marked, counts: Mapping[int, int]) -> Marked:
-        """With the `batch` that each row is judged in. That is the latest period for the rows of
-        earlier ones, less 1, and null for a few changed rows, which are no fair sample."""
+        """With the `batch` that each row is judged in. Rows of earlier periods are judged together,
+        as the period before the newest. A few changed rows are no fair sample, and are in none."""
         newest, period = self._progress.newest, pl.col("period")
         if not self._calendar:
             return rows.marking(batch=pl.lit(newest + 1, pl.Int64))
@@ -69,29 +69,26 @@ class Load:
         """Judge and record the batches of these rows, which are `placed`, and marked if `flagged`.
         `counts` are the rows that their periods now have."""
         newest, batch = self._progress.newest, rows.marks["batch"]
-        periods = batch.drop_nulls().unique().sort().to_list()
-        was = self.batches.get(newest, Batch()).rows
-        pieces = [
-            self._piece(rows, (batch == each).arg_true().to_numpy(), each, counts)
-            for each in periods
-        ]
-        for period in counts.keys() & self.batches.keys() - set(periods):
+        had = self.batches.get(newest, Batch()).rows
+        pieces = {
+            period: self._piece(rows, (batch == period).arg_true().to_numpy(), period, counts)
+            for period in batch.drop_nulls().unique().sort()
+        }
+        for period in counts.keys() & self.batches.keys() - (pieces.keys() - {newest - 1}):
             self.batches[period].statistics["rows"] = counts[period]
-        new = [period for period in periods if period > newest]
+        new = [period for period in pieces if period > newest]
         self._seek_gaps(new[-1] - 1 if new else self.arrivals.due(empty=empty))
         if new:
             self.shifts.close(lambda each: each.kind == "late")
-        if new or any(
-            p == newest and len(each.rows) >= FEWEST_ROWS
-            for p, each in zip(periods, pieces, strict=True)
-        ):
-            late = pieces[0].shifts if periods[0] < newest else []
-            self.shifts.close(lambda s: s.kind in OF_CELLS and s not in [*late, *pieces[-1].shifts])
-        now = self.batches.get(newest, Batch()).rows
-        if new or now > was:
-            self.arrivals.came(len(new), was / now if self._calendar and 0 < was <= now else None)
+        if new or (newest in pieces and len(pieces[newest].rows) >= FEWEST_ROWS):
+            shown = [s for at in {newest - 1, max(pieces)} & {*pieces} for s in pieces[at].shifts]
+            self.shifts.close(lambda each: each.kind in OF_CELLS and each not in shown)
+        has = self.batches.get(newest, Batch()).rows
+        if new or has > had:
+            self.arrivals.came(len(new), had / has if self._calendar and 0 < had <= has else None)
         self._progress.newest = max([newest, *new])
-        return self._with_counts(rows, dict(zip(periods, pieces, strict=True)))
+        self._judge_counts(rows)
+        return list(pieces.values())
 
     def _piece(self, rows: Marked, at: Ints, period: int, counts: Mapping[int, int]) -> Piece:
         own, late = rows.take(at), period < self._progress.newest
@@ -117,8 +114,8 @@ class Load:
             batch.gain(statistics, share)
         return Piece(at, shifts)
 
-    def _with_counts(self, rows: Marked, pieces: dict[int, Piece]) -> list[Piece]:
-        """Judge the number of rows in each period that has finished filling."""
+    def _judge_counts(self, rows: Marked) -> None:
+        """Of each period that has finished filling. The rows of a short load are still sound."""
         for period in sorted(period for period, batch in self.batches.items() if not batch.counted):
             batch, share = self.batches[period], 1.0
             if period == self._progress.newest:
@@ -127,12 +124,9 @@ class Load:
                 continue
             earlier, batch.counted = self.batches.before(period, self._calendar), True
             if sign := of_count(batch.rows, earlier, period, share):
-                shift = self.shifts.see(sign, period, self._where(period))
-                batch.held.append(shift.number)
-                pieces.get(period, Piece(_NO_ROWS, [])).shifts.append(shift)
+                batch.held.append(self.shifts.see(sign, period, self._where(period)).number)
             elif not math.isnan(batch.rows):
                 self.shifts.close(lambda each: each.kind == "rows")
-        return list(pieces.values())
 
     def _seek_gaps(self, due: int) -> None:
         counts = {period: batch.rows for period, batch in self.batches.items()}
@@ -175,6 +169,3 @@ def last_period(periods: Ints, newest: int, arrivals: Arrivals, least: float = 0
             break
         newest = period
     return newest
-
-
-_NO_ROWS = np.empty(0, np.int64)

@@ -38,6 +38,8 @@ class Unseen:
     """In the table's order, with their `position`, `line`, `file` and the marks of `Matching`."""
     counts: dict[int, int]
     """The rows that each of their periods now has."""
+    gone: pl.Series
+    """The contents of the rows that were deleted, or whose labels were edited."""
     reshaped: bool
     """Whether the table has other columns than last time."""
     notes: list[str]
@@ -84,14 +86,17 @@ class Memory:
         matching = Matching(
             progress.measures, bool(progress.key), bool(self._calendar), restates, first
         )
-        marks, staying = matching.marked(rows.marks, self._recalled([*wanted, *moved]))
+        old = self._recalled([*wanted, *moved])
+        marks, staying = matching.marked(rows.marks, old)
+        left = pl.concat([staying["content"], marks["content"], marks["was"].drop_nulls()])
+        gone = old["content"].filter(~old["content"].is_in(left.implode()))
         still_there = same_key.filter(~pl.col("period").is_in(moved))["identity"].implode()
         copy = pl.col("copy") | (~pl.col("changed") & pl.col("identity").is_in(still_there))
 
         digests = dict.fromkeys(moved, 0) | {period: given[period][1] for period in wanted}
         counts = self._remember(pl.concat([staying, marks.select(staying.columns)]), digests)
         unseen = Marked(rows.rows, marks.with_columns(copy=copy)).where(~pl.col("seen"))
-        return Unseen(unseen, counts, reshaped, notes)
+        return Unseen(unseen, counts, gone, reshaped, notes)
 
     def _worth_reading(
         self, given: dict[int, tuple[int, int]], name: str

@@ -39,6 +39,8 @@ class Progress:
     """As they were last given."""
     key: list[str] = field(default_factory=list)
     """Empty if rows are known by their content."""
+    unique: bool = False
+    """Whether no two rows of the first table shared their key."""
     last_key: int | None = None
     """The highest so far, if the key counts the rows as they come."""
     columns: list[str] = field(default_factory=list)
@@ -69,6 +71,8 @@ class Progress:
     """How much of its newest period each of the latest runs proved to have had."""
     unfitted: int = 0
     """The sound rows that have come since the model was fitted."""
+    answers: str = ""
+    """The digest of the decisions that the model of an expert's answers was fitted to, if any."""
     changes: dict[str, list[float]] = field(default_factory=dict)
     """The sizes of the latest changes to each measure's cells."""
     shifts: list[OpenShift] = field(default_factory=list)

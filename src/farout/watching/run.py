@@ -118,7 +118,7 @@ class _Run:
         check = Check(state, model, learner, batches, told, options.decisions(state.path), self.now)
         check.prepare(accept, other_options=progress.options["digest"] != earlier["digest"])
 
-        table, rows, found, judged_by = None, _no_rows(learner), as_frame([]), check.model
+        table, rows, found = None, _no_rows(learner), as_frame([])
         if self.table is not None:
             wanted, first = narrowed(self.table, progress, model, 0 if whole else check.memory.rows)
             try:
@@ -128,6 +128,7 @@ class _Run:
                 check.notes.append(str(error))
             rows, found = check.judge(table, first)
             progress.ran = self.now.timestamp()
+        judged_by = check.model
         check.settle()
 
         changed = int(rows.marks["changed"].sum())

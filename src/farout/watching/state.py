@@ -51,9 +51,9 @@ class State:
         with self._intact():
             return pl.read_parquet(io.BytesIO(self._get(name)))
 
-    def model(self) -> Model:
+    def model(self, name: str = "model") -> Model:
         with self._intact(), _model_file() as path:
-            path.write_bytes(self._get("model"))
+            path.write_bytes(self._get(name))
             return load(path)
 
     def store(self, name: str, value: Any) -> None:

@@ -56,11 +56,13 @@ class Told:
         state.store("findings", self.findings)
         self.rows.store(state, "found")
 
-    def repeating(self, findings: pl.DataFrame, arrival: int) -> pl.DataFrame:
-        """The findings, with their signatures, saying whether each `continues` an earlier one."""
+    def repeating(self, findings: pl.DataFrame, arrival: int, rejected: pl.Series) -> pl.DataFrame:
+        """The findings, with their signatures, saying whether each `continues` an earlier one. A
+        value in a row that an expert has `rejected` is news whenever it comes again."""
         lasting = pl.col("cause").is_in(LASTING).fill_null(False)
         since = arrival - pl.when(lasting).then(1).otherwise(QUIET_BATCHES)
-        recent, again = self.findings.filter(pl.col("arrival") >= since), pl.lit(False)
+        excuses = lasting | ~pl.col("content").is_in(rejected.implode())
+        recent, again = self.findings.filter(pl.col("arrival") >= since, excuses), pl.lit(False)
         for name in ("same value", "same context"):
             worst = recent.group_by(name).agg(pl.max("score"))
             before = findings.select(name).join(worst, name, "left", maintain_order="left")["score"]
@@ -75,8 +77,10 @@ class Told:
         whole = pl.when(pl.col("cause") == "swap").then(again.all().over(KEY)).otherwise(again)
         return findings.with_columns(continues=pl.col("continues") | whole)
 
-    def add(self, findings: pl.DataFrame, rows: Marked, run: int, arrival: int) -> None:
-        """Some raw findings on these rows. Those on what the changed rows were are dropped."""
+    def add(
+        self, findings: pl.DataFrame, rows: Marked, outdated: pl.Series, run: int, arrival: int
+    ) -> None:
+        """Some raw findings on these rows. Those on rows with an `outdated` content are dropped."""
         nth = pl.int_range(pl.len())
         turn = pl.when(pl.col(KEY).is_not_null()).then(nth.over(KEY)).otherwise(0)
         findings = ranked(findings).sort(turn, maintain_order=True).head(MOST_A_RUN)
@@ -84,8 +88,7 @@ class Told:
         new = _with_reasons(findings).with_columns(
             *marks, run=run, arrival=arrival, event=pl.col(KEY).rank("dense")
         )
-        outdated = pl.col("content").is_in(rows.marks["was"].drop_nulls().implode())
-        kept = self.findings.filter(~outdated)
+        kept = self.findings.filter(~pl.col("content").is_in(outdated.implode()))
         self.findings = pl.concat([new.select(*STORED).cast(STORED), kept]).head(MOST_KEPT)
         wanted = pl.col("content").is_in(self.findings["content"].implode())
         found = self.rows.then(rows.where(wanted))
@@ -160,7 +163,8 @@ def in_events(findings: pl.DataFrame) -> pl.DataFrame:
         pl.when(pl.col(name).is_not_null() & pl.col(name).is_duplicated()).then(pl.col(name).hash())
         for name in ("same context", "same value")
     ]
-    return findings.with_columns(pl.coalesce(KEY, *shared))
+    own = pl.when(pl.col(KEY).is_duplicated()).then(KEY)
+    return findings.with_columns(pl.coalesce(own, *shared, KEY))
 
 
 def undecided(
