@@ -187,9 +187,10 @@ def prepare(
         roles = with_roles(opened, given, [*named, *wide])
         on_offer = offered(roles, on_offer.names, [])
     in_rows = offered(on_offer, [], wide).measures
-    timeline = timeline_of(
-        opened, offered(roles, [], ignored + wide), in_rows, method, time, series, keys
-    )
+    timeline = None
+    if in_rows or not wide:
+        placing = offered(roles, [], ignored + wide)
+        timeline = timeline_of(opened, placing, in_rows, method, time, series, keys)
     if timeline:
         roles = timeline.placing(roles)
         on_offer = offered(roles, on_offer.names, [])

@@ -92,3 +92,14 @@ def test_a_total_column_is_checked_against_the_periods():
     table[9, "year_sum"] += 900
     found = farout.scan(table).findings.filter(pl.col("assessment") != "extreme")
     assert found.select("row", "column", "suggestion").rows() == [(9, "year_sum", true)]
+
+
+def test_a_typo_in_a_running_total_is_offered_its_true_value_in_a_table_of_periods_alone():
+    cells = np.random.default_rng(2).poisson(2, (40, 20)).cumsum(axis=1) + 10
+    true = cells[7, 9]
+    cells[7, 9] += 50
+    result = farout.scan(pl.DataFrame(cells, YEARS, orient="row"))
+    (found,) = result.findings.iter_rows(named=True)
+    assert (found["row"], found["column"]) == (7, "2010")
+    assert true in [found["suggestion"], *(found["alternatives"] or [])]
+    assert not any("=" in note for note in result.notes)

@@ -6,17 +6,20 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from farout.arrays import Floats, Ints
+from farout.arrays import Bools, Floats, Ints
 from farout.findings.found import Choice, Event, Found, verbatim
 from farout.findings.table import as_frame
 from farout.methods.structure.blame import Breaches, slips
 from farout.methods.structure.columns import Columns, Scan
-from farout.methods.structure.keys import Explained, is_pooled, quantity
+from farout.methods.structure.keys import Explained, departures, is_pooled, quantity
 from farout.methods.structure.usual import Usual, group_medians, scaled
+from farout.text import listed
 
-# A value is listed only if it is off its key's median by this factor. Of the values of one measure
-# that may well be true, only the few furthest are, since a key makes so many more rows comparable.
-LEAST_FACTOR, MOST_EXTREMES = 1.5, 3
+# The cell model's findings count only if they are off the key's median by this factor.
+LEAST_FACTOR = 1.5
+# A value that is off by this factor and so many median deviations, or by a larger factor and fewer,
+# is listed however many others are. The cell model would take many for a long tail.
+GROSS_FACTOR, GROSS_DEPARTURE = 3.0, 12.0
 # A value that its key fixes is held to it where so many rows agree, and so few in all do not.
 FEWEST_AGREEING, MOST_BROKEN = 3, 0.01
 LIKELY_SLIP = 0.01
@@ -25,36 +28,57 @@ LIKELY_SLIP = 0.01
 def odd_for_key(
     columns: Columns, found: Sequence[Explained], scan: Scan
 ) -> Iterator[Found | Breaches]:
-    """The cell model judges each quantity as it would under `by`."""
     for each in found:
         codes = columns.codes(each.key)
         if not each.left:
             yield from _unlike_the_rest(columns, each, codes)
-        elif is_pooled(columns, each):
-            values = quantity(columns, each)
-            rows = np.flatnonzero((codes > 0) & np.isfinite(values))
-            factors = values / group_medians(values, codes)[0][codes]
-            far = ~((factors > 1 / LEAST_FACTOR) & (factors < LEAST_FACTOR))
-            frame = pl.DataFrame({"key": codes[rows], "value": values[rows]})
-            odd = scan(frame, {"columns": "value", "by": "key", "time": False})
-            odd = [replace(one, row=rows[one.row]).take(far[rows[one.row]]) for one in odd]
+            continue
+        values = quantity(columns, each)
+        medians, counts = group_medians(values, codes)
+        factors = np.where(values * medians[codes] > 0, values / medians[codes], np.inf)
+        factors = np.where(np.isnan(values) | (codes == 0), 1, np.maximum(factors, 1 / factors))
+        doubted = np.zeros(len(values), np.bool_)
+        if is_pooled(columns, each):
+            odd = _doubted(values, codes, factors >= LEAST_FACTOR, scan)
+            doubted[as_frame(odd)["row"].to_numpy()] = True
             if each.per is None:
-                name = columns.names[each.measure]
-                yield from (
-                    _for_its_key(one, name, each.key) for one in _few_extremes(odd, factors)
-                )
-            elif (frame := as_frame(odd)).height:
-                yield _odd_ratios(columns, each, each.per, frame)
+                yield from (_for_its_key(one, columns.names[each.measure], each.key) for one in odd)
+            elif doubted.any():
+                yield _odd_ratios(columns, each, each.per, np.flatnonzero(doubted))
+        usable = (values * medians[codes] > 0) & (counts[codes] > 2) & ~doubted
+        yield _gross(columns, each, medians[codes], np.where(usable, factors, 1))
 
 
-def _few_extremes(found: Sequence[Found], factors: Floats) -> list[Found]:
-    sizes = np.abs(np.log(np.where(factors > 0, factors, LEAST_FACTOR)))
-    rows = as_frame(found).filter(assessment="extreme")["row"].to_numpy()
-    furthest = rows[np.argsort(-sizes[rows], kind="stable")[:MOST_EXTREMES]]
-    return [
-        each.take(~each.says("assessment", "extreme") | np.isin(each.row, furthest))
-        for each in found
-    ]
+def _doubted(values: Floats, codes: Ints, far: Bools, scan: Scan) -> list[Found]:
+    """The cell model judges the quantity as it would under `by`."""
+    rows = np.flatnonzero((codes > 0) & np.isfinite(values))
+    frame = pl.DataFrame({"key": codes[rows], "value": values[rows]})
+    odd = scan(frame, {"columns": "value", "by": "key", "time": False})
+    odd = [replace(each, row=rows[each.row]) for each in odd]
+    return [each.take(far[each.row] & ~each.says("assessment", "extreme")) for each in odd]
+
+
+def _gross(columns: Columns, explained: Explained, medians: Floats, factors: Floats) -> Found:
+    """One event. A measure may truly vary so much within its key, but a ratio seldom does."""
+    sizes = departures(columns, explained) * np.sqrt(np.log(factors) / np.log(GROSS_FACTOR))
+    rows = np.flatnonzero((factors >= GROSS_FACTOR) & (sizes >= GROSS_DEPARTURE))
+    per = explained.per
+    given = [explained.key, *([] if per is None else [columns.names[per]])]
+    said = f"is usual given its {verbatim(listed(given))}"
+    many, worst = "In {rows}, {column} is far from what", "The worst is {value}, for {expected}."
+    return Found(
+        row=rows,
+        kind="relation",
+        assessment="extreme" if per is None else "suspect",
+        score=1 + np.log2(sizes[rows] / GROSS_DEPARTURE),
+        far=sizes[rows] >= 2 * GROSS_DEPARTURE,
+        reason=f"{{column}} is {{value}}, but about {{expected}} {said}.",
+        column=columns.names[explained.measure],
+        value=columns.values[explained.measure][rows],
+        expected=medians[rows] * (1 if per is None else columns.values[per][rows]),
+        against=None if per is None else given[1],
+        event=Event(f"key {explained.measure}", reason=f"{many} {said}. {worst}"),
+    )
 
 
 def _for_its_key(found: Found, name: str, key: str) -> Found:
@@ -73,9 +97,8 @@ def _for_its_key(found: Found, name: str, key: str) -> Found:
     return replace(found, column=name, reason=reason, against=None, event=event)
 
 
-def _odd_ratios(columns: Columns, explained: Explained, per: int, odd: pl.DataFrame) -> Breaches:
-    rows, codes = odd["row"].to_numpy(), columns.codes(explained.key)
-    ratios = quantity(columns, explained)
+def _odd_ratios(columns: Columns, explained: Explained, per: int, rows: Ints) -> Breaches:
+    ratios, codes = quantity(columns, explained), columns.codes(explained.key)
     medians = group_medians(np.log(ratios), codes)[0][codes]
     residuals = np.abs(np.log(ratios) - medians)
     reach = float(np.nanquantile(residuals, 0.9))
@@ -101,7 +124,6 @@ def _odd_ratios(columns: Columns, explained: Explained, per: int, odd: pl.DataFr
         reason=Choice([f"{said}{under}.", f"{said}{over}."], is_below),
         event=Event("ratio", within="row"),
         prior=rarity * usual.chance(value, steps),
-        rare=np.tile((odd["assessment"] == "extreme").to_numpy(), 2),
     )
 
 

@@ -9,7 +9,7 @@ chance of an error of no known kind. A cell that the cell model doubts too is li
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +22,7 @@ from farout.methods.auto.diagnosis.keystrokes import edits
 from farout.methods.auto.marginal.digits import tidy
 from farout.methods.structure.usual import Usual
 
-WRONG, SUSPECT, EXTREME = range(3)
+WRONG, SUSPECT = range(2)
 # Shares of all wrong cells: those that no keystroke explains, and those that are a zero.
 UNKNOWN_PRIOR, ZERO_PRIOR = 0.5, 0.1
 # Such a wrong value strays from what is usual by about this much, in logs.
@@ -60,8 +60,7 @@ class Breaches:
     """Whether two equations agree on the cell's value."""
     derived: Bools | bool = False
     """Whether the cell is a total, which a missing row would break as well. It is never `wrong`."""
-    rare: Bools | bool = False
-    """Whether the breach may well be true."""
+
     cause: Words = None
 
 
@@ -115,7 +114,7 @@ def blamed(breaches: Breaches, names: Sequence[str], findings: pl.DataFrame) -> 
         score=(2 + 8 * gap) * (1 + blame) / 2,
         far=gap > 0.1,
         reason=b.reason,
-        assessment=Choice(ASSESSMENTS, np.select([sure, b.rare], [WRONG, EXTREME], SUSPECT)),
+        assessment=Choice(ASSESSMENTS, np.where(sure, WRONG, SUSPECT)),
         column=Choice(names, b.column),
         value=b.value,
         expected=np.where(exact, repairs[0], nearest),
@@ -125,9 +124,38 @@ def blamed(breaches: Breaches, names: Sequence[str], findings: pl.DataFrame) -> 
         suggestion=np.where(suggested, repairs[0], np.nan),
         alternatives=np.where(suggested, np.nan, repairs).T,
         figure=b.figure,
+        # One cell is at fault, so a treatment takes only the likeliest.
+        treatable=vague | np.isin(np.arange(len(blame)), _likeliest_cells(b.breach, blame)),
         event=b.event if b.breach.max() < MOST_EVENTS else b.event._replace(number=0),
     )
     return found.take(kept)
+
+
+def _likeliest_cells(breach: Ints, blame: Floats) -> Ints:
+    order = np.argsort(-blame, kind="stable")
+    return order[np.unique(breach[order], return_index=True)[1]]
+
+
+def with_slips(found: Found, step: float) -> Found:
+    """Doubted findings that have no repair, with the slips that land between `low` and `high`."""
+    count = len(found.row)
+    value, low, high, suggestion = (
+        np.broadcast_to(each, count)
+        for each in (found.value, found.low, found.high, found.suggestion)
+    )
+    given = np.full((count, MOST_ALTERNATIVES), np.nan)
+    if found.alternatives is not None:
+        given[:, : found.alternatives.shape[1]] = found.alternatives
+    bare = np.isnan(suggestion) & np.isnan(given[:, 0]) & ~found.says("assessment", "extreme")
+    bare &= ~np.isin(found.row, np.append(found.row - 1, found.row + 1))  # A run is no slip.
+    if not len(at := np.flatnonzero(bare & found.treatable & ((value < low) | (value > high)))):
+        return found
+    steps = np.full(len(at), step)
+    meant, chances = slips(value[at], steps)
+    off = np.abs(2 * meant - low[at] - high[at]) / (high[at] - low[at] + step)
+    meant, weights = likeliest(meant, chances * (off < 1) * (1 - off), steps)
+    given[at] = np.where(weights > 0, meant, np.nan).T
+    return replace(found, alternatives=given)
 
 
 def slips(values: Floats, step: Floats) -> tuple[Floats, Floats]:

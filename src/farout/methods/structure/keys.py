@@ -24,7 +24,7 @@ PAIRS, FEWEST_PAIRS, MOST_MEASURES, MOST_IN_RATIOS = 400, 20, 150, 12
 FEWEST_VALUES, MANY_VALUES, POOLED_VALUES = 5, 20, 100
 # A key explains a quantity if it leaves this share of its spread, and fixes it if this share of
 # the pairs agree. A ratio must leave this share of what either of its measures does.
-EXPLAINED, FIXED, SHARPER = 0.3, 0.9, 0.5
+EXPLAINED, FIXED, SHARPER = 0.4, 0.9, 0.5
 MOST_QUANTITIES = 3
 # The share of the rows that must have two others with their key.
 LEAST_SHARED = 0.5
@@ -59,7 +59,7 @@ def indicator_of(table: Table, offered: Layout) -> str | None:
         named = not INDICATORS.isdisjoint(words_in(key.name))
         left = np.nanmean(np.abs(logs - medians[codes]))
         left /= np.nanmean(np.abs(logs - np.nanmedian(logs))) or np.inf
-        if np.ptp(full) > np.log(2 if named else UNLIKE) and (named or left < 2 * EXPLAINED):
+        if np.ptp(full) > np.log(2 if named else UNLIKE) and (named or left < 1.5 * EXPLAINED):
             found.append((not named, left, key.name))
     return min(found)[-1] if found else None
 
@@ -174,18 +174,14 @@ def quantity(columns: Columns, explained: Explained) -> Floats:
     return values / np.where(per * values > 0, per, np.nan)
 
 
-def departures(columns: Columns, found: Sequence[Explained]) -> Floats | None:
-    """How far each row is from the median of its key, in spreads, where it is furthest."""
-    sizes = []
-    for each in (each for each in found if each.left):
-        values, codes = quantity(columns, each), columns.codes(each.key)
-        logs = scaled(values, 1e-3 * np.nanmedian(np.abs(values)) or 1.0)
-        medians, counts = group_medians(logs, codes)
-        gaps = np.where((counts[codes] > 1) & (codes > 0), np.abs(logs - medians[codes]), np.nan)
-        if (gaps > 0).any():
-            usual = max(np.nanmedian(gaps[gaps > 0]), LEAST_SPREAD)
-            # A group's own spread counts for as much as its rows can tell of it.
-            trust = counts / (counts + 2 * FEWEST_ROWS)
-            own = np.fmax(group_medians(gaps, codes)[0], usual / 2)
-            sizes.append(gaps / (own**trust * usual ** (1 - trust))[codes])
-    return np.nan_to_num(np.fmax.reduce(sizes)) if sizes else None
+def departures(columns: Columns, explained: Explained) -> Floats:
+    """How far each row is from the median of its key, in median deviations."""
+    values, codes = quantity(columns, explained), columns.codes(explained.key)
+    logs = scaled(values, 1e-3 * np.nanmedian(np.abs(values)) or 1.0)
+    medians, counts = group_medians(logs, codes)
+    gaps = np.where((counts[codes] > 1) & (codes > 0), np.abs(logs - medians[codes]), np.nan)
+    usual = max(np.median(gaps[gaps > 0]), LEAST_SPREAD) if (gaps > 0).any() else 1.0
+    # A group's own spread counts for as much as its rows can tell of it.
+    trust = counts / (counts + 2 * FEWEST_ROWS)
+    own = np.fmax(group_medians(gaps, codes)[0], usual / 2)
+    return np.asarray(np.nan_to_num(gaps / (own**trust * usual ** (1 - trust))[codes]))

@@ -25,11 +25,9 @@ def said_of(fit: Fitted, data: Data, rows: Ints) -> pl.DataFrame:
     return pl.concat(data.map(partial(_findings_in, fit, rows))).select(SAID)
 
 
-def merged(
-    found: list[Found], theirs: pl.DataFrame, standing: pl.DataFrame
-) -> tuple[list[Found], pl.DataFrame]:
+def merged(found: list[Found], theirs: pl.DataFrame) -> tuple[list[Found], pl.DataFrame]:
     """Those of `found` that say most of their cells, and those cells. `theirs` are the cell
-    model's findings, and `standing` are those that nothing overrules."""
+    model's findings."""
     ours = said_by(found).with_row_index("at")
     rank = pl.col("assessment").replace_strict(ASSESSMENTS, range(len(ASSESSMENTS)))
     doubted, repaired = rank < 2, pl.col("suggestion").is_not_null()
@@ -38,7 +36,6 @@ def merged(
     exact = repaired & (pl.col("low").eq_missing(pl.col("high")))
     ranked = pl.concat(
         [
-            standing.with_columns(order=0),
             theirs.with_columns(order=pl.when(firm).then(0).when(doubted).then(2).otherwise(4)),
             ours.with_columns(order=pl.when(exact).then(1).when(doubted).then(3).otherwise(5)),
         ],

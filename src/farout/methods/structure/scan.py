@@ -63,7 +63,7 @@ class Structure:
         allowed: Callable[[Found], Found],
         scan: Scan,
     ) -> Fitted:
-        """`data` is what the fit judges, and `beside` are findings that stand whatever it says.
+        """`data` is what the fit judges, and `beside` are the findings that time makes.
         `allowed` leaves out of some findings those that rules forbid."""
         plain = self.columns.without({name for each in self.periods for name in each.names})
         with np.errstate(all="ignore"):
@@ -71,15 +71,15 @@ class Structure:
             sought = [(self.columns, each) for each in self._in_all_columns(scan)]
             sought += [(plain, each) for each in _in_plain_columns(plain, keys, scan)]
             sought = [(among, each) for among, each in sought if len(each.row)]
-            apart = departures(plain, keys)
-            if not sought and apart is None:
+            apart = [departures(plain, each) for each in keys if each.left]
+            if not sought and not apart:
                 return fit
             found, overruled = _settled(sought, fit, data, beside, allowed)
         return Structured(
             fit=fit,
             found=found,
             overruled=overruled,
-            departures=apart,
+            departures=np.max(apart, axis=0) if apart else None,
             notes=(*fit.notes, *note_on_keys(plain, keys)),
             questions=fit.questions,
         )
@@ -88,7 +88,7 @@ class Structure:
         yield from broken_totals(self.columns)
         for periods in self.periods:
             stacked = Stacked.of(self.columns, periods)
-            yield from map(stacked.unstacked, scan(stacked.frame, stacked.options))
+            yield from stacked.found(scan)
             yield from broken_row_totals(self.columns, periods.names)
 
 
@@ -122,4 +122,4 @@ def _settled(
             found.append(allowed(blamed(each, among.names, said.unique(CELL, keep="first"))))
             # A cell that one constraint blames is the likelier cause of another's breach.
             said = pl.concat([said, said_by(found[-1:])])
-    return merged(found, theirs, standing)
+    return merged(found, theirs)

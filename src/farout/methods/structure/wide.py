@@ -8,23 +8,33 @@ from typing import Any, ClassVar
 import numpy as np
 import polars as pl
 
-from farout.arrays import Floats, Ints
+from farout.arrays import Bools, Floats, Ints
+from farout.caching import cached_property
 from farout.engine.data import Data, spaced
 from farout.findings.found import Choice, Found
 from farout.methods.grouped import fit_by_group
 from farout.methods.protocol import Fitted, Method, TooFewRowsError, Verdict
 from farout.methods.scorers.ensemble import fit_ensemble
-from farout.methods.structure.columns import PROBE_ROWS, Columns
+from farout.methods.structure.blame import with_slips
+from farout.methods.structure.columns import PROBE_ROWS, Columns, Scan
 from farout.methods.structure.periods import Periods
-from farout.methods.structure.usual import polished, scaled
+from farout.methods.structure.usual import group_medians, polished, scaled
 from farout.tables.batch import Batch
 from farout.tables.layout import Layout
 from farout.text import listed
 
 SERIES, TIME, VALUE = "its row", "the period", "value"
 """The columns of the long table, as the sentences of findings call them."""
+_WIDE_WORDS = {
+    " rows": " periods",
+    "{rows}": "{columns}",
+    "{column} is a running total": "The row is a running total",
+}
 # Rows have memory if one period's change is under this share of the change over many.
 MEMORY = 0.85
+# Where over this share of the rows have spikes, some are rough by nature, as rates of growth are
+# beside totals. A spike must then exceed so many of its row's median deviations, or steps.
+ROUGH, GROSS_SPREADS, GROSS_STEPS = 0.02, 20.0, 40.0
 # Fewer rows cannot show what a period does to them all. More are pooled, as `by` pools groups.
 FEWEST_PEERS, MOST_CATEGORIES = 5, 300
 
@@ -37,6 +47,7 @@ class Stacked:
     rows: Ints
     """Of each of its rows, in the wide table."""
     columns: Choice
+    step: float
 
     @classmethod
     def of(cls, columns: Columns, periods: Periods) -> "Stacked":
@@ -44,12 +55,13 @@ class Stacked:
         cells = np.array([columns.column(positions[name]) for name in periods.names])
         rows, at = np.nonzero(~np.isnan(cells.T))
         times, values = periods.times.gather(at), cells[at, rows]
+        step = min(columns.step(positions[name]) for name in periods.names[-3:])
         options: dict[str, Any]
         if periods.monthly and (years := _years(columns)) is not None:
             # A year to a row and a month to a column make one long series.
             months = (12 * (years[rows] - 1970) + times.to_numpy() - 1).astype("datetime64[M]")
             long, options = {TIME: months.astype("datetime64[D]")}, {"time": TIME, "series": []}
-        elif _has_memory(cells, columns.step(positions[periods.names[-1]])):
+        elif _has_memory(cells, step):
             long, options = {SERIES: rows, TIME: times}, {"time": TIME, "series": SERIES}
         else:
             # Its row and its period say all that can be said of a value.
@@ -58,9 +70,28 @@ class Stacked:
             options = {"time": False, "by": SERIES if many else ()}
         options["columns"] = [VALUE] if options["time"] else None
         frame = pl.DataFrame({**long, VALUE: values})
-        return cls(frame, options, rows, Choice(periods.names, at))
+        return cls(frame, options, rows, Choice(periods.names, at), step)
 
-    def unstacked(self, found: Found) -> Found:
+    def found(self, scan: Scan) -> list[Found]:
+        found = [each for each in scan(self.frame, self.options) if len(each.row)]
+        slight = [each.says("cause", "spike") & ~self._gross(each) for each in found]
+        rough = {row for f, own in zip(found, slight, strict=True) for row in self.rows[f.row[own]]}
+        if len(rough) > max(3, ROUGH * self.rows.max(initial=0)):
+            found = [each.take(~own) for each, own in zip(found, slight, strict=True)]
+        return [self._unstacked(with_slips(each, self.step)) for each in found]
+
+    def _gross(self, found: Found) -> Bools:
+        """Whether each value departs by far more than its row varies, or steps."""
+        return np.asarray(np.abs(found.value - found.expected) > self._reach[self.rows[found.row]])
+
+    @cached_property
+    def _reach(self) -> Floats:
+        values, rows = self.frame[VALUE].to_numpy(), self.rows
+        spread = group_medians(np.abs(values - group_medians(values, rows)[0][rows]), rows)[0]
+        steps = np.where(np.diff(rows, prepend=-1), np.nan, np.abs(np.diff(values, prepend=0)))
+        return np.fmin(GROSS_SPREADS * spread, GROSS_STEPS * group_medians(steps, rows)[0])
+
+    def _unstacked(self, found: Found) -> Found:
         options, picks = self.columns
         event = found.event and found.event._replace(
             name=_prefixed(options[0], found.event.name), reason=_in_periods(found.event.reason)
@@ -116,7 +147,9 @@ def _in_periods(words: str | Choice | None) -> str | Choice | None:
 
 
 def _respelled(template: str | None) -> str | None:
-    return template and template.replace(" rows", " periods").replace("{rows}", "{columns}")
+    for old, new in _WIDE_WORDS.items():
+        template = template and template.replace(old, new)
+    return template
 
 
 @dataclass(frozen=True)
