@@ -134,10 +134,16 @@ def test_a_block_is_drawn_beside_the_other_scale(report, finding, expect):
     expect(page.locator(".plot").first).to_contain_text("times 100")
 
 
-def test_a_fall_in_a_wide_table_is_drawn_along_its_row_and_as_steps(report, expect):
+def test_a_wide_tables_finding_is_drawn_along_its_row(report):
     totals = np.random.default_rng(0).integers(1, 9, (20, 30)).cumsum(axis=1)
     totals[7, 15] = totals[7, 14] - 30
     table = pl.DataFrame(totals, [str(1990 + at) for at in range(30)])
     page = report(farout.scan(table.with_columns(land=pl.format("L{}", pl.int_range(20)))))
     assert series_of(page)["value"] == totals[7].tolist()
-    expect(page.locator(".plot:has(.step.fall) .label.found")).to_have_text("-30")
+
+
+def test_a_running_total_that_falls_is_drawn_as_steps(report, expect):
+    meter = np.random.default_rng(0).gamma(2, 1, 400).cumsum().round(2)
+    meter[200] = meter[199] - 3
+    page = report(farout.scan(sensors(1).with_columns(temp=meter).rename({"temp": "meter"})))
+    expect(page.locator(".plot:has(.step.fall) .label.found")).to_have_text("-3")

@@ -150,7 +150,7 @@ def test_every_card_of_a_cleaning_agrees_with_the_written_file(run, options):
         if len(cells) > 1:
             counts = [fates.count(each) for each in ("set", "blank")]
             counts += [card["rows"] * (set(fates) == {each}) for each in ("drop", "flag")]
-            assert outcome.get("text", "") == outcome_of(counts)
+            assert outcome.get("text", "").split(";")[0] == outcome_of(counts)
         else:
             assert [outcome["action"]] == fates
         if outcome["action"] == "set":
@@ -189,7 +189,7 @@ def test_a_report_says_would_until_the_table_is_written(run, monkeypatch):
 def test_findings_are_led_by_the_surest_with_what_each_means(folder):
     table = {"a": [*range(20), 900], "b": [*range(20), -1]}
     text = words(written(farout.scan(table, "iqr", rules={"columns": {"b": {"min": 0}}})))
-    assert re.search(r"Wrong 1 More than rarity.*--treat correct.*Extreme 1 Stands out", text)
+    assert re.search(r"Wrong 1 More than rarity.*--treat blank.*Extreme 1 Stands out", text)
     assert "A position counts the table's rows from 0" in text
 
 

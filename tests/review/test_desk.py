@@ -7,6 +7,8 @@ import pytest
 from sensors import changed, sensors
 
 import farout
+from farout.findings.found import Choice, Event, Found
+from farout.methods.protocol import Verdict
 from farout.review import learning, listing, rows
 from farout.review.desk import PAGE, Desk
 from farout.review.exporting import export
@@ -39,7 +41,7 @@ def actions(view):
 def test_accepting_every_suggestion_is_the_correct_treatment(open_desk):
     desk = open_desk("parcels.csv", "auto")
     desk.decide(ALL, None, "accept")
-    assert cleaned(desk).equals(desk.result.clean("correct").data)
+    assert cleaned(desk).equals(desk.result.clean("correct", only="wrong,suspect").data)
     assert cleaned(desk)["width_cm"].null_count() == 4
 
 
@@ -247,3 +249,24 @@ def test_a_finding_in_time_comes_with_its_series(open_desk):
     series = open_desk(spiked, "auto").view(ALL)["detail"]["series"][0]["series"]
     assert series["value"] == spiked["temp"][523 - 48 : 523 + 49].to_list()
     assert series["high"][series["own"]] < series["value"][series["own"]]
+
+
+def test_of_two_rival_cells_only_one_is_mended(open_desk, monkeypatch):
+    cells = {"row": np.array([40, 40]), "column": Choice("ab", np.arange(2)), "kind": "value"}
+    rivals = {
+        "value": np.array([900.0, 500]),
+        "suggestion": np.array([50.0, 90]),
+        "event": Event("sum"),
+    }
+    found = Found(
+        **cells, **rivals, score=1.0, far=True, reason=".", treatable=np.array([False, True])
+    )
+    monkeypatch.setattr(type(open_desk().result.fitted), "judge", lambda *_: Verdict([found]))
+    desk = open_desk()
+    assert desk.view(ALL)["lines"][0]["fix_all"] == "90 for b"
+    assert desk.decide(ALL, 0, "accept")["decided"] == 1
+    assert cleaned(desk).row(40) == (900, 90)
+    desk.undo(ALL)
+    (rival,) = (line for line in desk.view(Filter(event=0))["lines"] if line["column"] == "a")
+    desk.decide(Filter(event=0), rival["at"], "accept")
+    assert cleaned(desk).row(40) == (50, 500)

@@ -147,5 +147,6 @@ def test_the_review_page_offers_no_correction_for_a_lone_half():
 
 def test_the_swap_that_auto_finds_is_guarded(folder):
     for rules, row in ((None, (33.5, 14.7)), ({"length_cm": {"treat": "keep"}}, (14.7, 33.5))):
-        cleaned = farout.scan("parcels.csv", rules=rules and {"columns": rules}).clean("correct")
+        cleaned = farout.scan("parcels.csv", rules=rules and {"columns": rules})
+        cleaned = cleaned.clean("correct", only="swap")
         assert cleaned.data.select("length_cm", "height_cm").row(288) == row

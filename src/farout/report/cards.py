@@ -46,6 +46,8 @@ class Cards:
 
     def lines(self, findings: pl.DataFrame) -> list[Plain]:
         """What a list shows of each finding, or of each event that is `described`."""
+        if "cells" not in findings.columns:  # On its own, even a rival cell offers its suggestion.
+            findings = findings.with_columns(treatable=True)
         described = with_reasons(self._result.corrections.of(findings)).with_columns(TOPIC)
         return [self._line(finding) for finding in described.iter_rows(named=True)]
 

@@ -37,7 +37,7 @@ class Likeness:
         normal = np.flatnonzero(sample.normal & sample.in_group(group))
         if doubted and not np.isnan(sample.encoded(row, doubted)[0]):
             normal = normal[~np.isnan(sample.values(doubted)[normal])]
-        normal = normal[~self._at_fault(finding, normal)]
+        normal = normal[~self._at_fault(finding, normal) & (sample.rows[normal] != finding["row"])]
         distances = np.zeros(len(normal))
         for name in trusted:
             gaps = np.minimum(self._gaps(row, name, normal), WIDEST_GAP)
@@ -74,7 +74,8 @@ class Likeness:
         if finding["column"] is None or finding["value"] is None:
             return np.zeros(len(among), np.bool_)
         values, own = self._sample.values(finding["column"])[among], finding["value"]
-        if not finding["treatable"] and finding["expected"] is not None:
+        is_step = finding["cause"] == "level-shift" and not finding["treatable"]
+        if is_step and finding["expected"] is not None:
             return np.asarray(np.abs(values - own) < np.abs(values - finding["expected"]))
         return np.asarray((values == own) & (finding["cause"] in (MISSING_CODE, "stuck")))
 

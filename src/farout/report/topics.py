@@ -42,7 +42,7 @@ SECTIONS = {
     ),
     QUEUED: Section(
         "No finding",
-        "The scan does not raise this row, but its score or your answers bring it up.",
+        "The scan has no finding in this row.",
         "Confirm it if it is a true anomaly, and keep it if it is fine.",
     ),
 }

@@ -40,11 +40,15 @@ class Deciding:
 
     def on_entry(self, entry: int, order: Order) -> dict[int, Act]:
         listing = self._listing
+        if entry < 0 and order.action == "accept" and listing.partner[-1 - entry] < 0:
+            return self.suggested(listing.members([entry]), alone=True)
         if listing.is_single(entry):
             return self._on_one(listing.lead(entry), order)
         members = listing.members([entry])
         if order.action in ("set", "choose"):
-            raise OptionError("A value is for one cell. Open this event row by row.")
+            if listing.in_long_event[members[0]]:
+                raise OptionError("A value is for one cell. Open this event row by row.")
+            return self._on_one(listing.lead(entry), order)
         if order.action not in ("reopen", "note") and not listing.decided[members].all():
             return self.on_many(members[~listing.decided[members]], order)
         # Deciding again changes the event's own decisions, but never a value that was typed.
@@ -84,8 +88,17 @@ class Deciding:
         others = listing.partner[chosen]
         return self._acts(np.union1d(chosen, others[others >= 0]), order)
 
-    def suggested(self, chosen: Ints) -> dict[int, Act]:
-        return self._acts(chosen, Order("accept"))
+    def suggested(self, chosen: Ints, alone: bool = False) -> dict[int, Act]:
+        """Where either of two cells may be at fault, the likelier is mended and its rival is kept,
+        unless the rival is chosen `alone`."""
+        listing = self._listing
+        findings = listing.findings[chosen].with_columns(at=chosen)
+        whole = ~IN_SWAP | pl.lit(listing.partner[chosen] >= 0)
+        fixes = self._result.corrections.of(findings.with_columns(pl.col("treatable") | alone))
+        fixes = fixes.filter(whole).drop_nulls("action")
+        rivals = findings.filter(~pl.col("treatable")).join(fixes, ["row", "event"], "semi")
+        kept: dict[int, Act] = dict.fromkeys(rivals["at"], ("keep", None))
+        return kept | {at: (fix, new) for at, fix, new in fixes["at", "action", "new"].iter_rows()}
 
     def change(self, acts: dict[int, Act], note: str | None) -> Change:
         ledger, listing, numbers = self._ledger, self._listing, np.array(list(acts))
@@ -156,11 +169,9 @@ class Deciding:
         listing, action = self._listing, order.action
         if action in ("reopen", "note"):
             return {at: (action, None) for at in chosen.tolist() if listing.decision(at)}
-        findings = listing.findings[chosen].with_columns(at=chosen)
         if action == "accept":
-            whole = ~IN_SWAP | pl.lit(listing.partner[chosen] >= 0)
-            fixes = self._result.corrections.of(findings).filter(whole).drop_nulls("action")
-            return {at: (fix, new) for at, fix, new in fixes["at", "action", "new"].iter_rows()}
+            return self.suggested(chosen)
+        findings = listing.findings[chosen].with_columns(at=chosen)
         if action in ("set", "choose", "blank"):
             findings = findings.filter(pl.col("column").is_in(self.editable))
         if action == "set":

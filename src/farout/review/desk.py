@@ -59,8 +59,7 @@ class Desk:
         self._deciding = Deciding(result, self.listing, self.ledger, self._rows)
         self.learning = Learning(result, self.listing, self.ledger)
         self._worded: dict[int, Plain] = {}
-        self._fixes: dict[int, int] = {}
-        """How many findings of each event have a suggestion."""
+        self._fixes: dict[int, str] = {}
         self.revision = 0
         """Rises with each change, which tells other tabs to look again."""
 
@@ -180,12 +179,13 @@ class Desk:
         return self.view(wanted, -1 - at) | {"said": f"{done} for {subject}. Saved."}
 
     def _said(self, entry: int | None, order: Order, acts: Mapping[int, Act]) -> str:
-        if entry is None or not self.listing.is_single(entry):
+        typed = order.action in ("set", "choose")
+        if entry is None or not (typed or self.listing.is_single(entry)):
             verb = DONE[order.action].replace("the row of", "the rows of")
             return f"{verb} {counted(len(acts), 'finding')}."
         at = self.listing.lead(entry)
         said = f"{DONE[order.action]} {self._named(at)}"
-        if order.action in ("set", "choose"):
+        if typed:
             said += f", to {self._spelled(at, acts[at][1])}"
         for other in acts.keys() - {at}:
             said += f", and {self._column(other)} with it: a swap is decided together"
@@ -263,8 +263,8 @@ class Desk:
         listing, state = self.listing, dict[str, Any]()
         if not listing.is_single(entry):
             if entry not in self._fixes:
-                self._fixes[entry] = len(self._deciding.suggested(members))
-            state["fixes"], state["decision"] = self._fixes[entry], None
+                self._fixes[entry] = self._offered(members)
+            state["fix_all"], state["decision"] = self._fixes[entry], None
         if len(decided) and not state.get("decision", listing.decision(listing.lead(entry))):
             made = list(filter(None, map(listing.decision, decided.tolist())))
             actions = {each.action for each in made}
@@ -284,6 +284,17 @@ class Desk:
             ruling = self.cards.labels.get(next(filter(None, because), ""))
             state["outcome"] = {**(self.cards.outcomes(counts) or {}), "because": ruling}
         return state
+
+    def _offered(self, members: Ints) -> str:
+        """What accepting an event's suggestions would do, in a few words."""
+        acts = self._deciding.suggested(members)
+        fixes = [(at, new) for at, (action, new) in acts.items() if action != "keep"]
+        if len(fixes) == 1:
+            ((at, new),) = fixes
+            return f"{self._spelled(at, new) or 'blank'} for {self._column(at)}"
+        if fixes and all(new is None for _, new in fixes):
+            return counted(len(fixes), "blank")
+        return counted(len(fixes), "value") if fixes else ""
 
     def _spelled(self, at: int, value: float | None) -> str:
         return self.cards.spelled(self.listing.findings["column"][at], value, WRITTEN_DIGITS)

@@ -31,13 +31,16 @@ class Learning:
         self.can_explore = bool(len(result.data.layout)) and not result.flagged.all()
         self.exploring = self.can_explore and result.data.held and self._confirmed(ledger.rows)
         """Whether rows with no finding are offered too: on request, or once any is confirmed."""
+        self._long = len(listing.order) > FEW_EVENTS
         self._offer: Plain | None = None
 
     @property
     def active(self) -> bool:
-        """Scoring a streamed table takes passes over it, so that waits until it is asked for."""
-        data, long = self._result.data, len(self._listing.order) > FEW_EVENTS
-        return self.exploring or (long and data.held and bool(len(data.layout)))
+        """A short list is read first. Scoring a streamed table takes passes over it, so that waits
+        until it is asked for."""
+        if not self._long:
+            return self.exploring and not (self._listing.raised & self._listing.undecided).any()
+        return self.exploring or (self._result.data.held and bool(len(self._result.data.layout)))
 
     def queue(self) -> "Queue":
         """The first call scores the table. Another thread may make it ahead of time."""
@@ -105,7 +108,7 @@ class Learning:
             listing.extend(new)
         own = listing.in_rows(rows)
         own = own[listing.undecided[own]].tolist()
-        own.sort(key=lambda at: rows.index(listing.rows[at]))
+        own.sort(key=lambda at: rows.index(listing.cell(at)[0]))
         return np.array(list(dict.fromkeys(listing.event_of[own].tolist())), np.int64)
 
     def _recent(self) -> list[bool]:

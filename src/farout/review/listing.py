@@ -25,7 +25,7 @@ from farout.treatment.swaps import halves_in, partners
 # Findings held in memory for a review. Any beyond these are counted, and not shown.
 MOST_FINDINGS = 1_000_000
 STATES = ("undecided", "partly", "decided", "changed", "ruled", "alike")
-QUEUED_REASON = "The scan has no finding in this row, but it is the next most likely to be amiss."
+QUEUED_REASON = "By its score and your answers, it is the next most likely to be amiss."
 # What these treatments write depends on which values are kept, so the list gives no number.
 BY_CENTRE = ("median", "mean", "expected")
 

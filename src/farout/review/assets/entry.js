@@ -44,17 +44,18 @@ function showEntry(answered) {
   if (!edited.note) byId("note").value = line.decision?.note ?? "";
   if (!edited.other) byId("other").value = view.other ? offered(view.other) : "";
   const typed = hasValue();
-  const fix = line.single ? line.fix : line.fixes && `${line.fixes === line.cells ? "all " : ""}${thousands(line.fixes)}`;
+  const fix = line.single ? line.fix : line.fix_all;
   byId("accept").textContent = typed ? `Save ${typedValue() || "both"}` : fix ? `Accept ${fix}` : "No suggestion";
   byId("primary").disabled = !typed && !fix;
-  const alternatives = line.single ? line.alternatives : [];
+  const alternatives = line.rows === 1 ? line.alternatives : [];
   byId("primary").hidden = !typed && !fix && alternatives.length > 0;
   document.querySelectorAll(".alternative").forEach((button, at) => {
     button.hidden = at >= alternatives.length;
     button.firstChild.textContent = alternatives[at] ?? "";
   });
   byId("open-event").hidden = line.single;
-  byId("value").parentNode.hidden = !line.single;
+  byId("value").parentNode.hidden = line.rows > 1;
+  byId("open-event").firstChild.textContent = line.rows > 1 ? "Row by row " : "Cell by cell ";
   byId("primary").querySelector("kbd").textContent = typed ? "Enter" : "A";
   for (const button of byId("actions").querySelectorAll("[data-action]:not(#primary)")) {
     button.disabled = typed || (button.dataset.action === "blank" && !line.editable);

@@ -156,7 +156,7 @@ function show(view) {
   byId("undo").disabled = !view.can_undo;
   byId("redo").disabled = !view.can_redo;
   byId("within").hidden = !openEvent;
-  byId("within").firstChild.textContent = openEvent ? `${openEvent.topic}, row by row` : "";
+  byId("within").firstChild.textContent = openEvent ? `${openEvent.topic}, one by one` : "";
   byId("done").firstChild.textContent = standing(view);
   byId("done").hidden = !standing(view);
   if (!isOutOfDate("bulk")) byId("bulk-title").textContent = `Decide ${counted(view.undecided_here, "undecided finding")} at once`;
