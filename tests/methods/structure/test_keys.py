@@ -24,6 +24,8 @@ def test_a_sale_that_is_odd_for_its_product_and_quantity_is_listed_and_ranks_fir
     assert set(np.argsort(-result.scores)[: len(frauds)]) == set(frauds)
     assert result.flagged[frauds].mean() > 0.8
     assert result.flagged.sum() <= len(frauds) + 3
+    by_item = farout.scan(table, by="item").scores
+    assert set(np.argsort(-by_item)[: len(frauds)]) == set(frauds)
     assert not farout.scan(table, ignore="item").flagged[frauds].any()
 
 

@@ -70,13 +70,13 @@ def note_on_indicator(name: str) -> str:
 
 def explained_by_keys(columns: Columns) -> list[Explained]:
     """For each measure, the key that explains most of it, if one explains enough."""
-    placing = {*(columns.timeline.columns if columns.timeline else ()), *columns.by}
+    in_time = columns.timeline.columns if columns.timeline else ()
     usable = {
         each.name
         for each in columns.offered
         if each.role in ("category", "identifier", "text") and each.name in columns.keys
         if not each.running and not 0 < len(each.levels) < FEWEST_VALUES
-    }
+    } | {*columns.by}
     rows, coded = columns.table.sampled_rows, columns.data.layout.positions
     keys = [
         (c.name, columns.codes(c.name)[rows] if c.name in coded else codes_of(c))
@@ -95,7 +95,8 @@ def explained_by_keys(columns: Columns) -> list[Explained]:
         each
         for name, codes in keys
         for each in _explained(name, cells, codes, shuffled)
-        if not (each.left and name in placing)
+        # A measure within a series already has its baseline.
+        if not (each.left and each.per is None and name in in_time)
     ]
     best: list[Explained] = []
     for each in sorted(found, key=lambda each: (each.per is None, each.left, each.key)):
@@ -106,7 +107,10 @@ def explained_by_keys(columns: Columns) -> list[Explained]:
 
 
 def is_pooled(columns: Columns, explained: Explained) -> bool:
-    """A key with fewer values has rows enough of each in the cell model's own sample."""
+    """Whether the quantity needs a scan by its key. The main one may be by that key already, or
+    have rows enough of each of a few values in its sample."""
+    if explained.key in columns.by and explained.per is None:
+        return False
     return bool(columns.codes(explained.key).max() > POOLED_VALUES)
 
 
@@ -175,7 +179,7 @@ def quantity(columns: Columns, explained: Explained) -> Floats:
 
 
 def departures(columns: Columns, explained: Explained) -> Floats:
-    """How far each row is from the median of its key, in median deviations."""
+    """How far each row is from the median of its key, in median deviations and with its sign."""
     values, codes = quantity(columns, explained), columns.codes(explained.key)
     logs = scaled(values, 1e-3 * np.nanmedian(np.abs(values)) or 1.0)
     medians, counts = group_medians(logs, codes)
@@ -184,4 +188,5 @@ def departures(columns: Columns, explained: Explained) -> Floats:
     # A group's own spread counts for as much as its rows can tell of it.
     trust = counts / (counts + 2 * FEWEST_ROWS)
     own = np.fmax(group_medians(gaps, codes)[0], usual / 2)
-    return np.asarray(np.nan_to_num(gaps / (own**trust * usual ** (1 - trust))[codes]))
+    spreads = own**trust * usual ** (1 - trust)
+    return np.asarray(np.nan_to_num(np.sign(logs - medians[codes]) * gaps / spreads[codes]))

@@ -71,7 +71,7 @@ class Structure:
             sought = [(self.columns, each) for each in self._in_all_columns(scan)]
             sought += [(plain, each) for each in _in_plain_columns(plain, keys, scan)]
             sought = [(among, each) for among, each in sought if len(each.row)]
-            apart = [departures(plain, each) for each in keys if each.left]
+            apart = {plain.names[k.measure]: departures(plain, k) for k in keys if k.left}
             if not sought and not apart:
                 return fit
             found, overruled = _settled(sought, fit, data, beside, allowed)
@@ -79,7 +79,7 @@ class Structure:
             fit=fit,
             found=found,
             overruled=overruled,
-            departures=np.max(apart, axis=0) if apart else None,
+            departures=apart,
             notes=(*fit.notes, *note_on_keys(plain, keys)),
             questions=fit.questions,
         )

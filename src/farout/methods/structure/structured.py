@@ -1,6 +1,6 @@
 """The default method's fit to one table, with what that table's structure adds to it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,11 +11,14 @@ from farout.engine.data import Data
 from farout.findings.found import Found
 from farout.methods.protocol import Fitted, MainFit, Verdict
 from farout.methods.scorers.in_time import SAMPLE_ROWS, UPPER_SHARE
+from farout.methods.structure.usual import MAD_TO_DEVIATION
 from farout.tables.batch import Batch
 from farout.tables.layout import Layout
 
 # A row's departure from its key's median counts this many times as much as its other score.
-KEY_WEIGHT = 4.0
+KEY_WEIGHT = 3.0
+# A score from here up is that of a broken rule or an infinite value, and stays as it is.
+SETTLED = 1e9
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -26,10 +29,12 @@ class Structured(Fitted):
     found: Sequence[Found]
     overruled: pl.DataFrame
     """The `row` and `column` of the fit's findings that give way to these."""
-    departures: Floats | None = None
-    """Each row's distance from the others with its key, where a key explains a quantity."""
+    departures: Mapping[str, Floats]
+    """For each measure that a key explains, how far each row is from its key's median."""
+    scale: tuple[float, float] | None = None
+    """The median and the unit of the fit's scores."""
     lift: Floats | None = None
-    """The same, on the scale of the fit's scores."""
+    """Each row's score by its departures."""
 
     finds_infinity = True
 
@@ -42,20 +47,26 @@ class Structured(Fitted):
 
     def score(self, batch: Batch) -> Floats:
         scores = self.fit.scores(batch)
-        if self.lift is None or batch.positions is None:
+        if self.scale is None or self.lift is None or batch.positions is None:
             return scores
-        return np.asarray(np.maximum(scores, self.lift[batch.positions]))
+        own = np.arcsinh((scores - self.scale[0]) / self.scale[1])
+        return np.where(scores < SETTLED, np.maximum(own, self.lift[batch.positions]), scores)
 
     def residuals(self, batch: Batch) -> Floats:
-        return self.fit.residuals(batch)
+        residuals = self.fit.residuals(batch).copy()
+        for name, sizes in self.departures.items() if batch.positions is not None else ():
+            own, theirs = sizes[batch.positions], residuals[:, batch.layout.positions[name]]
+            np.copyto(theirs, own / MAD_TO_DEVIATION, where=own != 0)
+        return residuals
 
     def with_scores(self, data: Data) -> "Structured":
-        fit, lift = self.fit.with_scores(data), None
-        if (departures := self.departures) is not None:
-            middle, unit = _scale(fit.scores(data.sample(SAMPLE_ROWS)))
-            usual, reach = _scale(departures)
-            lift = middle + unit * KEY_WEIGHT * (departures - usual) / reach
-        return replace(self, fit=fit, lift=lift)
+        fit = self.fit.with_scores(data)
+        if not self.departures:
+            return replace(self, fit=fit)
+        sizes = np.abs([*self.departures.values()]).max(axis=0)
+        usual, reach = _scale(sizes)
+        lift = KEY_WEIGHT * np.arcsinh((sizes - usual) / reach)
+        return replace(self, fit=fit, scale=_scale(fit.scores(data.sample(SAMPLE_ROWS))), lift=lift)
 
     def limits(self, layout: Layout) -> pl.DataFrame | None:
         return self.fit.limits(layout)
