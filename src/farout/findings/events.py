@@ -22,17 +22,21 @@ _RANK = list(_OWN_RANK)
 
 def one_for_each_cell(findings: pl.DataFrame) -> pl.DataFrame:
     """Where two findings are on one cell, the surer stays, or else one with a repair, or else one
-    that shares an event. It takes the higher score and, if it has none, the other's event. The
-    fall of a running total remains a decrease, whatever slip explains it."""
+    that shares an event, or else the later, which rules or time made. It takes the higher score,
+    and the later event unless it is a missing code. The fall of a running total remains a
+    decrease, whatever slip explains it."""
     repair = pl.col("suggestion").is_not_null() | pl.col("alternatives").is_not_null()
-    repair |= pl.col("cause").eq_missing(MISSING_CODE)
-    order = SURENESS, ~repair, ~IS_SHARED
+    coded = pl.col("cause").eq_missing(MISSING_CODE)
+    order = SURENESS, ~(repair | coded), ~IS_SHARED, -pl.col("_at").cast(pl.Int64)
     preferred = findings.with_row_index("_at").sort(*order, maintain_order=True)
     cell = pl.col("column").is_not_null()
     fell = cell & pl.col("cause").eq_missing("decrease").any().over(CELL)
+    later = pl.col(KEY).sort_by("_at").drop_nulls().last().over(CELL)
+    moved = cell & ~(coded & IS_SHARED) & later.ne_missing(pl.col(KEY))
     merged = preferred.with_columns(
         score=pl.when(cell).then(pl.max("score").over(CELL)).otherwise("score"),
-        event_key=pl.coalesce(KEY, pl.when(cell).then(pl.max(KEY).over(CELL))),
+        event_key=pl.when(moved).then(later).otherwise(KEY),
+        event_template=pl.when(~moved).then("event_template"),
         cause=pl.when(fell & (SURENESS > 0)).then(pl.lit("decrease")).otherwise("cause"),
     )
     return merged.filter(pl.struct(CELL).is_first_distinct() | ~cell).sort("_at").drop("_at")

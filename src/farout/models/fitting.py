@@ -18,7 +18,7 @@ from farout.errors import InputError, OptionError
 from farout.findings.table import as_frame
 from farout.methods.protocol import Method
 from farout.methods.structure.keys import explained_by_keys, is_pooled
-from farout.methods.time.deriving import InTime, Time
+from farout.methods.time.deriving import InTime, Time, wandering_measures
 from farout.methods.time.past import Past
 from farout.models.folds import held, only, positions
 from farout.models.labels import ABNORMAL, UNKNOWN, Labels, in_array, in_column
@@ -91,7 +91,7 @@ def fit(
         names.remove(labels)
     # New rows may come without an index or a folder, so a model needs one only if it is named.
     named, keys = (match_names(each, names, opened.source.name) for each in (columns, by))
-    time = time or False
+    seeks_time, time = time is None, time or False
     placing = [
         name
         for each in (None if isinstance(time, bool) else time, series)
@@ -124,11 +124,16 @@ def fit(
     if labels is not None:
         learning = from_labels(prepared.method, rate, known.marks, reviewed=reviewed)
         return made(prepared, learning, "supervised")
+    whole = prepared.data
     if len(wrong := np.flatnonzero(known.marks == ABNORMAL)):
         if len(wrong) == opened.rows:
             raise InputError("The decisions correct or drop every row, so none is left to fit.")
         prepared = replace(prepared, data=only(prepared.data, wrong, invert=True))
-    conformal = None if rate is None else Conformal(prepared.method, rate, bool(normal))
+    loose: tuple[str, ...] = ()
+    if normal and seeks_time and not past and not prepared.method.own_scores:
+        roles = offered(prepared.roles, [], ignored)
+        loose = wandering_measures(opened, roles, whole, prepared.method, keys)
+    conformal = None if rate is None else Conformal(prepared.method, rate, bool(normal), loose)
     return made(prepared, conformal, "normal" if normal else "unsupervised")
 
 

@@ -28,7 +28,7 @@ from farout.models.folds import Learn, cross_scored, held, only, positions
 from farout.models.labels import ABNORMAL, NORMAL, UNKNOWN, Marks
 from farout.models.threshold import Threshold
 from farout.tables.layout import Layout
-from farout.text import counted, number
+from farout.text import counted, listed, number
 
 LEAST_ROWS = 5
 # More folds make each fit more like the final one, and cost a fit each.
@@ -90,6 +90,8 @@ class Conformal(_Learning):
     rate: float
     normal: bool
     """Whether the rows are clean, so that a score may trust each one of them."""
+    wandering: tuple[str, ...] = ()
+    """Measures whose next readings will not be like the fitted ones, so that no rate would hold."""
 
     def fit(self, data: Data) -> Threshold:
         if data.rows < LEAST_ROWS:
@@ -98,8 +100,11 @@ class Conformal(_Learning):
                 f" {'is' if data.rows == 1 else 'are'} {counted(data.rows, 'sample')} here."
             )
         learn: Learn = self.fit_method
+        unscored = tuple(at for at, name in enumerate(data.layout.names) if name in self.wandering)
         if not self.method.own_scores:
-            scorer_of = partial(fit_in_time, Neighbourhood.fit if self.normal else fit_ensemble)
+            scorer_of = partial(
+                fit_in_time, Neighbourhood.fit if self.normal else fit_ensemble, wandering=unscored
+            )
             learn = partial(fit_by_group, _Scorer(scorer_of))
         wanted = min(max(CALIBRATION_ROWS, round(10 / self.rate)), MOST_CALIBRATION_ROWS)
         if data.rows > 2 * wanted:
@@ -117,9 +122,13 @@ class Conformal(_Learning):
             calibration=scores,
             rate=self.rate,
             named=self.method.own_scores,
-            extent=Extent.of(sample, constants_only=certified),
+            extent=Extent.of(sample, constants_only=certified, unscored=unscored),
             explainer=None if self.method.own_scores else fit_by_group(self.method, data),
-            notes=(*scorer.notes, *_uncertified(len(scores), self.rate)),
+            notes=(
+                *scorer.notes,
+                *_uncertified(len(scores), self.rate),
+                *_unscored(self.wandering),
+            ),
             picked=scorer.picked,
         )
 
@@ -247,6 +256,15 @@ def _require_both(anomalies: int, others: int) -> None:
             f"{counted(others, 'row is', 'rows are')} normal or unlabelled, and that class needs at"
             f" least {LEAST_ROWS}. Add ordinary rows; they need no labels."
         )
+
+
+def _unscored(names: tuple[str, ...]) -> tuple[str, ...]:
+    said = (
+        f"Left out of the score, since no false-alarm rate holds for what wanders over time:"
+        f" {listed(names)}. Only a value far beyond the fitted ones is flagged. Fit with time"
+        " (--time) to judge them from the readings before."
+    )
+    return (said,) * bool(names)
 
 
 def _uncertified(rows: int, rate: float | None) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """What each column is for, judged from its type, its name and a sample of its values."""
 
+import math
 from collections.abc import Iterable
 
 import numpy as np
@@ -98,11 +99,21 @@ def _of_words(sample: pl.Series) -> Column:
     return Column(sample.name, "identifier" if keyed else "text")
 
 
+def _in_two_units(low: float, high: float) -> bool:
+    """Whether two numbers are one amount, as 0.1455 and 14.55 are, rather than two codes."""
+    decades = math.log10(high / low) if 0 < low < high < math.inf else 0.5
+    return abs(decades - round(decades)) < 1e-4 < decades and float(f"{high:.2g}") != high
+
+
 def _of_numbers(sample: pl.Series, rows: int, bare: bool) -> Column:
     name, seen = sample.name, Counts.of(sample.cast(pl.Float64).to_numpy())
     values, counts = seen
-    if len(values) == 2 and (
-        values.tolist() == [0, 1] or counts.min() >= max(FLAG_COUNT, FLAG_SHARE * counts.sum())
+    if (
+        len(values) == 2
+        and not _in_two_units(*values.tolist())
+        and (
+            values.tolist() == [0, 1] or counts.min() >= max(FLAG_COUNT, FLAG_SHARE * counts.sum())
+        )
     ):
         return Column(name, "flag")
     if bare or not (holds := meaning_of(sample, seen, rows)):

@@ -8,7 +8,7 @@ import pytest
 from sensors import changed, sensors
 
 import farout
-from farout.methods.time import chunks
+from farout.methods.time import chunks, finding
 
 SPIKED = changed(sensors(), 523, lambda value: value + 10)
 
@@ -41,6 +41,7 @@ NAMES = np.array("Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split())
         {"year": 2000 + MONTHS // 4, "quarter": 1 + MONTHS % 4},
         {"time": 2000 + MONTHS / 12},
         {"period": [f"{2000 + each // 12}-{1 + each % 12:02}" for each in MONTHS]},
+        {"年": 2000 + MONTHS // 12, "月": 1 + MONTHS % 12},
         {"t": MONTHS},
         {"timestamp": 1_700_000_000 + 60 * MONTHS},
     ],
@@ -98,6 +99,17 @@ def test_options_overrule_what_is_found():
 def test_a_wrong_option_says_why(options, message):
     with pytest.raises(farout.OptionError, match=message):
         farout.scan(SPIKED, **options)
+
+
+def test_a_large_table_is_studied_alike_in_any_order(monkeypatch):
+    monkeypatch.setattr(finding, "STUDIED_ROWS", 700)
+    table = changed(sensors(3, 900), [30, 1450, 2000], lambda value: value + 10)
+    by_sensor, by_time = (
+        farout.scan(table.sort(*by)) for by in (("sensor", "at"), ("at", "sensor"))
+    )
+    assert by_sensor.notes == by_time.notes
+    assert sorted(by_sensor.findings["reason"]) == sorted(by_time.findings["reason"])
+    assert len(by_time.findings) == 3
 
 
 @pytest.mark.parametrize("order", ["at", "sensor", "temp"])

@@ -1,5 +1,6 @@
 """Reasons for the rows that a model flags."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +17,8 @@ from farout.tables.layout import Layout
 # A value is far beyond the fitted rows when it passes their extreme by this many times the
 # extreme's own distance from the median. Less would flag the tail of a skewed column.
 REACH = 3.0
+# A measure that wanders over time may go this many times its fitted range beyond it.
+WANDERING_REACH = 6.0
 
 
 def blaming(batch: Batch, contributions: Floats, reason: str) -> Found:
@@ -40,16 +43,18 @@ class Extent(Fitted):
     high: Floats
 
     @classmethod
-    def of(cls, sample: Batch, *, constants_only: bool) -> "Extent":
+    def of(cls, sample: Batch, *, constants_only: bool, unscored: Sequence[int] = ()) -> "Extent":
+        """The `unscored` columns have no other guard, and so always get limits."""
         features = Features.fit(sample)
         low, high = np.full((2, len(sample.layout)), np.nan)
         cells, centre = sample.matrix[:, features.numeric], features.centre
         least, most = np.fmin.reduce(cells), np.fmax.reduce(cells)
         watched = np.array([not sample.layout[at].levels for at in features.numeric], np.bool_)
         if constants_only:
-            watched &= least == most
+            watched &= (least == most) | np.isin(features.numeric, unscored)
         with np.errstate(over="ignore"):
             margin = np.where(watched, np.maximum(most - least, 2 * features.spread), np.nan)
+            margin *= np.where(np.isin(features.numeric, unscored), WANDERING_REACH, 1)
             low[features.numeric] = least - np.maximum(margin, REACH * (centre - least))
             # A positive column may be log-normal, and so gets the same room on a log scale.
             skewed = (least >= 0) & (centre > 0)

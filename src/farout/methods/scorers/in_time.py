@@ -59,14 +59,20 @@ class WithTime(Fitted):
         self.scorer.check(layout)
 
 
-def fit_in_time(learn: Callable[[Data], Fitted], data: Data, weight: float = TIME_WEIGHT) -> Fitted:
-    """What `learn` gives for the table's own columns, with time added if it has context."""
-    if data.draw(1).context is None:
+def fit_in_time(
+    learn: Callable[[Data], Fitted],
+    data: Data,
+    weight: float = TIME_WEIGHT,
+    wandering: tuple[int, ...] = (),
+) -> Fitted:
+    """What `learn` gives for the table's own columns, with time added if it has context. Without
+    context, the columns that are known to be `wandering` have no say."""
+    if not wandering and data.draw(1).context is None:
         return learn(data)
     sample = data.sample(SAMPLE_ROWS).as_new()
-    assert sample.context is not None
     # Labels may have taught that a level matters, and their classifier learns from the values.
-    wandering = tuple(sample.context.wandering.tolist()) if weight == TIME_WEIGHT else ()
+    if sample.context and weight == TIME_WEIGHT:
+        wandering = tuple(sample.context.wandering.tolist())
     scorer = learn(data.derive(partial(_own_cells, wandering)))
     parts = [scorer.score(_own_cells(wandering, sample)), _departures(sample)]
     middle, upper = np.quantile(parts, [0.5, UPPER_SHARE], axis=1)
@@ -78,8 +84,11 @@ def fit_in_time(learn: Callable[[Data], Fitted], data: Data, weight: float = TIM
 
 def _own_cells(wandering: tuple[int, ...], batch: Batch) -> Batch:
     def seen(column: int, values: Floats) -> Floats:
-        at = batch.context.find(column) if batch.context and column in wandering else None
-        return values if at is None or not batch.context else values - batch.context.centre[at]
+        if column not in wandering:
+            return values
+        if batch.context and (at := batch.context.find(column)) is not None:
+            return np.asarray(values - batch.context.centre[at])
+        return np.zeros(len(values))
 
     return (batch.mapped(seen) if wandering else batch).without_context()
 

@@ -19,8 +19,10 @@ from farout.methods.time.chunks import CHUNK_CELLS, Derived, Work, in_time_order
 from farout.methods.time.finding import FEWEST_STAMPS, Study
 from farout.methods.time.following import follow
 from farout.methods.time.hampel import Hampel
+from farout.methods.time.normal import wanders
 from farout.methods.time.past import Past
 from farout.methods.time.timeline import Readings, Timeline
+from farout.methods.time.tracks import walk
 from farout.methods.time.unrest import unrest
 from farout.tables.batch import Batch
 from farout.tables.context import Context
@@ -61,6 +63,31 @@ def timeline_of(
     return study.found_timeline(keys, by) or (
         study.timeline(None, keys, by) if in_table_order else None
     )
+
+
+def wandering_measures(
+    table: Table, roles: Layout, data: Data, method: Method, by: Sequence[str]
+) -> tuple[str, ...]:
+    """If the rows form series, the measures that keep to no level, unless none does."""
+    measures = data.layout.measures
+    if not (timeline := timeline_of(table, roles, measures, method, None, None, by)):
+        return ()
+    plain = [replace(course, seasons=()) for course in timeline.followed]
+    if not plain:
+        return ()
+    readings = _first_readings(replace(timeline, courses=tuple(plain)), table, data)
+    names = tuple(track.course.measure for track in walk(plain, readings) if wanders(track))
+    return names if len(names) < len(measures) else ()
+
+
+def _first_readings(timeline: Timeline, table: Table, data: Data) -> Readings:
+    """As many as a chunk holds."""
+    parts, room = [], CHUNK_CELLS // len(timeline.courses)
+    for readings in readings_of(timeline, table, data):
+        parts.append(readings.take(np.arange(min(len(readings.time), room))))
+        if (room := room - len(readings.time)) <= 0:
+            break
+    return Readings.joined(parts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,20 +149,9 @@ class InTime:
     def learned(self, method: Method, rate: float | None) -> Past:
         """What these rows teach, for judging any row from those before it. With a false-alarm
         `rate`, they are all normal."""
-        parts, cells = [], 0
-        for readings in readings_of(self.timeline, self.table, self.sound):
-            parts.append(
-                readings.take(
-                    np.arange(len(readings.time))[: (CHUNK_CELLS - cells) // len(readings.values)]
-                )
-            )
-            if (cells := cells + readings.values.size) >= CHUNK_CELLS:
-                break
+        readings = _first_readings(self.timeline, self.table, self.sound)
         return Past.of(
-            self.timeline,
-            Readings.joined(parts),
-            method if isinstance(method, Hampel) else None,
-            rate,
+            self.timeline, readings, method if isinstance(method, Hampel) else None, rate
         )
 
     def leaving(self, past: Past) -> Past:

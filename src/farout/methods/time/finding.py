@@ -15,9 +15,11 @@ from farout.engine.table import Table
 from farout.errors import ColumnError
 from farout.methods.auto.marginal.codes import missing_codes
 from farout.methods.time.courses import Course, fit_course
+from farout.methods.time.failures import in_other_units
 from farout.methods.time.sequences import Sequences
 from farout.methods.time.shifts import LONG_SERIES
 from farout.methods.time.timeline import PER_SECOND, Clock, Readings, Timeline, time_of_day
+from farout.methods.time.tracks import Track
 from farout.tables.batch import encoded
 from farout.tables.cells.meaning import DATE_PARTS, EPOCH_SECONDS, YEARS, words_in
 from farout.tables.layout import Column, Layout
@@ -197,7 +199,7 @@ class Study:
         courses = [
             Course(name, np.zeros(0))
             if self._every
-            else fit_course(Course(name, _codes_of(each)), rows, each, clock.day if clock else None)
+            else _course(name, rows, each, clock.day if clock else None)
             for name, each in values.items()
         ]
         return Timeline(
@@ -364,6 +366,15 @@ def _roughness(readings: Readings) -> float:
         if len(steps := steps[~np.isnan(steps)]):
             logs.append(np.log(np.quantile(steps, [0.5, 0.75]).sum() + 1e-300))
     return float(np.sum(logs) / max(len(logs) - 1, 1))
+
+
+def _course(name: str, rows: Sequences, values: Floats, day: float | None) -> Course | None:
+    """A price that stands still but for a change of unit is a series too."""
+    course = fit_course(Course(name, _codes_of(values)), rows, values, day)
+    if course and not course.predictable:
+        track = Track(course, rows, np.arange(len(rows)), course.readings(values))
+        return replace(course, predictable=any(True for _ in in_other_units(track)))
+    return course
 
 
 def _codes_of(values: Floats) -> Floats:

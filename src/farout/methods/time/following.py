@@ -35,7 +35,7 @@ SLIGHT_FALL = 0.5
 REACH = 3.0
 
 _FALLS = {
-    "dip": "{column} is a running total, but falls to {value} {span}, from about {expected}.",
+    "dip": "{column} is a running total, but falls to {value} {span}; about {expected} fits.",
     "hump": "{column} is a running total, but leaps to {value} {span}, and then falls back.",
     "revision": "{column} is a running total, but falls from {expected} to {value} {span}.",
 }
@@ -127,9 +127,10 @@ def _followed(track: Track, count: int, day: float | None) -> Followed:
         wider = by_phase(track, off / np.where(expected.width > 0, expected.width, np.nan), day)
         expected = expected._replace(width=wider * expected.width, step=wider * expected.step)
         calm = off <= ASTRAY_STEPS * expected.width
-        least = least_departure(track, calm)
+        least = least_departure(track, calm & (wider == 1))
         gross = np.fmax(GROSS_STEPS * expected.step, JOINING_WIDTHS * expected.width)
         centre, width, flags[0, track.at] = in_own_units(track, expected)
+        flags[0, track.at] |= calm & track.course.resets  # Its level says nothing.
         unit = width / np.where(expected.width > 0, expected.width, np.nan)
         level = np.where(calm, track.course.unscaled(track.level), np.nan)
         sizes = unit * [least, gross, expected.error]

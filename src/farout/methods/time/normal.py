@@ -13,13 +13,15 @@ import numpy as np
 from farout.arrays import Floats, Ints
 from farout.engine.groups import Groups
 from farout.methods.time.runs import Run, stretches
-from farout.methods.time.sequences import Sequences
+from farout.methods.time.sequences import SORTED_CELLS, Sequences
 from farout.methods.time.timeline import Readings
 from farout.methods.time.tracks import Track
 from farout.requiring import require_shape
 
 # A recent mean is of so many readings, less so many at either extreme, which may be spikes.
 RECENT_ROWS, TRIMMED = 10, 2
+# The share of the false-alarm rate that this test may spend. Single rows have their own.
+RATE_SHARE = 0.25
 # A series' normal rows are cut into this many parts. A measure wanders by nature if their means
 # hold over this share of its variance.
 PARTS, WANDERING_SHARE = 10, 0.5
@@ -33,7 +35,8 @@ NAMED_SHARE = 0.4
 
 @dataclass(frozen=True, eq=False)
 class NormalLevels:
-    """The first four are measures by series, and NaN for a series with too few normal rows."""
+    """The means, variances, growths and trends are measures by series, and NaN for a series with
+    too few normal rows."""
 
     mean: Floats
     variance: Floats
@@ -51,38 +54,28 @@ class NormalLevels:
     def of(cls, tracks: Sequence[Track], readings: Readings, rate: float) -> "NormalLevels":
         from scipy.special import fdtri
 
-        count = int(readings.series.max()) + 1
-        table, windows = np.full((4, len(tracks), count), np.nan), []
+        count = max(int(readings.series.max()) + 1, 1)
+        table, independent = np.full((4, len(tracks), count), np.nan), []
         scores = np.zeros((len(tracks), len(readings.time)))
         for at, track in enumerate(tracks):
-            rows, recent = track.rows, _recent(track)
-            series, sizes = Groups(rows.series, count), np.bincount(rows.series, minlength=count)
-            mean, variance = _moments(series, recent)
-            finest = np.abs(np.diff(track.level))
-            floor = np.min(finest[finest > 0], initial=np.inf) ** 2 / 12
-            variance = np.fmax(
-                variance, np.fmax(_moments(series, track.level)[1] / RECENT_ROWS, floor)
-            )
-            trend, growth = _moments(series, recent - rows.shifted(recent, RECENT_ROWS))
-            room = WANDERING_ROOM / RECENT_ROWS * track.course.wanders
-            table[:, at] = mean, variance, WANDERING_ROOM * room * growth, room * trend
-            table[:, at, (sizes < PARTS * RECENT_ROWS / 2) | np.isinf(variance)] = np.nan
-            if not track.course.wanders and not np.isnan(table[0, at]).all():
-                own = (recent - table[0, at, rows.series]) / np.sqrt(variance[rows.series])
-                scores[at, track.at] = np.nan_to_num(own)
-                apart = PARTS / max(_share_between_parts(rows, recent), 1e-9)
-                windows.append(min(apart, np.median(sizes[sizes > 0]) / RECENT_ROWS))
-        sizes = np.sqrt((scores**2).sum(axis=1)) + 1e-300
+            recent = _recent(track)
+            table[:, at] = _usual(track, recent, count)
+            mean, variance = table[:2, at, track.rows.series]
+            if not track.course.wanders and not np.isnan(mean).all():
+                scores[at, track.at] = np.nan_to_num((recent - mean) / np.sqrt(variance))
+                rows = len(track.at) / np.count_nonzero(track.rows.begins)
+                apart = PARTS / max(_share_between_parts(track.rows, recent), 1e-9)
+                independent.append(min(apart, rows / RECENT_ROWS))
+        sizes = np.sqrt((scores**2).sum(axis=1))
         correlation = (1 - SHRINKAGE) * (scores @ scores.T) / (np.outer(sizes, sizes) + 1e-300)
         np.fill_diagonal(correlation, 1)
         # Windows that overlap are worth one and a half times as many that do not.
-        sensors, free = max(len(windows), 1), 1.5 * np.mean(windows or [PARTS])
-        bar = sensors * float(fdtri(sensors, free, 1 - rate))
-        until = Groups(np.maximum(readings.series, 0), count).reduce(
-            np.fmax, readings.time, -np.inf
-        )
+        sensors, free = max(len(independent), 1), 1.5 * np.mean(independent or [PARTS])
+        bar = sensors * float(fdtri(sensors, free, 1 - RATE_SHARE * rate))
+        until = Groups(readings.series.clip(0), count).reduce(np.fmax, readings.time, -np.inf)
         means, variances, growths, trends = table
-        return cls(means, variances, growths, trends, until, np.linalg.inv(correlation), bar)
+        precision = np.linalg.inv(correlation)
+        return cls(means, variances, growths, trends, until, precision, bar)
 
     def test(
         self, tracks: Sequence[Track], readings: Readings, step: float
@@ -97,25 +90,23 @@ class NormalLevels:
             )
             gone = np.maximum(track.rows.time - self.until[series], 0) / step
             with np.errstate(invalid="ignore"):
-                own = (_recent(track) - mean) / np.sqrt(
-                    variance + growth * gone + (trend * gone) ** 2
-                )
+                spread = np.sqrt(variance + growth * gone + (trend * gone) ** 2)
+            own = (_recent(track) - mean) / spread
             scores[at, track.at] = np.clip(np.nan_to_num(own), -1e30, 1e30)
             usual[at, track.at] = track.in_own_units(mean)
-        shares = scores * (self.precision @ scores)
-        excess = np.sqrt(np.maximum(shares.sum(axis=0), 0) / self.bar)
+        shares = scores * (self.precision @ scores) / self.bar
+        excess = np.sqrt(np.maximum(shares.sum(axis=0), 0))
         named = (excess > 1) & (shares >= NAMED_SHARE * shares.max(axis=0))
         rows, order = readings.in_order(arrival=True)
         runs: list[list[Run]] = [[] for _ in tracks]
-        reason = (
-            f"{{column}} is {{value}}, and its last {RECENT_ROWS} readings keep away from the"
-            " {expected} of the normal rows."
-        )
+        reason = "{column} is {value}, and has been keeping away from its normal {expected}."
         for start, stop in stretches(excess[order] > 1, rows.begins):
             span = order[start:stop]
             for at in np.flatnonzero(named[:, span].any(axis=1)).tolist():
-                own = span[named[at, span]]
-                run = Run(own, "level-shift", reason, excess[own], "extreme", True, usual[at, own])
+                cells = span[named[at, span]]
+                run = Run(
+                    cells, "level-shift", reason, excess[cells], "extreme", True, usual[at, cells]
+                )
                 runs[at].append(run._replace(onset=int(span[0])))
         return excess, runs
 
@@ -125,7 +116,21 @@ class NormalLevels:
             require_shape(table, [measures, len(self.until)])
         require_shape(self.precision, [measures, measures])
         if not self.bar > 0:
-            raise ValueError("the bar for recent readings is not positive")
+            raise ValueError("the test of recent readings is unsound")
+
+
+def _usual(track: Track, recent: Floats, count: int) -> Floats:
+    """For each of so many series: the mean, variance, growth and trend of its recent means."""
+    series = Groups(track.rows.series, count)
+    mean, variance = _moments(series, recent)
+    # It is no less than independent readings would give, or than their rounding does.
+    steps = np.abs(np.diff(track.values)) / (track.values[1:] if track.course.logged else 1)
+    rounding = np.min(steps[steps > 0], initial=np.inf) ** 2 / 12 / RECENT_ROWS
+    variance = np.fmax(variance, np.fmax(_moments(series, track.level)[1] / RECENT_ROWS, rounding))
+    trend, growth = _moments(series, recent - track.rows.shifted(recent, RECENT_ROWS))
+    room = WANDERING_ROOM / RECENT_ROWS * track.course.wanders
+    table = np.array([mean, variance, WANDERING_ROOM * room * growth, room * trend])
+    return np.where((series.sizes(0) < PARTS * RECENT_ROWS / 2) | np.isinf(variance), np.nan, table)
 
 
 def wanders(track: Track) -> bool:
@@ -150,10 +155,13 @@ def _share_between_parts(rows: Sequences, values: Floats) -> float:
 
 
 def _recent(track: Track) -> Floats:
-    """The trimmed mean of the readings up to each one."""
-    lagged = np.array([track.rows.shifted(track.level, lag) for lag in range(RECENT_ROWS)])
-    lagged.sort(axis=0)
-    return np.asarray(lagged[TRIMMED:-TRIMMED].mean(axis=0) + 0 * lagged[-1])
+    """The trimmed mean of the readings up to each one, where there are enough."""
+    means = np.full(len(track.at), np.nan)
+    ends = np.flatnonzero(np.arange(len(means)) - track.rows.span[0] >= RECENT_ROWS - 1)
+    for block in np.array_split(ends, 1 + len(ends) * RECENT_ROWS // SORTED_CELLS):
+        readings = np.sort(track.level[block[:, None] - np.arange(RECENT_ROWS)])
+        means[block] = readings[:, TRIMMED:-TRIMMED].mean(axis=1)
+    return means
 
 
 def _moments(groups: Groups, values: Floats) -> tuple[Floats, Floats]:

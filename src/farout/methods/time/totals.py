@@ -18,7 +18,7 @@ TOTAL_WORDS = frozenset("cumulative cumul cum accumulated acum total odometer me
 RESET_STEPS, LEAP_STEPS = 3.0, 8.0
 # A false reading is looked for among this many rows on either side of a fall.
 LONGEST_FAULT = 200
-# A dip this short need not end in a leap.
+# A dip this short need not end in a leap, nor a hump be out of all proportion.
 SHORT_DIP = 3
 
 
@@ -68,11 +68,14 @@ def falls(rows: Sequences, values: Floats) -> Iterator[tuple[slice, str]]:
         fall, end = -steps[at], rows.span[1][at] + 1
         start, stop = max(at - LONGEST_FAULT, rows.span[0][at]), min(at + LONGEST_FAULT, end)
         back = at + np.flatnonzero(values[at:stop] >= values[at - 1])[:1]
-        ends = [int(each) for each in back if each - at <= SHORT_DIP or steps[each] > 0.8 * fall]
+        large = fall > LEAP_STEPS * max(nearby[at], 1 - (values[at] % 1 > 0))
+        ends = [
+            int(to) for to in back if to - at <= SHORT_DIP or (large and steps[to] > 0.8 * fall)
+        ]
         ends += [end] * int(end - at <= SHORT_DIP)
         rose = steps[start:at]
         leaps = start + np.flatnonzero((rose > 0.8 * fall) & (rose < 2 * fall))
-        leapt = len(leaps) and fall > LEAP_STEPS * max(nearby[at], 1 - (values[at] % 1 > 0))
+        leapt = large and len(leaps) and (at - leaps[-1] <= SHORT_DIP or fall > values[at])
         if leapt and (not ends or at - leaps[-1] <= ends[0] - at):
             yield slice(leaps[-1], at), "hump"
         else:

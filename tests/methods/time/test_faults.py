@@ -1,0 +1,186 @@
+"""Faults that last, and what a departure is measured against."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import farout
+
+HOURS = pd.date_range("2023-01-02", periods=6000, freq="h")
+DAYS = pd.date_range("2019-01-01", periods=1461)
+
+
+def noise(rows, seed=0):
+    return np.random.default_rng(seed).normal(size=rows)
+
+
+def series(values, at=HOURS, **others):
+    return pd.DataFrame({"value": values, **others}).round(2).assign(at=at[: len(values)])
+
+
+def daily(rows=1000, seed=0):
+    return 20 + 5 * np.sin(np.arange(rows) * np.pi / 12) + noise(rows, seed) / 4
+
+
+def doubted(result, cause=None):
+    found = result.findings.query("assessment != 'extreme'")
+    return (found if cause is None else found[found["cause"] == cause]).sort_values("row")
+
+
+def prices(rows=120):
+    close = 700 * np.exp(noise(rows).cumsum() / 100)
+    return series(close, DAYS, high=close * 1.01 + np.abs(noise(rows, 1)))
+
+
+@pytest.mark.parametrize("rows", [range(117, 120), range(40, 52), range(5)])
+def test_a_block_in_another_unit_is_one_event_with_each_cell_repaired(rows):
+    table, true = prices(), prices()
+    table.loc[rows, ["value", "high"]] /= 100
+    result = farout.scan(table)
+    found = doubted(result, "scale")
+    assert (len(result.events), len(found)) == (1, 2 * len(rows))
+    np.testing.assert_allclose(
+        found["suggestion"],
+        [true.loc[cell] for cell in zip(found["row"], found["column"], strict=True)],
+    )
+
+
+def test_a_price_that_stands_still_may_still_change_its_unit():
+    table = series(np.repeat([0.1455, 14.55, 0.1455], [4, 9, 10]) * 100, DAYS)
+    table["value"] /= 100
+    assert farout.scan(table).events["cause"].tolist() == ["scale"]
+
+
+def test_where_either_unit_may_be_right_both_are_offered_and_nothing_is_changed():
+    table = prices(40)
+    table.loc[:14, "value"] *= 100
+    result = farout.scan(table)
+    found = doubted(result, "scale").set_index("row")
+    assert found["suggestion"].isna().all()
+    assert found["alternatives"][0][0] == pytest.approx(table["value"][0] / 100)
+    assert found["alternatives"][39][0] == pytest.approx(table["value"][39] * 100)
+    assert "cannot tell" in result.events["reason"][0]
+    assert result.clean("blank").changes.empty
+
+
+@pytest.mark.parametrize("rows", [range(300, 400), range(900, 1000), range(60)])
+@pytest.mark.parametrize("level", [7999, 1e8 + noise(100)])
+def test_a_run_off_the_scale_is_doubted_and_is_no_context(rows, level):
+    values = daily()
+    values[rows] = np.broadcast_to(level, 100)[: len(rows)]
+    result = farout.scan(series(values))
+    assert doubted(result)["row"].tolist() == list(rows)
+    mended = result.clean("expected")
+    assert set(mended.changes["row"]) <= set(rows)
+    assert mended.data["value"].max() < 30
+
+
+def test_a_flood_is_not_doubted():
+    values = 5 + noise(3000) / 10
+    values[1000:1200] += 300 * np.linspace(0, 5, 200) ** 3 * np.exp(-np.linspace(0, 15, 200)) * 20
+    assert doubted(farout.scan(series(values))).empty
+
+
+def test_a_small_jump_does_not_matter_where_storms_bring_larger_ones():
+    rng = np.random.default_rng(0)
+    stormy = np.sin(np.arange(6000) / 100) > 0.98
+    values = 50 + noise(6000).cumsum() / 50 + stormy * rng.normal(0, 3, 6000)
+    values[[1000, 3500]] += [0.5, 200]
+    assert doubted(farout.scan(series(values)))["row"].tolist() == [3500]
+
+
+def test_a_busy_hour_has_a_spread_of_its_own():
+    values = daily(2000) + (HOURS[:2000].hour == 9) * noise(2000, 1) * 3
+    values[24 * 40 + 3] += 6
+    assert farout.scan(series(values)).findings["row"].tolist() == [24 * 40 + 3]
+
+
+def test_sensors_that_fail_together_are_one_event():
+    table = series(daily(), flow=3 * daily(seed=1), depth=100 + noise(1000, 2).cumsum() / 5)
+    table.loc[500:501, ["value", "flow", "depth"]] = [1.1, 2.2, 13.5]
+    (event,) = farout.scan(table).events.itertuples()
+    assert (event.assessment, event.rows, len(event.columns)) == ("suspect", 2, 3)
+
+
+@pytest.mark.parametrize(("factor", "stop"), [(0.05, 1000), (0.05, 700), (12, 700)])
+def test_noise_that_collapses_or_bursts_is_one_event(factor, stop):
+    values = 10 * noise(1000)
+    values[600:stop] *= factor
+    result = farout.scan(series(100 + values))
+    rows = doubted(result, "noise")["row"]
+    assert len(result.events) == 1
+    assert (rows.min(), rows.max()) == (pytest.approx(600, abs=6), pytest.approx(stop, abs=6))
+
+
+def test_noise_that_grows_with_the_level_is_no_fault():
+    level = np.where(np.arange(1000) < 700, 10, 100)
+    causes = farout.scan(series(level * (1 + noise(1000) / 20))).findings["cause"]
+    assert "noise" not in causes.tolist()
+
+
+@pytest.mark.parametrize("ramps", [[(300, 700)], [(0, 330), (330, 660)]])
+def test_a_creep_that_snaps_back_gets_the_straight_line_correction(ramps):
+    true = daily()
+    values = true.copy()
+    for start, stop in ramps:
+        values[start:stop] += np.linspace(0, 4, stop - start)
+    result = farout.scan(series(values))
+    found = doubted(result, "drift")
+    assert len(result.events) == len(ramps)
+    assert found["row"].max() == ramps[-1][1] - 1
+    assert len(found) > 0.9 * sum(stop - start for start, stop in ramps)
+    assert np.abs(found["suggestion"] - true[found["row"]]).max() < 0.3
+
+
+@pytest.mark.parametrize("layout", ["columns", "series"])
+def test_a_sensor_that_leaves_its_companions_drifts(layout):
+    weather = daily() + noise(1000, 9).cumsum() / 3
+    sensors = {name: weather + noise(1000, at + 1) / 5 for at, name in enumerate("abc")}
+    sensors["b"] = sensors["b"] + np.maximum(np.arange(1000) - 500, 0) / 100
+    table = pd.DataFrame(sensors).round(2).assign(at=HOURS[:1000])
+    found = farout.scan(table if layout == "columns" else table.melt("at")).findings
+    assert set(found["cause"]) == {"drift"}
+    assert set(found["column"] if layout == "columns" else found["key"].str[0]) == {"b"}
+    assert len(found) == pytest.approx(500, abs=40)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_series_that_wander_together_do_not_drift(seed):
+    shared = noise(1000, seed).cumsum()
+    walks = {name: shared + noise(1000, [seed, at]).cumsum() / 3 for at, name in enumerate("abc")}
+    assert farout.scan(pd.DataFrame(walks).round(2).assign(at=HOURS[:1000])).findings.empty
+
+
+def test_snow_in_july_is_out_of_season():
+    rng = np.random.default_rng(0)
+    snow = DAYS.month.isin([12, 1, 2, 3]) * rng.exponential(8, 1461) * (rng.random(1461) < 0.5)
+    snow[july := DAYS.get_loc("2021-07-14")] = 9
+    found = doubted(farout.scan(series(snow, DAYS)))
+    assert "another season" in found.set_index("row")["reason"][july]
+
+
+def test_rare_events_are_never_stuck():
+    table = prices(300).assign(dividend=0.0)
+    table.loc[[100, 220], "dividend"] = 1.25
+    assert "stuck" not in farout.scan(table).findings["cause"].tolist()
+
+
+@pytest.mark.parametrize("days", [DAYS[:540], pd.bdate_range("2021-01-01", periods=540)])
+def test_month_ends_and_starts_are_a_calendar_effect(days):
+    turn = np.diff(days.month, prepend=0, append=0) != 0
+    loads = 5000 * (1 + 2 * (turn[1:] | turn[:-1])) * np.exp(noise(540) / 30)
+    loads[-1], loads[409] = loads[-2], 900
+    assert farout.scan(series(loads.round(), days)).findings["row"].tolist() == [409]
+
+
+def test_gaps_in_a_regular_record_get_a_note():
+    notes = farout.scan(series(daily()).drop([*range(100, 112), 500])).notes
+    assert any("2 gaps, where 13 readings are missing" in note for note in notes)
+    assert any("from 2023-01-06 03:00:00 to 2023-01-06 16:00:00" in note for note in notes)
+    weekdays = series(daily(200), pd.bdate_range("2021-01-01", periods=200))
+    assert not any("gap" in note for note in farout.scan(weekdays).notes)
+
+
+def test_a_daily_cycle_follows_the_local_clock():
+    at = pd.date_range("2023-02-01", periods=2400, freq="h", tz="Europe/Berlin")
+    assert farout.scan(series(20 + 80 * (at.hour == 8) + noise(2400), at)).findings.empty

@@ -1,0 +1,71 @@
+"""Running totals, and the newest row of a series."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import farout
+
+HOURS = pd.date_range("2024-03-01", periods=720, freq="h")
+STEPS = np.random.default_rng(0).uniform(0.2, 0.6, 720)
+
+
+def meter(values):
+    return pd.DataFrame({"at": HOURS[: len(values)], "state": np.round(values, 3)})
+
+
+def found(table):
+    findings = farout.scan(table).findings
+    return sorted(zip(findings["row"], findings["cause"], strict=True))
+
+
+def test_each_dip_is_a_decrease():
+    values = 210 + STEPS.cumsum()
+    values[[140, 388, 719]] -= 1
+    assert found(meter(values)) == [(row, "decrease") for row in (140, 388, 719)]
+
+
+@pytest.mark.parametrize("row", [96, 97, 104, 119])
+def test_a_reset_is_no_fall_and_a_leap_is_blamed_for_the_fall_after_it(row):
+    values = (10 * STEPS).reshape(-1, 24).cumsum(axis=1).ravel()
+    values[row] += 2**32 / 1000
+    assert [row for row, _ in found(meter(values))] == [row]
+
+
+def test_a_new_meter_is_a_reset_but_one_that_was_off_line_is_not():
+    values = 210 + STEPS.cumsum()
+    values[500:] -= values[500]
+    values[200:230] = 0
+    assert [row for row, _ in found(meter(values))] == list(range(200, 230))
+
+
+def test_standing_still_is_not_being_stuck():
+    steps = STEPS.copy()
+    steps[300:400] = 0
+    assert found(meter(210 + steps.cumsum())) == []
+
+
+def test_a_count_that_is_revised_down_is_listed_but_not_changed():
+    deaths = np.random.default_rng(1).poisson([[0.5], [3], [40]], (3, 200)).cumsum(axis=1)
+    deaths[0, 120:] -= 9
+    deaths[2, 50:] -= 300
+    days = np.tile(pd.date_range("2020-03-01", periods=200), 3)
+    table = pd.DataFrame({"day": days, "land": np.repeat([*"abc"], 200), "deaths": deaths.ravel()})
+    assert found(table) == [(120, "decrease"), (450, "decrease")]
+    assert farout.scan(table).clean("blank").changes.empty
+
+
+def test_the_newest_row_is_expected_to_carry_on_the_slope_and_ranks_first():
+    values = (20_000 + 300 * np.arange(100) + 20 * STEPS[:100]).round()
+    true, values[40], values[-1] = values[-1], 2 * values[40], values[-1] / 2
+    first = farout.scan(meter(values)).findings.iloc[0]
+    assert first["row"] == 99
+    assert first["expected"] == pytest.approx(true, abs=20)
+
+
+def test_a_model_lists_a_fall_and_not_a_reset():
+    values = (10 * STEPS).reshape(-1, 24).cumsum(axis=1).ravel()
+    values[620] = values[618] - 0.5
+    table = meter(values)
+    findings = farout.fit(table[:480], time="at").scan(table[480:]).findings
+    assert list(zip(findings["row"], findings["cause"], strict=True)) == [(140, "decrease")]
