@@ -131,7 +131,7 @@ def _open_text(files: Sequence[Stored], reading: Reading, mapper: Mapper, name: 
     if _one_of(files, formats) == "JSON Lines":
         from farout.tables.text.json_lines import open_json_lines
 
-        source = open_json_lines(contents, surveyor)
+        source: FileSource = open_json_lines(contents, surveyor)
     else:
         from farout.tables.text.delimited import open_delimited
 
