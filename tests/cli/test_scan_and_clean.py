@@ -136,6 +136,9 @@ def test_start_up_loads_only_what_the_job_needs(folder):
     assert not modules_loaded_by("--help") & {"numpy", "polars", *heavy}
     assert not modules_loaded_by("scan", "parcels.csv") & heavy
     assert not modules_loaded_by("scan", "parcels.csv", "--method", "iqr") & {"scipy", *heavy}
+    generated = np.random.default_rng(0).standard_t(3, (3000, 4))
+    pl.DataFrame(generated).write_csv("rows.csv")
+    assert not modules_loaded_by("scan", "rows.csv", "--method", "knn") & heavy
 
 
 def test_kernels_work_with_no_cache_folder(folder):

@@ -1,8 +1,11 @@
+import statistics
+
 import numpy as np
 import pytest
 from neighbouring import batch_of, data_of
 from scipy.stats import median_abs_deviation
 
+from farout.methods.rows.scaling import measured
 from farout.methods.rows.space import Space
 
 
@@ -52,3 +55,17 @@ def test_findings_name_the_fewest_columns_that_explain_each_row():
     reasons = [found.reason.options[pick] for pick in found.reason.picks]
     assert reasons == [f"Odd, mostly because of {names}." for names in ("b", "c and a", "c")]
     assert found.against.picks.tolist() == [1, 2, 2]
+
+
+def test_columns_measured_together_match_the_definition():
+    rng = np.random.default_rng(3)
+    table = (rng.normal(size=(900, 150)) * 10 ** rng.uniform(0.3, 4, 150)).round()
+    table[:, 120:][rng.random((900, 30)) < 0.2] = np.nan
+    (centres, spreads, grids, _), _ = measured(table)
+    for column, centre, spread, grid in zip(table.T, centres, spreads, grids, strict=True):
+        values = column[~np.isnan(column)]
+        apart, gaps = np.abs(values - centre), np.diff(np.unique(values))
+        assert centre == statistics.median_high(values)
+        assert spread == 1.4826 * statistics.median_low(apart[apart > 0])
+        assert grid == (gaps.min() if 2 * len(gaps) < len(values) else 0)
+    assert 0 < np.count_nonzero(grids) < 150

@@ -15,8 +15,8 @@ from farout.threads import in_blocks, on_threads
 
 # Pairs that are estimated at once, and cells that are measured at once: both stay in cache.
 BLOCK_PAIRS, BLOCK_CELLS = 200_000, 50_000
-# A product with fewer queries than this is limited by memory, not by arithmetic.
-LEAST_QUERIES = 64
+# A product with fewer queries is limited by memory, not by arithmetic: for narrow and wide rows.
+LEAST_QUERIES, LEAST_WIDE_QUERIES = 64, 256
 # Among its own rows, a wide table's products are symmetric. Up to this many rows they are held
 # whole, which saves computing half of them, in tiles of this side.
 SYMMETRIC_COLUMNS, SYMMETRIC_ROWS, TILE = 100, 4096, 512
@@ -119,7 +119,8 @@ class Products:
                 estimates = singles @ self.singles.T
             work(at, np.subtract(halves, estimates, out=estimates), squares.astype(np.float64))
 
-        in_blocks(block, len(queries), max(BLOCK_PAIRS // count, LEAST_QUERIES))
+        least = LEAST_WIDE_QUERIES if width >= SYMMETRIC_COLUMNS and not own else LEAST_QUERIES
+        in_blocks(block, len(queries), max(BLOCK_PAIRS // count, least))
 
     def _symmetric(self) -> Singles:
         singles = self.singles

@@ -9,11 +9,13 @@ from farout.caching import cached_property
 from farout.engine.data import Data
 from farout.methods.protocol import TooFewRowsError
 from farout.methods.rows.neighbours.index import Index
+from farout.methods.rows.neighbours.products import BLOCK_CELLS
 from farout.methods.rows.space import LARGEST, Scale, Space
 from farout.requiring import require_shape
 from farout.tables.batch import Batch
 from farout.tables.layout import Layout
 from farout.text import counted
+from farout.threads import in_blocks
 
 # The sample that stands for a table too large for memory: more is closer to the table's own
 # density, and slower to search and to send to a worker.
@@ -141,8 +143,12 @@ def contrasts(
     """
     outer = index.nearest(queries, k, skip=skip, keep=min((k + 1) // 2, COMPARED))
     total = np.zeros(queries.shape)
-    for neighbour in outer.indices.T:
-        total += (queries - index.points[neighbour]) ** 2
+
+    def add(start: int, stop: int) -> None:
+        for neighbour in outer.indices[start:stop].T:
+            total[start:stop] += (queries[start:stop] - index.points[neighbour]) ** 2
+
+    in_blocks(add, len(queries), max(BLOCK_CELLS // queries.shape[1], 1))
     return outer.distances[:, -1], total
 
 
