@@ -122,3 +122,13 @@ def test_a_streamed_table_gives_the_same_findings(tmp_path, monkeypatch):
     monkeypatch.setenv("FAROUT_MEMORY", "0.002")
     assert held["row"].to_list() == [199, 300]
     assert doubts(tmp_path / "t.csv").equals(held)
+
+
+def test_shares_add_up_to_100_down_the_rows_of_each_group():
+    shares = (100 * np.random.default_rng(5).dirichlet([250, 220, 150, 90, 40], 40)).round(1)
+    shares[11, 3] += 7
+    poll, party = np.indices(shares.shape).reshape(2, -1)
+    table = {"poll": [f"p{at}" for at in poll], "party": [f"c{at}" for at in party]}
+    found = doubts(table | {"score": shares.ravel()})
+    assert found["row"][found["score"].arg_max()] == 11 * 5 + 3
+    assert found["event"].n_unique() == 1

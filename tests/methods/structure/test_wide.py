@@ -103,3 +103,8 @@ def test_a_typo_in_a_running_total_is_offered_its_true_value_in_a_table_of_perio
     assert (found["row"], found["column"]) == (7, "2010")
     assert true in [found["suggestion"], *(found["alternatives"] or [])]
     assert not any("=" in note for note in result.notes)
+
+
+def test_columns_that_mark_the_month_of_a_row_are_not_periods():
+    table = wide(np.eye(12)[np.arange(80) % 12], MONTHS).with_columns(sales=shops()[:, 0])
+    assert not any("series" in note for note in farout.scan(table).notes)

@@ -31,6 +31,8 @@ STRAY_SPREAD = 1.5
 LISTED_GAIN, DOUBTED_GAIN, AGREED_GAIN = 10.0, 30.0, 100.0
 # A cell with less of the blame is not listed. With more than LIKELY, its repair is suggested.
 LEAST_BLAME, LIKELY, SURE = 0.15, 0.6, 0.99
+# A slip with less of its cell's odds than this is not offered.
+LEAST_ALTERNATIVE = 0.01
 # More breaches of one constraint than this are one event, lest they crowd out rarer errors.
 MOST_EVENTS = 5
 
@@ -93,13 +95,13 @@ def blamed(breaches: Breaches, names: Sequence[str], findings: pl.DataFrame) -> 
     np.maximum.at(most, b.breach, blame)
     # If no cell stands out, the breach is listed on its total.
     vague = (most < LEAST_BLAME)[b.breach]
-    kept = np.where(
-        vague, b.derived, (blame >= LEAST_BLAME) | (b.derived & (blame == most[b.breach]))
-    )
+    first = np.isin(np.arange(len(blame)), _likeliest_cells(b.breach, blame))
+    vague &= (np.bincount(b.breach, np.broadcast_to(b.derived, len(blame))) > 0)[b.breach]
+    kept = np.where(vague, b.derived, first | (blame >= LEAST_BLAME))
 
     shares = weights / (weights.sum(axis=0) + unknown + 1e-300)
     repairs, shares = likeliest(repairs, shares, b.step)
-    repairs = np.where(shares >= LEAST_BLAME / 2, repairs, np.nan)
+    repairs = np.where(shares >= LEAST_ALTERNATIVE, repairs, np.nan)
     repairs[:, exact] = np.nan
     repairs[0, exact] = tidy(b.low[exact])
     suggested = (np.where(exact, 1, shares[0]) * blame >= LIKELY) | (vague & exact)
@@ -125,7 +127,7 @@ def blamed(breaches: Breaches, names: Sequence[str], findings: pl.DataFrame) -> 
         alternatives=np.where(suggested, np.nan, repairs).T,
         figure=b.figure,
         # One cell is at fault, so a treatment takes only the likeliest.
-        treatable=vague | np.isin(np.arange(len(blame)), _likeliest_cells(b.breach, blame)),
+        treatable=vague | (first & (blame >= LEAST_BLAME)),
         event=b.event if b.breach.max() < MOST_EVENTS else b.event._replace(number=0),
     )
     return found.take(kept)

@@ -17,14 +17,16 @@ from farout.findings.found import Found, verbatim
 from farout.methods.structure.columns import Columns, Scan
 from farout.text import listed
 
-MOST_KEYS, MOST_MEASURES, MOST_ROWS = 8, 8, 200_000
+MOST_KEYS, MOST_MEASURES, FEWEST_COUNTS, MOST_COUNTS = 8, 8, 200, 200_000
+# A count that is off by less than this factor may only show a local favourite.
+LEAST_FACTOR = 1.5
 FEWEST_ROWS, FEWEST_COLUMNS, MOST_COLUMNS = 15, 3, 60
 # The share of the rows whose keys must be unique, and the share of a column that must be filled.
 UNIQUE, FILLED = 0.95, 0.4
 
 
 def odd_when_crossed(columns: Columns, scan: Scan) -> Iterator[Found]:
-    if columns.timeline or columns.table.rows > MOST_ROWS:
+    if columns.timeline or not FEWEST_COUNTS <= columns.table.rows <= MOST_COUNTS:
         return
     if not (2 <= len(columns.keys) <= MOST_KEYS and len(columns.names) <= MOST_MEASURES):
         return
@@ -55,7 +57,9 @@ def odd_when_crossed(columns: Columns, scan: Scan) -> Iterator[Found]:
             against=None,
             event=None,
         )
-        yield moved.take(~found.says("assessment", "extreme") & ~found.says("cause", "swap"))
+        value, expected = np.abs(found.value), np.abs(found.expected)
+        far = np.maximum(value, expected) >= LEAST_FACTOR * np.minimum(value, expected)
+        yield moved.take(far & ~found.says("assessment", "extreme") & ~found.says("cause", "swap"))
 
 
 def _crossing(columns: Columns) -> tuple[list[str], Ints, Ints] | None:

@@ -26,6 +26,8 @@ FEWEST_VALUES, MANY_VALUES, POOLED_VALUES = 5, 20, 100
 # the pairs agree. A ratio must leave this share of what either of its measures does.
 EXPLAINED, FIXED, SHARPER = 0.4, 0.9, 0.5
 MOST_QUANTITIES = 3
+# If rows with one key differ by more than this, in logs, it is no baseline however much it explains.
+LOOSEST = 1.2
 # The share of the rows that must have two others with their key.
 LEAST_SHARED = 0.5
 # In a long table, the medians of a few indicators differ by this factor, whatever they are called.
@@ -152,7 +154,7 @@ def _explained(key: str, cells: Floats, codes: Ints, shuffled: Ints) -> Iterator
     near, far = (
         _spreads(np.vstack([each, each[above] - each[below]])) for each in (within, between)
     )
-    left = near / far
+    left = np.where(near < LOOSEST, near / far, np.inf)
     for at in varied:
         if 0 < left[at] < EXPLAINED:
             yield Explained(key, at, None, left[at])

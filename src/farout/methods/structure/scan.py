@@ -16,6 +16,7 @@ from farout.methods.structure.blame import Breaches, blamed
 from farout.methods.structure.bounds import broken_bounds
 from farout.methods.structure.columns import Columns, Scan
 from farout.methods.structure.crossed import odd_when_crossed
+from farout.methods.structure.group_shares import broken_group_shares
 from farout.methods.structure.keys import Explained, departures, explained_by_keys, note_on_keys
 from farout.methods.structure.merging import merged, said_by, said_of
 from farout.methods.structure.periods import Periods, periods_among
@@ -39,10 +40,10 @@ def is_small_enough(table: Table) -> bool:
 
 
 def periods_of(table: Table, offered: Layout) -> list[Periods]:
-    names = set(table.source.columns)
-    return periods_among(
-        [name for name in offered.names if name in names and table.is_numeric(name)]
-    )
+    """Columns that only mark a row's month or year with a 1 are no series."""
+    names, flags = set(table.source.columns), {c.name for c in offered if c.role == "flag"}
+    found = periods_among([n for n in offered.names if n in names and table.is_numeric(n)])
+    return [each for each in found if 2 * len(flags.intersection(each.names)) < len(each.names)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,7 +98,7 @@ def _in_plain_columns(
 ) -> Iterator[Found | Breaches]:
     if not columns.names:
         return
-    for find in (broken_steps, broken_shares, broken_bounds, stray_places):
+    for find in (broken_steps, broken_shares, broken_group_shares, broken_bounds, stray_places):
         yield from find(columns)
     yield from odd_for_key(columns, keys, scan)
     yield from odd_when_crossed(columns, scan)

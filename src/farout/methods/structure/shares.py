@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from farout.arrays import Floats, Ints
+from farout.arrays import Bools, Floats, Ints
 from farout.findings.found import Choice, Event, verbatim
 from farout.methods.structure.blame import Breaches
 from farout.methods.structure.columns import Columns
@@ -52,7 +52,7 @@ def _runs(probe: Floats, whole: float) -> Iterator[list[int]]:
     long = stops - starts >= FEWEST_PARTS
     starts, stops = starts[long], stops[long]
     misses = np.sort(np.abs(sums[stops] - sums[starts] - whole), axis=1)
-    for at in np.flatnonzero(misses[:, probe.shape[1] * 2 // 3] < MOST_LEFT_OUT * whole).tolist():
+    for at in np.flatnonzero(misses[:, probe.shape[1] * 2 // 5] < MOST_LEFT_OUT * whole).tolist():
         runs.append(
             (float(misses[at].clip(max=MOST_LEFT_OUT * whole).mean()), starts[at], stops[at])
         )
@@ -80,21 +80,21 @@ def _breaches(
     sizes = np.abs(gaps[used])
     step, rounding = float(steps.max()), float(np.sqrt(np.sum(steps**2) / 12))
     exact = (sizes < step / 2).mean() >= (LEAST_SHARE if total else 0.97)
-    centre, spread = 0.0, 0.0
+    centre, spread = np.zeros((2, len(gaps)))
+    reach: Floats | float
     if exact:
         # A share is rounded, even where most rows were made to add up.
         reach = step / 2 if total else max(step * 1.5, 0.01 * whole)
     elif (sizes < 3 * rounding).mean() >= LEAST_SHARE:
         reach = max(step * len(terms) / 2, 4 * rounding, 0.015 * whole)
     else:
-        centre = float(np.median(gaps[used]))
-        spread = _spread(gaps[used] - centre)
+        centre, spread = _by_blanks(gaps, blank)
         apart = np.sqrt(np.sum(np.nanvar(np.nan_to_num(cells[:, used]), axis=1)))
-        if total is not None or 3 * spread > min(apart, MOST_LEFT_OUT * whole):
+        if total is not None or not 3 * np.nanmin(spread) < min(apart, MOST_LEFT_OUT * whole):
             return None
-        reach = max(DEVIATIONS * spread, 0.03 * whole)
-    # A blank may hold what the others lack.
-    lacking = (gaps > 0) & (blank & (blank.mean(axis=1) < 0.5)[:, None]).any(axis=0)
+        reach = np.maximum(DEVIATIONS * spread, 0.03 * whole)
+    # An unusual blank may hold what the others lack.
+    lacking = (gaps > 0) & blank.any(axis=0) & ~(_patterns(blank)[1] >= FEWEST_ROWS)
     rows = np.flatnonzero((np.abs(gaps - centre) > reach) & ~lacking)
     if not 0 < len(rows) <= max(1, (1 - LEAST_SHARE) / 3 * used.sum()):
         return None
@@ -103,11 +103,11 @@ def _breaches(
     usual = _usual(logs, rows, with_size=total is not None)
     term, breach = np.nonzero(~blank[:, rows])
     value = cells[term, rows[breach]]
-    needed = value + signs[term, 0] * (gaps[rows[breach]] - centre)
-    slack = 0.0 if exact else max(2 * spread, 2 * rounding, step)
+    needed = value + signs[term, 0] * (gaps - centre)[rows[breach]]
+    slack = 0.0 if exact else np.maximum(2 * spread[rows[breach]], max(2 * rounding, step))
     needed = np.rint(needed / steps[term, 0]) * steps[term, 0]
     first, last = (verbatim(columns.names[at]) for at in (parts[0], parts[-1]))
-    goal = f"about {whole - centre:.3g}" if total is None else verbatim(columns.names[total])
+    goal = f"about {whole:g}" if total is None else verbatim(columns.names[total])
     reasons = [
         f"{{column}} is {{value}}, and so {first} to {last} add up to {{figure}}, not {goal}.",
         f"{{column}} is {{value}}, but {first} to {last} add up to {{figure}}.",
@@ -130,10 +130,22 @@ def _breaches(
     )
 
 
-def _spread(residuals: Floats) -> float:
-    """Read far out, since what is left out of a sum has a long tail."""
-    sizes = np.abs(residuals)
-    return float(max(MAD_TO_DEVIATION * np.median(sizes), np.quantile(sizes, 0.95) / 2))
+def _patterns(blank: Bools) -> tuple[Ints, Ints]:
+    """For each row, a number for the set of its blank columns, and how many rows have that set."""
+    weights = np.random.default_rng(0).integers(2**40, size=len(blank))
+    _, numbers, counts = np.unique(weights @ blank, return_inverse=True, return_counts=True)
+    return numbers, counts[numbers]
+
+
+def _by_blanks(gaps: Floats, blank: Bools) -> tuple[Floats, Floats]:
+    """The usual gap and its spread, among the rows that leave out the same columns."""
+    patterns, counts = _patterns(blank)
+    patterns = np.where(counts >= FEWEST_ROWS, patterns + 1, 0)
+    centre = group_medians(gaps, patterns)[0][patterns]
+    sizes = np.abs(gaps - centre)
+    # What is left out of a sum has a long tail, which the median alone would not see.
+    tail = np.nanquantile(sizes, 0.95) / 3
+    return centre, np.maximum(MAD_TO_DEVIATION * group_medians(sizes, patterns)[0], tail)[patterns]
 
 
 def _usual(logs: Floats, rows: Ints, with_size: bool) -> Usual:

@@ -12,7 +12,7 @@ from farout.findings.found import TOTAL, Choice, Event
 from farout.methods.structure.blame import Breaches
 from farout.methods.structure.columns import Columns
 from farout.methods.structure.sums import Sums, lone_sums
-from farout.methods.structure.usual import Usual, polished, scaled
+from farout.methods.structure.usual import Usual, scaled, usual_by_keys
 from farout.tables.cells.foot import SUBTOTAL
 
 LABEL = re.compile(
@@ -134,12 +134,8 @@ def _breaches(
     needed = values[rows] + np.where(is_total, -1, 1) * check.gaps[which]
     needed = np.rint(needed / _finest(values[rows], step)) * _finest(values[rows], step)
 
-    records = scaled(np.where(owner >= 0, values, np.nan), step)
-    keys = [
-        codes for codes in map(columns.codes, columns.keys) if 1 < codes.max() <= len(codes) / 3
-    ]
-    fit = polished(records, keys)
-    usual = Usual.around(fit[rows], (records - fit)[records != fit])
+    records = np.where(owner >= 0, values, np.nan)
+    usual = usual_by_keys(records, step, [*map(columns.codes, columns.keys)], rows)
     middle = (scaled(values[rows], step) + scaled(needed, step)) / 2
     size = np.bincount(owner[members], minlength=len(totals))[which]
     possible = is_total | (needed >= 0) | (np.nanmin(records) < 0)

@@ -60,3 +60,10 @@ def polished(values: Floats, keys: Sequence[Ints]) -> Floats:
         medians, sizes = group_medians(residuals, groups)
         residuals = residuals - np.where(sizes > 2, medians, 0)[groups]
     return values - residuals
+
+
+def usual_by_keys(values: Floats, step: float, keys: Sequence[Ints], rows: Ints) -> Usual:
+    """For the cells of these rows, from the effects of those keys whose values recur."""
+    logs = scaled(values, step)
+    fit = polished(logs, [codes for codes in keys if 1 < codes.max() <= len(codes) / 3])
+    return Usual.around(fit[rows], (logs - fit)[logs != fit])
