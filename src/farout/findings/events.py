@@ -64,7 +64,7 @@ def tally_shared(parts: Iterable[pl.DataFrame]) -> pl.DataFrame:
 
 def by_event(findings: pl.DataFrame, shared: pl.DataFrame) -> pl.DataFrame:
     """The findings of the worst event first, and within an event the worst first."""
-    order = list(_OWN_RANK.values())
+    order = [*_OWN_RANK.values(), ~pl.col("treatable")]
     if not findings[KEY].count():
         return findings.sort(order, maintain_order=True)
     leads = findings.select(KEY).join(

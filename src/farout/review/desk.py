@@ -237,9 +237,9 @@ class Desk:
     def _lines(self, entries: list[int]) -> list[Plain]:
         """The first page of these. The second is worded with it, at no extra cost, and cached."""
         if not self._worded.keys() >= set(entries[:PAGE]):
-            kept = self._worded if len(entries) == 1 else {}
-            lines = self.cards.lines(self.listing.shown(entries))
-            self._worded = kept | dict(zip(entries, lines, strict=True))
+            self._worded = {each: self._worded[each] for each in self._worded.keys() & {*entries}}
+            new = [each for each in entries if each not in self._worded]
+            self._worded |= zip(new, self.cards.lines(self.listing.shown(new)), strict=True)
         return [self._worded[entry] | self._state(entry) for entry in entries[:PAGE]]
 
     def _state(self, entry: int) -> Plain:

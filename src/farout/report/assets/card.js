@@ -59,7 +59,9 @@ function explanation(finding) {
 
 /** A row that is too wide goes on below, so that no number is cut. A phone scrolls it instead. */
 function fitRow(scroller, detail) {
-  if (scroller.scrollWidth <= scroller.clientWidth + 1) return;
+  const fits = () => scroller.scrollWidth <= scroller.clientWidth + 1;
+  scroller.classList.toggle("tight", !fits());
+  if (fits()) return;
   if (scroller.clientWidth < PHONE_WIDTH) {
     scroller.after(html("p", "quiet sideways", "Scroll sideways for more columns."));
     return revealSuspect(scroller);
