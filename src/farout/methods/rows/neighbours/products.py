@@ -17,6 +17,8 @@ from farout.threads import in_blocks, on_threads
 BLOCK_PAIRS, BLOCK_CELLS = 200_000, 50_000
 # A product with fewer queries is limited by memory, not by arithmetic: for narrow and wide rows.
 LEAST_QUERIES, LEAST_WIDE_QUERIES = 64, 256
+# The limit on the pairs in a block, which bounds memory.
+MOST_PAIRS = 8_000_000
 # Among its own rows, a wide table's products are symmetric. Up to this many rows they are held
 # whole, which saves computing half of them, in tiles of this side.
 SYMMETRIC_COLUMNS, SYMMETRIC_ROWS, TILE = 100, 4096, 512
@@ -120,7 +122,8 @@ class Products:
             work(at, np.subtract(halves, estimates, out=estimates), squares.astype(np.float64))
 
         least = LEAST_WIDE_QUERIES if width >= SYMMETRIC_COLUMNS and not own else LEAST_QUERIES
-        in_blocks(block, len(queries), max(BLOCK_PAIRS // count, least))
+        size = max(BLOCK_PAIRS // count, min(least, MOST_PAIRS // count), 1)
+        in_blocks(block, len(queries), size, "Finding neighbours")
 
     def _symmetric(self) -> Singles:
         singles = self.singles
