@@ -102,12 +102,13 @@ def fit(
         unused := [name for name in opened.source.fixed if name not in named + keys + placing]
     )
     names = [name for name in names if name not in unused]
-    asked = {"columns": columns, "ignore": ignored, "rules": rules, "time": time, "series": series}
+    asked: dict[str, Any] = {"columns": columns, "ignore": ignored, "rules": rules}
+    asked |= {"time": time, "series": series, **options}
     reviewed = isinstance(labels, Decisions)
     # New rows may be in none of the groups that a scan finds, so only its answers bring those in.
     if reviewed and by is None:
-        keys = _groups_found(prepare(opened, method, **asked, **options))
-    prepared = prepare(opened, method, by=keys, **asked, **options)
+        keys = _groups_found(prepare(opened, method, **asked))
+    prepared = prepare(opened, method, by=keys, **asked)
     if not len(prepared.data.layout):
         raise InputError(f"{opened.source.name} has no measure to learn from. Scan it instead.")
     if time is True and not prepared.time:
@@ -122,7 +123,9 @@ def fit(
     prepared, past = _from_the_past(prepared, rate if normal else None)
     made = partial(_model, inputs=names, watched=watched, notes=known.notes, past=past)
     if labels is not None:
-        learning = from_labels(prepared.method, rate, known.marks, reviewed=reviewed)
+        learning = from_labels(
+            prepared.method, rate, known.marks, reviewed=reviewed, grouped=bool(keys)
+        )
         return made(prepared, learning, "supervised")
     whole = prepared.data
     if len(wrong := np.flatnonzero(known.marks == ABNORMAL)):

@@ -47,12 +47,14 @@ FEW_LABELS = 500
 BESIDE_LABELS = 0.3
 
 
-def from_labels(method: Method, rate: float | None, marks: Marks, *, reviewed: bool) -> Method:
-    """Decisions, or a few labels of both kinds, are answers about rows that someone picked."""
-    labelled = int(np.count_nonzero(marks != UNKNOWN))
-    few = labelled <= min(FEW_LABELS, len(marks) / 4) and bool((marks == NORMAL).any())
-    answers = (reviewed or few) and not method.own_scores
-    return (FromAnswers if answers else Supervised)(method, rate, marks)
+def from_labels(
+    method: Method, rate: float | None, marks: Marks, *, reviewed: bool, grouped: bool
+) -> Method:
+    """Decisions, or a few labels of both kinds, are answers about rows that someone picked. So are
+    any few among groups, whose baselines a classifier could not learn from them."""
+    few = np.count_nonzero(marks != UNKNOWN) <= min(FEW_LABELS, len(marks) / 4)
+    answers = reviewed or (few and (grouped or (marks == NORMAL).any()))
+    return (FromAnswers if answers and not method.own_scores else Supervised)(method, rate, marks)
 
 
 @dataclass(frozen=True)
@@ -217,7 +219,9 @@ class FromAnswers(_Learning):
         confirmed = np.sort(scorer.process.left_out()[scorer.process.yes])
         weight = (data.rows - anomalies) / len(ordinary) * len(confirmed) / anomalies
         out = HeldOut(confirmed, calibration, weight, unknown_as_normal=True)
-        cut = out.best_cut() if self.rate is None else cut_for_rate(calibration, self.rate)
+        # The confirmed rows are the plainest anomalies, so the cut that suits them can be too high.
+        likely = min(out.best_cut(), 0.5)
+        cut = likely if self.rate is None else cut_for_rate(calibration, self.rate)
         return Threshold(
             scorer=scorer,
             cut=cut,

@@ -18,6 +18,8 @@ from farout.tables.batch import Batch, joined
 
 # Answers reorder the rows that rank first, up to this many cells of them. The rest follow.
 MOST_CELLS, LEAST_ROWS = 8_000_000, 5_000
+# Anchors keep to the lowest of the ranking, and leave the rest to be explored.
+ANCHOR_SHARE = 0.8
 # What a finding adds to its row's prior.
 DOUBT = {"wrong": 0.4, "suspect": 0.1, "extreme": 0.0}
 
@@ -73,9 +75,9 @@ class Candidates:
             priors[places < 0] = prior_of(np.array(below) / self.data.rows)
         return Placed(traits, priors)
 
-    def ordinary(self, answered: Ints) -> Placed:
+    def anchors(self, answered: Ints, most: int) -> Placed:
         """Some unanswered rows from the lower part of the ranking."""
-        places = anchors_among(len(self.rows))
+        places = anchors_among(len(self.rows), most, ANCHOR_SHARE)
         return Placed(self.traits, self.priors).take(places[~np.isin(self.rows[places], answered)])
 
     def later_rows(self) -> Ints:

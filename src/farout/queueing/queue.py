@@ -19,6 +19,9 @@ from farout.threads import serial_blas
 # Rows that are offered at once, and so may be decided unread, have to be nearer.
 ALIKE, SAME_KIND = 0.5, 0.4
 SAMPLE_ROWS = 1000
+# Anchors stand in until there are two answers of no for each yes, or this many. More would keep the
+# queue from exploring.
+MOST_ANCHORS = 24
 # The answers, all the same, from which the rows like them are offered at once.
 SEVERAL = 3
 # A row is of their kind if it is like each of them, and the answer to expect is this near theirs.
@@ -146,12 +149,13 @@ class Queue:
         if self._learned is None:
             candidates = self._candidates
             rows = np.array(sorted(self._answers), np.int64)
-            places, ordinary = candidates.places(rows), candidates.ordinary(rows)
+            places = candidates.places(rows)
             rows = rows[np.argsort(places, kind="stable")]
             yes = np.array([self._answers[row] for row in rows.tolist()])
-            chosen = learned_from(yes)
+            lacking = min(MOST_ANCHORS, 2 * int(yes.sum())) - int((~yes).sum())
+            anchors, chosen = candidates.anchors(rows, max(lacking, 0)), learned_from(yes)
             rows, yes = rows[chosen], yes[chosen]
-            process = Process.fit(candidates.metric, candidates.placed(rows), yes, ordinary)
+            process = Process.fit(candidates.metric, candidates.placed(rows), yes, anchors)
             means = process.mean(candidates.traits, candidates.priors)
             means[places[places >= 0]] = -np.inf
             self._learned = _Learned(process, rows, means)

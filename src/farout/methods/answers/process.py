@@ -29,10 +29,9 @@ from farout.threads import in_blocks
 TOP_PRIOR = 0.2
 # Variances, beside 1 for the part that depends on distance.
 LEVEL, TREND, NOISE = 0.1, 2.0, 0.2
-# A run of yes would say that every row is an anomaly, and nothing of which traits matter. So until
-# there are two of no for each yes, or this many, anchors make up the number: unanswered rows that
-# count as an unsure no, with this noise. They come from this share of the ranking, its lowest.
-ANCHORS, ANCHOR_NOISE, ANCHOR_SHARE = 24, 0.5, 0.8
+# Answers say little of the bulk of the table: after a run of yes, every row would seem an anomaly.
+# So anchors, which are unanswered rows, count as an unsure no, with this noise.
+ANCHOR_NOISE = 1.0
 # The mean distance between two rows. More makes an answer reach less far.
 MEAN_DISTANCE = 0.7
 # A trait is divided by its mean gap to this power. At 1, a rare flag would outweigh everything.
@@ -112,16 +111,11 @@ class Process:
     trend: float = TREND
 
     @classmethod
-    def fit(cls, metric: Metric, answered: Placed, yes: Bools, ordinary: Placed) -> "Process":
-        """`ordinary` are the unanswered rows that may become anchors.
-
-        Both come in an order that the order of answering has no say in.
-        """
-        lacking = max(min(ANCHORS, 2 * int(yes.sum())) - int((~yes).sum()), 0)
-        anchors = spaced(len(ordinary.priors), lacking)
-        rows = frozen(np.hstack([answered.traits, ordinary.traits[:, anchors]]))
-        priors = np.append(answered.priors, ordinary.priors[anchors])
-        surprises = np.append(yes, np.zeros(len(anchors))) - priors
+    def fit(cls, metric: Metric, answered: Placed, yes: Bools, anchors: Placed) -> "Process":
+        """The rows come in an order that the order of answering has no say in."""
+        rows = frozen(np.hstack([answered.traits, anchors.traits]))
+        priors = np.append(answered.priors, anchors.priors)
+        surprises = np.pad(yes.astype(float), (0, len(anchors.priors))) - priors
         process = cls(metric, rows, priors, surprises, np.zeros(len(priors)), len(yes))
         if yes.any():
             process = replace(process, metric=process._reweighed())
@@ -202,9 +196,9 @@ class Process:
         return replace(metric, weights=frozen(metric.weights * np.exp(logs), np.float32))
 
 
-def anchors_among(count: int) -> Ints:
-    """The places, in a ranking of so many rows, of those that may become anchors."""
-    return count - 1 - spaced(math.ceil(ANCHOR_SHARE * count), ANCHORS)
+def anchors_among(rows: int, most: int, share: float) -> Ints:
+    """The places of some anchors in a ranking of so many rows, from its lowest `share`."""
+    return rows - 1 - spaced(math.ceil(share * rows), most)
 
 
 def learned_from(yes: Bools) -> Ints:

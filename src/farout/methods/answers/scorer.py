@@ -23,6 +23,8 @@ from farout.tables.layout import Layout
 
 # The quantiles of the scan's scores that give a row its prior.
 RANKS = 1024
+# A model judges the bulk of a table too, and so has more anchors than the queue, from more of it.
+ANCHORS, ANCHOR_SHARE = 96, 0.95
 # Rows that are described at a time, which bounds the memory.
 BLOCK_ROWS = 50_000
 
@@ -53,8 +55,8 @@ class Answered(Fitted):
         priors = np.array([np.sort(scores)[ranks], prior_of((ranks + 1) / len(scores))])
         placed = Placed(metric.placed(described.values), np.interp(scores, *priors))
         ranking, chosen = np.argsort(-scores[: len(unanswered)], kind="stable"), learned_from(yes)
-        ordinary = placed.take(ranking[anchors_among(len(ranking))])
-        process = Process.fit(metric, placed.take(len(unanswered) + chosen), yes[chosen], ordinary)
+        anchors = placed.take(ranking[anchors_among(len(ranking), ANCHORS, ANCHOR_SHARE)])
+        process = Process.fit(metric, placed.take(len(unanswered) + chosen), yes[chosen], anchors)
         return cls(scan=scan, traits=traits, priors=priors, process=process)
 
     def score(self, batch: Batch) -> Floats:
