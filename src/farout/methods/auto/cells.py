@@ -64,8 +64,10 @@ class CellModel:
         return suspect
 
     def points(self, columns: Floats) -> Floats:
-        """Measures by rows, in standard deviations."""
-        points = np.empty((len(self.measures), columns.shape[1]))
+        """Measures by rows, in standard deviations. One that wanders in time has no usual level,
+        so it is left out."""
+        points = np.full((len(self.measures), columns.shape[1]), np.nan)
         for at, measure in enumerate(self.measures):
-            points[at] = measure.profile.standard(columns[measure.column])
+            if not (measure.context and measure.context.wanders):
+                points[at] = measure.profile.standard(columns[measure.column])
         return points

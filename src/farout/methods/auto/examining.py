@@ -129,7 +129,10 @@ class Examiner:
         """Those with too many odd cells to blame any one, and those far from all other rows."""
         shares = np.zeros((len(self.cells.measures), columns.shape[1]))
         unknown = faults.take(
-            ~np.isin(faults.diagnosis, [CODE, SWAP]) & ~faults.by_baseline & ~faults.is_rival
+            ~np.isin(faults.diagnosis, [CODE, SWAP])
+            & ~faults.by_baseline
+            & ~faults.is_rival
+            & (faults.evidence > self.bar.threshold)
         )
         shares[unknown.measure, unknown.row] = unknown.evidence / self.bar.threshold
         too_many = max(2, min(MOST_FAULTS, 0.6 * len(shares)))

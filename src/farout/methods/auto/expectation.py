@@ -12,6 +12,11 @@ from farout.methods.auto.marginal.profile import Profile
 from farout.methods.auto.marginal.scales import HUGE, RAW, Scale, Scales
 
 FEWEST_ROWS = 12
+# A measure wanders if its neighbours in time predict it with this gain.
+WANDERING_GAIN = 1.0
+# A value this many of its group's widths away, on the raw scale, stands out however long a tail the
+# other groups have.
+GROSS_WIDTHS = 100.0
 # A series' own spikes would lengthen a fitted tail until it hid them, so departures in time are
 # Student's t: with 10 degrees of freedom, or with 30 where many rows show a tail as light as the
 # normal one. These are its quantiles, by the chance of a larger value.
@@ -39,16 +44,30 @@ class Context:
     leniency: float = 0.0
     """How much commoner its spikes are, in logs, than presumed."""
 
+    @property
+    def wanders(self) -> bool:
+        return self.in_time and self.gain > WANDERING_GAIN
+
     def outside(self, values: Floats, centre: Floats, width: Floats, surprise: float) -> Bools:
         """Which values have more than this surprise: a quick screen."""
         departures = _departures(self.scale, values, centre, width)[0]
         low, high = self.departures.bounds(surprise)
-        return np.asarray((departures < low) | (departures > high))
+        outside = (departures < low) | (departures > high)
+        return np.asarray(outside if self.in_time else outside | is_gross(values, centre, width))
 
     def bounds(self, surprise: float, centre: Floats, width: Floats) -> Floats:
         """The lowest and the highest values with no more than this surprise, by rows."""
         reach = self.departures.bounds(surprise)[:, None] * width * self.scale.slope(centre)
-        return self.scale.inverse(self.scale.forward(centre) + reach)
+        bounds = self.scale.inverse(self.scale.forward(centre) + reach)
+        return bounds if self.in_time else short_of_gross(bounds, centre, width)
+
+
+def is_gross(values: Floats, centre: Floats, width: Floats) -> Bools:
+    return np.abs(values - centre) > GROSS_WIDTHS * width
+
+
+def short_of_gross(bounds: Floats, centre: Floats, width: Floats) -> Floats:
+    return np.clip(bounds, centre - GROSS_WIDTHS * width, centre + GROSS_WIDTHS * width)
 
 
 def fit_context(

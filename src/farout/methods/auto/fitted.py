@@ -49,6 +49,8 @@ class AutoFit(Fitted):
     ensemble: Fitted | None = None
     recurring: Floats = field(default_factory=lambda: np.zeros((2, 0)))
     """Measures and values, by pairs, that were odd again and again."""
+    crowded: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+    """The measures that had many extreme values."""
     examined: list[tuple[Ints, Recalled]] = field(default_factory=list, init=False)
     """The fitted table's odd rows and their faults, so that judging it is quick. Never saved."""
 
@@ -86,7 +88,13 @@ class AutoFit(Fitted):
         if len(faults.row):
             found.append(
                 cell_findings(
-                    model, names, faults, examiner.limits, examiner.bar.threshold, self.recurring
+                    model,
+                    names,
+                    faults,
+                    examiner.limits,
+                    examiner.bar.threshold,
+                    self.recurring,
+                    self.crowded,
                 )
             )
         if len(odd.row):

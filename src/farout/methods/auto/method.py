@@ -18,7 +18,7 @@ from farout.methods.auto.diagnosis.causes import (
     leniency_for,
     with_shown,
 )
-from farout.methods.auto.diagnosis.reasons import recurring_values
+from farout.methods.auto.diagnosis.reasons import crowded_measures, recurring_values
 from farout.methods.auto.examining import Examiner
 from farout.methods.auto.fitted import AutoFit, Glaring
 from farout.methods.auto.learning import fit_cells
@@ -114,6 +114,7 @@ class Auto(Method):
             glaring=glaring,
             patterns=tuple(patterns),
             recurring=recurring_values(census.cases.faults),
+            crowded=crowded_measures(census.cases.faults),
         )
         fitted.examined.append((census.odd_rows, census.diagnoses))
         return fitted
@@ -131,7 +132,7 @@ def _fitted_cells(sample: Batch, seen: SampleProfile, rows: int) -> tuple[CellMo
     presumed = ErrorRate(threshold)
     suspect = cells.suspects(columns, screen_surprise(presumed))
     found = diagnose(cells, columns[:, suspect], presumed, most=1)
-    plain = found.take((found.diagnosis != UNKNOWN) & ~found.is_rival)
+    plain = found.take(found.is_plain(threshold))
     slips = plain.diagnosis[np.unique(plain.row, return_index=True)[1]]
     if len(slips) > 1:
         counts = np.bincount(slips, minlength=len(SLIPS))

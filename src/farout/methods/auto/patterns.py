@@ -33,11 +33,6 @@ class Pattern:
             return np.isnan(values)
         return (self.low <= values) & (values <= self.high)
 
-    @property
-    def is_cut(self) -> bool:
-        """Whether its rows are those beyond some value other than 0."""
-        return bool(self.low < self.high and 1e-300 < min(abs(self.low), abs(self.high)) < np.inf)
-
     def is_of_negatives(self, positions: Ints) -> bool:
         return bool(self.measure != ANY and self.column == positions[self.measure])
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from farout.arrays import Bools, Floats, Ints
-from farout.methods.auto.expectation import STANDARD, in_widths
+from farout.methods.auto.expectation import STANDARD, in_widths, short_of_gross
 from farout.methods.auto.marginal.distribution import Distributions
 from farout.methods.auto.marginal.marginals import Marginals
 from farout.methods.auto.marginal.scales import RAW, Scale, Scales
@@ -51,6 +51,8 @@ class Likelihoods(NamedTuple):
     surprise: Floats
     marginal: Floats
     """log f, without the row."""
+    rarity: Floats
+    """The surprise without the row."""
 
 
 class Predictive:
@@ -142,8 +144,8 @@ class Predictive:
         density[timed] = np.minimum(density[timed], marginal[timed])
         surprise[timed] = np.maximum(surprise[timed], rarity[timed])
         missing = np.isnan(values)
-        density[missing] = surprise[missing] = marginal[missing] = 0.0
-        return Likelihoods(density, surprise, marginal)
+        density[missing] = surprise[missing] = marginal[missing] = rarity[missing] = 0.0
+        return Likelihoods(density, surprise, marginal, rarity)
 
     def explains(self, cells: Predictions, values: Floats, surprise: Floats) -> Bools:
         """Whether each value is about what its row expects, and much nearer it than the median."""
@@ -159,6 +161,7 @@ class Predictive:
     def best_guess(self, cells: Predictions) -> Floats:
         """What the row expects, or the baseline where that predicts better."""
         better = self.gain[cells.relation] < self.baseline_gain[cells.measure]
+        better &= ~self.has("formula", cells.relation)
         guess = np.where(better & ~np.isnan(cells.centre), cells.centre, cells.expected)
         return self.marginals.rounded(cells.measure, guess)
 
@@ -176,4 +179,6 @@ class Predictive:
         """The same, given the baseline; NaN where there is none."""
         scales = self._baseline_scales.take(cells.measure)
         reach = self._departures.bounds(cells.measure, surprise) * cells.spread
-        return scales.inverse(scales.forward(cells.centre) + reach * scales.slope(cells.centre))
+        bounds = scales.inverse(scales.forward(cells.centre) + reach * scales.slope(cells.centre))
+        in_group = short_of_gross(bounds, cells.centre, cells.spread)
+        return np.where(self.in_time[cells.measure], bounds, in_group)

@@ -37,6 +37,7 @@ ERROR_WEIGHTS = {
     "impossible": 1.5,
     "gain": 0.45,
     "broken": 1.2,
+    "witnessed": 0.5,
 }
 EXACT_WEIGHTS = {"constant": 0.93, "posterior": 0.66, "guessed": -1.5}
 # A cell is suspect from this chance of an error, and wrong from this chance of an error that its
@@ -61,7 +62,7 @@ def assess(
     cells: CellModel, odd: Diagnoses, columns: Floats, standing: Standing, rate: ErrorRate
 ) -> Faults:
     """`columns` hold the cells' rows."""
-    model, code = cells.predictive, are_codes(cells, odd)
+    model, code = cells.predictive, are_codes(cells, odd, rate.threshold)
     odd = replace(
         odd,
         diagnosis=np.where(code, CODE, odd.diagnosis),
@@ -75,7 +76,7 @@ def assess(
     assessment = np.select(
         [
             plain | (signs.witnessed & (error * exact >= WRONG_FROM)),
-            np.isin(odd.diagnosis, (CODE, SWAP, COPY))
+            (np.isin(odd.diagnosis, (CODE, SWAP, COPY)) & (odd.evidence > rate.threshold))
             | (signs.more_than_rare & (error >= SUSPECT_FROM)),
             signs.stands_out,
         ],
@@ -105,12 +106,10 @@ def _ceilings(signs: Signs, standing: Standing, pattern: Ints, assessment: Ints)
     # A slip can befall any kind of record, though a minus sign may be what marks the kind.
     slipped = ((odd.diagnosis <= TYPO) | (odd.diagnosis == SWAP)) & (odd.diagnosis != SIGN)
     slipped &= (assessment == WRONG) | (signs.too_fine & ~np.isnan(signs.meant))
-    # Only a kind of which it is typical hides a gross value. And large or small
-    # values are no reason to break a formula.
+    # Only a kind of record of which it is typical hides a gross value or a broken formula.
     positions = signs.model.positions
     is_kind = np.array([*(p.typical or p.is_of_negatives(positions) for p in patterns), False])
-    is_cut = np.array([*(each.is_cut for each in patterns), False])
-    shown = standing.glares | (signs.gross & ~is_kind[pattern]) | (signs.broken & is_cut[pattern])
+    shown = standing.glares | ((signs.gross | signs.broken) & ~is_kind[pattern])
     return ceilings.clip(max=np.select([slipped, shown], [SUSPECT, EXTREME], UNLISTED))
 
 

@@ -27,6 +27,8 @@ SCREENED_CELLS, SCREENED_SHARE = 4000, 3e-4
 MATERIAL_SHARE = 0.3
 # A row's repairs are tried if its two worst cells together come this near the threshold.
 SHORTFALL = 4.0
+# A cell whose evidence is this near the threshold may still be listed, as extreme.
+NEAR_MISS = 2.0
 # How many of a row's most surprising cells are tried as the one at fault.
 MOST_CULPRITS = 8
 # A formula's result, such as a total, is this many times as likely to be at fault as a part.
@@ -96,11 +98,15 @@ def _worst_cells(cells: CellModel, rows: Rows, rate: ErrorRate) -> tuple[Diagnos
     best = np.flatnonzero(ranks_within(row, chances) == 0)
     named = best[~repairs.guessed[best] | (repairs.diagnosis[best] == COPY)]
     evidence[row[named]] = np.maximum(evidence[row[named]], mended.odds[named])
-    best = best[evidence[row[best]] > rate.threshold]
+    least = rate.threshold - NEAR_MISS
+    best = best[evidence[row[best]] > least]
 
     found = diagnoses_of(model, odd, repairs, chances, evidence[odd.row])
-    blamed = _blamed(model, found.take(found.evidence > rate.threshold), count)
+    # A cell that is in its own range is blamed only for a named cause.
+    shown = (odd.likelihoods.surprise > RANGE_SURPRISE) | (found.diagnosis != UNKNOWN)
+    blamed = _blamed(model, found.take((found.evidence > least) & shown), count)
     swapped = best[(repairs.diagnosis[best] == SWAP) & (chances[best] >= LIKELY)]
+    swapped = swapped[evidence[row[swapped]] > rate.threshold]
     pairs = _swapped(model, every, found, repairs, chances, mended.after, swapped)
     blamed = Diagnoses.joined([blamed.take(~np.isin(blamed.row, pairs.row)), pairs])
     return blamed, row[best[mended.still_odd[best]]]
@@ -163,8 +169,11 @@ def _mend(
     # A relation is seen from both of its ends, so it counts half.
     gains = (new.density + new.marginal - old.density[before] - old.marginal[before]) / 2
     # The true value behind a guess could be any that fits, not just the likeliest.
-    own = (after.measure == at[after.row]) & repairs.guessed[after.row]
-    gains -= np.where(own, np.maximum(new.density, new.marginal), 0)
+    own = after.measure == at[after.row]
+    gains -= np.where(own & repairs.guessed[after.row], np.maximum(new.density, new.marginal), 0)
+    # A formula would vouch for any value that mends it, so there a rare one counts in full.
+    computed = own & cells.predictive.has("formula", after.predictions.relation)
+    gains -= computed * np.maximum(new.rarity - LEAST_SURPRISE, 0) / 2
     was_odd = old.surprise > cut
     left = np.bincount(every.row, was_odd, count)[row]
     left += np.bincount(after.row, 1.0 * (new.surprise > cut) - was_odd[before], total)
@@ -180,9 +189,8 @@ def _blamed(model: Predictive, found: Diagnoses, count: int) -> Diagnoses:
     blame[first.row], other[0, first.row] = first.blame, first.measure
     second = second.take(second.blame > RIVAL_SHARE * blame[second.row])
     other[1, second.row] = second.measure
-    first = replace(
-        first, other=np.where(first.diagnosis == COPY, first.other, other[1, first.row])
-    )
+    rival = np.where(first.diagnosis == COPY, first.other, other[1, first.row])
+    first = replace(first, other=rival, clear=first.clear & (other[1, first.row] < 0))
     second = replace(
         second,
         diagnosis=np.full(len(second.row), UNKNOWN),

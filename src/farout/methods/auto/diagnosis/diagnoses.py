@@ -50,6 +50,12 @@ class Diagnoses(Predictions):
     is_rival: Bools
     """Whether another cell of the row is likelier to be the wrong one."""
 
+    def is_plain(self, threshold: float) -> Bools:
+        """Whether each is plainly a slip. Some keystroke fits almost any small departure."""
+        small, large = np.sort(np.abs([self.value, self.expected]), axis=0)
+        named = np.where(self.diagnosis == TYPO, large > 2 * small, self.diagnosis != UNKNOWN)
+        return np.asarray(named & (self.evidence > threshold) & ~self.is_rival)
+
 
 def diagnoses_of(
     model: Predictive, odd: Reading, repairs: Repairs, chances: Floats, evidence: Floats

@@ -6,7 +6,7 @@ from farout.arrays import Floats
 from farout.methods.auto.marginal.digits import last_place
 
 # Shares of all wrong cells, as `benchmarks/assessment.py` counts them in real corrections.
-ADDED, DOUBLED, DROPPED, CHANGED, EXCHANGED = 0.05, 0.05, 0.08, 0.14, 0.015
+ADDED, DOUBLED, DROPPED, CHANGED, EXCHANGED = 0.035, 0.065, 0.08, 0.14, 0.015
 # Only so many leading digits are edited: a slip in a later one hardly moves the value.
 MOST_DIGITS = 7
 # Doubles hold whole numbers exactly up to about this many digits.

@@ -16,7 +16,7 @@ CODE_SURPRISE, USUAL_SURPRISE, CODE_STEPS = 6.0, 4.0, 3
 LOFTY = 4.0
 
 
-def are_codes(cells: CellModel, odd: Diagnoses) -> Bools:
+def are_codes(cells: CellModel, odd: Diagnoses, threshold: float) -> Bools:
     """The codes that the fit saw, and the customary ones that are no mere end of a tail."""
     marginals, at, values = cells.predictive.marginals, odd.measure, odd.value
     # A -1 or -9 that a lost sign explains is more likely that than a code.
@@ -25,7 +25,7 @@ def are_codes(cells: CellModel, odd: Diagnoses) -> Bools:
     low, high = marginals.bounds(USUAL_SURPRISE)[:, at]
     apart = np.maximum(low - values, values - high) > CODE_STEPS * marginals.step[at]
     apart |= (values < 0) & marginals.positive[at]
-    apart &= (marginals.read(at, values)[1] > CODE_SURPRISE) & (odd.evidence > 0)
+    apart &= (marginals.read(at, values)[1] > CODE_SURPRISE) & (odd.evidence > threshold)
     # Nines among the negative values, or below the positive ones, are just one more of them.
     ordinary = is_nines(values) & (values >= _lowest(cells)[at]) & (values < marginals.median[at])
     return np.asarray((odd.diagnosis == CODE) | (code & apart & ~ordinary))

@@ -21,7 +21,8 @@ from farout.text import listed
 
 # A finding is graded "far" from this score.
 FAR_SCORE = 2.0
-RECURRING_ROWS = 3
+# An odd value is one event from the first number of rows, and a measure's extremes from the second.
+RECURRING_ROWS, CROWDED_ROWS = 3, 10
 
 _CAUSES = (
     *(slip.cause for slip in SLIPS),
@@ -45,6 +46,7 @@ class _Case(NamedTuple):
     has_alternatives: int
     outside: int
     recurs: int
+    crowded: int
 
 
 def as_score(excess: Floats) -> Floats:
@@ -59,8 +61,9 @@ def cell_findings(
     limits: Floats,
     threshold: float,
     recurring: Floats,
+    crowded: Ints,
 ) -> Found:
-    """`limits` are each measure's low and high, and `recurring` is from `recurring_values`."""
+    """`limits` are each measure's low and high, and the last two say which findings are one event."""
     marginals, at, values = model.marginals, faults.measure, faults.value
     limits, median, extreme = limits[at].T, marginals.median[at], faults.assessment == EXTREME
     outside = (values < limits[0]) | (values > limits[1])
@@ -89,7 +92,14 @@ def cell_findings(
     own = at, faults.diagnosis, faults.assessment, relation, faults.other, faults.pattern
     said = faults.by_baseline, faults.shared, explained, suggested
     distinct, picks = _distinct(
-        [*own, *said, ~np.isnan(faults.alternatives[:, 0]), outside, recurs]
+        [
+            *own,
+            *said,
+            ~np.isnan(faults.alternatives[:, 0]),
+            outside,
+            recurs,
+            extreme & np.isin(at, crowded),
+        ]
     )
     cases = [_Case(*each) for each in distinct]
     measures = [names[column] for column in model.positions.tolist()]
@@ -129,6 +139,12 @@ def recurring_values(faults: Faults) -> Floats:
     return np.asarray(pairs[:, counts >= RECURRING_ROWS])
 
 
+def crowded_measures(faults: Faults) -> Ints:
+    """Those with so many extreme values that a reader wants them as one entry."""
+    counts = np.bincount(faults.measure[faults.assessment == EXTREME])
+    return np.flatnonzero(counts >= CROWDED_ROWS)
+
+
 def _is_among(measure: Ints, values: Floats, pairs: Floats) -> Bools:
     return np.isin(measure + 1j * values, pairs[0] + 1j * pairs[1])
 
@@ -146,6 +162,8 @@ def _event(column: str, case: _Case) -> tuple[str, str]:
         return f"{level} slip {case.diagnosis} in {column}", "table"
     if case.recurs:
         return f"{level} value in {column}", "table"
+    if case.crowded:
+        return f"extremes in {column}", "table"
     # The other odd cells of one row are read together.
     return f"{level} cells", "row"
 
@@ -194,7 +212,7 @@ def _reason(model: Predictive, names: Sequence[str], measures: Sequence[str], ca
     baseline = "the readings around it" if model.in_time[case.measure] else "its group"
     gives = f"; {formula} gives {{suggestion}}" if case.suggested else ""
     doubts = f"; {other} is about as suspect" if other and case.assessment != EXTREME else ""
-    if case.has_alternatives and not formula:
+    if case.has_alternatives and case.assessment != EXTREME and not formula:
         doubts += "; it could be {alternatives}"
 
     if case.diagnosis == CODE:

@@ -71,6 +71,7 @@ def cell_repairs(cells: CellModel, odd: Reading, leniency: float, typos: bool = 
     guess = model.best_guess(odd.predictions)
     chance = model.read(odd.predictions, guess).density
     chance += model.marginals.log_width(odd.measure, guess)
+    chance[model.has("exact", odd.predictions.relation)] = 0
     guesses = Repairs(
         cell=np.arange(count),
         diagnosis=np.full(count, UNKNOWN),

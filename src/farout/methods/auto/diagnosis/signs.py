@@ -7,6 +7,7 @@ import numpy as np
 from farout.arrays import Bools, Floats
 from farout.methods.auto.diagnosis.causes import CODE, COPY, SWAP, TYPO, UNKNOWN, ErrorRate
 from farout.methods.auto.diagnosis.diagnoses import RANGE_SURPRISE, Diagnoses
+from farout.methods.auto.expectation import is_gross
 from farout.methods.auto.marginal.fences import OUTER
 from farout.methods.auto.predictive import Predictive
 from farout.tables.context import AMONG_PEERS, EXPLAINED, SHARED
@@ -54,6 +55,7 @@ class Signs:
         marginals, at, values = model.marginals, odd.measure, odd.value
         self.row, self.baseline = _ranges(model, odd)
         self._diagnosed, self._in_time = odd.evidence > 0, model.in_time[at]
+        self._passes = odd.evidence > rate.threshold
         self._mark = model.baseline(columns, at, odd.row, 2)
 
         # By its column.
@@ -63,6 +65,7 @@ class Signs:
         self.outside = (values < limits[0]) | (values > limits[1])
         self.rare = self.outside | (values < low) | (values > high)
         self.gross = self.outside & (np.abs(values - median) > GROSS * reach)
+        self.gross |= is_gross(values, odd.centre, odd.spread) & ~self._in_time
         self.apart = self.outside | (np.abs(values - median) > OUTER * marginals.coarseness[at])
         self.too_fine = marginals.too_fine(at, values)
         self.negative = (values < 0) & marginals.positive[at] & self.row.excludes(values)
@@ -100,11 +103,12 @@ class Signs:
         by_row = model.gain[odd.relation] * self.by_row
         by_baseline = model.baseline_gain[odd.measure] * self.by_baseline
         return {
-            "evidence": np.log(np.clip(odd.evidence / self._rate.threshold, 1, 4)),
+            "evidence": np.log(np.clip(odd.evidence / self._rate.threshold, 0.5, 4)),
             "slip": odd.likely * ((odd.diagnosis < TYPO) | (odd.diagnosis == SWAP)),
             "impossible": self.negative | self.too_fine,
             "gain": np.minimum(np.maximum(by_row, by_baseline), MOST_GAIN),
             "broken": self.broken,
+            "witnessed": self.witnessed,
         }
 
     @property
@@ -118,7 +122,13 @@ class Signs:
     def stands_out(self) -> Bools:
         odd, apart = self.odd, self.apart & self.row.excludes(self.odd.value)
         in_gap = (self.model.marginals.humps[odd.measure] > 1) & (odd.relation < 0)
-        return np.asarray(self.outside | self.by_row | self.by_baseline | apart | in_gap)
+        weaker = (self.by_row | self.by_baseline | apart | in_gap) & (
+            self._passes | ~self._diagnosed
+        )
+        # Evidence just short of the threshold will do where the row expects something far off.
+        small, large = np.sort(np.abs([odd.value, self.row.expected]), axis=0)
+        far = self.telling & (large > 2 * small)
+        return np.asarray(self.outside | self.gross | weaker | far)
 
     @property
     def more_than_rare(self) -> Bools:
@@ -127,7 +137,7 @@ class Signs:
         named |= (self.odd.diagnosis == TYPO) & ~np.isnan(self.meant)
         own = named | self.negative | self.too_fine | (self._rate.leniency >= MANY_SLIPS)
         others = self.telling | (self.by_row & ~self.rare) | (self.by_baseline & self._in_time)
-        return np.asarray((others | (own & self.apart & self._diagnosed)) & ~self.shared)
+        return np.asarray((others | (own & self.apart)) & self._passes & ~self.shared)
 
     @property
     def accounted_for(self) -> Bools:
@@ -145,7 +155,9 @@ class Signs:
             width, slip = np.abs(np.log(row.high / row.low)), np.abs(np.log(self.meant / odd.value))
         slip[np.isnan(slip)] = np.inf
         narrow = (width <= np.minimum(np.log(NARROW), slip / 2)) & (slip >= np.log(LEAST_SLIP))
-        narrow |= self.model.has("formula", odd.relation)
+        # Only a sum of counts is so strict that a small departure cannot be rounding or noise.
+        narrow |= self.model.has("formula", odd.relation) & (slip >= np.log(LEAST_SLIP))
+        narrow |= self.model.has("is_sum", odd.relation)
         narrow &= self.by_row & (self.model.gain[odd.relation] >= WITNESS_GAIN) & odd.contradicted
         return np.asarray(narrow & (row.holds(self.meant) | (odd.diagnosis == CODE)))
 
@@ -171,7 +183,7 @@ class Signs:
     def _alone(self) -> Bools:
         """With another error in the row, a repair may fit by accident."""
         odd = self.odd
-        errors = self._diagnosed * (odd.diagnosis != CODE) / np.where(odd.diagnosis == SWAP, 2, 1)
+        errors = self._passes * (odd.diagnosis != CODE) / np.where(odd.diagnosis == SWAP, 2, 1)
         return np.asarray(np.bincount(odd.row, errors)[odd.row] <= np.ceil(errors))
 
 

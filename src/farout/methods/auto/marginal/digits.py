@@ -109,6 +109,10 @@ def _step(values: Floats, place: Ints) -> float:
     """The largest power of ten of which nearly every value is a multiple."""
     strays = len(values) // 30
     start = int(np.partition(place, strays)[strays])
+    # Noise on a large offset looks like single precision's, but a step is no wider than the values.
+    ordered = np.sort(values)
+    if span := float(ordered[-1 - strays] / 2 - ordered[strays] / 2):
+        start = min(start, int(np.floor(np.log10(span) + np.log10(2) + 1e-6)))
     for power in range(start, start - 7, -1):
         if _off_step(values, 10.0**power, 0.02 if power == start else 1e-3).sum() <= strays:
             return float(f"1e{power}")

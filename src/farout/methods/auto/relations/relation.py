@@ -71,6 +71,8 @@ class Relation:
     they can differ."""
     centre: int = -1
     """If it predicts a departure from a group's centre, in widths, the column of that centre."""
+    is_sum: bool = False
+    """Whether it is a sum of counts, which leaves no room for rounding."""
     blanks: Floats | None = None
     """For a sum in which a blank part is 0, what each term is then; NaN for the total's."""
 

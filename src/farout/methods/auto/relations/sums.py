@@ -139,6 +139,7 @@ def _solved(
         predictors=np.array([*signs])[np.argsort(-np.abs(factors) * spreads, kind="stable")],
         formula=f"{sample.names[column]} = {words}",
         exact=True,
+        is_sum=True,
         lopsided=sum_.lopsided,
         is_result=is_total,
         blanks=zeros if sum_.blanks_count else None,
