@@ -32,7 +32,9 @@ FITTED, CHECKED, MOST_ROWS = 160, 60, 6000
 BANDS = (0, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98, 1)
 
 
-def signs_of(table, truth: dict[tuple[int, str], float], place: str = "row") -> pd.DataFrame:
+def signs_of(
+    table, truth: dict[tuple[int, str], float], place: str = "row", **options
+) -> pd.DataFrame:
     """The signs behind each finding, whether its row has an error, and whether it was undone."""
     seen, decide = [], assessing.probabilities
 
@@ -44,7 +46,7 @@ def signs_of(table, truth: dict[tuple[int, str], float], place: str = "row") -> 
         return decide(signs)
 
     with mock.patch.object(assessing, "probabilities", noting):
-        found = farout.scan(table).findings
+        found = farout.scan(table, **options).findings
     if not seen:
         return pd.DataFrame()
     found = pd.DataFrame({name: found[name].to_list() for name in (place, "column", "value")})
@@ -67,7 +69,8 @@ def examples(folder: Path, part: str) -> Iterator[pd.DataFrame]:
         if len(measures(table)) > 1 and len(table) >= 100:
             for lone in (True, False):
                 planted = plant(table, seed, lone)
-                yield signs_of(planted.table, planted.truth)
+                # Published series have many spikes of their own, which no one has labelled.
+                yield signs_of(planted.table, planted.truth, time=False)
     for panel in series.TUNED_ON if design else series.LATER:
         planted = series.plant_spikes(panel, 0)
         yield signs_of(planted.table, planted.truth)

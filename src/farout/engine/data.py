@@ -214,11 +214,11 @@ def _picked(pick: tuple[Partition, Ints | None]) -> Batch:
 
 
 def fingerprints(batch: Batch) -> np.ndarray[Any, np.dtype[np.uint64]]:
-    """A hash of each row that no library's version can change."""
+    """A hash of each row that no library's version can change, nor the order of the columns."""
     mixed = (
         np.zeros(len(batch), np.uint64) if batch.groups is None else batch.groups.astype(np.uint64)
     )
-    columns, shifted = [*batch.columns, *_context_columns(batch)], np.empty_like(mixed)
+    columns, shifted = [*_by_name(batch), *_context_columns(batch)], np.empty_like(mixed)
     together = max(HASHED_CELLS // max(len(batch), 1), 1)
     half, odd = np.array(32, np.uint64), np.array(0x9E3779B97F4A7C15, np.uint64)
     for first in range(0, len(columns), together):
@@ -232,8 +232,14 @@ def fingerprints(batch: Batch) -> np.ndarray[Any, np.dtype[np.uint64]]:
     return mixed
 
 
+def _by_name(batch: Batch) -> list[Floats]:
+    columns = batch.columns
+    return [columns[at] for at in np.argsort(batch.layout.names, kind="stable")]
+
+
 def _context_columns(batch: Batch) -> list[Floats]:
     """Equal rows differ if their neighbours do."""
     if (context := batch.context) is None:
         return []
-    return [*context.centre, *([] if context.unrest is None else [context.unrest])]
+    order = np.argsort([batch.layout.names[at] for at in context.columns], kind="stable")
+    return [*context.centre[order], *([] if context.unrest is None else [context.unrest])]

@@ -37,12 +37,12 @@ ERROR_WEIGHTS = {
     "impossible": 1.5,
     "gain": 0.45,
     "broken": 1.2,
-    "witnessed": 0.5,
+    "swap": 1.0,
 }
 EXACT_WEIGHTS = {"constant": 0.93, "posterior": 0.66, "guessed": -1.5}
 # A cell is suspect from this chance of an error, and wrong from this chance of an error that its
 # repair undoes exactly.
-SUSPECT_FROM, WRONG_FROM = 0.5, 0.92
+SUSPECT_FROM, WRONG_FROM = 0.5, 0.9
 # A value that is only extreme gets alternatives if a named slip is this likely, were it an error.
 LEAST_NAMED = 0.3
 # The evidence of a missing code, in thresholds: below gross errors, above marginal ones.

@@ -108,14 +108,14 @@ class Signs:
             "impossible": self.negative | self.too_fine,
             "gain": np.minimum(np.maximum(by_row, by_baseline), MOST_GAIN),
             "broken": self.broken,
-            "witnessed": self.witnessed,
+            "swap": (odd.diagnosis == SWAP) & self.narrow,
         }
 
     @property
     def of_repair(self) -> dict[str, Floats | Bools]:
         """And for the probability that the value that seems meant is exact."""
         chance = np.clip(self.odd.exact, 1e-3, 1 - 1e-3)
-        guessed = self.odd.diagnosis == UNKNOWN
+        guessed = (self.odd.diagnosis == UNKNOWN) & ~self.model.has("is_sum", self.odd.relation)
         return {"posterior": np.log(chance / (1 - chance)), "guessed": guessed}
 
     @property
