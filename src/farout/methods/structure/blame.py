@@ -35,6 +35,8 @@ LEAST_BLAME, LIKELY, SURE = 0.15, 0.6, 0.99
 LEAST_ALTERNATIVE = 0.01
 # More breaches of one constraint than this are one event, lest they crowd out rarer errors.
 MOST_EVENTS = 5
+# Cells whose slips are tried together. Each has a few hundred.
+BLOCK = 4096
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -85,29 +87,25 @@ def blamed(breaches: Breaches, names: Sequence[str], findings: pl.DataFrame) -> 
     """`findings` are the cell model's, in the rows of the breaches."""
     b, exact = breaches, breaches.low == breaches.high
     known = Known.of(findings, b.row, pl.Series(names).gather(b.column))
-    repairs, weights, unknown = _repairs(b)
-    odds = (weights.sum(axis=0) + unknown) / b.usual.chance(b.value, b.step) * b.prior
+    blocks = [_repairs(b, slice(at, at + BLOCK)) for at in range(0, len(b.row), BLOCK)]
+    repairs, shares, chance = (np.concatenate(each, axis=-1) for each in zip(*blocks, strict=True))
+    odds = chance / b.usual.chance(b.value, b.step) * b.prior
     agreed = exact & (np.abs(known.suggestion - b.low) < b.step / 2)
     odds *= np.array([DOUBTED_GAIN, DOUBTED_GAIN, LISTED_GAIN, 1])[known.assessment]
     odds = np.where(agreed, AGREED_GAIN, 1) * np.nan_to_num(odds) + 1e-300
     blame = odds / np.bincount(b.breach, odds)[b.breach]
-    most = np.zeros(b.breach.max() + 1)
-    np.maximum.at(most, b.breach, blame)
-    # If no cell stands out, the breach is listed on its total.
-    vague = (most < LEAST_BLAME)[b.breach]
     first = np.isin(np.arange(len(blame)), _likeliest_cells(b.breach, blame))
-    vague &= (np.bincount(b.breach, np.broadcast_to(b.derived, len(blame))) > 0)[b.breach]
-    kept = np.where(vague, b.derived, first | (blame >= LEAST_BLAME))
+    derived = np.broadcast_to(b.derived, len(blame))
+    # If no cell stands out, a breach that has a total is listed on that.
+    vague = np.isin(b.breach, b.breach[first & (blame < LEAST_BLAME)])
+    vague &= np.isin(b.breach, b.breach[derived])
+    kept = np.where(vague, derived, first | (blame >= LEAST_BLAME))
 
-    shares = weights / (weights.sum(axis=0) + unknown + 1e-300)
-    repairs, shares = likeliest(repairs, shares, b.step)
     repairs = np.where(shares >= LEAST_ALTERNATIVE, repairs, np.nan)
     repairs[:, exact] = np.nan
     repairs[0, exact] = tidy(b.low[exact])
     suggested = (np.where(exact, 1, shares[0]) * blame >= LIKELY) | (vague & exact)
-    sure = (
-        exact & (blame >= SURE) & (b.proven | agreed | (shares[0] >= SURE)) & ~np.bool_(b.derived)
-    )
+    sure = exact & (blame >= SURE) & (b.proven | agreed | (shares[0] >= SURE)) & ~derived
     nearest = np.clip(b.value, b.low, b.high)
     gap = np.abs(b.value - nearest) / (np.abs(b.value) + np.abs(nearest) + 10 * b.step)
     found = Found(
@@ -182,17 +180,17 @@ def likeliest(repairs: Floats, weights: Floats, step: Floats) -> tuple[Floats, F
     return np.array([tidy(each) for each in best]), np.array(totals)
 
 
-def _repairs(b: Breaches) -> tuple[Floats, Floats, Floats]:
-    """Edits by cells: the value meant, and the chance of that and the slip together, which is zero
-    unless it mends the breach. Then the same chance for an error of no known kind."""
-    repairs, priors = slips(b.value, b.step)
-    mends = (repairs > b.low - b.step / 2) & (repairs < b.high + b.step / 2)
-    weights = np.where(mends, priors * b.usual.chance(repairs, b.step), 0.0)
-    room = np.where(
-        b.low == b.high,
-        b.usual.chance(np.clip(b.value, b.low, b.high), b.step),
-        b.usual.below(b.high + b.step / 2, b.step) - b.usual.below(b.low - b.step / 2, b.step),
-    )
-    stray = Usual(b.usual.centre, np.hypot(b.usual.spread, STRAY_SPREAD)).chance(b.value, b.step)
-    unknown = UNKNOWN_PRIOR * stray * b.unexplained + ZERO_PRIOR * (b.value == 0)
-    return repairs, weights, room * unknown
+def _repairs(b: Breaches, some: slice) -> tuple[Floats, Floats, Floats]:
+    """For some of the cells: the likeliest repairs that mend the breach, the share of the cell's
+    odds that each has, and the chance of any mending value together with the error in it."""
+    value, step, low, high = b.value[some], b.step[some], b.low[some], b.high[some]
+    usual = Usual(b.usual.centre[some], b.usual.spread[some])
+    repairs, priors = slips(value, step)
+    mends = (repairs > low - step / 2) & (repairs < high + step / 2)
+    weights = np.where(mends, priors * usual.chance(repairs, step), 0.0)
+    room = usual.below(high + step / 2, step) - usual.below(low - step / 2, step)
+    room = np.where(low == high, usual.chance(np.clip(value, low, high), step), room)
+    stray = Usual(usual.centre, np.hypot(usual.spread, STRAY_SPREAD)).chance(value, step)
+    stray *= np.broadcast_to(b.unexplained, len(b.row))[some]
+    chance = weights.sum(axis=0) + room * (UNKNOWN_PRIOR * stray + ZERO_PRIOR * (value == 0))
+    return *likeliest(repairs, weights / (chance + 1e-300), step), chance

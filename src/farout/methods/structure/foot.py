@@ -76,4 +76,5 @@ def _is_wrong(table: Table, totals: dict[str, float | None], rows: int) -> bool:
         Sums.of(np.array([totals[name]], float), columns.column(at), owner, columns.step(at))
         for at, name in enumerate(columns.names)
     ]
-    return any(each.any() for each in lone_sums(sums))
+    with np.errstate(all="ignore"):
+        return any(each.any() for each in lone_sums(sums))

@@ -26,7 +26,7 @@ FEWEST_VALUES, MANY_VALUES, POOLED_VALUES = 5, 20, 100
 # the pairs agree. A ratio must leave this share of what either of its measures does.
 EXPLAINED, FIXED, SHARPER = 0.4, 0.9, 0.5
 MOST_QUANTITIES = 3
-# If rows with one key differ by more than this, in logs, it is no baseline however much it explains.
+# A key whose rows differ by more than this, in logs, is no baseline however much it explains.
 LOOSEST = 1.2
 # The share of the rows that must have two others with their key.
 LEAST_SHARED = 0.5

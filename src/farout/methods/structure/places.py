@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from farout.arrays import Floats, Ints
+from farout.engine.data import spaced
 from farout.findings.found import Event, Found, verbatim
 from farout.methods.structure.blame import likeliest, slips
 from farout.methods.structure.columns import Columns
@@ -29,6 +30,7 @@ SURELY_NEARER = 20.0
 MOST_REMOTE, MOST_STRAYS = 3, 200
 # Two rows at one place are worth a look where this share of the places differ.
 DISTINCT = 0.9
+SAMPLE_ROWS = 20_000
 
 
 def stray_places(columns: Columns) -> Iterator[Found]:
@@ -69,11 +71,13 @@ def _strays(columns: Columns, pair: tuple[int, int]) -> Iterator[Found]:
     rows = np.flatnonzero(~np.isnan(degrees).any(axis=0) & degrees.any(axis=0))
     if len(rows) < 3 * FEWEST_PLACES or (np.abs(degrees[0, rows]) > 90).mean() > MOST_ASTRAY:
         return
+    if not (keys := _regions(columns, degrees, rows)):
+        return
     place = np.unique(degrees[0, rows] + 1j * degrees[1, rows], return_inverse=True)[1]
     points = _on_globe(degrees[:, rows])
     overall = float(np.median(_from_centres(points, np.zeros(len(rows), np.int64))))
     best: dict[int, tuple[float, list[Found]]] = {}
-    for key in columns.keys:
+    for key in keys:
         codes = columns.codes(key)[rows]
         firsts = np.unique(codes * len(rows) + place, return_index=True)[1]
         firsts = firsts[codes[firsts] > 0]
@@ -92,6 +96,20 @@ def _strays(columns: Columns, pair: tuple[int, int]) -> Iterator[Found]:
             yield from found
 
 
+def _regions(columns: Columns, degrees: Floats, rows: Ints) -> list[str]:
+    """The keys that may name regions. In a long table, categories are tried on a sample first."""
+    if len(rows) <= SAMPLE_ROWS:
+        return columns.keys
+    rows = rows[spaced(len(rows), SAMPLE_ROWS)]
+    points = _on_globe(degrees[:, rows])
+    overall = np.median(_from_centres(points, np.zeros(len(rows), np.int64)))
+    return [
+        key
+        for key in (each.name for each in columns.offered if each.levels)
+        if np.median(_from_centres(points, columns.codes(key)[rows])) < TIGHTER * overall
+    ]
+
+
 def _far_from_regions(
     points: Floats, regions: Ints, overall: float
 ) -> Iterator[tuple[int, Floats, float]]:
@@ -105,6 +123,7 @@ def _far_from_regions(
     far = np.flatnonzero(distances > ASTRAY * radii)
     for at in far[np.argsort(-(distances / radii)[far])][:MOST_STRAYS].tolist():
         others = np.flatnonzero(regions == regions[at])
+        others = np.union1d(others[spaced(len(others), SAMPLE_ROWS // 10)], at)
         apart = np.sort(_distances(points[:, others], points[:, at]))
         near = points[:, others[distances[others] <= ASTRAY * radii[at]]]
         # In a large region, one companion may be another copy of the same slip.

@@ -22,6 +22,8 @@ LABEL = re.compile(
 FEW, LEAST_SHARE = 3, 0.6
 # Where several of its columns are out the same way, a total is this much likelier to lack a row.
 SHARED_GAIN = 100.0
+# Of a total with more rows, only those that its gap would make most usual are considered.
+MOST_MEMBERS = 500
 REASONS = (
     "{column} is {value}, but the total of its rows, {figure}, needs {expected}.",
     "{column} is {value} in a total, but its rows add up to {expected}.",
@@ -128,16 +130,24 @@ def _breaches(
     columns: Columns, check: _Check, totals: Ints, owner: Ints, shared: Bools
 ) -> Breaches:
     values, step, broken = check.values, columns.step(check.column), np.flatnonzero(check.broken)
+    records = np.where(owner >= 0, values, np.nan)
     members = np.flatnonzero(np.isin(owner, broken) & ~np.isnan(values))
+    size = np.bincount(owner[members], minlength=len(totals))
+    usual = usual_by_keys(records, step, [*map(columns.codes, columns.keys)], members)
+    if size.max() > MOST_MEMBERS:
+        mended, steps = values[members] + check.gaps[owner[members]], np.full(1, step)
+        gain = usual.chance(mended, steps) / usual.chance(values[members], steps)
+        order = np.lexsort((-gain, owner[members]))
+        best = order[
+            np.arange(len(order)) - (size.cumsum() - size)[owner[members][order]] < MOST_MEMBERS
+        ]
+        members, usual = members[best], Usual(usual.centre[best], usual.spread[best])
     rows, which = np.append(members, totals[broken]), np.append(owner[members], broken)
     is_total = np.arange(len(rows)) >= len(members)
     needed = values[rows] + np.where(is_total, -1, 1) * check.gaps[which]
     needed = np.rint(needed / _finest(values[rows], step)) * _finest(values[rows], step)
 
-    records = np.where(owner >= 0, values, np.nan)
-    usual = usual_by_keys(records, step, [*map(columns.codes, columns.keys)], rows)
-    middle = (scaled(values[rows], step) + scaled(needed, step)) / 2
-    size = np.bincount(owner[members], minlength=len(totals))[which]
+    middle = (scaled(values[rows], step) + scaled(needed, step))[is_total] / 2
     possible = is_total | (needed >= 0) | (np.nanmin(records) < 0)
     return Breaches(
         breach=np.searchsorted(broken, which),
@@ -147,13 +157,13 @@ def _breaches(
         step=np.full(len(rows), step),
         low=needed,
         high=needed,
-        usual=Usual(np.where(is_total, middle, usual.centre), np.where(is_total, 1, usual.spread)),
+        usual=Usual(np.append(usual.centre, middle), np.append(usual.spread, np.ones(len(middle)))),
         reason=Choice(REASONS, is_total),
         figure=values[totals[which]],
         event=Event("total", totals[which]),
         prior=possible.astype(float),
         # A total that leaves out a row is off by about as much as a row that is wrong.
-        unexplained=np.where(is_total, size * np.where(shared[which], SHARED_GAIN, 1), 1),
+        unexplained=np.where(is_total, size[which] * np.where(shared[which], SHARED_GAIN, 1), 1),
         derived=is_total,
         cause=Choice(["formula", TOTAL], is_total),
     )
