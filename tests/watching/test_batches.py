@@ -133,3 +133,9 @@ def test_without_dates_each_run_is_a_batch(tmp_path):
     assert [check(HISTORY), check(orders([42])), check(orders([43]))] == [[]] * 3
     assert check(in_cents(orders([44]))) == [("price", "rescaled")]
     assert check(orders([45]).head(3)) == [(None, "rows")]
+
+
+def test_a_watch_that_begins_on_an_idle_day_still_expects_the_next_load(tmp_path):
+    until_friday = orders(range(19))
+    farout.watch(until_friday, tmp_path / "state", "iqr", now=night(19))
+    assert kinds(farout.watch(until_friday, tmp_path / "state", now=night(20))) == [(None, "late")]

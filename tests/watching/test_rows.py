@@ -150,3 +150,45 @@ def test_a_database_gives_only_its_latest_rows(tmp_path, monkeypatch, key):
     assert (result.rows, kinds(result), cells(result)) == (len(orders([14])), [], [])
     assert result.positions.max() < 500
     assert cells(run(whole=True)) == [(0, "weight", 5000)]
+
+
+def test_swapped_cells_are_one_event_beside_others(check):
+    day = with_cell(orders([42]), 9, "weight", 5000.0)
+    for row in (3, 4):
+        day = with_cell(with_cell(day, row, "price", day["weight"][row] + 30), row, "weight", 7.0)
+    result = check(day, 42)
+    assert sorted(set(result.findings["row"])) == [3, 4, 9]
+
+
+def test_a_row_with_the_key_of_an_earlier_one_is_wrong(tmp_path):
+    table = orders(range(3))
+    farout.watch(table, tmp_path / "state", "iqr", key="order_id")
+    again = with_cell(orders([3]), 4, "order_id", 1007)
+    result = farout.watch(pl.concat([table, again]), tmp_path / "state")
+    assert result.findings.filter(assessment="wrong")["key", "cause"].rows() == [
+        ("1007", "duplicate")
+    ]
+
+
+def test_a_new_column_of_a_wide_table_is_judged_and_is_no_shift(tmp_path):
+    rng = np.random.default_rng(0)
+    totals = rng.uniform(200, 900, (12, 1)) + rng.poisson(9, (12, 25)).cumsum(axis=1)
+    table = pl.DataFrame(totals.round(), [str(2000 + year) for year in range(25)])
+    table = table.with_columns(town=pl.format("town {}", pl.int_range(12)))
+    farout.watch(table.drop("2024"), tmp_path / "state")
+    result = farout.watch(with_cell(table, 3, "2024", 10 * table["2024"][3]), tmp_path / "state")
+    assert (kinds(result), [each[:2] for each in cells(result)]) == ([], [(3, "2024")])
+
+
+def test_rows_like_those_that_an_expert_confirmed_are_listed(check, state):
+    def priced(day, prices):
+        table = orders([day])
+        for row, price in enumerate(prices):
+            table = with_cell(table, row, "price", price)
+        return table
+
+    result, decisions = check(priced(42, [91.3, 104.7, 118.2]), 42), farout.Decisions()
+    for row in range(3):
+        decisions.decide(result, row, "price", "confirm")
+    later = priced(43, [47.0, 104.7])
+    assert check(later, 43, decisions=decisions).findings["row"].sort().to_list()[:2] == [0, 1]

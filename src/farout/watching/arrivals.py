@@ -5,6 +5,7 @@ that has passed since the last one came.
 """
 
 import math
+import statistics
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -25,8 +26,9 @@ RARE_GAPS, LONG_GAP = 1 / 8, 2
 FEWEST_PERIODS, MOST_MISSING = 5, 400
 # Loads without dates are expected only if their intervals are this alike, and no shorter than this.
 REGULAR, SHORTEST_SECONDS = 1.5, 60
-# A period is full enough to be counted once this share of its rows have usually come.
-FULL = 0.8
+# A period is counted once this share of its rows have usually come, by the clock. Where loads always
+# end within one, it is counted in proportion, if they bring this share.
+FULL, HALF_FULL = 0.8, 0.5
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,10 @@ class Arrivals:
         # A phase that has not been seen may be one, such as Sunday, that has no rows.
         is_open = np.array([cycle == 1 or 2 * own.sum() > len(own) for own in latest])
         empty = [period for period in empty if is_open[period % cycle]]
+        if self.calendar.every == "day":  # A holiday comes again, on its date or on its weekday.
+            known = range(min(counts, default=newest), newest)
+            shut = {day for day in known[-366:] if is_open[day % cycle] and not counts.get(day)}
+            empty = [day for day in empty if shut.isdisjoint(range(day - 366, day - 363))]
         usual = filled[is_open[span % cycle] & ~np.isin(span, list(reported))]
         gaps = np.diff(np.flatnonzero(np.r_[True, usual, True])) - 1
         rare = np.count_nonzero(gaps) <= RARE_GAPS * len(usual)
@@ -74,14 +80,29 @@ class Arrivals:
         """How much of the newest period's rows can be expected yet; 0 if it is still filling."""
         if not self.calendar:
             return 1.0
-        now = self.now.astimezone(UTC if self.calendar.clock.utc else None).replace(tzinfo=None)
-        today = days_at(np.datetime64(now))
+        today = self.today()
         passed = (today - days_at(self.calendar.start(period))) / DAYS[self.calendar.every]
         if 0 <= passed < self.progress.full_at and newest_day <= today + DAYS["hour"]:
             return 0.0
-        # One short load that was later made good says nothing of the others.
-        lowest = sorted(self.progress.filled)[:2] or [1.0]
-        return lowest[-1] * (lowest[-1] >= 0.5)
+        usual = statistics.median_low(self.progress.filled or [1.0])
+        return usual if usual >= HALF_FULL else 0.0
+
+    def begin(self, filled: Collection[int]) -> None:
+        """Note when the first table's last load came, given the periods that have rows. If it was
+        followed by days without loads, such as a weekend, the time until the next has begun."""
+        progress, idle = self.progress, 0
+        if (calendar := self.calendar) and calendar.cycle > 1:
+            ended = int(calendar.holding(np.array([self.today()]))[0]) - 1
+            since = range(progress.newest + 1, ended + 1)
+            if len(since) < calendar.cycle and not any(p - calendar.cycle in filled for p in since):
+                idle = len(since)
+        progress.ran = self.now.timestamp()
+        progress.arrived = [progress.ran - idle * (self._seconds() or 0)]
+
+    def today(self) -> float:
+        """Now, in days since 1970, by the clock that the table's dates keep."""
+        zone = UTC if self.calendar and self.calendar.clock.utc else None
+        return days_at(np.datetime64(self.now.astimezone(zone).replace(tzinfo=None)))
 
     def came(self, periods: int, filled: float | None) -> None:
         """Note a load of so many new periods, and how full it shows that the last one was."""

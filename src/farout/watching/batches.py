@@ -26,6 +26,8 @@ LEAST_RATIO = 0.7
 EQUAL_COUNTS = 14
 # Repeated rows matter from this share of a batch. Flagged ones do from this, being told anyway.
 LEAST_REPEATED, LEAST_FLAGGED = 0.05, 0.2
+# On the scale of the departures, this is 1% of the rows.
+RARELY_REPEATED = 0.1
 
 HELD = pl.List(pl.Int64)
 """The type of a list of shifts' numbers."""
@@ -134,7 +136,10 @@ def of_cells(
     if len({shift.kind for shift in shifts}) > 1:  # The others explain why so many are flagged.
         shifts = [shift for shift in shifts if shift.kind != "flagged"]
     usual = departures.get("repeated")
-    many = copies.size >= LEAST_REPEATED and copies.part >= min(FEWEST_ROWS, len(rows) / 2)
+    # A few copies are a shift only in a batch of a few rows, of a table that has none.
+    rare = usual is None or usual.expected < RARELY_REPEATED
+    fewest = min(FEWEST_ROWS, len(rows) / 2) if rare else FEWEST_ROWS
+    many = copies.size >= LEAST_REPEATED and copies.part >= fewest
     if many and (usual is None or usual.unusual):
         said = f"{counted(int(copies.part), 'row repeats', 'rows repeat')} an earlier one"
         shifts.insert(0, Shift(None, "repeated", f"{said}: {copies} of the batch."))

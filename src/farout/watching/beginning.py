@@ -46,17 +46,17 @@ STUDIED_ROWS = 20_000
 def begun(
     state: State, table: Table, options: Options, now: datetime
 ) -> tuple[Model, Learner, Batches, Account]:
-    progress = Progress(options.stored, ran=now.timestamp(), arrived=[now.timestamp()])
+    progress = Progress(options.stored)
     notes = _choose_key(table, options, progress)
     calendar = _calendar(table, options)
     take_columns(table, options, progress, calendar)
     conform = partial(conformed, names=progress.columns, types={}, measures=())
     rows = Memory(state, progress, calendar).unseen(table, conform).rows
+    arrivals = Arrivals(progress, calendar, now)
     progress.last_key = counting_key(rows, progress)
     periods = rows.marks["period"].to_numpy()
     if calendar:
         dated = np.sort(periods[periods != UNDATED])
-        arrivals = Arrivals(progress, calendar, now)
         progress.newest = last_period(dated, int(dated[len(dated) // 2]), arrivals, FEW_AHEAD)
         progress.full_at = full_at(calendar, days_of(calendar.clock, rows.rows))
         periods = np.where((periods == UNDATED) | (periods > progress.newest), np.nan, periods)
@@ -77,6 +77,7 @@ def begun(
     model = replace(model, notations=notations_of(table, table.layout, model.columns))
 
     batches = _batches(model, calendar, rows, periods)
+    arrivals.begin(batches)
     if count := int(doubted.sum()):
         notes.append(
             f"{counted(count, 'doubtful row')} left out of what was learned, and not reported."

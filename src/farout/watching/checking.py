@@ -144,7 +144,7 @@ class Check:
             found = found.join(actions, CELL, "anti", nulls_equal=True, maintain_order="left")
             found = undecided(found, rows.rows, series, self.decisions)
         found = found.with_columns(identity=rows.marks["identity"][found["row"]])
-        return with_signatures(found, rows.rows, series)
+        return with_signatures(found, rows.rows, series, in_time=bool(timeline))
 
     def _learn(self, rows: Marked, found: pl.DataFrame, pieces: Collection[Piece]) -> None:
         held: list[list[int]] = [[] for _ in range(len(rows))]

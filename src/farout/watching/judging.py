@@ -82,7 +82,7 @@ class Judge:
     def _with_changes(
         self, found: pl.DataFrame, rows: Marked, before: Marked | None
     ) -> pl.DataFrame:
-        """What a row already had is not new, and to change a cell that stood out is to mend it."""
+        """What a row already had is not new, and a change that ends a finding mends it."""
         progress, paired = self.learner.progress, rows.marks["was"].is_not_null()
         cells = {each.name: each for each in rows.rows}
         for at, name in enumerate(progress.measures):
@@ -98,7 +98,8 @@ class Judge:
         found = found.join(old, [*same, "cause"], "anti", nulls_equal=True, maintain_order="left")
         found = pl.concat([found, still_open.drop("content")])
         changes = as_frame([*unusual_changes(rows.marks, self.model.layout.measures, progress)])
-        changes = changes.join(had, CELL, "anti").with_columns(continues=False)
+        mended = had.join(old, same, "anti", nulls_equal=True).filter(~BY_RULE)
+        changes = changes.join(mended, "row", "anti").with_columns(continues=False)
         # The model's finding says more, where there is one, but it should give the earlier value.
         was = changes.select(*CELL, was=pl.col("expected").cast(pl.String).str.strip_suffix(".0"))
         found = found.join(was, CELL, "left", maintain_order="left").with_columns(

@@ -13,7 +13,7 @@ from farout.models.model import Model
 from farout.models.shifts.evidence import FEWEST_ROWS, Shift
 from farout.models.shifts.periods import Calendar, days_of
 from farout.text import counted
-from farout.watching.arrivals import Arrivals, days_at
+from farout.watching.arrivals import Arrivals
 from farout.watching.batches import Batch, Batches, Sign, of_cells, of_count
 from farout.watching.memory import UNDATED
 from farout.watching.progress import OpenShift, Progress
@@ -69,7 +69,8 @@ class Load:
         """Judge and record the batches of these rows, which are `placed`, and marked if `flagged`.
         `counts` are the rows that their periods now have."""
         newest, batch = self._progress.newest, rows.marks["batch"]
-        had = self.batches.get(newest, Batch()).rows
+        last = self.batches.get(newest, Batch())
+        had, was_short = last.rows, bool(last.held)
         pieces = {
             period: self._piece(rows, (batch == period).arg_true().to_numpy(), period, counts)
             for period in batch.drop_nulls().unique().sort()
@@ -84,8 +85,10 @@ class Load:
             shown = [s for at in {newest - 1, max(pieces)} & {*pieces} for s in pieces[at].shifts]
             self.shifts.close(lambda each: each.kind in OF_CELLS and each not in shown)
         has = self.batches.get(newest, Batch()).rows
+        # A short load that was told, and is now made good, says nothing of the others.
+        usual = self._calendar and 0 < had <= has and not (new and was_short)
         if new or has > had:
-            self.arrivals.came(len(new), had / has if self._calendar and 0 < had <= has else None)
+            self.arrivals.came(len(new), had / has if usual else None)
         self._progress.newest = max([newest, *new])
         self._judge_counts(rows)
         return list(pieces.values())
@@ -162,8 +165,7 @@ def last_period(periods: Ints, newest: int, arrivals: Arrivals, least: float = 0
     A period that is far ahead must begin at least this share of the rows.
     """
     assert arrivals.calendar is not None
-    today = days_at(np.datetime64(arrivals.now.replace(tzinfo=None)))
-    present = arrivals.calendar.holding(np.array([today + 1]))[0]
+    present = arrivals.calendar.holding(np.array([arrivals.today() + 1]))[0]
     for period in np.unique(periods[periods > newest]).tolist():
         if period - newest > FAR_AHEAD and (period > present or np.mean(periods >= period) < least):
             break

@@ -49,6 +49,8 @@ class News(Result):
         self.positions: Ints = rows.marks["position"].to_numpy()
         """Where each row stands in the table that was given."""
         self.account = account
+        # An index is searched for the key, which takes a row.
+        source = source if len(rows) else source | {"index": ()}
         table = table_of(rows.rows, rows.marks["line"], **source)
         prepared = replace(model.prepared(table, keep), find_shifts=lambda _: account.shifts)
         at, naming = findings["row"], prepared.naming

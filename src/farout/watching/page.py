@@ -14,7 +14,7 @@ from farout.version import __version__
 TITLES = {
     "rows": "Rows",
     "repeated": "Rows that repeat, %",
-    "place": "{}, mean of the middle 90%",
+    "place": "{}, trimmed mean",
     "spread": "{}, spread",
     "blank": "{}, blank, %",
 }

@@ -19,6 +19,8 @@ MOST_KEPT, MOST_A_RUN = 2000, 500
 # A value that keeps coming is not new until it has stayed away for this many batches, or has
 # become this many times as surprising.
 QUIET_BATCHES, WORSE = 30, 2
+# So many readings of one series that stand out alike in a batch are taken for one spell.
+FEWEST_IN_A_SPELL = 3
 HELD_VALUE = (MISSING_CODE, "stuck")
 LASTING = (*HELD_VALUE, "drift", "scale", "noise", "level-shift")
 """The causes of faults that go on from one batch into the next."""
@@ -31,7 +33,10 @@ STORED = pl.Schema(
     | dict.fromkeys(_NUMBERS, pl.Float64)
     | dict.fromkeys(("content", "identity", "event"), pl.UInt64)
     | dict.fromkeys(("run", "arrival", "line", "position"), pl.Int64)
-    | {"alternatives": pl.List(pl.Float64), "treatable": pl.Boolean, "continues": pl.Boolean}
+    | {
+        "alternatives": pl.List(pl.Float64),
+    }
+    | dict.fromkeys(("treatable", "lasts", "continues"), pl.Boolean)
 )
 """`content` and `identity` are those of a finding's row. One that `continues` was not told."""
 
@@ -59,23 +64,25 @@ class Told:
     def repeating(self, findings: pl.DataFrame, arrival: int, rejected: pl.Series) -> pl.DataFrame:
         """The findings, with their signatures, saying whether each `continues` an earlier one. A
         value in a row that an expert has `rejected` is news whenever it comes again."""
-        lasting = pl.col("cause").is_in(LASTING).fill_null(False)
+        lasting = pl.col("lasts")
         since = arrival - pl.when(lasting).then(1).otherwise(QUIET_BATCHES)
         excuses = lasting | ~pl.col("content").is_in(rejected.implode())
         recent, again = self.findings.filter(pl.col("arrival") >= since, excuses), pl.lit(False)
         for name in ("same value", "same context"):
             worst = recent.group_by(name).agg(pl.max("score"))
-            before = findings.select(name).join(worst, name, "left", maintain_order="left")["score"]
-            again |= (lasting & before.is_not_null()) | (pl.col("score") <= WORSE * pl.lit(before))
+            score = findings.select(name).join(worst, name, "left", maintain_order="left")["score"]
+            again |= (lasting & score.is_not_null()) | (pl.col("score") <= WORSE * pl.lit(score))
         # A row that breaks a rule is not told again when another of its cells is changed.
         breach = ["identity", "column", "value", "cause", "reason"]
         told = self.findings.filter(BY_RULE).select(breach).unique().with_columns(_told=True)
-        own = _with_reasons(findings).join(
+        before = _with_reasons(findings).join(
             told, breach, "left", nulls_equal=True, maintain_order="left"
         )
-        again = again.fill_null(False) | (pl.col("changed") & own["_told"].is_not_null())
-        whole = pl.when(pl.col("cause") == "swap").then(again.all().over(KEY)).otherwise(again)
-        return findings.with_columns(continues=pl.col("continues") | whole)
+        again = again.fill_null(False) | (pl.col("changed") & before["_told"].is_not_null())
+        # The two cells of a swap are told together or not at all.
+        own = pl.col("continues")
+        whole = pl.when(cause="swap").then(own.all().over(KEY)).otherwise(own)
+        return findings.with_columns(continues=own | again).with_columns(continues=whole)
 
     def add(
         self, findings: pl.DataFrame, rows: Marked, outdated: pl.Series, run: int, arrival: int
@@ -123,38 +130,35 @@ class Told:
 
 
 def with_signatures(
-    findings: pl.DataFrame, rows: pl.DataFrame, series: Sequence[str]
+    findings: pl.DataFrame, rows: pl.DataFrame, series: Sequence[str], *, in_time: bool
 ) -> pl.DataFrame:
     """What a finding shares with others of one cause, such as the sales of a marked-down item.
 
     That is its `same value`, or the `same context` in which a value stands out on the same side. A
-    sure error has neither, unless it is part of an outage: each one is to be mended.
+    sure error has neither, since each is to be mended, unless it is part of a fault that `lasts`.
     """
-    at = findings["row"]
-    place = [pl.col("column"), *(pl.lit(as_cell_text(rows.get_column(n)[at])) for n in series)]
-    context = _against(
-        findings, rows, [name for name in rows.columns if rows.schema[name].is_numeric()]
-    )
-    cause, value = pl.col("cause"), pl.col("value").cast(pl.String)
-    ordinary = (
-        (pl.col("assessment") != "wrong") & ~BY_RULE & pl.col("kind").is_in(["value", "relation"])
-    )
-    ordinary &= ~pl.col("changed")
+    place = [pl.lit(as_cell_text(rows.get_column(name)[findings["row"]])) for name in series]
 
     def joined(*parts: pl.Expr) -> pl.Expr:
-        return pl.concat_str(*place, *parts, separator="\t", ignore_nulls=True)
+        return pl.concat_str(*place, "column", *parts, separator="\t", ignore_nulls=True)
 
+    cause, value = pl.col("cause"), pl.col("value").cast(pl.String)
     side = (pl.col("value") > pl.col("expected")).cast(pl.String)
-    return findings.with_columns(
-        pl.when(cause.is_in(LASTING))
+    unsure = (pl.col("assessment") != "wrong") & ~BY_RULE & ~pl.col("changed")
+    ordinary = unsure & pl.col("kind").is_in(["value", "relation"])
+    spell = pl.when(unsure & cause.is_null() & in_time).then(joined(pl.col("kind"), side))
+    findings = findings.with_columns(spell=spell, context=_against(findings, rows)).with_columns(
+        fault=pl.when(cause.is_in(LASTING))
         .then(joined(cause, pl.when(cause.is_in(HELD_VALUE)).then(value)))
-        .when(ordinary)
-        .then(joined(value))
-        .alias("same value"),
-        pl.when(ordinary & cause.is_null() & pl.lit(context).is_not_null())
-        .then(joined(side, pl.col("against"), pl.lit(context)))
-        .alias("same context"),
+        .when(pl.len().over("spell") >= FEWEST_IN_A_SPELL)
+        .then("spell")
     )
+    related = ordinary & cause.is_null() & pl.col("context").is_not_null()
+    return findings.with_columns(
+        pl.coalesce("fault", pl.when(ordinary).then(joined(value))).alias("same value"),
+        pl.when(related).then(joined(side, pl.col("against", "context"))).alias("same context"),
+        lasts=pl.col("fault").is_not_null(),
+    ).drop("spell", "context", "fault")
 
 
 def in_events(findings: pl.DataFrame) -> pl.DataFrame:
@@ -200,11 +204,11 @@ def _with_reasons(findings: pl.DataFrame) -> pl.DataFrame:
     return with_reasons(findings.drop("group", strict=False)).with_columns(group=group)
 
 
-def _against(findings: pl.DataFrame, rows: pl.DataFrame, names: Sequence[str]) -> pl.Series:
-    """For a relation to one of these columns, the cell that the finding's value is odd for."""
+def _against(findings: pl.DataFrame, rows: pl.DataFrame) -> pl.Series:
+    """For a relation to a column of numbers, the cell that the finding's value is odd for."""
     cells = pl.Series(dtype=pl.String).clear(findings.height)
     related = findings.select(pl.when(kind="relation").then("against")).to_series()
-    for name in set(related) & set(names):
+    for name in set(related) & {name for name, dtype in rows.schema.items() if dtype.is_numeric()}:
         own = as_cell_text(rows.get_column(name)[findings["row"]])
         cells = own.zip_with(related.eq_missing(name), cells)
     return cells
