@@ -54,7 +54,7 @@ def replay(loaded, first, days, latest, break_every, folder):
     state, spare, start = folder / "state", folder / "spare", first - HISTORY
     given = table.filter(dates.is_between(start, first, "left"))
     farout.watch(given, state, now=night(first - dt.timedelta(days=1)))
-    nights, caught = [], defaultdict(list)
+    nights, caught, model = [], defaultdict(list), farout.fit(given)
     for at in range(days):
         day = first + dt.timedelta(days=at)
         before, batch = (
@@ -77,7 +77,8 @@ def replay(loaded, first, days, latest, break_every, folder):
         spent = time.process_time() - began
         for reason in result.shifts["reason"]:
             print(f"  {reason}")
-        nights.append((batch.height, result.shifts.height, result.events.height, spent))
+        by_model = bool(batch.height and model.scan(batch).shifts.height)
+        nights.append((batch.height, result.shifts.height, result.events.height, spent, by_model))
     return nights, caught, state.stat().st_size
 
 
@@ -99,11 +100,12 @@ def main():
                 load(given.data), first, given.days, given.latest, given.break_every, Path(folder)
             )
         real = [each for each in nights if each[0]]
-        _, shifts, events, spent = zip(*real, strict=True)
+        _, shifts, events, spent, by_model = zip(*real, strict=True)
         idle = sum(bool(each[1]) for each in nights if not each[0])
         print(
             f"days with a shift: {sum(map(bool, shifts))} of {len(real)}, and {idle} without rows"
         )
+        print(f"by a model that was fitted once, to the history: {sum(by_model)}")
         print(f"events a night: median {statistics.median(events):g}, most {max(events)}")
         for fault, outcomes in caught.items():
             print(f"caught, {fault}: {sum(outcomes)} of {len(outcomes)}")

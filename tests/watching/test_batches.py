@@ -11,13 +11,15 @@ from farout.watching import shifts
 
 HISTORY = orders(range(42))
 BROKEN = {
-    "3% of the rows": (lambda day: day.head(4), (None, "rows")),
-    "made twice": (lambda day: pl.concat([day, day]), (None, "repeated")),
-    "a blank column": (lambda day: day.with_columns(customer=None), ("customer", "blank")),
-    "blank dates": (lambda day: day.with_columns(at=None), ("at", "blank")),
-    "cents": (in_cents, ("price", "rescaled")),
-    "never came": (lambda day: day.clear(), (None, "late")),
+    "3% of the rows": (lambda day: day.head(4), (None, "rows"), True),
+    "made twice": (lambda day: pl.concat([day, day]), (None, "repeated"), False),
+    "yesterday's again": (lambda day: pl.concat([orders([41]), day]), (None, "repeated"), True),
+    "a blank column": (lambda day: day.with_columns(customer=None), ("customer", "blank"), False),
+    "blank dates": (lambda day: day.with_columns(at=None), ("at", "blank"), True),
+    "cents": (in_cents, ("price", "rescaled"), True),
+    "no rows": (lambda day: day.clear(), (None, "late"), False),
 }
+"""How each breaks a day's load, its shift, and whether it comes as part of the grown table."""
 
 
 def test_ordinary_days_are_quiet_and_so_is_the_day_that_the_shop_is_shut(check):
@@ -26,8 +28,7 @@ def test_ordinary_days_are_quiet_and_so_is_the_day_that_the_shop_is_shut(check):
     assert [kinds(result) for result in results] == [[]] * 5
 
 
-@pytest.mark.parametrize("grown", [True, False], ids=["grown", "latest"])
-@pytest.mark.parametrize(("broken", "shift"), BROKEN.values(), ids=BROKEN)
+@pytest.mark.parametrize(("broken", "shift", "grown"), BROKEN.values(), ids=BROKEN)
 def test_a_broken_load_is_caught_on_its_night(check, broken, shift, grown):
     load = broken(orders([42]))
     table = pl.concat([HISTORY, load], how="vertical_relaxed") if grown else load

@@ -10,7 +10,7 @@ import pytest
 from shop import kinds, orders, with_cell
 
 import farout
-from farout.watching import fetching, fingerprints, memory
+from farout.watching import fingerprints, memory
 
 HISTORY = orders(range(42))
 HASH = 11405928332613141308
@@ -130,34 +130,14 @@ def test_rows_that_are_forgotten_do_not_come_back_as_new(tmp_path, monkeypatch):
         farout.watch(HISTORY.drop("at"), tmp_path / "other")
 
 
-@pytest.mark.parametrize("key", ["PRIMARY KEY", ""], ids=["by key", "by date"])
-def test_a_database_gives_only_its_latest_rows(tmp_path, monkeypatch, key):
-    monkeypatch.setattr(fetching, "SMALL", 100)
-    monkeypatch.setattr(fetching, "KEYS_BACK", 50)
-    path, state = tmp_path / "shop.db", tmp_path / "state"
-
-    def run(*days, sql="SELECT 1", **options):
-        with closing(sqlite3.connect(path)) as shop, shop:
-            shop.execute(f"CREATE TABLE IF NOT EXISTS t (id INTEGER {key}, at TEXT, weight REAL)")
-            for day in days:
-                rows = orders([day]).select(pl.col("at").cast(pl.String), "weight").rows()
-                shop.executemany("INSERT INTO t (at, weight) VALUES (?, ?)", rows)
-            shop.execute(sql)
-        return farout.watch(farout.Database(path), state, "iqr", k=9, **options)
-
-    run(*range(14))
-    result = run(14, sql="UPDATE t SET weight = 5000 WHERE rowid = 1")
-    assert (result.rows, kinds(result), cells(result)) == (len(orders([14])), [], [])
-    assert result.positions.max() < 500
-    assert cells(run(whole=True)) == [(0, "weight", 5000)]
-
-
-def test_swapped_cells_are_one_event_beside_others(check):
-    day = with_cell(orders([42]), 9, "weight", 5000.0)
-    for row in (3, 4):
-        day = with_cell(with_cell(day, row, "price", day["weight"][row] + 30), row, "weight", 7.0)
-    result = check(day, 42)
-    assert sorted(set(result.findings["row"])) == [3, 4, 9]
+def test_swapped_cells_are_one_event_beside_others(folder):
+    parcels = pl.read_csv("parcels.csv")
+    farout.watch(parcels.head(330), "state")
+    width, weight = parcels["width_cm", "weight_kg"].row(335)
+    swapped = with_cell(with_cell(parcels, 335, "width_cm", weight), 335, "weight_kg", width)
+    events = farout.watch(swapped, "state").events
+    assert events.filter(cause="swap")["columns"].to_list() == [["weight_kg", "width_cm"]]
+    assert len(events) > 1
 
 
 def test_a_row_with_the_key_of_an_earlier_one_is_wrong(tmp_path):

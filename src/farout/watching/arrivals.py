@@ -26,8 +26,8 @@ RARE_GAPS, LONG_GAP = 1 / 8, 2
 FEWEST_PERIODS, MOST_MISSING = 5, 400
 # Loads without dates are expected only if their intervals are this alike, and no shorter than this.
 REGULAR, SHORTEST_SECONDS = 1.5, 60
-# A period is counted once this share of its rows have usually come, by the clock. Where loads always
-# end within one, it is counted in proportion, if they bring this share.
+# A period is counted once this share of its rows have usually come, by the clock. Where loads
+# always end within one, it is counted in proportion, if they bring this share.
 FULL, HALF_FULL = 0.8, 0.5
 
 

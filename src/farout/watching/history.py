@@ -17,7 +17,7 @@ from farout.text import counted, printable
 from farout.treatment.decisions import DecisionsLike
 from farout.watching.batches import Batches
 from farout.watching.learning import calendar_of
-from farout.watching.news import Account, News, listing
+from farout.watching.news import Account, News, listing, paragraphs
 from farout.watching.options import Options
 from farout.watching.page import history_page
 from farout.watching.progress import OpenShift, Progress
@@ -44,20 +44,18 @@ class History:
 
     @property
     def headline(self) -> str:
-        shifts, events = len(self.shifts), sum(self.pending.found.event_counts.values())
-        counts = [counted(n, noun) for n, noun in ((shifts, "shift"), (events, "event")) if n]
-        verdict = f"{' and '.join(counts)} open." if counts else "Nothing is open."
+        counts = self.pending.tally(len(self.shifts))
+        verdict = f"{counts} open." if counts else "Nothing is open."
         runs = counted(self.runs[-1]["run"], "run")
         return f"{self.path.name}: {runs} on {self.runs[-1]['table']}. {verdict}"
 
     def summary(self, width: int = 100, most: int = MOST_EVENTS) -> str:
-        blocks = [
+        return paragraphs(
             [printable(self.headline)],
             list(self._run_lines(width)),
             listing("Open shifts", [each.since for each in self.shifts], len(self.shifts)),
             self.pending.event_lines(width, most, "--top N lists more"),
-        ]
-        return "\n\n".join("\n".join(block) for block in blocks if block)
+        )
 
     def as_json(self) -> str:
         shifts = [each.shift._asdict() | {"run": each.run} for each in self.shifts]
@@ -76,7 +74,7 @@ class History:
         refuse_same(Path(path), self.path)
         shifted = {each.column for each in self.shifts}
         page = history_page(self.batches, shifted, history=self, events=self.events())
-        with atomically(path) as draft:
+        with atomically(Path(path)) as draft:
             draft.write_bytes(page.encode())
 
     def __repr__(self) -> str:

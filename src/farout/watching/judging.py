@@ -87,8 +87,8 @@ class Judge:
         cells = {each.name: each for each in rows.rows}
         for at, name in enumerate(progress.measures):
             if name in cells and cells[name].dtype.is_numeric():
-                was = rows.marks[earlier(at)].fill_nan(None)
-                cells[name] = was.zip_with(paired, cells[name].cast(pl.Float64))
+                values = rows.marks[earlier(at)].fill_nan(None)
+                cells[name] = values.zip_with(paired, cells[name].cast(pl.Float64))
         had = self._found(pl.DataFrame(cells), before).filter(pl.lit(paired).gather("row"))
         same = [*CELL, "value"]
         old = found.filter(~BY_RULE).join(had, same, "semi", nulls_equal=True)

@@ -1,6 +1,6 @@
 """What one run has to tell: a `Result` of the new and changed rows alone."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,7 +16,7 @@ from farout.report.terminal import MOST_EVENTS, event_lines
 from farout.result import Result
 from farout.tables.frames.native import distinct
 from farout.tables.layout import Names
-from farout.text import counted, printable
+from farout.text import counted, listed, printable
 from farout.watching.rows import Marked, table_of
 
 MOST_SHIFTS, MOST_OPEN = 10, 5
@@ -70,9 +70,8 @@ class News(Result):
 
     @property
     def headline(self) -> str:
-        events, shifts = sum(self.found.event_counts.values()), len(self.account.shifts)
-        counts = [counted(n, noun) for n, noun in ((shifts, "shift"), (events, "event")) if n]
-        verdict = f"{' and '.join(counts)} to look at." if counts else "Nothing new to look at."
+        counts = self.tally(len(self.account.shifts))
+        verdict = f"{counts} to look at." if counts else "Nothing new to look at."
         return f"{self.title}: {self.account.subject}. {self.account.verdict or verdict}"
 
     @property
@@ -82,13 +81,19 @@ class News(Result):
     def summary(self, width: int = 100, most: int = MOST_EVENTS) -> str:
         """Short enough to be the body of a mail."""
 
-        blocks = [
+        return paragraphs(
             [printable(self.headline)],
             listing("Shifts", [shift.reason for shift in self.account.shifts], MOST_SHIFTS),
             self.event_lines(width, most, "farout history lists more"),
             listing("Told before", self.account.still_open, MOST_OPEN),
-        ]
-        return "\n\n".join("\n".join(block) for block in blocks if block)
+        )
+
+    @property
+    def event_count(self) -> int:
+        return sum(self.found.event_counts.values())
+
+    def tally(self, shifts: int) -> str:
+        return counts_of({"shift": shifts, "event": self.event_count})
 
     def event_lines(self, width: int, most: int, rest: str) -> list[str]:
         """A row without a line is shown by its position in the table that was given."""
@@ -104,3 +109,12 @@ def listing(title: str, sentences: Sequence[str], most: int) -> list[str]:
     lines = [f" {printable(sentence)}" for sentence in sentences[:most]]
     more = [f" ... and {len(sentences) - most:,} more"] * (len(sentences) > most)
     return [f"{title} ({len(sentences):,}):", *lines, *more] if sentences else []
+
+
+def counts_of(counts: Mapping[str, int]) -> str:
+    """As in "2 shifts and 1 event", without those that are 0."""
+    return listed([counted(count, noun) for noun, count in counts.items() if count])
+
+
+def paragraphs(*blocks: Sequence[str]) -> str:
+    return "\n\n".join("\n".join(block) for block in blocks if block)

@@ -5,7 +5,7 @@ import json
 import os
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +23,8 @@ NAMES = ("columns", "ignore", "by", "series", "key", "time")
 @dataclass(frozen=True)
 class Options:
     values: Mapping[str, Any]
+    given: Mapping[str, Any] = field(default_factory=dict)
+    """Those of them that this run was given."""
 
     @classmethod
     def of(cls, given: Mapping[str, Any], earlier: Mapping[str, Any] | None) -> "Options":
@@ -43,7 +45,7 @@ class Options:
             named = said.get("method", (earlier or {}).get("method", "auto"))
             method = resolve(named, settings)
             said |= {"method": method.name, "settings": asdict(method)}
-        return cls({**(earlier or {}), **said})
+        return cls({**(earlier or {}), **said}, said)
 
     def __getitem__(self, name: str) -> Any:
         return self.values.get(name)
@@ -72,9 +74,9 @@ class Options:
         return {name: self[name] or None for name in ("columns", "ignore", "by", "rules")}
 
     def reading(self, table: Any) -> dict[str, Any]:
-        """How to read a file. A table in memory takes none of these, even if a file once did."""
-        names = _reading_names() if isinstance(table, str | os.PathLike) else ()
-        return {name: self[name] for name in names if self[name] is not None}
+        """How to read it. What was once said of a file does not hold for a table in memory."""
+        said = self.values if isinstance(table, str | os.PathLike) else self.given
+        return {name: said[name] for name in _reading_names() if name in said}
 
     def decisions(self, state: Path) -> Decisions:
         """Those that were named, or else any beside the state, where a review puts them."""

@@ -24,7 +24,7 @@ from farout.watching.beginning import begun
 from farout.watching.checking import Check
 from farout.watching.fetching import narrowed
 from farout.watching.learning import Learner, calendar_of
-from farout.watching.news import MOST_SHIFTS, Account, News
+from farout.watching.news import MOST_SHIFTS, Account, News, counts_of
 from farout.watching.options import Options
 from farout.watching.progress import Progress
 from farout.watching.rows import Marked
@@ -132,8 +132,9 @@ class _Run:
         check.settle()
 
         changed = int(rows.marks["changed"].sum())
+        counts = counts_of({"new row": len(rows) - changed, "changed row": changed})
         account = Account(
-            subject=_subject(len(rows) - changed, changed),
+            subject=counts or "no new rows",
             shifts=[each.shift for each in check.shifts.told],
             still_open=_still_open(check),
             notes=[*check.notes, *check.shifts.notes],
@@ -155,7 +156,7 @@ class _Run:
         state.add_run(
             {"at": self.now.isoformat(timespec="seconds"), "table": news.name}
             | dict(zip(("new", "changed"), rows, strict=True))
-            | {"events": sum(news.found.event_counts.values())}
+            | {"events": news.event_count}
             | {"shifts": [shift._asdict() for shift in news.account.shifts[:MOST_SHIFTS]]}
         )
 
@@ -188,11 +189,6 @@ def _no_rows(learner: Learner) -> Marked:
 def _source(progress: Progress, table: Table | None) -> dict[str, Any]:
     native = table is not None and isinstance(table.source, NativeSource)
     return progress.source | ({"present": table.present} if table and native else {})
-
-
-def _subject(new: int, changed: int) -> str:
-    counts = [counted(n, f"{what} row") for n, what in ((new, "new"), (changed, "changed")) if n]
-    return " and ".join(counts) or "no new rows"
 
 
 def _still_open(check: Check) -> list[str]:

@@ -69,7 +69,7 @@ class Calendar:
 
     def start(self, period: int) -> np.datetime64:
         if self.every in MONTHS:
-            return np.datetime64(np.datetime64(period * MONTHS[self.every], "M"), "m")
+            return np.datetime64(period * MONTHS[self.every], "M") + np.timedelta64(0, "m")
         days = period * DAYS[self.every] + FIRST_MONDAY * (self.every == "week")
         return np.datetime64(round(days * 1440) + 60 * self.hour, "m")
 
