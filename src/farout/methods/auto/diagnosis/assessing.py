@@ -36,6 +36,7 @@ ERROR_WEIGHTS = {
     "slip": 2.7,
     "impossible": 1.5,
     "gain": 0.45,
+    "spike": 2.0,
     "broken": 1.2,
     "swap": 1.0,
 }

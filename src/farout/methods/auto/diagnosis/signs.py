@@ -100,13 +100,12 @@ class Signs:
     def of_error(self) -> dict[str, Floats | Bools]:
         """The signs that are weighed for the probability of an error."""
         odd, model = self.odd, self.model
-        by_row = model.gain[odd.relation] * self.by_row
-        by_baseline = model.baseline_gain[odd.measure] * self.by_baseline
         return {
             "evidence": np.log(np.clip(odd.evidence / self._rate.threshold, 0.5, 4)),
             "slip": odd.likely * ((odd.diagnosis < TYPO) | (odd.diagnosis == SWAP)),
             "impossible": self.negative | self.too_fine,
-            "gain": np.minimum(np.maximum(by_row, by_baseline), MOST_GAIN),
+            "gain": np.minimum(model.gain[odd.relation], MOST_GAIN) * self.by_row,
+            "spike": self.by_baseline & self._in_time,
             "broken": self.broken,
             "swap": (odd.diagnosis == SWAP) & self.narrow,
         }

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from farout.arrays import Floats, Ints
-from farout.methods.auto.marginal.scales import RAW, Scale
+from farout.methods.auto.marginal.scales import Scale
 from farout.methods.auto.relations.predictors import Predictors
 from farout.methods.auto.relations.terms import FEW_LEVELS
 from farout.methods.auto.relations.trimming import Design, Trimmed
@@ -18,9 +18,6 @@ TERM_COST, LEVEL_COST = 2.0, 1.5
 TELLING_SHARE = 0.03
 # Once a sum or product leaves less than this share of the deviation, no other scale is tried.
 SETTLED = 1e-3
-# A part explains a sum's breaks if at least this many are in one ratio to it, to within this share.
-FEWEST_BREAKS, SAME_RATIO = 4, 0.02
-USUAL_ROWS = 101
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,29 +50,6 @@ def best_fit(
         grouped = _on_best_scale(sample, column, scales, terms, rows, group)
         best = min(best, grouped, key=lambda each: each.loss)
     return best if len(best.terms) or best.group is not None else None
-
-
-def with_rare_part(sample: Predictors, sum_: Candidate) -> Candidate:
-    """A sum with one more part, if the rows that break it are those in which that part is not 0.
-
-    Trimming drops such rows as outliers, and so never learns that the part belongs.
-    """
-    fit, plain = sum_.fit, np.flatnonzero(sample.powers == RAW)
-    broken = np.flatnonzero(~fit.kept)
-    if len(broken) < FEWEST_BREAKS or not len(plain):
-        return sum_
-    usual = np.median(sample.values[plain[:, None], sum_.rows[fit.kept][:USUAL_ROWS]], axis=1)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        parts = sample.values[plain[:, None], sum_.rows[broken]] - usual[:, None]
-        ratios = np.sort(parts / fit.residuals[broken], axis=1)
-        middle = ratios[:, [len(broken) // 2]]
-        agreeing = (np.abs(ratios / middle - 1) < SAME_RATIO).sum(axis=1)
-    if agreeing.max() < max(FEWEST_BREAKS, len(broken) / 2):
-        return sum_
-    terms = np.append(sum_.terms, plain[agreeing.argmax()])
-    rows = sum_.rows[~np.isnan(sample.values[terms[-1], sum_.rows])]
-    fuller = _on_best_scale(sample, sum_.column, [sum_.scale], terms, rows, None)
-    return fuller if (~fuller.fit.kept).sum() < len(broken) / 2 else sum_
 
 
 def _on_best_scale(

@@ -9,8 +9,7 @@ from farout.arrays import Floats, Ints
 from farout.methods.auto.marginal.digits import even_scatter
 from farout.methods.auto.marginal.distribution import fit_distribution
 from farout.methods.auto.marginal.gaps import bulk
-from farout.methods.auto.marginal.scales import RAW
-from farout.methods.auto.relations.candidates import Candidate, best_fit, with_rare_part
+from farout.methods.auto.relations.candidates import Candidate, best_fit
 from farout.methods.auto.relations.formulas import with_formula
 from farout.methods.auto.relations.noise import fit_noise
 from farout.methods.auto.relations.predictors import Predictors
@@ -41,22 +40,13 @@ def _best(sample: Predictors, column: int, terms: Ints, rows: Ints) -> Relation 
     if profile.mass_share:
         # Only a sum can speak for the mass point as well as for the other values.
         whole = best_fit(sample, column, profile.scales[:1], terms, rows)
-        if whole and whole.fit.deviation < 0.1 and (exact := _completed(sample, whole)).formula:
+        if whole and whole.fit.deviation < 0.1 and (exact := _finished(sample, whole)).formula:
             return exact
         rows = rows[sample.columns[column, rows] != profile.mass]
     best = best_fit(sample, column, profile.scales, terms, rows)
     if best is None or best.gain < LEAST_GAIN:
         return None
-    return replace(_completed(sample, best), skips_mass=bool(profile.mass_share))
-
-
-def _completed(sample: Predictors, candidate: Candidate) -> Relation:
-    relation = _finished(sample, candidate)
-    if relation.formula and candidate.scale.power == RAW and candidate.group is None:
-        fuller = with_rare_part(sample, candidate)
-        if fuller is not candidate and (complete := _finished(sample, fuller)).formula:
-            return complete
-    return relation
+    return replace(_finished(sample, best), skips_mass=bool(profile.mass_share))
 
 
 def _finished(sample: Predictors, candidate: Candidate) -> Relation:
