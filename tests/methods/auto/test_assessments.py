@@ -196,3 +196,19 @@ def test_a_formula_of_single_precision_gives_zero_and_not_its_rounding():
     table = pd.DataFrame({"a": parts[0], "b": parts[1], "total": parts.sum(axis=0)}, dtype=float)
     table.loc[9, "total"] = 75
     assert farout.scan(table).findings.set_index("row")["expected"][9] == 0
+
+
+def test_one_error_in_a_shop_that_the_sample_missed_is_no_kind_of_record():
+    table = loans(40_000)
+    table["status"] = [f"shop {at}" for at in np.arange(40_000) % 900]
+    rows = np.arange(40) * 7
+    table["balance"][rows] = (table["balance"][rows] + 70_000.37).round(2)
+    result = farout.scan(table)
+    assert result.flagged[rows].all()
+    assert not any("shop" in note for note in result.notes)
+
+
+def test_a_zero_beside_another_error_is_not_wrong():
+    table = loans(1000) | {"age": np.random.default_rng(1).normal(45, 8, 1000).round()}
+    table["balance"][5], table["age"][5] = 0, 4500
+    assert "wrong" not in [level for row, _, level in assessed(table) if row == 5]

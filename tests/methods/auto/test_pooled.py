@@ -61,3 +61,12 @@ def test_a_pooled_model_is_saved_and_passes_over_a_group_that_it_has_not_seen(tm
     usual = {name: values[0] for name, values in shops().items()}
     new = pl.DataFrame([usual, usual | {"sales": usual["sales"] + 90}, usual | {"shop": "new"}])
     assert farout.load(tmp_path / "model").scan(new).flagged.tolist() == [False, True, False]
+
+
+def test_the_long_tails_of_other_groups_do_not_hide_a_gross_value():
+    rng = np.random.default_rng(2)
+    item = np.repeat(np.arange(150), 30)
+    price = 6 * np.exp(np.clip(0.2 * rng.standard_cauchy(4500), -4, 9) * (item > 0))
+    price[:30] = rng.uniform(5, 11, 30)
+    model = farout.fit({"item": [f"i{at}" for at in item], "price": price.round(2)}, by="item")
+    assert model.scan({"item": ["i0"] * 2, "price": [9.5, 6495]}).flagged.tolist() == [False, True]

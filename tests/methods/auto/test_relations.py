@@ -202,3 +202,21 @@ def test_a_column_that_mostly_repeats_another_is_not_overwritten_with_it():
     result = farout.scan({"due": due, "paid": paid, "age": rng.normal(40, 9, 2000).round()})
     assert cells(result) == [(0, "paid"), (1, "paid"), (2, "paid")]
     assert result.clean("correct").data["paid"][:3] == [2500, 1.37, due[2]]
+
+
+def test_the_order_of_the_columns_does_not_matter():
+    rng = np.random.default_rng(18)
+    shared = rng.normal(size=6000)
+    table = pl.DataFrame({name: shared + 0.2 * rng.standard_t(3, 6000) for name in "abc"})
+    first, second = (farout.scan(table.select(*order)) for order in ("abc", "bac"))
+    assert cells(first) == cells(second)
+    assert first.limits.sort("column").equals(second.limits.sort("column"))
+
+
+@pytest.mark.parametrize("seed", [12, 15])
+def test_two_random_walks_may_go_where_they_have_not_been(seed):
+    rng = np.random.default_rng(seed)
+    hours = np.datetime64("2024-01-01", "ms") + np.arange(1200) * np.timedelta64(1, "h")
+    walks = {name: rng.normal(size=1200).cumsum().round(2) for name in "ab"}
+    table = pl.DataFrame({"at": hours, **walks})
+    assert farout.fit(table.head(1000), time="at").scan(table.tail(200)).flagged.sum() <= 2

@@ -106,3 +106,10 @@ def test_the_unit_of_a_column_does_not_matter(size):
     values = np.random.default_rng(5).normal(50, 5, 200)
     values[7] = 120
     assert flagged(values * size) == [7]
+
+
+@pytest.mark.parametrize("offset", [1e6, 1e9, -1e12])
+def test_nor_does_its_origin(offset):
+    values = np.random.default_rng(6).normal(size=500)
+    values[7] = 15
+    assert flagged(values + offset) == [7]

@@ -13,7 +13,6 @@ from farout.methods.auto.diagnosis.blame import diagnose, screen_surprise
 from farout.methods.auto.diagnosis.causes import (
     PRESUMED_ERRORS,
     SLIPS,
-    UNKNOWN,
     ErrorRate,
     leniency_for,
     with_shown,

@@ -63,7 +63,7 @@ def cell_findings(
     recurring: Floats,
     crowded: Ints,
 ) -> Found:
-    """`limits` are each measure's low and high, and the last two say which findings are one event."""
+    """`limits` are each measure's low and high. The last two decide some events."""
     marginals, at, values = model.marginals, faults.measure, faults.value
     limits, median, extreme = limits[at].T, marginals.median[at], faults.assessment == EXTREME
     outside = (values < limits[0]) | (values > limits[1])
