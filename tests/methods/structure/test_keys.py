@@ -66,3 +66,11 @@ def test_a_count_is_predicted_from_the_other_counts_of_its_precinct():
     }
     found = farout.scan(table).findings.filter(pl.col("assessment") != "extreme")
     assert found["row"].to_list() == [8 * lean.argmax() + 2]
+
+
+def test_a_saved_model_by_product_ranks_a_new_sale_by_its_unit_price(tmp_path):
+    table, frauds = sales(3000, 150)
+    farout.fit(table[:2000], by="item").save(tmp_path / "m.farout")
+    new = pl.concat([table[2000:], table[:1].with_columns(item=pl.lit("unseen"))])
+    scores, frauds = farout.load(tmp_path / "m.farout").score(new), frauds[frauds >= 2000] - 2000
+    assert set(np.argsort(-scores)[: len(frauds)]) == set(frauds)

@@ -18,6 +18,7 @@ from farout.methods.auto.fitted import AutoFit
 from farout.methods.auto.marginal.profile import FEWEST_VALUES, Profile
 from farout.methods.auto.marginal.survey import SampleProfile
 from farout.methods.protocol import Fitted, Verdict
+from farout.methods.scorers.in_group import InGroups, with_departures
 from farout.requiring import require_indices, require_shape
 from farout.tables.batch import Batch
 from farout.tables.context import ALONE, Context
@@ -55,6 +56,8 @@ class GroupContext:
 class Pooled(Fitted):
     context: GroupContext
     fit: AutoFit
+    in_groups: InGroups | None = None
+    """For scores, where the groups explain a measure or a ratio."""
 
     @classmethod
     def of(cls, context: GroupContext, fit: AutoFit) -> "Pooled":
@@ -66,13 +69,20 @@ class Pooled(Fitted):
         return self.fit.judge(self.context.added(batch))
 
     def score(self, batch: Batch) -> Floats:
-        return self.fit.score(self.context.added(batch))
+        scores = self.fit.score(self.context.added(batch))
+        if self.in_groups is None:
+            return scores
+        return self.in_groups.lift.raised(scores, self.in_groups.departures(batch).values())
 
     def residuals(self, batch: Batch) -> Floats:
-        return self.fit.residuals(self.context.added(batch))
+        departures = self.in_groups.departures(batch) if self.in_groups else {}
+        return with_departures(self.fit.residuals(self.context.added(batch)), departures.items())
 
     def with_scores(self, data: Data) -> "Pooled":
-        return replace(self, fit=self.fit.with_scores(self.context.of(data)))
+        ready = replace(self, fit=self.fit.with_scores(self.context.of(data)))
+        if self.fit.ensemble or data.draw(1).context:  # It is ready, or time is the baseline.
+            return ready
+        return replace(ready, in_groups=InGroups.fit(data, ready))
 
     def limits(self, layout: Layout) -> pl.DataFrame:
         whole = self.fit.limits(layout)
@@ -85,6 +95,8 @@ class Pooled(Fitted):
         require_shape(context.centres, [len(context.columns), None])
         require_shape(context.widths, context.centres.shape)
         self.fit.check(layout)
+        if self.in_groups:
+            self.in_groups.check(layout)
 
     def _limits(self, whole: pl.DataFrame) -> Iterator[pl.DataFrame]:
         examiner, count = self.fit.examiner, self.context.centres.shape[1] - 1

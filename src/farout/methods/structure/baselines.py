@@ -12,14 +12,15 @@ from farout.findings.table import as_frame
 from farout.methods.structure.blame import Breaches, slips
 from farout.methods.structure.columns import Columns, Scan
 from farout.methods.structure.keys import Explained, departures, is_pooled, quantity
-from farout.methods.structure.usual import Usual, group_medians, scaled
+from farout.methods.structure.usual import Usual, scaled
+from farout.stats.medians import group_medians
 from farout.text import listed
 
 # The cell model's findings count only if they are off the key's median by this factor.
 LEAST_FACTOR = 1.5
-# A value that is off by this factor and so many median deviations, or by a larger factor and fewer,
+# A value that is off by this factor and so many deviations, or by a larger factor and fewer,
 # is listed however many others are. The cell model would take many for a long tail.
-GROSS_FACTOR, GROSS_DEPARTURE = 3.0, 12.0
+GROSS_FACTOR, GROSS_DEPARTURE = 3.0, 8.0
 # A value that its key fixes is held to it where so many rows agree, and so few in all do not.
 FEWEST_AGREEING, MOST_BROKEN = 3, 0.01
 LIKELY_SLIP = 0.01

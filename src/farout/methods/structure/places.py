@@ -9,7 +9,7 @@ from farout.engine.data import spaced
 from farout.findings.found import Event, Found, verbatim
 from farout.methods.structure.blame import likeliest, slips
 from farout.methods.structure.columns import Columns
-from farout.methods.structure.usual import group_medians
+from farout.stats.medians import group_medians
 from farout.tables.roles import words_in
 
 LATITUDE, LONGITUDE = (

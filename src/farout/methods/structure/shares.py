@@ -11,7 +11,9 @@ from farout.arrays import Bools, Floats, Ints
 from farout.findings.found import Choice, Event, verbatim
 from farout.methods.structure.blame import Breaches
 from farout.methods.structure.columns import Columns
-from farout.methods.structure.usual import MAD_TO_DEVIATION, Usual, group_medians, polished, scaled
+from farout.methods.structure.usual import Usual, scaled
+from farout.stats.medians import group_medians, polished
+from farout.stats.spread import MAD_TO_SIGMA
 
 WHOLES = (100.0, 1.0)
 FEWEST_PARTS, FEWEST_ROWS, MOST_MEASURES = 3, 12, 150
@@ -145,7 +147,7 @@ def _by_blanks(gaps: Floats, blank: Bools) -> tuple[Floats, Floats]:
     sizes = np.abs(gaps - centre)
     # What is left out of a sum has a long tail, which the median alone would not see.
     tail = np.nanquantile(sizes, 0.95) / 3
-    return centre, np.maximum(MAD_TO_DEVIATION * group_medians(sizes, patterns)[0], tail)[patterns]
+    return centre, np.maximum(MAD_TO_SIGMA * group_medians(sizes, patterns)[0], tail)[patterns]
 
 
 def _usual(logs: Floats, rows: Ints, with_size: bool) -> Usual:

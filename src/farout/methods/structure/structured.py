@@ -10,15 +10,10 @@ from farout.arrays import Floats, Ints
 from farout.engine.data import Data
 from farout.findings.found import Found
 from farout.methods.protocol import Fitted, MainFit, Verdict
-from farout.methods.scorers.in_time import SAMPLE_ROWS, UPPER_SHARE
-from farout.methods.structure.usual import MAD_TO_DEVIATION
+from farout.methods.scorers.in_group import Lift, with_departures
+from farout.methods.scorers.in_time import SAMPLE_ROWS
 from farout.tables.batch import Batch
 from farout.tables.layout import Layout
-
-# A row's departure from its key's median counts this many times as much as its other score.
-KEY_WEIGHT = 3.0
-# A score from here up is that of a broken rule or an infinite value, and stays as it is.
-SETTLED = 1e9
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -31,10 +26,7 @@ class Structured(Fitted):
     """The `row` and `column` of the fit's findings that give way to these."""
     departures: Mapping[str, Floats]
     """For each measure that a key explains, how far each row is from its key's median."""
-    scale: tuple[float, float] | None = None
-    """The median and the unit of the fit's scores."""
-    lift: Floats | None = None
-    """Each row's score by its departures."""
+    lift: Lift | None = None
 
     finds_infinity = True
 
@@ -46,27 +38,25 @@ class Structured(Fitted):
         return replace(verdict, found=[*theirs, *(_among(each, positions) for each in self.found)])
 
     def score(self, batch: Batch) -> Floats:
-        scores = self.fit.scores(batch)
-        if self.scale is None or self.lift is None or batch.positions is None:
+        scores, rows = self.fit.scores(batch), batch.positions
+        if self.lift is None or rows is None:
             return scores
-        own = np.arcsinh((scores - self.scale[0]) / self.scale[1])
-        return np.where(scores < SETTLED, np.maximum(own, self.lift[batch.positions]), scores)
+        return self.lift.raised(scores, (each[rows] for each in self.departures.values()))
 
     def residuals(self, batch: Batch) -> Floats:
-        residuals = self.fit.residuals(batch).copy()
-        for name, sizes in self.departures.items() if batch.positions is not None else ():
-            own, theirs = sizes[batch.positions], residuals[:, batch.layout.positions[name]]
-            np.copyto(theirs, own / MAD_TO_DEVIATION, where=own != 0)
-        return residuals
+        residuals, rows = self.fit.residuals(batch), batch.positions
+        if rows is None:
+            return residuals
+        places = batch.layout.positions
+        return with_departures(
+            residuals, ((places[n], d[rows]) for n, d in self.departures.items())
+        )
 
     def with_scores(self, data: Data) -> "Structured":
-        fit = self.fit.with_scores(data)
-        if not self.departures:
-            return replace(self, fit=fit)
-        sizes = np.abs([*self.departures.values()]).max(axis=0)
-        usual, reach = _scale(sizes)
-        lift = KEY_WEIGHT * np.arcsinh((sizes - usual) / reach)
-        return replace(self, fit=fit, scale=_scale(fit.scores(data.sample(SAMPLE_ROWS))), lift=lift)
+        fit, lift = self.fit.with_scores(data), None
+        if self.departures:
+            lift = Lift.fit(fit.scores(data.sample(SAMPLE_ROWS)), self.departures.values())
+        return replace(self, fit=fit, lift=lift)
 
     def limits(self, layout: Layout) -> pl.DataFrame | None:
         return self.fit.limits(layout)
@@ -76,11 +66,6 @@ class Structured(Fitted):
 
     def check(self, layout: Layout) -> None:
         self.fit.check(layout)
-
-
-def _scale(scores: Floats) -> tuple[float, float]:
-    middle, upper = np.quantile(scores, [0.5, UPPER_SHARE]).tolist()
-    return middle, upper - middle or 1.0
 
 
 def _among(found: Found, positions: Ints) -> Found:

@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from farout.arrays import Floats, Ints
+from farout.stats.medians import polished
+from farout.stats.spread import MAD_TO_SIGMA
 
 # No cell is known to better than this share of its size. Less blames odd cells more readily.
 LEAST_SPREAD = 0.03
-MAD_TO_DEVIATION = 1.4826
 
 
 def scaled(values: Floats, step: Floats | float) -> Floats:
@@ -27,7 +28,7 @@ class Usual(NamedTuple):
     def around(cls, centre: Floats, residuals: Floats) -> "Usual":
         """`residuals` are those of sound cells. Rounding adds to the spread of a small count."""
         sizes = np.abs(residuals[np.isfinite(residuals)])
-        spread = MAD_TO_DEVIATION * np.median(sizes) if len(sizes) else 1.0
+        spread = MAD_TO_SIGMA * np.median(sizes) if len(sizes) else 1.0
         rounding = 0.5 / np.cosh(np.minimum(np.abs(centre), 50))
         return cls(centre, np.hypot(max(spread, LEAST_SPREAD), rounding))
 
@@ -39,27 +40,6 @@ class Usual(NamedTuple):
     def below(self, values: Floats, step: Floats) -> Floats:
         z = np.clip((scaled(values, step) - self.centre) / self.spread, -1e6, 1e6)
         return np.asarray(0.5 + z / (2 * np.sqrt(2 + z**2)))
-
-
-def group_medians(values: Floats, groups: Ints) -> tuple[Floats, Ints]:
-    """Each group's median, and its count of values. NaN is skipped."""
-    count = int(groups.max(initial=0)) + 1
-    known = np.flatnonzero(~np.isnan(values))
-    known = known[np.argsort(values[known])]
-    ordered = np.append(values[known[np.argsort(groups[known], kind="stable")]], np.nan)
-    sizes = np.bincount(groups[known], minlength=count)
-    starts = np.cumsum(sizes) - sizes
-    middle = (ordered[starts + (sizes - 1) // 2] + ordered[starts + sizes // 2]) / 2
-    return np.where(sizes > 0, middle, np.nan), sizes
-
-
-def polished(values: Floats, keys: Sequence[Ints]) -> Floats:
-    """Each value's fit as a sum of one effect for each key: Tukey's median polish."""
-    residuals = values
-    for groups in [np.zeros(len(values), np.int64), *keys, *keys]:
-        medians, sizes = group_medians(residuals, groups)
-        residuals = residuals - np.where(sizes > 2, medians, 0)[groups]
-    return values - residuals
 
 
 def usual_by_keys(values: Floats, step: float, keys: Sequence[Ints], rows: Ints) -> Usual:

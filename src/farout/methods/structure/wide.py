@@ -18,7 +18,8 @@ from farout.methods.scorers.ensemble import fit_ensemble
 from farout.methods.structure.blame import with_slips
 from farout.methods.structure.columns import PROBE_ROWS, Columns, Scan
 from farout.methods.structure.periods import Periods
-from farout.methods.structure.usual import group_medians, polished, scaled
+from farout.methods.structure.usual import scaled
+from farout.stats.medians import group_medians, polished
 from farout.tables.batch import Batch
 from farout.tables.layout import Layout
 from farout.text import listed
