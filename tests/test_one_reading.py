@@ -134,3 +134,32 @@ def test_any_slice_of_the_fitted_rows_gets_their_verdicts(tmp_path, seed):
         some.write_csv(path, separator=";")
         for verdicts in (model.verdicts(path), model.verdicts(some), piped(path.read_text())):
             assert_frame_equal(verdicts.drop("row"), expected.slice(start, rows))
+
+
+@pytest.mark.parametrize("cells", [["20.1", ">5000", "<0.05"], [">5000"]])
+def test_a_model_holds_bounds_to_its_limits_though_the_fitted_rows_had_none(cells):
+    fitted = pl.DataFrame({"conc": np.linspace(15, 25, 40)})
+    model = farout.fit(fitted, "iqr", rules={"columns": {"conc": {"max": 100}}})
+    new = pl.DataFrame({"conc": cells})
+    assert model.scan(new).findings["row"].to_list() == [cells.index(">5000")]
+    assert model.score(new)[cells.index(">5000")] > 1000
+
+
+@pytest.mark.parametrize(
+    ("fitted", "new", "shifts"), [("kg", "KG", 0), ("kWh", "kwh", 0), ("mW", "MW", 1)]
+)
+def test_a_unit_in_other_capitals_is_the_same_but_for_milli_and_mega(fitted, new, shifts):
+    tables = [
+        pl.DataFrame({"x": [f"{value:.1f} {unit}" for value in np.linspace(60, 80, 40)]})
+        for unit in (fitted, new)
+    ]
+    assert farout.fit(tables[0], "iqr").scan(tables[1]).shifts.height == shifts
+
+
+@pytest.mark.parametrize("last", ["12/25/2024", "1/2/2024 9:30", ""])
+def test_a_long_column_of_unpadded_dates_reads_as_its_csv(last, tmp_path):
+    days = [f"{1 + at % 9}/{1 + at % 28}/2024" for at in range(1100)]
+    frame = pl.DataFrame({"day": [*days, last], "x": np.linspace(0, 1, 1101)})
+    frame.write_csv(tmp_path / "a.csv")
+    ours, theirs = (farout.scan(each, "iqr").table for each in (frame, tmp_path / "a.csv"))
+    assert ours.take([0, 1100]).equals(theirs.take([0, 1100]))

@@ -79,7 +79,7 @@ def smooth(
     named, ignored, keys = (match_names(each, names, called) for each in (columns, ignore, by))
     if isinstance(bins, Bins):
         found = _reused(bins, opened, named, ignored, keys, to)
-        data = opened.data(_as_measures(opened, list(found)), found.grouping)
+        data = opened.binary.data(_as_measures(opened, list(found)), found.grouping)
         return Smoothed(opened, found, to, list(_stray_notes(found, data)))
 
     if len(own := opened.source.columns) == 1 and opened.is_numeric(own[0]):
@@ -87,7 +87,7 @@ def smooth(
     on_offer = offered(with_roles(opened, {}, named), named, ignored + keys + opened.source.fixed)
     chosen = [each.name for each in on_offer if named or each.role == "measure"]
     grouping = opened.grouping(keys)
-    data = opened.data(_as_measures(opened, chosen), grouping)
+    data = opened.binary.data(_as_measures(opened, chosen), grouping)
     found = fit_bins(data, asked, binning, medians=data.held or to == "median")
     found = replace(found, grouping=grouping)
     notes = list(

@@ -24,6 +24,7 @@ from farout.tables.frames.native import NativeSource
 from farout.tables.frames.of_numpy import MatrixPart
 from farout.tables.layout import Column, Layout, Names, as_names
 from farout.tables.roles import KEYS, MOST_LEVELS, infer, levels_of, plain_measures, rests_on_range
+from farout.tables.singles import as_printed
 from farout.tables.source import (
     FramePart,
     Part,
@@ -35,7 +36,7 @@ from farout.tables.source import (
     some_rows,
     unnamed,
 )
-from farout.tables.written import on_local_clock
+from farout.tables.written import in_binary, on_local_clock
 from farout.threads import Mapper, on_threads
 
 # Rows from which roles are inferred: enough to tell a category from free text.
@@ -97,6 +98,11 @@ class Table:
         }
         return Table(replace(self.viewed(on_local_clock).source, schema=schema), self.mapper)
 
+    @property
+    def binary(self) -> "Table":
+        """For bins and older models, whose edges and limits are binary values of a Float32."""
+        return self.viewed(in_binary) if pl.Float32 in self.source.schema.values() else self
+
     @cached_property
     def starts(self) -> Ints:
         """The position of each part's first row, then the number of rows."""
@@ -131,7 +137,9 @@ class Table:
     @cached_property
     def role_sample(self) -> list[pl.Series]:
         """The sampled cells of each column that is not plainly a measure."""
-        plain = plain_measures(self._gathered(np.arange(min(HEAD_ROWS, self.rows))))
+        floats = [name for name, dtype in self.source.schema.items() if dtype.is_float()]
+        head = np.arange(min(HEAD_ROWS, self.rows))
+        plain = plain_measures(self._gathered(head, floats)) if floats else set()
         others = [name for name in self.source.schema if name not in plain]
         return self._gathered(self.sampled_rows, others).get_columns() if others else []
 
@@ -268,7 +276,7 @@ class TablePartition:
         part, names = self.part, self.layout.names
         as_it_is = self.grouping is None and not any(column.levels for column in self.layout)
         if as_it_is and isinstance(part, MatrixPart) and names == tuple(part.names):
-            return Batch(self.layout, part.matrix.astype(np.float64, copy=False), self.start)
+            return Batch(self.layout, as_printed(part.matrix), self.start)
         by = () if self.grouping is None else self.grouping.columns
         frame = part.read(list(dict.fromkeys([*names, *by])))
         groups = None if self.grouping is None else self.grouping.codes(frame)

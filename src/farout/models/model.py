@@ -39,6 +39,7 @@ from farout.tables.batch import Batch
 from farout.tables.files.options import Reading
 from farout.tables.layout import Layout, Names, match_names
 from farout.tables.notation import Notation
+from farout.tables.singles import as_printed
 from farout.text import counted, listed, number
 from farout.threads import serial_blas
 from farout.treatment.decisions import DecisionsLike
@@ -91,13 +92,14 @@ class Model:
     def score(self, table: Any, **options: Any) -> Floats:
         """For each row; higher is more outlying. `options` say how to read a file, and `client`."""
         if self._takes_arrays and not options:
-            matrix = as_matrix(table, self.layout.names)
-            if matrix is not None:
+            cells = as_matrix(table, self.layout.names)
+            if cells is not None:
+                matrix = np.asarray(cells, float) if self.notations is None else as_printed(cells)
                 # One row is too little for BLAS to share out, and too quick to spare the time.
                 with serial_blas() if len(matrix) > 1 else nullcontext():
                     return self.fitted.scores(Batch(self.layout, matrix))
         new = self._opened(table, options)
-        rules = self.row_rules
+        rules = self.row_rules.with_limits(self.rules, new)
         data = self._data(new)
         time, data = self._in_time(new, data), rules.for_judging(data, new)
         data = time.with_context(data) if time else data
@@ -217,7 +219,8 @@ class Model:
 
     def _data(self, new: Table) -> Data:
         layout = replace(self.layout, table=new.source.name)
-        return self.row_rules.for_fitting(new.data(layout, self.grouping, new=True), new)
+        values = new.binary if self.notations is None else new
+        return self.row_rules.for_fitting(values.data(layout, self.grouping, new=True), new)
 
     def _in_time(self, new: Table, data: Data) -> InTime | None:
         if self.past is None:
@@ -244,7 +247,7 @@ class Model:
             self.rules,
             new=True,
             centres=self.centres,
-            row_rules=self.row_rules,
+            row_rules=self.row_rules.with_limits(self.rules, new),
             naming=Naming(key, tuple(match_names(keep, every.names, every.table))),
             find_shifts=partial(self._shifts, new) if self.baseline else None,
             fitted_values=self.baseline.values if self.baseline else {},

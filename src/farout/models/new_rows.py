@@ -19,14 +19,14 @@ from farout.text import counted, listed
 FEW_ROWS = 64
 
 
-def as_matrix(table: Any, names: Sequence[str]) -> Floats | None:
+def as_matrix(table: Any, names: Sequence[str]) -> Array | None:
     """Plain numbers in just these columns, without the cost of opening a table; otherwise None."""
     cells = table if type(table) is np.ndarray else _few_cells(table, names)
     if cells is None or cells.dtype.kind not in "biuf":
         return None
     if cells.ndim == 1:
         cells = cells[:, None] if len(names) == 1 else cells[None]
-    return cells.astype(np.float64, copy=False) if cells.shape[1:] == (len(names),) else None
+    return cells if cells.shape[1:] == (len(names),) else None
 
 
 def _few_cells(table: Any, names: Sequence[str]) -> Array | None:
@@ -36,8 +36,19 @@ def _few_cells(table: Any, names: Sequence[str]) -> Array | None:
     if isinstance(table, list):
         return np.array(table) if all(isinstance(cell, int | float) for cell in table) else None
     if hasattr(table, "to_numpy") and hasattr(table, "columns") and len(table) <= FEW_ROWS:
-        return np.asarray(table.to_numpy()) if tuple(table.columns) == names else None
+        if tuple(table.columns) != names:
+            return None
+        cells = np.asarray(table.to_numpy())
+        return None if cells.dtype == np.float64 and _has_singles(table, cells) else cells
     return None
+
+
+def _has_singles(table: Any, cells: Floats) -> bool:
+    """Whether the array may have widened a Float32, and so lost how it prints. The cells are asked
+    first, since pandas is slow to give its types."""
+    low_bits = cells.view(np.uint64) & np.uint64(2**29 - 1)
+    long = (low_bits == 0) & (cells * 4 != np.floor(cells * 4))
+    return bool(long.any()) and any("float32" in str(each).lower() for each in table.dtypes)
 
 
 def opened(

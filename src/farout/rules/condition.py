@@ -276,7 +276,5 @@ def _other_readings(condition: Condition, table: Table, error: str) -> Iterator[
 
 def _as_decimals(cells: pl.Series) -> pl.Series:
     """Null where a value has more places, or too many digits to multiply."""
-    if cells.dtype == pl.Float32:
-        cells = cells.cast(pl.String).cast(pl.Float64)
     fits = ((cells - cells.round(PLACES)).abs() <= 1e-14 * cells.abs()) & (cells.abs() < 1e12)
     return cells.set(~fits.fill_null(False), None).cast(pl.Decimal(38, PLACES))

@@ -13,7 +13,7 @@ from farout.tables.batch import as_labels
 from farout.tables.cells.dates import formats_of, parse_dates
 from farout.tables.cells.kinds import Kind
 from farout.tables.cells.offsets import in_utc, local_clock, zone_of
-from farout.tables.source import Part, present, unnamed
+from farout.tables.source import Part, as_floats, present, unnamed
 from farout.tables.written import digits_of, kinds_of, or_text, shown_time, text_of
 
 Holds: TypeAlias = Literal["numbers", "words", "dates", "times", "durations", "other"]
@@ -49,6 +49,8 @@ class Operand:
             return as_labels(cells)
         if zone_of(cells.dtype):
             return local_clock(cells, text)
+        if cells.dtype == pl.Float32 and self.holds == "numbers":
+            return as_floats(cells)
         if self.holds in ("other", held(cells.dtype)):
             # Small and unsigned integers would wrap around.
             narrow = cells.dtype.is_integer() and cells.dtype not in (pl.Int64, pl.Int128)

@@ -20,7 +20,6 @@ from farout.rules.condition import Condition
 from farout.rules.rows import Check, RowRules
 from farout.rules.rule import TREATMENTS, Bounds, Case, Rule
 from farout.tables.layout import ROLES, Names, as_names, match_name, match_names
-from farout.tables.written import kinds_of
 
 FORMAT = 1
 BOUND_KEYS = ("min", "max", "impossible", "fine", "missing")
@@ -59,7 +58,8 @@ def rules_for(rules: RulesLike, table: Table) -> tuple[tuple[Rule, ...], RowRule
     with _at(called, "unique"):
         unique = _keys(document.get("unique", []), table)
     cases = tuple(case for rule in ruled for case in rule.cases)
-    return ruled, RowRules((*map(reader.check, checks), *reader.limits(plain)), unique, cases)
+    row_rules = RowRules(tuple(map(reader.check, checks)), unique, cases)
+    return ruled, row_rules.with_limits(plain, table)
 
 
 def to_judge(columns: Names, rules: RulesLike) -> list[str]:
@@ -124,19 +124,6 @@ class _ConditionReader:
                     raise OptionError(f"Expected text, not {entries[key]!r}.")
         where = self._condition(section, "where") if "where" in entries else None
         return Check(self._condition(section, "holds"), where, entries.get("name"))
-
-    def limits(self, rules: Sequence[Rule]) -> Iterator[Check]:
-        """A method never sees a bound such as >5000, so a check holds it to min and max."""
-        kinds = kinds_of(self.table.source.parts[0])
-        for rule in rules:
-            name, kind = '"' + rule.column.replace('"', '""') + '"', kinds.get(rule.column)
-            ends = ((">=", rule.bounds.low), ("<=", rule.bounds.high))
-            sql = " AND ".join(
-                f"{name} {sign} {end:.15g}" for sign, end in ends if math.isfinite(end)
-            )
-            if sql and kind and kind.strays and kind.dtype.is_numeric():
-                holds = Condition.on(self.table, sql, f"columns.{rule.column}", self.codes)
-                yield Check(holds, of_bounds=True)
 
     def cases(self, column: str, sections: Sequence[_Section]) -> tuple[Case, ...]:
         return tuple(self._case(column, each) for each in sections if "where" in each.entries)
@@ -225,20 +212,12 @@ def _rule(column: str, entries: Mapping[str, tuple[str, Any]], table: Table, cal
 
 def _bound(key: str, value: Any, column: str, table: Table) -> Any:
     _require_numbers(column, table)
-    read = _READERS[key](value)
-    # A single-precision 0.3 is a little more than the rule's.
-    return _single(read) if table.source.schema[column] == pl.Float32 else read
+    return _READERS[key](value)
 
 
 def _require_numbers(column: str, table: Table) -> None:
     if not table.is_numeric(column):
         raise OptionError(f'"{column}" does not hold numbers.')
-
-
-def _single(value: Any) -> Any:
-    if isinstance(value, tuple):
-        return tuple(map(_single, value))
-    return pl.Series([value]).cast(pl.Float32).item()
 
 
 def _column_method(name: Any) -> type[Method]:

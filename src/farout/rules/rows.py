@@ -1,5 +1,6 @@
 """Rules that read a row's own cells, words and dates too, rather than the numbers a method sees."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -16,11 +17,12 @@ from farout.findings.found import Event, Found, verbatim
 from farout.methods.judging import Ruling
 from farout.rules.condition import Condition
 from farout.rules.operand import cells_for, quoted
-from farout.rules.rule import Case
+from farout.rules.rule import Case, Rule
 from farout.rules.ruled import RULE_SCORE
 from farout.tables.batch import Batch
 from farout.tables.layout import Layout
 from farout.tables.source import Part, unnamed
+from farout.tables.written import kinds_of
 from farout.text import listed
 
 FindCopies: TypeAlias = Callable[[Table, Sequence[str]], Copies]
@@ -89,6 +91,23 @@ class RowRules:
     def columns(self) -> list[str]:
         keyed = (name for key in self.unique for name in key)
         return list(dict.fromkeys([*self._read, *keyed]))
+
+    def with_limits(self, rules: Sequence[Rule], table: Table) -> "RowRules":
+        """A method never sees a bound such as >5000. So in a table that has unread cells, a check
+        holds them to their column's min and max."""
+        kinds, limits = kinds_of(table.source.parts[0]) if rules else {}, []
+        for rule in rules:
+            if not ((kind := kinds.get(rule.column)) and kind.strays and kind.dtype.is_numeric()):
+                continue
+            name = '"' + rule.column.replace('"', '""') + '"'
+            ends = ((">=", rule.bounds.low), ("<=", rule.bounds.high))
+            if terms := [f"{name} {sign} {end:.15g}" for sign, end in ends if math.isfinite(end)]:
+                key, codes = f"columns.{rule.column}", {rule.column: rule.bounds.missing}
+                holds = Condition.on(table, " AND ".join(terms), key, codes)
+                limits.append(Check(holds, of_bounds=True))
+        if not limits:
+            return self
+        return replace(self, checks=(*(c for c in self.checks if not c.of_bounds), *limits))
 
     def for_fitting(self, data: Data, table: Table) -> Data:
         """Without the values that a case rules out, so that they cannot bend the fit."""

@@ -65,7 +65,14 @@ class Case:
 
     def _covers(self, frame: pl.DataFrame, ranges: tuple[tuple[float, ...], ...]) -> Bools:
         values, met = self.values(frame), self.where.truth(frame).fill_null(False).to_numpy()
-        return np.asarray(_within(values, ranges) & ~np.isin(values, self.missing) & met)
+        # In the column's own precision, since a model of format 2 holds a Float32's ends in binary.
+        single = frame.get_column(self.column).dtype == pl.Float32
+        with np.errstate(over="ignore"):
+            cells, ends, codes = (
+                np.asarray(each, np.float32 if single else float)
+                for each in (values, ranges, self.missing)
+            )
+        return np.asarray(_within(cells, ends) & ~np.isin(cells, codes) & met)
 
 
 @dataclass(frozen=True)
@@ -85,7 +92,7 @@ class Rule:
         return bool(self.bounds != Bounds() or self.method or self.cases)
 
 
-def _within(values: Floats, ranges: tuple[tuple[float, ...], ...]) -> Bools:
+def _within(values: Floats, ranges: tuple[tuple[float, ...], ...] | Floats) -> Bools:
     inside = np.zeros(len(values), np.bool_)
     for low, high in ranges:
         inside |= (values >= low) & (values <= high)

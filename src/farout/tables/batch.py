@@ -12,6 +12,7 @@ from farout.errors import InputError
 from farout.tables.cells.dates import parse_dates
 from farout.tables.context import Context
 from farout.tables.layout import Column, Layout
+from farout.tables.singles import as_printed
 from farout.tables.source import as_floats, unnamed
 from farout.threads import in_blocks, on_threads
 
@@ -215,6 +216,8 @@ def encoded(series: pl.Series, column: Column) -> Floats:
         series = parse_dates(as_labels(series), column.formats)
     if series.dtype == pl.Float64 and not column.levels:
         return _as_floats(series)
+    if series.dtype == pl.Float32 and not column.levels:
+        return as_printed(_as_floats(series))
     series = unnamed(series)
     if column.levels:
         labels = as_labels(series)

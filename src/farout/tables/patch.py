@@ -151,8 +151,10 @@ def _rounded(column: pl.Series, dtype: pl.DataType) -> pl.Series:
 
 def require_values(column: pl.Series, rows: Ints, values: Floats) -> None:
     """Raises unless the cells still hold the values that were judged. NaN names no value."""
-    plain = column.dtype == pl.Float64 and not column.has_nulls()
+    plain = column.dtype in (pl.Float64, pl.Float32) and not column.has_nulls()
     cells = column.to_numpy()[rows] if plain else as_floats(cells_at(column, rows)).to_numpy()
+    if column.dtype == pl.Float32:
+        cells, values = cells.astype(np.float32), values.astype(np.float32)
     if ((cells != values) & ~np.isnan(values)).any():
         raise InputError(
             f'Column "{column.name}" no longer holds the values that were judged, so the table has '

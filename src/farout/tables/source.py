@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from farout.arrays import Ints
+from farout.tables.singles import as_printed
 
 
 def unnamed(column: pl.Series) -> pl.Series:
@@ -32,6 +33,9 @@ def as_floats(column: pl.Series) -> pl.Series:
     values = unnamed(column)
     if values.dtype == pl.Duration:
         return values.dt.total_seconds(fractional=True)
+    if values.dtype == pl.Float32:
+        printed = pl.Series(as_printed(values.to_numpy()))
+        return printed.set(values.is_null(), None) if values.has_nulls() else printed
     return values.cast(pl.Float64)
 
 
@@ -119,7 +123,7 @@ class FramePart:
         if columns is None or list(columns) == self.frame.columns:
             return self.frame
         # Not `select`, which would read a name such as "^a.*$" as a pattern.
-        return pl.DataFrame({name: self.frame.get_column(name) for name in columns})
+        return self.frame[list(dict.fromkeys(columns))] if columns else pl.DataFrame()
 
     def lines(self, rows: Ints) -> Ints | None:
         return None

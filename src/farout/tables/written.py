@@ -78,6 +78,11 @@ def on_local_clock(part: Part) -> View:
     return View(part, _local)
 
 
+def in_binary(part: Part) -> View:
+    """Numbers in single precision by their binary values, and not as they print."""
+    return View(part, _binary)
+
+
 def as_compared(part: Part) -> View:
     """Cells are equal here just if they name the same thing. Times do by their instant."""
     return View(part, _compared)
@@ -121,6 +126,10 @@ def digits_of(name: str, text: pl.Series) -> pl.Series:
 
 def _local(cells: Cells) -> pl.Series:
     return local_clock(cells.values, cells.text()) if zone_of(cells.values.dtype) else cells.values
+
+
+def _binary(cells: Cells) -> pl.Series:
+    return cells.values.cast(pl.Float64) if cells.values.dtype == pl.Float32 else cells.values
 
 
 def _shown(cells: Cells) -> pl.Series:

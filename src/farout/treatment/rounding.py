@@ -8,6 +8,7 @@ import polars as pl
 from farout.arrays import Bools, Floats, Ints
 from farout.tables.cells.durations import DurationStyle
 from farout.tables.frames.native import NativeSource
+from farout.tables.singles import as_printed
 from farout.tables.source import Source
 from farout.tables.styles import styles_of
 
@@ -50,8 +51,8 @@ class Rounding(NamedTuple):
         """Whether each value, once in its column, reads as the same number."""
         as_typed = self._replace(in_file=False)
         held = as_typed.fitted(column, values, np.zeros(1), np.ones(1, np.bool_))
-        # Single precision holds 52.6 in the sense that its shortest spelling is still 52.6.
-        spelled = pl.Series(held).cast(pl.Float32).cast(pl.String).cast(pl.Float64).to_numpy()
+        with np.errstate(over="ignore"):
+            spelled = as_printed(held.astype(np.float32))
         same: Bools = (held == values) | (self.single[column] & (spelled == values))
         return same
 
@@ -79,7 +80,9 @@ class Rounding(NamedTuple):
             if self.single.any():
                 narrow = held.astype(np.float32)
                 inside = np.nextafter(narrow, (inward * np.inf).astype(np.float32))
-                narrow = np.where((narrow - new) * inward < 0, inside, narrow)
+                printed = as_printed(narrow)
+                outside = ((narrow - new) * inward < 0) | ((printed - new) * inward < 0)
+                narrow = np.where(outside & (printed != new), inside, narrow)
                 held = np.where(self.single[column], narrow, held)
         return np.where((held >= self.bottom[column]) & (held <= self.top[column]), held, np.nan)
 

@@ -43,7 +43,8 @@ class Smoother:
 
     def _edit(self, column: pl.Series, groups: Ints | None, every: Ints) -> Edit:
         bins, dtype = self.bins[column.name], self.types[column.name]
-        old = encoded(unnamed(column), Column(column.name, "measure"))
+        cells = unnamed(column).cast(pl.Float64) if column.dtype == pl.Float32 else column
+        old = encoded(cells, Column(column.name, "measure"))
         if self.to == "label":
             # A NaN is edited too: cast to text, it would turn into the word.
             rows = np.flatnonzero(unnamed(column).is_not_null().to_numpy())

@@ -82,8 +82,10 @@ def parse_dates(
     """Null where no format fits. A month, quarter or week stands for its first day. Without a
     `dtype`, a time with an offset is given in UTC, without a zone."""
     cells = cells.str.strip_chars()
-    dates = pl.Series(cells.name, dtype=dtype or MOMENT).extend_constant(None, len(cells))
-    for each in formats:
+    if not formats:
+        return pl.Series(cells.name, dtype=dtype or MOMENT).clear(len(cells))
+    dates = _parsed(cells, formats[0], dtype)
+    for each in formats[1:]:
         if dates.null_count() == cells.null_count():
             break
         dates = dates.fill_null(_parsed(cells, each, dtype))
@@ -104,6 +106,8 @@ def _parsed(cells: pl.Series, format: str, dtype: pl.DataType | None) -> pl.Seri
     if last:
         centuries = (int(last) - parsed.dt.year()) // 100
         parsed = parsed.dt.offset_by(pl.lit((centuries * 100).cast(pl.String) + "y"))
+    if parsed.dtype == (dtype or MOMENT):
+        return parsed
     return in_zone(parsed, dtype) if dtype == pl.Datetime else parsed.cast(dtype or MOMENT)
 
 

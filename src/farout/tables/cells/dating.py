@@ -8,7 +8,7 @@ from farout.tables.cells.dates import UP_TO, date_format, month_first, with_cent
 from farout.tables.cells.evidence import Evidence
 from farout.tables.cells.kinds import Kind
 
-_PAST_TWELVE = r"^\s*(?:[0-9]{1,2}[-/])?(?:1[3-9]|[23][0-9])[-/]"
+PAST_TWELVE = r"^\s*(?:[0-9]{1,2}[-/])?(?:1[3-9]|[23][0-9])[-/]"
 _DAY_LEADS = re.compile(r"(?:1[3-9]|[23]\d)[-/]\d\d?[-/]")
 _MONTH_LEADS = re.compile(r"\d\d?[-/](?:1[3-9]|[23]\d)[-/]")
 _DAY_FIRST = ("%d/", "%d-%m")
@@ -31,7 +31,7 @@ def date_kind(name: str, column: Evidence) -> Kind:
             any(map(order.match, column.cells)) for order in (_DAY_LEADS, _MONTH_LEADS)
         )
         if day_leads == month_leads:
-            watch = [] if day_leads else [_PAST_TWELVE]
+            watch = [] if day_leads else [PAST_TWELVE]
             month_leads = any(form.startswith("%m") for form in known.formats)
             if not (month_leads or any(form.startswith(_DAY_FIRST) for form in known.formats)):
                 cell = next(c for c, _ in column.written if date_format(c)) if sure else None

@@ -20,7 +20,7 @@ from farout.tables.cells.rows import amount
 from farout.tables.cells.scaled import ScaledStyle
 from farout.tables.cells.spelling import MISSING_TEXT, spelling_of
 from farout.tables.files.options import Reading
-from farout.tables.notation import UNKNOWN, Family
+from farout.tables.notation import UNKNOWN, Family, Notation
 from farout.tables.source import as_floats
 from farout.text import listed
 
@@ -39,7 +39,8 @@ CODE_DIGITS = 5
 FEW_CODES = 4
 _CLOCK_WORDS = frozenset(
     "time timestamp clock at in out from to start end begin open close arrival departure arr dep "
-    "sunrise sunset hour zeit uhrzeit heure hora".split()
+    "starts ends begins opens closes opened closed opening closing arrives departs arrived "
+    "departed sunrise sunset hour zeit uhrzeit heure hora".split()
 )
 _REGION = re.compile(r"(?i)region|continent|market|territory|geo")
 _STATE = re.compile(r"(?i)state|prov|canton|^st$")
@@ -68,7 +69,7 @@ def guess(
     for name, column in columns.items():
         known = column.known
         if known.family == "text":
-            kinds[name] = Kind("text", style=NumberStyle(width=known.width), missing=known.missing)
+            kinds[name] = fitted_text(known)
         elif known.family == "dates":
             kinds[name] = date_kind(name, column)
         elif durations := _duration_kind(name, column, name in numbers or name in wanted):
@@ -84,6 +85,10 @@ def guess(
         else:
             kinds[name] = _pointed_kind(column)
     return kinds, usual
+
+
+def fitted_text(known: Notation) -> Kind:
+    return Kind("text", style=NumberStyle(width=known.width), missing=known.missing)
 
 
 def among(asked: Collection[str], names: Collection[str]) -> set[str]:

@@ -10,6 +10,9 @@ from farout.tables.cells.spelling import MISSING, MISSING_TEXT
 from farout.tables.notation import Family
 from farout.tables.source import is_quantity, may_hold_nan
 
+# So few cells are looked at in Python sooner than Polars has planned a query.
+FEW_CELLS = 32
+
 
 @dataclass(frozen=True)
 class Kind:
@@ -79,10 +82,15 @@ class Kind:
             values = (words == "true").set(~words.is_in(["true", "false"]), None)
         elif self.formats:
             values = parse_dates(cells, self.formats, self.dtype)
+        elif len(cells) <= FEW_CELLS and all(map(self._is_tidy, cells.to_list())):
+            values = cells
         else:
             values = cells.str.strip_chars()
             values = values.set(values.is_in(self.missing), None)
         return values.fill_nan(None) if may_hold_nan(values) else values
+
+    def _is_tidy(self, cell: str | None) -> bool:
+        return cell is None or (cell == cell.strip() and cell not in self.missing)
 
 
 def strays(cells: pl.Series, values: pl.Series) -> pl.Series:

@@ -136,8 +136,10 @@ def _is_prefix(text: str, digits: str) -> bool:
 
 
 def same_unit(one: str, other: str) -> bool:
-    ours, theirs = (_SAME_UNITS.get(each.lower(), each) for each in (one, other))
-    return bool(one and other) and same_bytes(ours, theirs)
+    # Case tells milli from mega, and little else.
+    folded = (each if each[:1] in "mM" and len(each) < 4 else each.lower() for each in (one, other))
+    ours, theirs = (_SAME_UNITS.get(each, each) for each in folded)
+    return bool(one and other) and (same_bytes(one, other) or same_bytes(ours, theirs))
 
 
 def may_scale(unit: str) -> bool:

@@ -150,8 +150,8 @@ def _tally(cells: Cells, column: pl.Series, values: pl.Series, kind: Kind) -> Ta
     tally = Tally(len(values) - values.null_count(), fractions=values.dtype.is_float())
     if column.dtype != pl.String:
         return tally
-    if kind.counterexample:
-        telling = column.filter(column.str.contains(kind.counterexample)).str.strip_chars()
+    if kind.counterexample and (matching := column.str.contains(kind.counterexample)).any():
+        telling = column.filter(matching).str.strip_chars()
         telling = telling.filter(~telling.is_in(list(MISSING)))
         tally = replace(tally, witnesses=tuple(telling.head(WITNESSES)))
     if not kind.is_text and len(rows := strays(column, values)):

@@ -1,5 +1,6 @@
 """A typed table's strings that hold numbers or dates: read as those of a CSV, and kept as text."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,8 +11,9 @@ import numpy as np
 import polars as pl
 
 from farout.arrays import Ints
+from farout.tables.cells.dating import PAST_TWELVE
 from farout.tables.cells.edits import spelled
-from farout.tables.cells.guessing import guess
+from farout.tables.cells.guessing import fitted_text, guess
 from farout.tables.cells.kinds import Kind
 from farout.tables.cells.numbers import NumberStyle
 from farout.tables.cells.offsets import unit_of, zone_of
@@ -50,7 +52,8 @@ class _Block:
     path: Path | None = None
 
     def cells(self, kinds: Kinds, regular: bool = False) -> Cells:
-        columns = {column.name: unnamed(column) for column in self.part.read(list(kinds))}
+        read = self.part.read(list(kinds)).get_columns() if kinds else ()
+        columns = {column.name: unnamed(column) for column in read}
         return Cells(columns, self.part.rows, self.part.rows)
 
     def lines(self) -> Ints:
@@ -94,7 +97,7 @@ def with_strings_read(source: S, mapper: Mapper, reading: Reading) -> S:
         }
     if not (sample or plain or given):
         return replace(source, notes=[*source.notes, *notes]) if notes else source
-    survey = Surveyor(
+    surveyor = Surveyor(
         name=source.name,
         place="row",
         reading=reading,
@@ -102,9 +105,9 @@ def with_strings_read(source: S, mapper: Mapper, reading: Reading) -> S:
         subtotals=labels,
         hold=source.held,
         mapper=mapper,
-    ).survey(
-        [Run(source.name, 0, list(map(_Block, source.parts)))], sample | dict.fromkeys(given, ())
     )
+    blocks = list(map(_Block, source.parts))
+    survey = surveyor.survey([Run(source.name, 0, blocks)], sample | dict.fromkeys(given, ()))
     kinds = {n: k for n, k in survey.kinds.items() if not k.is_text or known[n].family == "text"}
     kinds |= plain
     parts = [
@@ -144,22 +147,27 @@ def _worth_reading(
 ) -> tuple[dict[str, Sequence[str]], dict[str, Kind], list[str]]:
     """Of the columns of strings that are more than words: a sample of each, or its kind if that
     needs no survey; and notes on the others."""
-    names = [name for name, dtype in source.schema.items() if dtype == pl.String]
+    chosen, plain, notes, names = dict[str, Sequence[str]](), {}, [], []
+    for name in (name for name, dtype in source.schema.items() if dtype == pl.String):
+        if (known := reading.notations.get(name, UNKNOWN)).family != "text":
+            names.append(name)
+        elif known.totals == "skipped":
+            chosen[name] = ()
+        elif known.from_text:
+            plain[name] = fitted_text(known)
     first = next((part for part in source.parts if part.rows), None)
     if not names or first is None:
-        return {}, {}, []
-    known = {n for n, each in reading.notations.items() if each.family != "text" or each.from_text}
-    (sample,) = mapper(partial(_sample, names, known), [first])
-    chosen, plain, notes = dict[str, Sequence[str]](), {}, []
-    for name, kind in guess(sample, ",", reading)[0].items():
+        return chosen, plain, notes
+    (sample,) = mapper(partial(_sample, names, set(reading.notations)), [first])
+    for name, kind in guess(sample, ",", reading)[0].items() if sample else ():
         if kind.ambiguous and kind.family == "numbers":
             notes.append(AMBIGUOUS.format(name, kind.ambiguous))
         elif kind.formats and source.held and _all_alike(source, name, kind):
             # A day such as 2024-02-31 would be a stray, so its text has to be looked at.
             plain[name] = replace(kind, strays=("",))
         elif (
-            kind.family == "dates"
-            or name in known
+            (kind.family == "dates" and (kind.formats or kind.counterexample))
+            or name in reading.notations
             or (name not in source.fixed and (kind.note or is_quantity(kind.dtype)))
         ):
             chosen[name] = sample[name]
@@ -167,29 +175,37 @@ def _worth_reading(
 
 
 def _all_alike(source: Source, name: str, kind: Kind) -> bool:
-    """Whether a long column's dates are plainly all written as the first are. They are then parsed
-    only if they are needed, which costs more than the whole scan of a column method."""
+    """Whether a long column's dates are all about as long, so that none adds a time or nanoseconds
+    to what the first show. They are then parsed only if they are needed, which costs more than the
+    whole scan of a column method."""
+    unsettled = kind.dtype == pl.Datetime("ns") or PAST_TWELVE in (kind.counterexample or "")
+    if source.rows <= HEAD_ROWS or unsettled:
+        return False
     cells = pl.concat(unnamed(part.read([name]).to_series()) for part in source.parts)
     lengths = cells.str.len_bytes()
-    if len(cells) <= HEAD_ROWS or lengths.min() != lengths.max():
-        return False
-    return not (kind.counterexample and cells.str.contains(kind.counterexample).any())
+    if not lengths.min():
+        lengths = lengths.filter(lengths > 0)
+    # In 1/5/2024 9:30, the day, the month and the hour may each gain a digit.
+    slack = len(re.findall("%[dmHI]", kind.formats[0])) if kind.formats[0][1] in "dm" else 0
+    return bool(lengths.max() - lengths.min() <= slack)  # type: ignore[operator]
 
 
 def _sample(names: list[str], known: set[str], part: Part) -> Mapping[str, list[str]]:
     sample = {}
-    for column in first_rows(part, HEAD_ROWS, names):
+    for column in first_rows(part, HEAD_ROWS, names).get_columns():
         cells = unnamed(column).drop_nulls()
         if not len(cells):
             cells = unnamed(part.read([column.name]).to_series()).drop_nulls().head(HEAD_ROWS)
         if column.name in known or 4 * cells.str.contains(LIKE_A_VALUE).sum() >= len(cells) > 0:
-            sample[column.name] = cells.str.strip_chars().to_list()
+            sample[column.name] = list(map(str.strip, cells.to_list()))
     return sample
 
 
 def _converted(
     frame: pl.DataFrame, kinds: Kinds, held: dict[str, pl.Series] | None
 ) -> pl.DataFrame:
+    if kinds.keys().isdisjoint(frame.columns):
+        return frame
     columns, held = frame.to_dict(), {} if held is None else held
     for name in columns.keys() & kinds.keys():
         if name not in held:
