@@ -45,6 +45,11 @@ def test_a_broken_day_is_a_shift(model, change, shift):
     assert shift in shifts.select("column", "kind").rows()
 
 
+def test_rows_from_all_the_fitted_days_are_held_to_the_fitted_rows(model):
+    dearer = orders(range(42)).with_columns(pl.col("price") * 1.25)
+    assert model.scan(dearer).shifts["column"].to_list() == ["price"]
+
+
 def test_a_day_that_is_loaded_twice_is_a_shift(model):
     assert model.scan(orders([43, 43])).shifts["kind"].to_list() == ["repeated"]
 

@@ -96,3 +96,10 @@ def test_a_table_named_as_the_state_is_left_alone(tmp_path):
 def test_only_the_first_run_says_what_a_row_is(check):
     with pytest.raises(farout.OptionError, match="another --key"):
         check(orders([42]), 42, key="order_id")
+
+
+def test_a_state_is_not_made_among_the_parts_of_its_table(tmp_path):
+    orders([0]).write_csv(tmp_path / "orders.csv")
+    with pytest.raises(farout.OptionError, match="another folder"):
+        farout.watch(tmp_path, tmp_path / "state")
+    assert not (tmp_path / "state").exists()

@@ -1,5 +1,6 @@
 """`watch`: judge what is new in a table since the last run."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -81,6 +82,9 @@ def watching(
     the next run tells it again."""
     if table is None and not (accept and is_state(state)):
         raise OptionError("Give a table to watch. Only accepting a state's shifts needs none.")
+    folder = Path(table).resolve() if isinstance(table, str | os.PathLike) else None
+    if folder in Path(state).resolve().parents and not Path(state).name.startswith("."):
+        raise OptionError(f"{state} would be read as a part of {table}. Keep it in another folder.")
     chosen = accept if isinstance(accept, bool) else as_names(accept)
     run = _Run(table, given, _moment(now), keep, client)
     with changing(state) as opened, serial_blas():

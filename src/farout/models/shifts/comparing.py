@@ -100,6 +100,9 @@ class Comparison:
     def _departures(self) -> dict[str, Departure]:
         if not (variation := self._baseline.variation):
             return {}
+        # A batch from most of the fitted periods, such as a test set, has the same mix of them.
+        if 2 * len(self._periods.intersection(variation.periods.tolist())) > len(variation.periods):
+            return {}
         periods = variation.periods_in(self._rows, len(self._periods))
         period = min(self._periods) if len(self._periods) == 1 else None
         return variation.departures(self.statistics(), period, periods)
