@@ -28,13 +28,17 @@ class Scale:
         reach = HUGE * self.unit
         return np.minimum(np.maximum(values, -reach), reach) / self.unit
 
+    def _bent(self, sizes: Floats) -> Floats:
+        return np.log(sizes) if self.power == LOG else 2 * np.sqrt(sizes) - 2
+
     def forward(self, values: Floats) -> Floats:
         units = self._units(values)
         if self.power == RAW:
             return units
+        if units.min(initial=1.0) >= 1:  # As in most columns, which then need no signs.
+            return self._bent(units) + 1
         size = np.abs(units)
-        beyond = np.maximum(size, 1.0)
-        bent = np.log(beyond) if self.power == LOG else 2 * np.sqrt(beyond) - 2
+        bent = self._bent(np.maximum(size, 1.0))
         return np.asarray(np.copysign(bent + np.minimum(size, 1.0), units))
 
     def inverse(self, places: Floats) -> Floats:
