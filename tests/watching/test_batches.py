@@ -2,6 +2,7 @@
 
 import datetime as dt
 
+import numpy as np
 import polars as pl
 import pytest
 from shop import in_cents, kinds, night, orders, with_cell
@@ -140,3 +141,22 @@ def test_a_watch_that_begins_on_an_idle_day_still_expects_the_next_load(tmp_path
     until_friday = orders(range(19))
     farout.watch(until_friday, tmp_path / "state", "iqr", now=night(19))
     assert kinds(farout.watch(until_friday, tmp_path / "state", now=night(20))) == [(None, "late")]
+
+
+def test_monthly_series_go_on_after_a_change_is_accepted(tmp_path):
+    def months(*months, factor=1):
+        rng = np.random.default_rng(months[0])
+        rows = [
+            (2020 + month // 12, month % 12 + 1, f"S{store}", factor * (9 + store) * (50 + month))
+            for month in months
+            for store in range(20)
+        ]
+        table = pl.DataFrame(rows, ["year", "month", "store", "sales"], orient="row")
+        return table.with_columns((pl.col("sales") * rng.normal(1, 0.01, len(rows))).round())
+
+    state = tmp_path / "state"
+    assert "one month of year and month" in farout.watch(months(*range(35)), state).notes[0]
+    assert kinds(farout.watch(months(35).head(19), state)) == [(None, "rows")]
+    assert kinds(farout.watch(months(36, factor=100), state)) == [("sales", "rescaled")]
+    result = farout.watch(months(37, factor=100), state, accept=True)
+    assert (result.rows, kinds(result), len(result.events)) == (20, [], 0)

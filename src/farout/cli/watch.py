@@ -53,7 +53,7 @@ def command(
     outputs = Outputs.taken_from(options, overwrite=overwrite)
     file, _ = options.pop("file"), options.pop("model")
     with watching(file, state, key=key, accept=accept_only or accept, **given(options)) as news:
-        silent = quiet and not (len(news.found) or news.account.shifts)
+        silent = quiet and news.is_quiet
         outputs.write(news, silent=silent)
         if not (outputs.json or silent):
             click.echo(news.summary(terminal_width(), outputs.top))

@@ -5,14 +5,16 @@ because an expert may yet accept them, but no model is fitted to them.
 """
 
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from farout.engine.table import Table
-from farout.errors import InputError
+from farout.errors import ColumnError, InputError
 from farout.models.fitting import fit
 from farout.models.model import Model
 from farout.models.shifts.periods import Calendar
@@ -20,6 +22,7 @@ from farout.models.shifts.variation import Variation
 from farout.preparing import prepare
 from farout.result import Result
 from farout.scanning import scan
+from farout.tables.layout import match_names
 from farout.tables.roles import words_in
 from farout.tables.source import FramePart
 from farout.treatment.decisions import Decisions
@@ -78,6 +81,13 @@ class Learner:
     def remove(self, contents: pl.Series) -> None:
         self.sample = self.sample.where(~pl.col("content").is_in(contents.implode()))
 
+    def renew(self, marks: pl.DataFrame) -> None:
+        """Know the rows that have changed by their new `content`, so that an edit finds them."""
+        pairs = marks.drop_nulls("was").unique("was")
+        self.sample = self.sample.marking(
+            content=pl.col("content").replace(*pairs["was", "content"])
+        )
+
     def keep_held(self, still_open: Collection[int]) -> None:
         """Drop the rows of the other shifts, which have ended without being accepted."""
         ended = pl.col("held").list.set_difference(pl.lit(list(still_open), HELD))
@@ -104,7 +114,12 @@ class Learner:
         if not options.method.reads_time:
             return
         asked = {name: options[name] for name in ("time", "series")}
-        in_time = prepare(self._table(rows), options.method, **self.options.learning, **asked).time
+        for names in filter(None, asked.values()):
+            match_names(names, rows.columns, self.progress.source["name"])
+        try:
+            in_time = prepare(self._table(rows), options.method, **options.learning, **asked).time
+        except ColumnError:  # There are too few times yet. Any other fault stops the fit as well.
+            return
         if in_time is None:
             return
         timeline = in_time.timeline
@@ -118,8 +133,11 @@ class Learner:
     def scanned(self, rows: pl.DataFrame) -> Result:
         """Some rows, judged among themselves."""
         sought = len(self.sample) <= CONTEXT_ROWS and self.options["time"] is not False
-        timeline = self.progress.timeline or {"time": None if sought else False}
-        return scan(self._table(rows), self.options.method, **self.options.learning, **timeline)
+        scanned = partial(scan, self._table(rows), self.options.method, **self.options.learning)
+        if timeline := self.progress.timeline:
+            with suppress(ColumnError):  # Just after a change is accepted, there are too few times.
+                return scanned(**timeline)
+        return scanned(time=None if sought else False)
 
     def context_for(self, rows: Marked) -> Marked | None:
         """The earlier rows to scan these with; None if the model is to judge them."""

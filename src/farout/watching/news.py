@@ -32,6 +32,8 @@ class Account:
     shifts: Sequence[Shift] = ()
     still_open: Sequence[str] = ()
     notes: Sequence[str] = ()
+    accepted: bool = False
+    """Whether a shift was accepted, which a note then says."""
 
 
 class News(Result):
@@ -76,7 +78,16 @@ class News(Result):
 
     @property
     def notes(self) -> list[str]:
-        return list(self.account.notes)
+        unjudged = 0
+        if self.grouping and self.rows:
+            unjudged = int((self.grouping.codes(self.table.source.parts[0].read()) < 0).sum())
+        said = f"{counted(unjudged, 'row is', 'rows are')} in a group that is not yet learned."
+        return [*self.account.notes, *[said] * bool(unjudged)]
+
+    @property
+    def is_quiet(self) -> bool:
+        """Whether there is nothing that a person should hear of."""
+        return not (len(self.found) or self.account.shifts or self.account.accepted)
 
     def summary(self, width: int = 100, most: int = MOST_EVENTS) -> str:
         """Short enough to be the body of a mail."""

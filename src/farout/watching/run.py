@@ -140,6 +140,7 @@ class _Run:
         account = Account(
             subject=counts or "no new rows",
             shifts=[each.shift for each in check.shifts.told],
+            accepted=check.shifts.accepted,
             still_open=_still_open(check),
             notes=[*check.notes, *check.shifts.notes],
         )

@@ -79,9 +79,11 @@ class Shape:
         mostly = edited & (2 * edited.sum().over("period") > had) & (not self.sideways)
         bulk = rows.where(mostly).marks
         if unseen.reshaped and not self.sideways:
+            self.learner.renew(rows.where(edited).marks)
             rows, gone = rows.where(~edited), gone.clear()
         elif bulk.height >= REWRITTEN_ROWS and bulk["period"].n_unique() >= REWRITTEN_PERIODS:
             self._tell_rewritten(bulk)
+            self.learner.renew(bulk)
             rows, gone = rows.where(~mostly), gone.clear()
         elif len(rows):
             self.shifts.close(lambda each: each.kind == "rewritten")

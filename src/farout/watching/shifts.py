@@ -22,6 +22,7 @@ class Shifts:
         self.told: list[OpenShift] = []
         """By this run, whether or not they are still open at its end."""
         self.notes: list[str] = []
+        self.accepted = False
 
     @property
     def open(self) -> list[OpenShift]:
@@ -52,6 +53,7 @@ class Shifts:
     def accept(self, chosen: Collection[OpenShift], why: str) -> None:
         for each in list(chosen):
             self.open.remove(each)
+            self.accepted = True
             self.notes.append(f"Accepted{why}: {each.reason}")
 
     def lasting(self) -> list[OpenShift]:
