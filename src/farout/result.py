@@ -135,19 +135,16 @@ class Result(View):
         if isinstance(decisions, str | os.PathLike):
             decisions = Decisions(decisions)
         stored = Decisions.load(decisions)
-        matched, store = (
-            self.matched(stored),
-            partial(store_answer, stored, self.table, self._raised),
-        )
-        return Queue(candidates, matched.answers if matched else {}, store)
+        matched = self.matched(stored) or Matched()
+        store = partial(store_answer, stored, matched, self.table, self._raised)
+        return Queue(candidates, matched.answers, store)
 
     def matched(self, decisions: DecisionsLike) -> Matched | None:
         """Where these decisions stand in the table, with notes on what they no longer cover."""
         if decisions is None:
             return None
-        table, time = self.prepared.table, self.prepared.time
-        matched = Decisions.load(decisions).match(table)
-        matched = with_whole_runs(matched, self._raised, table, time.timeline if time else None)
+        matched = Decisions.load(decisions).match(self.prepared.table)
+        matched = with_whole_runs(matched, self.prepared, self._raised)
         return with_partly_decided(matched, self._raised)
 
     def steps(self) -> str:

@@ -2,6 +2,8 @@
 
 import re
 import shutil
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +12,9 @@ import pytest
 from sensors import changed, sensors
 
 import farout
+from farout.findings.store import Findings, Held
+from farout.findings.table import as_frame
+from farout.result import Result
 from farout.review.desk import Desk
 from farout.review.listing import Filter
 from farout.rules.rule import TREATMENTS
@@ -103,6 +108,49 @@ def test_what_is_confirmed_stays_is_still_raised_and_is_flagged():
     assert decisions.labels(table)[20] == 1
 
 
+FEES = pl.DataFrame({"id": [*range(39), 5], "fee": [*range(10, 49), 900], "paid": 60.0})
+FEE_RULES = {
+    "unique": ["id"],
+    "checks": [{"holds": "fee < paid"}, {"holds": "fee < 100", "name": "cap"}],
+}
+
+
+@pytest.mark.parametrize("on_the_page", [False, True])
+@pytest.mark.parametrize("event", range(4))
+def test_keeping_one_finding_about_a_row_leaves_its_others(event, on_the_page, tmp_path):
+    scan = partial(farout.scan, FEES.with_columns(x=pl.col("fee") % 7), "knn", rules=FEE_RULES)
+    result, path = scan(), tmp_path / "decisions"
+    reasons = result.findings["reason"].to_list()
+    assert result.findings["row", "column"].rows() == [(39, None)] * 4
+    if on_the_page:
+        desk = Desk(result, farout.Decisions(path))
+        assert desk.decide(Filter(), event, "keep")["decided"] == 1
+    else:
+        farout.Decisions(path).decide_event(result, event, "keep")
+    del reasons[event]
+    assert scan(decisions=path).findings["reason"].to_list() == reasons
+    assert result.clean("drop", decisions=path).counts.dropped == 1
+
+
+def test_a_decision_on_a_whole_row_covers_all_its_checks_and_can_be_reopened():
+    result, decisions = farout.scan(FEES, "iqr", rules=FEE_RULES), farout.Decisions()
+    decisions.decide(result, 39, None, "keep")
+    later = farout.scan(FEES, "iqr", rules=FEE_RULES, decisions=decisions)
+    assert later.findings["column"].to_list() == ["fee"]
+    desk = Desk(result, decisions)
+    assert desk.view(Filter())["decided"] == 3
+    assert desk.decide(Filter(), 0, "reopen")["decided"] == 0 == len(decisions)
+
+
+def test_an_answer_replaces_a_decision_by_key_and_spares_its_note_and_a_correction():
+    result, decisions = farout.scan(FEES.with_row_index("no"), "iqr"), farout.Decisions()
+    decisions.add([farout.Decision({"no": 39}, "fee", "set", 90, "a slip")])
+    result.queue(decisions).answer(39, True)
+    assert [(each.action, each.value) for each in decisions] == [("set", 90)]
+    result.queue(decisions).answer(39, False)
+    assert [(each.action, each.note) for each in decisions] == [("keep", "a slip")]
+
+
 @pytest.fixture(scope="module")
 def boilers():
     return farout.scan(BOILERS)
@@ -126,6 +174,36 @@ def test_they_keep_that_meaning_when_a_decision_is_added_to_their_file(boilers, 
     farout.Decisions(path).decide(boilers, 0, "temp_c", "keep")
     assert '"format": 2' in Path(path).read_text()
     assert as_in_0_2_0(boilers.clean(decisions=path))
+
+
+@pytest.mark.parametrize(
+    ("first", "last"),
+    [(200, 496), (1001, 1039), (1200, 1200), (1201, 1229)],
+    ids=["fades slowly", "comes back", "a spike before a shift", "after a spike"],
+)
+def test_such_a_run_is_the_one_that_0_2_0_showed_whatever_is_found_today(shifting, first, last):
+    decisions = farout.Decisions()
+    decisions.add([replace(decisions.decide(shifting, first, "temp", "blank"), run=True)])
+    blanked = shifting.clean(decisions=decisions).changes["row"]
+    assert blanked.to_list() == list(range(first, last + 1))
+
+
+@pytest.fixture(scope="module")
+def shifting():
+    table = changed(sensors(1, 1500), slice(200, 700), lambda v: v + np.linspace(14, 0, 500))
+    table = changed(table, slice(1000, 1040), lambda v: v + np.r_[5, np.full(39, 12)])
+    return farout.scan(changed(table, slice(1200, 1230), lambda v: v + np.r_[60, np.full(29, 12)]))
+
+
+def test_such_a_run_needs_no_finding_today_and_keeping_it_keeps_no_spike():
+    table = changed(sensors(1), slice(200, 400), lambda v: v + 12)
+    result, decisions = farout.scan(changed(table, 300, lambda v: v + 60)), farout.Decisions()
+    kept = replace(decisions.decide(result, 200, "temp", "keep"), run=True)
+    decisions.add([kept])
+    assert result.clean("blank", decisions=decisions).changes["row"].to_list() == [300]
+    decisions.add([replace(kept, action="blank")])
+    unraised = Result(result.prepared, result.fitted, found=Findings([Held.of(as_frame([]))]))
+    assert unraised.clean(decisions=decisions).counts.blanked == 200
 
 
 def test_a_review_stores_them_for_each_cell(boilers, tmp_path):

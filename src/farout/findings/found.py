@@ -24,6 +24,8 @@ CAUSES = (
     *(TOTAL, "impossible", "check", "duplicate"),
 )
 MOST_ALTERNATIVES = 3
+METHOD = "method"
+"""The `check` of the finding that a method makes on a row as a whole."""
 
 TOP_SCORE = 1e30
 """Scores are finite: this is the score of an infinite value."""
@@ -91,6 +93,9 @@ class Found:
     against: Words = None
     """The column that shows the finding best in a plot: the main predictor of a `relation`
     finding's cell, or the column that contributes most to a `row` finding."""
+    check: str = METHOD
+    """Tells a finding with no column from the row's others: the check or key that it breaks.
+    Decisions store it."""
     event: Event | None = None
     """None makes each finding an event of its own."""
     treatable: bool | Bools = True

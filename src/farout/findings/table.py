@@ -19,7 +19,9 @@ FIELDS = (
 )
 """What users see of a finding, in order."""
 CELL = ["row", "column"]
-"""What a finding or a decision is about. The column is null for a whole row."""
+"""Where a finding or a decision is. The column is null for a whole row."""
+SUBJECT = [*CELL, "check"]
+"""What it is about: a row may break several checks. The check is null for a cell."""
 OPTIONAL_FIELDS = ("group", "file")
 """These follow under `by`, and for a table in several files."""
 WORDS = ("column", "kind", "assessment", "cause", "against")
@@ -27,7 +29,7 @@ NUMBERS = ("value", "score", "expected", "low", "high", "suggestion", "figure")
 RAW_SCHEMA = pl.Schema(
     [
         ("row", pl.Int64),
-        *((name, pl.String) for name in (*WORDS, "grade", "template", "quoted", "key")),
+        *((name, pl.String) for name in (*WORDS, "grade", "template", "quoted", "key", "check")),
         *((name, pl.Float64) for name in NUMBERS),
         *(("alternatives", pl.List(pl.Float64)), ("treatable", pl.Boolean)),
         *(("event_key", pl.UInt64), ("event_template", pl.String)),
@@ -61,6 +63,8 @@ def as_frame(
     for name in (*WORDS, "reason"):
         words = _words([getattr(each, name) for each in some], sizes)
         columns["template" if name == "reason" else name] = words
+    checks = _words([each.check for each in some], sizes)
+    columns["check"] = pl.select(pl.when(columns["column"].is_null()).then(checks)).to_series()
     far = _spread([each.far for each in some], sizes).astype(np.uint8)
     columns["grade"] = pl.Series(["out", "far"]).gather(far)
     for name in NUMBERS:

@@ -10,13 +10,12 @@ import polars as pl
 from farout.arrays import Ints
 from farout.errors import OptionError
 from farout.findings.found import MOST_ALTERNATIVES
-from farout.findings.table import CELL
 from farout.result import Result
 from farout.review.ledger import Cell, Change, Ledger
 from farout.review.listing import Listing
 from farout.review.rows import Rows
 from farout.review.typed import typed_value
-from farout.treatment.decision import Decision
+from farout.treatment.decision import WHOLE_ROW, Decision
 from farout.treatment.swaps import IN_SWAP
 
 Act = tuple[Any, float | None]
@@ -105,29 +104,31 @@ class Deciding:
         change: dict[Cell, tuple[Decision, ...]] = {}
         each = zip(
             acts.values(),
-            listing.findings[CELL][numbers].iter_rows(),
+            listing.cells(numbers),
             listing.in_long_event[numbers].tolist(),
             self._rows.identities(listing.rows[numbers]),
             strict=True,
         )
-        for (action, new), (row, column), in_long_event, (cells, copy) in each:
-            before, standing = ledger.on(row, column), ledger.standing(row, column)
+        for (action, new), (row, about), in_long_event, (cells, copy) in each:
+            before, standing = ledger.on(row, about), ledger.standing(row, about)
             if action == "note":
                 assert before is not None
-                change.setdefault((row, column), standing)
-                change[row, before.column] = (replace(before, note=note or ""),)
+                change.setdefault((row, about), standing)
+                change[row, before.about] = (replace(before, note=note or ""),)
                 continue
             if action == "drop":
-                change.setdefault((row, column), standing)
+                change.setdefault((row, about), standing)
                 # Naming the cell ties the drop to its event, which may later grow.
-                column = column if in_long_event else None
+                about = about if in_long_event else WHOLE_ROW
             else:  # Any other decision on a dropped row brings the row back.
-                change.setdefault((row, column), ())
+                change.setdefault((row, about), ())
                 for drop in [] if in_long_event and standing else ledger.drops(row):
-                    change.setdefault((row, drop.column), ())
+                    change.setdefault((row, drop.about), ())
             if action != "reopen":
                 text = (before.note if before else "") if note is None else note
-                change[row, column] = (Decision(cells, column, action, new, text, copy),)
+                column, check = about
+                made = Decision(cells, column, action, new, text, copy, check=check)
+                change[row, about] = (made,)
         return change
 
     def noted(self, change: Change, notes: Mapping[str, str]) -> tuple[Change, list[str]]:
@@ -139,7 +140,7 @@ class Deciding:
         for name, note in notes.items():
             if (entry := listing.named(name)) is None:
                 continue
-            cells = listing.findings[CELL][listing.members([entry])].iter_rows()
+            cells = listing.cells(listing.members([entry]))
             decided = [cell for cell in {drops.get(c[0], c) for c in cells} if change.get(cell)]
             used += [name] * bool(decided)
             for cell in decided:
@@ -157,10 +158,10 @@ class Deciding:
 
     def _droppable(self, chosen: Ints) -> Ints:
         """Those whose row holds no decision but theirs."""
-        cells = [self._listing.cell(at) for at in chosen.tolist()]
+        cells = self._listing.cells(chosen)
         own = set(cells)
         free = [
-            all((row, d.column) in own or d.action == "drop" for d in self._ledger.in_row(row))
+            all((row, d.about) in own or d.action == "drop" for d in self._ledger.in_row(row))
             for row, _ in cells
         ]
         return chosen[np.array(free, np.bool_)]

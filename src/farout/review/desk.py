@@ -172,8 +172,7 @@ class Desk:
         self._settle(cells)
         if not len(own := self.listing.in_rows([cells[0][0]])):
             return self.view(wanted) | {"said": f"{done} for {counted(len(cells), 'decision')}."}
-        same = self.listing.findings["column"].gather(own).eq_missing(cells[0][1])
-        at = int(own[same.to_numpy().argmax()])
+        at = int(own[np.argmax([each == cells[0] for each in self.listing.cells(own)])])
         rows = len({row for row, _ in cells})
         subject = self._named(at) if rows == 1 else counted(rows, "row")
         return self.view(wanted, -1 - at) | {"said": f"{done} for {subject}. Saved."}
@@ -246,7 +245,7 @@ class Desk:
         """What is decided on an entry, and what the export does with it."""
         listing = self.listing
         at, members = listing.lead(entry), listing.members([entry])
-        column, decided = listing.cell(at)[1], members[listing.decided[members]]
+        column, decided = listing.findings["column"][at], members[listing.decided[members]]
         state = {
             "at": entry,
             "name": listing.name(entry),

@@ -7,13 +7,13 @@ from typing import TypeAlias
 import polars as pl
 
 from farout.result import Result
-from farout.treatment.decision import Decision
+from farout.treatment.decision import WHOLE_ROW, About, Decision
 from farout.treatment.decisions import Decisions
 from farout.treatment.matching import Matched
 
-Cell: TypeAlias = tuple[int, str | None]
-"""A row's position and a column; None for the whole row. Decisions whose row was not found
-stand at positions below 0, one to each."""
+Cell: TypeAlias = tuple[int, About]
+"""A row's position, and what in it. Decisions whose row was not found stand at positions below 0,
+one to each."""
 Change: TypeAlias = Mapping[Cell, tuple[Decision, ...]]
 """What is to stand on each cell. A file may hold several decisions on one; the last wins."""
 
@@ -21,7 +21,7 @@ Change: TypeAlias = Mapping[Cell, tuple[Decision, ...]]
 class Ledger:
     def __init__(self, decisions: Decisions, result: Result) -> None:
         self._decisions = decisions
-        self._rows: dict[int, dict[str | None, tuple[Decision, ...]]] = {}
+        self._rows: dict[int, dict[About, tuple[Decision, ...]]] = {}
         self._history: list[Change] = []
         self._undone: list[Change] = []
         self.edits = 0
@@ -29,10 +29,10 @@ class Ledger:
         matched = _upgraded(decisions, result)
         self.changes = matched.changes
         unplaced = [(-1 - at, decision) for at, decision in enumerate(matched.stale)]
-        self._unplaced = [(row, decision.column) for row, decision in unplaced]
+        self._unplaced = [(row, decision.about) for row, decision in unplaced]
         for row, decision in [*matched.placed, *unplaced]:
             own = self._rows.setdefault(row, {})
-            own[decision.column] = (*own.get(decision.column, ()), decision)
+            own[decision.about] = (*own.get(decision.about, ()), decision)
 
     @property
     def rows(self) -> list[int]:
@@ -52,8 +52,8 @@ class Ledger:
     def can_redo(self) -> bool:
         return bool(self._undone)
 
-    def standing(self, row: int, column: str | None) -> tuple[Decision, ...]:
-        return self._rows.get(row, {}).get(column, ())
+    def standing(self, row: int, about: About) -> tuple[Decision, ...]:
+        return self._rows.get(row, {}).get(about, ())
 
     def in_row(self, row: int) -> list[Decision]:
         return [each[-1] for each in self._rows.get(row, {}).values() if each]
@@ -66,9 +66,14 @@ class Ledger:
     def drops(self, row: int) -> list[Decision]:
         return [decision for decision in self.in_row(row) if decision.action == "drop"]
 
-    def on(self, row: int, column: str | None) -> Decision | None:
+    def on(self, row: int, about: About) -> Decision | None:
         """The decision that settles a finding. Dropping a row settles all of its findings."""
-        return next(iter(self.drops(row) or self.standing(row, column)[-1:]), None)
+        return next(iter(self.drops(row) or self.standing(row, about)[-1:]), None)
+
+    def covering(self, row: int, about: About) -> About:
+        """Where the decision on a finding stands. One on a whole row covers each of its checks."""
+        whole = about[0] is None and self.standing(row, WHOLE_ROW)
+        return WHOLE_ROW if whole and whole[-1].action != "drop" else about
 
     def actions(self, rows: Iterable[int]) -> pl.DataFrame:
         """The decisions on these rows, as cleaning takes them."""
@@ -104,8 +109,8 @@ class Ledger:
             ]
             lines += decisions
         self._decisions.add(lines)
-        for (row, column), decisions in change.items():
-            self._rows[row] = self._rows.pop(row, {}) | {column: decisions}
+        for (row, about), decisions in change.items():
+            self._rows[row] = self._rows.pop(row, {}) | {about: decisions}
         return before
 
 

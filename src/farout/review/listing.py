@@ -10,7 +10,6 @@ import polars as pl
 from farout.arrays import Bools, Ints
 from farout.errors import OptionError
 from farout.findings.events import described
-from farout.findings.table import CELL
 from farout.report.topics import QUEUED, TOPIC
 from farout.requiring import require_choice, require_count
 from farout.result import Result
@@ -81,7 +80,7 @@ class Listing:
     def extend(self, rows: Sequence[int]) -> None:
         """Adds an entry, not yet in `order`, for each of some rows that have no finding."""
         cells = pl.DataFrame({"row": rows}).with_columns(
-            column=pl.lit(None, pl.String), action=pl.lit("keep")
+            **dict.fromkeys(("column", "check"), pl.lit(None, pl.String)), action=pl.lit("keep")
         )
         new = self._unraised(cells).with_columns(
             **dict.fromkeys(("kind", "assessment", "topic"), pl.lit(QUEUED)),
@@ -133,7 +132,12 @@ class Listing:
         return self.undecided & (self.raised | (wanted.state == "alike"))
 
     def cell(self, at: int) -> Cell:
-        return int(self.rows[at]), self._columns[at]
+        return self.cells([at])[0]
+
+    def cells(self, numbers: Ints | Sequence[int]) -> list[Cell]:
+        """Where the decision on each of these findings stands, or would."""
+        rows = zip(self.rows[numbers].tolist(), self._about[numbers].rows(), strict=True)
+        return [(row, self._ledger.covering(row, about)) for row, about in rows]
 
     def decision(self, at: int) -> Decision | None:
         return self._ledger.on(*self.cell(at))
@@ -188,8 +192,9 @@ class Listing:
 
     def name(self, entry: int) -> str:
         """Unlike its number, it is the same in another scan of the table."""
-        row, column = self.cell(self.lead(entry))
-        return f"{row} {'event' if entry >= 0 else 'finding'} {column or ''}"
+        at = self.lead(entry)
+        about = next(filter(None, self._about.row(at)), "")
+        return f"{self.rows[at]} {'event' if entry >= 0 else 'finding'} {about}"
 
     def named(self, name: str) -> int | None:
         row = name.partition(" ")[0][:18]
@@ -210,9 +215,7 @@ class Listing:
         exact = ~pl.col("because").is_in(vague).fill_null(False)
         self.outcomes[numbers] = outcomes.with_columns(new=pl.when(exact).then("new")).rows()
         self.changed[numbers] = outcomes["action"].is_not_null().to_numpy()
-        self.decided[numbers] = [
-            self._ledger.on(*cell) is not None for cell in entries[CELL].rows()
-        ]
+        self.decided[numbers] = [self._ledger.on(*each) is not None for each in self.cells(numbers)]
 
     def matching(self, wanted: Filter) -> Ints:
         """The entries that pass a filter, in the order of the list."""
@@ -247,7 +250,7 @@ class Listing:
         self.queued: Bools = (findings["kind"] == QUEUED).to_numpy()
         self.raised: Bools = (findings["kind"] != UNRAISED).to_numpy() & ~self.queued
         self.in_long_event: Bools = (self.events["rows"] > 1).to_numpy()[self.event_of]
-        self._leads, self._columns = np.flatnonzero(findings["leads"]), findings["column"]
+        self._leads, self._about = np.flatnonzero(findings["leads"]), findings["column", "check"]
         self._starts = np.r_[0, np.bincount(self.event_of).cumsum()]
         self._search = Search(findings, self.events, self._result.table)
         self._passing = lru_cache(8)(self._passes)

@@ -68,6 +68,7 @@ class Check:
             row=rows.to_numpy().astype(np.int64),
             kind="row",
             cause="check",
+            check=self.label,
             reason=f"The row breaks the check {label}: {{quoted}}.",
             quoted=quoted(cells, (each for c in self.conditions for each in c.operands)),
             event=Event(
@@ -213,6 +214,7 @@ def _duplicates(copies: Copies, start: int, stop: int) -> Found:
         row=copies.rows[own] - start,
         kind="row",
         cause="duplicate",
+        check=f"unique {', '.join(copies.cells.columns)}",
         reason=f"The row repeats the {names} of {place} {{figure}}: {{quoted}}.",
         figure=copies.first[own].astype(np.float64),
         quoted=copies.cells[own],

@@ -7,9 +7,9 @@ import polars as pl
 
 from farout.findings.events import IS_SHARED, KEY, described
 from farout.findings.store import Findings, Piece
-from farout.findings.table import CELL, with_reasons
+from farout.findings.table import with_reasons
 from farout.text import counted
-from farout.treatment.matching import Matched
+from farout.treatment.matching import Matched, covered
 from farout.treatment.patcher import undecided
 
 MOST_NAMED = 3
@@ -22,7 +22,7 @@ def without_kept(found: Findings, matched: Matched) -> Findings:
     def raised(_: int, piece: Piece) -> pl.DataFrame | None:
         if not np.isin(piece.rows, kept["row"]).any():
             return None
-        return piece.unranked().join(kept, CELL, "anti", nulls_equal=True, maintain_order="left")
+        return (findings := piece.unranked()).filter(~covered(findings, kept))
 
     return found.revised(raised)
 
@@ -36,7 +36,7 @@ def with_partly_decided(matched: Matched, found: Findings) -> Matched:
     touched, waiting = [], []
     for piece in pieces:
         members = piece.unranked(0).filter(IS_SHARED)
-        touched.append(members.join(decided, CELL, "semi", nulls_equal=True)[[KEY]].unique())
+        touched.append(members.filter(covered(members, decided))[[KEY]].unique())
         waiting.append(undecided(members, decided).group_by(KEY).len("waiting"))
     partly = pl.concat(waiting).group_by(KEY).sum().join(pl.concat(touched), KEY, "semi")
     if not partly.height:

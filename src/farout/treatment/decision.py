@@ -13,6 +13,9 @@ from farout.errors import OptionError
 from farout.requiring import require_choice, require_count
 
 Action: TypeAlias = Literal["keep", "confirm", "set", "blank", "drop", "undecided"]
+About: TypeAlias = tuple[str | None, str | None]
+"""The column and the check: what in a row a decision or a finding is about."""
+WHOLE_ROW: About = (None, None)
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,8 @@ class Decision:
     run: bool = False
     """Whether it also stands for the run that starts at this cell, if one does, as all decisions
     in a file of format 1 do."""
+    check: str | None = None
+    """With no column, which of the findings on the row as a whole; None stands for all of them."""
 
     def __post_init__(self) -> None:
         require_choice("action", self.action, get_args(Action))
@@ -38,6 +43,8 @@ class Decision:
             raise OptionError('A decision names its row by cells, as in {"id": 7}.')
         if not isinstance(self.note, str) or not isinstance(self.column, str | None):
             raise OptionError("A decision's column and note are text.")
+        if not (self.check is None or (isinstance(self.check, str) and self.column is None)):
+            raise OptionError("A decision's check is text, and goes with no column.")
         if self.action in ("set", "blank") and self.column is None:
             raise OptionError(
                 f'"{self.action}" needs a column; a whole row is kept, confirmed or dropped.'
@@ -48,19 +55,23 @@ class Decision:
         if self.action == "set" and not (number and math.isfinite(self.value or 0)):
             raise OptionError(f'"set" needs a finite number, not {self.value!r}.')
 
+    @property
+    def about(self) -> About:
+        return self.column, self.check
+
     @cached_property
     def subject(self) -> tuple[Any, ...]:
         """What was decided on. A later decision with the same subject replaces this one."""
         return (
             frozenset((name, str(cell)) for name, cell in self.row.items()),
             self.copy,
-            self.column,
+            self.about,
         )
 
     def as_line(self) -> str:
         value = None if self.action != "set" else float(self.value or 0)
         optional = {"value": value, "note": self.note or None, "copy": self.copy or None}
-        optional["run"] = self.run or None
+        optional |= {"run": self.run or None, "check": self.check}
         entry: dict[str, Any] = {"action": self.action, "column": self.column}
         entry |= {name: each for name, each in optional.items() if each is not None}
         return json.dumps(entry | {"row": dict(self.row)}, ensure_ascii=False, default=str) + "\n"

@@ -16,7 +16,7 @@ from farout.arrays import Floats
 from farout.engine.table import Table
 from farout.errors import ColumnError, FaroutError, FormatError, OptionError, OutputError
 from farout.findings.store import Findings
-from farout.findings.table import CELL
+from farout.findings.table import SUBJECT
 from farout.requiring import require_choice, require_count
 from farout.tables.layout import Layout
 from farout.treatment.decision import Action, Decision
@@ -96,9 +96,12 @@ class Decisions:
         """Add the same decision on each finding of one of a scan's events."""
         require_choice("action", action, [each for each in get_args(Action) if each != "set"])
         require_count("event", event, 0, sum(result.found.event_counts.values()) - 1)
-        cells = pl.concat(each.filter(event=event)[CELL] for each in result.found.in_rank_order())
-        rows = zip(identify(result.table, cells["row"].to_numpy()), cells["column"], strict=True)
-        made = [Decision(row, name, action, None, note, copy) for (row, copy), name in rows]
+        own = pl.concat(each.filter(event=event)[SUBJECT] for each in result.found.in_rank_order())
+        rows = zip(identify(result.table, own["row"].to_numpy()), own.iter_rows(), strict=True)
+        made = [
+            Decision(cells, column, action, None, note, copy, check=check)
+            for (cells, copy), (_, column, check) in rows
+        ]
         self.add(made)
         return made
 

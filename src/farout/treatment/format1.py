@@ -1,92 +1,121 @@
-"""Decisions of format 1, in which one on the first row of a run stood for the whole run."""
+"""Decisions of format 1, in which one on the first row of a run stood for the whole run.
 
-from collections.abc import Iterator
+Such a file does not say where a run ended, and today's findings start and end elsewhere. So the
+runs are sought again here, by the rules of farout 0.2.0.
+"""
+
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import polars as pl
 
-from farout.arrays import Ints
-from farout.engine.table import Table
-from farout.findings.events import KEY
+from farout.arrays import Floats, Ints
+from farout.findings.found import MISSING_CODE, Found
 from farout.findings.store import Findings
 from farout.findings.table import CELL
-from farout.methods.time.timeline import Timeline
-from farout.tables.source import Part, as_floats
+from farout.methods.time.chunks import in_time_order
+from farout.methods.time.neighbours import ASTRAY_STEPS, from_both_sides
+from farout.methods.time.shifts import level_shifts
+from farout.methods.time.timeline import Readings, Timeline
+from farout.methods.time.tracks import Track, walk
+from farout.preparing import Prepared
 from farout.text import counted, listed
 from farout.treatment.decision import Decision
 from farout.treatment.matching import Matched, identify
 
-IN_RUN = pl.col("cause").is_in(["stuck", "level-shift"])
-"""The only causes that had runs."""
+LASTS = pl.col("cause").is_in(["stuck", "level-shift", "scale", "noise", "drift", MISSING_CODE])
+"""What a run of that release may be called today."""
+_run = partial(Found, kind="time", score=0.0, far=False, reason="")
 
 
-def with_whole_runs(
-    matched: Matched, found: Findings, table: Table, timeline: Timeline | None
-) -> Matched:
+def with_whole_runs(matched: Matched, prepared: Prepared, found: Findings) -> Matched:
     """With a decision on each cell of those runs, in place of the one on its first.
 
     As in that format, a cell with a decision of its own stays out of the run, and so does a row
-    that is decided as a whole. A row that holds any decision is not dropped with the run.
+    that is decided as a whole. A row that holds any decision is not dropped with the run. To keep
+    a run is not to keep the spikes in it.
     """
     old = {(row, each.column): each for row, each in matched.placed if each.run}
-    if not old or timeline is None:
+    time = prepared.time
+    if not old or time is None or time.past or prepared.method.name != "auto":
         return matched
+    work = partial(_runs_from, time.timeline, set(old))
+    runs = in_time_order(time.timeline, time.table, time.sound, work, 0)[1]
     decided = {(row, each.column) for row, each in matched.placed}
     decided_rows, placed, said = {row for row, _ in decided}, list(matched.placed), []
-    cells = pl.DataFrame(list(old), {"row": pl.Int64, "column": pl.String}, orient="row")
-    for first, column, rest in _runs_from(cells, found.top(where=IN_RUN), table, timeline):
-        decision = old[first, column]
+    lasting = set(found.top(where=LASTS)[CELL].rows()) if runs else set()
+    for run in runs:
+        (first, *rest), column = np.asarray(run.figure, np.int64).tolist(), str(run.column)
+        if (decision := old.pop((first, column), None)) is None:
+            continue
+        action = "keep" if decision.action == "set" else decision.action
         free = [
             row
             for row in rest
             if decided.isdisjoint([(row, column), (row, None)])
-            if not (decision.action == "drop" and row in decided_rows)
+            if not (action == "drop" and row in decided_rows)
+            if action != "keep" or (row, column) in lasting
         ]
         placed[placed.index((first, decision))] = first, replace(decision, run=False)
-        action = "keep" if decision.action == "set" else decision.action
         placed += [
             (row, Decision(named, column, action, None, decision.note, copy))
-            for row, (named, copy) in zip(free, identify(table, free), strict=True)
+            for row, (named, copy) in zip(free, identify(time.table, free), strict=True)
         ]
-        said.append(f"{action} {column} in {counted(len(free), 'more row')}")
+        said += [f"{action} {column} in {counted(len(free), 'more row')}"] * bool(free)
     note = f"Decisions from farout 0.2.0 on a run's first row cover that run: {listed(said)}."
     return replace(matched, placed=placed, remarks=[*matched.remarks, *[note] * bool(said)])
 
 
 def _runs_from(
-    cells: pl.DataFrame, in_runs: pl.DataFrame, table: Table, timeline: Timeline
-) -> Iterator[tuple[int, str, list[int]]]:
-    """Each of these cells at which a run starts, with the run's other rows.
-
-    A shift that lasts is a finding about its step alone. Its run went on to the next shift, or to
-    the end of the series.
-    """
-    for start in in_runs.join(cells, CELL, "semi", maintain_order="left").iter_rows(named=True):
-        first, column = start["row"], start["column"]
-        own, series = in_runs.filter(column=column), _series_of(first, column, table, timeline)
-        earlier, later = np.split(series, [np.flatnonzero(series == first)[0]])
-        if start["treatable"]:
-            members = own.filter(pl.col(KEY) == pl.lit(start[KEY], pl.UInt64))["row"].to_numpy()
-            if not np.isin(earlier, members).any():
-                yield first, column, later[1:][np.isin(later[1:], members)].tolist()
-        else:
-            shifted = np.isin(later[1:], own.filter(cause="level-shift")["row"])
-            yield first, column, later[1:][~np.logical_or.accumulate(shifted)].tolist()
+    timeline: Timeline,
+    cells: Collection[tuple[int, str | None]],
+    readings: Readings,
+    positions: Ints,
+) -> tuple[Floats, list[Found]]:
+    """Each run that starts at one of these cells, with its rows in time order as the `figure`.
+    The `row` is always its first, so that the run stays whole where a long record is cut up."""
+    columns, found = {column for _, column in cells}, []
+    for track in walk(timeline.courses, readings, blanks=True):
+        if (column := track.course.measure) in columns and len(track.at):
+            for first, last in _runs(track.refitted()):
+                rows = positions[track.at[first : last + 1]]
+                if (int(rows[0]), column) in cells:
+                    start = np.full_like(rows, rows[0])
+                    found.append(_run(row=start, column=column, figure=rows.astype(np.float64)))
+    return np.zeros((0, len(positions))), found
 
 
-def _series_of(row: int, column: str, table: Table, timeline: Timeline) -> Ints:
-    """The rows of this row's series that have a reading, in time order."""
-    (series,), _ = timeline.place(table.take([row]), row, 1)
-    jobs = list(zip(table.source.parts, table.starts.tolist(), strict=False))
-    parts = table.mapper(partial(_in_series, timeline, series, column), jobs, "Matching")
-    return pl.concat(parts).sort("time", "row")["row"].to_numpy()
+def _runs(track: Track) -> Iterator[tuple[int, int]]:
+    """The first and last reading of each stuck run, and of each shift among the other readings."""
+    expected, still = from_both_sides(track.rows, track.level), np.zeros(len(track.at), np.bool_)
+    for first, last in _stuck(track):
+        still[first : last + 1] = True
+        yield first, last
+    spike = np.abs(track.level - expected.centre) > ASTRAY_STEPS * expected.width
+    calm = ~still & ~spike & ~np.isnan(track.level)
+    if len(kept := np.flatnonzero(calm)):
+        for shift in level_shifts(track.take(calm), expected.step[kept], np.zeros(len(kept))):
+            yield int(kept[shift.first]), int(kept[shift.last])
 
 
-def _in_series(timeline: Timeline, wanted: int, column: str, job: tuple[Part, int]) -> pl.DataFrame:
-    part, start = job
-    series, time = timeline.place(part.read(timeline.columns), start, part.rows)
-    values = as_floats(part.read([column]).to_series()).to_numpy()
-    rows = np.flatnonzero((series == wanted) & ~np.isnan(time) & ~np.isnan(values))
-    return pl.DataFrame({"row": rows + start, "time": time[rows]})
+def _stuck(track: Track) -> Iterator[tuple[int, int]]:
+    """The numbers are those of 0.2.0, and never change."""
+    rows, values = track.rows, track.values
+    steps = np.abs(rows.changes(values))
+    firsts = np.flatnonzero(steps != 0)
+    lengths = np.diff(firsts, append=len(values))
+    usual = np.sort(lengths)[max(min(int(0.99 * len(lengths)), len(lengths) - 6), 0)]
+    least, finest = max(6, 4 * usual), np.min(steps[steps > 0], initial=np.inf)
+    chosen = (lengths >= least) & ~(rows.begins[firsts] & (values[firsts] == 0))
+    for first, length in zip(firsts[chosen].tolist(), lengths[chosen].tolist(), strict=True):
+        start, stop = rows.span[0][first], rows.span[1][first] + 1
+        own = slice(*np.searchsorted(firsts, [start, stop]))
+        rests = np.count_nonzero((lengths[own] >= 3) & (values[firsts[own]] == values[first]))
+        lead = steps[max(first - 14, start + 1) : first + 1]
+        if first == start:
+            lead = steps[first + length : min(first + length + 14, stop)]
+        long = first > start and length >= 2 * least
+        if rests <= 2 and len(lead) > 3 and (long or np.median(lead) > 1.5 * finest):
+            yield first, first + length - 1

@@ -14,6 +14,7 @@ from farout.caching import cached_property
 from farout.engine.table import Table
 from farout.errors import OptionError
 from farout.findings.found import verbatim
+from farout.findings.table import CELL, SUBJECT
 from farout.tables.batch import as_cell_text
 from farout.tables.source import Part, is_simple, unnamed
 from farout.text import counted, listed
@@ -24,6 +25,7 @@ NO_ACTIONS = pl.DataFrame(
     schema={
         "row": pl.Int64,
         "column": pl.String,
+        "check": pl.String,
         "action": pl.String,
         "new": pl.Float64,
         "template": pl.String,
@@ -49,13 +51,13 @@ class Matched:
     @cached_property
     def actions(self) -> pl.DataFrame:
         rows = [
-            (row, d.column, d.action, d.value, verbatim(f"Decided in review. {d.note}".strip()))
+            (row, *d.about, d.action, d.value, verbatim(f"Decided in review. {d.note}".strip()))
             for row, d in self.placed
         ]
         if not rows:
             return NO_ACTIONS
         actions = pl.DataFrame(rows, NO_ACTIONS.schema, orient="row")
-        return actions.unique(["row", "column"], keep="last", maintain_order=True)
+        return actions.unique(SUBJECT, keep="last", maintain_order=True)
 
     @property
     def answers(self) -> dict[int, bool]:
@@ -77,6 +79,17 @@ class Matched:
             f"gone or is no longer the only match: {listed(described, 5)}."
         )
         return [*([said] if described else []), *self.remarks]
+
+
+def covered(findings: pl.DataFrame, decided: pl.DataFrame) -> pl.Series:
+    """Whether one of these decisions is on each finding. One that names neither a column nor a
+    check is on every finding about its row as a whole."""
+    exact = decided.select(SUBJECT).unique().with_columns(exact=True)
+    whole = decided.filter(pl.col("check").is_null()).select(CELL).unique().with_columns(whole=True)
+    marks = findings.select(SUBJECT)
+    for some, on in ((exact, SUBJECT), (whole, CELL)):
+        marks = marks.join(some, on, "left", nulls_equal=True, maintain_order="left")
+    return (marks["exact"] | marks["whole"]).fill_null(False)
 
 
 def identify(table: Table, rows: Sequence[int] | Ints) -> list[tuple[dict[str, Any], int]]:

@@ -10,7 +10,7 @@ from farout.engine.grouping import Grouping
 from farout.engine.table import Table
 from farout.findings.naming import Naming
 from farout.findings.store import Findings, Held
-from farout.findings.table import CELL
+from farout.findings.table import CELL, SUBJECT
 from farout.tables.source import as_floats, is_quantity
 from farout.treatment.patcher import Patcher
 from farout.treatment.plan import Plan
@@ -44,9 +44,11 @@ def unraised(
     for piece in found.pieces if decided.height else ():
         findings = piece.unranked()
         row_dropped = pl.col("column").is_null() & (pl.col("action") == "drop")
-        cells = cells.join(findings, CELL, "anti", nulls_equal=True, maintain_order="left")
+        whole = findings[CELL].with_columns(check=pl.lit(None, pl.String))
+        shown = pl.concat([findings[SUBJECT], whole])
+        cells = cells.join(shown, SUBJECT, "anti", nulls_equal=True, maintain_order="left")
         cells = cells.filter(~(row_dropped & pl.col("row").is_in(findings["row"].implode())))
-    cells, empty = cells.select(CELL).sort("row", maintain_order=True), found.top(0)
+    cells, empty = cells.select(SUBJECT).sort("row", maintain_order=True), found.top(0)
     if not cells.height:
         return empty
     rows = table.take(cells["row"].to_numpy())

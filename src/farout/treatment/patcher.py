@@ -14,6 +14,7 @@ from farout.findings.store import Piece
 from farout.findings.table import CELL, with_reasons
 from farout.tables.frames.native import distinct
 from farout.tables.patch import FLAG_COLUMNS, Drop, Edit, Patch, SomeReasons, require_values
+from farout.treatment.matching import covered
 from farout.treatment.plan import (
     ACTIONS,
     BLANK,
@@ -128,7 +129,8 @@ class Patcher:
         given = self.decided.with_columns(score=0.0)
         if self.plan.treat == "flag":  # What is confirmed is flagged for its own reason.
             confirmed = given.filter(action="confirm").with_columns(action=pl.lit("flag"))
-            own = self.findings.unranked().join(confirmed[*CELL, "action"], CELL, nulls_equal=True)
+            own = self.findings.unranked()
+            own = own.filter(covered(own, confirmed)).with_columns(action=pl.lit("flag"))
             given = pl.concat([given, confirmed, own], how="diagonal")
         ordered = Actions(
             positions(given["column"], self.plan.names),
@@ -142,8 +144,7 @@ class Patcher:
 def undecided(findings: pl.DataFrame, decided: pl.DataFrame) -> pl.DataFrame:
     """The findings that have no decision of their own, in rows that no decision drops."""
     gone = pl.col("row").is_in(decided.filter(action="drop")["row"].implode())
-    findings = findings.join(decided, CELL, "anti", nulls_equal=True, maintain_order="left")
-    return findings.filter(~gone)
+    return findings.filter(~covered(findings, decided), ~gone)
 
 
 def _worst(subjects: pl.DataFrame, rows: Ints, chosen: Bools) -> Ints:

@@ -11,10 +11,10 @@ import polars as pl
 
 from farout.engine.table import Table
 from farout.errors import FaroutError, InputError, OptionError, hint
-from farout.findings.table import CELL
 from farout.models.model import Model
 from farout.models.shifts.statistics import EVIDENCE
 from farout.treatment.decisions import Decisions
+from farout.treatment.matching import covered
 from farout.watching.arrivals import Arrivals
 from farout.watching.batches import HELD, Batches
 from farout.watching.fetching import last_key
@@ -141,7 +141,7 @@ class Check:
         series = timeline["series"] if timeline else list(grouping.columns if grouping else ())
         if len(self.decisions) and found.height:
             actions = self.decisions.match(table_of(rows.rows, **self.progress.source)).actions
-            found = found.join(actions, CELL, "anti", nulls_equal=True, maintain_order="left")
+            found = found.filter(~covered(found, actions))
             found = undecided(found, rows.rows, series, self.decisions)
         found = found.with_columns(identity=rows.marks["identity"][found["row"]])
         return with_signatures(found, rows.rows, series, in_time=bool(timeline))

@@ -104,9 +104,10 @@ def history(state: FilePath, *, decisions: DecisionsLike = None) -> History:
         runs, batches = opened.runs(), Batches.from_frame(opened.frame("batches")).as_frame()
     made = Options.of({"decisions": decisions}, progress.options).decisions(Path(state))
     decided = told.decided(made, progress.source)
-    dropped = decided.filter(pl.col("column").is_null() | (pl.col("action") == "drop"))
+    whole_row = pl.col("column").is_null() & pl.col("check").is_null()
+    dropped = decided.filter(whole_row | (pl.col("action") == "drop"))
     pending = told.findings.join(dropped, "content", "anti", maintain_order="left").join(
-        decided, ["content", "column"], "anti", maintain_order="left"
+        decided, ["content", "column", "check"], "anti", nulls_equal=True, maintain_order="left"
     )
     rows, findings = told.as_raw(pending)
     account = Account(subject=f"{counted(len(rows), 'row')} with findings that are still open")

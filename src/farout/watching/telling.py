@@ -29,7 +29,7 @@ BY_RULE = pl.col("cause").is_in(["check", "duplicate", "impossible"]).fill_null(
 _WORDS = ("column", "kind", "grade", "assessment", "cause", "against", "reason", "group", "file")
 _NUMBERS = ("value", "score", "expected", "low", "high", "suggestion")
 STORED = pl.Schema(
-    dict.fromkeys((*_WORDS, "same value", "same context"), pl.String)
+    dict.fromkeys((*_WORDS, "check", "same value", "same context"), pl.String)
     | dict.fromkeys(_NUMBERS, pl.Float64)
     | dict.fromkeys(("content", "identity", "event"), pl.UInt64)
     | dict.fromkeys(("run", "arrival", "line", "position"), pl.Int64)
@@ -55,7 +55,8 @@ class Told:
 
     @classmethod
     def stored(cls, state: State) -> "Told":
-        return cls(state.frame("findings"), Marked.stored(state, "found"))
+        findings = pl.concat([pl.DataFrame(schema=STORED), state.frame("findings")], how="diagonal")
+        return cls(findings, Marked.stored(state, "found"))
 
     def store(self, state: State) -> None:
         state.store("findings", self.findings)
@@ -102,13 +103,13 @@ class Told:
         self.rows = found.where(wanted & pl.col("content").is_last_distinct())
 
     def decided(self, decisions: Decisions, source: dict[str, Any]) -> pl.DataFrame:
-        """The `content`, `column` and `action` of each decision on a row that has a finding."""
+        """The `content`, `column`, `check` and `action` of each decision on a finding's row."""
         table = table_of(self.rows.rows, **source)
         actions = (
             decisions.match(table).actions if len(self.rows) else Decisions().match(table).actions
         )
         return actions.select(
-            "column", "action", content=self.rows.marks["content"][actions["row"]]
+            "column", "check", "action", content=self.rows.marks["content"][actions["row"]]
         )
 
     def as_raw(self, findings: pl.DataFrame) -> tuple[Marked, pl.DataFrame]:
