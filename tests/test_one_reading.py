@@ -163,3 +163,11 @@ def test_a_long_column_of_unpadded_dates_reads_as_its_csv(last, tmp_path):
     frame.write_csv(tmp_path / "a.csv")
     ours, theirs = (farout.scan(each, "iqr").table for each in (frame, tmp_path / "a.csv"))
     assert ours.take([0, 1100]).equals(theirs.take([0, 1100]))
+
+
+@pytest.mark.parametrize(("last", "rows"), [(1007, 10), (99999, 11)])
+def test_a_nameless_last_row_near_the_sum_of_one_column_is_its_total(last, rows, tmp_path):
+    sales = [95, 105, 98, 102, 99, 101, 93, 107, 100, 100]
+    records = "".join(f"{shop},{each}\n" for shop, each in zip("abcdefghij", sales, strict=True))
+    (tmp_path / "a.csv").write_text(f"shop,sales\n{records},{last}\n")
+    assert farout.scan(tmp_path / "a.csv", "iqr").rows == rows

@@ -13,8 +13,9 @@ from farout.tables.batch import as_labels
 from farout.tables.cells.dates import formats_of, parse_dates
 from farout.tables.cells.kinds import Kind
 from farout.tables.cells.offsets import in_utc, local_clock, zone_of
+from farout.tables.cells.spelling import BOUND
 from farout.tables.source import Part, as_floats, present, unnamed
-from farout.tables.written import digits_of, kinds_of, or_text, shown_time, text_of
+from farout.tables.written import beside, digits_of, kinds_of, or_text, shown_time, text_of
 
 Holds: TypeAlias = Literal["numbers", "words", "dates", "times", "durations", "other"]
 TYPES: Mapping[Holds, pl.DataType] = {
@@ -22,7 +23,7 @@ TYPES: Mapping[Holds, pl.DataType] = {
     "words": pl.String(),
     "dates": pl.Datetime("us"),
 }
-_BOUND = r"^(?:(?<sign>[<>≤≥]=?) ?(?<limit>.+)|(?<least>[^+]+?) ?\+(?<unit>.*))$"
+_ENDS = r"^(?:(?<sign>[<>≤≥]=?) ?(?<limit>.+)|(?<least>[^+]+?) ?\+(?<unit>.*))$"
 FAR = 1e100
 """Stands for the open end of a bound, and can still be multiplied."""
 
@@ -42,7 +43,7 @@ class Operand:
 
     def typed(self, frame: pl.DataFrame) -> pl.Series:
         """Times that have a zone are given by their local clock."""
-        cells, text = unnamed(frame.get_column(self.column)), _beside(frame, self.column, "text")
+        cells, text = unnamed(frame.get_column(self.column)), _next_to(frame, self.column, "text")
         if self.holds == "words" and text is not None:
             return digits_of(self.column, text) if cells.dtype.is_numeric() else text
         if self.holds == "words":
@@ -82,7 +83,7 @@ class Operand:
 
     def bounds(self, frame: pl.DataFrame) -> tuple[pl.Series, pl.Series] | None:
         """The least and the most that each cell such as >5000 stands for, and null for the rest."""
-        low, high = (_beside(frame, self.column, end) for end in ("low", "high"))
+        low, high = (_next_to(frame, self.column, end) for end in ("low", "high"))
         usable = self.holds == "numbers" and low is not None and low.count()
         return (low, high) if usable and low is not None and high is not None else None
 
@@ -103,9 +104,9 @@ def cells_for(part: Part, names: Sequence[str], operands: Iterable[Operand]) -> 
         kind = kinds[name]
         needed = kind.strays or zone_of(kind.dtype) or name in wordy
         if needed and (text := text_of(part, name)) is not None:
-            more[_name(name, "text")] = text
+            more[beside(name, "text")] = text
             if kind.strays and kind.dtype.is_numeric():
-                more[_name(name, "low")], more[_name(name, "high")] = _bounds(text, kind)
+                more[beside(name, "low")], more[beside(name, "high")] = _bounds(text, kind)
     return pl.DataFrame(frame.to_dict() | more) if more else frame
 
 
@@ -113,7 +114,7 @@ def quoted(frame: pl.DataFrame, operands: Iterable[Operand]) -> pl.DataFrame:
     """For a reason: with times as written, and the text of any cell that has no value."""
     columns = {}
     for each in operands:
-        cells, text = unnamed(frame.get_column(each.column)), _beside(frame, each.column, "text")
+        cells, text = unnamed(frame.get_column(each.column)), _next_to(frame, each.column, "text")
         if text is not None and each.holds == "words":
             cells = each.typed(frame)
         elif text is not None:
@@ -122,18 +123,14 @@ def quoted(frame: pl.DataFrame, operands: Iterable[Operand]) -> pl.DataFrame:
     return pl.DataFrame(columns)
 
 
-def _name(column: str, what: str) -> str:
-    return f"{column}\x1f{what}"
-
-
-def _beside(frame: pl.DataFrame, column: str, what: str) -> pl.Series | None:
-    found = frame.get_column(_name(column, what), default=None)
+def _next_to(frame: pl.DataFrame, column: str, what: str) -> pl.Series | None:
+    found = frame.get_column(beside(column, what), default=None)
     return None if found is None else unnamed(found)
 
 
 def _bounds(text: pl.Series, kind: Kind) -> tuple[pl.Series, pl.Series]:
-    rows = text.str.contains(r"^[<>≤≥]|[0-9] ?\+").arg_true()
-    sign, limit, least, unit = text.gather(rows).str.extract_groups(_BOUND).struct.unnest()
+    rows = text.str.contains(BOUND).arg_true()
+    sign, limit, least, unit = text.gather(rows).str.extract_groups(_ENDS).struct.unnest()
     limits = kind.style.parse(limit.fill_null(least + unit), whole=False).to_numpy()
     below = sign.str.contains("[<≤]").fill_null(False).to_numpy()
     strict = sign.is_in(["<", ">"]).fill_null(False).to_numpy()

@@ -42,7 +42,7 @@ def _rounded(cells: Array) -> Floats:
     """At most one decimal of the coarse step rounds to a cell, and one of the fine step does."""
     exact, scale = cells.astype(np.float64), _scales()[cells.view(np.uint32) >> 23 & 0xFF]
     coarse, fine = (np.rint(exact * each) / each for each in (scale, 10 * scale))
-    printed = np.where(coarse.astype(np.float32) == cells, coarse, fine)
+    printed: Floats = np.where(coarse.astype(np.float32) == cells, coarse, fine)
     if len(rest := np.flatnonzero((printed.astype(np.float32) != cells) & (cells == cells))):
         printed[rest] = _parsed(cells[rest])
     return printed

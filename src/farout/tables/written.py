@@ -41,6 +41,11 @@ def text_of(part: Part, name: str, rows: Ints | None = None) -> pl.Series | None
     return cells.set(cells.is_in(list(MISSING)), None)
 
 
+def beside(column: str, what: str = "text") -> str:
+    """The name under which something of a column stands next to it in a frame."""
+    return f"{column}\x1f{what}"
+
+
 class Cells(NamedTuple):
     """Of one column."""
 

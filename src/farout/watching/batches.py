@@ -125,13 +125,14 @@ def of_cells(
         statistics = comparison.statistics() | statistics
     worth = min(earlier.periods_in(len(rows), 1), 1)
     departures = earlier.departures(statistics, period, worth, follows=True)
+    stated = comparison.units.shifts().values() if comparison else ()
     shifts = [
         shift._replace(reason=shift.reason.replace("the fitted rows", "earlier rows"))
         for shift in (comparison.shifts(departures) if comparison else [])
         if shift.kind != "repeated"
         if shift.kind != "flagged" or statistics["flagged"] >= LEAST_FLAGGED
         # Where no earlier batch was large enough to describe, nothing says how far values wander.
-        if shift.kind in ("blank", "flagged") or evidence_of(shift, departures)
+        if shift.kind in ("blank", "flagged") or shift in stated or evidence_of(shift, departures)
     ]
     if len({shift.kind for shift in shifts}) > 1:  # The others explain why so many are flagged.
         shifts = [shift for shift in shifts if shift.kind != "flagged"]

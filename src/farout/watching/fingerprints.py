@@ -14,7 +14,8 @@ import polars as pl
 from farout.arrays import Floats
 from farout.engine.repeats import Hashes
 from farout.tables.batch import as_cell_text
-from farout.tables.source import as_floats, is_quantity, present
+from farout.tables.source import as_floats, is_quantity, present, unnamed
+from farout.tables.written import beside
 
 # Floats hold every whole number up to this. Longer ones are names, and are hashed as text.
 EXACT = 1e15
@@ -24,6 +25,17 @@ def of_rows(rows: pl.DataFrame, names: Iterable[str]) -> Hashes:
     total = np.zeros(rows.height, np.uint64)
     for name in names:
         total += _of_cells(name, present(rows.get_column(name)))
+    return total
+
+
+def of_last_zeros(rows: pl.DataFrame, key: Iterable[str]) -> Hashes:
+    """What tells the key 1.10 from 1.1, which `of_rows` takes for one number."""
+    total = np.zeros(rows.height, np.uint64)
+    for name in key:
+        cells = unnamed(rows.get_column(beside(name), default=rows.get_column(name)))
+        if cells.dtype == pl.String:
+            zeros = cells.str.extract(r"^[0-9]+\.[0-9]*[1-9](0+)$").str.len_bytes()
+            total += of_numbers(beside(name), zeros.cast(pl.Float64).to_numpy())
     return total
 
 

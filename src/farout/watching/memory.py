@@ -17,7 +17,9 @@ from farout.engine.repeats import row_hashes
 from farout.engine.table import Table
 from farout.errors import InputError
 from farout.models.shifts.periods import Calendar
+from farout.tables.excerpts import excerpt
 from farout.tables.source import FramePart, Part, as_floats, is_quantity
+from farout.tables.written import beside
 from farout.text import counted
 from farout.watching import fingerprints
 from farout.watching.matching import WHOLE, Matching, cell
@@ -77,7 +79,7 @@ class Memory:
         tally = pl.concat(digests for _, digests in parts).group_by("period").agg(pl.all().sum())
         given = {period: (rows, digest) for period, rows, digest in tally.iter_rows()}
         wanted, notes = self._worth_reading(given, table.source.name)
-        rows = _rows_in(table, [periods for periods, _ in parts], wanted)
+        rows = _rows_in(table, [periods for periods, _ in parts], wanted, progress.key)
         rows = self._hashed(Marked(conform(rows.rows), rows.marks), names)
 
         same_key = self._with_keys(rows.marks["identity"], wanted)
@@ -127,14 +129,17 @@ class Memory:
     def _hashed(self, rows: Marked, names: Sequence[str]) -> Marked:
         measures, key, frame = self._progress.measures, self._progress.key, rows.rows
         labels = fingerprints.of_rows(frame, [name for name in names if name not in measures])
-        content = labels + fingerprints.of_rows(frame, [name for name in names if name in measures])
+        labels += (zeros := fingerprints.of_last_zeros(frame, key))
+        own = [name for name in names if name in measures]
+        unread = [each for each in map(beside, own) if each in frame.columns]
+        content = labels + fingerprints.of_rows(frame, own + unread)
         cells = {
             cell(at): as_floats(frame.get_column(name)).fill_null(np.nan)
             if name in names and is_quantity(frame.schema[name])
             else pl.lit(np.nan)
             for at, name in enumerate(measures)
         }
-        identity = fingerprints.of_rows(frame, key) if key else labels
+        identity = fingerprints.of_rows(frame, key) + zeros if key else labels
         return rows.marking(identity=identity, content=content, **cells)
 
     def _with_keys(self, identities: pl.Series, besides: Sequence[int]) -> pl.DataFrame:
@@ -218,14 +223,16 @@ def _digests(
     )
 
 
-def _rows_in(table: Table, periods: Sequence[Ints], wanted: Sequence[int]) -> Marked:
+def _rows_in(
+    table: Table, periods: Sequence[Ints], wanted: Sequence[int], key: Sequence[str]
+) -> Marked:
     frames, marks = [], []
     for part, start, file, own in zip(
         table.source.parts, table.starts, table.files, periods, strict=False
     ):
         rows = np.flatnonzero(np.isin(own, wanted))
         if len(rows):
-            frames.append(part.read()[rows])
+            frames.append(excerpt(part, rows, key))
         lines = part.lines(rows) if len(rows) else None
         marks.append(
             pl.DataFrame({"position": rows + start, "period": own[rows]}).with_columns(

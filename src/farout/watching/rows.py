@@ -11,8 +11,10 @@ from farout.arrays import Bools, Ints
 from farout.engine.table import Table
 from farout.tables.batch import as_cell_text
 from farout.tables.cells.dates import formats_of, parse_dates
+from farout.tables.excerpts import ExcerptPart, split
 from farout.tables.frames.of_polars import open_polars
-from farout.tables.source import FramePart, unnamed
+from farout.tables.source import unnamed
+from farout.tables.written import beside
 from farout.watching.state import State
 
 
@@ -51,18 +53,13 @@ class Marked:
         )
 
 
-@dataclass(frozen=True, kw_only=True)
-class _Excerpt(FramePart):
-    places: Ints | None
-
-    def lines(self, rows: Ints) -> Ints | None:
-        return None if self.places is None else self.places[rows]
-
-
 def table_of(rows: pl.DataFrame, lines: pl.Series | None = None, **facts: Any) -> Table:
     """These rows just as they are, even if there are none. `facts` are fields of a `Source`."""
+    own, texts = split(rows)
     places = None if lines is None or lines.has_nulls() else lines.to_numpy()
-    source = replace(open_polars(rows), parts=[_Excerpt(rows, places=places)], **facts)
+    source = replace(
+        open_polars(own), parts=[ExcerptPart(own, texts=texts, places=places)], **facts
+    )
     return Table(replace(source, restore=lambda patchers: source.present(source.restore(patchers))))
 
 
@@ -91,6 +88,8 @@ def conformed(
         if cells.dtype in (pl.Categorical, pl.Enum, pl.Null):
             cells = cells.cast(pl.String)
         columns[name] = _as_type(cells, types.get(name, cells.dtype), name in measures)
+        if (text := rows.get_column(beside(name), default=None)) is not None:
+            columns[beside(name)] = text
     return pl.DataFrame(columns)
 
 

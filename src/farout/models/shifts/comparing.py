@@ -37,7 +37,7 @@ class Comparison:
 
     def __init__(self, baseline: Baseline, rate: float | None, units: Mapping[str, str]) -> None:
         """`units` are those of the fitted columns that had one."""
-        self._baseline, self._rate, self._units = baseline, rate, Units(units)
+        self._baseline, self._rate, self.units = baseline, rate, Units(units)
         self._rows = self._flagged = 0
         self._hashes, self._random = HashCounter(), np.random.default_rng(SEED)
         self._unread: set[int] = set()
@@ -49,7 +49,7 @@ class Comparison:
         self._repeats = next(each for each in baseline.repeats if set(each.columns) <= set(schema))
         self._rows, self._flagged = self._rows + table.rows, self._flagged + flagged
         self._hashes.add_rows(table, self._repeats.columns)
-        self._units.add(table)
+        self.units.add(table)
         watched = {at: each for at, each in enumerate(baseline.columns) if each.name in schema}
         names = [*self._repeats.columns, *(each.name for each in watched.values())]
         cells = sample_of(table, list(dict.fromkeys(names)))
@@ -83,7 +83,7 @@ class Comparison:
         baseline, sample = self._baseline, self._sample()
         counts = partial(stands_out, departures=departures or self._departures())
         bar = math.log((TESTS_A_COLUMN * len(baseline.columns) + 2) / FALSE_SHIFTS)
-        units = self._units.shifts()
+        units = self.units.shifts()
         # Cells in another unit are all missing, so alike. Copies would seem to move every column.
         if repeated := None if units else self._repeated(sample["hash"], bar):
             sample = sample.unique("hash", keep="first", maintain_order=True)

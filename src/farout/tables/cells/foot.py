@@ -195,7 +195,8 @@ def _is_totals(row: Row, records: Sequence[Row], valued: Valued, complete: bool)
         # A large value is enough: a total may be out of date, and the sample may omit rows.
         means = _MEAN.search(row.cells[label]) and any(each.mean for each in columns)
         return bool(means) or sums > 0 or 2 * large >= len(columns) > 0
-    if gap and large == len(columns) > 1 and len(records) >= CONVINCING_TERMS:
+    alike = large == len(columns) > 1 or (complete and any(each.near for each in columns))
+    if gap and alike and 2 * large > len(columns) and len(records) >= CONVINCING_TERMS:
         return True  # It may be out of date, as after a treatment.
     convincing = gap or sums > 2 or any(each.terms >= CONVINCING_TERMS for each in columns)
     return len(records) > 2 and 2 * sums > len(columns) and convincing
@@ -208,6 +209,8 @@ class _Likeness(NamedTuple):
     mean: bool = False
     large: bool = False
     """Beyond every value, and not much below their sum."""
+    near: bool = False
+    """Large, and not much above their sum either."""
     terms: int = 0
     """How many different values it is compared with."""
 
@@ -226,5 +229,6 @@ def _compare(row: Row, records: Sequence[Row], at: int, complete: bool) -> _Like
         sum=complete and (beyond or cancelling) and math.isclose(value, total, rel_tol=1e-4),
         mean=complete and math.isclose(value, total / len(values), rel_tol=1e-3),
         large=beyond and abs(value) >= 0.8 * abs(total),
+        near=beyond and 0.8 * abs(total) <= abs(value) <= 1.25 * abs(total),
         terms=len(set(values)),
     )

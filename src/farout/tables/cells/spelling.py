@@ -38,6 +38,8 @@ KNOWN_UNIT = re.compile(
     rf"|{CURRENCY.pattern}"
 )
 _SAME_UNITS = {"usd": "$", "us$": "$", "eur": "€", "gbp": "£", "lbs": "lb", "kgs": "kg"}
+BOUND = r"^[<>≤≥]|[0-9] ?\+"
+"""What tells a cell such as >5000 or 12+ from the other unread ones."""
 SIDE = r"(?i)^([cd]r)\.?\s+|\s*([cd]r)\.?$"
 """Credit or debit, which accounts write instead of a sign."""
 _SIDE = re.compile(SIDE)

@@ -147,7 +147,7 @@ def _worth_reading(
 ) -> tuple[dict[str, Sequence[str]], dict[str, Kind], list[str]]:
     """Of the columns of strings that are more than words: a sample of each, or its kind if that
     needs no survey; and notes on the others."""
-    chosen, plain, notes, names = dict[str, Sequence[str]](), {}, [], []
+    chosen, plain, notes, names = dict[str, Sequence[str]](), {}, list[str](), []
     for name in (name for name, dtype in source.schema.items() if dtype == pl.String):
         if (known := reading.notations.get(name, UNKNOWN)).family != "text":
             names.append(name)
