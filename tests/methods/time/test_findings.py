@@ -77,7 +77,8 @@ def test_a_jump_that_other_series_share_is_an_event():
 def test_a_jump_that_another_column_shares_is_an_event():
     table = CLEAN.with_columns(flow=sensors(seed=5)["temp"] * 3)
     table = changed(changed(table, NIGHT, lambda v: v + 10), NIGHT, lambda v: v + 30, "flow")
-    assert found(table) == [(NIGHT, "spike", "extreme")] * 2
+    assert found(table) == [(NIGHT, "spike", "extreme")]
+    assert len(farout.scan(table).findings) == 2
 
 
 def test_time_names_a_slip_but_never_calls_it_wrong():

@@ -5,6 +5,13 @@ import pytest
 from farout.methods.time.sequences import SORTED_WINDOW, Sequences
 
 
+def test_a_spread_is_the_rolling_quantile_of_a_row_nearby_in_its_series():
+    rows = Sequences(np.repeat([0, 1], [23, 40]), np.arange(63.0))
+    sizes = np.random.default_rng(0).random(63)
+    nearby = np.minimum(rows.span[0] + (np.arange(63) - rows.span[0]) // 5 * 5 + 2, rows.span[1])
+    np.testing.assert_allclose(rows.spread(sizes, 11, 0.8), rows.rolling(sizes, 11, 0.8)[nearby])
+
+
 @pytest.mark.parametrize("centred", [False, True])
 @pytest.mark.parametrize("window", [1, 7, SORTED_WINDOW - 1, SORTED_WINDOW + 1])
 def test_rolling_quantiles_are_those_of_pandas_within_each_series(window, centred):

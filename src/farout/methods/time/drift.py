@@ -46,10 +46,13 @@ def drifts(
     """
     starts = np.flatnonzero(rows.begins & (rows.span[1] - rows.span[0] >= FEWEST_ROWS))
     peers = _peers(rows, values) if len(starts) > 1 else None
+    if peers is None and len(values) == 1 and not shifted.any():
+        return
     for start in starts.tolist():
         own = slice(start, rows.span[1][start] + 1)
         series = values[:, own] if peers is None else np.vstack([values[:, own], peers[:, own]])
-        slopes = _slopes(series)
+        if not (slopes := _slopes(series)).any() and not shifted[:, own].any():
+            continue
         for measure, measured in enumerate(values[:, own]):
             among_peers = peers is not None and slopes[measure, len(values) + measure] != 0
             columns = np.flatnonzero(slopes[measure, : len(values)])[:2]
@@ -66,8 +69,8 @@ def drifts(
 def _peers(rows: Sequences, values: Floats) -> Floats:
     """For each measure, the median over the series at each time. Each starts from zero."""
     early = np.arange(len(rows)) - rows.span[0] < (rows.span[1] - rows.span[0]) / 10
-    times, stamps = np.unique(rows.time, return_inverse=True)
-    groups, peers = Groups(stamps, len(times)), np.empty_like(values)
+    stamps = rows.stamps
+    groups, peers = Groups(stamps, int(stamps.max()) + 1), np.empty_like(values)
     count = groups.sizes(0)[stamps]
     for each, measured in zip(peers, values, strict=True):
         off = measured - rows.overall(np.where(early, measured, np.nan))
@@ -79,7 +82,9 @@ def _peers(rows: Sequences, values: Floats) -> Floats:
 def _slopes(series: Floats) -> Floats:
     """How far each moves for a unit of each other, in the short run; 0 if they are unrelated."""
     lags = (series.shape[1] // BLOCKS, series.shape[1] // BLOCKS // 3 + 1)
-    moves = np.nan_to_num(np.hstack([series[:, lag:] - series[:, :-lag] for lag in lags]))
+    stride = lags[1] // 2 + 1
+    moves = np.hstack([series[:, lag::stride] - series[:, :-lag:stride] for lag in lags])
+    moves[np.isnan(moves)] = 0
     moves -= moves.mean(axis=1, keepdims=True)
     products = moves @ moves.T
     sizes = np.sqrt(np.diag(products))

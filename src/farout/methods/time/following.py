@@ -11,6 +11,7 @@ from farout.methods.time import failures, totals
 from farout.methods.time.drift import drifts
 from farout.methods.time.neighbours import ASTRAY_STEPS, Expectation, from_both_sides
 from farout.methods.time.runs import SPIKE_ROWS, Faults, Run, covered, findings, stretches
+from farout.methods.time.sequences import Sequences
 from farout.methods.time.sharing import shared
 from farout.methods.time.shifts import level_shifts, noise_changes
 from farout.methods.time.spread import by_phase, least_departure, out_of_season
@@ -73,8 +74,8 @@ def follow(timeline: Timeline, readings: Readings, positions: Ints) -> tuple[Flo
     ]
     rows, order = readings.in_order()
     levels = np.array([each.level[order] for each in every])
+    levels[[course.total for course in timeline.courses]] = np.nan
     values = np.where(np.isnan(levels), np.nan, readings.values[:, order])
-    values[[course.total for course in timeline.courses]] = np.nan
     shifted = np.array([each.shifted[order] for each in every])
     for measure, run in drifts(rows, order, values, levels, shifted):
         snap = order[min(np.flatnonzero(order == run.at[-1])[0] + 1, len(order) - 1)]
@@ -82,8 +83,8 @@ def follow(timeline: Timeline, readings: Readings, positions: Ints) -> tuple[Flo
         own[:] = [*(each for each in own if each.at[0] != snap or each.treatable), run]
 
     context = np.zeros((0, 3, count))
-    if chosen := [at for at, course in enumerate(timeline.courses) if course.predictable]:
-        context = _with_spikes(timeline, readings, [every[at] for at in chosen], chosen)
+    if timeline.followed:
+        context = _with_spikes(timeline, readings, rows, order, every)
     faults = [
         Faults(course.measure, each.runs, cells, each.centre, REACH * each.error)
         for course, each, cells in zip(timeline.courses, every, readings.values, strict=True)
@@ -165,9 +166,11 @@ def _falls(track: Track) -> Iterator[Run]:
 
 
 def _with_spikes(
-    timeline: Timeline, readings: Readings, measures: list[Followed], chosen: list[int]
+    timeline: Timeline, readings: Readings, rows: Sequences, order: Ints, every: list[Followed]
 ) -> Floats:
     """Adds the gross spikes to the measures' runs, and gives measures by parts by rows."""
+    chosen = [at for at, course in enumerate(timeline.courses) if course.predictable]
+    measures = [every[at] for at in chosen]
     centre, width, least, bar, error, explained = (
         np.array([getattr(each, part) for each in measures])
         for part in ("centre", "width", "least", "gross", "error", "explained")
@@ -181,7 +184,6 @@ def _with_spikes(
     gross = off > np.maximum(least, bar * np.array(_TIMES_AS_GROSS)[marks])
     joining = (off > np.maximum(JOINING_WIDTHS * width, least)) & (marks != AMONG_PEERS)
     failing = gross | (joining & gross.any(axis=0))
-    rows, order = readings.in_order()
     for each, size, spiked in zip(measures, 2 * off / np.maximum(bar, least), failing, strict=True):
         spiked[covered(_doubted(each.runs), np.arange(len(spiked)))] = False
         for start, stop in stretches(spiked[order], rows.begins):

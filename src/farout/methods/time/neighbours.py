@@ -36,10 +36,10 @@ def from_both_sides(rows: Sequences, values: Floats) -> Expectation:
     steps = np.abs(rows.changes(values))
     least = MOVING_SHARE * rows.overall(np.where(steps > 0, steps, np.nan))
     # In a short series the two steps of a spike would set the upper quantile.
-    rough = np.fmax(rows.rolling(steps, STEP_ROWS, STEP_SHARE - 0.1), least)
+    rough = np.fmax(rows.spread(steps, STEP_ROWS, STEP_SHARE - 0.1), least)
     sound = np.abs(values - rows.rolling(values, ASTRAY_ROWS)) <= ASTRAY_STEPS * rough
     changes = rows.changes(np.where(sound, values, np.nan))
-    step = np.fmax(rows.rolling(np.abs(changes), STEP_ROWS, STEP_SHARE), least)
+    step = np.fmax(rows.spread(np.abs(changes), STEP_ROWS, STEP_SHARE), least)
     step = np.where(np.isnan(values), np.fmax(step, rows.overall(step)), step)
 
     before, after = rows.neighbours(sound)

@@ -58,6 +58,8 @@ def stretches(chosen: Bools, begins: Bools) -> list[tuple[int, int]]:
 
 def covered(runs: Sequence[Run], at: Ints) -> Bools:
     """Which of these readings are in any of the runs."""
+    if not runs:
+        return np.zeros(len(at), bool)
     return np.isin(at, np.concatenate([at[:0], *(run.at for run in runs)]))
 
 

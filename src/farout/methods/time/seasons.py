@@ -50,7 +50,8 @@ class Period:
         if self.name in MONTH_DAYS:
             week = "1111100" if self.name.startswith("working") else "1111111"
             span = (days + 1, months + 1) if self.name.endswith("end") else (months, days)
-            counted = np.busday_count(*(each.astype(days.dtype) for each in span), weekmask=week)
+            start, stop = (each.astype(days.dtype) for each in span)
+            counted = np.busday_count(start, stop, weekmask=week)
             other = ~np.is_busday(days, weekmask=week) | (counted >= self.phases)
             return np.where(other, self.phases - 1, counted)
         if self.name == "date":

@@ -15,6 +15,7 @@ from farout.engine.groups import Groups
 # Up to this many rows, sorting each window is quicker than updating it. So many cells are sorted at
 # a time, which stay in cache.
 SORTED_WINDOW, SORTED_CELLS = 64, 1 << 17
+SPREAD_STRIDE = 5
 
 
 def quantiles_of(groups: Groups, values: Floats, shares: Sequence[float]) -> Floats:
@@ -71,6 +72,13 @@ class Sequences:
     @classmethod
     def sorting(cls, series: Ints, time: Floats, ties: Array) -> tuple["Sequences", Ints]:
         """The rows that have a time and a series, and where each came from."""
+        if len(time) and series.min() >= 0 and np.isfinite(time).all():
+            # Most tables come series by series, or else time by time.
+            ascending = (np.diff(series) >= 0).all()
+            order = np.arange(len(time)) if ascending else Groups(series).order
+            rows = cls(series[order], time[order])
+            if not (rows.changes(rows.time) <= 0).any():
+                return rows, order
         frame = pl.DataFrame({"series": series, "time": time, "ties": ties}).with_row_index("row")
         frame = frame.filter(pl.col("series") >= 0, pl.col("time").is_finite())
         order = frame.sort("series", "time", "ties")["row"].to_numpy().astype(np.int64)
@@ -101,6 +109,11 @@ class Sequences:
         starts = np.flatnonzero(self.begins)
         sizes = np.diff(starts, append=len(self))
         return starts.repeat(sizes), (starts + sizes - 1).repeat(sizes)
+
+    @cached_property
+    def stamps(self) -> Ints:
+        """A number for each row, which the rows of other series at its time share."""
+        return np.asarray(np.unique(self.time).searchsorted(self.time))
 
     @cached_property
     def step(self) -> float:
@@ -134,6 +147,16 @@ class Sequences:
         padded, places = self._padded(values, reach)
         size, ahead = (2 * reach + 1, reach) if centred else (reach + 1, 0)
         return trailing_quantiles(padded, size, share)[places + ahead]
+
+    def spread(self, sizes: Floats, rows: int, share: float) -> Floats:
+        """As a centred `rolling`, but worked out at every few rows only: a spread changes slowly."""
+        padded, places = self._padded(sizes, reach := min(rows // 2, self._longest))
+        windows = sliding_window_view(np.append(np.full(reach, np.nan), padded), 2 * reach + 1)
+        anew = self._behind % SPREAD_STRIDE == 0
+        middles = places[anew] + np.minimum(self._ahead[anew], SPREAD_STRIDE // 2)
+        blocks = np.array_split(middles, 1 + len(middles) * rows // SORTED_CELLS)
+        spreads = np.concatenate([quantiles_of_lines(windows[at], [share]) for at in blocks])
+        return np.asarray(spreads[np.cumsum(anew) - 1, 0])
 
     def smoothed(self, values: Floats, rows: int) -> Floats:
         """The mean in a window around each row, which reaches one further back if it is even."""

@@ -52,6 +52,6 @@ def _occasions(timeline: Timeline, readings: Readings) -> Iterator[Ints]:
     in a daily series those on the same holiday in other years."""
     time = np.nan_to_num(readings.time, posinf=0, neginf=0)
     if readings.series.max() > 0:
-        yield np.unique(time, return_inverse=True)[1]
+        yield np.unique(time).searchsorted(time)
     if np.ptp(time) > FEWEST_CYCLES * DAYS_A_YEAR and timeline.clock:
         yield from (period.phase(time) for period in holidays(timeline.clock.day, timeline.step))

@@ -156,7 +156,7 @@ def noise_changes(track: Track) -> Iterator[Run]:
     if np.count_nonzero(steps > 0) <= len(steps) / 2:
         return
     bends = np.abs(rows.changes(rows.changes(track.level))) + np.min(steps[steps > 0]) / 2
-    noise = np.log(rows.rolling(bends, NOISE_ROWS, 0.6))
+    noise = np.log(rows.spread(bends, NOISE_ROWS, 0.6))
     off = noise - rows.overall(noise)
     for first in np.unique(rows.span[0][np.abs(off) > np.log(NOISE_RATIO)]).tolist():
         own = slice(first, rows.span[1][first] + 1)

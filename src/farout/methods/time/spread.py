@@ -29,7 +29,7 @@ def least_departure(track: Track, calm: Bools) -> Floats:
     rows, level = track.rows, np.where(calm, track.level, np.nan)
     decades = np.log10(np.maximum(rows.span[1] - rows.span[0] + 1, 100) / 100)
     if not decades.any():
-        return decades
+        return np.zeros(len(rows))
     steps = np.where(rows.changes(rows.time) < 1.5 * rows.step, rows.changes(level), np.nan)
     large, rare = rows.quantiles(np.abs(steps), [0.9, 0.99])
     lower, upper = rows.quantiles(level, [0.25, 0.75])
@@ -100,4 +100,4 @@ def _in_other_years(highest: Floats) -> Floats:
     near = np.maximum(highest, np.maximum(beside[:, :-2], beside[:, 2:]))
     years = near.reshape(len(near), -1, 24)
     second, first = np.sort(years, axis=1)[:, -2:].swapaxes(0, 1)[:, :, None]
-    return np.where(years == first, second, first)
+    return np.asarray(np.where(years == first, second, first))
