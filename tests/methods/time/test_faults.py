@@ -102,6 +102,24 @@ def test_sensors_that_fail_together_are_one_event():
     assert (event.assessment, event.rows, len(event.columns)) == ("suspect", 2, 3)
 
 
+def test_a_sensor_that_is_jolted_as_another_drops_out_is_doubted_too():
+    table = series(100 + noise(1000).cumsum() / 5, ph=8 + noise(1000, 1).cumsum() / 50)
+    table.loc[500, "value"] = 13.5
+    table.loc[500:, "ph"] += 0.08
+    assert doubted(farout.scan(table)).groupby("row")["column"].agg(set).to_dict() == {
+        500: {"value", "ph"}
+    }
+
+
+@pytest.mark.parametrize(("shops", "assessment"), [(1, "suspect"), (3, "extreme")])
+def test_a_deep_dip_is_a_fault_unless_the_other_series_share_it(shops, assessment):
+    values = 100 + noise((3, 400))
+    values[:shops, 200:230] -= 70
+    table = pd.concat([series(each).assign(shop=f"s{at}") for at, each in enumerate(values)])
+    (event,) = farout.scan(table.reset_index(drop=True)).events.itertuples()
+    assert (event.assessment, event.rows) == (assessment, 30 * shops)
+
+
 @pytest.mark.parametrize(("factor", "stop"), [(0.05, 1000), (0.05, 700), (12, 700)])
 def test_noise_that_collapses_or_bursts_is_one_event(factor, stop):
     values = 10 * noise(1000)

@@ -21,6 +21,8 @@ MINORITY = 0.2
 # A reading is off the scale this many interquartile ranges from its series' median, and half as far
 # from it as zero is.
 WILD_RANGES = 12.0
+# It is absurd, however it got there, at this many times those ranges and the median itself.
+ABSURD = 4.0
 # A series that does a thing more often than this does so by nature.
 FEW_TIMES = 6
 # A stuck run has at least this many rows, and this many times as many as all but 1% of the runs.
@@ -113,7 +115,9 @@ def off_the_scale(track: Track) -> Iterator[Run]:
         outside = ranges[[max(start - 2, first), min(stop + 1, last)]].min()
         edges = min(ranges[own][:2].max(), ranges[own][-2:].max())
         leapt = first < start and stop <= last and outside < size / 8 and edges > size / 2
-        absurd = ranges[own].min() > 4 * WILD_RANGES and np.all(off[own] > 4 * abs(middle[own]))
+        absurd = ranges[own].min() > ABSURD * WILD_RANGES and np.all(
+            off[own] > ABSURD * abs(middle[own])
+        )
         if stop - start > SPIKE_ROWS and (leapt or absurd):
             leaps.setdefault(int(first), []).append(_wild_run(track, own, size))
     for runs in leaps.values():

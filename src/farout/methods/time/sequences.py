@@ -149,7 +149,7 @@ class Sequences:
         return trailing_quantiles(padded, size, share)[places + ahead]
 
     def spread(self, sizes: Floats, rows: int, share: float) -> Floats:
-        """As a centred `rolling`, but worked out at every few rows only: a spread changes slowly."""
+        """As a centred `rolling`, but worked out at every few rows: a spread changes slowly."""
         padded, places = self._padded(sizes, reach := min(rows // 2, self._longest))
         windows = sliding_window_view(np.append(np.full(reach, np.nan), padded), 2 * reach + 1)
         anew = self._behind % SPREAD_STRIDE == 0

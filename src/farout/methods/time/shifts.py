@@ -6,9 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from farout.arrays import Bools, Floats, Ints
+from farout.findings.found import Assessment
 from farout.methods.time.failures import FEW_TIMES
 from farout.methods.time.runs import Run, stretches
 from farout.methods.time.sequences import Sequences
+from farout.methods.time.spikes import DROPOUT_SHARE
 from farout.methods.time.tracks import Track
 
 # In a shorter series than this, a level cannot be told from a few odd values.
@@ -26,6 +28,8 @@ ROWS_A_LARGE_JUMP = 200
 BACK_SHARE = 0.25
 # Without a jump back, it has to fade within this many rows.
 FADING_ROWS = 200
+# A shift of this many usual steps that comes back is a fault, if it is as large as a dropout.
+FAULT_STEPS = 30.0
 # The noise is measured over this many rows. It is at fault when it changes by this factor, and by
 # so many times as much, in logs, as it otherwise varies.
 NOISE_ROWS, NOISE_RATIO, NOISE_CHANGES = 31, 4.0, 4.0
@@ -40,7 +44,7 @@ class Shift(NamedTuple):
     excess: float
     returns: bool
 
-    def run(self, track: Track) -> Run:
+    def run(self, track: Track, step: float) -> Run:
         """Its rows if it comes back, and otherwise the step alone."""
         own = np.arange(self.first, (self.last if self.returns else self.first) + 1)
         own = own[~np.isnan(track.values[own])]
@@ -48,9 +52,11 @@ class Shift(NamedTuple):
         reason = f"{{column}} shifts {way} from about {{expected}} to {{value}} {{span}}, and "
         reason += "then comes back." if self.returns else "stays there."
         expected = track.course.unscaled(self.old + track.season[own])
-        return Run(
-            track.at[own], "level-shift", reason, self.excess, "extreme", self.returns, expected
-        )
+        lost = abs(track.values[own[0]] - expected[0]) > DROPOUT_SHARE * abs(expected[0])
+        fault = self.returns and lost and abs(self.change) > FAULT_STEPS * step
+        assessment: Assessment = "suspect" if fault else "extreme"
+        at = track.at[own]
+        return Run(at, "level-shift", reason, self.excess, assessment, self.returns, expected)
 
 
 def level_shifts(track: Track, step: Floats, least: Floats) -> list[Shift]:

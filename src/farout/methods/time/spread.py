@@ -17,6 +17,8 @@ from farout.methods.time.tracks import Track
 LIGHT_TAIL = 2.0
 # A departure matters from this multiple of that excess, and this share of the interquartile range.
 TAIL_WEIGHT, RANGE_WEIGHT = 1.1, 0.04
+# It is also this many units of the last digit. Each weight is for a tenfold record beyond 100 rows.
+LAST_DIGITS = 3.0
 # An hour or a weekday has a spread of its own if it was seen this often, and is this much wider.
 FEWEST_TURNS, WIDER = 12, 1.5
 # A season is known from this many other years, and so many readings in them.
@@ -35,7 +37,9 @@ def least_departure(track: Track, calm: Bools) -> Floats:
     lower, upper = rows.quantiles(level, [0.25, 0.75])
     tail = np.maximum(rare - LIGHT_TAIL * large, 0)
     least = TAIL_WEIGHT * decades**3 * tail + RANGE_WEIGHT * decades * (upper - lower)
-    return np.nan_to_num(least)
+    moves = np.abs(np.diff(track.values)) / (track.values[1:] if track.course.logged else 1)
+    finest = np.min(moves[moves > 0], initial=np.inf)
+    return np.fmax(least, LAST_DIGITS * decades * (finest if finest < np.inf else 0))
 
 
 def by_phase(track: Track, sizes: Floats, day: float | None) -> Floats:
