@@ -72,7 +72,8 @@ def _slopes(rows: Sequences, changes: Floats, ends: Ints) -> tuple[Floats, Float
     windows = np.where(inside, changes.take(near, mode="clip"), np.nan)
     lower, slope, upper = np.nan_to_num(quantiles_of_lines(windows, [0.15, 0.5, 0.85])).T
     slope *= lower * upper > 0
-    return slope, np.maximum(upper - slope, slope - lower)
+    seen = np.count_nonzero(~np.isnan(windows), axis=1) > ASTRAY_ROWS // 2
+    return slope, np.where(seen, np.maximum(upper - slope, slope - lower), np.inf)
 
 
 def from_the_past(rows: Sequences, values: Floats, interval: float) -> Expectation:
