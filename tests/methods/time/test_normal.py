@@ -34,6 +34,20 @@ def test_a_small_shift_is_flagged_while_it_lasts_and_its_sensor_is_named(tmp_pat
     assert np.array_equal(np.concatenate([each.flagged for each in pieces]), result.flagged)
 
 
+def test_a_measure_that_wanders_is_flagged_from_its_jump_until_it_is_back():
+    table = pump(3, 3000).with_columns(
+        pl.col("heat") + 25 * pl.int_range(3000).is_between(2600, 2659)
+    )
+    model = farout.fit(table[:400], normal=True, time="at")
+    flagged = model.scan(table[400:]).flagged
+    assert flagged[2210:2260].all()
+    assert flagged[2272:].sum() <= 3
+    stream, pieces = Stream(model), [table[400:2640], table[2640:]]
+    assert np.array_equal(
+        np.concatenate([stream.scan(Table.open(each)).flagged for each in pieces]), flagged
+    )
+
+
 def test_the_rate_holds_though_readings_lag_and_wander():
     tables = [pump(seed) for seed in range(1, 6)]
     models = [farout.fit(t[:400], normal=True, time="at", false_alarm_rate=0.01) for t in tables]

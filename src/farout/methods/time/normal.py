@@ -25,27 +25,29 @@ RATE_SHARE = 0.25
 # A series' normal rows are cut into this many parts. A measure wanders by nature if their means
 # hold over this share of its variance.
 PARTS, WANDERING_SHARE = 10, 0.5
-# It may then go as far as a random walk would with steps this many times its own.
-WANDERING_ROOM = 3.0
+# It is then compared with its own recent means of so many readings ago, and may have gone as far as
+# a random walk would with steps this many times its own.
+LAGS, WANDERING_ROOM = (10, 20, 40, 80, 160), 2.0
+# It has come back if it is this many times nearer to an earlier one of those.
+NEARER = 3.0
 # The sensors' correlation is shrunk by this share, since few means measure it.
 SHRINKAGE = 0.2
 # A sensor is named if it adds this share of what the first one adds.
 NAMED_SHARE = 0.4
+# The readings of each series that the test looks back on.
+REMEMBERED_ROWS = LAGS[-1] + RECENT_ROWS
 
 
 @dataclass(frozen=True, eq=False)
 class NormalLevels:
-    """The means, variances, growths and trends are measures by series, and NaN for a series with
-    too few normal rows."""
+    """The first four are measures by series, and NaN for a series with too few normal rows."""
 
     mean: Floats
     variance: Floats
-    """Of a recent mean."""
+    """Of a recent mean or, if the measure wanders, of its change over the shortest lag."""
     growth: Floats
-    """What that gains with each step after `until`; 0 unless the measure wanders."""
+    """What that gains with each further reading."""
     trend: Floats
-    until: Floats
-    """For each series, the time of its last normal row."""
     precision: Floats
     """The inverse of the measures' correlation."""
     bar: float
@@ -72,26 +74,23 @@ class NormalLevels:
         # Windows that overlap are worth one and a half times as many that do not.
         sensors, free = max(len(independent), 1), 1.5 * np.mean(independent or [PARTS])
         bar = sensors * float(fdtri(sensors, free, 1 - RATE_SHARE * rate))
-        until = Groups(readings.series.clip(0), count).reduce(np.fmax, readings.time, -np.inf)
         means, variances, growths, trends = table
         precision = np.linalg.inv(correlation)
-        return cls(means, variances, growths, trends, until, precision, bar)
+        return cls(means, variances, growths, trends, precision, bar)
 
-    def test(
-        self, tracks: Sequence[Track], readings: Readings, step: float
-    ) -> tuple[Floats, list[list[Run]]]:
+    def test(self, tracks: Sequence[Track], readings: Readings) -> tuple[Floats, list[list[Run]]]:
         """How many times over each row passes the bar, and each measure's runs of such rows."""
         scores, usual = np.zeros((2, len(tracks), len(readings.time)))
         for at, track in enumerate(tracks):
-            track = track.take(track.rows.series < len(self.until))
+            track = track.take(track.rows.series < self.mean.shape[1])
             series = track.rows.series
             mean, variance, growth, trend = (
                 each[at, series] for each in (self.mean, self.variance, self.growth, self.trend)
             )
-            gone = np.maximum(track.rows.time - self.until[series], 0) / step
-            with np.errstate(invalid="ignore"):
-                spread = np.sqrt(variance + growth * gone + (trend * gone) ** 2)
-            own = (_recent(track) - mean) / spread
+            recent = _recent(track)
+            own = (recent - mean) / np.sqrt(variance)
+            if track.course.wanders:
+                own, mean = _against_itself(track.rows, recent, variance, growth, trend)
             scores[at, track.at] = np.clip(np.nan_to_num(own), -1e30, 1e30)
             usual[at, track.at] = track.in_own_units(mean)
         shares = scores * (self.precision @ scores) / self.bar
@@ -111,9 +110,9 @@ class NormalLevels:
         return excess, runs
 
     def check(self, measures: int) -> None:
-        require_shape(self.until, [None])
-        for table in (self.mean, self.variance, self.growth, self.trend):
-            require_shape(table, [measures, len(self.until)])
+        require_shape(self.mean, [measures, None])
+        for table in (self.variance, self.growth, self.trend):
+            require_shape(table, self.mean.shape)
         require_shape(self.precision, [measures, measures])
         if not self.bar > 0:
             raise ValueError("the test of recent readings is unsound")
@@ -127,9 +126,15 @@ def _usual(track: Track, recent: Floats, count: int) -> Floats:
     steps = np.abs(np.diff(track.values)) / (track.values[1:] if track.course.logged else 1)
     rounding = np.min(steps[steps > 0], initial=np.inf) ** 2 / 12 / RECENT_ROWS
     variance = np.fmax(variance, np.fmax(_moments(series, track.level)[1] / RECENT_ROWS, rounding))
-    trend, growth = _moments(series, recent - track.rows.shifted(recent, RECENT_ROWS))
-    room = WANDERING_ROOM / RECENT_ROWS * track.course.wanders
-    table = np.array([mean, variance, WANDERING_ROOM * room * growth, room * trend])
+    growth, trend = np.zeros((2, count))
+    if track.course.wanders:
+        short, long = LAGS[0], LAGS[2]
+        moves = [
+            _moments(series, recent - track.rows.shifted(recent, lag)) for lag in (short, long)
+        ]
+        trend, variance = moves[0][0] / short, np.fmax(moves[0][1], rounding)
+        growth = np.maximum((moves[1][1] - variance) / (long - short), variance / long)
+    table = np.array([mean, variance, growth, trend])
     return np.where((series.sizes(0) < PARTS * RECENT_ROWS / 2) | np.isinf(variance), np.nan, table)
 
 
@@ -152,6 +157,21 @@ def _share_between_parts(rows: Sequences, values: Floats) -> float:
         for each in (Groups(part, int(part[-1]) + 1), Groups(series, int(series[-1]) + 1))
     )
     return float(1 - within / whole) if whole > 0 else 0.0
+
+
+def _against_itself(
+    rows: Sequences, recent: Floats, variance: Floats, growth: Floats, trend: Floats
+) -> tuple[Floats, Floats]:
+    """The largest move from an earlier mean that has not been undone, in deviations; and that mean."""
+    score, origin, nearest = np.zeros(len(recent)), recent, np.full(len(recent), np.inf)
+    for lag in reversed(LAGS):
+        earlier = rows.shifted(recent, lag) + trend * lag
+        spread = np.sqrt(variance + growth * (lag - LAGS[0]) + (trend * lag) ** 2)
+        own = (move := recent - earlier) / (WANDERING_ROOM * spread)
+        larger = (np.abs(own) > np.abs(score)) & (np.abs(move) < NEARER * nearest)
+        score, origin = np.where(larger, own, score), np.where(larger, earlier, origin)
+        nearest = np.fmin(nearest, np.abs(move))
+    return score, origin
 
 
 def _recent(track: Track) -> Floats:

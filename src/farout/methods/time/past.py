@@ -11,7 +11,7 @@ from farout.methods.time.failures import equal_runs, stuck_length
 from farout.methods.time.following import in_own_units
 from farout.methods.time.hampel import Hampel
 from farout.methods.time.neighbours import ASTRAY_STEPS, STEP_ROWS, from_the_past
-from farout.methods.time.normal import NormalLevels, wanders
+from farout.methods.time.normal import REMEMBERED_ROWS, NormalLevels, wanders
 from farout.methods.time.runs import Faults, Run, findings
 from farout.methods.time.sharing import shared
 from farout.methods.time.timeline import Readings, Timeline
@@ -67,7 +67,10 @@ class Past:
         needed = (
             self.filter.window
             if self.filter
-            else max(STEP_ROWS, self.stuck_after.max(initial=0)) + 1
+            else max(
+                STEP_ROWS, self.stuck_after.max(initial=0), REMEMBERED_ROWS * bool(self.normal)
+            )
+            + 1
         )
         kept = np.zeros(len(joined.time), bool)
         for track in walk(self.timeline.courses, joined, arrival=True):
@@ -100,7 +103,7 @@ class Past:
             own[:, 2] = np.where(own[:, 2] == 1, EXPLAINED, marks)
         lines = own.reshape(-1, len(positions))
         if self.normal:
-            excess, shifts = self.normal.test(tracks, joined, timeline.step)
+            excess, shifts = self.normal.test(tracks, joined)
             lines = np.vstack([lines, excess])
             for each, runs in zip(faults, shifts, strict=True):
                 each.runs.extend(runs)
