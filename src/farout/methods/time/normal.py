@@ -27,8 +27,9 @@ RATE_SHARE = 0.25
 PARTS, WANDERING_SHARE = 10, 0.5
 # It is then compared with its own recent means of so many readings ago, and may have gone as far as
 # a random walk would with steps this many times its own.
-LAGS, WANDERING_ROOM = (10, 20, 40, 80, 160), 2.0
-# It has come back if it is this many times nearer to an earlier one of those.
+LAGS, WANDERING_ROOM = (10, 20, 40, 80, 160, 320), 1.7
+# It has come back if it is this many times nearer to an earlier one of those. The earliest
+# serves only for that.
 NEARER = 3.0
 # The sensors' correlation is shrunk by this share, since few means measure it.
 SHRINKAGE = 0.2
@@ -162,13 +163,15 @@ def _share_between_parts(rows: Sequences, values: Floats) -> float:
 def _against_itself(
     rows: Sequences, recent: Floats, variance: Floats, growth: Floats, trend: Floats
 ) -> tuple[Floats, Floats]:
-    """The largest move from an earlier mean that has not been undone, in deviations; and that mean."""
+    """In deviations, the largest move from an earlier mean that is not undone; and that mean."""
     score, origin, nearest = np.zeros(len(recent)), recent, np.full(len(recent), np.inf)
     for lag in reversed(LAGS):
         earlier = rows.shifted(recent, lag) + trend * lag
         spread = np.sqrt(variance + growth * (lag - LAGS[0]) + (trend * lag) ** 2)
         own = (move := recent - earlier) / (WANDERING_ROOM * spread)
-        larger = (np.abs(own) > np.abs(score)) & (np.abs(move) < NEARER * nearest)
+        larger = (
+            (np.abs(own) > np.abs(score)) & (np.abs(move) < NEARER * nearest) & (lag < LAGS[-1])
+        )
         score, origin = np.where(larger, own, score), np.where(larger, earlier, origin)
         nearest = np.fmin(nearest, np.abs(move))
     return score, origin

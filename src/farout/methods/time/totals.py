@@ -31,6 +31,8 @@ def is_total(name: str, rows: Sequences, values: Floats) -> bool:
         10 * np.count_nonzero(steps == 1) > 9 * rises
     ):  # A running number, such as a round or an age.
         return False
+    if np.mean(rows.changes(rows.time) == 0) > 2 * FALLS_A_RISE:  # Such rows have no order.
+        return False
     falling &= ~resets(rows, values)
     # Falls in a row are how a quantity shrinks, so they count for more.
     falls = np.count_nonzero(falling) + 2 * np.count_nonzero(falling[1:] & falling[:-1])
