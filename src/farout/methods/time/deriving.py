@@ -130,7 +130,7 @@ class InTime:
         failures = []
         for each in () if self.past else self.events:
             brief = each.says("cause", "spike") | each.says("cause", "decrease")
-            kept = each.says("assessment", "suspect") & each.treatable & ~brief
+            kept = each.treatable & ~brief
             if len(rows := each.row[kept & ~is_nines(np.asarray(each.value))]):
                 failures.append((data.layout.find(str(each.column)), rows))
         steps = [partial(_blanked, failures, start) for start in self.table.starts[:-1].tolist()]

@@ -39,7 +39,8 @@ def least_departure(track: Track, calm: Bools) -> Floats:
     least = TAIL_WEIGHT * decades**3 * tail + RANGE_WEIGHT * decades * (upper - lower)
     moves = np.abs(np.diff(track.values)) / (track.values[1:] if track.course.logged else 1)
     finest = np.min(moves[moves > 0], initial=np.inf)
-    return np.fmax(least, LAST_DIGITS * decades * (finest if finest < np.inf else 0))
+    digits = LAST_DIGITS * decades * (finest if finest < np.inf else 0)
+    return np.asarray(np.fmax(least, digits))
 
 
 def by_phase(track: Track, sizes: Floats, day: float | None) -> Floats:
