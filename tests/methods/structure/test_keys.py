@@ -74,3 +74,15 @@ def test_a_saved_model_by_product_ranks_a_new_sale_by_its_unit_price(tmp_path):
     new = pl.concat([table[2000:], table[:1].with_columns(item=pl.lit("unseen"))])
     scores, frauds = farout.load(tmp_path / "m.farout").score(new), frauds[frauds >= 2000] - 2000
     assert set(np.argsort(-scores)[: len(frauds)]) == set(frauds)
+
+
+def test_a_small_count_out_of_proportion_is_listed_with_the_digit_that_it_lost():
+    rng = np.random.default_rng(4)
+    votes = rng.poisson(np.outer(rng.uniform(0.1, 1, 30), [600, 500, 400, 90, 60, 30, 9, 3]))
+    row = votes[:, 0].argmax()
+    votes[row, 5] = 3
+    precinct, candidate = np.indices(votes.shape).reshape(2, -1)
+    keys = {"precinct": [f"P{at}" for at in precinct], "party": [f"C{at}" for at in candidate]}
+    (found,) = farout.scan(keys | {"votes": votes.ravel()}).findings.iter_rows(named=True)
+    assert found["row"] == 8 * row + 5
+    assert {23, 30, 31, 32, 33} & {found["suggestion"], *(found["alternatives"] or [])}

@@ -1,25 +1,34 @@
 """A long table of counts by two sets of keys, such as votes by precinct and by candidate.
 
-Spread out with a column for each candidate, one count predicts another of its precinct far better
-than the precinct and the candidate do on their own. The cell model is run on that table too.
+A small count should be in proportion to its precinct and its candidate, to within Poisson noise.
+Large ones stray from that, as precincts lean one way or another. So the table is also spread out,
+with a column for each candidate, and the cell model predicts each count from the others.
 """
 
 import math
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import combinations
+from statistics import NormalDist
 
 import numpy as np
 import polars as pl
 
-from farout.arrays import Ints
-from farout.findings.found import Found, verbatim
+from farout.arrays import Floats, Ints
+from farout.findings.found import Event, Found, verbatim
+from farout.methods.structure.blame import MOST_EVENTS, with_slips
 from farout.methods.structure.columns import Columns, Scan
 from farout.text import listed
 
-MOST_KEYS, MOST_MEASURES, FEWEST_COUNTS, MOST_COUNTS = 8, 8, 200, 200_000
+MOST_KEYS, MOST_MEASURES, FEWEST_COUNTS, MOST_COUNTS = 8, 8, 60, 200_000
+# A shorter table is usually a summary, made to show the counts that others do not predict.
+FEWEST_SPREAD = 200
 # A count that is off by less than this factor may only show a local favourite.
 LEAST_FACTOR = 1.5
+# One that is out of proportion is off by this factor, and by this many deviations more than the
+# furthest of so many normal values. No larger share of the counts is.
+GROSS_FACTOR, MARGIN, MOST_ODD = 3.0, 0.3, 0.005
+ANSCOMBE = 3 / 8
 FEWEST_ROWS, FEWEST_COLUMNS, MOST_COLUMNS = 15, 3, 60
 # The share of the rows whose keys must be unique, and the share of a column that must be filled.
 UNIQUE, FILLED = 0.95, 0.4
@@ -34,26 +43,75 @@ def odd_when_crossed(columns: Columns, scan: Scan) -> Iterator[Found]:
     if columns.step(at) != 1 or not (crossing := _crossing(columns)):
         return
     keys, down, across = crossing
-    values, rows = columns.column(at), np.flatnonzero(across >= 0)
+    said = "{column} is {value}, but {low} to {high} is usual given the other rows with its "
+    reason, name, values = f"{said}{verbatim(listed(keys))}.", columns.names[at], columns.column(at)
+    yield _out_of_proportion(values, down, across, name, reason)
+    if len(values) >= FEWEST_SPREAD:
+        full = _full_columns(down, across)
+        yield from _odd_when_spread(values, down, full, name, reason, scan)
+
+
+def _out_of_proportion(values: Floats, down: Ints, across: Ints, name: str, reason: str) -> Found:
+    rows = np.flatnonzero(values >= 0)
+    counts, down, across = values[rows], down[rows], across[rows]
+    terms, sums = np.bincount(across)[across], np.bincount(across, counts)[across]
+    # The size of a count's precinct is read from its other counts.
+    means = sums / terms
+    size = (np.bincount(down, counts)[down] - counts) / (np.bincount(down, means)[down] - means)
+    expected = size * sums / np.bincount(across, np.nan_to_num(size))[across]
+    # Anscombe's transform gives a Poisson count a deviation of one half.
+    centre = np.sqrt(expected + ANSCOMBE)
+    off = np.nan_to_num(np.abs(np.sqrt(counts + ANSCOMBE) - centre), posinf=0)
+    spreads = pl.DataFrame({"off": off, "across": across}).select(
+        pl.col("off").quantile(0.8, "linear").over("across") / NormalDist().inv_cdf(0.9)
+    )
+    spread = np.maximum(spreads.to_series().to_numpy(), 0.5)
+    excess = off / spread / (math.sqrt(2 * math.log(len(values))) + MARGIN)
+    far = np.maximum(counts, expected) + 1 > GROSS_FACTOR * (np.minimum(counts, expected) + 1)
+    odd = np.flatnonzero((excess > 1) & far & (terms >= FEWEST_ROWS / 2))
+    # Where many are odd, the counts are not in proportion.
+    odd = odd if len(odd) <= max(MOST_EVENTS, MOST_ODD * len(rows)) else odd[:0]
+    low, high = (np.rint(np.maximum(centre + side * spread, 0)[odd] ** 2) for side in (-2.5, 2.5))
+    found = Found(
+        row=rows[odd],
+        kind="relation",
+        assessment="suspect",
+        score=1 + 2 * np.log2(excess[odd]),
+        far=excess[odd] > 1.5,
+        reason=reason,
+        column=name,
+        value=counts[odd],
+        expected=np.rint(expected[odd]),
+        low=low,
+        high=high,
+        event=Event("proportion") if len(odd) > MOST_EVENTS else None,
+    )
+    # A candidate's home town looks the same, so none is doubted on this alone.
+    return replace(with_slips(found, 1.0), assessment="extreme")
+
+
+def _odd_when_spread(
+    values: Floats, down: Ints, across: Ints, name: str, reason: str, scan: Scan
+) -> Iterator[Found]:
+    rows = np.flatnonzero(across >= 0)
     places = np.full((across.max() + 1, down.max() + 1), -1)
     places[across[rows], down[rows]] = rows
     frame = pl.DataFrame(
         {f"x{n}": np.where(p >= 0, values[p], np.nan) for n, p in enumerate(places)}
     )
-    said = "{column} is {value}, but {low} to {high} is usual given the other rows with its "
     for found in scan(frame, {"columns": frame.columns, "time": False}):
         if found.column is None:
             continue
         column = np.zeros(len(found.row), np.int64)
-        for n, name in enumerate(frame.columns):
-            column[found.says("column", name)] = n
+        for n, each in enumerate(frame.columns):
+            column[found.says("column", each)] = n
         # The spread table's columns have no names to quote, and its repairs rest on no formula.
         moved = replace(
             found,
             row=places[column, found.row],
-            column=columns.names[at],
+            column=name,
             assessment="suspect",
-            reason=f"{said}{verbatim(listed(keys))}.",
+            reason=reason,
             against=None,
             event=None,
         )
@@ -63,8 +121,8 @@ def odd_when_crossed(columns: Columns, scan: Scan) -> Iterator[Found]:
 
 
 def _crossing(columns: Columns) -> tuple[list[str], Ints, Ints] | None:
-    """The keys that name a row of the spread table, and each row's row and column there, with -1
-    for a column that is left out. It parts the keys in the way that fills most cells."""
+    """The keys that name a row of the spread table, and each count's row and column there. It
+    parts the keys in the way that fills most cells."""
     keys = [name for name in columns.keys if columns.codes(name).max() > 1]
     count = columns.table.rows
     values = [int(columns.codes(name).max()) for name in keys]
@@ -82,14 +140,20 @@ def _crossing(columns: Columns) -> tuple[list[str], Ints, Ints] | None:
         across = columns.groups(others)
         if across.max() > down.max() and down.max() < FEWEST_ROWS:
             down, across, some = across, down, tuple(others)
-        sizes = np.bincount(across)
-        kept = np.argsort(-sizes, kind="stable")[:MOST_COLUMNS]
-        kept = np.sort(kept[sizes[kept] >= max(FEWEST_ROWS, FILLED * (down.max() + 1))])
-        if len(kept) >= FEWEST_COLUMNS and (filled := sizes[kept].sum()) > most:
-            numbers = np.full(len(sizes), -1)
-            numbers[kept] = np.arange(len(kept))
-            best, most = (list(some), down, numbers[across]), filled
+        full = _full_columns(down, across)
+        if full.max() + 1 >= FEWEST_COLUMNS and (filled := int((full >= 0).sum())) > most:
+            best, most = (list(some), down, across), filled
     return best
+
+
+def _full_columns(down: Ints, across: Ints) -> Ints:
+    """Each count's place among the fullest columns, or -1."""
+    sizes = np.bincount(across)
+    kept = np.argsort(-sizes, kind="stable")[:MOST_COLUMNS]
+    kept = np.sort(kept[sizes[kept] >= max(FEWEST_ROWS, FILLED * (down.max() + 1))])
+    numbers = np.full(len(sizes), -1)
+    numbers[kept] = np.arange(len(kept))
+    return numbers[across]
 
 
 def _is_fixed_by(groups: Ints, codes: Ints) -> bool:
