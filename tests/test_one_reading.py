@@ -171,3 +171,15 @@ def test_a_nameless_last_row_near_the_sum_of_one_column_is_its_total(last, rows,
     records = "".join(f"{shop},{each}\n" for shop, each in zip("abcdefghij", sales, strict=True))
     (tmp_path / "a.csv").write_text(f"shop,sales\n{records},{last}\n")
     assert farout.scan(tmp_path / "a.csv", "iqr").rows == rows
+
+
+def test_a_model_leaves_subtotals_unread_in_a_dask_table_too(tmp_path):
+    import dask.dataframe as dd
+
+    frame = pl.DataFrame({"item": ["a", "b", "c", "Subtotal"] * 6, "v": [10, 11, 12, 33] * 6})
+    frame[5, "v"], frame[7, "v"] = 13, 35
+    frame.write_csv(tmp_path / "a.csv")
+    model = farout.fit(tmp_path / "a.csv", "iqr")
+    scores = model.score(dd.from_pandas(frame.to_pandas(), npartitions=2))
+    np.testing.assert_array_equal(scores, model.score(tmp_path / "a.csv"))
+    assert not scores[3::4].any()

@@ -3,8 +3,7 @@
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
-from itertools import chain
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -145,8 +144,10 @@ class Findings:
     @cached_property
     def shared(self) -> pl.DataFrame:
         """The events that may have several findings, as `tally_shared` gives them."""
+        if not any(piece.shares_events for piece in self.pieces):
+            return _none_shared()
         parts = (piece.unranked(0) for piece in self.pieces if piece.shares_events)
-        return tally_shared(chain([as_frame([])], parts))
+        return tally_shared(parts)
 
     def revised(self, revise: Callable[[int, Piece], pl.DataFrame | None]) -> "Findings":
         """With other findings for each part, by its number, where `revise` gives any."""
@@ -225,6 +226,11 @@ class Findings:
             if not len(cuts):
                 return
             waiting = waiting.slice(ready)
+
+
+@cache
+def _none_shared() -> pl.DataFrame:
+    return tally_shared([as_frame([])])
 
 
 def _save(findings: pl.DataFrame, path: Path) -> None:

@@ -1,7 +1,7 @@
 """A typed table's strings that hold numbers or dates: read as those of a CSV, and kept as text."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -19,7 +19,7 @@ from farout.tables.cells.numbers import NumberStyle
 from farout.tables.cells.offsets import unit_of, zone_of
 from farout.tables.cells.rows import HEAD_ROWS
 from farout.tables.cells.survey import Run, Surveyor
-from farout.tables.cells.tally import Cells, Kinds
+from farout.tables.cells.tally import Cells, Kinds, without_values
 from farout.tables.files.options import Reading
 from farout.tables.frames.native import NativeSource
 from farout.tables.notation import UNKNOWN, Notation
@@ -63,13 +63,21 @@ class _Block:
 @dataclass(frozen=True, eq=False)
 class ConvertedPart(DerivedPart):
     kinds: Kinds
+    unread: Ints
+    """The rows of totals, whose values are left out."""
     held: dict[str, pl.Series] | None = None
     """If the table is in memory, the columns that have been converted so far."""
 
     def read(self, columns: Sequence[str] | None = None) -> pl.DataFrame:
-        return _converted(self.part.read(columns), self.kinds, self.held)
+        frame = _converted(self.part.read(columns), self.kinds, self.held)
+        if self.held is not None or not len(self.unread):
+            return frame
+        cells = Cells({each.name: unnamed(each) for each in frame}, self.rows, self.rows)
+        return pl.DataFrame({**cells.columns, **without_values(cells, self.kinds, self.unread)})
 
     def take(self, rows: Ints, columns: Sequence[str] | None = None) -> pl.DataFrame:
+        if self.held is None and len(self.unread):
+            return self.read(columns).gather(rows)
         own, held = some_rows(self.part, rows, columns), self.held or {}
         ready = {name: held[name].gather(rows) for name in own.columns if name in held}
         return _converted(own, self.kinds, ready)
@@ -111,7 +119,9 @@ def with_strings_read(source: S, mapper: Mapper, reading: Reading) -> S:
     kinds = {n: k for n, k in survey.kinds.items() if not k.is_text or known[n].family == "text"}
     kinds |= plain
     parts = [
-        ConvertedPart(part, kinds, None if each.frame is None else each.frame.to_dict())
+        ConvertedPart(
+            part, kinds, each.subtotals, None if each.frame is None else each.frame.to_dict()
+        )
         for part, each in zip(source.parts, survey.parts[0], strict=True)
     ]
     read = replace(
@@ -159,6 +169,9 @@ def _worth_reading(
     if not names or first is None:
         return chosen, plain, notes
     (sample,) = mapper(partial(_sample, names, set(reading.notations)), [first])
+    if source.rows <= HEAD_ROWS:  # A model's few dates are surveyed whatever a guess would say.
+        dated = [n for n in sample if reading.notations.get(n, UNKNOWN).family == "dates"]
+        chosen |= {name: sample.pop(name) for name in dated}
     for name, kind in guess(sample, ",", reading)[0].items() if sample else ():
         if kind.ambiguous and kind.family == "numbers":
             notes.append(AMBIGUOUS.format(name, kind.ambiguous))
@@ -190,7 +203,7 @@ def _all_alike(source: Source, name: str, kind: Kind) -> bool:
     return bool(lengths.max() - lengths.min() <= slack)  # type: ignore[operator]
 
 
-def _sample(names: list[str], known: set[str], part: Part) -> Mapping[str, list[str]]:
+def _sample(names: list[str], known: set[str], part: Part) -> dict[str, list[str]]:
     sample = {}
     for column in first_rows(part, HEAD_ROWS, names).get_columns():
         cells = unnamed(column).drop_nulls()
