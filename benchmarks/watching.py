@@ -33,7 +33,8 @@ def flights(_):
     return table, table.select(pl.date("year", "month", "day")).to_series(), "distance", "tailnum"
 
 
-TABLES = {"retail": (retail, "2011-04-01"), "flights": (flights, "2013-06-01")}
+TABLES = {"retail": (retail, "2011-04-01", 91), "flights": (flights, "2013-09-01", 122)}
+"""How to load each, its first night, and how many to replay."""
 
 
 def broken_loads(batch, price, blanked):
@@ -87,17 +88,17 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("--table", choices=TABLES, action="append")
     parser.add_argument("--first", type=dt.date.fromisoformat, help="the first day to replay")
-    parser.add_argument("--days", type=int, default=61)
+    parser.add_argument("--days", type=int)
     parser.add_argument("--latest", action="store_true", help="give only the latest batch")
     parser.add_argument("--break-every", type=int, default=10, metavar="N", help="nights")
     given = parser.parse_args()
     for name in given.table or TABLES:
-        load, first = TABLES[name]
-        first = given.first or dt.date.fromisoformat(first)
-        print(f"{name}, {given.days} nights from {first}")
+        load, first, days = TABLES[name]
+        first, days = given.first or dt.date.fromisoformat(first), given.days or days
+        print(f"{name}, {days} nights from {first}")
         with tempfile.TemporaryDirectory() as folder:
             nights, caught, size = replay(
-                load(given.data), first, given.days, given.latest, given.break_every, Path(folder)
+                load(given.data), first, days, given.latest, given.break_every, Path(folder)
             )
         real = [each for each in nights if each[0]]
         _, shifts, events, spent, by_model = zip(*real, strict=True)
