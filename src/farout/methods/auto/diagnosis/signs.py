@@ -135,6 +135,7 @@ class Signs:
         named = self.odd.diagnosis < TYPO
         named |= (self.odd.diagnosis == TYPO) & ~np.isnan(self.meant)
         own = named | self.negative | self.too_fine | (self._rate.leniency >= MANY_SLIPS)
+        own &= self.outside | self.row.excludes(self.odd.value) | ~np.isnan(self.meant)
         others = self.telling | (self.by_row & ~self.rare) | (self.by_baseline & self._in_time)
         return np.asarray((others | (own & self.apart)) & self._passes & ~self.shared)
 
