@@ -30,17 +30,8 @@ from farout.methods.auto.diagnosis.missing import are_codes, cannot_be_true
 from farout.methods.auto.diagnosis.signs import Signs
 from farout.methods.auto.patterns import Pattern, mildest, traits_of
 
-ERROR_WEIGHTS = {
-    "constant": -1.9,
-    "evidence": 2.5,
-    "slip": 2.7,
-    "impossible": 1.5,
-    "gain": 0.45,
-    "spike": 2.0,
-    "broken": 1.2,
-    "swap": 1.0,
-}
-EXACT_WEIGHTS = {"constant": 0.93, "posterior": 0.66, "guessed": -1.5}
+ERROR_WEIGHTS = {"constant": -0.96, "evidence": 2.48, "slip": 2.11, "spike": 1.41, "broken": 1.44}
+EXACT_WEIGHTS = {"constant": 1.75, "posterior": 0.39, "guessed": -0.72}
 # A cell is suspect from this chance of an error, and wrong from this chance of an error that its
 # repair undoes exactly.
 SUSPECT_FROM, WRONG_FROM = 0.5, 0.9
@@ -69,14 +60,14 @@ def assess(
         diagnosis=np.where(code, CODE, odd.diagnosis),
         evidence=np.maximum(odd.evidence, code * CODE_EVIDENCE * rate.threshold),
     )
-    signs, plain = (
-        Signs(model, odd, columns, standing.limits, rate),
-        cannot_be_true(cells, odd, code),
-    )
+    signs = Signs(model, odd, columns, standing.limits, rate)
+    plain = cannot_be_true(cells, odd, code)
     error, exact = probabilities(signs)
+    # Two cells that each fit the other's place bear each other out.
+    sure = np.where(odd.diagnosis == SWAP, exact, error * exact) >= WRONG_FROM
     assessment = np.select(
         [
-            plain | (signs.witnessed & (error * exact >= WRONG_FROM)),
+            plain | (signs.witnessed & sure),
             (np.isin(odd.diagnosis, (CODE, SWAP, COPY)) & (odd.evidence > rate.threshold))
             | (signs.more_than_rare & (error >= SUSPECT_FROM)),
             signs.stands_out,
@@ -161,7 +152,9 @@ def _faults(signs: Signs, assessment: Ints, plain: Bools, pattern: Ints) -> Faul
 
 def probabilities(signs: Signs) -> tuple[Floats, Floats]:
     """That each cell is in error; and that, if so, the value that seems meant is exactly right."""
-    exact = _logistic(EXACT_WEIGHTS, signs.of_repair) * ~np.isnan(signs.meant)
+    # Most of the examples are planted slips, which are exact more often than real errors are.
+    exact = np.minimum(_logistic(EXACT_WEIGHTS, signs.of_repair), signs.odd.exact)
+    exact *= ~np.isnan(signs.meant)
     return _logistic(ERROR_WEIGHTS, signs.of_error), np.where(signs.odd.diagnosis == CODE, 1, exact)
 
 

@@ -14,8 +14,6 @@ from farout.tables.context import AMONG_PEERS, EXPLAINED, SHARED
 
 # The least gain of a relation that tells against a rare value, and of one that is a witness.
 TELLING_GAIN, WITNESS_GAIN = 0.3, 0.5
-# A greater gain than this makes an error no likelier.
-MOST_GAIN = 3.0
 # A prediction is narrow if its high end is at most this many times its low end, and at most the
 # square root of the slip. More corrects more errors, and more true values.
 NARROW = 4.0
@@ -99,15 +97,12 @@ class Signs:
     @property
     def of_error(self) -> dict[str, Floats | Bools]:
         """The signs that are weighed for the probability of an error."""
-        odd, model = self.odd, self.model
+        odd = self.odd
         return {
             "evidence": np.log(np.clip(odd.evidence / self._rate.threshold, 0.5, 4)),
             "slip": odd.likely * ((odd.diagnosis < TYPO) | (odd.diagnosis == SWAP)),
-            "impossible": self.negative | self.too_fine,
-            "gain": np.minimum(model.gain[odd.relation], MOST_GAIN) * self.by_row,
             "spike": self.by_baseline & self._in_time,
             "broken": self.broken,
-            "swap": (odd.diagnosis == SWAP) & self.narrow,
         }
 
     @property
