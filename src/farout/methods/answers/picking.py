@@ -20,7 +20,7 @@ SPREAD_PICKS = 20
 
 
 def picks(process: Process, rows: Singles, priors: Floats, means: Floats, count: int) -> Ints:
-    """The places of the best `count` rows, in order. An answered row has a mean of -inf."""
+    """The places of the best `count` rows, in order. A row with a mean of -inf is left out."""
     unanswered = np.flatnonzero(means > -np.inf)
     ranking = unanswered[best(means[unanswered], max(count, SHORTLIST))]
     listed = np.union1d(ranking[:SHORTLIST], unanswered[spaced(len(unanswered), SHORTLIST)])
@@ -44,11 +44,13 @@ def _spread(process: Process, rows: Singles, priors: Floats, means: Floats, coun
     explained = np.linalg.cholesky(process.precision()).T @ shared
     variance = process.variance(priors) - np.einsum("ij,ij->j", explained, explained)
     picked: list[int] = []
-    for _ in range(min(count, SPREAD_PICKS, len(means))):
+    gains = np.zeros((min(count, SPREAD_PICKS, len(means)), len(means)))
+    for gain in gains:
         bounds = means + bonus * np.sqrt(variance.clip(min=0))
         bounds[picked] = -np.inf
         picked.append(at := int(bounds.argmax()))
         own = process.covariance(rows[:, [at]], priors[[at]], rows, priors)[0]
-        gain = (own - explained[:, at] @ explained) / np.sqrt(max(variance[at], 0) + NOISE)
-        explained, variance = np.vstack([explained, gain]), variance - gain**2
+        unexplained = own - explained[:, at] @ explained - gains[:, at] @ gains
+        gain += unexplained / np.sqrt(max(variance[at], 0) + NOISE)
+        variance -= gain**2
     return np.array(picked, np.int64)

@@ -83,16 +83,15 @@ class Metric:
     def placed(self, traits: Singles) -> Singles:
         return frozen(traits[self.used] * self.scales[:, None])
 
-    def between(self, some: Singles, rows: Singles, traits: slice = slice(None)) -> Singles:
+    def between(self, some: Singles, rows: Singles, sign: int = 1) -> Singles:
         from farout.kernels.likeness import distances
 
-        parts = (frozen(each[traits]) for each in (some, rows, self.weights, self.caps))
-        return distances(*parts)
+        return distances(*map(frozen, (some, rows, sign * self.weights, self.caps)))
 
     def likeness(self, some: Singles, rows: Singles) -> Singles:
         """From 1 for equal traits down to 0."""
-        apart = self.between(some, rows)
-        return np.exp(np.negative(apart, out=apart), out=apart)
+        logs = self.between(some, rows, sign=-1)
+        return np.exp(logs, out=logs)
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,12 +140,12 @@ class Process:
 
     def mean(self, rows: Singles, priors: Floats) -> Floats:
         """The answer to expect for each row: roughly the chance of a yes."""
-        pulls = self.pulls.astype(np.float32)[:, None]
+        from farout.kernels.likeness import weighted_sum
+
+        pulls = self.pulls.astype(np.float32)
 
         def near(start: int, stop: int) -> Singles:
-            # Summed row by row and not by BLAS, so that a row's result is the same in any batch.
-            likeness = self.metric.likeness(self.answered, rows[:, start:stop])
-            return sum(likeness * pulls, np.zeros(stop - start, np.float32))
+            return weighted_sum(pulls, self.metric.likeness(self.answered, rows[:, start:stop]))
 
         local = np.concatenate([np.zeros(0), *in_blocks(near, len(priors), BLOCK_ROWS)])
         shared = self.level * self.pulls.sum() + self.trend * (self.pulls @ self.priors) * priors
@@ -175,25 +174,24 @@ class Process:
 
     def _reweighed(self) -> Metric:
         """A few steps of Adagrad up the marginal likelihood, with a normal prior on log weights."""
+        from farout.kernels.likeness import summed_gaps
+
         metric, rows, count = self.metric, self.answered, len(self.priors)
-        traits = [slice(at, at + 1) for at in range(len(rows))]
-        gaps = np.array([metric.between(rows, rows, each).ravel() for each in traits])
-        gaps = gaps.reshape(len(rows), count * count)
         rest = self._shared(self.priors, self.priors) + self._noise()
         logs, travelled = np.zeros(len(rows)), np.full(len(rows), 0.3)
         for _ in range(WEIGHT_STEPS):
-            factors = np.exp(logs).astype(np.float32)
-            likeness = np.exp(-(factors @ gaps)).reshape(count, count)
+            likeness = metric.likeness(rows, rows)
             precision = np.linalg.inv(likeness + rest)
             pulls = precision @ self.surprises
             # The overall variance is fitted too, as if five earlier answers had put it at 0.15.
             variance = (self.surprises @ pulls + 0.75) / (count + 5)
             misfit = (np.outer(pulls, pulls) / variance - precision) * likeness
-            slopes = -0.5 * factors * (gaps @ misfit.ravel().astype(np.float32))
-            slopes = slopes - logs / WEIGHT_SPREAD**2
+            gaps = summed_gaps(rows, metric.caps, misfit.astype(np.float32))
+            slopes = -0.5 * metric.weights * gaps - logs / WEIGHT_SPREAD**2
             travelled += slopes**2
             logs += 0.7 * WEIGHT_SPREAD * slopes / np.sqrt(travelled)
-        return replace(metric, weights=frozen(metric.weights * np.exp(logs), np.float32))
+            metric = replace(metric, weights=frozen(self.metric.weights * np.exp(logs), np.float32))
+        return metric
 
 
 def anchors_among(rows: int, most: int, share: float) -> Ints:
