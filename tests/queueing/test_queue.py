@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -62,6 +63,16 @@ def test_the_order_of_answers_and_of_rows_has_no_say(result):
         moved.answer(int(np.flatnonzero(shuffled == row)[0]), anomalous)
     again.answer(0, queue.answers.get(0))
     assert again.next(30) == queue.next(30) == shuffled[moved.next(30)].tolist()
+
+
+@pytest.mark.parametrize("answers", [0, 10])
+def test_it_can_be_held_to_some_rows(result, answers, monkeypatch):
+    monkeypatch.setattr(candidates, "MOST_CELLS", 0)
+    monkeypatch.setattr(candidates, "LEAST_ROWS", 200)
+    queue, among = ask(result.queue(), answers), range(0, 600, 7)
+    assert sorted(queue.next(600, among)) == sorted(set(among) - set(queue.answers))
+    assert queue.next(5, []) == []
+    assert queue.next(9, range(600)) == queue.next(9)
 
 
 def test_a_restart_resumes_from_the_decisions_file(result, tmp_path):
@@ -141,7 +152,9 @@ def test_an_answer_left_out_is_predicted_as_by_solving_without_it(result):
     assert process.left_out()[0] == pytest.approx(process.priors[0] + among[0, 1:] @ pulls)
 
 
-@pytest.mark.parametrize(("row", "answer"), [(-1, True), (600, True), (None, True), (3, "no")])
+@pytest.mark.parametrize(
+    ("row", "answer"), [(-1, True), (600, True), (None, True), (3, "no"), (3, pd.NA)]
+)
 def test_a_bad_answer_is_refused(result, row, answer):
     with pytest.raises(farout.OptionError):
         result.queue().answer(row, answer)

@@ -55,3 +55,17 @@ def test_the_rest_of_a_kind_is_offered_at_once(result):
     desk.decide(Filter(state="alike"), None, "keep")
     kept = desk.listing.rows[desk.listing.decided]
     assert len(kept) == 8 + view["alike"]["count"] and kept.max() < 60
+
+
+def test_findings_are_reordered_even_when_other_rows_would_come_before_them(result):
+    desk = Desk(result, farout.Decisions())
+    view = desk.view(ALL)
+    for row in (60, 61, 62, 63, 64, 65):
+        view = desk.decide(ALL, desk.listing.named(f"{row} event b"), "keep")
+    for _ in range(10):
+        view = desk.decide(ALL, view["at"], "keep")
+    queue, listing = desk.learning.queue(), desk.listing
+    assert not result.flagged[queue.next(10)].any()
+    picks = queue.next(10, listing.rows[listing.undecided])
+    lines = [line["row"] for line in view["lines"]]
+    assert lines[lines.index(current(view)["row"]) :][:10] == picks

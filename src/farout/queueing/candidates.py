@@ -71,8 +71,8 @@ class Candidates:
         traits, priors = self.traits[:, places], self.priors[places]
         if len(others := rows[places < 0]):
             traits[:, places < 0] = self.metric.placed(self._described(self._taken(others)).values)
-            below = [np.count_nonzero(self.scores < self.scores[row]) for row in others]
-            priors[places < 0] = prior_of(np.array(below) / self.data.rows)
+            below = self._ascending_scores.searchsorted(self.scores[others])
+            priors[places < 0] = prior_of(below / self.data.rows)
         return Placed(traits, priors)
 
     def anchors(self, answered: Ints, most: int) -> Placed:
@@ -111,6 +111,10 @@ class Candidates:
     def _ascending(self) -> tuple[Ints, Ints]:
         order = np.argsort(self.rows)
         return order, self.rows[order]
+
+    @cached_property
+    def _ascending_scores(self) -> Floats:
+        return np.sort(self.scores)
 
     @cached_property
     def _sample(self) -> _Rows:

@@ -1,11 +1,11 @@
 """The queue: it starts as the scan's own ranking, and each answer reorders what is left."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from farout.arrays import Floats, Ints, Singles
+from farout.arrays import Bools, Floats, Ints, Singles
 from farout.engine.data import spaced
 from farout.errors import OptionError
 from farout.methods.answers.picking import picks
@@ -59,7 +59,8 @@ class Queue:
     def answer(self, row: int, anomalous: bool | None) -> None:
         """Say whether a row is an anomaly. A later answer replaces it, and None withdraws it."""
         row = self._checked(row)
-        if anomalous is not None and not (np.ndim(anomalous) == 0 and anomalous in (0, 1)):
+        number = isinstance(anomalous, int | float | np.number | np.bool_)
+        if anomalous is not None and not (number and anomalous in (0, 1)):
             raise OptionError(f"An answer is True or False, not {anomalous!r}.")
         anomalous = None if anomalous is None else bool(anomalous)
         if self._answers.get(row) == anomalous:
@@ -72,19 +73,30 @@ class Queue:
         self._learned = None
 
     @serial_blas()
-    def next(self, n: int = 1) -> list[int]:
-        """The `n` rows to look at next, or all that are unanswered if they are fewer."""
+    def next(self, n: int = 1, among: Sequence[int] | Ints | None = None) -> list[int]:
+        """The `n` rows to look at next, or all that are unanswered if they are fewer.
+
+        Args:
+            among: Offer only these rows, such as those with findings.
+        """
         require_count("n", n, 0)
         candidates = self._candidates
         if not (n and candidates.data.rows):
             return []
-        rows = candidates.rows[:n]
+
+        def wanted(rows: Ints) -> Bools:
+            return np.ones(len(rows), np.bool_) if among is None else np.isin(rows, among)
+
         if self._answers:
             process, _, means = self._learn()
+            means = np.where(wanted(candidates.rows), means, -np.inf)
             rows = candidates.rows[picks(process, candidates.traits, candidates.priors, means, n)]
-        if len(rows) < n and len(candidates.rows) < candidates.data.rows:
+        else:
+            rows = candidates.rows[wanted(candidates.rows)]
+        beyond = among is None or (candidates.places(np.asarray(among)) < 0).any()
+        if len(rows) < n and len(candidates.rows) < candidates.data.rows and beyond:
             later = candidates.later_rows()
-            rows = np.append(rows, later[~np.isin(later, list(self._answers))])
+            rows = np.append(rows, later[wanted(later) & ~np.isin(later, list(self._answers))])
         return [int(row) for row in rows[:n]]
 
     @serial_blas()
@@ -107,7 +119,7 @@ class Queue:
             kept = f", and {no:,} that you kept" * bool(no)
             return f"Like {counted(yes, 'row')} that you confirmed{kept}."
         if no:
-            return f"Like {counted(no, 'row')} that you kept, but the scan ranks it high."
+            return f"Like {counted(no, 'row')} that you kept."
         if self._answers:
             return "Unlike the rows answered so far, so it may be another kind."
         return "Next in the scan's ranking."

@@ -60,7 +60,9 @@ class Learning:
     def reorder(self, after: int | None) -> None:
         """Puts the queue's picks next in the list, and leaves all up to this entry as it is."""
         if self.active and (self.exploring or self._ledger.rows):
-            self._listing.put_next(self._events_in(self._informed().next(PICKED)), after)
+            listing = self._listing
+            among = None if self.exploring else listing.rows[listing.undecided]
+            listing.put_next(self._events_in(self._informed().next(PICKED, among)), after)
 
     def offer_like(self, entry: int | None) -> None:
         """Marks the undecided entries of this one's kind, if several have had its answer."""
