@@ -3,6 +3,7 @@ import polars as pl
 import pytest
 
 import farout
+from farout.treatment.matching import identify
 
 
 def sales(seed, rows=3000):
@@ -70,3 +71,37 @@ def test_the_command_learns_from_a_decisions_file(answered, model, folder, run):
     assert farout.load("m.farout").score(TABLE) == pytest.approx(model.score(TABLE))
     with pytest.raises(farout.FormatError, match="No decisions file"):
         farout.fit(TABLE, labels="absent.jsonl")
+
+
+def decided(table, rows, truth):
+    decisions = farout.Decisions()
+    decisions.add(
+        farout.Decision(cells, None, "confirm" if truth[row] else "keep", copy=copy)
+        for row, (cells, copy) in zip(rows, identify(farout.scan(table).table, rows), strict=True)
+    )
+    return decisions
+
+
+def test_decisions_that_find_no_row_are_counted_and_never_quoted(answered):
+    path, answers = answered
+    gone = TABLE.filter(pl.int_range(len(TABLE)) != next(iter(answers)))
+    notes = farout.fit(gone, by="product", labels=path).notes
+    assert "1 decision not used, because the row has changed or is not in this table." in notes
+    with pytest.raises(farout.InputError, match=r"drop 0 rows .* decisions not used"):
+        farout.fit(sales(2)[0].head(200), labels=path)
+    with pytest.raises(farout.OptionError, match="leave abnormal out"):
+        farout.fit(TABLE, labels=path, abnormal=0)
+
+
+def test_the_false_alarm_rate_holds_though_the_kept_rows_were_the_highest():
+    old, new = (np.random.default_rng(seed).normal(size=(seed, 8)) for seed in (1000, 10_000))
+    rows = farout.scan(old).queue().next(100)
+    model = farout.fit(old, labels=decided(old, rows, old[:, 0] > 2), false_alarm_rate=0.05)
+    assert 0.02 < model.scan(new[new[:, 0] <= 2]).flagged.mean() < 0.06
+
+
+def test_a_table_answered_in_full_gets_the_threshold_that_suits_it():
+    old, new = np.random.default_rng(0).normal(size=(2, 6000, 3))
+    model = farout.fit(old, labels=decided(old, range(6000), old[:, 0] + old[:, 1] > 2.5))
+    assert (new[:, 0] + new[:, 1] > 2.5)[model.scan(new).flagged].mean() > 0.85
+    assert "Unknown rows" not in model.summary

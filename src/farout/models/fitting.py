@@ -21,8 +21,8 @@ from farout.methods.structure.keys import explained_by_keys, is_pooled
 from farout.methods.time.deriving import InTime, Time, wandering_measures
 from farout.methods.time.past import Past
 from farout.models.folds import held, only, positions
-from farout.models.labels import ABNORMAL, UNKNOWN, Labels, in_array, in_column
-from farout.models.learning import CALIBRATION_ROWS, Conformal, from_labels
+from farout.models.labels import ABNORMAL, UNKNOWN, Labels, in_array, in_column, with_answers
+from farout.models.learning import CALIBRATION_ROWS, LEAST_ANOMALIES, Conformal, from_labels
 from farout.models.model import Model, Setting
 from farout.models.notations import code_page_of, notations_of
 from farout.models.shifts.baseline import Baseline
@@ -33,6 +33,7 @@ from farout.rules.reading import RulesLike, to_judge
 from farout.rules.ruled import select_with_rules
 from farout.tables.batch import Batch
 from farout.tables.layout import Layout, Names, match_name, match_names
+from farout.text import counted
 from farout.threads import serial_blas
 from farout.treatment.centres import without_findings
 from farout.treatment.decisions import Decisions, DecisionsLike
@@ -166,18 +167,29 @@ def _is_file(labels: Any) -> bool:
 def _labels(table: Table, labels: Any, abnormal: Any, decisions: DecisionsLike) -> Labels:
     """What is known of each row. Where there are both, a decision overrules a label."""
     named = None if abnormal is None else np.atleast_1d(np.array(abnormal, object)).tolist()
+    known = Labels(np.broadcast_to(np.int8(UNKNOWN), table.rows))
     if isinstance(labels, Decisions):
-        labels = labels.labels(table)
-    if labels is None:
-        known = Labels(np.broadcast_to(np.int8(UNKNOWN), table.rows))
+        if named is not None:
+            raise OptionError("Decisions say which rows are abnormal, so leave abnormal out.")
+        known = with_answers(known, labels.match(table))
+        _require_confirmed(known)
     elif isinstance(labels, str):
         known = in_column(table, labels, named)
-    else:
+    elif labels is not None:
         known = in_array(labels, table.rows, named)
     if decisions is None:
         return known
-    decided = Decisions.load(decisions).labels(table)
-    return replace(known, marks=np.where(np.isnan(decided), known.marks, decided).astype(np.int8))
+    return with_answers(known, Decisions.load(decisions).match(table))
+
+
+def _require_confirmed(known: Labels) -> None:
+    if (count := int(np.count_nonzero(known.marks == ABNORMAL))) < LEAST_ANOMALIES:
+        said = (
+            f"The decisions confirm, change or drop {counted(count, 'row')} of this table, and a"
+            f" model needs at least {LEAST_ANOMALIES} to learn from."
+        )
+        advice = "Review more rows, or fit the clean ones with normal (--normal)."
+        raise InputError(" ".join([said, *(known.notes or [advice])]))
 
 
 def _model(

@@ -15,6 +15,7 @@ from farout.engine.table import Table
 from farout.errors import InputError, OptionError, hint
 from farout.tables.source import Part, unnamed
 from farout.text import counted, listed
+from farout.treatment.matching import Matched
 
 ABNORMAL, NORMAL, UNKNOWN = 1, 0, -1
 Marks: TypeAlias = NDArray[np.int8]
@@ -58,6 +59,17 @@ def in_array(given: Any, rows: int, abnormal: Sequence[object] | None) -> Labels
     values = values.ravel()
     series = pl.Series(values if values.dtype.kind in "biuf" else [*map(str, values)])
     return _marked([_coded(series)], abnormal)
+
+
+def with_answers(known: Labels, matched: Matched) -> Labels:
+    """Answers overrule labels. A model keeps its notes, so the one made here quotes no row."""
+    marks, answers = known.marks.copy(), matched.answers
+    marks[list(answers)] = np.where(list(answers.values()), ABNORMAL, NORMAL)
+    note = (
+        f"{counted(len(matched.stale), 'decision')} not used, because the row has changed or is"
+        " not in this table."
+    )
+    return Labels(marks, known.notes + (note,) * bool(matched.stale))
 
 
 def word(label: object) -> str:

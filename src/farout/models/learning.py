@@ -11,7 +11,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from farout.arrays import Floats
+from farout.arrays import Floats, Ints
 from farout.engine.data import SEED, Data
 from farout.errors import InputError, MissingExtraError
 from farout.findings.found import TOP_SCORE
@@ -27,10 +27,11 @@ from farout.models.calibration import HeldOut, cut_for_rate, rows_to_certify
 from farout.models.folds import Learn, cross_scored, held, only, positions
 from farout.models.labels import ABNORMAL, NORMAL, UNKNOWN, Marks
 from farout.models.threshold import Threshold
+from farout.tables.batch import Batch
 from farout.tables.layout import Layout
 from farout.text import counted, listed, number
 
-LEAST_ROWS = 5
+LEAST_ROWS, LEAST_ANOMALIES = 5, 2
 # More folds make each fit more like the final one, and cost a fit each.
 FOLDS, LABELLED_FOLDS = 10, 5
 # A table of twice this many rows holds them out for calibration instead of using folds. A small
@@ -209,18 +210,19 @@ class FromAnswers(_Learning):
     def fit(self, data: Data) -> Threshold:
         anomalies = int(np.count_nonzero(self.marks == ABNORMAL))
         _require_both(anomalies, data.rows - anomalies)
-        chosen = only(data, np.flatnonzero(self.marks != UNKNOWN))
-        answered, sample = chosen.sample(chosen.rows), data.sample(CALIBRATION_ROWS)
-        yes, scan = self.marks[positions(answered)] == ABNORMAL, self.fit_method(data)
-        unanswered = sample.take(self.marks[positions(sample)] == UNKNOWN)
-        scorer = Answered.fit(scan, unanswered, answered, yes)
-        ordinary = sample.take(self.marks[positions(sample)] != ABNORMAL)
-        calibration = _calibration(scorer.scores(ordinary))
+        answers, sample = np.flatnonzero(self.marks != UNKNOWN), data.sample(CALIBRATION_ROWS)
+        scorer, ordinary = self._learn(data), sample.take(self.marks[positions(sample)] != ABNORMAL)
+        scores = scorer.scores(ordinary)
+        if self.rate is None:
+            calibration = _calibration(scores)
+        else:  # A kept row scores low for its own answer, which no new row will have.
+            calibration = _calibration(self._held_out(data, answers, ordinary), scores)
         confirmed = np.sort(scorer.process.left_out()[scorer.process.yes])
         weight = (data.rows - anomalies) / len(ordinary) * len(confirmed) / anomalies
-        out = HeldOut(confirmed, calibration, weight, unknown_as_normal=True)
-        # The confirmed rows are the plainest anomalies, so the cut that suits them can be too high.
-        likely = min(out.best_cut(), 0.5)
+        out = HeldOut(confirmed, calibration, weight, unknown_as_normal=len(answers) < data.rows)
+        # Until most rows are answered, those confirmed are the plainest anomalies, and the cut that
+        # suits them can be too high.
+        likely = out.best_cut() if 2 * len(answers) > data.rows else min(out.best_cut(), 0.5)
         cut = likely if self.rate is None else cut_for_rate(calibration, self.rate)
         return Threshold(
             scorer=scorer,
@@ -229,10 +231,26 @@ class FromAnswers(_Learning):
             rate=self.rate,
             named=False,
             extent=Extent.of(ordinary, constants_only=False),
-            explainer=scan,
+            explainer=scorer.scan,
             validation=out.validation(cut, len(confirmed)),
-            notes=(*scan.notes, *_uncertified(len(calibration), self.rate)),
+            notes=(*scorer.scan.notes, *_uncertified(len(calibration), self.rate)),
         )
+
+    def _learn(self, data: Data) -> Answered:
+        chosen = only(data, np.flatnonzero(self.marks != UNKNOWN))
+        answered, sample = chosen.sample(chosen.rows), data.sample(CALIBRATION_ROWS)
+        unanswered = sample.take(self.marks[positions(sample)] == UNKNOWN)
+        yes = self.marks[positions(answered)] == ABNORMAL
+        return Answered.fit(self.fit_method(data), unanswered, answered, yes)
+
+    def _held_out(self, data: Data, answers: Ints, ordinary: Batch) -> Floats:
+        """The ordinary rows' scores, each from a fit without it, in no particular order."""
+        chosen = only(data, np.union1d(answers, positions(ordinary)))
+        rows = chosen.sample(chosen.rows)
+        # The answers come first, so that every fit gets its share of them.
+        order = np.argsort(-self.marks[positions(rows)], kind="stable")
+        scores = cross_scored(self._learn, data, rows, np.argsort(order) % LABELLED_FOLDS)
+        return scores[np.isin(positions(rows), positions(ordinary))]
 
 
 def _calibration(held_out: Floats, final: Floats | None = None) -> Floats:
@@ -250,10 +268,11 @@ def _calibration(held_out: Floats, final: Floats | None = None) -> Floats:
 
 
 def _require_both(anomalies: int, others: int) -> None:
-    if anomalies < 2:
+    if anomalies < LEAST_ANOMALIES:
         raise InputError(
             f"{counted(anomalies, 'row is', 'rows are')} labelled abnormal, and one class cannot be"
-            " learned from fewer than 2. Label more, or fit the clean rows with normal (--normal)."
+            f" learned from fewer than {LEAST_ANOMALIES}. Label more, or fit the clean rows with"
+            " normal (--normal)."
         )
     if others < LEAST_ROWS:
         raise InputError(

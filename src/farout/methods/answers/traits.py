@@ -21,8 +21,6 @@ from farout.tables.layout import Layout, Role
 SHARES = np.array([NormalDist().cdf(z) for z in np.linspace(-3.5, 3.5, 141)])
 # The rows that give the ranks and the counts.
 SAMPLE_ROWS = 20_000
-# Where a missing cell stands on that scale: apart from every value.
-MISSING = -4.5
 # A column's commonest values have their counts kept. Any other counts as occurring once.
 MOST_HEAPS = 1024
 # The columns that are described, and the pairs among them. Each trait costs time for every row.
@@ -54,6 +52,8 @@ class NormalScores:
 
     knots: Floats
     scores: Floats
+    missing: float = -4.5
+    """Where a missing cell stands: apart from every value."""
 
     @classmethod
     def fit(cls, variables: Floats) -> "NormalScores":
@@ -67,7 +67,7 @@ class NormalScores:
 
     def of(self, variables: Floats) -> Floats:
         scores = np.array([*map(np.interp, variables, self.knots, self.scores)])
-        return np.where(np.isnan(variables), MISSING, scores.reshape(variables.shape))
+        return np.where(np.isnan(variables), self.missing, scores.reshape(variables.shape))
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,8 +122,10 @@ class Traits:
             require_indices(positions, len(layout))
         require_shape(self.pairs, [2, None], np.int64)
         require_indices(self.pairs, len(self.numbers))
-        for table in (self.ranks.knots, self.ranks.scores):
-            require_shape(table, [len(self.numbers) + self.pairs.shape[1] + 1, len(SHARES)])
+        require_shape(self.ranks.knots, [len(self.numbers) + self.pairs.shape[1] + 1, None])
+        require_shape(self.ranks.scores, self.ranks.knots.shape)
+        if not self.ranks.knots.size:
+            raise ValueError("the quantiles are missing")
         if len(self.heaps) != len(self.numbers) + len(self.categories):
             raise ValueError("the counts of repeated values do not fit the columns")
         for each in self.heaps:
