@@ -72,7 +72,7 @@ def test_it_can_be_held_to_some_rows(result, answers, monkeypatch):
     queue, among = ask(result.queue(), answers), range(0, 600, 7)
     assert sorted(queue.next(600, among)) == sorted(set(among) - set(queue.answers))
     assert queue.next(5, []) == []
-    assert queue.next(9, range(600)) == queue.next(9)
+    assert queue.next(9, set(range(600))) == queue.next(9)
 
 
 def test_a_restart_resumes_from_the_decisions_file(result, tmp_path):

@@ -1,6 +1,6 @@
 """The queue: it starts as the scan's own ranking, and each answer reorders what is left."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -73,7 +73,7 @@ class Queue:
         self._learned = None
 
     @serial_blas()
-    def next(self, n: int = 1, among: Sequence[int] | Ints | None = None) -> list[int]:
+    def next(self, n: int = 1, among: Collection[int] | None = None) -> list[int]:
         """The `n` rows to look at next, or all that are unanswered if they are fewer.
 
         Args:
@@ -83,9 +83,10 @@ class Queue:
         candidates = self._candidates
         if not (n and candidates.data.rows):
             return []
+        chosen = None if among is None else np.fromiter(among, np.int64)
 
         def wanted(rows: Ints) -> Bools:
-            return np.ones(len(rows), np.bool_) if among is None else np.isin(rows, among)
+            return np.ones(len(rows), np.bool_) if chosen is None else np.isin(rows, chosen)
 
         if self._answers:
             process, _, means = self._learn()
@@ -93,7 +94,7 @@ class Queue:
             rows = candidates.rows[picks(process, candidates.traits, candidates.priors, means, n)]
         else:
             rows = candidates.rows[wanted(candidates.rows)]
-        beyond = among is None or (candidates.places(np.asarray(among)) < 0).any()
+        beyond = chosen is None or (candidates.places(chosen) < 0).any()
         if len(rows) < n and len(candidates.rows) < candidates.data.rows and beyond:
             later = candidates.later_rows()
             rows = np.append(rows, later[wanted(later) & ~np.isin(later, list(self._answers))])
