@@ -157,8 +157,9 @@ def test_a_unit_in_other_capitals_is_the_same_but_for_milli_and_mega(fitted, new
 
 
 @pytest.mark.parametrize("last", ["12/25/2024", "1/2/2024 9:30", ""])
-def test_a_long_column_of_unpadded_dates_reads_as_its_csv(last, tmp_path):
-    days = [f"{1 + at % 9}/{1 + at % 28}/2024" for at in range(1100)]
+@pytest.mark.parametrize("rows_a_day", [10, 85])
+def test_a_long_column_of_unpadded_dates_reads_as_its_csv(last, rows_a_day, tmp_path):
+    days = [f"3/{1 + at // rows_a_day % 28}/2024" for at in range(1100)]
     frame = pl.DataFrame({"day": [*days, last], "x": np.linspace(0, 1, 1101)})
     frame.write_csv(tmp_path / "a.csv")
     ours, theirs = (farout.scan(each, "iqr").table for each in (frame, tmp_path / "a.csv"))

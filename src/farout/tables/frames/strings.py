@@ -175,9 +175,8 @@ def _worth_reading(
     for name, kind in guess(sample, ",", reading)[0].items() if sample else ():
         if kind.ambiguous and kind.family == "numbers":
             notes.append(AMBIGUOUS.format(name, kind.ambiguous))
-        elif kind.formats and source.held and _all_alike(source, name, kind):
-            # A day such as 2024-02-31 would be a stray, so its text has to be looked at.
-            plain[name] = replace(kind, strays=("",))
+        elif dates := _of_plain_dates(source, name, kind, sample[name], reading):
+            plain[name] = dates
         elif (
             (kind.family == "dates" and (kind.formats or kind.counterexample))
             or name in reading.notations
@@ -187,20 +186,34 @@ def _worth_reading(
     return chosen, plain, notes
 
 
-def _all_alike(source: Source, name: str, kind: Kind) -> bool:
-    """Whether a long column's dates are all about as long, so that none adds a time or nanoseconds
-    to what the first show. They are then parsed only if they are needed, which costs more than the
-    whole scan of a column method."""
-    unsettled = kind.dtype == pl.Datetime("ns") or PAST_TWELVE in (kind.counterexample or "")
-    if source.rows <= HEAD_ROWS or unsettled:
-        return False
+def _of_plain_dates(
+    source: Source, name: str, kind: Kind, sample: list[str], reading: Reading
+) -> Kind | None:
+    """The kind of a long column whose dates are all about as long, so that none adds a time or
+    nanoseconds to what the first show. They are then parsed only if they are needed, which costs
+    more than the whole scan of a column method."""
+    if kind.family != "dates" or not source.held or source.rows <= HEAD_ROWS:
+        return None
     cells = pl.concat(unnamed(part.read([name]).to_series()) for part in source.parts)
+    if _order_is_open(kind):
+        spread = cells.gather_every(len(cells) // HEAD_ROWS).str.strip_chars()
+        telling = spread.filter(spread.str.contains(PAST_TWELVE)).to_list()
+        kind = guess({name: sample + telling}, ",", reading)[0][name]
+    if not kind.formats or _order_is_open(kind) or kind.dtype == pl.Datetime("ns"):
+        return None
     lengths = cells.str.len_bytes()
     if not lengths.min():
         lengths = lengths.filter(lengths > 0)
     # In 1/5/2024 9:30, the day, the month and the hour may each gain a digit.
     slack = len(re.findall("%[dmHI]", kind.formats[0])) if kind.formats[0][1] in "dm" else 0
-    return bool(lengths.max() - lengths.min() <= slack)  # type: ignore[operator]
+    alike = lengths.max() - lengths.min() <= slack  # type: ignore[operator]
+    # A day such as 2024-02-31 would be a stray, so its text has to be looked at.
+    return replace(kind, strays=("",)) if alike else None
+
+
+def _order_is_open(kind: Kind) -> bool:
+    """Whether no cell so far shows if the day or the month comes first."""
+    return PAST_TWELVE in (kind.counterexample or "")
 
 
 def _sample(names: list[str], known: set[str], part: Part) -> dict[str, list[str]]:
