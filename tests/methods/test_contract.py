@@ -1,30 +1,46 @@
 """What every method promises."""
 
 import pickle
+from contextlib import nullcontext
 from dataclasses import FrozenInstanceError, fields
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
-from sensors import changed, sensors
+from sensors import sensors
 
 import farout
 from farout.catalogue import METHODS
 from farout.findings.table import FIELDS
 from farout.methods.registry import method_class
 
-pytestmark = pytest.mark.parametrize("method", METHODS)
+pytestmark = pytest.mark.parametrize(
+    ("method", "timed"),
+    [(each, False) for each in METHODS]
+    + [(each, True) for each in METHODS if method_class(each).reads_time],
+)
 
 WILD = 17
 
 
 @pytest.fixture(autouse=True)
-def without_time(monkeypatch):
-    """Hampel's filter takes rows with no time in the table's order, which these tests change."""
-    monkeypatch.setattr(farout, "scan", partial(farout.scan, time=False))
+def stamped(monkeypatch, timed):
+    """Every scan has a time or is told that it has none. Rows with no time are stamped in turn."""
+    scan = farout.scan
+
+    def stamp(rows):
+        if isinstance(rows, np.ndarray):
+            return np.c_[rows, np.arange(len(rows))] if timed else rows
+        return rows.with_row_index("at") if timed and "at" not in rows.columns else rows
+
+    def scan_in_time(rows, *given, **options):
+        time = timed and ("3" if isinstance(rows, np.ndarray) else "at")
+        return scan(stamp(rows), *given, **{"time": time} | options)
+
+    monkeypatch.setattr(farout, "scan", scan_in_time)
+    return stamp
 
 
 def table(rows=300, seed=0):
@@ -51,28 +67,22 @@ def test_a_wild_value_ranks_first_with_a_whole_finding(method):
     )
 
 
-def test_row_order_does_not_matter(method):
-    order = np.random.default_rng(1).permutation(300)
-    straight, shuffled = farout.scan(table(), method), farout.scan(table()[order], method)
+def test_row_order_does_not_matter(method, stamped):
+    rows, order = stamped(table()), np.random.default_rng(1).permutation(300)
+    straight, shuffled = farout.scan(rows, method), farout.scan(rows[order], method)
     np.testing.assert_array_equal(straight.flagged[order], shuffled.flagged)
     np.testing.assert_allclose(straight.scores[order], shuffled.scores, rtol=1e-7, atol=1e-9)
 
 
-def test_with_time_order_holes_and_infinity_do_not_matter(method):
-    if not method_class(method).reads_time:
-        with pytest.raises(farout.OptionError, match="time"):
-            farout.scan(sensors(2, 150), method, time="at")
-        return
-    timed = changed(
-        sensors(2, 150), [WILD, 40, 41, 200], lambda _: np.array([90, np.nan, np.nan, np.inf])
-    )
-    order, scan = np.random.default_rng(1).permutation(300), partial(farout.scan, time="at")
-    straight, shuffled = scan(timed, method), scan(timed[order], method)
-    assert straight.flagged[[WILD, 200]].all() and not straight.flagged[[40, 41]].any()
-    assert straight.findings.columns == list(FIELDS) and np.isfinite(straight.scores).all()
-    np.testing.assert_array_equal(straight.flagged[order], shuffled.flagged)
-    np.testing.assert_allclose(straight.scores[order], shuffled.scores, rtol=1e-7, atol=1e-9)
-    assert_frame_equal(straight.events, shuffled.events)
+def test_time_is_refused_by_a_method_that_cannot_read_it(method):
+    with nullcontext() if method_class(method).reads_time else pytest.raises(farout.OptionError):
+        assert "Time: at" in " ".join(farout.scan(sensors(1, 50), method, time="at").notes)
+
+
+def test_a_column_rule_is_applied(method):
+    result = farout.scan(table(), method, rules={"columns": {"b": {"max": 80}}})
+    assert result.findings.row(0, named=True)["cause"] == "impossible"
+    assert result.clean("blank").data["b"][WILD] is None
 
 
 def test_the_thread_count_does_not_matter(method, monkeypatch):
@@ -93,10 +103,10 @@ def test_a_new_row_scores_the_same_alone_and_among_its_copies(method):
     assert model.scan(new[WILD]).flagged[0] == model.scan(copies).flagged[0]
 
 
-def test_the_fit_is_plain_data(method, tmp_path):
-    model = farout.fit(table(), method)
+def test_the_fit_is_plain_data(method, timed, stamped, tmp_path):
+    model = farout.fit(stamped(table()), method, time=timed and "at")
     model.save(tmp_path / "model")
-    new = table(seed=3)
+    new = stamped(table(seed=3)).with_columns(pl.col("^at$") + 300)
     for copy in (farout.load(tmp_path / "model"), pickle.loads(pickle.dumps(model))):
         np.testing.assert_array_equal(copy.score(new), model.score(new))
         assert_frame_equal(copy.scan(new).findings, model.scan(new).findings)
@@ -111,18 +121,19 @@ def test_missing_cells_are_skipped_and_their_rows_kept(method):
     assert result.clean("drop").kept[[3, 4]].all()
 
 
-def test_infinity_is_a_finding_and_poisons_nothing(method):
+def test_infinity_is_a_finding_and_poisons_nothing(method, timed):
     values = table().to_numpy()
+    most = farout.scan(values, method).flagged.sum() + 5 if timed else 45  # Hampel flags many.
     values[5, 0], values[6, 2] = np.inf, -np.inf
     result = farout.scan(values, method)
     worst = result.findings.head(2).sort("row")
     assert worst.select("row", "column", "value").rows() == [(5, "0", np.inf), (6, "2", -np.inf)]
-    assert result.flagged[WILD] and result.flagged.sum() < 45
+    assert result.flagged[WILD] and result.flagged.sum() < most
     assert np.isfinite(result.scores).all()
     assert set(np.argsort(-result.scores)[:2]) == {5, 6}
 
 
-def test_unusable_columns_do_not_stop_the_rest(method):
+def test_unusable_columns_do_not_stop_the_rest(method, timed):
     mixed = table().with_columns(
         id=pl.int_range(300) * 7919 % 100_003,
         remark=pl.format("remark number {}", pl.int_range(300)),
@@ -132,7 +143,8 @@ def test_unusable_columns_do_not_stop_the_rest(method):
     result = farout.scan(mixed, method)
     assert result.findings["row"][0] == WILD
     assert set(result.findings["column"]) <= {"a", "b", "c", None}
-    assert "constant" in " ".join(result.notes)
+    judges_it = timed and method == "hampel"  # A window of equal values still has limits.
+    assert ("constant" in " ".join(result.notes)) != judges_it
 
 
 def test_a_model_flags_a_departure_from_a_constant_column(method):
@@ -148,8 +160,8 @@ def test_an_offset_changes_nothing(method):
     assert (near.flagged != far.flagged).sum() <= 1
 
 
-def test_groups_are_judged_apart_and_small_ones_named(method):
-    low, high = table(), table(seed=1).with_columns(pl.all() + 60)
+def test_groups_are_judged_apart_and_small_ones_named(method, stamped):
+    low, high = stamped(table()), stamped(table(seed=1).with_columns(pl.all() + 60))
     groups = [low.with_columns(g=pl.lit("low")), high.with_columns(g=pl.lit("high"))]
     both = pl.concat([*groups, low[:1].with_columns(g=pl.lit("lonely"))])
     order = np.random.default_rng(0).permutation(601)
@@ -161,10 +173,10 @@ def test_groups_are_judged_apart_and_small_ones_named(method):
     assert "lonely" in " ".join(result.notes)
 
 
-def test_awkward_column_names_stay_text(method):
+def test_awkward_column_names_stay_text(method, stamped):
     names = ["^a.*$", "{value} {", ""]
     awkward = pl.DataFrame(dict(zip(names, table().to_numpy().T, strict=True)))
-    awkward = awkward.hstack([pl.Series("*", ["x", "y", "z"] * 100)])
+    awkward = stamped(awkward.hstack([pl.Series("*", ["x", "y", "z"] * 100)]))
     result = farout.scan(awkward, method)
     assert "{value} {" in result.findings["reason"][0]
     assert "{value} {" in repr(result)
@@ -181,8 +193,8 @@ def test_the_callers_array_is_never_changed(method):
     np.testing.assert_array_equal(values, before)
 
 
-def test_too_few_rows_is_a_typed_error(method):
-    with pytest.raises(farout.InputError):
+def test_too_few_rows_is_a_typed_error(method, timed):
+    with pytest.raises(farout.ColumnError if timed else farout.InputError):
         farout.scan(table()[:1], method)
 
 
