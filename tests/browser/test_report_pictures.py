@@ -1,6 +1,7 @@
 """The report hides nothing, and draws nothing untrue."""
 
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -58,6 +59,14 @@ def test_the_band_shows_what_a_stuck_or_shifted_series_should_have_done(report):
     assert (np.array(shift["low"][after]) > shift["value"][after]).all()
     similar = page.evaluate("at => data.details[at].similar", at)
     assert all(float(row[-1]) > 1.78 for row in similar)
+
+
+def test_long_stamps_under_a_series_do_not_overlap(review):
+    table = changed(sensors(1), 200, lambda v: v + 50)
+    page = review(farout.scan(table.with_columns(pl.col("at").dt.replace_time_zone("Asia/Tokyo"))))
+    stamps = page.locator(".plot text", has_text="2025-").all()
+    boxes = sorted((each.bounding_box() for each in stamps), key=lambda box: box["x"])
+    assert len(boxes) > 1 and all(a["x"] + a["width"] < b["x"] for a, b in pairwise(boxes))
 
 
 def test_a_long_run_shows_its_end(report, expect):

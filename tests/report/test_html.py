@@ -9,7 +9,8 @@ import polars as pl
 import pytest
 
 import farout
-from farout.methods.protocol import Question
+from farout.findings.found import Choice, Event, Found
+from farout.methods.protocol import Question, Verdict
 from farout.report.phrases import outcome_of
 from farout.rules.rule import TREATMENTS
 
@@ -67,6 +68,17 @@ def test_similar_rows_are_the_nearest_normal_ones_by_the_other_cells(folder):
     assert worst["cells"] == ["50", "8950"]
     assert worst["similar"][0] == ["49", "98"]
     assert {row[0] for row in worst["similar"][:3]} == {"48", "49", "52"}
+
+
+def test_similar_rows_do_not_go_by_the_other_cells_of_the_event(folder, monkeypatch):
+    table = pl.DataFrame(dict.fromkeys("abc", np.arange(100) ** 1.1))
+    table[90, "a"] = table[90, "b"] = 5.0
+    cells = {"row": np.array([90, 90]), "column": Choice("ab", np.arange(2)), "value": 5.0}
+    found = Found(**cells, kind="value", score=1.0, far=True, reason=".", event=Event("both"))
+    fitted = type(farout.scan(table, "iqr").fitted)
+    monkeypatch.setattr(fitted, "judge", lambda *_: Verdict([found]))
+    (detail,) = data(written(farout.scan(table, "iqr")))["details"]
+    assert {round(float(row[0]) ** (1 / 1.1)) for row in detail["similar"]} == {88, 89, 91, 92}
 
 
 def test_similar_rows_have_the_doubted_cell_and_share_the_group(folder):

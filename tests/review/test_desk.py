@@ -270,3 +270,10 @@ def test_of_two_rival_cells_only_one_is_mended(open_desk, monkeypatch):
     (rival,) = (line for line in desk.view(Filter(event=0))["lines"] if line["column"] == "a")
     desk.decide(Filter(event=0), rival["at"], "accept")
     assert cleaned(desk).row(40) == (50, 500)
+    assert desk.view(ALL)["decided"] == 1
+    desk.undo(ALL)
+    view = desk.decide(ALL, 0, "set", "51")
+    assert view["decided"] == 1 and "and kept a" in view["said"]
+    decisions = farout.Decisions()
+    decisions.decide(desk.result, 40, "a", "set", 50)
+    assert desk.result.clean("blank", decisions=decisions).changes["column"].to_list() == ["a"]

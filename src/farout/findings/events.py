@@ -15,6 +15,8 @@ EVENT_FIELDS = ("event", "assessment", "cause", "columns", "rows", "reason")
 """What users see of an event, in order."""
 KEY = "event_key"
 IS_SHARED = pl.col(KEY).is_not_null()
+IS_RIVAL = IS_SHARED & ~pl.col("treatable") & (pl.col("kind") != "time")
+"""A cell that could be at fault in place of another, of its row and event. Only one of them is."""
 
 _OWN_RANK = {"sureness": SURENESS, "mildness": -pl.col("score"), "place": pl.col("row")}
 _RANK = list(_OWN_RANK)

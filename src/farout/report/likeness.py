@@ -28,12 +28,12 @@ class Likeness:
         self._weight = cache(self._bearing)
 
     def similar(self, row: pl.DataFrame, names: Sequence[str], finding: Mapping[str, Any]) -> Ints:
-        """Positions in the sample, within the row's group, nearest first. The doubted cell
-        counts only where the row has nothing else to go by."""
+        """Positions in the sample, within the row's group, nearest first. The cells of the
+        event count only where the row has nothing else to go by."""
         sample, against, group = self._sample, finding["against"], finding.get("group")
         usable = [n for n in names if sample.columns[n].role in COMPARED or n == against]
         doubted = finding["column"] or against
-        trusted = [name for name in usable if name != doubted]
+        trusted = [name for name in usable if name not in (doubted, *finding.get("columns", ()))]
         normal = np.flatnonzero(sample.normal & sample.in_group(group))
         if doubted and not np.isnan(sample.encoded(row, doubted)[0]):
             normal = normal[~np.isnan(sample.values(doubted)[normal])]

@@ -9,6 +9,7 @@ import polars as pl
 
 from farout.arrays import Ints
 from farout.errors import OptionError
+from farout.findings.events import IS_RIVAL
 from farout.findings.found import MOST_ALTERNATIVES
 from farout.result import Result
 from farout.review.ledger import Cell, Change, Ledger
@@ -20,6 +21,7 @@ from farout.treatment.swaps import IN_SWAP
 
 Act = tuple[Any, float | None]
 """A decision's action, or "reopen", and its value."""
+KEEP: Act = ("keep", None)
 
 
 class Order(NamedTuple):
@@ -40,7 +42,7 @@ class Deciding:
     def on_entry(self, entry: int, order: Order) -> dict[int, Act]:
         listing = self._listing
         if entry < 0 and order.action == "accept" and listing.partner[-1 - entry] < 0:
-            return self.suggested(listing.members([entry]), alone=True)
+            return self._with_rivals(self.suggested(listing.members([entry]), alone=True))
         if listing.is_single(entry):
             return self._on_one(listing.lead(entry), order)
         members = listing.members([entry])
@@ -63,18 +65,28 @@ class Deciding:
         acts = self._acts(np.array([at]), order)
         other = int(self._listing.partner[at])
         if not acts or other < 0 or order.action == "drop":
-            return acts
+            return self._with_rivals(acts)
         suggested = self.suggested(np.array([other]))
         if order.action in ("set", "choose"):
             if not order.other.strip():
                 return acts if self._standing(other) else acts | suggested
             value = self._typed(order.other, other)
             same = value == self._listing.findings["value"][other]
-            return acts | {other: ("keep", None) if same else ("set", value)}
+            return acts | {other: KEEP if same else ("set", value)}
         # A value that the expert typed is never replaced from the other half.
         if self._is_typed(other, suggested) and order.action != "reopen":
             return acts
         return acts | self._acts(np.array([other]), order)
+
+    def _with_rivals(self, acts: dict[int, Act]) -> dict[int, Act]:
+        """To give one cell a value is to keep the undecided ones that were blamed in its place."""
+        listing = self._listing
+        for at in [at for at, (action, _) in acts.items() if action == "set"]:
+            own = listing.in_rows([int(listing.rows[at])])
+            own = own[listing.event_of[own] == listing.event_of[at]]
+            if len(own) > 1 and listing.findings[own].select(IS_RIVAL.any()).item():
+                acts |= dict.fromkeys(own[(own != at) & ~listing.decided[own]].tolist(), KEEP)
+        return acts
 
     def on_many(self, chosen: Ints, order: Order) -> dict[int, Act]:
         """The acts on these findings and their other halves, sparing every earlier decision."""
@@ -95,8 +107,8 @@ class Deciding:
         whole = ~IN_SWAP | pl.lit(listing.partner[chosen] >= 0)
         fixes = self._result.corrections.of(findings.with_columns(pl.col("treatable") | alone))
         fixes = fixes.filter(whole).drop_nulls("action")
-        rivals = findings.filter(~pl.col("treatable")).join(fixes, ["row", "event"], "semi")
-        kept: dict[int, Act] = dict.fromkeys(rivals["at"], ("keep", None))
+        rivals = findings.filter(IS_RIVAL).join(fixes, ["row", "event"], "semi")
+        kept = dict.fromkeys(rivals["at"], KEEP)
         return kept | {at: (fix, new) for at, fix, new in fixes["at", "action", "new"].iter_rows()}
 
     def change(self, acts: dict[int, Act], note: str | None) -> Change:

@@ -180,14 +180,18 @@ class Desk:
     def _said(self, entry: int | None, order: Order, acts: Mapping[int, Act]) -> str:
         typed = order.action in ("set", "choose")
         if entry is None or not (typed or self.listing.is_single(entry)):
-            verb = DONE[order.action].replace("the row of", "the rows of")
-            return f"{verb} {counted(len(acts), 'finding')}."
+            if order.action == "drop":
+                return f"Dropped {counted(len(set(self.listing.rows[list(acts)])), 'row')}."
+            return f"{DONE[order.action]} {counted(len(acts), 'finding')}."
         at = self.listing.lead(entry)
         said = f"{DONE[order.action]} {self._named(at)}"
         if typed:
             said += f", to {self._spelled(at, acts[at][1])}"
         for other in acts.keys() - {at}:
-            said += f", and {self._column(other)} with it: a swap is decided together"
+            if self.listing.partner[at] == other:
+                said += f", and {self._column(other)} with it: a swap is decided together"
+            else:
+                said += f", and kept {self._column(other)}"
         return f"{said}."
 
     def _apply(self, change: Change) -> None:

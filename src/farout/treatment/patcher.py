@@ -9,7 +9,7 @@ import polars as pl
 from farout.arrays import Bools, Ints
 from farout.caching import cached_property
 from farout.engine.groups import Groups
-from farout.findings.events import KEY
+from farout.findings.events import IS_RIVAL, KEY
 from farout.findings.store import Piece
 from farout.findings.table import CELL, with_reasons
 from farout.tables.frames.native import distinct
@@ -117,8 +117,13 @@ class Patcher:
         findings, decided = self.findings.unranked(), self.decided
         if not decided.height:
             return findings, self.plan.actions(findings)
-        on_findings = decided.join(findings[*CELL, KEY], CELL)
+        on_findings = decided.join(findings[*CELL, KEY, "kind", "treatable"], CELL)
         findings = undecided(findings, decided)
+        # Once an expert has mended a rival, the cell that seemed likelier to be at fault is sound.
+        mended = on_findings.filter(IS_RIVAL, pl.col("action").is_in(["set", "blank"]))
+        if mended.height:
+            sound = pl.struct("row", KEY).is_in(mended["row", KEY].to_struct().implode())
+            findings = findings.with_columns(pl.col("treatable") & ~sound)
         return findings, self.plan.actions(findings, on_findings)
 
     def _subjects(self) -> tuple[pl.DataFrame, Actions]:

@@ -192,6 +192,18 @@ function againstColumn(plot, [column, other], rows, outer) {
   ];
 }
 
+const LETTER_WIDTH = 6.8; // In pixels, of an axis label, with a little to spare.
+
+/** Without each label that would overlap an earlier one. `span` gives a label's left and right. */
+function apart(labels, span) {
+  const kept = [];
+  for (const label of labels) {
+    const [left, right] = span(label);
+    if (kept.map(span).every(([from, to]) => right < from || to < left)) kept.push(label);
+  }
+  return kept;
+}
+
 function inSeries({ series, column, steps }, outer) {
   const { time, value, expected, low, high, own, run, breaks, skips, stamps } = series;
   const others = [...value.filter((_, at) => at !== own), ...low, ...high].filter((each) => each !== null);
@@ -221,8 +233,12 @@ function inSeries({ series, column, steps }, outer) {
   const bars = (chosen) => chosen.map((each) => `M${x(each)} ${y.within(0)}V${y.at(value[each])}`).join("");
   const loneDots = dots(lone.map((each) => [x(each), y.at(value[each])]));
   loneDots.setAttribute("class", "dots lone");
-  const labelled = frame.right < 400 && stamps.length > 2 ? [stamps[0], stamps.at(-1)] : stamps;
   const side = (each) => (each === 0 ? "start" : time[each] === time.at(-1) ? "end" : "middle");
+  const labelled = apart([stamps.at(0), ...stamps.slice(1).reverse()], ([each, text]) => {
+    const width = text.length * LETTER_WIDTH;
+    const left = x(each) - width * { start: 0, middle: 0.5, end: 1 }[side(each)];
+    return [left, left + width];
+  });
   return [
     ...grid,
     ...shaded.map((each) => svg("rect", { class: "run", x: x(each[0]) - 2, width: x(each.at(-1)) - x(each[0]) + 4, y: frame.top + 14, height: frame.bottom - frame.top - 14 })),
