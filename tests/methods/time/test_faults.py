@@ -75,6 +75,14 @@ def test_a_run_off_the_scale_is_doubted_and_is_no_context(rows, level):
     assert mended.data["value"].max() < 30
 
 
+def test_a_sound_reading_between_two_bad_runs_is_left_alone():
+    values = daily()
+    values[[297, 298, 299, *range(301, 400)]] += 1e8
+    result = farout.scan(series(values))
+    assert doubted(result)["row"].tolist() == [297, 298, 299, *range(301, 400)]
+    assert result.clean("expected").data["value"].max() < 30
+
+
 def test_a_flood_is_not_doubted():
     values = 5 + noise(3000) / 10
     values[1000:1200] += 300 * np.linspace(0, 5, 200) ** 3 * np.exp(-np.linspace(0, 15, 200)) * 20

@@ -21,6 +21,8 @@ COMPANION_CORRELATION = 0.8
 # A drift ends this many times as far off as the blocks lie from its line, and this share of the
 # measure's interquartile range. A calibration is a jump of so many deviations between blocks.
 DRIFT_ERRORS, DRIFT_RANGE, SNAP_ERRORS = 10.0, 0.25, 5.0
+# With no calibration to confirm it, two series that merely wander apart must not pass.
+OPEN_ERRORS = 16.0
 MOST_CALIBRATIONS, FEWEST_BLOCKS = 5, 4
 
 
@@ -133,7 +135,8 @@ def _ramps(off: Floats, values: Floats, open_ended: bool) -> list[Ramp]:
             ends = abs(off[stop : stop + size].mean() - rest.mean()) < abs(height) / 4
         else:  # It began at a calibration, or after a long agreement.
             ends = best >= BLOCKS / 5 or bool(ramps)
-        if ends and abs(height) > max(DRIFT_ERRORS * rest.std(ddof=2), least):
+        errors = DRIFT_ERRORS if stop < len(off) else OPEN_ERRORS
+        if ends and abs(height) > max(errors * rest.std(ddof=2), least):
             ramps.append(Ramp(first + best * size, stop, height))
     return ramps
 

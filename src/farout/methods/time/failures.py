@@ -93,13 +93,7 @@ def off_the_scale(track: Track) -> Iterator[Run]:
     """Runs far outside their series' range, which it leaps into and out of. A flood also goes
     far, but recedes step by step."""
     rows, values = track.rows, track.values
-    floor, lower = rows.quantiles(values, [0, 0.25])
-    # The range of rain is that of the days on which it fell.
-    moving = np.where((values == floor) & (floor == lower), np.nan, values)
-    lower, middle, upper = rows.quantiles(moving, [0.25, 0.5, 0.75])
-    off = np.abs(moving - middle)
-    ranges = off / np.where(upper > lower, upper - lower, np.inf)
-    wild = (ranges > WILD_RANGES) & (off > np.abs(middle) / 2)
+    ranges, wild, absurd = _distances(track)
     if not wild.any():
         return
     # A logger's error value, or a sensor's ceiling, is the series' extreme again and again.
@@ -115,15 +109,33 @@ def off_the_scale(track: Track) -> Iterator[Run]:
         outside = ranges[[max(start - 2, first), min(stop + 1, last)]].min()
         edges = min(ranges[own][:2].max(), ranges[own][-2:].max())
         leapt = first < start and stop <= last and outside < size / 8 and edges > size / 2
-        absurd = ranges[own].min() > ABSURD * WILD_RANGES and np.all(
-            off[own] > ABSURD * abs(middle[own])
-        )
-        if stop - start > SPIKE_ROWS and (leapt or absurd):
+        if stop - start > SPIKE_ROWS and (leapt or absurd[own].all()):
             leaps.setdefault(int(first), []).append(_wild_run(track, own, size))
     for runs in leaps.values():
         yield from (run for run in runs if len(runs) <= FEW_TIMES or run.cause == "stuck")
     for start, stop in stretches(coded, rows.begins):
         yield _wild_run(track, slice(start, stop), ranges[start])
+
+
+def absurd_spikes(track: Track) -> Ints:
+    """The cells of the short runs that are too far off the scale to guide their neighbours."""
+    spans = stretches(_distances(track)[2], track.rows.begins)
+    short = (track.at[start:stop] for start, stop in spans if stop - start <= SPIKE_ROWS)
+    return np.concatenate([track.at[:0], *short])
+
+
+def _distances(track: Track) -> tuple[Floats, Bools, Bools]:
+    """From the median, in interquartile ranges; and which are off the scale, and which absurd."""
+    rows, values = track.rows, track.values
+    floor, lower = rows.quantiles(values, [0, 0.25])
+    # The range of rain is that of the days on which it fell.
+    moving = np.where((values == floor) & (floor == lower), np.nan, values)
+    lower, middle, upper = rows.quantiles(moving, [0.25, 0.5, 0.75])
+    off = np.abs(moving - middle)
+    ranges = off / np.where(upper > lower, upper - lower, np.inf)
+    wild = (ranges > WILD_RANGES) & (off > np.abs(middle) / 2)
+    absurd = (ranges > ABSURD * WILD_RANGES) & (off > ABSURD * np.abs(middle))
+    return ranges, wild, absurd
 
 
 def _wild_run(track: Track, own: slice, ranges: float) -> Run:

@@ -98,7 +98,10 @@ def _followed(track: Track, count: int, day: float | None) -> Followed:
     if total:
         restarts = left.at[totals.resets(left.rows, left.values)]
         track = replace(track, rows=track.rows.split(np.isin(track.at, restarts)))
-    values = np.where(covered(_doubted(runs), track.at), np.nan, track.values)
+    unfit = covered(_doubted(runs), track.at)
+    if unfit.any():  # Beside a run that is set aside, a few more can outnumber the sound readings.
+        unfit |= np.isin(track.at, failures.absurd_spikes(sound()))
+    values = np.where(unfit, np.nan, track.values)
     track = replace(track, values=values).refitted()
 
     expected = from_both_sides(track.rows, track.level)
