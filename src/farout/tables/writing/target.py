@@ -1,19 +1,17 @@
 """A file of any format, written a piece at a time from Arrow tables."""
 
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import polars as pl
-import pyarrow as pa
 
 from farout.tables.columnar.file import Storage
 from farout.tables.columnar.metadata import range_column
 from farout.tables.columnar.saving import read_back_as, save, save_piece, storable
-from farout.tables.columnar.types import is_plain, polars_reads, readable
-from farout.tables.files.formats import COLUMNAR_FORMATS, SEPARATORS
+from farout.tables.columnar.types import readable
+from farout.tables.files.formats import COLUMNAR_FORMATS
 from farout.tables.files.plain import MIXED, for_json
 from farout.tables.files.writer import DIGEST, Record
 from farout.tables.source import unnamed
@@ -21,9 +19,6 @@ from farout.tables.text.editing import concatenate
 from farout.tables.writing.composed import as_text
 from farout.tables.xlsx.cells import stored_as_text
 from farout.tables.xlsx.new import write_workbook
-
-READ_FROM_TEXT = (pl.String, pl.Boolean, pl.Date, pl.Datetime, pl.Categorical)
-"""With numbers, the types that text usually gives back. Each part is checked all the same."""
 
 AS_TEXT = 'Column "{}" is written as text, since the format has no one type for its values.'
 SOME_AS_TEXT = 'Column "{}" has values that a workbook cannot hold, which are written as text.'
@@ -33,7 +28,7 @@ AS_MISSING = 'Column "{}" has {}, which the format lacks: written as missing, an
 class Put(NamedTuple):
     undo: Record
     kept: set[str]
-    """The columns that reading the piece gives back exactly."""
+    """The columns that reading the piece gives back exactly. Text and workbooks have none."""
     notes: list[str]
 
 
@@ -45,20 +40,15 @@ class Target:
     one_file: bool = True
     """Whether all the rows come from one file."""
 
-    def put(self, table: Any, piece: Path, first: bool, last: bool, checked: bool = False) -> Put:
-        """Unless the piece is `checked`, no column counts as kept."""
+    def put(self, table: Any, piece: Path, first: bool, last: bool) -> Put:
         if self.format in COLUMNAR_FORMATS:
-            return self._put_columnar(table, piece, first and last, checked)
+            return self._put_columnar(table, piece, first and last)
         frame = readable(table, spelled=True)
-        notes = _unheld(frame, self.format)
         if self.format == "xlsx":
             for_json(frame).write_ipc(piece)
-            return Put({}, set(), notes)
-        header = as_text(frame.clear(), self.format, header=first)
-        text = as_text(frame, self.format, header=False)
-        piece.write_bytes(header + text)
-        undo = {"header": len(header), "bytes": len(text), "width": frame.width}
-        return Put(undo, _surviving(text, self.format, table) if checked else set(), notes)
+        else:
+            piece.write_bytes(as_text(frame, self.format, header=first))
+        return Put({}, set(), _unheld(frame, self.format))
 
     def join(self, pieces: Sequence[Path], file: Path) -> Path:
         if self.format == "xlsx":
@@ -72,7 +62,7 @@ class Target:
             save(pieces, file, self.format, self.storage, self.one_file)
         return file
 
-    def _put_columnar(self, table: Any, piece: Path, whole: bool, checked: bool) -> Put:
+    def _put_columnar(self, table: Any, piece: Path, whole: bool) -> Put:
         stored, spelled = storable(table, self.format)
         digest = None
         if whole:
@@ -82,47 +72,10 @@ class Target:
         kept = {
             field.name
             for field, kind in zip(table.schema, stored.schema.types, strict=True)
-            if checked and read_back_as(kind, self.format) == field.type
+            if read_back_as(kind, self.format) == field.type
         }
         undo = {DIGEST: digest} if digest else {}
         return Put(undo, kept - {range_column(table.schema)}, list(map(AS_TEXT.format, spelled)))
-
-
-def plain_types(schema: Any) -> dict[str, pl.DataType]:
-    """For `from_text`: each column in order, with Null for one that text does not give back."""
-    frame = readable(pa.Table.from_batches([], schema))
-    return {
-        field.name: dtype if is_plain(field.type) and polars_reads(field) else pl.Null()
-        for field, dtype in zip(schema, frame.dtypes, strict=True)
-    }
-
-
-def from_text(
-    text: bytes, format: str, schema: Mapping[str, pl.DataType], width: int
-) -> dict[str, pl.Series]:
-    """The schema's simple columns, as they read from rows that `as_text` wrote."""
-    wanted = {n: d for n, d in schema.items() if d.is_numeric() or d in READ_FROM_TEXT}
-    if not text or not wanted:
-        return {}
-    with suppress(pl.exceptions.PolarsError):
-        if format == "jsonl":
-            return pl.read_ndjson(text, schema=wanted, ignore_errors=True).to_dict()
-        types: dict[str, pl.DataType] = {str(at): pl.String() for at in range(width)}
-        types |= {str(at): wanted[name] for at, name in enumerate(schema) if name in wanted}
-        rows = pl.read_csv(
-            text, has_header=False, separator=SEPARATORS[format], schema=types, ignore_errors=True
-        )
-        return {name: rows.to_series(at) for at, name in enumerate(schema) if name in wanted}
-    return {}
-
-
-def _surviving(text: bytes, format: str, own: Any) -> set[str]:
-    read = from_text(text, format, plain_types(own.schema), own.num_columns)
-    return {
-        name
-        for name, column in read.items()
-        if unnamed(column).equals(pl.Series("", own[name]), check_dtypes=True)
-    }
 
 
 def _unheld(frame: pl.DataFrame, format: str) -> list[str]:

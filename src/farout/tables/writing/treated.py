@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack
 from functools import partial
 from io import BufferedWriter
 from itertools import accumulate
@@ -80,27 +81,17 @@ def write_treated(
     header. All reading and writing of data is work for `mapper`, which returns only file names.
     The `observer` looks at each `Patched` part.
     """
-    if url := in_store(out):
+    named = Path(in_store(out) or out).expanduser()
+    if in_store(out):  # Before anything is fetched, or cleared from the mirror.
         refuse_bad_output(source, out, values_only)
-        with placed(out, getattr(source, "mirror", None)) as (mirror, place), sent(mirror, place):
-            written = write_treated(
-                source,
-                patchers,
-                place,
-                about=about,
-                mapper=mapper,
-                values_only=values_only,
-                overwrite=overwrite,
-                keys=keys,
-                observer=observer,
-            )
-        return Written(Path(url), log_beside(Path(url)), written.notes)
-    out = Path(out).expanduser()
-    plan = plan_outputs(source, out, values_only, keys, mapper)
-    indexed = plan.folder and source.index
-    if indexed and any(mapper(_drops_rows, list(zip(source.parts, patchers, strict=True)))):
-        plan = plan_outputs(source, out, values_only, keys, mapper, ranges=False)
-    with staging(out, for_workers=mapper is not on_threads) as folder:
+    with ExitStack() as stack:
+        mirror, out = stack.enter_context(placed(out, getattr(source, "mirror", None)))
+        stack.enter_context(sent(mirror, out))
+        plan = plan_outputs(source, out, values_only, keys, mapper)
+        indexed = plan.folder and source.index
+        if indexed and any(mapper(_drops_rows, list(zip(source.parts, patchers, strict=True)))):
+            plan = plan_outputs(source, out, values_only, keys, mapper, ranges=False)
+        folder = stack.enter_context(staging(out, for_workers=mapper is not on_threads))
         tasks = _tasks(source, plan, patchers, folder)
         direct = mapper is on_threads and _can_append(plan)
         work = partial(_write_piece, observer.look if observer else None, direct)
@@ -117,7 +108,7 @@ def write_treated(
         (log,) = mapper(partial(_join_log, header, files), [folder])
         publish(_gathered(drafts, folder) if plan.folder else drafts[out.name], log, out, overwrite)
     notes = [*plan.notes, *(note for piece in pieces for note in piece.notes)]
-    return Written(out, log_beside(out), list(dict.fromkeys(notes)))
+    return Written(named, log_beside(named), list(dict.fromkeys(notes)))
 
 
 def _drops_rows(job: tuple[Part, Patcher]) -> bool:

@@ -46,9 +46,7 @@ class ValuesWriter:
         with _explained(self.target.format):
             own = self._cells(patched)
             treated = self._treated(own, patched)
-            undo, kept, notes = self.target.put(
-                treated, piece, patched.first, patched.last, checked=undoable
-            )
+            undo, kept, notes = self.target.put(treated, piece, patched.first, patched.last)
             if undoable:
                 alike = {f.name for f in own.schema if treated.field(f.name).type == f.type}
                 undo |= {"rows": treated.num_rows} | _originals(own, patched, kept & alike)

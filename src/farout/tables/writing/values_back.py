@@ -1,7 +1,7 @@
 """The original table, from a file of treated values and what its log kept."""
 
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,17 +11,17 @@ import pyarrow as pa
 from farout.arrays import Ints
 from farout.tables.columnar.editing import joined, taken
 from farout.tables.columnar.file import ColumnarFile, Storage
-from farout.tables.columnar.types import as_type, to_arrow, with_schema
+from farout.tables.columnar.types import as_type, with_schema
 from farout.tables.files.content import Stored
-from farout.tables.files.formats import COLUMNAR_FORMATS, TEXT_FORMATS, open_bytes
+from farout.tables.files.formats import COLUMNAR_FORMATS, open_bytes
 from farout.tables.files.packing import unpack_ints, unpack_table
 from farout.tables.files.writer import Record
-from farout.tables.writing.format1 import Format1
-from farout.tables.writing.target import Target, from_text, plain_types
+from farout.tables.writing.old_logs import Format1, left_in_text, plain_types
+from farout.tables.writing.target import Target
 
 
 class Format2:
-    """How a log's tables are read."""
+    """How a log's tables are read, from format 2 on."""
 
     def __init__(self, output: Record) -> None:
         self.storage = Storage(**output["storage"])
@@ -31,7 +31,7 @@ class Format2:
     def schema(self, undo: Record) -> Any:
         return unpack_table(undo["schema"]).schema
 
-    def text_types(self, undo: Record) -> Mapping[str, Any]:
+    def text_types(self, undo: Record) -> dict[str, Any]:
         return plain_types(self.schema(undo))
 
     def read(self, file: ColumnarFile, start: int, rows: int, names: list[str]) -> dict[str, Any]:
@@ -68,10 +68,8 @@ def _originals(
             whole = log.unpack(undo["columns"]) if "columns" in undo else pa.table({})
             columns = dict(zip(whole.schema.names, whole.columns, strict=True))
             names, treated = [name for name in schema.names if name not in columns], {}
-            if format in TEXT_FORMATS:
-                text = stream.read(undo["header"] + undo["bytes"])[undo["header"] :]
-                read = from_text(text, format, log.text_types(undo), undo["width"])
-                treated = {name: to_arrow(read[name]) for name in names}
+            if "bytes" in undo:
+                treated = left_in_text(stream, format, undo, log.text_types(undo), names)
             elif names:
                 treated = log.read(file, start, undo["rows"], names)
             start += undo["rows"]

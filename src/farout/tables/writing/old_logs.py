@@ -1,8 +1,8 @@
-"""The values in a change log of format 1, which holds Polars' types and a Parquet footer."""
+"""What only the change logs of formats 1 and 2 need."""
 
 import base64
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import IO, Any
 
 import polars as pl
 import pyarrow as pa
@@ -10,11 +10,55 @@ import pyarrow.compute as pc
 
 from farout.tables.columnar.file import ColumnarFile, Storage
 from farout.tables.columnar.metadata import ARROW_SCHEMA
-from farout.tables.columnar.types import decoded, from_polars, to_arrow
+from farout.tables.columnar.types import (
+    decoded,
+    from_polars,
+    is_plain,
+    polars_reads,
+    readable,
+    to_arrow,
+)
+from farout.tables.files.formats import SEPARATORS
 from farout.tables.files.writer import Record
+
+READ_FROM_TEXT = (pl.String, pl.Boolean, pl.Date, pl.Datetime, pl.Categorical)
+
+
+def left_in_text(
+    file: IO[bytes],
+    format: str,
+    undo: Record,
+    schema: Mapping[str, pl.DataType],
+    names: Sequence[str],
+) -> dict[str, Any]:
+    """The next piece's columns that the log left out, since their text read back the same."""
+    text = file.read(undo["header"] + undo["bytes"])[undo["header"] :]
+    if not names:
+        return {}
+    wanted = {n: d for n, d in schema.items() if d.is_numeric() or d in READ_FROM_TEXT}
+    if format == "jsonl":
+        rows = pl.read_ndjson(text, schema=wanted, ignore_errors=True)
+        return {name: to_arrow(rows.get_column(name)) for name in names}
+    types: dict[str, pl.DataType] = {str(at): pl.String() for at in range(undo["width"])}
+    types |= {str(at): wanted[name] for at, name in enumerate(schema) if name in wanted}
+    rows = pl.read_csv(
+        text, has_header=False, separator=SEPARATORS[format], schema=types, ignore_errors=True
+    )
+    return {name: to_arrow(rows.to_series(at)) for at, name in enumerate(schema) if name in names}
+
+
+def plain_types(schema: Any) -> dict[str, pl.DataType]:
+    """Each column in order, with Null for one that text does not give back."""
+    frame = readable(pa.Table.from_batches([], schema))
+    return {
+        field.name: dtype if is_plain(field.type) and polars_reads(field) else pl.Null()
+        for field, dtype in zip(schema, frame.dtypes, strict=True)
+    }
 
 
 class Format1:
+    """It holds Polars' types and a Parquet footer."""
+
     storage = Storage()
 
     def __init__(self, output: Record) -> None:
