@@ -34,6 +34,14 @@ def test_a_total_that_adds_up_stays_out_of_the_table(tmp_path):
     assert (result.rows, len(result.findings)) == (30, 0)
 
 
+@pytest.mark.parametrize("short", [[], ["south", "east"]])
+@pytest.mark.parametrize("first", [False, True])
+def test_a_total_that_adds_up_is_no_finding_where_every_row_is_read(short, first):
+    table = with_total(wards(), short)
+    result = farout.scan(table.reverse() if first else table)
+    assert set(result.findings["column"]) == set(short)
+
+
 @pytest.mark.parametrize("name", ["t.csv", "t.xlsx", None])
 def test_a_wrong_total_at_the_foot_is_one_event_with_the_true_sums(tmp_path, name):
     table = with_total(wards(), short=["south", "east"])

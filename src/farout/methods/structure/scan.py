@@ -24,7 +24,7 @@ from farout.methods.structure.places import stray_places
 from farout.methods.structure.shares import broken_row_totals, broken_shares
 from farout.methods.structure.steps import broken_steps
 from farout.methods.structure.structured import Structured
-from farout.methods.structure.totals import broken_totals
+from farout.methods.structure.totals import Totals, broken_totals, checked_totals, sound_totals
 from farout.methods.structure.wide import BesidePeriods, Stacked
 from farout.tables.files.limits import memory
 from farout.tables.layout import Layout
@@ -69,24 +69,26 @@ class Structure:
         plain = self.columns.without({name for each in self.periods for name in each.names})
         with np.errstate(all="ignore"):
             keys = explained_by_keys(plain)
-            sought = [(self.columns, each) for each in self._in_all_columns(scan)]
+            totals = list(checked_totals(self.columns))
+            sound = list(sound_totals(self.columns, totals))
+            sought = [(self.columns, each) for each in self._in_all_columns(totals, scan)]
             sought += [(plain, each) for each in _in_plain_columns(plain, keys, scan)]
             sought = [(among, each) for among, each in sought if len(each.row)]
             apart = {plain.names[k.measure]: departures(plain, k) for k in keys if k.left}
-            if not sought and not apart:
+            if not (sought or apart or sound):
                 return fit
             found, overruled = _settled(sought, fit, data, beside, allowed)
         return Structured(
             fit=fit,
             found=found,
-            overruled=overruled,
+            overruled=pl.concat([overruled.select(CELL), *sound], how="vertical_relaxed"),
             departures=apart,
             notes=(*fit.notes, *note_on_keys(plain, keys)),
             questions=fit.questions,
         )
 
-    def _in_all_columns(self, scan: Scan) -> Iterator[Found | Breaches]:
-        yield from broken_totals(self.columns)
+    def _in_all_columns(self, totals: Sequence[Totals], scan: Scan) -> Iterator[Found | Breaches]:
+        yield from broken_totals(self.columns, totals)
         for periods in self.periods:
             stacked = Stacked.of(self.columns, periods)
             yield from stacked.found(scan)

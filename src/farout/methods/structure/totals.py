@@ -1,7 +1,7 @@
 """Total rows, at the foot or within each group, against the rows that they add up."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -38,15 +38,37 @@ class _Check(NamedTuple):
     gaps: Floats
     """By how much each total exceeds its rows."""
     broken: Bools
+    sound: Bools
     agreeing: int
 
 
-def broken_totals(columns: Columns) -> Iterator[Breaches]:
+class Totals(NamedTuple):
+    """One kind of total."""
+
+    rows: Ints
+    owner: Ints
+    """Which of them each of the table's rows belongs to, with -1 for none."""
+    checks: list[_Check]
+
+
+def checked_totals(columns: Columns) -> Iterator[Totals]:
     for layouts in _layouts(columns):
-        trials = [(totals, owner, _checks(columns, totals, owner)) for totals, owner in layouts]
-        if not trials:
-            continue
-        totals, owner, checks = max(trials, key=lambda t: sum(each.agreeing for each in t[2]))
+        if trials := [Totals(*each, _checks(columns, *each)) for each in layouts]:
+            yield max(trials, key=lambda trial: sum(each.agreeing for each in trial.checks))
+
+
+def sound_totals(columns: Columns, checked: Sequence[Totals]) -> Iterator[pl.DataFrame]:
+    """The `row` and `column` of those that add up and that no reader set aside, as in a frame or a
+    database. They are as large as they should be."""
+    for totals, _, checks in checked:
+        for check in checks:
+            rows = totals[check.sound & ~np.isnan(columns.column(check.column)[totals])]
+            if len(rows):
+                yield pl.DataFrame({"row": rows, "column": columns.names[check.column]})
+
+
+def broken_totals(columns: Columns, checked: Sequence[Totals]) -> Iterator[Breaches]:
+    for totals, owner, checks in checked:
         signs = np.array([np.sign(np.nan_to_num(c.gaps)) * c.broken for c in checks])
         for check in (each for each in checks if each.broken.any()):
             shared = (signs == np.sign(check.gaps)).sum(axis=0) > 1
@@ -115,14 +137,17 @@ def _checks(columns: Columns, totals: Ints, owner: Ints) -> list[_Check]:
     checks = []
     for at, each in enumerate(sums):
         telling = ~np.isnan(each.gap) & (each.terms > 1) & (each.total != 0)
-        close, exact = (each.close & telling).sum(), (each.exact & telling).sum()
+        near = each.close & telling
+        close, exact = near.sum(), (each.exact & telling).sum()
         if lone is not None:
-            checks.append(_Check(at, values[at], each.gap, lone[at], exact))
+            checks.append(_Check(at, values[at], each.gap, lone[at], near & ~lone[at], exact))
         elif close >= max(FEW, LEAST_SHARE * telling.sum()):
             # If many are out by a little, the rows were rounded after they were added up.
             broken = each.broken & ~(each.close & (exact < 0.8 * close))
             if broken.sum() <= (1 - LEAST_SHARE) * telling.sum():
-                checks.append(_Check(at, values[at], each.gap, broken, exact + close))
+                checks.append(
+                    _Check(at, values[at], each.gap, broken, near & ~broken, exact + close)
+                )
     return checks
 
 
