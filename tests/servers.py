@@ -90,9 +90,9 @@ def mariadb():
             f"--bind-address=127.0.0.1 --port={port} --socket={folder}/socket --skip-name-resolve "
             f"--init-file={folder}/start.sql --character-set-server=utf8mb4"
         )
-        with _running(
-            [program("mariadbd"), *shared, *options.split()], how, lambda: _listens(port)
-        ):
+        command = [program("mariadbd"), *shared, *options.split()]
+        # It listens before it is ready, and a SIGTERM that comes then can leave it hanging.
+        with _running(command, how, lambda: _listens(port), signal.SIGKILL):
             yield f"mariadb://{LOGIN}@127.0.0.1:{port}"
 
 
