@@ -18,6 +18,8 @@ _SECRET_NAME = re.compile(
 )
 # A path that was made from a URL has lost one of the slashes.
 _IN_TEXT = re.compile(r"[A-Za-z][\w+.-]+:/+(?:[^\s:/]*:[^\n]*@)?[^\s\"']*(?<![.,:)])")
+_LOGIN = re.compile(r"(?is)(?:password|passwd|pwd|secret|token)\s*=|(?<!^[a-z]):(?!//).*@")
+"""A Windows drive's colon does not count."""
 
 
 class Url(NamedTuple):
@@ -75,6 +77,18 @@ def without_secrets(text: str) -> str:
         return str(url.public()) if url and url.secrets else found[0]
 
     return _IN_TEXT.sub(public, text)
+
+
+def no_file(given: object) -> str:
+    """The message for a missing file. What was given may be a connection string or a mistyped URL,
+    whose password could be anywhere in it, so then it is not repeated."""
+    if _LOGIN.search(text := str(given)):
+        return (
+            "No such file. The name is not shown, since it may hold a password. Give a database as "
+            "a URL, such as postgresql://user@host/name."
+        )
+    remote = " Download it first: farout reads s3://, gs:// and az:// only."
+    return f'No file "{text}".{remote * ("://" in text)}'
 
 
 def in_store(path: object) -> str | None:

@@ -18,6 +18,7 @@ from farout.report.terminal import MOST_EVENTS
 from farout.result import Cleaned, Result
 from farout.tables.database.address import Database
 from farout.tables.files.atomic import refuse_standard_input
+from farout.tables.files.stores import refuse_url
 from farout.text import listed
 from farout.urls import in_store
 
@@ -52,6 +53,7 @@ def refuse_clashes(
     files = (each.path if isinstance(each, Database) else each for each in read)
     taken = {Path(path).resolve() for path in files if path}
     for path in filter(None, written):
+        refuse_url(path)
         if (resolved := Path(path).resolve()) in taken:
             raise OutputError(f"{path} is an input, or is named twice. Choose another name.")
         refuse_standard_input(Path(path))

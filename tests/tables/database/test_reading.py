@@ -80,6 +80,7 @@ def test_a_query_keeps_its_order_and_cannot_write(db):
         "DELETE FROM parcels",
         "DROP TABLE parcels",
         "SELECT 1; DELETE FROM parcels",
+        "SELECT 1) one; COMMIT; DELETE FROM parcels; COMMIT; SELECT * FROM (SELECT 1",
         "WITH gone AS (DELETE FROM parcels RETURNING *) SELECT * FROM gone",
     ):
         with pytest.raises(InputError, match="Cannot read"):
@@ -193,6 +194,15 @@ def test_a_relation_or_connection_of_duckdb_is_read(db):
         assert farout.scan(db.url, "iqr").findings.height == 2
 
 
+@on("duckdb")
+def test_a_connection_of_duckdb_is_read_in_the_database_that_it_uses(db):
+    db.parcels()
+    with closing(db.connect()) as connection:
+        connection.execute("ATTACH ':memory:' AS other; USE other")
+        connection.execute("CREATE TABLE parcels AS SELECT 7 AS weight")
+        assert frame_of(Database(connection, table="parcels")).rows() == [(7,)]
+
+
 @on("postgresql")
 def test_the_rows_of_a_url_come_in_arrow_batches(db, monkeypatch):
     database = db.parcels()
@@ -281,6 +291,36 @@ def test_a_connection_lost_among_the_rows_is_an_error_and_not_a_shorter_table(db
     for url in (db.url, db.engine()):
         with pytest.raises(InputError, match="Cannot read"):
             farout.scan(Database(url, query=query))
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "host=127.0.0.1 user=me password=s3cret",
+        "Server=127.0.0.1;Uid=me;Pwd=s3cret;",
+        "jdbc:postgresql://127.0.0.1/shop?password=s3cret",
+        "me:s3cret@127.0.0.1/shop",
+        "postgresql//me:s3cret@127.0.0.1/shop",
+        " postgresql://me:s3cret@127.0.0.1/shop",
+        Path("postgresql://me:s3cret@127.0.0.1/shop"),
+    ],
+)
+def test_a_connection_string_that_is_no_url_keeps_its_password_too(typed, folder):
+    for table in (typed, Database(typed, table="parcels")):
+        with pytest.raises(InputError, match=r"as a (URL|database)") as raised:
+            farout.scan(table)
+        assert "s3cret" not in str(raised.value)
+
+
+def test_a_url_is_no_place_for_a_file_and_is_not_repeated(run):
+    cleaned = farout.scan("parcels.csv", "iqr").clean("clip")
+    for write in (cleaned.write, cleaned.report):
+        with pytest.raises(OptionError, match="--update") as raised:
+            write("postgresql://127.0.0.1/shop?password=s3cret")
+        assert "s3cret" not in str(raised.value)
+    assert "--update" in run("clean parcels.csv --treat clip -o mysql://me:pw@host/shop", 2).output
+    with pytest.raises(InputError, match=r'No file "shpo\.db"'):
+        farout.undo("shpo.db", log="log")
 
 
 def test_a_missing_driver_is_named(monkeypatch, run):

@@ -10,10 +10,12 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from polars.testing import assert_frame_equal
 
 import farout
 from farout import Database, FormatError, InputError, OptionError, OutputError
 from farout.tables.database import updating
+from farout.tables.database.dialects.duck import Duck
 from farout.tables.database.dialects.sqlite import Sqlite
 
 on = pytest.mark.on
@@ -166,6 +168,14 @@ def test_each_type_of_number_is_changed_and_restored_to_its_last_digit(db, type,
     assert exactly(db) == before
 
 
+@on("duckdb", "postgresql", "mariadb")
+def test_a_typed_value_is_never_rounded_to_fit_its_column(db):
+    result, decisions = farout.scan(db.parcels("DECIMAL(9, 2)"), "iqr"), farout.Decisions("d")
+    decisions.decide(result, 4, "weight", "set", 9.005)
+    with pytest.raises(OutputError, match="cannot hold"):
+        result.clean(decisions=decisions).update("log")
+
+
 def test_sqlite_reads_back_every_bit_of_a_float():
     session, rng = Sqlite(Database("sqlite://")), random.Random(0)
     floats = [struct.unpack("d", rng.randbytes(8))[0] for _ in range(500)]
@@ -203,6 +213,76 @@ def test_a_drop_needs_the_whole_row_as_it_was_and_an_edit_only_its_cell(db):
         dropping.update("log")
     blanking.update("log")
     assert db.rows()[9] == (110, None, "OK")
+
+
+@on("sqlite", "duckdb")
+def test_keys_that_differ_only_in_case_are_two_rows(db):
+    db.parcels(more=", code VARCHAR(9) COLLATE NOCASE")
+    db.run("UPDATE parcels SET code = 'a' || id")
+    index = "code COLLATE BINARY" if db.dialect == "sqlite" else "code"
+    db.run(f"CREATE UNIQUE INDEX codes ON parcels ({index})")
+    cleaned = cleaning(Database(db.url, key="code"), "blank")
+    db.run("INSERT INTO parcels VALUES (200, 900.5, 'A105')")
+    cleaned.update("log")
+    assert (db.rows()[4], db.rows()[-1]) == ((105, None, "a105"), (200, 900.5, "A105"))
+
+
+@both_ways
+def test_a_drop_is_refused_once_the_table_has_gained_a_column(db, way):
+    cleaned = cleaning(db.parcels(), "drop")
+    db.run("ALTER TABLE parcels ADD note VARCHAR(9) DEFAULT 'new'")
+    with pytest.raises(OutputError, match=r"(?i)column"):
+        applied(db, cleaned, way)
+    assert len(db.rows()) == 12
+
+
+@on("sqlite", "postgresql")
+def test_a_column_that_has_become_a_key_since_the_scan_is_not_changed(db):
+    cleaned = cleaning(db.parcels())
+    db.run(
+        "DELETE FROM parcels WHERE id = 111",
+        "CREATE UNIQUE INDEX weights ON parcels (weight)",
+        "CREATE TABLE fees (kg FLOAT8 REFERENCES parcels (weight) ON UPDATE SET NULL)",
+        "INSERT INTO fees VALUES (900.5)",
+    )
+    with pytest.raises(OutputError, match='"weight" is a key'):
+        cleaned.update("log")
+    assert db.rows("fees") == [(900.5,)]
+
+
+@on("duckdb")
+@pytest.mark.parametrize("treat", ["clip", "blank", "drop"])
+def test_duckdb_changes_many_rows_with_few_statements(db, monkeypatch, treat):
+    db.run(
+        "CREATE TABLE parcels (depot VARCHAR, id INT, weight FLOAT, fee DECIMAL(9, 2), "
+        "PRIMARY KEY (depot, id))",
+        "INSERT INTO parcels SELECT 'd' || n % 3, n, if(n % 10 = 0, 900 + n, 10.1 + n % 7), "
+        "if(n % 15 = 0, -n - 50, 2.25 + n % 4) FROM range(2000) numbers(n)",
+    )
+    before, cleaned = exactly(db), farout.scan(db.url, "iqr").clean(treat)
+    sent, rows = [], Duck.rows
+    monkeypatch.setattr(Duck, "rows", lambda self, sql: sent.append(sql) or rows(self, sql))
+    assert cleaned.update("log").rows == 267
+    stored = farout.scan(db.url, "iqr").table.source.parts[0].read()
+    assert_frame_equal(stored, cleaned.data, rel_tol=1e-6)
+    farout.undo(db.url, log="log")
+    assert exactly(db) == before
+    assert len(sent) < 80
+
+
+@on("duckdb")
+@both_ways
+def test_duckdb_may_have_a_schema_named_like_its_file_and_an_index_for_a_key(db, way):
+    db.parcels()
+    db.run(
+        "CREATE SCHEMA shop",
+        'CREATE TABLE shop.shop.sent AS SELECT id AS "the id", weight FROM parcels',
+        'CREATE UNIQUE INDEX ids ON shop.shop.sent ("the id")',
+    )
+    log = applied(db, cleaning(Database(db.url, table="shop.sent"), "blank"), way)
+    assert db.rows("shop.shop.sent")[4] == (105, None)
+    farout.undo(db.url, log=log)
+    assert db.rows("shop.shop.sent") == db.rows()
 
 
 @pytest.mark.parametrize(
@@ -408,7 +488,8 @@ def test_a_log_is_neither_replaced_unasked_nor_followed_if_damaged(db):
     database = db.parcels()
     log = cleaning(database).update("log").log
     kept, before = log.read_bytes(), db.rows()
-    for place, why in ((log, "already exists"), (db.url, "is an input"), ("no/log", "no folder")):
+    places = {log: "already exists", db.url: "is an input", "no/log": "no folder"}
+    for place, why in (places | {f"{db.url}-journal": "its journal"}).items():
         with pytest.raises(OutputError, match=why):
             farout.scan(database, "iqr", k=0.1).clean("blank").update(place)
     assert (log.read_bytes(), db.rows()) == (kept, before)

@@ -67,8 +67,8 @@ class Catalog:
 
     @property
     def linked(self) -> set[str]:
-        """The columns at either end of a foreign key."""
-        return {*self.foreign, *(name for each in self.references for name in each.targets)}
+        """The columns of the first key, and those at either end of a foreign key."""
+        return {*self.foreign}.union(*self.unique[:1], *(each.targets for each in self.references))
 
 
 VIEW = "it is a view"

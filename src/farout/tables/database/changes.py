@@ -70,16 +70,11 @@ def _refuse_reshaping(source: DatabaseSource, patched: Patched) -> None:
             "Write a file with -o, or list the rows with --findings."
         )
     for name, edit in patched.edits.items():
-        if name in source.key or name in source.linked:
-            raise OutputError(f'"{name}" is a key of {source.name}, and farout never changes one.')
-        if name in source.catalog.generated:
-            raise OutputError(
-                f'The database works out "{name}" itself, so it cannot be changed. Leave it out '
-                "with --ignore."
-            )
         loose = source.database.dialect == "sqlite" or name in styles_of(source)
-        decimal = source.fetched[0].typings[name].field.kind == "decimal"
-        if edit.values.dtype != source.schema[name] and not (loose or decimal):
+        # DuckDB would round a value to the stated scale, and find the two equal afterwards.
+        field = source.fetched[0].typings[name].field
+        unscaled = field.kind == "decimal" and field.precision is None
+        if edit.values.dtype != source.schema[name] and not (loose or unscaled):
             raise OutputError(
                 f'Column "{name}" of {source.name} cannot hold a new value as it was given. '
                 "Give one that its type holds."

@@ -6,6 +6,7 @@ from importlib import import_module
 from farout.errors import InputError
 from farout.tables.database.address import IN_FILES, Database, dialect_of_file
 from farout.tables.database.session import Session
+from farout.urls import no_file
 
 DIALECTS = {
     "sqlite": "sqlite.Sqlite",
@@ -23,7 +24,7 @@ def session_for(database: Database) -> Session:
     """It connects only when a transaction begins."""
     dialect, path = database.dialect, database.path
     if path and not path.exists():  # The driver would make an empty database.
-        raise InputError(f'No file "{path}".')
+        raise InputError(no_file(path))
     if path and dialect_of_file(path) is None:
         raise InputError(
             f'"{path}" is not a SQLite or DuckDB file, which --table, --query and --key need.'

@@ -70,7 +70,7 @@ def open_database(
         notes=_unread_notes(parts),
         places={n: places for n, t in typings.items() if (places := t.places) is not None},
         key=[each for each in key if each in names],
-        linked=[each for each in names if each in catalog.linked.union(*catalog.unique[:1])],
+        linked=[each for each in names if each in catalog.linked],
         home=_home(database.path, catalog.table.name),
         database=database,
         catalog=catalog,

@@ -41,6 +41,8 @@ class Session(ABC):
     """Before VALUES, lets a row have its old identity back."""
     still_open: ClassVar[str] = ""
     """After a script's write, stops it if an error has ended the transaction."""
+    in_bulk: ClassVar[bool] = False
+    """Whether a statement costs so much more than a row that many rows should share one."""
 
     def __init__(self, database: Database) -> None:
         self.database = database

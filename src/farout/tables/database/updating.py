@@ -6,7 +6,8 @@ what undoing will find. It is on the disk before the commit.
 
 import filecmp
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -26,6 +27,8 @@ from farout.tables.files.atomic import refuse_inputs, refuse_unwritable, settle,
 from farout.tables.source import Source
 
 UNCHANGED = "Nothing was changed."
+JOURNALS = ("-journal", "-wal", "-shm", ".wal")
+"""After the name of its file. SQLite and DuckDB delete these."""
 CHECKS_AT_ONCE = 200
 """Databases limit the columns of a SELECT."""
 
@@ -63,7 +66,7 @@ def update(
             settle(draft, log)
             return Updated(0, log, [])
         with _writing(source.database, draft, undoing=False) as statements:
-            _run(statements.sql, statements.steps(rehearse=True))
+            _apply(statements)
             settle(draft, log)
             _commit(statements.sql, f"The log, {log}, is kept: farout undo takes it back if it did")
     return Updated(rows, log, statements.notes)
@@ -108,9 +111,9 @@ def undo_update(database: Database, log: Path) -> Updated:
     if not (rows := sum(1 for _ in changes_in(log))):
         return Updated(0, log, [])
     with _writing(database, log, undoing=True) as statements:
-        if not _failed(statements.sql, map(statements.as_it_was, changes_in(log))):
+        if not _failed(statements.sql, statements.already_made()):
             return Updated(0, log, [])
-        _run(statements.sql, statements.steps())
+        _apply(statements)
         _commit(statements.sql, "Run this again, which does no harm if it did")
     return Updated(rows, log, statements.notes)
 
@@ -134,8 +137,12 @@ def _drafted(
         yield draft, sum(1 for _ in changes_in(draft))
 
 
-def _refuse_place(path: Path, source: Source) -> None:
+def _refuse_place(path: Path, source: DatabaseSource) -> None:
     refuse_inputs(path, source)
+    if (file := source.database.path) and str(path.resolve()) in (
+        f"{file.resolve()}{ending}" for ending in JOURNALS
+    ):
+        raise OutputError(f'"{path}" is where the database keeps its journal. Choose another name.')
     refuse_unwritable(path)
 
 
@@ -161,11 +168,25 @@ def _writing(database: Database, log: Path, undoing: bool) -> Iterator[Statement
             raise InputError(f'No table "{table.name}" in {database}. {UNCHANGED}')
         _refuse_updates(catalog := session.catalog(table), table.name)
         fields = {field.name: field for field in session.fields(session.table(table))}
-        statements = Statements(session, catalog, fields, logged["key"], changes, undoing)
+        statements = Statements(
+            session, catalog, fields, logged["key"], changes, undoing, session.in_bulk
+        )
         statements.refuse_unsafe()
         for each in statements.settings():
             session.rows(each)
         yield statements
+
+
+def _apply(statements: Statements) -> None:
+    """What fails in bulk is done again a row at a time, so that the message names the row."""
+    session = statements.sql
+    if statements.in_bulk:
+        with suppress(OutputError):
+            _run(session, statements.steps(rehearse=True))
+            return
+        session.rows("ROLLBACK")
+        session.rows("BEGIN")
+    _run(session, replace(statements, in_bulk=False).steps(rehearse=True))
 
 
 def _run(session: Session, steps: Iterable[Step]) -> None:

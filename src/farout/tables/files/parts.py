@@ -14,6 +14,7 @@ from farout.tables.files.options import BY_LOOKING, Reading
 from farout.tables.files.writer import Original, Record, Writer
 from farout.tables.source import Source
 from farout.text import listed
+from farout.urls import no_file
 
 if TYPE_CHECKING:
     from farout.tables.files.stores import Mirror
@@ -83,12 +84,7 @@ def files_in(given: str) -> tuple[Path, list[Path]]:
         if not found:
             found = [part for each in matches if each.is_dir() for part in _parts_under(each)]
         if not found:
-            remote = (
-                " Download it first: farout reads s3://, gs:// and az:// only."
-                if "://" in given
-                else ""
-            )
-            raise InputError(f'No file "{given}".{remote}')
+            raise InputError(no_file(given))
         path = Path(os.path.commonpath([each.parent for each in found]))
     _refuse_versioned(
         {folder for each in {file.parent for file in found} for folder in (each, *each.parents)}

@@ -21,6 +21,7 @@ from farout.urls import in_store
 
 DELTA_LOG = "_delta_log"
 PATIENCE = timedelta(seconds=30)
+_URL = re.compile(r"([A-Za-z][\w+.-]+):/")
 _WILD = re.compile(r"[*?[]")
 
 
@@ -151,10 +152,19 @@ def _matches(file: Path, pattern: Path) -> bool:
     return file == pattern or (enough and all(fnmatchcase(*pair) for pair in names))
 
 
+def refuse_url(path: str | Path) -> None:
+    """Raise if it is the URL of anything but an object. The message leaves out any password."""
+    if (url := _URL.match(str(path))) and not (in_store(path) or Path(url[0]).exists()):
+        raise OptionError(
+            f"A {url[1]}:// URL cannot stand for a file. To change a database, use --update."
+        )
+
+
 @contextmanager
 def placed(path: str | Path, mirror: Mirror | None = None) -> Iterator[tuple[Mirror | None, Path]]:
     """A local path as it is; or for an object, this mirror or a new one, and its place there."""
     if not in_store(path):
+        refuse_url(path)
         yield None, Path(path).expanduser()
         return
     mirror = mirror or Mirror()

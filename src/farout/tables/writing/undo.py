@@ -32,6 +32,7 @@ from farout.tables.text.editing import restore_text
 from farout.tables.writing.remote import fetch_output, sent
 from farout.tables.writing.treated import write_treated
 from farout.tables.xlsx.sheet import restore_workbook
+from farout.urls import in_store, no_file
 
 if TYPE_CHECKING:
     from farout.tables.database.updating import Updated
@@ -79,6 +80,8 @@ def undo(
             raise OptionError("A database is restored in place: name its --log, and no output.")
         return undo_update(database, log)
     if restored is None:
+        if not (in_store(cleaned) or Path(cleaned).expanduser().exists()):
+            raise InputError(no_file(cleaned))
         raise OptionError("Name the file or folder to write with -o RESTORED.")
     with (
         placed(cleaned) as (mirror, place),
@@ -118,7 +121,7 @@ def _undo_files(cleaned: Path, restored: Path, log: Path, header: Record, overwr
 def _checked_header(cleaned: Path, log: Path) -> Record:
     try:
         if not cleaned.exists():
-            raise InputError(f'No file "{cleaned}".')
+            raise InputError(no_file(cleaned))
         header = logs.checked_header(log)
         edited = logs.first_edited(cleaned, header)
     except OSError as error:

@@ -86,10 +86,10 @@ class Alchemy(Session):
         with self._connection.exec_driver_sql(sql, execution_options=streamed) as result:
             yield from in_batches(result, fields)
 
-    def described(self, relation: str) -> Sequence[Any]:
-        with self._connection.exec_driver_sql(
-            f"SELECT * FROM {relation} given WHERE 1 = 0"
-        ) as none:
+    def described(self, relation: str, by_cursor: bool = False) -> Sequence[Any]:
+        """A cursor on the server takes one statement and no more."""
+        sql, how = f"SELECT * FROM {relation} given WHERE 1 = 0", {"stream_results": by_cursor}
+        with self._connection.exec_driver_sql(sql, execution_options=how) as none:
             return list(none.cursor.description)
 
     def fields(self, relation: str) -> list[Field]:

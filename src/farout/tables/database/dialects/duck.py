@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from farout.errors import MissingExtraError
+from farout.tables.database.address import Database
 from farout.tables.database.catalog import (
     VIEW,
     Catalog,
@@ -39,6 +40,12 @@ HERE = "database_name = current_database()"
 
 
 class Duck(Session):
+    in_bulk = True
+
+    def __init__(self, database: Database) -> None:
+        super().__init__(database)
+        self._catalog = database.path.name.partition(".")[0] if database.path else ""
+
     @contextmanager
     def transaction(self, writing: bool) -> Iterator[None]:
         try:
@@ -51,7 +58,8 @@ class Duck(Session):
             closing(self._connected(writing, spill)) as self._connection,
         ):
             self.rows("BEGIN" if writing else "BEGIN READ ONLY")
-            ((self.zone,),) = self.rows("SELECT current_setting('TimeZone')")
+            here = "SELECT current_setting('TimeZone'), current_database()"
+            ((self.zone, self._catalog),) = self.rows(here)
             yield
 
     def _connected(self, writing: bool, spill: str) -> Any:
@@ -59,7 +67,9 @@ class Duck(Session):
 
         given, path = self.database.url, self.database.path
         if isinstance(given, duckdb.DuckDBPyConnection):
-            return given.cursor()
+            # A cursor has its own transaction, but forgets what the connection was told to USE.
+            (used,) = given.execute("SELECT current_database(), current_schema()").fetchall()
+            return given.cursor().execute("USE " + ".".join(map(self.name, used)))
         settings: dict[str, Any] = {"autoinstall_known_extensions": False}
         if self.database.query is None:  # Or sorting the table would hold all of it.
             megabytes = max(LEAST_MEMORY, int(memory() / MEGABYTE))
@@ -107,20 +117,32 @@ class Duck(Session):
             f"FROM duckdb_constraints() WHERE {schema} AND constraint_type = 'FOREIGN KEY' "
             f"AND lower(referenced_table) = lower({self.text(table.name)})"
         )
-        generated = self.rows(
-            f"SELECT column_name FROM duckdb_columns() WHERE {this} AND is_generated"
+        described = self.rows(
+            f"SELECT column_name, is_generated FROM duckdb_columns() WHERE {this}"
         )
         triggers = self.rows(
             f"SELECT trigger_name, event_manipulation FROM duckdb_triggers() WHERE {this}"
         )
+        indexed = self.rows(
+            f"SELECT expressions::VARCHAR[] FROM duckdb_indexes() WHERE {this} AND is_unique"
+        )
+        # An index gives its columns as they would be typed, and may be on an expression.
+        columns = {text: n for n, _ in described for text in (n, self.name(n))}
         return Catalog(
             table=table,
-            unique=[names for type, names in constraints if type in ("PRIMARY KEY", "UNIQUE")],
+            unique=[names for type, names in constraints if type in ("PRIMARY KEY", "UNIQUE")]
+            + [[columns[t] for t in texts] for (texts,) in indexed if {*texts} <= {*columns}],
             foreign=[n for type, names in constraints if type == "FOREIGN KEY" for n in names],
             references=[Reference(TableName(table.schema, t), *ends) for t, *ends in pointing],
             triggers=[Trigger(*each) for each in triggers],
-            generated=[name for (name,) in generated],
+            generated=[name for name, generated in described if generated],
         )
+
+    def table(self, table: TableName) -> str:
+        """In sales.duckdb, sales.orders is ambiguous."""
+        schema = (table.schema or "").lower()
+        namesake = schema == self._catalog.lower() and schema != "main"
+        return f"{self.name(self._catalog)}." * namesake + super().table(table)
 
     def blob(self, data: bytes) -> str:
         return f"unhex('{data.hex()}')"

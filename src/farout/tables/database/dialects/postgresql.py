@@ -40,7 +40,8 @@ EXACT_TEXT = [
     "SET LOCAL IntervalStyle = postgres",
     "SET LOCAL extra_float_digits = 3",
 ]
-READING = ["SET TRANSACTION READ ONLY", *EXACT_TEXT]
+READING = ["SET TRANSACTION READ ONLY", "SET default_transaction_read_only = on", *EXACT_TEXT]
+"""Some drivers run every statement in a query's text, so one that follows a COMMIT is held too."""
 EVENTS = "(VALUES (4, '3', 'INSERT'), (8, '4', 'DELETE'), (16, '2', 'UPDATE')) e(bit, code, event)"
 """How pg_trigger and pg_rewrite mark each."""
 
@@ -103,7 +104,7 @@ class Postgresql(Alchemy):
     def fields(self, relation: str) -> list[Field]:
         return [
             Field(name, KINDS.get(oid, "text"), *((precision, scale) if oid == 1700 else ()))
-            for name, oid, _, _, precision, scale, _ in self.described(relation)
+            for name, oid, _, _, precision, scale, _ in self.described(relation, by_cursor=True)
         ]
 
     def tables(self) -> list[Listed]:
