@@ -48,7 +48,7 @@ class Likeness:
         nearest = np.arange(len(normal))
         if len(normal) > SIMILAR_ROWS:
             nearest = np.argpartition(distances, SIMILAR_ROWS)[:SIMILAR_ROWS]
-        return normal[nearest[np.lexsort((nearest, distances[nearest]))]]
+        return np.asarray(normal[nearest[np.lexsort((nearest, distances[nearest]))]])
 
     def oddest(self, row: pl.DataFrame, names: Sequence[str]) -> str | None:
         """The column in which a row is furthest from the normal ones, if it has a value in any."""
