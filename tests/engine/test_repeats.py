@@ -24,7 +24,7 @@ def repeated(unique, table=ORDERS):
     [
         ("INVOICE", [1, 3, 6]),
         (["invoice", "item"], [3, 6]),
-        ([["invoice", "item"], ["price"]], [2, 3, 6, 6]),
+        ([["invoice", "item"], ["price"]], [2, 6, 3, 6]),
         ([], []),
     ],
 )

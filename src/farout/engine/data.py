@@ -13,6 +13,7 @@ from farout.tables.layout import Layout
 from farout.threads import Mapper, Observer, on_threads
 
 R = TypeVar("R")
+Hashes: TypeAlias = np.ndarray[Any, np.dtype[np.uint64]]
 Step: TypeAlias = Callable[[Batch], Batch]
 
 SEED = 1977
@@ -169,7 +170,7 @@ class Data:
         """
         pool = self.pool(most)
         if ("order", len(pool)) not in self.memo:
-            self.memo["order", len(pool)] = np.argsort(fingerprints(pool))
+            self.memo["order", len(pool)] = shuffled(pool)
         return pool.take(self.memo["order", len(pool)][spaced(len(pool), most)])
 
 
@@ -213,33 +214,46 @@ def _picked(pick: tuple[Partition, Ints | None]) -> Batch:
     return partition.load() if rows is None else partition.load().take(rows)
 
 
-def fingerprints(batch: Batch) -> np.ndarray[Any, np.dtype[np.uint64]]:
+def fingerprints(batch: Batch) -> Hashes:
     """A hash of each row that no library's version can change, nor the order of the columns."""
+    return _hashed(batch, np.argsort(batch.layout.names, kind="stable"))
+
+
+def shuffled(batch: Batch) -> Ints:
+    """An order of the rows that their content decides. A frame and its array have the same one,
+    since the columns go by a checksum of their cells, and by name only if those are equal."""
+    sums = np.concatenate([np.zeros(0, np.uint64), *map(_checksums, _bits(batch.columns))])
+    return np.argsort(_hashed(batch, np.lexsort([np.array(batch.layout.names), sums])))
+
+
+def _hashed(batch: Batch, order: Ints) -> Hashes:
     mixed = (
         np.zeros(len(batch), np.uint64) if batch.groups is None else batch.groups.astype(np.uint64)
     )
-    columns, shifted = [*_by_name(batch), *_context_columns(batch)], np.empty_like(mixed)
-    together = max(HASHED_CELLS // max(len(batch), 1), 1)
-    half, odd = np.array(32, np.uint64), np.array(0x9E3779B97F4A7C15, np.uint64)
-    for first in range(0, len(columns), together):
-        block = np.array(columns[first : first + together], np.float64)
-        block[np.isnan(block)] = np.inf
-        block += 0.0  # One NaN, and one zero.
-        for bits in block.view(np.uint64):
+    columns = [batch.columns[at] for at in order]
+    if context := batch.context:  # Equal rows differ if their neighbours do.
+        columns += list(context.centre[np.argsort(np.argsort(order)[context.columns])])
+        columns += [] if context.unrest is None else [context.unrest]
+    shifted, half = np.empty_like(mixed), np.array(32, np.uint64)
+    odd = np.array(0x9E3779B97F4A7C15, np.uint64)
+    for block in _bits(columns):
+        for bits in block:
             mixed ^= bits
             mixed ^= np.right_shift(mixed, half, shifted)
             mixed *= odd
     return mixed
 
 
-def _by_name(batch: Batch) -> list[Floats]:
-    columns = batch.columns
-    return [columns[at] for at in np.argsort(batch.layout.names, kind="stable")]
+def _bits(columns: Sequence[Floats]) -> Iterator[Hashes]:
+    """A few columns at a time, with one NaN and one zero."""
+    together = max(HASHED_CELLS // max(len(columns[0]), 1), 1) if len(columns) else 1
+    for first in range(0, len(columns), together):
+        block = np.array(columns[first : first + together], np.float64)
+        block[np.isnan(block)] = np.inf
+        block += 0.0
+        yield block.view(np.uint64)
 
 
-def _context_columns(batch: Batch) -> list[Floats]:
-    """Equal rows differ if their neighbours do."""
-    if (context := batch.context) is None:
-        return []
-    order = np.argsort([batch.layout.names[at] for at in context.columns], kind="stable")
-    return [*context.centre[order], *([] if context.unrest is None else [context.unrest])]
+def _checksums(block: Hashes) -> Hashes:
+    # By halves, since the low bits of whole numbers are all zero and their sum would wrap.
+    return np.asarray(block.view(np.uint32).sum(axis=1, dtype=np.uint64))
