@@ -39,7 +39,7 @@ class Context:
     def wandering(self) -> Ints:
         """The columns whose series explain most of their values, having no level to keep to."""
         mostly = 2 * np.count_nonzero(self.mark == EXPLAINED, axis=1) > self.mark.shape[1]
-        return self.columns[mostly]
+        return np.asarray(self.columns[mostly])
 
     @classmethod
     def of_unrest(cls, unrest: Floats) -> "Context":

@@ -27,19 +27,21 @@ def is_total(name: str, rows: Sequences, values: Floats) -> bool:
     rises, falling = np.count_nonzero(steps > 0), steps < 0
     if rises < 2 * np.count_nonzero(falling) or np.mean(values < 0) > FALLS_A_RISE:
         return False
-    if (
-        10 * np.count_nonzero(steps == 1) > 9 * rises
-    ):  # A running number, such as a round or an age.
+    # A running number, such as a round or an age, goes up by one.
+    if 10 * np.count_nonzero(steps == 1) > 9 * rises:
         return False
     if np.mean(rows.changes(rows.time) == 0) > 2 * FALLS_A_RISE:  # Such rows have no order.
         return False
     falling &= ~resets(rows, values)
     # Falls in a row are how a quantity shrinks, so they count for more.
     falls = np.count_nonzero(falling) + 2 * np.count_nonzero(falling[1:] & falling[:-1])
-    counts = not (values % 1).any() and np.mean(steps == 0) > 2 * FALLS_A_RISE
+    whole = not (values % 1).any()
+    counts = whole and np.mean(steps == 0) > 2 * FALLS_A_RISE
     sure = counts or not TOTAL_WORDS.isdisjoint(words_in(name))
     enough = FEWEST_RISES if sure else MANY_RISES * np.count_nonzero(rows.begins)
-    return bool(rises >= enough and falls <= 1 + FALLS_A_RISE * rises)
+    # Other whole numbers that climb are more often a sequence with items out of turn.
+    share = FALLS_A_RISE / (2 if whole and not sure else 1)
+    return bool(rises >= enough and falls <= 1 + share * rises)
 
 
 def resets(rows: Sequences, values: Floats) -> Bools:
