@@ -46,11 +46,10 @@ def broken_loads(batch, price, blanked):
     yield "never came", "late", batch.clear()
 
 
-def night(day):
-    return dt.datetime.combine(day + dt.timedelta(days=1), dt.time(6))
+def replay(loaded, first, days, latest, clock, break_every, folder):
+    def night(day):
+        return dt.datetime.combine(day + dt.timedelta(days=1), dt.time(6)) if clock else None
 
-
-def replay(loaded, first, days, latest, break_every, folder):
     table, dates, price, blanked = loaded
     state, spare, start = folder / "state", folder / "spare", first - HISTORY
     given = table.filter(dates.is_between(start, first, "left"))
@@ -63,8 +62,13 @@ def replay(loaded, first, days, latest, break_every, folder):
             table.filter(dates == day),
         )
 
+        if not (clock or batch.height):
+            continue
+
         def delivered(rows, before=before, given=given):
-            """Where no batch comes, the last one is still there."""
+            """Where no batch comes, the last is still there. Without a clock, that is a rerun."""
+            if not (clock or rows.height):
+                return rows
             return (rows if rows.height else given) if latest else pl.concat([before, rows])
 
         if batch.height and at % break_every == 0:
@@ -90,6 +94,7 @@ def main():
     parser.add_argument("--first", type=dt.date.fromisoformat, help="the first day to replay")
     parser.add_argument("--days", type=int)
     parser.add_argument("--latest", action="store_true", help="give only the latest batch")
+    parser.add_argument("--no-clock", action="store_true", help="give no times, and skip idle days")
     parser.add_argument("--break-every", type=int, default=10, metavar="N", help="nights")
     given = parser.parse_args()
     for name in given.table or TABLES:
@@ -98,7 +103,13 @@ def main():
         print(f"{name}, {days} nights from {first}")
         with tempfile.TemporaryDirectory() as folder:
             nights, caught, size = replay(
-                load(given.data), first, days, given.latest, given.break_every, Path(folder)
+                load(given.data),
+                first,
+                days,
+                given.latest,
+                not given.no_clock,
+                given.break_every,
+                Path(folder),
             )
         real = [each for each in nights if each[0]]
         _, shifts, events, spent, by_model = zip(*real, strict=True)

@@ -27,11 +27,11 @@ def arrivals(hours=0, since_run=24, **facts):
 def test_a_nightly_run_expects_its_load_and_an_hourly_one_allows_it_some_hours(
     hours, since_run, due
 ):
-    assert arrivals(hours, since_run).due(empty=False) == due
+    assert arrivals(hours, since_run).due() == due
 
 
 def test_a_weekly_load_of_daily_rows_is_not_due_each_night():
-    assert [arrivals(24 * n, brought=[7, 7]).due(empty=False) for n in (3, 7)] == [400, 407]
+    assert [arrivals(24 * n, brought=[7, 7]).due() for n in (3, 7)] == [400, 407]
 
 
 def test_a_gap_is_news_only_where_gaps_are_rare_or_shorter():

@@ -1,6 +1,7 @@
 """A batch as a whole, against the batches before it."""
 
 import datetime as dt
+import shutil
 
 import numpy as np
 import polars as pl
@@ -8,7 +9,7 @@ import pytest
 from shop import in_cents, kinds, night, orders, with_cell
 
 import farout
-from farout.watching import shifts
+from farout.watching import loads, shifts
 
 HISTORY = orders(range(42))
 BROKEN = {
@@ -51,16 +52,65 @@ def test_a_steady_trend_is_no_shift_but_a_step_back_from_it_is(tmp_path):
     assert kinds(farout.watch(day(43, 20), state)) == [("weight", "moved")]
 
 
-def test_a_load_is_late_by_the_clock_and_is_told_once(check):
+def test_a_load_is_late_by_the_clock_and_a_long_gap_is_not_told_for_ever(check, monkeypatch):
+    monkeypatch.setattr(loads, "TOLD_DAYS", 2)
     assert kinds(check(HISTORY, 41)) == []
     assert check(HISTORY, 42).shifts["reason"].to_list() == ["No rows have come for 2026-02-16."]
-    assert kinds(check(HISTORY, 43)) == []
-    caught_up = check(orders(range(45)), 44)
-    assert kinds(caught_up) == [] and "Over, from run 3" in caught_up.notes[0]
+    assert kinds(check(HISTORY, 43)) == [(None, "late")]  # The 16th may have been a holiday.
+    assert [kinds(check(HISTORY, day)) for day in (43, 44)] == [[], []]
+    caught_up = check(orders(range(46)), 45)
+    assert kinds(caught_up) == [] and "Over, from run 4" in caught_up.notes[0]
 
 
-def test_a_day_that_was_skipped_is_missed_whatever_the_clock_says(state):
-    assert kinds(farout.watch(orders([43]), state)) == [(None, "late")]
+def test_a_gap_that_has_closed_may_have_been_a_holiday(state):
+    result = farout.watch(orders([43]), state)
+    assert kinds(result) == [] and not result.is_quiet
+    assert "No rows have come for 2026-02-16" in result.notes[0]
+    assert farout.watch(orders([43]), state).is_quiet
+
+
+def test_a_skipped_day_is_late_in_a_table_that_is_never_shut(tmp_path):
+    def days(days):
+        return pl.concat(
+            orders([7 * day]).with_columns(pl.col("at") - dt.timedelta(6 * day)) for day in days
+        )
+
+    farout.watch(days(range(14)), tmp_path / "state", "iqr", k=9)
+    assert kinds(farout.watch(days([15]), tmp_path / "state")) == [(None, "late")]
+
+
+def test_serial_numbers_tell_a_lost_load_from_a_holiday(tmp_path):
+    def numbered(days):
+        return orders(days).with_columns(order_id=pl.int_range(pl.len()).cast(pl.String))
+
+    farout.watch(numbered(range(14)), state := tmp_path / "state", "iqr", k=9)
+    holiday = numbered([*range(14), 15])
+    assert kinds(farout.watch(holiday, shutil.copy(state, tmp_path / "copy"))) == []
+    lost = numbered(range(16)).tail(len(orders([15])))
+    (reason,) = farout.watch(lost, state).shifts["reason"]
+    assert reason.endswith(f"order_id skips {len(orders([14]))} numbers there.")
+
+
+@pytest.mark.parametrize("skips", [True, False])
+def test_without_a_clock_an_empty_table_is_the_next_load_of_those_that_are_given(tmp_path, skips):
+    def check(*days):
+        table = orders(days) if days else HISTORY.clear()
+        return farout.watch(table, tmp_path / "state", "iqr", k=9).shifts["reason"].to_list()
+
+    check(*range(19))
+    if not skips:
+        assert [check(), check()] == [[], []]  # Saturday's, twice.
+    assert check(*range(20, 26)) == []
+    assert [check(), check()] == [["No rows have come for 2026-02-01."] * skips, []]
+
+
+def test_each_empty_file_is_a_load_of_its_own(state, tmp_path):
+    def check(name):
+        HISTORY.clear().write_csv(tmp_path / name)
+        return kinds(farout.watch(tmp_path / name, state, now=night(41)))
+
+    late = [(None, "late")]
+    assert [check(name) for name in ("42.csv", "42.csv", "43.csv")] == [late, [], late]
 
 
 def test_a_day_that_is_still_going_on_is_counted_once_it_is_over(state):
@@ -70,8 +120,9 @@ def test_a_day_that_is_still_going_on_is_counted_once_it_is_over(state):
     assert later.shifts["reason"].str.head(10).to_list() == ["2026-02-16"]
 
 
-def test_a_slip_in_one_date_does_not_move_the_watch_into_the_future(check):
-    assert kinds(check(with_cell(orders([42]), 0, "at", dt.datetime(2062, 2, 16)), 42)) == []
+@pytest.mark.parametrize("slip", [dt.datetime(2062, 2, 16), dt.datetime(2026, 2, 26)])
+def test_a_slip_in_one_date_does_not_move_the_watch_into_the_future(check, slip):
+    assert kinds(check(with_cell(orders([42]), 0, "at", slip), 42)) == []
     assert kinds(check(orders([43]).head(4), 43)) == [(None, "rows")]
 
 

@@ -6,13 +6,13 @@ that has passed since the last one came.
 
 import math
 import statistics
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
 import numpy as np
 
-from farout.arrays import Floats
+from farout.arrays import Bools, Floats, Ints
 from farout.models.shifts.periods import DAYS, Calendar
 from farout.watching.progress import Progress
 
@@ -24,6 +24,7 @@ EARLY, GRACE, FREQUENT = 0.1, 0.2, 0.4
 # times the longest.
 RARE_GAPS, LONG_GAP = 1 / 8, 2
 FEWEST_PERIODS, MOST_MISSING = 5, 400
+LONGEST_HOLIDAY_DAYS = 14
 # Loads without dates are expected only if their intervals are this alike, and no shorter than this.
 REGULAR, SHORTEST_SECONDS = 1.5, 60
 # A period is counted once this share of its rows have usually come, by the clock. Where loads
@@ -37,9 +38,8 @@ class Arrivals:
     calendar: Calendar | None
     now: datetime
 
-    def due(self, *, empty: bool) -> int:
-        """The newest period that should have come, given that no new one has. A table that is
-        `empty` stands for one that was delivered without its rows."""
+    def due(self) -> int:
+        """The newest period that should have come by the clock, given that no new one has."""
         progress, length = self.progress, self._seconds()
         due = 0
         if length:
@@ -47,7 +47,18 @@ class Arrivals:
             frequent = self.now.timestamp() - progress.ran < FREQUENT * length
             due = math.floor(waited + (-GRACE if frequent else EARLY))
         usual = float(np.median(progress.brought or 1))
-        return progress.newest + min(max(due * (due >= usual), empty), MOST_MISSING)
+        return progress.newest + min(due * (due >= usual), MOST_MISSING)
+
+    def awaited(self, counts: Mapping[int, float]) -> int:
+        """As `due`, but until the clock makes a period due, each empty table stands for one."""
+        progress = self.progress
+        if (period := self.due()) > progress.newest:
+            return period
+        is_open = self._open_phases(counts)
+        for _ in progress.empties:
+            ahead = np.roll(is_open, -(period + 1))
+            period += 1 + (int(ahead.argmax()) if progress.skips_shut else 0)
+        return period
 
     def missing(
         self, counts: Mapping[int, float], reported: Collection[int], due: int
@@ -60,11 +71,7 @@ class Arrivals:
         if not self.calendar or not empty:
             return empty
         cycle = self.calendar.cycle
-        span = np.arange(max(min(counts, default=newest), newest - 12 * max(cycle, 7)), newest + 1)
-        filled = np.array([bool(counts.get(period)) for period in span.tolist()])
-        latest = [filled[span % cycle == phase][-REMEMBERED:] for phase in range(cycle)]
-        # A phase that has not been seen may be one, such as Sunday, that has no rows.
-        is_open = np.array([cycle == 1 or 2 * own.sum() > len(own) for own in latest])
+        (span, filled), is_open = self._latest(counts), self._open_phases(counts)
         empty = [period for period in empty if is_open[period % cycle]]
         if self.calendar.every == "day":  # A holiday comes again, on its date or on its weekday.
             known = range(min(counts, default=newest), newest)
@@ -75,6 +82,19 @@ class Arrivals:
         rare = np.count_nonzero(gaps) <= RARE_GAPS * len(usual)
         sure = len(usual) >= FEWEST_PERIODS and (rare or len(empty) > LONG_GAP * gaps.max())
         return empty if sure else []
+
+    def may_be_holiday(self, counts: Mapping[int, float], missing: Sequence[int]) -> bool:
+        """Whether a gap is short enough, in a table that is regularly shut, as on Sundays."""
+        days = len(missing) * DAYS[self.calendar.every] if self.calendar else math.inf
+        return days <= LONGEST_HOLIDAY_DAYS and not self._open_phases(counts).all()
+
+    def resumed(self, counts: Mapping[int, float], period: int) -> None:
+        """Note a load that begins with this period, and whether shut ones passed unannounced."""
+        progress, is_open = self.progress, self._open_phases(counts)
+        between = range(progress.newest + 1, period)[: len(is_open)]
+        if not all(is_open[each % len(is_open)] for each in between):
+            progress.skips_shut = not progress.empties
+        progress.empties = []
 
     def share_in(self, period: int, newest_day: float) -> float:
         """How much of the newest period's rows can be expected yet; 0 if it is still filling."""
@@ -112,6 +132,19 @@ class Arrivals:
         if periods:
             progress.arrived = [*progress.arrived, self.now.timestamp()][-REMEMBERED:]
             progress.brought = [*progress.brought, periods][-REMEMBERED:]
+
+    def _latest(self, counts: Mapping[int, float]) -> tuple[Ints, Bools]:
+        """The periods of the last twelve cycles or so, and whether each has rows."""
+        newest, cycle = self.progress.newest, self.calendar.cycle if self.calendar else 1
+        span = np.arange(max(min(counts, default=newest), newest - 12 * max(cycle, 7)), newest + 1)
+        return span, np.array([bool(counts.get(period)) for period in span.tolist()], bool)
+
+    def _open_phases(self, counts: Mapping[int, float]) -> Bools:
+        """For each phase of the cycle, such as a day of the week, whether it usually has rows. One
+        that has not been seen is taken to have none."""
+        cycle, (span, filled) = self.calendar.cycle if self.calendar else 1, self._latest(counts)
+        latest = [filled[span % cycle == phase][-REMEMBERED:] for phase in range(cycle)]
+        return np.array([cycle == 1 or 2 * own.sum() > len(own) for own in latest])
 
     def _seconds(self) -> float | None:
         """In a period. Without dates, that is the usual time from one load to the next."""

@@ -86,9 +86,9 @@ class Check:
 
         found = Judge(self.model, learner, self.told.findings, self._answers).findings(rows)
         arrivals = Arrivals(progress, learner.calendar, self.now)
-        load = Load(self.model, self.batches, self.shifts, arrivals, shape.lost)
+        load = Load(self.model, self.batches, self.shifts, arrivals, shape.lost, learner.sample)
         rows = load.placed(rows, unseen.counts).marking(flagged=rows_with(found, len(rows)))
-        pieces = load.judged(rows, unseen.counts, empty=table is None)
+        pieces = load.judged(rows, unseen.counts)
         if table:
             pieces.append(shape.lacking(rows, self.batches))
         copy = rows.marks["copy"][found["row"]]

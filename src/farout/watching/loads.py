@@ -1,7 +1,7 @@
 """One run's rows as batches: each is judged against those before it, and then recorded."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -18,10 +18,15 @@ from farout.watching.batches import Batch, Batches, Sign, of_cells, of_count
 from farout.watching.memory import UNDATED
 from farout.watching.progress import OpenShift, Progress
 from farout.watching.rows import Marked
+from farout.watching.serials import skipped_numbers
 from farout.watching.shifts import Shifts
 
 # A date this many periods after all the others is a slip, if few rows have it or it is yet to come.
 FAR_AHEAD = 30
+# So are the last few dates after any gap, if they are under this share of the fullest period.
+MOST_STRAYS, STRAY_SHARE = 3, 0.1
+# Each of a gap's first days is told on its night, since those before it may have been holidays.
+TOLD_DAYS = 5
 OF_CELLS = ("blank", "constant", "moved", "rescaled", "new-category", "repeated", "flagged")
 
 
@@ -40,6 +45,8 @@ class Load:
     arrivals: Arrivals
     blank: Collection[str]
     """The columns that the table lacks."""
+    learned: Marked
+    """A sample of the earlier rows."""
 
     @property
     def _progress(self) -> Progress:
@@ -48,6 +55,10 @@ class Load:
     @property
     def _calendar(self) -> Calendar | None:
         return self.arrivals.calendar
+
+    @property
+    def _counts(self) -> dict[int, float]:
+        return {period: batch.rows for period, batch in self.batches.items()}
 
     def placed(self, rows: Marked, counts: Mapping[int, int]) -> Marked:
         """With the `batch` that each row is judged in. Rows of earlier periods are judged together,
@@ -59,13 +70,13 @@ class Load:
         last = last_period(given, newest, self.arrivals)
         undated = (period == UNDATED) | (period > last)
         if len(given) >= FEWEST_ROWS and np.all(given == UNDATED):
-            last = self.arrivals.due(empty=True)
+            last = max(self.arrivals.due(), newest + 1)
         had = period.replace_strict(counts, default=0, return_dtype=pl.Int64)
         fair = ~pl.col("changed") | (2 * pl.col("changed").sum().over("period") >= had)
         batch = pl.when(undated).then(last).otherwise(period.clip(newest - 1))
         return rows.marking(batch=pl.when(fair).then(batch))
 
-    def judged(self, rows: Marked, counts: Mapping[int, int], *, empty: bool) -> list[Piece]:
+    def judged(self, rows: Marked, counts: Mapping[int, int]) -> list[Piece]:
         """Judge and record the batches of these rows, which are `placed`, and marked if `flagged`.
         `counts` are the rows that their periods now have."""
         newest, batch = self._progress.newest, rows.marks["batch"]
@@ -78,8 +89,9 @@ class Load:
         for period in counts.keys() & self.batches.keys() - (pieces.keys() - {newest - 1}):
             self.batches[period].statistics["rows"] = counts[period]
         new = [period for period in pieces if period > newest]
-        self._seek_gaps(new[-1] - 1 if new else self.arrivals.due(empty=empty))
+        self._seek_gaps(rows, new)
         if new:
+            self.arrivals.resumed(self._counts, new[0])
             self.shifts.close(lambda each: each.kind == "late")
         if new or (newest in pieces and len(pieces[newest].rows) >= FEWEST_ROWS):
             shown = [s for at in {newest - 1, max(pieces)} & {*pieces} for s in pieces[at].shifts]
@@ -131,22 +143,32 @@ class Load:
             elif not math.isnan(batch.rows):
                 self.shifts.close(lambda each: each.kind == "rows")
 
-    def _seek_gaps(self, due: int) -> None:
-        counts = {period: batch.rows for period, batch in self.batches.items()}
+    def _seek_gaps(self, rows: Marked, new: Sequence[int]) -> None:
+        """Among the periods that these `new` ones skip or, without any, those that are awaited."""
+        counts, calendar = self._counts, self._calendar
+        due = new[-1] - 1 if new else self.arrivals.awaited(counts)
         reported = [
             period for period, batch in self.batches.items() if batch.held and not batch.rows
         ]
         missing = self.arrivals.missing(counts, reported, due)
-        if not (missing := [period for period in missing if period not in self.batches]):
+        if not (untold := [period for period in missing if period not in self.batches]):
             return
         said = "No new rows have come, though some were due."
-        if calendar := self._calendar:
+        if calendar:
             span = " to ".join(dict.fromkeys(calendar.name(missing[at]) for at in (0, -1)))
             many = f", {counted(len(missing), calendar.every)} that usually have some"
             said = f"No rows have come for {span}{many * (len(missing) > 1)}."
-        number = self.shifts.see(Sign(Shift(None, "late", said)), missing[0]).number
+        if calendar and new:
+            skipped = skipped_numbers(self.learned, rows, calendar, self._progress.newest, untold)
+            if skipped:
+                said += f" {skipped[0]} skips {counted(skipped[1], 'number')} there."
+            elif self.arrivals.may_be_holiday(counts, missing):
+                self.shifts.announce(f"{said} Later ones have, so it may have been a holiday.")
+                return
+        anew = bool(calendar and calendar.every == "day") and not new and len(missing) <= TOLD_DAYS
+        number = self.shifts.see(Sign(Shift(None, "late", said)), untold[0], anew=anew).number
         if calendar:
-            self.batches.update((period, Batch({"rows": 0}, [number])) for period in missing)
+            self.batches.update((period, Batch({"rows": 0}, [number])) for period in untold)
 
     def _newest_day(self, rows: Marked) -> float:
         if not self._calendar:
@@ -166,8 +188,11 @@ def last_period(periods: Ints, newest: int, arrivals: Arrivals, least: float = 0
     """
     assert arrivals.calendar is not None
     present = arrivals.calendar.holding(np.array([arrivals.today() + 1]))[0]
-    for period in np.unique(periods[periods > newest]).tolist():
-        if period - newest > FAR_AHEAD and (period > present or np.mean(periods >= period) < least):
+    later, counts = np.unique(periods[periods > newest], return_counts=True)
+    for period, rows in zip(later.tolist(), np.cumsum(counts[::-1])[::-1], strict=True):
+        if period - newest > FAR_AHEAD and (period > present or rows < least * len(periods)):
+            break
+        if period - newest > 1 and rows <= min(MOST_STRAYS, STRAY_SHARE * counts.max()):
             break
         newest = period
     return newest

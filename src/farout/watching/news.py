@@ -32,8 +32,8 @@ class Account:
     shifts: Sequence[Shift] = ()
     still_open: Sequence[str] = ()
     notes: Sequence[str] = ()
-    accepted: bool = False
-    """Whether a shift was accepted, which a note then says."""
+    noteworthy: bool = False
+    """Whether a note is news in itself, as when a shift was accepted."""
 
 
 class News(Result):
@@ -87,7 +87,7 @@ class News(Result):
     @property
     def is_quiet(self) -> bool:
         """Whether there is nothing that a person should hear of."""
-        return not (len(self.found) or self.account.shifts or self.account.accepted)
+        return not (len(self.found) or self.account.shifts or self.account.noteworthy)
 
     def summary(self, width: int = 100, most: int = MOST_EVENTS) -> str:
         """Short enough to be the body of a mail."""

@@ -1,10 +1,13 @@
 """The plain facts that a watch carries from one run to the next, which are stored as JSON."""
 
+import zlib
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from farout.models.shifts.evidence import Shift, ShiftKind
 from farout.watching.state import State
+
+MOST_EMPTIES = 400
 
 
 @dataclass
@@ -69,6 +72,10 @@ class Progress:
     """How many periods each of those brought."""
     filled: list[float] = field(default_factory=list)
     """How much of its newest period each of the latest runs proved to have had."""
+    empties: list[int] = field(default_factory=list)
+    """Checksums of the names of the empty tables that were given since a new period came."""
+    skips_shut: bool = False
+    """Whether the last period that is regularly shut, such as a Sunday, brought no empty table."""
     unfitted: int = 0
     """The sound rows that have come since the model was fitted."""
     answers: str = ""
@@ -84,6 +91,12 @@ class Progress:
     def compared(self) -> list[str]:
         """The columns in which a change makes a row a changed one."""
         return [name for name in self.columns if name not in self.ignored]
+
+    def given_empty(self, name: str) -> None:
+        """The same table again is a second run, and not a second load."""
+        self.empties = sorted({*self.empties, zlib.crc32(name.encode(errors="replace"))})[
+            :MOST_EMPTIES
+        ]
 
     @classmethod
     def stored(cls, state: State) -> "Progress":

@@ -130,6 +130,7 @@ class _Run:
                 check.notes += table.source.notes
             except EmptyTableError as error:
                 check.notes.append(str(error))
+                progress.given_empty(str(error))
             rows, found = check.judge(table, first)
             progress.ran = self.now.timestamp()
         judged_by = check.model
@@ -140,7 +141,7 @@ class _Run:
         account = Account(
             subject=counts or "no new rows",
             shifts=[each.shift for each in check.shifts.told],
-            accepted=check.shifts.accepted,
+            noteworthy=check.shifts.noteworthy,
             still_open=_still_open(check),
             notes=[*check.notes, *check.shifts.notes],
         )

@@ -22,17 +22,17 @@ class Shifts:
         self.told: list[OpenShift] = []
         """By this run, whether or not they are still open at its end."""
         self.notes: list[str] = []
-        self.accepted = False
+        self.noteworthy = False
 
     @property
     def open(self) -> list[OpenShift]:
         return self._progress.shifts
 
-    def see(self, sign: Sign, period: int, where: str = "") -> OpenShift:
-        """The open shift that this is a sign of, which is told if it is new."""
+    def see(self, sign: Sign, period: int, where: str = "", *, anew: bool = False) -> OpenShift:
+        """The open shift that this is a sign of, which is told if it is new or to begin `anew`."""
         shift, sizes = sign
         earlier = next((each for each in self.open if _topic(each.shift) == _topic(shift)), None)
-        if earlier and _continues(sizes, earlier.sizes):
+        if earlier and not anew and _continues(sizes, earlier.sizes):
             earlier.periods = sorted({*earlier.periods, period})[-LASTING:]
             return earlier
         if earlier:
@@ -53,8 +53,12 @@ class Shifts:
     def accept(self, chosen: Collection[OpenShift], why: str) -> None:
         for each in list(chosen):
             self.open.remove(each)
-            self.accepted = True
-            self.notes.append(f"Accepted{why}: {each.reason}")
+            self.announce(f"Accepted{why}: {each.reason}")
+
+    def announce(self, note: str) -> None:
+        """Something that a person should hear of, though it is no shift."""
+        self.notes.append(note)
+        self.noteworthy = True
 
     def lasting(self) -> list[OpenShift]:
         return [s for s in self.open if len(s.periods) >= LASTING and s.kind not in FAULTS]
