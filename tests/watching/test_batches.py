@@ -37,6 +37,11 @@ def test_a_broken_load_is_caught_on_its_night(check, broken, shift, grown):
     assert kinds(check(table, 42)) == [shift]
 
 
+def test_a_load_made_twice_is_one_shift_though_each_copy_repeats_a_key(tmp_path):
+    farout.watch(orders(range(8)), tmp_path / "state", "iqr", k=9, key="order_id")
+    assert kinds(farout.watch(orders([8, 8]), tmp_path / "state")) == [(None, "repeated")]
+
+
 def test_a_count_is_judged_for_its_weekday(check):
     sunday = orders([48]).with_columns(pl.col("at") - dt.timedelta(days=6))
     assert kinds(check(sunday, 42)) == [(None, "rows")]

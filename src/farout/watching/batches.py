@@ -134,8 +134,6 @@ def of_cells(
         # Where no earlier batch was large enough to describe, nothing says how far values wander.
         if shift.kind in ("blank", "flagged") or shift in stated or evidence_of(shift, departures)
     ]
-    if len({shift.kind for shift in shifts}) > 1:  # The others explain why so many are flagged.
-        shifts = [shift for shift in shifts if shift.kind != "flagged"]
     usual = departures.get("repeated")
     # A few copies are a shift only in a batch of a few rows, of a table that has none.
     rare = usual is None or usual.expected < RARELY_REPEATED
@@ -144,6 +142,8 @@ def of_cells(
     if many and (usual is None or usual.unusual):
         said = f"{counted(int(copies.part), 'row repeats', 'rows repeat')} an earlier one"
         shifts.insert(0, Shift(None, "repeated", f"{said}: {copies} of the batch."))
+    if len({shift.kind for shift in shifts}) > 1:  # The others explain why so many are flagged.
+        shifts = [shift for shift in shifts if shift.kind != "flagged"]
     return statistics, [Sign(each, _unusual(evidence_of(each, departures))) for each in shifts]
 
 
