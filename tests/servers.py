@@ -80,6 +80,8 @@ def mariadb():
     port = free_port()
     with _home() as (folder, how):
         shared = ["--no-defaults", f"--datadir={folder}/data", "--innodb-log-file-size=8M"]
+        # A server that starts deletes the temporary tables in its folder, even another's.
+        shared.append(f"--tmpdir={folder}")
         subprocess.run(
             [program("mariadb-install-db"), *shared, "--skip-test-db"], check=True, **how
         )

@@ -119,7 +119,7 @@ def test_a_damaged_part_is_named(tmp_path, read_path, kept):
 @pytest.mark.parametrize(
     ("data", "message"),
     [
-        (gzip.compress(b"a,b\n" * 999)[:30], "Cannot read table"),
+        (gzip.compress(b"a,b\n" * 999, mtime=0)[:30], "Cannot read table"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "is not Parquet, Arrow, a workbook or text"),
         (b"<html><table><tr><td>1</td></tr></table></html>", "is HTML"),
         (b"\xd0\xcf\x11\xe0\xa1\xb1", "Cannot read .* as a workbook"),
