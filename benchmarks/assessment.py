@@ -23,8 +23,8 @@ import farout
 from benchmarks import corrections, errors, series
 from benchmarks.planting import measures, plant, real_table
 from benchmarks.untouched import published_tables
+from farout.methods.auto.causes import CODE, SLIPS
 from farout.methods.auto.diagnosis import assessing
-from farout.methods.auto.diagnosis.causes import CODE, SLIPS
 from farout.methods.auto.diagnosis.keystrokes import edits
 
 # The published tables that are fitted to, and after them those that check the fit.

@@ -16,7 +16,7 @@ from safetensors.numpy import load_file, save_file
 
 import farout
 from farout.catalogue import METHODS
-from farout.methods.auto.diagnosis import causes
+from farout.methods.auto import causes
 from farout.methods.columns.fences import Fences
 from farout.models import saved, tags
 

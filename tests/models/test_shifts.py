@@ -161,7 +161,9 @@ def test_a_broken_sum_is_flagged_whatever_its_row_scores(options):
     row = int(np.argmin(model.score(new)))
     new = with_cell(new, row, "total", new["total"][row] + 0.8)
     assert model.score(new)[row] < model.threshold
-    assert model.scan(new).findings.filter(row=row)["cause"].to_list() == ["formula"]
+    assert model.scan(new).findings.filter(row=row, column="total")["cause"].to_list() == [
+        "formula"
+    ]
 
 
 def test_one_repeated_row_is_seen_though_the_fitted_table_was_short():

@@ -44,7 +44,8 @@ def test_it_starts_with_the_findings_and_goes_on_into_the_highest_scores(result)
 
 def test_answers_find_more_than_the_ranking_does(result):
     found = sum(ask(result.queue(), 50).answers.values())
-    assert found >= 0.9 * TRUTH.sum() > 1.3 * TRUTH[result.queue().next(50)].sum()
+    assert found >= 0.9 * TRUTH.sum()
+    assert found > 1.3 * TRUTH[result.queue().next(50)].sum()
 
 
 def test_every_unanswered_row_is_offered_once_and_a_shorter_list_is_its_start(result):

@@ -87,11 +87,14 @@ class HeldOut:
         cuts = cuts[cuts >= np.median(self.others)]
         hits = _above(smeared, cuts) / SMEAR_POINTS
         alarms = hits + self.weight * _above(self.others, cuts)
-        merit = hits / (alarms + len(self.anomalies))
-        if self.unknown_as_normal:
-            # Hits less their standard error, so that a few cannot outvote the rest.
-            merit = (hits - np.sqrt(hits)).clip(min=0) ** 2 / (alarms + LUCKY_ALARMS)
-        return float(cuts[merit.argmax()])
+        if not self.unknown_as_normal:
+            return float(cuts[np.argmax(hits / (alarms + len(self.anomalies)))])
+        # Hits less their standard error, so that a few cannot outvote the rest.
+        merit = (hits - np.sqrt(hits)).clip(min=0) ** 2 / (alarms + LUCKY_ALARMS)
+        # A few anomalies give several peaks of about equal height, so all of them have a say.
+        weights = (merit / (merit.max() or 1)) ** len(self.anomalies)
+        weights *= np.diff(cuts, append=cuts[-1]).clip(max=reach)
+        return float(cuts @ weights / weights.sum() if weights.any() else cuts[merit.argmax()])
 
     def validation(self, cut: float, folds: int) -> Validation:
         hits, false = (int((scores > cut).sum()) for scores in (self.anomalies, self.others))

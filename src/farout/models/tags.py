@@ -64,7 +64,7 @@ HOMES = {
     "pattern": "methods.auto.patterns:Pattern",
     "cell model": "methods.auto.cells:CellModel",
     "measure": "methods.auto.measure:Measure",
-    "bar": "methods.auto.diagnosis.causes:ErrorRate",
+    "bar": "methods.auto.causes:ErrorRate",
     "nearest rows": "methods.auto.nearest_rows:Isolation",
     "profile": "methods.auto.marginal.profile:Profile",
     "hump": "methods.auto.marginal.profile:Hump",

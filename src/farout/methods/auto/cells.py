@@ -7,7 +7,7 @@ import numpy as np
 
 from farout.arrays import Bools, Floats, Ints
 from farout.caching import cached_property
-from farout.methods.auto.diagnosis.causes import SLIPS
+from farout.methods.auto.causes import SLIPS
 from farout.methods.auto.measure import Measure
 from farout.methods.auto.predictive import Predictive
 from farout.methods.auto.relations.rows import Rows, Terms

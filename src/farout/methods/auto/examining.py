@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from farout.arrays import Bools, Floats, Ints
+from farout.methods.auto.causes import CODE, SWAP, ErrorRate
 from farout.methods.auto.cells import CellModel
 from farout.methods.auto.diagnosis.assessing import Standing, assess
 from farout.methods.auto.diagnosis.blame import MOST_FAULTS, diagnose, screen_surprise
-from farout.methods.auto.diagnosis.causes import CODE, SWAP, ErrorRate
 from farout.methods.auto.diagnosis.diagnoses import Diagnoses, diagnoses_at
 from farout.methods.auto.diagnosis.faults import EXTREME, SUSPECT, UNLISTED, Faults
 from farout.methods.auto.marginal.survey import as_columns

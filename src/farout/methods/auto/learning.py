@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from farout.arrays import Floats
+from farout.methods.auto.causes import leniency_for, slip_priors
 from farout.methods.auto.cells import CellModel
-from farout.methods.auto.diagnosis.causes import leniency_for, slip_priors
 from farout.methods.auto.expectation import Context, fit_context
 from farout.methods.auto.marginal.codes import is_code, never_zero
 from farout.methods.auto.marginal.levels import category_codes, usual_for_a_level

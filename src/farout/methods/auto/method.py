@@ -7,16 +7,16 @@ from typing import ClassVar
 import numpy as np
 
 from farout.engine.data import Data
-from farout.methods.auto.cells import CellModel
-from farout.methods.auto.census import take_census
-from farout.methods.auto.diagnosis.blame import diagnose, screen_surprise
-from farout.methods.auto.diagnosis.causes import (
+from farout.methods.auto.causes import (
     PRESUMED_ERRORS,
     SLIPS,
     ErrorRate,
     leniency_for,
     with_shown,
 )
+from farout.methods.auto.cells import CellModel
+from farout.methods.auto.census import take_census
+from farout.methods.auto.diagnosis.blame import diagnose, screen_surprise
 from farout.methods.auto.diagnosis.reasons import crowded_measures, recurring_values
 from farout.methods.auto.examining import Examiner
 from farout.methods.auto.fitted import AutoFit, Glaring

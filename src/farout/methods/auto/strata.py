@@ -12,9 +12,9 @@ import numpy as np
 
 from farout.arrays import Bools, Floats, Ints
 from farout.caching import cached_property
+from farout.methods.auto.causes import CODE, PRESUMED_ERRORS, SPIKE, SWAP, TYPO, UNKNOWN
 from farout.methods.auto.cells import CellModel
 from farout.methods.auto.census import Census
-from farout.methods.auto.diagnosis.causes import CODE, PRESUMED_ERRORS, SPIKE, SWAP, TYPO, UNKNOWN
 from farout.methods.auto.diagnosis.faults import EXTREME, SUSPECT, UNLISTED, WRONG
 from farout.methods.auto.marginal.gaps import POPULATION_ROWS
 from farout.methods.auto.patterns import ANY, Pattern

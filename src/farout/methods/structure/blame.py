@@ -17,7 +17,7 @@ import polars as pl
 
 from farout.arrays import Bools, Floats, Ints
 from farout.findings.found import ASSESSMENTS, MOST_ALTERNATIVES, Choice, Event, Found, Words
-from farout.methods.auto.diagnosis.causes import SLIPS
+from farout.methods.auto.causes import SLIPS
 from farout.methods.auto.diagnosis.keystrokes import edits
 from farout.methods.auto.marginal.digits import tidy
 from farout.methods.structure.usual import Usual

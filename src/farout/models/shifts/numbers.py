@@ -7,7 +7,7 @@ import numpy as np
 
 from farout.arrays import Floats
 from farout.engine.data import spaced
-from farout.methods.auto.diagnosis.causes import SLIPS
+from farout.methods.auto.causes import SLIPS
 from farout.models.shifts.evidence import FEWEST_ROWS, Share, Shift, gap, rose
 from farout.requiring import require_shape
 from farout.text import number

@@ -12,8 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from farout.arrays import Bools, Floats, Ints
-from farout.methods.auto.cells import CellModel
-from farout.methods.auto.diagnosis.causes import (
+from farout.methods.auto.causes import (
     CODE,
     COPY,
     FORMULA,
@@ -24,6 +23,7 @@ from farout.methods.auto.diagnosis.causes import (
     UNKNOWN,
     ErrorRate,
 )
+from farout.methods.auto.cells import CellModel
 from farout.methods.auto.diagnosis.diagnoses import Diagnoses
 from farout.methods.auto.diagnosis.faults import EXTREME, SUSPECT, UNLISTED, WRONG, Faults
 from farout.methods.auto.diagnosis.missing import are_codes, cannot_be_true

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from farout.arrays import Bools, Floats, Ints
+from farout.methods.auto.causes import COPY, SWAP, UNKNOWN, ErrorRate
 from farout.methods.auto.cells import CellModel
-from farout.methods.auto.diagnosis.causes import COPY, SWAP, UNKNOWN, ErrorRate
 from farout.methods.auto.diagnosis.diagnoses import LIKELY, RANGE_SURPRISE, Diagnoses, diagnoses_of
 from farout.methods.auto.diagnosis.reading import Reading, read, read_all
 from farout.methods.auto.diagnosis.repairs import Repairs, cell_repairs, swap_repairs, with_copies

@@ -6,8 +6,8 @@ import numpy as np
 
 from farout.arrays import Bools, Floats, Ints
 from farout.findings.found import MOST_ALTERNATIVES
+from farout.methods.auto.causes import COPY, SWAP, TYPO, UNKNOWN
 from farout.methods.auto.cells import CellModel
-from farout.methods.auto.diagnosis.causes import COPY, SWAP, TYPO, UNKNOWN
 from farout.methods.auto.diagnosis.reading import Reading, read
 from farout.methods.auto.diagnosis.repairs import Repairs, cell_repairs
 from farout.methods.auto.predictive import Predictions, Predictive

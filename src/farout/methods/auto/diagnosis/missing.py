@@ -3,8 +3,8 @@
 import numpy as np
 
 from farout.arrays import Bools, Floats
+from farout.methods.auto.causes import CODE, SWAP, TYPO, UNKNOWN
 from farout.methods.auto.cells import CellModel
-from farout.methods.auto.diagnosis.causes import CODE, SWAP, TYPO, UNKNOWN
 from farout.methods.auto.diagnosis.diagnoses import LIKELY, Diagnoses
 from farout.methods.auto.marginal.codes import is_code, is_nines
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from farout.arrays import Array, Bools, Floats, Ints
 from farout.findings.found import ASSESSMENTS, MISSING_CODE, Choice, Event, Found, verbatim
-from farout.methods.auto.diagnosis.causes import (
+from farout.methods.auto.causes import (
     CODE,
     COPY,
     SLIPS,

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from farout.arrays import Bools, Floats, Ints
+from farout.methods.auto import causes
+from farout.methods.auto.causes import CONVERSIONS, COPY, SLIPS, SWAP, TYPO, UNKNOWN
 from farout.methods.auto.cells import CellModel
-from farout.methods.auto.diagnosis import causes
-from farout.methods.auto.diagnosis.causes import CONVERSIONS, COPY, SLIPS, SWAP, TYPO, UNKNOWN
 from farout.methods.auto.diagnosis.keystrokes import edits
 from farout.methods.auto.diagnosis.reading import Reading
 from farout.methods.auto.marginal.codes import is_code

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from farout.arrays import Bools, Floats
-from farout.methods.auto.diagnosis.causes import CODE, COPY, SWAP, TYPO, UNKNOWN, ErrorRate
+from farout.methods.auto.causes import CODE, COPY, SWAP, TYPO, UNKNOWN, ErrorRate
 from farout.methods.auto.diagnosis.diagnoses import RANGE_SURPRISE, Diagnoses
 from farout.methods.auto.expectation import is_gross
 from farout.methods.auto.marginal.fences import OUTER
