@@ -95,7 +95,10 @@ def _for_its_key(found: Found, name: str, key: str) -> Found:
         ],
         picks,
     )
-    return replace(found, column=name, reason=reason, against=None, event=event)
+    # A refund or a pack of ten looks just like a slip, so a key's habit proves no value wrong.
+    return replace(
+        found, column=name, assessment="suspect", reason=reason, against=None, event=event
+    )
 
 
 def _odd_ratios(columns: Columns, explained: Explained, per: int, rows: Ints) -> Breaches:

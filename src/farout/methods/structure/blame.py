@@ -22,7 +22,7 @@ from farout.methods.auto.diagnosis.keystrokes import edits
 from farout.methods.auto.marginal.digits import tidy
 from farout.methods.structure.usual import Usual
 
-WRONG, SUSPECT = range(2)
+WRONG, SUSPECT, EXTREME = range(3)
 # Shares of all wrong cells: those that no keystroke explains, and those that are a zero.
 UNKNOWN_PRIOR, ZERO_PRIOR = 0.5, 0.1
 # Such a wrong value strays from what is usual by about this much, in logs.
@@ -60,11 +60,15 @@ class Breaches:
     prior: Floats | float = 1.0
     unexplained: Floats | float = 1.0
     """How much likelier than usual an error of no known kind is to give just this value."""
+    binding: Bools | bool = False
+    """Whether the constraint is a law that fixes the cell to its last digit, rather than a habit
+    or a sum of rounded figures. No other cell is ever `wrong`."""
     proven: Bools | bool = False
     """Whether two equations agree on the cell's value."""
     derived: Bools | bool = False
-    """Whether the cell is a total, which a missing row would break as well. It is never `wrong`."""
-
+    """Whether the cell is a total, which a missing row would break as well."""
+    common: bool = False
+    """Whether so many rows break it that it may be no rule. Only a slip is then doubted."""
     cause: Words = None
 
 
@@ -91,13 +95,14 @@ def blamed(breaches: Breaches, names: Sequence[str], findings: pl.DataFrame) -> 
     repairs, shares, chance = (np.concatenate(each, axis=-1) for each in zip(*blocks, strict=True))
     odds = chance / b.usual.chance(b.value, b.step) * b.prior
     agreed = exact & (np.abs(known.suggestion - b.low) < b.step / 2)
-    odds *= np.array([DOUBTED_GAIN, DOUBTED_GAIN, LISTED_GAIN, 1])[known.assessment]
+    derived = np.broadcast_to(b.derived, len(odds))
+    gains = np.array([DOUBTED_GAIN, DOUBTED_GAIN, LISTED_GAIN, 1])[known.assessment]
+    odds *= np.where(derived & (known.assessment == EXTREME), 1, gains)  # A total is large anyway.
     odds = np.where(agreed, AGREED_GAIN, 1) * np.nan_to_num(odds) + 1e-300
     blame = odds / np.bincount(b.breach, odds)[b.breach]
     first = np.isin(np.arange(len(blame)), _likeliest_cells(b.breach, blame))
-    derived = np.broadcast_to(b.derived, len(blame))
     # If no cell stands out, a breach that has a total is listed on that.
-    vague = np.isin(b.breach, b.breach[first & (blame < LEAST_BLAME)])
+    vague = np.isin(b.breach, b.breach[first & (blame < 2 * LEAST_BLAME)])
     vague &= np.isin(b.breach, b.breach[derived])
     kept = np.where(vague, derived, first | (blame >= LEAST_BLAME))
 
@@ -105,7 +110,8 @@ def blamed(breaches: Breaches, names: Sequence[str], findings: pl.DataFrame) -> 
     repairs[:, exact] = np.nan
     repairs[0, exact] = tidy(b.low[exact])
     suggested = (np.where(exact, 1, shares[0]) * blame >= LIKELY) | (vague & exact)
-    sure = exact & (blame >= SURE) & (b.proven | agreed | (shares[0] >= SURE)) & ~derived
+    sure = exact & (blame >= SURE) & b.binding & (b.proven | agreed | (shares[0] >= SURE))
+    excused = b.common & (shares[0] * blame < LIKELY)
     nearest = np.clip(b.value, b.low, b.high)
     gap = np.abs(b.value - nearest) / (np.abs(b.value) + np.abs(nearest) + 10 * b.step)
     found = Found(
@@ -114,7 +120,7 @@ def blamed(breaches: Breaches, names: Sequence[str], findings: pl.DataFrame) -> 
         score=(2 + 8 * gap) * (1 + blame) / 2,
         far=gap > 0.1,
         reason=b.reason,
-        assessment=Choice(ASSESSMENTS, np.where(sure, WRONG, SUSPECT)),
+        assessment=Choice(ASSESSMENTS, np.select([sure, excused], [WRONG, EXTREME], SUSPECT)),
         column=Choice(names, b.column),
         value=b.value,
         expected=np.where(exact, repairs[0], nearest),

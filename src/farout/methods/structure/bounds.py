@@ -6,6 +6,7 @@ to it, and none lies just beyond. Names such as min and max make a smaller cliff
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain
 
 import numpy as np
@@ -24,6 +25,8 @@ FEWEST_ROWS, FEWEST_VALUES, MOST_BROKEN = 20, 9, 0.1
 # Without a hint in the names: the rows that should lie just beyond the bound, were it none, and
 # the share of the rows that may break it.
 CLIFF, MOST_BROKEN_UNNAMED = 25, 0.005
+# From this share, as when budgets are overspent, its breaches may well be true.
+COMMON = 0.03
 NAMED_CLIFF, COINCIDENCE = 8, 0.01
 # A gap drifts if it changes from row to row by less than this share of its spread.
 DRIFT = 0.2
@@ -53,8 +56,11 @@ def broken_bounds(columns: Columns) -> Iterator[Breaches]:
             small = np.where(negative | (negative.mean() > 2 * MOST_BROKEN), np.nan, small)
         broken = small > large + step / 2
         bound = broken.any() and _is_bound(small, large, step, ranged, bool(words[whole] & WHOLE))
-        if bound and (ranged or not _is_kind_of_record(columns, broken)):
-            yield _breaches(columns, part, whole, np.flatnonzero(broken))
+        if bound and (
+            ranged or not (_is_kind_of_record(columns, broken) or _drifts(columns, small, large))
+        ):
+            common = not (ranged or words[whole] & WHOLE) and broken.mean() > COMMON
+            yield replace(_breaches(columns, part, whole, np.flatnonzero(broken)), common=common)
 
 
 def _candidates(columns: Columns) -> list[tuple[int, int]]:
@@ -96,20 +102,23 @@ def _is_bound(small: Floats, large: Floats, step: float, ranged: bool, total: bo
         return True
     # Small counts are often equal by chance, but only in a few values.
     ties = len(np.unique(small[gaps == 0]))
-    # Many breaches are a feature of the data, unless they come together as one mistake does.
-    together = np.ptp(np.flatnonzero(gaps < 0)) < 2 * broken <= 4 * ties
-    if not (total or together) and broken > max(1, MOST_BROKEN_UNNAMED * len(gaps)):
-        return False
-    # Two columns that drift side by side keep their order for a long time by chance.
-    drifting = np.median(np.abs(np.diff(gaps))) < DRIFT * np.median(np.abs(gaps - np.median(gaps)))
-    if drifting and not total and ties < max(NAMED_CLIFF, len(gaps) / 20):
-        return False
-
     # Equal values that are far commoner than nearly equal ones are the bound itself.
     nearly = np.count_nonzero((gaps != 0) & (np.abs(large - small) < 2.5 * step))
-    if ties >= max(NAMED_CLIFF if total or together else CLIFF, int(broken), 3 * int(nearly)):
+    if ties >= max(NAMED_CLIFF if total else CLIFF, int(broken), 3 * int(nearly)):
         return True
-    return _has_cliff(gaps, NAMED_CLIFF if total else CLIFF)
+    if total:
+        return _has_cliff(gaps, NAMED_CLIFF)
+    return broken <= max(1, MOST_BROKEN_UNNAMED * len(gaps)) and _has_cliff(gaps, CLIFF)
+
+
+def _drifts(columns: Columns, small: Floats, large: Floats) -> bool:
+    """Two series that wander side by side keep their order for a long time by chance."""
+    if columns.timeline is None:
+        return False
+    gaps, (rows, before) = _gaps(small, large), columns.sequenced
+    change, spread = np.abs(gaps[rows] - gaps[before]), np.abs(gaps - np.nanmedian(gaps))
+    wanders = np.median(change[~np.isnan(change)]) < DRIFT * np.nanmedian(spread)
+    return bool(wanders and len(np.unique(small[gaps == 0])) < max(NAMED_CLIFF, len(gaps) / 20))
 
 
 def _gaps(small: Floats, large: Floats) -> Floats:

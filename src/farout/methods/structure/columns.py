@@ -10,7 +10,7 @@ import polars as pl
 
 from farout.arrays import Floats, Ints
 from farout.caching import cached_property
-from farout.engine.data import Data, spaced
+from farout.engine.data import Data
 from farout.engine.table import Table
 from farout.findings.found import Found
 from farout.methods.auto.marginal.digits import fit_digits
@@ -63,7 +63,7 @@ class Columns:
         """The columns whose values may name a group of rows."""
         schema = self.table.source.schema
         others = [each.name for each in self.offered if each.role != "measure"]
-        return [name for name in dict.fromkeys([*others, *self.by]) if is_simple(schema[name])]
+        return sorted(name for name in {*others, *self.by} if is_simple(schema[name]))
 
     @cached_property
     def values(self) -> Sequence[Floats]:
@@ -89,8 +89,9 @@ class Columns:
 
     @cached_property
     def probe(self) -> Floats:
-        """Measures by a few rows that are spread over the table."""
-        return self.at(spaced(self.table.rows, PROBE_ROWS))
+        """Measures by a few rows that their content picks, whatever their order."""
+        cells = self.data.sample(PROBE_ROWS).matrix.T[self.data.layout.having("measure")]
+        return np.where(np.isinf(cells), np.nan, cells)
 
     def at(self, rows: Ints) -> Floats:
         """Measures by these rows. An infinite cell counts as missing."""

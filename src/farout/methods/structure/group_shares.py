@@ -70,5 +70,6 @@ def _breaches(columns: Columns, at: int, keys: tuple[str, ...], whole: float) ->
         figure=sums.sum[groups[rows]],
         event=Event(f"shares {at}", groups[rows]),
         prior=(needed + slack >= 0).astype(float),
+        binding=sums.unrounded,
         cause="formula",
     )

@@ -24,7 +24,7 @@ from farout.methods.structure.places import stray_places
 from farout.methods.structure.shares import broken_row_totals, broken_shares
 from farout.methods.structure.steps import broken_steps
 from farout.methods.structure.structured import Structured
-from farout.methods.structure.totals import Totals, broken_totals, checked_totals, sound_totals
+from farout.methods.structure.totals import Totals, broken_totals, checked_totals, summed_cells
 from farout.methods.structure.wide import BesidePeriods, Stacked
 from farout.tables.files.limits import memory
 from farout.tables.layout import Layout
@@ -70,18 +70,19 @@ class Structure:
         with np.errstate(all="ignore"):
             keys = explained_by_keys(plain)
             totals = list(checked_totals(self.columns))
-            sound = list(sound_totals(self.columns, totals))
+            summed = list(summed_cells(self.columns, totals))
             sought = [(self.columns, each) for each in self._in_all_columns(totals, scan)]
             sought += [(plain, each) for each in _in_plain_columns(plain, keys, scan)]
             sought = [(among, each) for among, each in sought if len(each.row)]
             apart = {plain.names[k.measure]: departures(plain, k) for k in keys if k.left}
-            if not (sought or apart or sound):
+            if not (sought or apart or summed):
                 return fit
-            found, overruled = _settled(sought, fit, data, beside, allowed)
+            settled = pl.concat([said_by([]).select(CELL), *summed], how="vertical_relaxed")
+            found, overruled = _settled(sought, fit, data, beside, allowed, settled)
         return Structured(
             fit=fit,
             found=found,
-            overruled=pl.concat([overruled.select(CELL), *sound], how="vertical_relaxed"),
+            overruled=pl.concat([overruled.select(CELL), settled], how="vertical_relaxed"),
             departures=apart,
             notes=(*fit.notes, *note_on_keys(plain, keys)),
             questions=fit.questions,
@@ -112,8 +113,10 @@ def _settled(
     data: Data,
     beside: Sequence[Found],
     allowed: Callable[[Found], Found],
+    settled: pl.DataFrame,
 ) -> tuple[list[Found], pl.DataFrame]:
-    """The findings, with a cell blamed for each breach, and where they overrule the fit."""
+    """The findings, with a cell blamed for each breach, and where they overrule the fit. It has
+    no say in the `settled` cells."""
     if not sought:
         return [], said_by([])
     rows = np.unique(np.concatenate([each.row for _, each in sought]))
@@ -125,4 +128,4 @@ def _settled(
             found.append(allowed(blamed(each, among.names, said.unique(CELL, keep="first"))))
             # A cell that one constraint blames is the likelier cause of another's breach.
             said = pl.concat([said, said_by(found[-1:])])
-    return merged(found, theirs)
+    return merged(found, theirs.join(settled, CELL, "anti"))

@@ -11,6 +11,7 @@ from farout.arrays import Bools, Floats, Ints
 from farout.findings.found import Choice, Event, verbatim
 from farout.methods.structure.blame import Breaches
 from farout.methods.structure.columns import Columns
+from farout.methods.structure.sums import never_rounded
 from farout.methods.structure.usual import Usual, scaled
 from farout.stats.medians import group_medians, polished
 from farout.stats.spread import MAD_TO_SIGMA
@@ -43,12 +44,12 @@ def broken_row_totals(columns: Columns, periods: Sequence[str]) -> Iterator[Brea
 
 
 def _runs(probe: Floats, whole: float) -> Iterator[list[int]]:
-    """Runs of neighbouring columns that could be shares, and whose sum is mostly the whole."""
-    filled = np.nan_to_num(probe)
-    fits = ((filled < 0) | (filled > whole)).mean(axis=1) < 0.05
-    means = np.append(
-        0, np.cumsum(np.where(fits, np.minimum(filled, whole).mean(axis=1), 9 * whole))
-    )
+    """Among the columns that could be shares, runs of neighbours whose sum is mostly the whole."""
+    fitting = np.flatnonzero(((probe < 0) | (probe > whole)).mean(axis=1) < 0.05)
+    if len(fitting) < FEWEST_PARTS:
+        return
+    filled = np.nan_to_num(probe[fitting])
+    means = np.append(0, np.cumsum(np.minimum(filled, whole).mean(axis=1)))
     starts, stops = np.nonzero(np.abs((means - means[:, None]) / whole - 0.9) < 0.15)
     sums, runs = np.vstack([np.zeros(probe.shape[1]), np.cumsum(filled, axis=0)]), []
     long = stops - starts >= FEWEST_PARTS
@@ -62,7 +63,7 @@ def _runs(probe: Floats, whole: float) -> Iterator[list[int]]:
     for _, start, stop in sorted(runs):
         if not taken[start:stop].any():
             taken[start:stop] = True
-            yield list(range(start, stop))
+            yield fitting[start:stop].tolist()
 
 
 def _breaches(
@@ -102,12 +103,14 @@ def _breaches(
         return None
 
     logs = scaled(cells, steps)
-    usual = _usual(logs, rows, with_size=total is not None)
+    usual = _usual(columns, logs, rows, with_size=total is not None)
     term, breach = np.nonzero(~blank[:, rows])
     value = cells[term, rows[breach]]
     needed = value + signs[term, 0] * (gaps - centre)[rows[breach]]
     slack = 0.0 if exact else np.maximum(2 * spread[rows[breach]], max(2 * rounding, step))
     needed = np.rint(needed / steps[term, 0]) * steps[term, 0]
+    figures = (np.abs(cells[: len(parts), used]) > 0).sum(axis=0)
+    unrounded = never_rounded(figures, sizes < steps.min() / 2, sizes < step + 3 * rounding)
     first, last = (verbatim(columns.names[at]) for at in (parts[0], parts[-1]))
     goal = f"about {whole:g}" if total is None else verbatim(columns.names[total])
     reasons = [
@@ -127,6 +130,7 @@ def _breaches(
         figure=np.nansum(cells[: len(parts), rows], axis=0)[breach],
         event=Event(f"sum {parts[0]}", rows[breach]),
         prior=((needed + slack >= 0) | (np.nanmin(cells) < 0)).astype(float),
+        binding=(term < len(parts)) & unrounded,
         derived=term == len(parts),
         cause="formula",
     )
@@ -150,14 +154,13 @@ def _by_blanks(gaps: Floats, blank: Bools) -> tuple[Floats, Floats]:
     return centre, np.maximum(MAD_TO_SIGMA * group_medians(sizes, patterns)[0], tail)[patterns]
 
 
-def _usual(logs: Floats, rows: Ints, with_size: bool) -> Usual:
-    """Terms by these rows: from the rows around each, or from its column and its row's size."""
+def _usual(columns: Columns, logs: Floats, rows: Ints, with_size: bool) -> Usual:
+    """Terms by these rows: from each one's column, and its row's size or its neighbours in time."""
     terms, places = np.indices(logs.shape).reshape(2, -1)
-    if with_size:
-        fit = polished(logs.ravel(), [places, terms]).reshape(logs.shape)
-    else:
-        centres = group_medians(logs.ravel(), terms)[0][:, None]
-        padded = np.pad(np.where(np.isnan(logs), centres, logs), [(0, 0), (2, 2)], "reflect")
-        fit = np.median([padded[:, at : at + logs.shape[1]] for at in (0, 1, 3, 4)], axis=0)
+    fit = polished(logs.ravel(), [places, terms] if with_size else [terms]).reshape(logs.shape)
+    if columns.timeline and not with_size:
+        order = np.lexsort((*logs, *columns.placed[::-1]))
+        padded = np.pad(np.where(np.isnan(logs), fit, logs)[:, order], [(0, 0), (2, 2)], "reflect")
+        fit[:, order] = np.median([padded[:, at : at + len(order)] for at in (0, 1, 3, 4)], axis=0)
     each = [Usual.around(f[rows], own - f) for own, f in zip(logs, fit, strict=True)]
     return Usual(*map(np.array, zip(*each, strict=True)))

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from farout.arrays import Floats
 from farout.engine.data import spaced
 from farout.findings.found import Choice, Event, verbatim
 from farout.methods.structure.blame import Breaches
 from farout.methods.structure.columns import Columns, Sequenced
+from farout.methods.structure.sums import never_rounded
 from farout.methods.structure.usual import Usual, scaled
 
 PROBES = 24
@@ -50,7 +50,8 @@ def _breaches(columns: Columns, order: Sequenced, total: int, new: int) -> Breac
     rows, before = order
     totals, news = columns.column(total), columns.column(new)
     change, said = totals[rows] - totals[before], news[rows]
-    step = max(columns.step(total), columns.step(new))
+    total_step, new_step = columns.step(total), columns.step(new)
+    step = max(total_step, new_step)
     gap = said - change
     moving = ~np.isnan(gap) & ((said != 0) | (change != 0))
     # Numbers that were once stored in single precision differ in their seventh digit.
@@ -64,6 +65,10 @@ def _breaches(columns: Columns, order: Sequenced, total: int, new: int) -> Breac
     broken = np.abs(gap) > step * (1.5 if rounded else 0.5) + dust
     # A count that starts afresh is its own step, and a fall may be published as no step.
     broken &= ~((change < 0) & ((said == totals[rows]) | (said == 0)))
+    # Another account or country begins where a key changes and the steps mostly fail.
+    for codes in map(columns.codes, columns.keys if broken.any() else ()):
+        begins = (codes[rows] != codes[before]) & moving
+        broken &= ~(begins & (2 * np.count_nonzero(begins & ~holds) > begins.sum()))
     if len(np.unique(agreeing)) < FEWEST_SIZES or not 0 < broken.sum() <= max(
         4, MOST_BROKEN * moving.sum()
     ):
@@ -91,6 +96,12 @@ def _breaches(columns: Columns, order: Sequenced, total: int, new: int) -> Breac
         np.where(is_total, scaled(ahead[both], step), of_new.centre),
         of_new.spread * np.where(is_total, np.minimum(part, 1), 1),
     )
+    steps = np.where(is_total, total_step, new_step)
+    needed = np.rint(needed / steps) * steps
+    exact = np.abs(gap) < min(total_step, new_step) / 2
+    unrounded = never_rounded(2 * moving, exact, np.abs(gap) < 1.5 * step + dust)
+    # A balance may be printed once for two entries, and a count may wait a day for its update.
+    repeated = (change == 0) | (follows & (np.roll(change, -1) == 0))
     total_name, new_name = verbatim(columns.names[total]), verbatim(columns.names[new])
     reasons = [
         f"{{column}} is {{value}}, but {total_name} changed by {{expected}} since the row before.",
@@ -102,16 +113,13 @@ def _breaches(columns: Columns, order: Sequenced, total: int, new: int) -> Breac
         column=np.where(is_total, total, new),
         value=np.where(is_total, totals[rows[both]], said[both]),
         step=np.full(len(both), step),
-        low=_on_step(needed, step),
-        high=_on_step(needed, step),
+        low=needed,
+        high=needed,
         usual=usual,
         reason=Choice(reasons, is_total),
         event=Event("step", rows[both]),
-        proven=twice[both] & (not rounded),
+        binding=(twice & ~repeated)[both] & unrounded,
+        proven=twice[both],
         derived=~is_total | rounded,
         cause="formula",
     )
-
-
-def _on_step(values: Floats, step: float) -> Floats:
-    return np.asarray(np.rint(values / step) * step)

@@ -10,6 +10,15 @@ from farout.arrays import Bools, Floats, Ints
 FEWEST_TERMS = 3
 # With no other total to vouch for it, a total is meant as a sum only within these shares of one.
 NEARLY = (0.8, 1.1)
+# Figures are taken as unrounded if rounded ones would add up so well with at most this chance.
+BY_CHANCE = 0.01
+
+
+def never_rounded(terms: Ints, exact: Bools, close: Bools) -> bool:
+    """Whether some sums, of so many terms each, show that no figure was rounded on its own."""
+    chances = np.sqrt(6 / np.pi / (terms[exact & (terms > 1)] + 1))
+    misses = np.count_nonzero(close & ~exact)
+    return bool(np.prod(chances) < BY_CHANCE and misses <= BY_CHANCE * len(chances))
 
 
 class Sums(NamedTuple):
@@ -19,6 +28,8 @@ class Sums(NamedTuple):
     sum: Floats
     """NaN if it has no rows with a value."""
     terms: Ints
+    figures: Ints
+    """Those of its terms that are not zero."""
     largest: Floats
     gapped: Bools
     """Whether one of its rows is blank."""
@@ -32,7 +43,8 @@ class Sums(NamedTuple):
         np.maximum.at(largest, owner[known], np.abs(values[known]))
         sums = np.where(count > 0, np.bincount(owner[known], values[known], size), np.nan)
         gapped = np.bincount(owner[owner >= 0], minlength=size) > count
-        return cls(totals, sums, count, largest, gapped, step)
+        figures = np.bincount(owner[known & (values != 0)], minlength=size)
+        return cls(totals, sums, count, figures, largest, gapped, step)
 
     @property
     def gap(self) -> Floats:
@@ -52,6 +64,10 @@ class Sums(NamedTuple):
     def broken(self) -> Bools:
         """A blank may hold what the rows lack."""
         return ~np.isnan(self.gap) & ~self.exact & ~(self.gapped & (self.gap > 0))
+
+    @property
+    def unrounded(self) -> bool:
+        return never_rounded(self.figures, self.exact, self.close)
 
     @property
     def _dust(self) -> Floats:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ LABEL = re.compile(
 FEW, LEAST_SHARE = 3, 0.6
 # Where several of its columns are out the same way, a total is this much likelier to lack a row.
 SHARED_GAIN = 100.0
+COMMON = 0.1
 # Of a total with more rows, only those that its gap would make most usual are considered.
 MOST_MEMBERS = 500
 REASONS = (
@@ -38,8 +40,9 @@ class _Check(NamedTuple):
     gaps: Floats
     """By how much each total exceeds its rows."""
     broken: Bools
-    sound: Bools
+    summed: Bools
     agreeing: int
+    unrounded: bool
 
 
 class Totals(NamedTuple):
@@ -57,12 +60,12 @@ def checked_totals(columns: Columns) -> Iterator[Totals]:
             yield max(trials, key=lambda trial: sum(each.agreeing for each in trial.checks))
 
 
-def sound_totals(columns: Columns, checked: Sequence[Totals]) -> Iterator[pl.DataFrame]:
-    """The `row` and `column` of those that add up and that no reader set aside, as in a frame or a
-    database. They are as large as they should be."""
+def summed_cells(columns: Columns, checked: Sequence[Totals]) -> Iterator[pl.DataFrame]:
+    """The `row` and `column` of the totals that no reader set aside, as in a frame or a database.
+    Only their rows can say how large they should be."""
     for totals, _, checks in checked:
         for check in checks:
-            rows = totals[check.sound & ~np.isnan(columns.column(check.column)[totals])]
+            rows = totals[check.summed & ~np.isnan(columns.column(check.column)[totals])]
             if len(rows):
                 yield pl.DataFrame({"row": rows, "column": columns.names[check.column]})
 
@@ -72,7 +75,11 @@ def broken_totals(columns: Columns, checked: Sequence[Totals]) -> Iterator[Breac
         signs = np.array([np.sign(np.nan_to_num(c.gaps)) * c.broken for c in checks])
         for check in (each for each in checks if each.broken.any()):
             shared = (signs == np.sign(check.gaps)).sum(axis=0) > 1
-            yield _breaches(columns, check, totals, owner, shared)
+            # Many totals that are out the same way hold what no row does, such as a discount.
+            ways = np.sign(check.gaps[check.broken])
+            common = len(ways) > max(FEW, COMMON * len(totals)) and abs(ways.mean()) > 0.5
+            breaches = _breaches(columns, check, totals, owner, shared | common)
+            yield replace(breaches, common=common)
 
 
 def _layouts(columns: Columns) -> Iterator[list[tuple[Ints, Ints]]]:
@@ -132,7 +139,8 @@ def _groupings(columns: Columns, label: str, marked: Bools) -> Iterator[Ints]:
 def _checks(columns: Columns, totals: Ints, owner: Ints) -> list[_Check]:
     """Those of the columns whose totals are sums."""
     values = columns.with_totals
-    sums = [Sums.of(each[totals], each, owner, columns.step(at)) for at, each in enumerate(values)]
+    steps = [_grain(each, columns.step(at)) for at, each in enumerate(columns.probe)]
+    sums = [Sums.of(v[totals], v, owner, step) for v, step in zip(values, steps, strict=True)]
     lone = lone_sums(sums) if len(totals) <= FEW else None
     checks = []
     for at, each in enumerate(sums):
@@ -140,14 +148,15 @@ def _checks(columns: Columns, totals: Ints, owner: Ints) -> list[_Check]:
         near = each.close & telling
         close, exact = near.sum(), (each.exact & telling).sum()
         if lone is not None:
-            checks.append(_Check(at, values[at], each.gap, lone[at], near & ~lone[at], exact))
-        elif close >= max(FEW, LEAST_SHARE * telling.sum()):
+            broken, agreeing = lone[at], exact
+        else:
             # If many are out by a little, the rows were rounded after they were added up.
-            broken = each.broken & ~(each.close & (exact < 0.8 * close))
-            if broken.sum() <= (1 - LEAST_SHARE) * telling.sum():
-                checks.append(
-                    _Check(at, values[at], each.gap, broken, near & ~broken, exact + close)
-                )
+            broken, agreeing = each.broken & ~(each.close & (exact < 0.8 * close)), exact + close
+            least = max(FEW, LEAST_SHARE * telling.sum())
+            if close < least or broken.sum() > (1 - LEAST_SHARE) * telling.sum():
+                continue
+        summed = near | broken
+        checks.append(_Check(at, values[at], each.gap, broken, summed, agreeing, each.unrounded))
     return checks
 
 
@@ -189,9 +198,17 @@ def _breaches(
         prior=possible.astype(float),
         # A total that leaves out a row is off by about as much as a row that is wrong.
         unexplained=np.where(is_total, size[which] * np.where(shared[which], SHARED_GAIN, 1), 1),
+        binding=~is_total & check.unrounded,
         derived=is_total,
         cause=Choice(["formula", TOTAL], is_total),
     )
+
+
+def _grain(values: Floats, step: float) -> float:
+    """A census rounds its counts to a multiple of three or five, to hide small ones."""
+    counts = np.unique(np.rint(values[~np.isnan(values)] / step))
+    fitting = (n for n in (5, 3) if len(counts) > 10 and (counts % n == 0).mean() > 0.9)
+    return step * next(fitting, 1)
 
 
 def _finest(values: Floats, step: float) -> float:

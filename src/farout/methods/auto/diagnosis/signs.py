@@ -170,6 +170,11 @@ class Signs:
         larger = np.abs(odd.value) > np.abs(self.meant)
         slipped = code | ((odd.diagnosis < TYPO) & (larger | self.too_fine))
         differs = model.has("is_copy", odd.relation) & ~slipped
+        # A refund, or a pack of ten or a hundred, looks just like a slip in a price.
+        traded = (odd.value == -np.abs(self.meant)) | np.any(
+            [np.isclose(odd.value, pack * self.meant, atol=0) for pack in (10, 100)], axis=0
+        )
+        differs |= model.has("is_tariff", odd.relation) & traded
         # Nines that a true value could be need a formula against them.
         priced = code & (odd.value > 0) & ~self.broken
         strong = self.narrow & self._alone() & (odd.evidence >= LEAST_WRONG)

@@ -9,6 +9,8 @@ from farout.methods.auto.marginal.distribution import Distribution
 from farout.methods.auto.marginal.scales import LOG, Scale
 from farout.methods.auto.relations.rows import Rows
 
+MANY_LEVELS = 20
+
 
 @dataclass(frozen=True, eq=False)
 class ByLevel:
@@ -81,6 +83,11 @@ class Relation:
         """Whether it can account for a large value: a total cannot for the part that made it."""
         computed = self.is_result or self.column > self.predictors.max()
         return not self.formula or bool(computed)
+
+    @property
+    def is_tariff(self) -> bool:
+        """Whether it rests on a key with many values, as a price does on its product."""
+        return not self.formula and len(self.intercepts.values) > MANY_LEVELS
 
     def predict(self, rows: Rows) -> tuple[Floats, Floats, Floats]:
         """Each row's prediction on `scale`, its uncertainty, and what is left of `gain`.
