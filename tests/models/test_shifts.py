@@ -179,3 +179,10 @@ def test_words_that_a_batch_reads_as_numbers_are_not_taken_for_blanks():
     model, batch = farout.fit(table(70), "iqr"), table(50)
     assert model.scan(batch).columns.filter(name="lines")["missing"].item() == 0
     assert shifts(model, batch) == shifts(replace(model, notations=None), batch) == {}
+
+
+def test_a_gain_in_zeros_is_no_change_of_scale():
+    rng = np.random.default_rng(0)
+    model = farout.fit({"requests": rng.poisson(1.0, 2000)}, "iqr", k=9)
+    (reason,) = model.scan({"requests": rng.poisson(0.12, 200)}).shifts["reason"]
+    assert reason.startswith("requests is 0 in")

@@ -9,7 +9,7 @@ import pytest
 from shop import in_cents, kinds, night, orders, with_cell
 
 import farout
-from farout.watching import loads, shifts
+from farout.watching import shifts
 
 HISTORY = orders(range(42))
 BROKEN = {
@@ -57,14 +57,14 @@ def test_a_steady_trend_is_no_shift_but_a_step_back_from_it_is(tmp_path):
     assert kinds(farout.watch(day(43, 20), state)) == [("weight", "moved")]
 
 
-def test_a_load_is_late_by_the_clock_and_a_long_gap_is_not_told_for_ever(check, monkeypatch):
-    monkeypatch.setattr(loads, "TOLD_DAYS", 2)
+def test_a_load_is_late_by_the_clock_and_the_gap_is_told_once(check):
     assert kinds(check(HISTORY, 41)) == []
     assert check(HISTORY, 42).shifts["reason"].to_list() == ["No rows have come for 2026-02-16."]
-    assert kinds(check(HISTORY, 43)) == [(None, "late")]  # The 16th may have been a holiday.
-    assert [kinds(check(HISTORY, day)) for day in (43, 44)] == [[], []]
+    later = [check(HISTORY, day) for day in (43, 43, 44)]
+    assert all(each.is_quiet for each in later)
+    assert "Since run 3: No rows have come for 2026-02-16 to 2026-02-18" in repr(later[-1])
     caught_up = check(orders(range(46)), 45)
-    assert kinds(caught_up) == [] and "Over, from run 4" in caught_up.notes[0]
+    assert kinds(caught_up) == [] and "Over, from run 3" in caught_up.notes[0]
 
 
 def test_a_gap_that_has_closed_may_have_been_a_holiday(state):
@@ -114,8 +114,8 @@ def test_each_empty_file_is_a_load_of_its_own(state, tmp_path):
         HISTORY.clear().write_csv(tmp_path / name)
         return kinds(farout.watch(tmp_path / name, state, now=night(41)))
 
-    late = [(None, "late")]
-    assert [check(name) for name in ("42.csv", "42.csv", "43.csv")] == [late, [], late]
+    assert [check(name) for name in ("42.csv", "42.csv", "43.csv")] == [[(None, "late")], [], []]
+    assert "2026-02-16 to 2026-02-17" in farout.history(state).shifts[0].reason
 
 
 def test_a_day_that_is_still_going_on_is_counted_once_it_is_over(state):
@@ -216,3 +216,26 @@ def test_monthly_series_go_on_after_a_change_is_accepted(tmp_path):
     assert kinds(farout.watch(months(36, factor=100), state)) == [("sales", "rescaled")]
     result = farout.watch(months(37, factor=100), state, accept=True)
     assert (result.rows, kinds(result), len(result.events)) == (20, [], 0)
+
+
+def stations(days):
+    rng = np.random.default_rng(days[0])
+    dates = pl.Series([dt.date(2026, 1, 1) + dt.timedelta(day) for day in days for _ in range(5)])
+    return pl.DataFrame(
+        {"date": dates, "day": dates.dt.day(), "city": list("ABCDE") * len(days)}
+        | {name: rng.normal(50, 5, len(dates)).round(1) for name in ("temp", "wind")}
+    )
+
+
+def test_a_small_batch_that_is_wrong_throughout_names_the_column(tmp_path):
+    farout.watch(stations(range(70)), state := tmp_path / "state")
+    result = farout.watch(stations([70]).with_columns(pl.col("temp") * 100), state)
+    assert "temp" in result.events["reason"][0] and result.events["rows"][0] == 5
+
+
+def test_the_day_of_the_month_is_no_serial_number(tmp_path):
+    farout.watch(stations(range(70)), state := tmp_path / "state", "iqr", k=9)
+    (reason,) = farout.watch(stations([72]), state).shifts["reason"]
+    assert (
+        reason == "No rows have come for 2026-03-12 to 2026-03-13, 2 days that usually have some."
+    )

@@ -135,15 +135,18 @@ def due_to(findings: pl.DataFrame, rows: Ints, shifts: Sequence[OpenShift]) -> p
 def as_one_event(findings: pl.DataFrame, shifts: Collection[OpenShift]) -> pl.DataFrame:
     """The findings that each of these shifts explains, as one event. Others' are left out."""
     reasons = {
-        each.number: f"{{rows}} stand out with the shift in {verbatim(each.column or 'the batch')}."
+        each.number: f"{{rows}} stand out with the shift in {verbatim(each.column)}."
+        if each.column
+        else "{rows} stand out. The worst: "
         for each in shifts
         if each.kind != "repeated"
     }
+    said = pl.col("shift").replace_strict(reasons, default=None, return_dtype=pl.String)
     return findings.filter(pl.col("shift").is_in(list(reasons))).with_columns(
         pl.col("shift").hash().alias(KEY),
-        event_template=pl.col("shift").replace_strict(
-            reasons, default=None, return_dtype=pl.String
-        ),
+        event_template=pl.when(said.str.ends_with(" "))
+        .then(said + pl.col("template"))
+        .otherwise(said),
     )
 
 

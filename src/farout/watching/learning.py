@@ -174,12 +174,16 @@ class Learner:
             raise InputError("No sound row is left to learn from.")
         options = self.options.learning
         if self.calendar and not options["columns"]:  # Next month is no outlier.
-            parts = [name for name in rows.columns if {*words_in(name)} <= DATE_PARTS]
+            parts = [name for name in rows.columns if is_date_part(name)]
             options["ignore"] = [*(options["ignore"] or ()), *parts, *unused]
         return fit(self._table(rows), self.options.method, **options, **labels)
 
     def _table(self, rows: pl.DataFrame) -> Table:
         return table_of(rows, **self.progress.source)
+
+
+def is_date_part(name: str) -> bool:
+    return {*words_in(name)} <= DATE_PARTS
 
 
 def calendar_of(model: Model) -> Calendar | None:

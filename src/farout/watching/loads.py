@@ -25,8 +25,6 @@ from farout.watching.shifts import Shifts
 FAR_AHEAD = 30
 # So are the last few dates after any gap, if they are under this share of the fullest period.
 MOST_STRAYS, STRAY_SHARE = 3, 0.1
-# Each of a gap's first days is told on its night, since those before it may have been holidays.
-TOLD_DAYS = 5
 OF_CELLS = ("blank", "constant", "moved", "rescaled", "new-category", "repeated", "flagged")
 
 
@@ -165,10 +163,10 @@ class Load:
             elif self.arrivals.may_be_holiday(counts, missing):
                 self.shifts.announce(f"{said} Later ones have, so it may have been a holiday.")
                 return
-        anew = bool(calendar and calendar.every == "day") and not new and len(missing) <= TOLD_DAYS
-        number = self.shifts.see(Sign(Shift(None, "late", said)), untold[0], anew=anew).number
+        gap = self.shifts.see(Sign(Shift(None, "late", said)), untold[0])
+        gap.reason = said  # One that goes on is not told again, but is listed at its full length.
         if calendar:
-            self.batches.update((period, Batch({"rows": 0}, [number])) for period in untold)
+            self.batches.update((period, Batch({"rows": 0}, [gap.number])) for period in untold)
 
     def _newest_day(self, rows: Marked) -> float:
         if not self._calendar:

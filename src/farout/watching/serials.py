@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from farout.models.shifts.periods import Calendar
+from farout.watching.learning import is_date_part
 from farout.watching.rows import Marked
 
 FEWEST_STEPS = 5
@@ -29,7 +30,8 @@ def skipped_numbers(
         return None
     rows = rows.marking(period=pl.col("batch")).where(pl.col("period") > newest)
     periods = pl.concat([earlier.marks["period"], rows.marks["period"]])
-    for name in sorted({*earlier.rows.columns} & {*rows.rows.columns} - {*calendar.clock.names}):
+    names = {*earlier.rows.columns} & {*rows.rows.columns} - {*calendar.clock.names}
+    for name in sorted(name for name in names if not is_date_part(name)):
         sides = [each.rows.get_column(name) for each in (earlier, rows)]
         if not all(each.dtype.is_integer() or each.dtype == pl.String for each in sides):
             continue

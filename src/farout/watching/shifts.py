@@ -28,11 +28,11 @@ class Shifts:
     def open(self) -> list[OpenShift]:
         return self._progress.shifts
 
-    def see(self, sign: Sign, period: int, where: str = "", *, anew: bool = False) -> OpenShift:
-        """The open shift that this is a sign of, which is told if it is new or to begin `anew`."""
+    def see(self, sign: Sign, period: int, where: str = "") -> OpenShift:
+        """The open shift that this is a sign of, which is told if it is new."""
         shift, sizes = sign
         earlier = next((each for each in self.open if _topic(each.shift) == _topic(shift)), None)
-        if earlier and not anew and _continues(sizes, earlier.sizes):
+        if earlier and _continues(sizes, earlier.sizes):
             earlier.periods = sorted({*earlier.periods, period})[-LASTING:]
             return earlier
         if earlier:

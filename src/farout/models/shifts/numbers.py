@@ -128,7 +128,7 @@ def _unit(old: Floats, new: Floats, size: float) -> str | None:
 
 def _factor(old: Floats, new: Floats) -> float | None:
     """What the quantiles were multiplied by, if that explains them better than a move does."""
-    if not old.any():
+    if not old.any() or (np.median(old) == 0) != (np.median(new) == 0):  # No factor makes zeros.
         return None
     factor = float(np.abs(new).sum() / np.abs(old).sum())
     left, moved = _distance(old * factor, new), _distance(old, new - np.median(new - old))
