@@ -22,7 +22,7 @@ from farout.tables.batch import Batch
 from farout.treatment.cleaning import Cleaning, Only
 from farout.treatment.coverage import with_partly_decided, without_kept
 from farout.treatment.decisions import Decisions, DecisionsLike
-from farout.treatment.format1 import with_whole_runs
+from farout.treatment.format1 import store_whole_runs, with_whole_runs
 from farout.treatment.matching import Matched
 from farout.view import View
 
@@ -51,7 +51,7 @@ class Result(View):
             judged = Judged(found, [], 0)
         self._raised = judged.findings
         """Even those that a decision keeps."""
-        self._matched = self.matched(decisions)
+        self._decisions, self._matched = decisions, self.matched(decisions)
         if self._matched:
             judged = replace(judged, findings=without_kept(self._raised, self._matched))
         super().__init__(prepared, fitted, judged, self._matched.notes if self._matched else ())
@@ -116,7 +116,10 @@ class Result(View):
             only: Treat only the findings with one of these assessments or causes. For "correct"
                 it defaults to "wrong".
         """
-        return Cleaned(self, treat, grade, only, self.matched(decisions) or self._matched)
+        matched = self.matched(decisions) or self._matched
+        cleaned = Cleaned(self, treat, grade, only, matched)
+        store_whole_runs(self._decisions if decisions is None else decisions, matched)
+        return cleaned
 
     def queue(self, decisions: DecisionsLike = None) -> "Queue":
         """The rows in the order in which to look at them, which learns from each answer.

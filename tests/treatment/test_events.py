@@ -132,6 +132,14 @@ def test_keeping_one_finding_about_a_row_leaves_its_others(event, on_the_page, t
     assert result.clean("drop", decisions=path).counts.dropped == 1
 
 
+def test_two_checks_of_one_name_are_decided_apart():
+    rules = {"checks": [{"holds": holds, "name": "sane"} for holds in ("a < 9", "b < 9")]}
+    table, decisions = {"a": [1, 2, 3, 10], "b": [1, 2, 3, 10]}, farout.Decisions()
+    decisions.decide_event(farout.scan(table, "iqr", k=99, rules=rules), 0, "keep")
+    later = farout.scan(table, "iqr", k=99, rules=rules, decisions=decisions)
+    assert later.findings["row"].to_list() == [3]
+
+
 def test_a_decision_on_a_whole_row_covers_all_its_checks_and_can_be_reopened():
     result, decisions = farout.scan(FEES, "iqr", rules=FEE_RULES), farout.Decisions()
     decisions.decide(result, 39, None, "keep")
@@ -163,10 +171,17 @@ def as_in_0_2_0(cleaned):
     return cleaned.changes["row", "action"].rows() == expected
 
 
-def test_decisions_of_format_1_on_first_rows_still_cover_their_runs(boilers):
-    cleaned = boilers.clean(decisions=OLD)
+def test_decisions_of_format_1_on_first_rows_still_cover_their_runs(boilers, tmp_path):
+    cleaned = boilers.clean(decisions=shutil.copy(OLD, tmp_path))
     assert as_in_0_2_0(cleaned)
     assert "drop pressure_bar in 75 more rows" in cleaned.notes[0]
+
+
+def test_once_they_have_been_applied_they_do_not_grow_with_the_table(tmp_path):
+    table, path = pl.read_csv(BOILERS), shutil.copy(OLD, tmp_path)
+    earlier = farout.scan(table.head(900), decisions=path).clean().changes["row", "action"]
+    later = farout.scan(table).clean(decisions=path).changes["row", "action"]
+    assert later.equals(earlier) and later["row"].max() == 899
 
 
 def test_they_keep_that_meaning_when_a_decision_is_added_to_their_file(boilers, tmp_path):

@@ -9,6 +9,7 @@ import polars as pl
 from farout.result import Result
 from farout.treatment.decision import WHOLE_ROW, About, Decision
 from farout.treatment.decisions import Decisions
+from farout.treatment.format1 import store_whole_runs
 from farout.treatment.matching import Matched
 
 Cell: TypeAlias = tuple[int, About]
@@ -26,7 +27,8 @@ class Ledger:
         self._undone: list[Change] = []
         self.edits = 0
         """How many changes were made, not counting those by undo and redo."""
-        matched = _upgraded(decisions, result)
+        matched = result.matched(decisions) or Matched()
+        store_whole_runs(decisions, matched)
         self.changes = matched.changes
         unplaced = [(-1 - at, decision) for at, decision in enumerate(matched.stale)]
         self._unplaced = [(row, decision.about) for row, decision in unplaced]
@@ -112,13 +114,3 @@ class Ledger:
         for (row, about), decisions in change.items():
             self._rows[row] = self._rows.pop(row, {}) | {about: decisions}
         return before
-
-
-def _upgraded(decisions: Decisions, result: Result) -> Matched:
-    """A decision that stands for a run is stored for each of its cells, so it cannot grow."""
-    matched = result.matched(decisions)
-    assert matched is not None
-    stored = {each.subject: each for each in decisions}
-    if new := [each for _, each in matched.placed if stored.get(each.subject) != each]:
-        decisions.add(new)
-    return matched

@@ -52,6 +52,12 @@ class Check:
             return f'"{self.name}"'
         return " where ".join(" ".join(each.sql.split()) for each in self.conditions)
 
+    def among(self, checks: Sequence["Check"]) -> "Check":
+        """Decisions know a check by its label, so a name that is shared gains the condition."""
+        if not self.name or sum(each.name == self.name for each in checks) == 1:
+            return self
+        return replace(self, name=f"{self.name}: {replace(self, name=None).label}")
+
     def found(self, frame: pl.DataFrame, truths: Sequence[pl.Series]) -> Found:
         """Given each condition's `rough` truth. Only the rows that fail it get a closer look."""
         failing = _failing(truths)
@@ -169,7 +175,8 @@ class RowRules:
             return duplicates
         frame = self.cells(part)
         truths = _rough_truths([each for c in self.checks for each in c.conditions], frame)
-        broken = [c.found(frame, [next(truths) for _ in c.conditions]) for c in self.checks]
+        checks = (each.among(self.checks) for each in self.checks)
+        broken = [c.found(frame, [next(truths) for _ in c.conditions]) for c in checks]
         return [*broken, *_impossible(self.cases, frame), *duplicates]
 
 

@@ -5,6 +5,7 @@ runs are sought again here, by the rules of farout 0.2.0.
 """
 
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -12,6 +13,7 @@ import numpy as np
 import polars as pl
 
 from farout.arrays import Floats, Ints
+from farout.errors import OutputError
 from farout.findings.found import MISSING_CODE, Found
 from farout.findings.store import Findings
 from farout.findings.table import CELL
@@ -23,6 +25,7 @@ from farout.methods.time.tracks import Track, walk
 from farout.preparing import Prepared
 from farout.text import counted, listed
 from farout.treatment.decision import Decision
+from farout.treatment.decisions import Decisions, DecisionsLike
 from farout.treatment.matching import Matched, identify
 
 LASTS = pl.col("cause").is_in(["stuck", "level-shift", "scale", "noise", "drift", MISSING_CODE])
@@ -64,8 +67,19 @@ def with_whole_runs(matched: Matched, prepared: Prepared, found: Findings) -> Ma
             for row, (named, copy) in zip(free, identify(time.table, free), strict=True)
         ]
         said += [f"{action} {column} in {counted(len(free), 'more row')}"] * bool(free)
+    stored = {(each.subject, each.run) for _, each in matched.placed}
+    upgraded = [each for _, each in placed if (each.subject, each.run) not in stored]
     note = f"Decisions from farout 0.2.0 on a run's first row cover that run: {listed(said)}."
-    return replace(matched, placed=placed, remarks=[*matched.remarks, *[note] * bool(said)])
+    remarks = [*matched.remarks, *[note] * bool(said)]
+    return replace(matched, placed=placed, remarks=remarks, upgraded=upgraded)
+
+
+def store_whole_runs(decisions: DecisionsLike, matched: Matched | None) -> None:
+    """Once a run is stored cell by cell, it cannot grow with the table. A file that cannot be
+    written still serves."""
+    if decisions is not None and matched and matched.upgraded:
+        with suppress(OutputError):
+            Decisions.load(decisions).add(matched.upgraded)
 
 
 def _runs_from(

@@ -47,6 +47,8 @@ class Matched:
     """For some of those, by their places, the one cell in which their row now differs."""
     remarks: Sequence[str] = ()
     """What else the user should know of them, a sentence each."""
+    upgraded: Sequence[Decision] = ()
+    """Those of the `placed` that take the place of a decision of format 1 on a whole run."""
 
     @cached_property
     def actions(self) -> pl.DataFrame:
