@@ -132,10 +132,12 @@ class View:
     @property
     def remarks(self) -> list[str]:
         """The notes that need no pass over the table."""
-        notes = [*self.table.source.notes, *self._role_notes, *self.fitted.notes]
+        source = self.table.source
+        notes = [*source.notes, *source.later_notes(), *self._role_notes, *self.fitted.notes]
         if strangers := self._judged.strangers:
             notes.append(
-                f"{counted(strangers, 'row')} not judged: the model has not seen the group."
+                f"{counted(strangers, 'row')} not judged by group: the model has not seen the "
+                "group. Any rules, and what labels have taught it, still apply."
             )
         refit = [REFIT] * (self.by_model and not self.checks_shifts)
         return notes + refit + self._decision_notes

@@ -140,7 +140,7 @@ def test_all_that_the_export_does_is_listed_and_can_be_withdrawn(review, expect)
     expect(page.locator("#stale-notice")).to_be_in_viewport()
     expect(page.locator("#stale-notice")).to_contain_text("changed to 3, in the row with id S99")
     press(page, "x")
-    expect(page.locator("#outlook")).to_contain_text("5 rows dropped")
+    expect(page.locator("#preview")).to_contain_text("5 rows dropped")
     page.keyboard.press("Escape")
     for control in ("#show-unraised", "#decision button", "#show-ruled", "#open-stale"):
         page.click(control)

@@ -285,3 +285,14 @@ def test_a_scan_by_checks_alone_has_a_report(folder):
     text = words(written(farout.scan(table, rules=rules)))
     assert re.search(r"Breaks a check 1.*checks .*in order.* unique id", text)
     assert "Repeated key" in text
+
+
+@pytest.mark.parametrize("memory", ["1024", "0.01"], ids=["held", "streamed"])
+def test_a_row_shows_its_time_with_the_offset_that_was_written(folder, monkeypatch, memory):
+    monkeypatch.setenv("FAROUT_MEMORY", memory)
+    times = [f"2024-06-{1 + at % 28:02}T{at % 24:02}:00:00+02:00" for at in range(2000)]
+    pl.DataFrame({"at": times, "x": [900, *(at % 7 for at in range(1999))]}).write_csv("t.csv")
+    result = farout.scan("t.csv", "iqr")
+    assert result.table.source.held == (memory == "1024")
+    (detail,) = data(written(result))["details"]
+    assert all(row[0].endswith("+02:00") for row in [detail["cells"], *detail["similar"]])

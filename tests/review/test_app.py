@@ -181,3 +181,25 @@ def test_the_next_review_uses_the_rules_that_this_one_saved(run, monkeypatch):
     Path("t.csv.rules.toml").write_text("columns.a.fine = [0, 1000]\n")
     assert "No row needs a look" in (said := run(command).stderr)
     assert "--rules" in said
+
+
+def test_every_rule_in_the_file_is_listed_and_can_be_removed(folder):
+    (folder / "rules.toml").write_text(
+        'unique = ["parcel_id"]\n'
+        "[[columns.weight_kg]]\nmax = 70\n"
+        "[[columns.weight_kg]]\nwhere = 'insured = 1'\nfine = [20, 32]\n"
+        "[[checks]]\nholds = 'total_fee > 0'\n"
+    )
+    result = farout.scan("parcels.csv", "iqr", rules="rules.toml")
+    session = Session(result, folder / "kept", folder / "rules.toml")
+    rules = session.rulebook.listed()
+    assert rules == [
+        "weight_kg: max = 70",
+        "weight_kg: 20 to 32 is fine, where insured = 1",
+        "No two rows share their parcel_id",
+        "Check: total_fee > 0",
+    ]
+    for at in (1, 2, 0, 0):
+        session.remove_rule(at)
+        del rules[at]
+        assert session.rulebook.listed() == rules

@@ -287,3 +287,12 @@ def test_a_column_that_turns_to_floats_rounds_no_cell_unrecorded():
     decisions.add([farout.Decision({"x": 2}, "x", "set", 1.5)])
     with pytest.raises(farout.OutputError, match="cannot hold 1152921504606846977"):
         _ = farout.scan(table, "zscore", decisions=decisions).clean().data
+
+
+def test_an_impossible_day_among_many_string_dates_gets_a_note():
+    days = [f"2024-{1 + at % 12:02}-{1 + at % 28:02}" for at in range(3000)]
+    days[2500], days[2600] = "2024-02-31", ""
+    result = farout.scan({"day": days, "x": np.random.default_rng(0).normal(size=3000)})
+    assert (
+        'Column "day" holds dates, so 1 cell read as missing, such as "2024-02-31".' in result.notes
+    )

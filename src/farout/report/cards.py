@@ -4,15 +4,15 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
-from functools import partial
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
 import polars as pl
 
+from farout.arrays import Ints
 from farout.findings.table import with_reasons
-from farout.report.drawing import Drawing, plain_numbers
-from farout.report.naming import short_names
+from farout.report.drawing import LISTED_DIGITS, SINGLE_DIGITS, Drawing, plain_numbers
 from farout.report.phrases import excerpt, outcome_of, place_of, plausible, spelled
 from farout.report.topics import QUEUED, TOPIC, title
 from farout.report.twins import twins_of
@@ -30,8 +30,8 @@ MOST_COLUMNS = 30
 COLUMNS_IN_ORDER = 12
 # Where the columns are periods, those shown on either side.
 NEAR_PERIODS = 5
-LABEL_LENGTH, CELL_LENGTH, REASON_LENGTH = 72, 60, 500
-CELL_DIGITS, LISTED_DIGITS, SINGLE_DIGITS, WRITTEN_DIGITS = 12, 10, 7, 15
+CELL_LENGTH, REASON_LENGTH = 60, 500
+CELL_DIGITS, WRITTEN_DIGITS = 12, 15
 DONE = {"set": "changed", "blank": "blanked", "drop": "row dropped", "flag": "flagged"}
 
 
@@ -40,9 +40,9 @@ class Cards:
         self._result, self._names = result, result.roles.names
         self._timed = set(result.table.source.durations)
         self._twins: dict[int, pl.DataFrame] = {}
-        self.labels = short_names(self._names, LABEL_LENGTH)
-        """What the pages call each column."""
-        self.drawing = Drawing(result, self.labels, partial(self.spelled, figures=LISTED_DIGITS))
+        self._written_sample = lru_cache(1)(lambda each: self._as_written(each.frame, each.rows))
+        self.drawing = Drawing(result)
+        self.labels, self.spelled = self.drawing.labels, self.drawing.spelled
 
     def lines(self, findings: pl.DataFrame) -> list[Plain]:
         """What a list shows of each finding, or of each event that is `described`."""
@@ -50,13 +50,6 @@ class Cards:
             findings = findings.with_columns(treatable=True)
         described = with_reasons(self._result.corrections.of(findings)).with_columns(TOPIC)
         return [self._line(finding) for finding in described.iter_rows(named=True)]
-
-    def spelled(self, column: str | None, value: float | None, figures: int) -> str:
-        """A value of this column."""
-        dtype = self._result.table.source.schema.get(column) if column is not None else None
-        return spelled(
-            value, SINGLE_DIGITS if dtype == pl.Float32 else figures, dtype == pl.Duration
-        )
 
     def outcome(self, column: str | None, outcome: Sequence[Any]) -> Plain | None:
         """One row of `Patcher.outcomes`, for a finding in this column."""
@@ -83,8 +76,9 @@ class Cards:
         """What opening each finding adds. `rows` holds the row of each."""
         self.drawing.cover(findings)
         self._twins = twins_of(self._result, findings)
-        own = zip(findings.iter_rows(named=True), rows.iter_slices(1), strict=True)
-        return [self._detail(finding, row) for finding, row in own]
+        written = self._as_written(rows, findings["row"].to_numpy()).iter_slices(1)
+        own = zip(findings.iter_rows(named=True), rows.iter_slices(1), written, strict=True)
+        return [self._detail(*each) for each in own]
 
     def _line(self, finding: Mapping[str, Any]) -> Plain:
         column = finding["column"]
@@ -115,7 +109,9 @@ class Cards:
             ],
         }
 
-    def _detail(self, finding: Mapping[str, Any], row: pl.DataFrame) -> Plain:
+    def _detail(
+        self, finding: Mapping[str, Any], row: pl.DataFrame, written: pl.DataFrame
+    ) -> Plain:
         sample, likeness = self.drawing.sample, self.drawing.likeness
         if finding["kind"] == QUEUED:
             measures = self._result.data.layout.measures[:MOST_COLUMNS]
@@ -137,8 +133,7 @@ class Cards:
             near = periods[max(at - NEAR_PERIODS, 0) : at + NEAR_PERIODS + 1]
             names = list(dict.fromkeys([*naming.key, *naming.kept, *near]))
         similar = likeness.similar(row, names, finding)
-        places = [finding["row"], *sample.rows[similar]]
-        shown = self._as_written(pl.concat([row, sample.frame[similar]]), places)
+        shown = pl.concat([written, self._written_sample(sample)[similar]])
         twin = self._twins.get(finding["row"]) if finding["cause"] == "duplicate" else None
         return {
             "names": [self.labels[name] for name in names],
@@ -151,11 +146,11 @@ class Cards:
             **self.drawing.plots(finding, row, plotted),
         }
 
-    def _as_written(self, rows: pl.DataFrame, places: Sequence[int]) -> pl.DataFrame:
-        """With times in their own offsets, if that costs no pass over the file."""
+    def _as_written(self, rows: pl.DataFrame, places: Ints) -> pl.DataFrame:
+        """With times in their own offsets."""
         table = self._result.table
-        kinds = kinds_of(table.source.parts[0]) if table.source.held else {}
-        names = [name for name, kind in kinds.items() if zone_of(kind.dtype)]
+        names = [n for n, kind in kinds_of(table.source.parts[0]).items() if zone_of(kind.dtype)]
+        names = names if len(places) else []
         return rows.with_columns(table.viewed(as_written).take(places, names)) if names else rows
 
     def _named_in(self, finding: Mapping[str, Any]) -> list[str]:

@@ -1,7 +1,7 @@
 """What a card plots of a finding, and the rows behind it, as plain data for a browser."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,7 +12,8 @@ from farout.engine.data import spaced
 from farout.findings.events import KEY
 from farout.findings.table import CELL, RAW_SCHEMA
 from farout.report.likeness import Likeness
-from farout.report.phrases import excerpt
+from farout.report.naming import short_names
+from farout.report.phrases import excerpt, spelled
 from farout.report.pictures import along_row, digits, steps, two_scales
 from farout.report.sample import Sample
 from farout.report.series import ON_A_CELL, as_plain, series_around
@@ -27,17 +28,25 @@ FEWEST_DOTS, MOST_DOTS, BACKDROP_CELLS = 100, 1500, 90_000
 FEWEST_NEW_ROWS, ROW_REACH = 20, 48
 # The columns among which one is sought to set a whole row apart.
 MOST_COLUMNS = 30
+LABEL_LENGTH, LISTED_DIGITS, SINGLE_DIGITS = 72, 10, 7
 
 
 class Drawing:
-    def __init__(
-        self, result: View, labels: Mapping[str, str], spell: Callable[[str, float | None], str]
-    ) -> None:
+    def __init__(self, result: View) -> None:
         self._result, self._names = result, result.roles.names
-        self._timed, self._labels, self._spell = set(result.table.source.durations), labels, spell
+        self._timed = set(result.table.source.durations)
+        self.labels = short_names(self._names, LABEL_LENGTH)
+        """What the pages call each column."""
         self._series: dict[tuple[Any, ...], pl.DataFrame | None] = {}
         self.sample = Sample(result)
         self.likeness = Likeness(self.sample)
+
+    def spelled(self, column: str | None, value: float | None, figures: int) -> str:
+        """A value of this column."""
+        dtype = self._result.table.source.schema.get(column) if column is not None else None
+        return spelled(
+            value, SINGLE_DIGITS if dtype == pl.Float32 else figures, dtype == pl.Duration
+        )
 
     def cover(self, findings: pl.DataFrame, likely: pl.DataFrame | None = None) -> None:
         """Has rows of each finding's own group and series at hand. If that takes a pass over the
@@ -96,7 +105,7 @@ class Drawing:
     def _axis(self, name: str, dots: Ints) -> Plain:
         column, numeric = self.sample.columns[name], self._result.table.is_numeric(name)
         return {
-            "name": self._labels[name],
+            "name": self.labels[name],
             "values": plain_numbers(self.sample.values(name)[dots]),
             "levels": [excerpt(level, 12) for level in column.levels],
             "date": column.role == "date" and (bool(column.formats) or not numeric),
@@ -114,16 +123,23 @@ class Drawing:
             "behind": f"fitted {self._names.index(names[0])}",
         }
 
+    def series(self, finding: Mapping[str, Any], row: pl.DataFrame) -> pl.DataFrame | None:
+        """The stretch around a finding that was covered: of its series, or of its row if the
+        table's columns are periods."""
+        if not (periods := self._periods(finding["column"])):
+            return self._series.get((finding["row"], finding["column"]))
+        values = np.concatenate([self.sample.encoded(row, each) for each in periods])
+        members = self._members(finding, pl.col("row") == finding["row"])
+        return along_row(values, periods, finding, members, ROW_REACH)
+
+    def _periods(self, name: str | None) -> Sequence[str]:
+        return next((each for each in self._result.periods if name in each), ())
+
     def _in_series(self, finding: Mapping[str, Any], row: pl.DataFrame) -> list[Plain]:
         """The finding in its series or along its row, and then the steps of a total that falls."""
-        name = finding["column"]
-        series = self._series.get((finding["row"], name))
-        if periods := next((each for each in self._result.periods if name in each), None):
-            values = np.concatenate([self.sample.encoded(row, each) for each in periods])
-            members = self._members(finding, pl.col("row") == finding["row"])
-            series = along_row(values, periods, finding, members, ROW_REACH)
-        if series is None:
+        if (series := self.series(finding, row)) is None:
             return []
+        periods = self._periods(name := finding["column"])
         axis = self._axis(name, np.empty(0, np.int64))
         axis["name"] = "its row" if periods else axis["name"]
         plots = [{"series": as_plain(series, finding), "column": axis, "wide": bool(periods)}]
@@ -139,13 +155,13 @@ class Drawing:
         name = finding["column"]
         if name is not None and (finding["cause"] == "typo" or finding["alternatives"]):
             meant = finding["alternatives"] or [finding["suggestion"]]
-            texts = [self._spell(name, each) for each in (finding["value"], *meant)]
+            texts = [self.spelled(name, each, LISTED_DIGITS) for each in (finding["value"], *meant)]
             return digits(texts[0], list(filter(None, texts[1:])))
         if name is not None and finding["cause"] in ("scale", "unit") and finding[KEY] is not None:
             sample = self.sample
             others = sample.values(name)[sample.normal & sample.in_group(finding.get("group"))]
             picture = two_scales(self._members(finding, pl.col("column") == name), others)
-            return picture and picture | {"column": self._labels[name]}
+            return picture and picture | {"column": self.labels[name]}
         return None
 
     def _members(self, finding: Mapping[str, Any], where: pl.Expr) -> pl.DataFrame:

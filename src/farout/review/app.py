@@ -66,7 +66,7 @@ def create_app(session: Session, door: Door) -> Flask:
     app.add_url_rule("/", "home", lambda: page.html)
     app.add_url_rule("/revision", "revision", lambda: {"revision": session.revision})
     deciding = view, decide, withdraw, undo, redo, explore
-    for action in (*deciding, ranges, rule, rules, unrule, outlook, save, download):
+    for action in (*deciding, ranges, rule, rules, unrule, preview, save, download):
         name = action.__name__
         app.add_url_rule(f"/{name}", name, partial(_answer, session, action), methods=["POST"])
     return app
@@ -191,7 +191,7 @@ def _rescanned(session: Session, before: int, said: str) -> Plain:
     return session.desk.view(Filter()) | {"said": said}
 
 
-def outlook(session: Session, _: Filter, __: Plain) -> Plain:
+def preview(session: Session, _: Filter, __: Plain) -> Plain:
     counts = cleaned_by(session.desk.result, session.decisions).counts
     return {"said": f"In the export: {outcome_of(counts) or 'nothing changed'}."}
 

@@ -1,5 +1,6 @@
 """A review's rules file: what it holds, and the scan that it gives."""
 
+import json
 import os
 import tomllib
 from collections.abc import Iterator, Mapping
@@ -11,6 +12,17 @@ from farout.report.phrases import excerpt
 from farout.requiring import require_count
 from farout.result import Result
 from farout.tables.files.atomic import atomically, refuse_inputs
+from farout.tables.layout import as_names
+from farout.text import listed
+
+CONDITIONAL = ("fine", "impossible")
+"""The keys of a column that its `where` limits."""
+LISTED_KINDS: dict[str, type | tuple[type, ...]] = {
+    **dict.fromkeys((*CONDITIONAL, "unique"), list),
+    "missing": (int, float),
+    "checks": Mapping,
+}
+"""The keys that may hold a list of rules, with the type of each rule in such a list."""
 
 
 class Rulebook:
@@ -45,14 +57,8 @@ class Rulebook:
         return Result(prepared, prepared.fit_to_scan())
 
     def listed(self) -> list[str]:
-        """A sentence for each rule of the kinds that the page makes."""
-        return [
-            f"{excerpt(name)}: {entry[0]} to {entry[-1]} is fine"
-            if key == "fine"
-            else f"{excerpt(name)}: {entry} stands for missing"
-            for name, section, key, at in _entries(_parsed(self.content(), self._path))
-            for entry in [section[key] if at is None else section[key][at]]
-        ]
+        """A sentence for each rule in the file."""
+        return [_said(*entry) for entry in _entries(_parsed(self.content(), self._path))]
 
     def without(self, number: int) -> bytes:
         """The file's content without one of those rules, and with all else as it was written."""
@@ -67,21 +73,42 @@ class Rulebook:
             del section[key]
         else:
             del section[key][at]
+        if "where" in section and section.keys().isdisjoint(CONDITIONAL):
+            del section["where"]
         return tomlkit.dumps(document).encode()
 
 
-def _entries(rules: Mapping[str, Any]) -> Iterator[tuple[str, Any, str, int | None]]:
-    """Each fine range and missing code that holds in every row: its column, the table and key that
-    hold it, and its place in their list, or None if it is written without one."""
-    for name, own in rules.get("columns", {}).items():
-        for section in own if isinstance(own, list) else [own]:
-            for key in () if "where" in section else ("fine", "missing"):
-                held = section.get(key, [])
-                bare = not isinstance(held, list) or any(
-                    isinstance(each, list) != (key == "fine") for each in held
-                )
-                places = [None] if bare else range(len(held))
-                yield from ((name, section, key, at) for at in places)
+def _entries(rules: Mapping[str, Any]) -> Iterator[tuple[str | None, Any, str, int | None]]:
+    """Each rule: its column if it has one, the table and key that hold it, and its place in their
+    list, or None if it is written without one."""
+    sections: list[tuple[str | None, Any]] = [
+        (name, section)
+        for name, own in rules.get("columns", {}).items()
+        for section in (own if isinstance(own, list) else [own])
+    ]
+    for name, section in [*sections, (None, rules)]:
+        for key, held in section.items():
+            kind = LISTED_KINDS.get(key)
+            if kind and isinstance(held, list) and all(isinstance(each, kind) for each in held):
+                yield from ((name, section, key, at) for at in range(len(held)))
+            elif key not in ("format", "columns", "where"):
+                yield name, section, key, None
+
+
+def _said(name: str | None, section: Any, key: str, at: int | None) -> str:
+    entry = section[key] if at is None else section[key][at]
+    if key in ("fine", "impossible"):
+        said = f"{entry[0]} to {entry[-1]} is {key}"
+    elif key == "missing":
+        said = f"{entry} stands for missing"
+    elif key == "unique":
+        said = f"No two rows share their {listed(list(as_names(entry)))}"
+    elif key == "checks":
+        said = f"Check: {entry['holds']}"
+    else:
+        said = f"{key} = {json.dumps(entry)}"
+    where = (entry if key == "checks" else section if key in CONDITIONAL else {}).get("where")
+    return f"{excerpt(name or '')}: " * bool(name) + said + f", where {where}" * bool(where)
 
 
 def _parsed(content: bytes | None, path: Path) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """A table as the rest of farout sees it: a schema, and parts that are read one at a time."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import isnan
 from pathlib import Path
@@ -142,6 +142,8 @@ class Source:
     """Whether the table is in memory whole. If not, each pass reads the parts again."""
     notes: Sequence[str] = ()
     """What the reader skipped, assumed or could not read, a sentence each."""
+    later_notes: Callable[[], Sequence[str]] = tuple
+    """The same, of the columns that are parsed only once they are needed."""
     places: Mapping[str, int] = field(default_factory=dict)
     """Decimal places of the columns that are written with a fixed number, as money is."""
     index: Sequence[str] = ()

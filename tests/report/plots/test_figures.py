@@ -132,3 +132,19 @@ def test_a_stuck_run_is_shaded_in_its_series():
     assert shaded.sum() >= 29
     with pytest.raises(farout.OptionError, match="follows time"):
         farout.scan(stuck, "iqr").plot(kind="series")
+
+
+def test_a_wide_tables_row_is_drawn_as_a_series():
+    totals = np.random.default_rng(0).integers(1, 9, (20, 30)).cumsum(axis=1)
+    totals[7, 15] = totals[7, 14] - 30
+    table = pl.DataFrame(totals, [str(1990 + at) for at in range(30)])
+    figure = farout.scan(table.with_columns(land=pl.format("L{}", pl.int_range(20)))).plot()
+    assert drawn(figure.axes[0], "series")[0].get_data()[1].tolist() == totals[7].tolist()
+
+
+def test_a_running_total_that_falls_is_also_drawn_as_its_steps():
+    meter = np.random.default_rng(0).gamma(2, 1, 400).cumsum().round(2)
+    meter[200] = meter[199] - 3
+    figure = farout.scan(sensors(1).with_columns(temp=meter).rename({"temp": "meter"})).plot()
+    (steps,) = drawn(figure.axes[1], "series")
+    assert np.nanmin(steps.get_data()[1]) == pytest.approx(-3)

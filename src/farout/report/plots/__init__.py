@@ -65,9 +65,10 @@ def plot_bins(frame: pl.DataFrame, path: FilePath | None = None) -> "Figure":
 def _usual_kind(result: View) -> str:
     if result.targets:
         return "curve"
-    if result.timeline is not None:
-        in_time = result.found.top(where=pl.col("kind") == "time").height
-        if 2 * in_time > len(result.found):
+    if result.timeline is not None or result.periods:
+        periods = [name for names in result.periods for name in names]
+        timely = (pl.col("kind") == "time") | pl.col("column").is_in(periods)
+        if 2 * result.found.top(where=timely).height > len(result.found):
             return "series"
     by_column = result.method.judges_cells or result.limit_table.height
     return "box" if by_column or len(result.data.layout) == 1 else "clusters"

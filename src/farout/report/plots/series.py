@@ -1,17 +1,20 @@
 """Each of the worst events in its series, with the band that was expected there."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 
 from farout.errors import OptionError
+from farout.report.drawing import Drawing, Plain
 from farout.report.phrases import excerpt, labelled
+from farout.report.pictures import steps
 from farout.report.plots import canvas
 from farout.report.plots.canvas import BODY, FIXED, FOUND
 from farout.report.plots.marks import mark
-from farout.report.series import ON_A_CELL, breaks, in_run, series_around, stamped
+from farout.report.series import ON_A_CELL, breaks, in_run, stamped
 from farout.report.topics import title
 from farout.report.window import Window
 from farout.view import View
@@ -28,19 +31,31 @@ CANDIDATES = 60
 def series_figure(result: View, named: Sequence[str]) -> "Figure":
     wanted = ON_A_CELL & (pl.col("column").is_in(named) if named else True)
     findings = result.found.some_events(lambda events: events.filter(wanted).head(CANDIDATES))
-    each = zip(findings.to_dicts(), series_around(result, findings), strict=True)
-    shown = [(finding, series) for finding, series in each if series is not None][:MOST_SERIES]
+    drawing, rows = Drawing(result), result.table.take(findings["row"].to_numpy())
+    drawing.cover(findings)
+    each = zip(findings.to_dicts(), rows.iter_slices(1), strict=True)
+    every = ((finding, drawing.series(finding, row)) for finding, row in each)
+    shown = list(islice(((f, series) for f, series in every if series is not None), MOST_SERIES))
     if not shown:
         raise OptionError('No finding here is in a column that follows time. Try kind="box".')
     caption = "Each event in its series. The band is what was expected, and red shading a run."
     caption += canvas.of_all(len(shown), sum(result.found.event_counts.values()), "events")
-    figure, panels = canvas.panels(canvas.title_of(result), caption, [SERIES_INCHES] * len(shown))
-    for axes, (finding, series) in zip(panels, shown, strict=True):
+    views = [view for finding, series in shown for view in _views(finding, series)]
+    figure, panels = canvas.panels(canvas.title_of(result), caption, [SERIES_INCHES] * len(views))
+    for axes, (finding, series, aside) in zip(panels, views, strict=True):
         _draw(axes, finding, series)
-        about = [title(finding["cause"] or finding["kind"]), excerpt(finding["key"] or "")]
-        aside = ": ".join(filter(None, about))
         canvas.name_panel(axes, finding["column"], finding.get("group"), aside, result.table.source)
     return figure
+
+
+def _views(finding: Plain, series: pl.DataFrame) -> Iterator[tuple[Plain, pl.DataFrame, str]]:
+    """A fall in a running total is hard to see, so its steps get a panel too."""
+    about = [title(finding["cause"] or finding["kind"]), excerpt(finding["key"] or "")]
+    yield finding, series, ": ".join(filter(None, about))
+    if finding["cause"] == "decrease":
+        stepped = steps(series)
+        step = stepped.filter(row=finding["row"])["value"].first()
+        yield finding | {"value": step}, stepped, "The change from each reading to the next"
 
 
 def _draw(axes: "Axes", finding: Mapping[str, Any], series: pl.DataFrame) -> None:

@@ -103,8 +103,8 @@ function offerExport(refusal = "") {
   byId("refusal").firstChild.textContent = refusal;
   byId("save").firstChild.textContent = valuesOnly ? "Save values only " : "Save ";
   byId("download").firstChild.textContent = valuesOnly ? "Download values only " : "Download ";
-  byId("outlook").textContent = "Counting the changes…";
-  inTurn(async () => (byId("outlook").textContent = (await answerTo("/outlook", {})).said));
+  byId("preview").textContent = "Counting the changes…";
+  inTurn(async () => (byId("preview").textContent = (await answerTo("/preview", {})).said));
 }
 
 function exportBy(write, script = false) {

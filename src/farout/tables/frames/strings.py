@@ -18,6 +18,7 @@ from farout.tables.cells.kinds import Kind
 from farout.tables.cells.numbers import NumberStyle
 from farout.tables.cells.offsets import unit_of, zone_of
 from farout.tables.cells.rows import HEAD_ROWS
+from farout.tables.cells.spelling import MISSING
 from farout.tables.cells.survey import Run, Surveyor
 from farout.tables.cells.tally import Cells, Kinds, without_values
 from farout.tables.files.options import Reading
@@ -34,6 +35,7 @@ from farout.tables.source import (
     some_rows,
     unnamed,
 )
+from farout.text import counted
 from farout.threads import Mapper, on_threads
 
 S = TypeVar("S", bound=Source)
@@ -129,6 +131,7 @@ def with_strings_read(source: S, mapper: Mapper, reading: Reading) -> S:
         schema=pl.Schema({**source.schema, **{name: kind.dtype for name, kind in kinds.items()}}),
         parts=parts,
         notes=[*source.notes, *notes, *survey.notes],
+        later_notes=partial(_unread_dates, parts, [n for n, k in plain.items() if k.strays]),
         places={**source.places, **survey.described()["places"]},
     )
     if not isinstance(read, NativeSource):
@@ -140,6 +143,18 @@ def with_strings_read(source: S, mapper: Mapper, reading: Reading) -> S:
 
     own = read.restore
     return replace(read, restore=restore)
+
+
+def _unread_dates(parts: Sequence[ConvertedPart], names: Sequence[str]) -> list[str]:
+    """A note for each of these columns that has been parsed, and has cells that are no dates."""
+    notes = []
+    for name in names:
+        parsed = [(part, part.held[name]) for part in parts if part.held and name in part.held]
+        texts = [p.written(name).filter(dates.is_null()).str.strip_chars() for p, dates in parsed]
+        if strays := [each for some in texts for each in some.drop_nulls() if each not in MISSING]:
+            said = f'{counted(len(strays), "cell")} read as missing, such as "{strays[0]}"'
+            notes.append(f'Column "{name}" holds dates, so {said}.')
+    return notes
 
 
 def _as_fitted(dtype: pl.DataType, known: Notation) -> Kind | None:
