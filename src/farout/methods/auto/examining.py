@@ -13,6 +13,7 @@ from farout.methods.auto.diagnosis.assessing import Standing, assess
 from farout.methods.auto.diagnosis.blame import MOST_FAULTS, diagnose, screen_surprise
 from farout.methods.auto.diagnosis.diagnoses import Diagnoses, diagnoses_at
 from farout.methods.auto.diagnosis.faults import EXTREME, SUSPECT, UNLISTED, Faults
+from farout.methods.auto.marginal.codes import SET_ASIDE
 from farout.methods.auto.marginal.survey import as_columns
 from farout.methods.auto.nearest_rows import Isolation
 from farout.methods.auto.patterns import ANY, Pattern
@@ -63,7 +64,7 @@ class Examiner:
             for code in codes:
                 coded[at] |= columns[measure.column] == code
             if len(codes):
-                columns[measure.column, coded[at]] = np.nan
+                columns[measure.column, coded[at]] = SET_ASIDE
         return columns, coded
 
     def screen(self, columns: Floats, coded: Bools) -> Ints:
@@ -92,7 +93,7 @@ class Examiner:
         columns, coded = self.without_codes(batch)
         others, sound = coded | self._outside(columns), columns.copy()
         others[diagnosed.measure, diagnosed.row] = False
-        sound[cells.positions[diagnosed.measure], diagnosed.row] = np.nan
+        sound[cells.positions[diagnosed.measure], diagnosed.row] = SET_ASIDE
         values = as_columns(batch)[cells.positions]
         more = diagnoses_at(cells, sound, values, others, self.bar.leniency)
         more.diagnosis[coded[more.measure, more.row]] = CODE

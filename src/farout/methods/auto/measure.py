@@ -24,6 +24,8 @@ class Measure:
     """The share of rows in which it equals the next measure."""
     never_zero: bool = False
     """Whether its name and its values both say that it cannot be zero or less."""
+    is_entry: bool = False
+    """Whether its name is that of an entry in an account, which may be waived or refunded."""
     context: Context | None = None
     lowest: float = 0.0
     """Its lowest ordinary value, if that is below 0."""

@@ -65,6 +65,7 @@ class Predictive:
         self._residuals = Distributions([each.residuals for each in self.relations])
         # The last entry of each of these is for the cells that have no relation.
         self.gain = np.array([*(each.gain for each in self.relations), 0.0])
+        self.rounding = np.array([*(each.rounding for each in self.relations), 0.0])
         self._has: dict[str, Bools] = {}
 
         contexts = [each.context for each in measures]

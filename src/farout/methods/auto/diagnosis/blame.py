@@ -11,6 +11,7 @@ from farout.methods.auto.cells import CellModel
 from farout.methods.auto.diagnosis.diagnoses import LIKELY, RANGE_SURPRISE, Diagnoses, diagnoses_of
 from farout.methods.auto.diagnosis.reading import Reading, read, read_all
 from farout.methods.auto.diagnosis.repairs import Repairs, cell_repairs, swap_repairs, with_copies
+from farout.methods.auto.marginal.codes import SET_ASIDE
 from farout.methods.auto.predictive import Predictive
 from farout.methods.auto.records import log_sums, ranks_within
 from farout.methods.auto.relations.rows import Rows
@@ -62,7 +63,7 @@ def diagnose(
             # Where the true value is unknown, the rest of the row is judged without it.
             mended = worst.take(~worst.is_rival)
             known = (mended.likely >= LIKELY) | cells.predictive.has("exact", mended.relation)
-            new = np.where(known, mended.alternatives[:, 0], np.nan)
+            new = np.where(known, mended.alternatives[:, 0], SET_ASIDE)
             chunk[cells.positions[mended.measure], mended.row] = new
             rows, chunk = rows[unsettled], chunk.take(unsettled, axis=1)
     joined = Diagnoses.joined(found)
@@ -130,10 +131,11 @@ def _evidence(model: Predictive, odd: Reading, repairs: Repairs) -> Floats:
     cells, at = odd.predictions, odd.measure
     spread = np.fmin(model.marginals.spread[at], np.where(model.in_time[at], np.nan, cells.spread))
     low, high = model.baseline_bounds(cells, LEAST_SURPRISE)
+    miss = np.abs(odd.value - cells.expected)
     material = (
-        (np.abs(odd.value - cells.expected) > MATERIAL_SHARE * spread)
+        (miss > MATERIAL_SHARE * spread)
         | (cells.relation < 0)
-        | model.has("exact", cells.relation)
+        | (model.has("exact", cells.relation) & (miss > model.rounding[cells.relation]))
         | model.marginals.too_fine(at, odd.value)
         | (odd.value < low)
         | (odd.value > high)

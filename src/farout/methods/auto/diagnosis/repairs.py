@@ -11,7 +11,7 @@ from farout.methods.auto.cells import CellModel
 from farout.methods.auto.diagnosis.keystrokes import edits
 from farout.methods.auto.diagnosis.reading import Reading
 from farout.methods.auto.marginal.codes import is_code
-from farout.methods.auto.marginal.digits import last_place, tidy
+from farout.methods.auto.marginal.digits import is_too_fine, last_place, tidy
 from farout.methods.auto.marginal.marginals import Marginals
 from farout.methods.auto.marginal.scales import HUGE
 from farout.methods.auto.predictive import Predictive
@@ -27,6 +27,8 @@ MOST_VALUES, MOST_SWAPS = 4, 4
 SWAP_REACH = 24
 # Two cells that agree in more than this share of the rows are no sign of a copy.
 CHANCE_MATCH = 0.01
+# The share of slips after which the value is rounded to its column's step.
+ROUNDED_AFTER = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,7 +121,12 @@ def _named(
         fine | (marginals.step[at] == 0), digits, np.minimum(digits, np.maximum(stretch, 0) / 2)
     )
     weight += np.where(converted, stretch, digits)
-    exactness = np.exp(-np.maximum(stretch, 0) * converted)
+    # A value that was made smaller and has no decimals to spare may have been rounded since.
+    step = marginals.step[at]
+    whole = is_too_fine(values[cell], np.where(step, step, 1)) | (step == 0)
+    whole |= model.has("exact", odd.predictions.relation[cell])
+    hits, lost = np.exp(-np.maximum(stretch, 0)), np.where(converted, 1, ROUNDED_AFTER * ~whole)
+    exactness = hits / (lost + (1 - lost) * hits)
 
     same = equal_pairs(cell, value)
     first = np.flatnonzero(ranks_within(same, weight) == 0)

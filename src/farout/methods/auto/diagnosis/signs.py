@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from farout.arrays import Bools, Floats
-from farout.methods.auto.causes import CODE, COPY, SWAP, TYPO, UNKNOWN, ErrorRate
+from farout.methods.auto.causes import CODE, COPY, SIGN, SWAP, TYPO, UNKNOWN, ErrorRate
 from farout.methods.auto.diagnosis.diagnoses import RANGE_SURPRISE, Diagnoses
 from farout.methods.auto.expectation import is_gross
 from farout.methods.auto.marginal.fences import OUTER
@@ -165,6 +165,9 @@ class Signs:
         # A zero may be a record of none, unless it breaks a formula whose main part is not zero.
         main = np.array([*(each.predictors[0] for each in model.relations), 0])[odd.relation]
         none = zero & ~(code & self.broken & (self._columns[main, odd.row] != 0))
+        # An entry may be waived or refunded, but then so are the parts of its sum.
+        entry = np.array([each.is_entry for each in model.measures])[odd.measure]
+        none |= entry & (zero | (odd.diagnosis == SIGN)) & ~model.has("is_sum", odd.relation)
         # A table keeps two equal columns, such as due and paid, because they can differ, often by
         # a round share.
         larger = np.abs(odd.value) > np.abs(self.meant)

@@ -20,6 +20,17 @@ NEVER_ZERO = frozenset(
     "height weight mass bmi length width diameter pressure bp sbp dbp systolic diastolic pulse "
     "glucose cholesterol chol".split()
 )
+# Words that name an entry in an account, which is 0 when it is waived and negative when refunded.
+ENTRIES = frozenset(
+    "amount amt total subtotal price sales revenue balance payment paid due cost fee charge fare "
+    "profit net gross quantity qty".split()
+)
+SET_ASIDE = -np.nan
+"""Stands for a code or a doubted value. It is missing, as a blank is, but is never read as 0."""
+
+
+def is_set_aside(values: Floats) -> Bools:
+    return np.asarray(np.isnan(values) & np.signbit(values))
 
 
 def is_code(values: Floats) -> Bools:

@@ -6,7 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from farout.arrays import Floats, Ints
-from farout.methods.auto.marginal.codes import missing_codes, never_zero, zero_is_impossible
+from farout.methods.auto.marginal.codes import (
+    SET_ASIDE,
+    missing_codes,
+    never_zero,
+    zero_is_impossible,
+)
 from farout.methods.auto.marginal.fences import outer_fences
 from farout.methods.auto.marginal.profile import FEWEST_VALUES, Profile, fit_profile
 from farout.methods.auto.marginal.scales import LARGEST
@@ -53,7 +58,7 @@ def as_columns(batch: Batch) -> Floats:
     if context := batch.context:
         parts = np.stack([context.centre, context.width, context.mark], axis=1)
         columns = np.vstack([columns, parts.reshape(3 * len(parts), len(batch))])
-    columns[np.isinf(columns)] = np.nan
+    columns[~np.isfinite(columns)] = np.nan
     return np.clip(columns, -LARGEST, LARGEST, out=columns)
 
 
@@ -74,7 +79,7 @@ def survey(sample: Batch, pool: Batch) -> SampleProfile:
             missing = missing[missing != 0]
         if len(missing):
             for each in (columns, every):
-                each[at, np.isin(each[at], missing)] = np.nan
+                each[at, np.isin(each[at], missing)] = SET_ASIDE
             ordered = present(columns[at])
         constant = len(ordered) > 1 and ordered[-1] / 2 - ordered[0] / 2 <= DUST * abs(ordered[0])
         if constant:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from farout.arrays import Floats, Ints
+from farout.methods.auto.marginal.codes import is_set_aside
 from farout.methods.auto.marginal.distribution import Distribution
 from farout.methods.auto.marginal.scales import LOG, Scale
 from farout.methods.auto.relations.rows import Rows
@@ -74,7 +75,9 @@ class Relation:
     centre: int = -1
     """If it predicts a departure from a group's centre, in widths, the column of that centre."""
     is_sum: bool = False
-    """Whether it is a sum of counts, which leaves no room for rounding."""
+    """Whether it is a sum that holds to the last digit, as one of counts does."""
+    rounding: float = 0.0
+    """The most by which a sum of decimals can miss if its terms were each rounded."""
     blanks: Floats | None = None
     """For a sum in which a blank part is 0, what each term is then; NaN for the total's."""
 
@@ -100,7 +103,9 @@ class Relation:
         if np.isnan(prediction).any():
             missing = np.isnan(values)
             if self.blanks is not None:
-                values = np.where(missing & ~missing.all(axis=0), self.blanks[:, None], values)
+                aside = is_set_aside(np.array([rows.column(at) for at in self.predictors]))
+                empty = missing & ~missing.all(axis=0) & ~aside.any(axis=0)
+                values = np.where(empty, self.blanks[:, None], values)
                 missing = np.isnan(values)
             values[missing] = 0.0
             prediction, unknown = self.weights @ values, 1.5 * np.abs(self.weights) @ missing

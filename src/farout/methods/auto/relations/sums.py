@@ -11,6 +11,7 @@ import numpy as np
 
 from farout.arrays import Floats, Ints
 from farout.engine.data import spaced
+from farout.methods.auto.marginal.codes import is_set_aside
 from farout.methods.auto.marginal.distribution import Distribution
 from farout.methods.auto.marginal.scales import RAW
 from farout.methods.auto.relations.formulas import HOLDS, is_lopsided, written_sum
@@ -81,6 +82,7 @@ def _sum_for(sample: Predictors, columns: Floats, total: int, usable: list[int])
         values = columns[parts][:, rows] / step
         left, blanks = columns[total, rows] / step - np.nansum(values, axis=0), np.isnan(values)
         holds, some = np.abs(left) < 0.1, blanks.any(axis=0) & ~blanks.all(axis=0)
+        some &= ~is_set_aside(columns[parts][:, rows]).any(axis=0)
         blanks_count = bool(some.sum() > 2 and holds[some].mean() >= FITS)
         judged = ~blanks.any(axis=0) | (some & blanks_count)
         telling = judged & ((values > 0).sum(axis=0) > 1)
@@ -140,6 +142,7 @@ def _solved(
         formula=f"{sample.names[column]} = {words}",
         exact=True,
         is_sum=True,
+        rounding=sum_.step * ((len(sum_.parts) + 1) // 2 + 0.5) * (sum_.step < 1),
         lopsided=sum_.lopsided,
         is_result=is_total,
         blanks=zeros if sum_.blanks_count else None,
