@@ -62,3 +62,22 @@ def test_an_amount_that_may_be_refunded_or_waived_is_doubted_but_not_rewritten(f
     broken = with_cells(table, "amount", {9: factor * table["amount"][9]})
     assert farout.scan(broken).findings.filter(row=9)["assessment"][0] == "suspect"
     assert written(broken) == {}
+
+
+def test_a_whole_number_that_ends_in_0_is_not_cut_to_a_tenth_on_a_loose_relation():
+    rng = np.random.default_rng(3)
+    points = rng.integers(80, 260, 2000)
+    minutes = (0.62 * points * rng.lognormal(0, 0.08, 2000)).round()
+    table = pl.DataFrame({"points": points, "minutes": minutes})
+    broken = with_cells(with_cells(table, "points", {4: 130}), "minutes", {4: 740})
+    assert farout.scan(broken).findings["row", "assessment"].rows() == [(4, "suspect")]
+
+
+def test_an_ordinary_total_is_not_rewritten_from_parts_that_were_pasted_in():
+    rng = np.random.default_rng(4)
+    parts = (rng.lognormal(4, 1.3, (300, 1)) * rng.lognormal(0, 0.2, (300, 2))).round()
+    total = parts.sum(axis=1)
+    parts[8], total[8] = [654, 553], 36
+    table = pl.DataFrame(parts, ["early", "late"]).with_columns(votes=total)
+    assert farout.scan(table).flagged[8]
+    assert written(table) == {}

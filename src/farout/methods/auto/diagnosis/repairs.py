@@ -155,7 +155,7 @@ def _unknown_density(model: Predictive, odd: Reading, written: Floats, leniency:
     )
     code = is_code(values) & (np.abs(values) != 9) & (values != -1)
     densities = [
-        np.log(causes.WILD_PRIOR + causes.EXCEPTIONS) + wild,
+        np.log(causes.WILD_PRIOR * np.exp(leniency) + causes.EXCEPTIONS) + wild,
         np.log(causes.STRAY_PRIOR) + leniency + marginals.read(at, values)[0],
         np.log(causes.SPIKE_PRIOR) + model.spike_leniency[at] + np.nan_to_num(spike, nan=-np.inf),
         np.where(code, np.log(np.where(values == 0, causes.ZERO_PRIOR, causes.CODE_PRIOR)), -np.inf)

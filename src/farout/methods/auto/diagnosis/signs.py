@@ -17,6 +17,8 @@ TELLING_GAIN, WITNESS_GAIN = 0.3, 0.5
 # A prediction is narrow if its high end is at most this many times its low end, and at most the
 # square root of the slip. More corrects more errors, and more true values.
 NARROW = 4.0
+# The same for a whole number that is one digit out, since it has no decimals to bear that out.
+NARROW_WHOLE = 1.3
 # Two values closer than this ratio can seem swapped or mistyped by chance.
 LEAST_SLIP = 1.5
 # In a short table, whose threshold is low and whose relations are barely known, a wrong cell
@@ -26,6 +28,8 @@ LEAST_WRONG = 10.0
 MANY_SLIPS = 2.0
 # A value is gross from this many times as far from the median as its column's limit.
 GROSS = 1.5
+# A value with less surprise than this by its column is ordinary there.
+ORDINARY_SURPRISE = 3.0
 # A prediction under this share of its column's spread is 0, but for the rounding of a formula.
 ARITHMETIC_NOISE = 1e-7
 
@@ -149,7 +153,9 @@ class Signs:
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
             width, slip = np.abs(np.log(row.high / row.low)), np.abs(np.log(self.meant / odd.value))
         slip[np.isnan(slip)] = np.inf
-        narrow = (width <= np.minimum(np.log(NARROW), slip / 2)) & (slip >= np.log(LEAST_SLIP))
+        whole = (self.model.marginals.step[odd.measure] >= 1) & ~self.too_fine & (slip < np.log(30))
+        most = np.log(np.where(whole & (odd.diagnosis != SWAP), NARROW_WHOLE, NARROW))
+        narrow = (width <= np.minimum(most, slip / 2)) & (slip >= np.log(LEAST_SLIP))
         # Only a sum of counts is so strict that a small departure cannot be rounding or noise.
         narrow |= self.model.has("formula", odd.relation) & (slip >= np.log(LEAST_SLIP))
         narrow |= self.model.has("is_sum", odd.relation)
@@ -180,8 +186,13 @@ class Signs:
         differs |= model.has("is_tariff", odd.relation) & traded
         # Nines that a true value could be need a formula against them.
         priced = code & (odd.value > 0) & ~self.broken
+        # An ordinary total that is far from its parts may be right, if they were pasted together.
+        low, high = model.marginals.bounds(ORDINARY_SURPRISE)[:, odd.measure]
+        small, large = np.sort(np.abs([odd.value, self.meant]), axis=0)
+        pasted = (odd.diagnosis == UNKNOWN) & (low <= odd.value) & (odd.value <= high)
+        pasted &= (large > 2 * small) & model.has("is_result", odd.relation)
         strong = self.narrow & self._alone() & (odd.evidence >= LEAST_WRONG)
-        return np.asarray(strong & ~(none | differs | priced | (self.meant == 0)))
+        return np.asarray(strong & ~(none | differs | priced | pasted | (self.meant == 0)))
 
     def _alone(self) -> Bools:
         """With another error in the row, a repair may fit by accident."""
