@@ -9,7 +9,21 @@ def migrated(model: Any, arrays: dict[str, Array]) -> Any:
     """The description in format 3. Any array that it needs is added to `arrays`."""
     fields = model["fields"]
     _without_context(fields["fitted"], len(fields["layout"]["fields"]["columns"]), arrays)
+    _unnumbered(model)
     return model
+
+
+def _unnumbered(plain: Any) -> None:
+    """Records knew their baseline by the number of the further column that held its centre."""
+    if isinstance(plain, dict):
+        fields, tag = plain.get("fields"), plain.get("tag")
+        if isinstance(fields, dict) and tag == "context":
+            del fields["column"]
+        elif isinstance(fields, dict) and tag in ("term", "relation"):
+            fields["on_baseline"] = fields.pop("less" if tag == "term" else "centre", -1) >= 0
+        plain = [*plain.values()]
+    for each in plain if isinstance(plain, list) else ():
+        _unnumbered(each)
 
 
 def _without_context(fit: Any, columns: int, arrays: dict[str, Array]) -> None:

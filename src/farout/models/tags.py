@@ -75,7 +75,7 @@ HOMES = {
     "noise": "methods.auto.relations.relation:Noise",
     "effects by level": "methods.auto.relations.relation:ByLevel",
     "term": "methods.auto.relations.terms:Term",
-    "context": "methods.auto.expectation:Context",
+    "context": "methods.auto.baseline:BaselineFit",
     "pooled fit": "methods.auto.pooled:Pooled",
     "context of groups": "methods.auto.pooled:GroupContext",
     # Time

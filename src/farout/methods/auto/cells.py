@@ -8,6 +8,7 @@ import numpy as np
 from farout.arrays import Bools, Floats, Ints
 from farout.caching import cached_property
 from farout.methods.auto.causes import SLIPS
+from farout.methods.auto.grid import Grid
 from farout.methods.auto.measure import Measure
 from farout.methods.auto.predictive import Predictive
 from farout.methods.auto.relations.rows import Rows, Terms
@@ -16,8 +17,6 @@ from farout.methods.auto.relations.terms import Term
 
 @dataclass(frozen=True, eq=False)
 class CellModel:
-    """Its methods take columns by rows."""
-
     measures: tuple[Measure, ...]
     terms: tuple[Term, ...]
 
@@ -54,18 +53,18 @@ class CellModel:
         vars(model)["predictive"] = self.predictive  # It does not read the priors.
         return model
 
-    def rows(self, columns: Floats) -> Rows:
-        return self._terms.rows(columns)
+    def rows(self, grid: Grid) -> Rows:
+        return self._terms.rows(grid)
 
-    def suspects(self, columns: Floats, surprise: float) -> Bools:
-        rows, suspect = self.rows(columns), np.zeros(columns.shape[1], bool)
+    def suspects(self, grid: Grid, surprise: float) -> Bools:
+        rows, suspect = self.rows(grid), np.zeros(len(grid), bool)
         for measure in self.measures:
             suspect |= measure.suspects(rows, surprise)
         return suspect
 
     def points(self, columns: Floats) -> Floats:
-        """Measures by rows, in standard deviations. One that wanders in time has no usual level,
-        so it is left out."""
+        """From columns by rows: measures by rows, in standard deviations. One that wanders in time
+        has no usual level, so it is left out."""
         points = np.full((len(self.measures), columns.shape[1]), np.nan)
         for at, measure in enumerate(self.measures):
             if not (measure.context and measure.context.wanders):

@@ -14,8 +14,8 @@ from farout.methods.auto.diagnosis.diagnoses import Diagnoses
 from farout.methods.auto.diagnosis.faults import EXTREME, Faults
 from farout.methods.auto.examining import Examiner
 from farout.methods.auto.marginal.glaring import Deviations
-from farout.methods.auto.marginal.survey import Centres, as_columns
 from farout.methods.auto.patterns import traits_of
+from farout.methods.auto.survey import Centres
 from farout.tables.batch import Batch
 from farout.threads import in_blocks
 
@@ -108,15 +108,15 @@ def take_census(examiner: Examiner, centres: Centres, data: Data) -> Census:
 
 def _of_batch(examiner: Examiner, centres: Centres, batch: Batch) -> Census:
     def screened(start: int, stop: int) -> tuple[Deviations, Ints]:
-        columns, coded = examiner.without_codes(batch.take(slice(start, stop)))
-        deviations = Deviations.of(columns[centres.columns], centres.medians, centres.units)
-        return deviations, start + examiner.screen(columns, coded)
+        grid, coded = examiner.without_codes(batch.take(slice(start, stop)))
+        deviations = Deviations.of(grid.values[centres.columns], centres.medians, centres.units)
+        return deviations, start + examiner.screen(grid, coded)
 
     size = examiner.block_rows(batch)
     deviations, suspects = zip(*in_blocks(screened, max(len(batch), 1), size), strict=True)
     suspect = batch.take(np.concatenate(suspects))
     no_rows = np.zeros(0, np.int64)
-    none = Cases(Faults.none(), as_columns(batch.take(slice(0))), no_rows, 0), no_rows
+    none = Cases(Faults.none(), np.zeros((len(batch.layout), 0)), no_rows, 0), no_rows
     examined = in_blocks(
         lambda start, stop: _cases(examiner, suspect.take(slice(start, stop))),
         len(suspect),
@@ -143,7 +143,7 @@ def _level_counts(batch: Batch, column: int) -> Ints:
 def _cases(examiner: Examiner, batch: Batch) -> tuple[Cases, Ints, Recalled]:
     diagnosed = examiner.diagnose(batch)
     faults, odd = examiner.examine(batch, diagnosed)
-    columns = examiner.without_codes(batch)[0]
+    columns = examiner.without_codes(batch)[0].values
     traits = traits_of(
         columns, examiner.cells.positions[faults.measure], faults.row, faults.assessment < EXTREME
     )

@@ -13,8 +13,8 @@ from farout.methods.auto.diagnosis.assessing import Standing, assess
 from farout.methods.auto.diagnosis.blame import MOST_FAULTS, diagnose, screen_surprise
 from farout.methods.auto.diagnosis.diagnoses import Diagnoses, diagnoses_at
 from farout.methods.auto.diagnosis.faults import EXTREME, SUSPECT, UNLISTED, Faults
+from farout.methods.auto.grid import Grid
 from farout.methods.auto.marginal.codes import SET_ASIDE
-from farout.methods.auto.marginal.survey import as_columns
 from farout.methods.auto.nearest_rows import Isolation
 from farout.methods.auto.patterns import ANY, Pattern
 from farout.methods.auto.soundness import check_cells
@@ -56,23 +56,23 @@ class Examiner:
     def block_rows(self, batch: Batch) -> int:
         return max(256, min(BLOCK_ROWS, BLOCK_CELLS // len(batch.layout)))
 
-    def without_codes(self, batch: Batch) -> tuple[Floats, Bools]:
-        """Columns by rows with the codes blanked, and where they were, measures by rows."""
-        columns = as_columns(batch)
-        coded = np.zeros((len(self.codes), columns.shape[1]), bool)
+    def without_codes(self, batch: Batch) -> tuple[Grid, Bools]:
+        """The batch with its codes set aside, and where they were, measures by rows."""
+        grid = Grid.of(batch)
+        columns, coded = grid.values, np.zeros((len(self.codes), len(grid)), bool)
         for at, (measure, codes) in enumerate(zip(self.cells.measures, self.codes, strict=True)):
             for code in codes:
                 coded[at] |= columns[measure.column] == code
             if len(codes):
                 columns[measure.column, coded[at]] = SET_ASIDE
-        return columns, coded
+        return grid, coded
 
-    def screen(self, columns: Floats, coded: Bools) -> Ints:
+    def screen(self, grid: Grid, coded: Bools) -> Ints:
         """The rows that may have a finding."""
-        suspect = (coded | self._outside(columns)).any(axis=0)
-        suspect |= self.cells.suspects(columns, screen_surprise(self.bar))
+        suspect = (coded | self._outside(grid)).any(axis=0)
+        suspect |= self.cells.suspects(grid, screen_surprise(self.bar))
         if self.isolation:
-            suspect |= self.isolation.suspects(self.cells, columns)
+            suspect |= self.isolation.suspects(self.cells, grid.values)
         return np.flatnonzero(suspect)
 
     def diagnose(self, batch: Batch) -> Diagnoses:
@@ -90,12 +90,12 @@ class Examiner:
         `glares` are measures by rows: the values that no pattern may hide.
         """
         cells = self.cells
-        columns, coded = self.without_codes(batch)
-        others, sound = coded | self._outside(columns), columns.copy()
+        grid, coded = self.without_codes(batch)
+        columns, others, sound = grid.values, coded | self._outside(grid), grid.values.copy()
         others[diagnosed.measure, diagnosed.row] = False
         sound[cells.positions[diagnosed.measure], diagnosed.row] = SET_ASIDE
-        values = as_columns(batch)[cells.positions]
-        more = diagnoses_at(cells, sound, values, others, self.bar.leniency)
+        values = Grid.of(batch).values[cells.positions]
+        more = diagnoses_at(cells, replace(grid, values=sound), values, others, self.bar.leniency)
         more.diagnosis[coded[more.measure, more.row]] = CODE
         every = Diagnoses.joined([diagnosed, more])
         glares = np.zeros(coded.shape, bool) if glares is None else glares
@@ -105,19 +105,19 @@ class Examiner:
         faults = assess(cells, every, columns, standing, self.bar)
         faults = replace(faults, value=batch.matrix[faults.row, cells.positions[faults.measure]])
         faults = faults.take(faults.assessment != UNLISTED)
-        odd = self._odd_rows(faults, columns)
+        odd = self._odd_rows(faults, grid)
         for pattern in (each for each in patterns if each.measure == ANY):
             spared = glares[:, odd.row].any(axis=0) | np.isin(odd.row, faults.row)
             odd = odd.take(spared | ~pattern.holds(columns[pattern.column, odd.row]))
         return faults.take(~np.isin(faults.row, odd.row) | (faults.diagnosis == CODE)), odd
 
-    def _outside(self, columns: Floats) -> Bools:
-        values = columns[self.cells.positions]
+    def _outside(self, grid: Grid) -> Bools:
+        values = grid.values[self.cells.positions]
         outside: Bools = (values < self.limits[:, :1]) | (values > self.limits[:, 1:])
         for at, measure in enumerate(self.cells.measures):
             if not (context := measure.context):
                 continue
-            centre, width, mark = columns[context.column : context.column + 3]
+            centre, width, mark = grid.baseline(measure.column)
             if context.in_time:
                 outside[at] &= mark != EXPLAINED
             else:
@@ -126,9 +126,9 @@ class Examiner:
                 outside[at] |= context.outside(values[at], centre, width, self.bar.threshold)
         return outside
 
-    def _odd_rows(self, faults: Faults, columns: Floats) -> OddRows:
+    def _odd_rows(self, faults: Faults, grid: Grid) -> OddRows:
         """Those with too many odd cells to blame any one, and those far from all other rows."""
-        shares = np.zeros((len(self.cells.measures), columns.shape[1]))
+        shares = np.zeros((len(self.cells.measures), len(grid)))
         unknown = faults.take(
             ~np.isin(faults.diagnosis, [CODE, SWAP])
             & ~faults.by_baseline
@@ -140,7 +140,7 @@ class Examiner:
         excess = np.where(np.count_nonzero(shares, axis=0) >= too_many, shares.max(axis=0), 0)
         if self.isolation:
             blameless = np.setdiff1d(np.arange(len(excess)), faults.row)
-            far, distances, parts = self.isolation.find(self.cells, columns[:, blameless])
+            far, distances, parts = self.isolation.find(self.cells, grid.take(blameless))
             shares[:, blameless[far]] = parts
             excess[blameless[far]] = distances / self.isolation.limit
         rows = np.flatnonzero(excess)

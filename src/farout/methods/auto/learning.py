@@ -7,13 +7,13 @@ from dataclasses import replace
 import numpy as np
 
 from farout.arrays import Floats
+from farout.methods.auto.baseline import BaselineFit, fit_baseline
 from farout.methods.auto.causes import leniency_for, slip_priors
 from farout.methods.auto.cells import CellModel
-from farout.methods.auto.expectation import Context, fit_context
+from farout.methods.auto.grid import Grid
 from farout.methods.auto.marginal.codes import ENTRIES, is_code, never_zero
 from farout.methods.auto.marginal.levels import category_codes, usual_for_a_level
 from farout.methods.auto.marginal.profile import FEWEST_VALUES, Profile
-from farout.methods.auto.marginal.survey import present
 from farout.methods.auto.measure import Measure
 from farout.methods.auto.relations.predictors import Predictors
 from farout.methods.auto.relations.relating import relations
@@ -26,6 +26,7 @@ from farout.methods.auto.relations.terms import (
     time_terms,
 )
 from farout.methods.auto.relations.within import relations_within
+from farout.methods.auto.survey import present
 from farout.tables.batch import Batch
 from farout.tables.context import ALONE
 from farout.tables.layout import Layout
@@ -37,19 +38,19 @@ GROSS = 10.0
 PLAIN_MARGIN = 4.0
 
 
-def fit_cells(
-    batch: Batch, columns: Floats, profiles: Mapping[int, Profile], rows: int
-) -> CellModel:
-    layout, contexts = batch.layout, _contexts(batch, columns, profiles, rows)
+def fit_cells(batch: Batch, grid: Grid, profiles: Mapping[int, Profile], rows: int) -> CellModel:
+    layout, contexts = batch.layout, _contexts(batch, grid, profiles, rows)
+    whole, columns = grid.values, grid.values.copy()
     matches = _matches(columns[list(profiles)])
     groups = {at: each for at, each in contexts.items() if not each.in_time}
-    whole, columns = columns, columns.copy()
     categories = category_codes(layout, columns)
     for at, profile in profiles.items():
         gross = profile.outside(columns[at], math.log(GROSS * columns.shape[1]))
         gross |= profile.digits.too_fine(columns[at])
         columns[at, gross & ~usual_for_a_level(gross, categories)] = np.nan
-    terms, values = _standard_terms(_terms(layout, columns, profiles), columns)
+    terms, values = _standard_terms(
+        _terms(layout, columns, profiles), replace(grid, values=columns)
+    )
     for term, each in zip(terms, values, strict=True):
         if term.unknown:
             columns[term.column, np.isnan(each)] = np.nan
@@ -57,7 +58,7 @@ def fit_cells(
     found = {at: tuple(relations(sample, at)) if terms else () for at in profiles}
     found = with_exact_sums(sample, whole, found)
     if groups:
-        more, within = relations_within(layout.names, whole, groups, len(terms))
+        more, within = relations_within(layout.names, grid, groups, len(terms))
         terms = [*terms, *more]
         # Across groups, a relation that says less than the group does may only compare the groups.
         for at, context in groups.items():
@@ -82,19 +83,17 @@ def fit_cells(
 
 
 def _contexts(
-    batch: Batch, columns: Floats, profiles: Mapping[int, Profile], rows: int
-) -> dict[int, Context]:
+    batch: Batch, grid: Grid, profiles: Mapping[int, Profile], rows: int
+) -> dict[int, BaselineFit]:
     """Of the measures that have any. Each plain spike makes a doubtful one likelier."""
     contexts = {}
     for at, profile in profiles.items():
         if not batch.context or (place := batch.context.find(at)) is None:
             continue
-        column = len(batch.layout) + 3 * place
-        if context := fit_context(
-            column, columns[at], columns, profile, bool(batch.context.in_time[place])
-        ):
-            centre, width, mark = columns[column : column + 3]
-            far = context.outside(columns[at], centre, width, math.log(len(mark)) + PLAIN_MARGIN)
+        values, (centre, width, mark) = grid.values[at], grid.baseline(at)
+        in_time = bool(batch.context.in_time[place])
+        if context := fit_baseline(values, centre, width, profile, in_time):
+            far = context.outside(values, centre, width, math.log(len(mark)) + PLAIN_MARGIN)
             plain = np.count_nonzero(far & (mark == ALONE))
             share = max(int(plain) - 1, 0) * len(profiles) / len(mark)
             contexts[at] = replace(context, leniency=leniency_for(share, rows))
@@ -127,9 +126,9 @@ def _terms(layout: Layout, columns: Floats, profiles: Mapping[int, Profile]) -> 
     return terms
 
 
-def _standard_terms(terms: list[Term], columns: Floats) -> tuple[list[Term], Floats]:
+def _standard_terms(terms: list[Term], grid: Grid) -> tuple[list[Term], Floats]:
     """The terms that vary, with a mean of 0 and a variance of 1, and their values."""
-    values = evaluate(terms, columns)
+    values = evaluate(terms, grid)
     known = ~np.isnan(values)
     counts = np.maximum(known.sum(axis=1), 1)
     centres = values.sum(axis=1, where=known) / counts

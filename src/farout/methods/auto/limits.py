@@ -13,8 +13,8 @@ from farout.methods.auto.fitted import Glaring
 from farout.methods.auto.marginal.fences import OUTER
 from farout.methods.auto.marginal.glaring import Deviations
 from farout.methods.auto.marginal.scales import LARGEST
-from farout.methods.auto.marginal.survey import DUST, Centres
 from farout.methods.auto.patterns import Pattern
+from farout.methods.auto.survey import DUST, Centres
 
 # How much more surprising than the bar for errors a value must be to stand out. Less lists more of
 # the true tails of clean columns.

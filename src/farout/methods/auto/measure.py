@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from farout.arrays import Bools
-from farout.methods.auto.expectation import Context
+from farout.methods.auto.baseline import BaselineFit
 from farout.methods.auto.marginal.profile import Profile
 from farout.methods.auto.relations.relation import Relation
 from farout.methods.auto.relations.rows import Rows
@@ -26,7 +26,7 @@ class Measure:
     """Whether its name and its values both say that it cannot be zero or less."""
     is_entry: bool = False
     """Whether its name is that of an entry in an account, which may be waived or refunded."""
-    context: Context | None = None
+    context: BaselineFit | None = None
     lowest: float = 0.0
     """Its lowest ordinary value, if that is below 0."""
 
@@ -41,7 +41,7 @@ class Measure:
             off = ((standard < low) | (standard > high)) & (gain > 0)
             suspect |= off & (values != profile.mass) if relation.skips_mass else off
         if context := self.context:
-            centre, width = rows.column(context.column), rows.column(context.column + 1)
+            centre, width, _ = rows.baseline(self.column)
             least = max(surprise - context.leniency, LEAST_SPIKE)
             suspect |= context.outside(values, centre, width, least)
         return suspect

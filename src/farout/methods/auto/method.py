@@ -20,15 +20,16 @@ from farout.methods.auto.diagnosis.blame import diagnose, screen_surprise
 from farout.methods.auto.diagnosis.reasons import crowded_measures, recurring_values
 from farout.methods.auto.examining import Examiner
 from farout.methods.auto.fitted import AutoFit, Glaring
+from farout.methods.auto.grid import Grid
 from farout.methods.auto.learning import fit_cells
 from farout.methods.auto.limits import glaring_limits, shown_limits, tail_limits
 from farout.methods.auto.marginal.levels import category_codes
 from farout.methods.auto.marginal.profile import FEWEST_VALUES
-from farout.methods.auto.marginal.survey import SampleProfile, as_columns, survey
 from farout.methods.auto.nearest_rows import fit_isolation
 from farout.methods.auto.pooled import Pooled, fit_groups, is_pooled
 from farout.methods.auto.remarks import notes_on, pattern_notes, zero_questions
 from farout.methods.auto.strata import find_patterns
+from farout.methods.auto.survey import SampleProfile, survey
 from farout.methods.grouped import fit_each_group
 from farout.methods.protocol import Fitted, Method, TooFewRowsError
 from farout.tables.batch import Batch
@@ -84,7 +85,7 @@ class Auto(Method):
     def _fit_surveyed(self, data: Data, sample: Batch, seen: SampleProfile) -> AutoFit:
         layout = data.layout
         cells, bar = _fitted_cells(sample, seen, data.chances)
-        points = cells.points(seen.columns)
+        points = cells.points(seen.grid.values)
         # A small group far from the others is no clump of odd rows.
         pooled = sample.context and not sample.context.in_time.all()
         isolation = (
@@ -92,7 +93,7 @@ class Auto(Method):
             if pooled
             else fit_isolation(
                 points,
-                category_codes(layout, seen.columns),
+                category_codes(layout, seen.grid.values),
                 data.rows,
                 math.log(data.chances) + ISOLATION_MARGIN,
             )
@@ -102,13 +103,13 @@ class Auto(Method):
 
         census = take_census(examiner, seen.centres, data)
         glaring = Glaring(*seen.centres[:2], glaring_limits(census.deviations, seen.centres))
-        patterns = find_patterns(census, as_columns(sample), layout, cells, data.rows)
+        patterns = find_patterns(census, Grid.of(sample).values, layout, cells, data.rows)
         fitted = AutoFit(
             notes=(
                 *notes_on(cells, seen, census.deviations, points, layout.names),
                 *pattern_notes(patterns, cells, layout),
             ),
-            questions=tuple(zero_questions(cells, seen.columns, layout)),
+            questions=tuple(zero_questions(cells, seen.grid.values, layout)),
             examiner=replace(examiner, limits=shown_limits(examiner, glaring, census, patterns)),
             glaring=glaring,
             patterns=tuple(patterns),
@@ -125,17 +126,17 @@ def _sample_rows(data: Data) -> int:
 
 def _fitted_cells(sample: Batch, seen: SampleProfile, rows: int) -> tuple[CellModel, ErrorRate]:
     """The model of the cells, and the evidence that an error needs in a table of so many rows."""
-    columns, profiles = seen.columns, seen.profiles
+    grid, profiles = seen.grid, seen.profiles
     threshold = math.log(rows * max(len(profiles), 1) / PRESUMED_ERRORS)
-    cells = fit_cells(sample, columns, profiles, rows)
+    cells = fit_cells(sample, grid, profiles, rows)
     presumed = ErrorRate(threshold)
-    suspect = cells.suspects(columns, screen_surprise(presumed))
-    found = diagnose(cells, columns[:, suspect], presumed, most=1)
+    suspect = np.flatnonzero(cells.suspects(grid, screen_surprise(presumed)))
+    found = diagnose(cells, grid.take(suspect), presumed, most=1)
     plain = found.take(found.is_plain(threshold))
     slips = plain.diagnosis[np.unique(plain.row, return_index=True)[1]]
     if len(slips) > 1:
         counts = np.bincount(slips, minlength=len(SLIPS))
         cells = cells.with_priors([with_shown(each.priors, counts) for each in cells.measures])
     # One slip says little of how common they are.
-    share = max(len(slips) - 1, 0) / max(columns.shape[1], 1)
+    share = max(len(slips) - 1, 0) / max(len(grid), 1)
     return cells, ErrorRate(threshold, leniency_for(share, rows))

@@ -9,6 +9,7 @@ from farout.arrays import Bools, Floats, Ints
 from farout.engine.data import spaced
 from farout.methods.auto.cells import CellModel
 from farout.methods.auto.diagnosis.reading import read
+from farout.methods.auto.grid import Grid
 from farout.methods.auto.marginal.distribution import fit_distribution
 from farout.methods.auto.marginal.gaps import CLUMP_SHARE, POPULATION_ROWS, POPULATION_SHARE, bulk
 from farout.methods.auto.marginal.levels import usual_for_a_level
@@ -41,19 +42,19 @@ class Isolation:
         far[far] = _squares(self.reference, points[:, far]).min(axis=0) > self.limit**2
         return np.asarray(far)
 
-    def find(self, cells: CellModel, columns: Floats) -> tuple[Ints, Floats, Floats]:
+    def find(self, cells: CellModel, grid: Grid) -> tuple[Ints, Floats, Floats]:
         """The isolated rows, their distances, and each measure's part in them."""
-        rows = np.flatnonzero(self.suspects(cells, columns))
+        rows = np.flatnonzero(self.suspects(cells, grid.values))
         if not len(rows):
             return rows, np.zeros(0), np.zeros((len(cells.measures), 0))
-        points = cells.points(columns[:, rows])
+        points = cells.points(grid.values[:, rows])
         nearest = self.reference[:, _squares(self.reference, points).argmin(axis=0)]
         parts = np.nan_to_num(points - nearest) ** 2
         distances = np.sqrt(parts.sum(axis=0))
         main = parts.argmax(axis=0)
         # A value that is merely large has been judged already, by its column and its row.
         alone = parts.max(axis=0) > ONE_COLUMN * distances**2
-        excused = alone | _is_foreseen(cells, columns[:, rows], main)
+        excused = alone | _is_foreseen(cells, grid.take(rows), main)
         excused &= (_squares(self.clumps, points) > self.limit**2).all(axis=0)
         return rows[~excused], distances[~excused], parts[:, ~excused]
 
@@ -92,10 +93,10 @@ def fit_isolation(
     return Isolation(reference, strays[:, together], limit)
 
 
-def _is_foreseen(cells: CellModel, columns: Floats, measure: Ints) -> Bools:
+def _is_foreseen(cells: CellModel, grid: Grid, measure: Ints) -> Bools:
     """Whether one cell of each row is far out in its column, as the rest of the row suggests."""
     model, order = cells.predictive, np.argsort(measure, kind="stable")
-    own = read(model, cells.rows(columns), measure[order], order).take(np.argsort(order))
+    own = read(model, cells.rows(grid), measure[order], order).take(np.argsort(order))
     low, high = model.marginals.bounds(TAIL_SURPRISE)[:, measure]
     in_tail: Bools = (own.value < low) | (own.value > high)
     return in_tail & model.explains(own.predictions, own.value, own.likelihoods.surprise)

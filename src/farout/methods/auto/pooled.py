@@ -16,7 +16,7 @@ from farout.engine.data import Data
 from farout.engine.summary import Summary
 from farout.methods.auto.fitted import AutoFit
 from farout.methods.auto.marginal.profile import FEWEST_VALUES, Profile
-from farout.methods.auto.marginal.survey import SampleProfile
+from farout.methods.auto.survey import SampleProfile
 from farout.methods.protocol import Fitted, Verdict
 from farout.methods.scorers.in_group import InGroups, with_departures
 from farout.requiring import require_indices, require_shape

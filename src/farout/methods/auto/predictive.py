@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from farout.arrays import Bools, Floats, Ints
-from farout.methods.auto.expectation import STANDARD, in_widths, short_of_gross
+from farout.methods.auto.baseline import STANDARD, in_widths, short_of_gross
 from farout.methods.auto.marginal.distribution import Distributions
 from farout.methods.auto.marginal.marginals import Marginals
 from farout.methods.auto.marginal.scales import RAW, Scale, Scales
@@ -40,7 +40,8 @@ class Predictions(FieldArrays):
     """By the relation, or else the column's median."""
     centre: Floats
     spread: Floats
-    """The baseline, and the usual departure from it. NaN where there is none."""
+    mark: Floats
+    """The three parts of its `Baseline`."""
 
 
 class Likelihoods(NamedTuple):
@@ -69,7 +70,7 @@ class Predictive:
         self._has: dict[str, Bools] = {}
 
         contexts = [each.context for each in measures]
-        self.baseline_at = np.array([each.column if each else -1 for each in contexts], np.int64)
+        self._with_baseline = np.where([bool(each) for each in contexts], self.positions, -1)
         self.in_time = np.array([bool(each and each.in_time) for each in contexts], bool)
         self.baseline_gain = np.array([each.gain if each else 0.0 for each in contexts])
         self.spike_leniency = np.array([each.leniency if each else 0.0 for each in contexts])
@@ -104,17 +105,8 @@ class Predictive:
         middle = location[related] + self._residuals.centre[by] * width[related]
         expected[related] = self._scales.take(by).inverse(middle)
         np.maximum(expected, 0, out=expected, where=marginals.positive[measure])
-        centre, spread = (
-            self.baseline(rows.columns, measure, rows.origins(picks), part) for part in (0, 1)
-        )
-        return Predictions(measure, relation, location, width, expected, centre, spread)
-
-    def baseline(self, columns: Floats, measure: Ints, row: Ints, part: int) -> Floats:
-        """Each cell's centre, width or mark, for a `part` of 0, 1 or 2; NaN where it has none."""
-        found, column = np.full(len(measure), np.nan), self.baseline_at[measure]
-        known = np.flatnonzero(column >= 0)
-        found[known] = columns[column[known] + part, row[known]]
-        return found
+        baseline = rows.grid.baselines(self._with_baseline[measure], rows.origins(picks))
+        return Predictions(measure, relation, location, width, expected, *baseline)
 
     def read(self, cells: Predictions, values: Floats) -> Likelihoods:
         marginals, at = self.marginals, cells.measure

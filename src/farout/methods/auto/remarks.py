@@ -14,8 +14,8 @@ from farout.methods.auto.marginal.glaring import Deviations
 from farout.methods.auto.marginal.levels import category_codes, usual_for_a_level
 from farout.methods.auto.marginal.profile import FEWEST_VALUES
 from farout.methods.auto.marginal.scales import LARGEST
-from farout.methods.auto.marginal.survey import SampleProfile, present
 from farout.methods.auto.patterns import ANY, Pattern
+from farout.methods.auto.survey import SampleProfile, present
 from farout.methods.protocol import Question
 from farout.tables.layout import Column, Layout
 from farout.text import counted, listed, number

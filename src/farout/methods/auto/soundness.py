@@ -9,14 +9,11 @@ from farout.requiring import require_indices, require_shape
 
 
 def check_cells(cells: CellModel, columns: int) -> None:
-    stacked = 4 * columns  # With the context that `as_columns` adds.
     require_indices(cells.positions, columns)
     require_indices(np.array([term.column for term in cells.terms]), columns)
-    require_indices(np.array([term.less for term in cells.terms]), stacked - 1, -1)
     for measure in cells.measures:
         _check_profile(measure.profile)
         if measure.context:
-            require_indices(np.array(measure.context.column), stacked - 2)
             measure.context.departures.check()
         for relation in measure.relations:
             _check_relation(relation, len(cells.terms), columns)
@@ -35,7 +32,7 @@ def _check_relation(relation: Relation, terms: int, columns: int) -> None:
     for indices, count in ((relation.terms, terms), (relation.predictors, columns)):
         require_shape(indices, [None], np.int64)
         require_indices(indices, count)
-    require_indices(np.array(relation.centre), 4 * columns - 1, -1)
+    require_indices(np.array(relation.column), columns)
     require_shape(relation.weights, [size])
     if relation.blanks is not None:
         require_shape(relation.blanks, [size])

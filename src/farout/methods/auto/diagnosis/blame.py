@@ -11,6 +11,7 @@ from farout.methods.auto.cells import CellModel
 from farout.methods.auto.diagnosis.diagnoses import LIKELY, RANGE_SURPRISE, Diagnoses, diagnoses_of
 from farout.methods.auto.diagnosis.reading import Reading, read, read_all
 from farout.methods.auto.diagnosis.repairs import Repairs, cell_repairs, swap_repairs, with_copies
+from farout.methods.auto.grid import Grid
 from farout.methods.auto.marginal.codes import SET_ASIDE
 from farout.methods.auto.predictive import Predictive
 from farout.methods.auto.records import log_sums, ranks_within
@@ -46,15 +47,13 @@ def screen_surprise(rate: ErrorRate) -> float:
     return max(LEAST_SURPRISE, rate.threshold - rate.leniency - SCREEN_MARGIN, affordable)
 
 
-def diagnose(
-    cells: CellModel, columns: Floats, rate: ErrorRate, most: int = MOST_FAULTS
-) -> Diagnoses:
+def diagnose(cells: CellModel, grid: Grid, rate: ErrorRate, most: int = MOST_FAULTS) -> Diagnoses:
     """Each row's worst cell, if the evidence is enough; then, with that mended, the next worst."""
-    found, count = [Diagnoses.none()], columns.shape[1]
-    size = max(CHUNK_CELLS // len(columns), LEAST_CHUNK)
+    found, count = [Diagnoses.none()], len(grid)
+    size = max(CHUNK_CELLS // len(grid.values), LEAST_CHUNK)
     for start in range(0, count, size):
         rows = np.arange(start, min(start + size, count))
-        chunk = columns[:, rows]
+        chunk = grid.take(rows)
         for _ in range(most):
             worst, unsettled = _worst_cells(cells, cells.rows(chunk), rate)
             found.append(replace(worst, row=rows[worst.row]))
@@ -64,15 +63,16 @@ def diagnose(
             mended = worst.take(~worst.is_rival)
             known = (mended.likely >= LIKELY) | cells.predictive.has("exact", mended.relation)
             new = np.where(known, mended.alternatives[:, 0], SET_ASIDE)
-            chunk[cells.positions[mended.measure], mended.row] = new
-            rows, chunk = rows[unsettled], chunk.take(unsettled, axis=1)
+            chunk.values[cells.positions[mended.measure], mended.row] = new
+            rows, chunk = rows[unsettled], chunk.take(unsettled)
     joined = Diagnoses.joined(found)
-    return joined.take(np.unique(joined.row * len(columns) + joined.measure, return_index=True)[1])
+    keys = joined.row * len(cells.measures) + joined.measure
+    return joined.take(np.unique(keys, return_index=True)[1])
 
 
 def _worst_cells(cells: CellModel, rows: Rows, rate: ErrorRate) -> tuple[Diagnoses, Ints]:
     """With the rows that are still odd once those cells are mended."""
-    model, count = cells.predictive, rows.columns.shape[1]
+    model, count = cells.predictive, len(rows.grid)
     every = read_all(model, rows)
     values = every.value.reshape(-1, count)
     odd, rank, surprising = _leading(model, every, count)
@@ -156,7 +156,7 @@ def _mend(
     cells: CellModel, rows: Rows, every: Reading, odd: Reading, repairs: Repairs, cut: float
 ) -> _Mended:
     """What the repairs do to their rows. Only the cells that one can affect are read again."""
-    count, total = rows.columns.shape[1], len(repairs.cell)
+    count, total = len(rows.grid), len(repairs.cell)
     at, row, swaps = odd.measure[repairs.cell], odd.row[repairs.cell], repairs.diagnosis == SWAP
     trial = rows.take(row).changed(cells.positions[at], repairs.value)
     stale = cells.reads[:, at]

@@ -10,6 +10,7 @@ from farout.methods.auto.causes import COPY, SWAP, TYPO, UNKNOWN
 from farout.methods.auto.cells import CellModel
 from farout.methods.auto.diagnosis.reading import Reading, read
 from farout.methods.auto.diagnosis.repairs import Repairs, cell_repairs
+from farout.methods.auto.grid import Grid
 from farout.methods.auto.predictive import Predictions, Predictive
 from farout.methods.auto.records import equal_pairs, log_sums, ranks_within, sums
 
@@ -112,7 +113,7 @@ def diagnoses_of(
 
 
 def diagnoses_at(
-    cells: CellModel, columns: Floats, values: Floats, chosen: Bools, leniency: float
+    cells: CellModel, grid: Grid, values: Floats, chosen: Bools, leniency: float
 ) -> Diagnoses:
     """Of chosen cells, each as if it alone were in question. `values` are theirs as written, and
     like `chosen` are measures by rows."""
@@ -120,7 +121,7 @@ def diagnoses_at(
     if not len(rows):
         return Diagnoses.none()
     measure, picks = np.nonzero(chosen[:, rows])
-    predictions = read(model, cells.rows(columns[:, rows]), measure, picks).predictions
+    predictions = read(model, cells.rows(grid.take(rows)), measure, picks).predictions
     own = values[measure, rows[picks]]
     odd = Reading(rows[picks], own, predictions, model.read(predictions, own))
     repairs = cell_repairs(cells, odd, leniency)

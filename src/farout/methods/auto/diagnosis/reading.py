@@ -30,7 +30,7 @@ class Reading:
 def read(model: Predictive, rows: Rows, measure: Ints, row: Ints) -> Reading:
     """Of these cells, which are sorted by measure."""
     column = model.positions[measure]
-    values = rows.columns[column, rows.origins(row)]
+    values = rows.grid.values[column, rows.origins(row)]
     for change in rows.changes:
         values = np.where(change.column[row] == column, change.value[row], values)
     predictions = model.predict(rows, measure, row)
@@ -39,7 +39,7 @@ def read(model: Predictive, rows: Rows, measure: Ints, row: Ints) -> Reading:
 
 def read_all(model: Predictive, rows: Rows) -> Reading:
     """Of every cell, a measure at a time."""
-    measures, count = len(model.measures), rows.columns.shape[1]
+    measures, count = len(model.measures), len(rows.grid)
     measure, row = np.repeat(np.arange(measures), count), np.tile(np.arange(count), measures)
     return read(model, rows, measure, row)
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from farout.arrays import Bools, Floats
+from farout.methods.auto.baseline import is_gross
 from farout.methods.auto.causes import CODE, COPY, SIGN, SWAP, TYPO, UNKNOWN, ErrorRate
 from farout.methods.auto.diagnosis.diagnoses import RANGE_SURPRISE, Diagnoses
-from farout.methods.auto.expectation import is_gross
 from farout.methods.auto.marginal.fences import OUTER
 from farout.methods.auto.predictive import Predictive
 from farout.tables.context import AMONG_PEERS, EXPLAINED, SHARED
@@ -58,7 +58,6 @@ class Signs:
         self.row, self.baseline = _ranges(model, odd)
         self._diagnosed, self._in_time = odd.evidence > 0, model.in_time[at]
         self._passes = odd.evidence > rate.threshold
-        self._mark = model.baseline(columns, at, odd.row, 2)
 
         # By its column.
         median = marginals.median[at]
@@ -95,7 +94,7 @@ class Signs:
 
         # A departure that other series share, or other measures that the row does not set against
         # it, is something that happened; unless the row shows what was meant.
-        with_others = (self._mark == AMONG_PEERS) | ((self._mark == SHARED) & ~self.telling)
+        with_others = (odd.mark == AMONG_PEERS) | ((odd.mark == SHARED) & ~self.telling)
         self.shared = self.by_baseline & with_others & ~(code | self.row_is_sharper | self.narrow)
 
     @property
@@ -144,7 +143,7 @@ class Signs:
         values that are usual in it and in their rows."""
         in_group = ~self._in_time & ~self.more_than_rare & (self.odd.diagnosis != CODE)
         usual = self.baseline.holds(self.odd.value)
-        return np.asarray(usual & ((self._mark == EXPLAINED) | in_group))
+        return np.asarray(usual & ((self.odd.mark == EXPLAINED) | in_group))
 
     @property
     def narrow(self) -> Bools:

@@ -72,8 +72,8 @@ class Relation:
     is_copy: bool = False
     """Whether it only repeats another column. A table keeps both, such as due and paid, because
     they can differ."""
-    centre: int = -1
-    """If it predicts a departure from a group's centre, in widths, the column of that centre."""
+    on_baseline: bool = False
+    """Whether it predicts the departure from the column's baseline, in widths."""
     is_sum: bool = False
     """Whether it is a sum that holds to the last digit, as one of counts does."""
     rounding: float = 0.0
@@ -114,11 +114,11 @@ class Relation:
         errors = self.leverage @ values
         known = 1 + self.variances.of(rows) + (unknown / noise) ** 2
         width = noise * np.sqrt(known + np.einsum("ij,ij->j", errors, errors))
-        if self.centre >= 0:
-            centre, unit = rows.column(self.centre), rows.column(self.centre + 1)
+        if self.on_baseline:
+            centre, unit, _ = rows.baseline(self.column)
             unit = unit * self.scale.slope(centre)
             prediction, width = self.scale.forward(centre) + unit * prediction, unit * width
-            known = known + 0 * unit  # Without a group it has nothing to say.
+            known = known + 0 * unit  # Without a baseline it has nothing to say.
         gain = self.gain - np.log(known / (1 + self.variances.values.min())) / 2
         if self.formula:  # It says nothing without all its parts.
             gain = gain * (unknown == 0)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from farout.arrays import Floats, Ints
+from farout.methods.auto.grid import Baseline, Grid
 from farout.methods.auto.relations.terms import Term, evaluate
 
 
@@ -33,21 +34,21 @@ class Terms:
             self.places[at] = len(own)
             own.append(term)
 
-    def rows(self, columns: Floats) -> "Rows":
-        return Rows(self, columns, evaluate(self.terms, columns))
+    def rows(self, grid: Grid) -> "Rows":
+        return Rows(self, grid, evaluate(self.terms, grid))
 
 
 @dataclass(frozen=True, eq=False)
 class Rows:
     model: Terms
-    columns: Floats
+    grid: Grid
     values: Floats
-    """Columns by rows and terms by rows, before any pick or change."""
+    """Terms by rows. Both are as they were before any pick or change."""
     picks: Ints | None = None
     changes: tuple[Change, ...] = ()
 
     def origins(self, picks: Ints) -> Ints:
-        """Where some of these rows are in `columns`."""
+        """Where some of these rows are in the grid."""
         return picks if self.picks is None else self.picks[picks]
 
     def take(self, picks: Ints) -> "Rows":
@@ -55,7 +56,7 @@ class Rows:
             Change(each.column[picks], each.value[picks], each.terms.take(picks, axis=1))
             for each in self.changes
         )
-        return Rows(self.model, self.columns, self.values, self.origins(picks), changes)
+        return Rows(self.model, self.grid, self.values, self.origins(picks), changes)
 
     def changed(self, column: Ints, value: Floats) -> "Rows":
         """With one more cell of each row changed."""
@@ -64,14 +65,17 @@ class Rows:
         changed, starts = np.unique(column[order], return_index=True)
         for at, picks in zip(changed.tolist(), np.split(order, starts[1:]), strict=False):
             for place, term in enumerate(self.model.of_column.get(at, ())):
-                terms[place, picks] = term.of(value[picks], self.columns, self.origins(picks))
+                terms[place, picks] = term.of(value[picks], self.grid, self.origins(picks))
         return replace(self, changes=(*self.changes, Change(column, value, terms)))
 
     def column(self, at: int) -> Floats:
-        values: Floats = self.columns[at] if self.picks is None else self.columns[at][self.picks]
+        values: Floats = self.grid.values[at][slice(None) if self.picks is None else self.picks]
         for change in self.changes:
             values = np.where(change.column == at, change.value, values)
         return values
+
+    def baseline(self, at: int) -> Baseline:
+        return self.grid.baseline(at, slice(None) if self.picks is None else self.picks)
 
     def terms(self, which: Ints) -> Floats:
         """A copy of some terms, by rows."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from farout.arrays import Floats, Ints
 from farout.engine.data import spaced
+from farout.methods.auto.grid import Grid
 from farout.methods.auto.marginal.profile import Profile
 from farout.methods.auto.marginal.scales import RAW, Scale
 from farout.tables.batch import UNSEEN
@@ -31,13 +32,13 @@ class Term:
     """The codes of the levels that were too rare to learn, which count as missing."""
     centre: float = 0.0
     spread: float = 1.0
-    less: int = -1
-    """For a departure from a centre, in the widths that follow it: the column of that centre."""
+    on_baseline: bool = False
+    """Whether it is the departure from the column's baseline, in widths."""
     span: tuple[float, float] | None = None
     """For a time, the first and last at which it says anything. Beyond them it counts as missing,
     since a bend that fitted one month is no forecast of the next year."""
 
-    def of(self, values: Floats, columns: Floats, rows: Ints | slice = slice(None)) -> Floats:
+    def of(self, values: Floats, grid: Grid, rows: Ints | slice = slice(None)) -> Floats:
         """In standard units, for these values of its column in these rows; NaN if missing."""
         if self.scale is None:
             missing = np.isnan(values)
@@ -48,8 +49,8 @@ class Term:
             plain = self.scale.forward(np.maximum(values, self.bend) if self.bent else values)
             if self.span:
                 plain[(values < self.span[0]) | (values > self.span[1])] = np.nan
-            if self.less >= 0:
-                centre, width = columns[self.less : self.less + 2, rows]
+            if self.on_baseline:
+                centre, width, _ = grid.baseline(self.column, rows)
                 plain = (plain - self.scale.forward(centre)) / (width * self.scale.slope(centre))
         return (plain - self.centre) / self.spread
 
@@ -58,11 +59,11 @@ class Term:
         return self.bend > -np.inf
 
 
-def evaluate(terms: Sequence[Term], columns: Floats) -> Floats:
-    """Terms by rows, from columns by rows."""
-    values = np.empty((len(terms), columns.shape[1]))
+def evaluate(terms: Sequence[Term], grid: Grid) -> Floats:
+    """Terms by rows."""
+    values = np.empty((len(terms), len(grid)))
     for at, term in enumerate(terms):
-        values[at] = term.of(columns[term.column], columns)
+        values[at] = term.of(grid.values[term.column], grid)
     return values
 
 

@@ -5,28 +5,28 @@ from dataclasses import replace
 
 import numpy as np
 
-from farout.arrays import Floats
-from farout.methods.auto.expectation import Context
+from farout.methods.auto.baseline import BaselineFit
+from farout.methods.auto.grid import Grid
 from farout.methods.auto.marginal.profile import fit_profile
 from farout.methods.auto.marginal.scales import RAW, Scale
-from farout.methods.auto.marginal.survey import present
 from farout.methods.auto.relations.predictors import Predictors
 from farout.methods.auto.relations.relating import relations
 from farout.methods.auto.relations.relation import Relation
 from farout.methods.auto.relations.terms import Term, evaluate
+from farout.methods.auto.survey import present
 
 # A departure of more widths than this is kept out of the fit.
 GROSS_WIDTHS = 6.0
 
 
 def relations_within(
-    names: Sequence[str], columns: Floats, contexts: Mapping[int, Context], first_term: int
+    names: Sequence[str], grid: Grid, contexts: Mapping[int, BaselineFit], first_term: int
 ) -> tuple[list[Term], dict[int, list[Relation]]]:
     """The terms, numbered from `first_term`, and the relations of the measures that have groups."""
-    terms = [Term(at, each.scale, less=each.column) for at, each in contexts.items()]
-    values = evaluate(terms, columns)
+    terms = [Term(at, each.scale, on_baseline=True) for at, each in contexts.items()]
+    values = evaluate(terms, grid)
     values[np.abs(values) > GROSS_WIDTHS] = np.nan
-    departures, profiles = np.full(columns.shape, np.nan), {}
+    departures, profiles = np.full(grid.values.shape, np.nan), {}
     for at, each in zip(contexts, values, strict=True):
         departures[at] = each
         if len(np.unique(ordered := present(each))) > 8:
@@ -42,7 +42,7 @@ def relations_within(
                 formula="",
                 exact=False,
                 is_result=False,
-                centre=contexts[at].column,
+                on_baseline=True,
             )
             for each in relations(sample, at)
         ]

@@ -1,4 +1,4 @@
-"""A cell given its context: how far values usually lie from what other rows expect of them."""
+"""A cell given its baseline: how far values usually lie from what other rows expect of them."""
 
 from dataclasses import dataclass
 
@@ -31,9 +31,7 @@ UPPER_SHARE, LEAST_SCALE = 0.95, 0.5
 
 
 @dataclass(frozen=True, eq=False)
-class Context:
-    column: int
-    """Of the centre. The width and the mark follow it."""
+class BaselineFit:
     scale: Scale
     departures: Distribution
     """From the centre, in widths, on the scale."""
@@ -70,10 +68,9 @@ def short_of_gross(bounds: Floats, centre: Floats, width: Floats) -> Floats:
     return np.clip(bounds, centre - GROSS_WIDTHS * width, centre + GROSS_WIDTHS * width)
 
 
-def fit_context(
-    column: int, values: Floats, columns: Floats, profile: Profile, in_time: bool
-) -> Context | None:
-    centre, width = columns[column : column + 2]
+def fit_baseline(
+    values: Floats, centre: Floats, width: Floats, profile: Profile, in_time: bool
+) -> BaselineFit | None:
     rows = np.flatnonzero(~np.isnan(values + centre + width) & (values != profile.mass))
     if len(rows) < FEWEST_ROWS:
         return None
@@ -94,7 +91,7 @@ def fit_context(
     )
     density = Distributions([shape]).read(only, departures)[0] + stretch
     gain = np.median(density - Marginals([profile]).read(only, values)[0])
-    return Context(column, scale, shape, in_time, float(gain))
+    return BaselineFit(scale, shape, in_time, float(gain))
 
 
 def _student(scale: float, quantiles: tuple[float, ...]) -> Distribution:

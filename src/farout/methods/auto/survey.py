@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from farout.arrays import Floats, Ints
+from farout.methods.auto.grid import Grid
 from farout.methods.auto.marginal.codes import (
     SET_ASIDE,
     missing_codes,
@@ -14,7 +15,6 @@ from farout.methods.auto.marginal.codes import (
 )
 from farout.methods.auto.marginal.fences import outer_fences
 from farout.methods.auto.marginal.profile import FEWEST_VALUES, Profile, fit_profile
-from farout.methods.auto.marginal.scales import LARGEST
 from farout.tables.batch import Batch
 
 # Values that differ by less than this share are one value, and the rest is arithmetic's dust.
@@ -39,27 +39,13 @@ class Centres(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class SampleProfile:
-    columns: Floats
-    """The sample, columns by rows, with missing codes blanked."""
+    grid: Grid
+    """The sample, with missing codes blanked."""
     profiles: dict[int, Profile]
     codes: tuple[Floats, ...]
     """The missing codes of each measure that has a profile."""
     centres: Centres
     too_short: list[int]
-
-
-def as_columns(batch: Batch) -> Floats:
-    """A copy as columns by rows, without infinite values, and capped so that no slip overflows.
-
-    The centre, width and mark of each measure that has context follow the batch's own columns.
-    """
-    cells = batch.cells
-    columns = np.array(cells.T if isinstance(cells, np.ndarray) else cells, np.float64, order="C")
-    if context := batch.context:
-        parts = np.stack([context.centre, context.width, context.mark], axis=1)
-        columns = np.vstack([columns, parts.reshape(3 * len(parts), len(batch))])
-    columns[~np.isfinite(columns)] = np.nan
-    return np.clip(columns, -LARGEST, LARGEST, out=columns)
 
 
 def present(values: Floats) -> Floats:
@@ -69,8 +55,9 @@ def present(values: Floats) -> Floats:
 
 def survey(sample: Batch, pool: Batch) -> SampleProfile:
     """`pool` holds the sample and more rows, in which shares are counted."""
-    layout, every = sample.layout, as_columns(sample)
-    columns = _distinct(every.T).T.copy()
+    layout, whole = sample.layout, Grid.of(sample)
+    grid = whole.take(_distinct(np.vstack([whole.values, *whole.context]).T))
+    columns, every = grid.values, whole.values
     profiles, codes, centres, too_short = {}, [], {}, []
     for at in layout.having("measure"):
         ordered = present(columns[at])
@@ -95,7 +82,7 @@ def survey(sample: Batch, pool: Batch) -> SampleProfile:
             codes.append(missing)
     table = np.array([*centres.values()]).reshape(-1, 4)
     placed = Centres(np.array([*centres], np.int64), table[:, 0], table[:, 1], table[:, 2:])
-    return SampleProfile(columns, profiles, tuple(codes), placed, too_short)
+    return SampleProfile(grid, profiles, tuple(codes), placed, too_short)
 
 
 def _may_mean_none(name: str, ordered: Floats, values: Floats) -> bool:
@@ -104,12 +91,12 @@ def _may_mean_none(name: str, ordered: Floats, values: Floats) -> bool:
     return bool(common and not never_zero(name, ordered))
 
 
-def _distinct(sample: Floats) -> Floats:
-    """A sample whose equal rows stand together, without the repeats, so that copies of an error
-    do not vouch for it. Where most rows have repeats, they are the table's nature and stay."""
+def _distinct(sample: Floats) -> Ints:
+    """Of a sample whose equal rows stand together, those that are no repeats, so that copies of an
+    error do not vouch for it. Where most rows have repeats, they are the table's nature."""
     if min(sample.shape) < 2:
-        return sample
+        return np.arange(len(sample))
     same = (sample[1:] == sample[:-1]) | (np.isnan(sample[1:]) & np.isnan(sample[:-1]))
     fresh = np.append(True, ~same.all(axis=1))
     single = fresh & np.append(fresh[1:], True)
-    return sample[fresh] if single.mean() > MOSTLY_SINGLE else sample
+    return np.flatnonzero(fresh | (single.mean() <= MOSTLY_SINGLE))
