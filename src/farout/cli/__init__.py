@@ -1,7 +1,5 @@
 """The command line: one thin module for each command, imported only when it runs."""
 
-import atexit
-import gc
 import os
 import signal
 import sys
@@ -13,6 +11,7 @@ from typing import Any
 import click
 
 from farout import kernels
+from farout.cli.starting import prepare_process
 from farout.errors import FaroutError
 from farout.text import printable
 from farout.urls import without_secrets
@@ -31,8 +30,6 @@ COMMANDS = {
 }
 BAD_INPUT, INTERRUPTED = 2, 130
 ENDING_SIGNALS = ("SIGTERM", "SIGHUP")
-# New objects between two collections of garbage.
-GC_PATIENCE = 200_000
 
 
 def _end(number: int, frame: object) -> None:
@@ -52,13 +49,7 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        if "numpy" not in sys.modules:  # Each library reads its setting as it is imported.
-            os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-            if (asked := os.environ.get("FAROUT_THREADS", "")).isdecimal():
-                os.environ.setdefault("POLARS_MAX_THREADS", str(max(1, int(asked))))
-        # Start-up makes many objects and no garbage, and collecting them costs a tenth of it.
-        gc.set_threshold(GC_PATIENCE)
-        atexit.register(gc.freeze)
+        prepare_process()
         command: click.Command = import_module(f"farout.cli.{cmd_name}").command
         return command
 

@@ -8,7 +8,7 @@ import shutil
 import tempfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import BinaryIO, cast
@@ -118,6 +118,13 @@ def open_content(stored: Stored, reading: Reading) -> Content:
 def encoding_of(sample: bytes, reading: Reading) -> str:
     if reading.encoding:
         return reading.encoding
+    # chardet takes a twentieth of a second to say the same. UTF-16 has a zero in each line end.
+    if b"\0" not in sample:
+        if sample.isascii():
+            return reading.code_page or "utf-8"
+        with suppress(UnicodeError):
+            codecs.getincrementaldecoder("utf-8")().decode(sample)
+            return "utf-8"
     import chardet
 
     found = chardet.detect(sample, max_bytes=ENCODING_SAMPLE, include_encodings=ENCODINGS)
