@@ -25,6 +25,9 @@ from farout.tables.files.plain import as_mixed_values
 from farout.tables.patch import EDITED_ALONE, Edit, Patch
 from farout.threads import on_threads
 
+ROWS_PER_SPLICE = 5000
+"""The cells that can be copied in the time that one splice costs."""
+
 
 def patched_table(
     table: Any,
@@ -33,9 +36,11 @@ def patched_table(
     edits: Mapping[str, Edit],
     *,
     cellwise: bool = False,
+    spliced: bool = False,
 ) -> Any:
     """`frame` is the copy that was judged, and `edits` are those that change it. If `cellwise`,
-    the table is for a format in which each cell has a type of its own."""
+    the table is for a format in which each cell has a type of its own. If `spliced`, a column
+    may come in many small chunks, which spares copying it for a few edits."""
 
     def edited(name: str) -> Any:
         column, values = table[name], patch.edits[name].values
@@ -44,7 +49,7 @@ def patched_table(
             if not (cellwise and values.dtype.is_numeric()):
                 return to_arrow(patch.edited(frame.get_column(name)))
             column = to_arrow(as_mixed_values(readable(table.select([name]), spelled=True)[:, 0]))
-        return _edited(column, edits[name]) if name in edits else column
+        return _edited(column, edits[name], spliced) if name in edits else column
 
     mapper = on_threads if frame.height >= EDITED_ALONE else map
     fields, columns = list(table.schema), table.columns
@@ -91,7 +96,7 @@ def joined(first: Any, second: Any) -> Any:
     return pa.chunked_array([*first.chunks, *second.chunks], first.type)
 
 
-def _edited(column: Any, edit: Edit) -> Any:
+def _edited(column: Any, edit: Edit, spliced: bool = False) -> Any:
     kind = column.type
     if isinstance(kind, pa.BaseExtensionType):
         storage = storage_of(column)
@@ -113,7 +118,16 @@ def _edited(column: Any, edit: Edit) -> Any:
         schemas = [pa.schema({"": each}) for each in (kind, new.type)]
         wider = pa.unify_schemas(schemas, promote_options="permissive").types[0]
         column, new = column.cast(wider), new.cast(wider)
-    return replaced(column, edit.rows, new)
+    few = spliced and len(edit.rows) * ROWS_PER_SPLICE < len(column)
+    return (_spliced if few else replaced)(column, edit.rows, new)
+
+
+def _spliced(column: Any, rows: Ints, values: Any) -> Any:
+    chunks, start = [], 0
+    for at, row in enumerate(rows.tolist()):
+        chunks += column.slice(start, row - start).chunks + values.slice(at, 1).chunks
+        start = row + 1
+    return pa.chunked_array(chunks + column.slice(start).chunks, column.type)
 
 
 def _decimals(values: pl.Series, kind: Any) -> Any:

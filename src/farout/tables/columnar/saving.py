@@ -123,7 +123,9 @@ def _save_plain(pieces: Sequence[Any], schema: Any, file: Path, storage: Storage
         places = {name: at for at, name in enumerate(table.collect_schema())}
         table = table.select(pl.nth([places[name] for name in schema.names]))
     else:
-        table = readable(pa.concat_tables(pieces).select(schema.names)).lazy()
+        whole = pa.concat_tables(pieces)
+        columns = {name: pl.from_arrow(whole[name], rechunk=False) for name in schema.names}
+        table = pl.DataFrame(columns).lazy()
     pairs = {**(schema.metadata or {}), ARROW_SCHEMA: base64.b64encode(schema.serialize())}
     fields = [f.with_type(pa.string_view()) if f.type in TEXT_TYPES else f for f in schema]
     with disk_errors(), Draft(file) as draft:

@@ -117,13 +117,19 @@ class Draft(io.RawIOBase):
         self._unflushed += count
         if self._unflushed >= FLUSHED_AT_ONCE and (not self._flushing or self._flushing.done()):
             self._wait()
-            self._flushing, self._unflushed = self._flusher.submit(os.fsync, self._file), 0
+            self._flushing, self._unflushed = self._flusher.submit(self._flush), 0
         return count
 
     def close(self) -> None:
         with closing(self._file), self._flusher:
             super().close()
             self._wait()
+
+    def _flush(self) -> None:
+        """What is on the disk leaves the cache, so that the same memory takes the next bytes."""
+        os.fsync(self._file)
+        with suppress(AttributeError, OSError):
+            os.posix_fadvise(self._file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
     def _wait(self) -> None:
         """A failed flush is reported only once, so it must not be passed over."""

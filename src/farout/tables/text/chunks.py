@@ -32,10 +32,8 @@ class Chunk(ABC):
         return self.content.read(self.start, self.stop)
 
     def records(self, raw: bytes, only: Ints | None = None) -> Records:
-        """One for each data row. `only` is as for `split`, if no empty row lies among them."""
-        records = split(raw, self.dialect, only)
-        if only is not None:
-            return records
+        """One for each data row. If every line is a row, it may be enough to find `only` some."""
+        records = split(raw, self.dialect)
         empty = blank(raw, records.starts, records.ends, self.filler)
         return records.take(~empty) if empty.any() else records
 

@@ -68,7 +68,7 @@ class Delimited:
         edits: Mapping[int, Edit],
     ) -> Replacements:
         """`edits` are by field."""
-        spans = [records.field(edit.rows, field) for field, edit in edits.items()]
+        spans = [records.field(records.entries(edit.rows), field) for field, edit in edits.items()]
         starts, ends = unpadded(raw, *np.concatenate(spans, axis=1))
         rows = np.concatenate([edit.rows for edit in edits.values()])
         values = pl.concat([edit.values for edit in edits.values()], rechunk=True)

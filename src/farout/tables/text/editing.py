@@ -107,7 +107,7 @@ class TextWriter:
         found = self.syntax.above(above, added) if added and above else []
         if patched.frame.height and (added or patched.changes_values):
             records = part.records(raw, None if added else patched.touched)
-            gone = patch.drop.rows
+            gone = records.entries(patch.drop.rows)
             inside = self.syntax.in_rows(raw, records, patched)
             inside.append(Replacements.deleting(records.starts[gone], records.stops[gone]))
             found += [group.shifted(len(above)) for group in inside]

@@ -15,7 +15,7 @@ from farout.tables.files.limits import LONGEST_ROW, long_row
 from farout.tables.source import unnamed
 from farout.tables.text.bytewise import as_utf8, count_of, has_leading_zero, marked, unused_marks
 from farout.tables.text.chunks import Chunk
-from farout.tables.text.records import LF, QUOTE, Records, blank
+from farout.tables.text.records import LF, QUOTE, Records, blank, split_some
 
 _IN_PROSE = re.compile(rb"(?<=[^0-9,]), [A-Za-z\x80-\xff]")
 
@@ -36,7 +36,8 @@ class DelimitedChunk(Chunk):
 
     def records(self, raw: bytes, only: Ints | None = None) -> Records:
         """In a row that is too long by just that, the comma of Smith, John separates nothing."""
-        records, strays = super().records(raw, only), []
+        records = super().records(raw) if only is None else split_some(raw, self.dialect, only)
+        strays = []
         extra = records.widths - self.dialect.fields
         for row in np.flatnonzero(extra > 0).tolist() if self.dialect.separator == "," else ():
             first = records.firsts[row]

@@ -20,7 +20,7 @@ class TextPart(SurveyedPart):
         return self.block.raw()
 
     def records(self, raw: bytes, only: Ints | None = None) -> Records:
-        """Where each data row lies in those bytes, and the fields of all or `only` some rows."""
+        """Where the data rows and their fields lie in those bytes, perhaps for `only` some rows."""
         return self.block.records(raw, only if self.consecutive else None)
 
 

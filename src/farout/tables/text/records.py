@@ -13,8 +13,8 @@ Bytes = NDArray[np.uint8]
 LF, CR, QUOTE = b'\n\r"'
 PIECE = 2**18
 """The bytes compared at once: few enough to stay in the processor's cache."""
-PICKING_COST = 8
-"""How many bytes can be searched in the time that it takes to pick out one."""
+BYTES_PER_PICK = 2000
+"""How many bytes can be split in the time that it takes to pick out one record."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,8 @@ class Records:
     separators: Ints
     """The offset of every separator in the bytes that is not inside quotes."""
     line_count: int
+    picked: bool = False
+    """Whether these are only some records of the bytes, each numbered by its line."""
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -58,6 +60,10 @@ class Records:
     def take(self, rows: Ints | Bools | slice) -> "Records":
         each = ("starts", "ends", "stops", "lines", "widths", "firsts")
         return replace(self, **{name: getattr(self, name)[rows] for name in each})
+
+    def entries(self, rows: Ints) -> Ints:
+        """Where these records of the bytes are in the arrays."""
+        return np.searchsorted(self.lines, rows) if self.picked else rows
 
     def field(self, rows: Ints, position: int) -> tuple[Ints, Ints]:
         """The spans of one field, quotes and padding included; empty where a row is too short."""
@@ -88,33 +94,47 @@ class Records:
         ]
 
 
-def split(data: bytes, dialect: Dialect, only: Ints | None = None) -> Records:
-    """Every record, blank ones included. The fields may be found in `only` those ascending
-    records, and the others then seem to have one."""
+def split(data: bytes, dialect: Dialect) -> Records:
+    """Every record, blank ones included."""
     codes = np.frombuffer(data, np.uint8)
     all_breaks = _breaks(codes, dialect)
-    quotes = _without_runaways(data, _quotes(data, dialect), all_breaks, dialect)
+    quotes = _without_runaways(data, _quotes(data, dialect), dialect)
     breaks = _outside(all_breaks, quotes)
-    stops = breaks + 1
-    if len(data) > (stops[-1] if len(stops) else 0):
-        stops, breaks = np.append(stops, len(data)), np.append(breaks, len(data))
-    starts = np.concatenate([[0], stops])[:-1]
-    spans = None if only is None else (starts[only], stops[only])
-    separators = _outside(_separators(codes, dialect, spans), quotes)
-    if len(separators) < len(starts):  # Seek the few among the many.
-        within = np.searchsorted(starts, separators, "right")
-        firsts = np.bincount(within, minlength=len(starts) + 1).cumsum()[:-1]
-    else:
-        firsts = np.searchsorted(separators, starts)
+    if len(data) > (breaks[-1] + 1 if len(breaks) else 0):
+        breaks = np.append(breaks, len(data))
+    starts = np.concatenate([[0], breaks + 1])[:-1]
+    lines = np.searchsorted(all_breaks, starts) if len(quotes) else np.arange(len(starts))
+    separators = _separators(codes, _offsets(codes, ord(dialect.separator)), quotes, dialect)
+    return _records(codes, starts, breaks, lines, separators, len(all_breaks))
+
+
+def split_some(data: bytes, dialect: Dialect, rows: Ints) -> Records:
+    """At least these ascending records, of bytes that have one on each line."""
+    if dialect.line_end == "\r" or len(rows) * BYTES_PER_PICK > len(data):
+        return split(data, dialect)
+    codes = np.frombuffer(data, np.uint8)
+    before, breaks = _line_feeds(codes, np.concatenate([rows - 1, rows])).reshape(2, -1)
+    starts = np.where(rows > 0, before + 1, 0)
+    sizes = breaks - starts
+    inside = np.repeat(breaks - sizes.cumsum(), sizes) + np.arange(sizes.sum())
+    quotes = _without_runaways(data, _quotes(data, dialect), dialect)
+    found = _separators(codes, inside[codes[inside] == ord(dialect.separator)], quotes, dialect)
+    return replace(_records(codes, starts, breaks, rows, found, 0), picked=True)
+
+
+def _records(
+    codes: Bytes, starts: Ints, breaks: Ints, lines: Ints, separators: Ints, line_count: int
+) -> Records:
+    firsts = np.searchsorted(separators, starts)
     return Records(
         starts=starts,
-        ends=breaks - ((breaks > starts) & (codes[breaks - 1] == CR)) if CR in data else breaks,
-        stops=stops,
-        lines=np.searchsorted(all_breaks, starts) if len(quotes) else np.arange(len(starts)),
+        ends=breaks - ((breaks > starts) & (codes[breaks - 1] == CR)),
+        stops=np.minimum(breaks + 1, len(codes)),
+        lines=lines,
         widths=np.diff(firsts, append=len(separators)) + 1,
         firsts=firsts,
         separators=separators,
-        line_count=len(all_breaks),
+        line_count=line_count,
     )
 
 
@@ -163,27 +183,37 @@ def _offsets(codes: Bytes, code: int) -> Ints:
     return np.concatenate([np.flatnonzero(codes[at : at + PIECE] == code) + at for at in starts])
 
 
-def _separators(codes: Bytes, dialect: Dialect, spans: tuple[Ints, Ints] | None) -> Ints:
-    if spans and (sizes := spans[1] - spans[0]).sum() * PICKING_COST < len(codes):
-        inside = np.repeat(spans[1] - sizes.cumsum(), sizes) + np.arange(sizes.sum())
-        found: Ints = inside[codes[inside] == ord(dialect.separator)]
-    else:
-        found = _offsets(codes, ord(dialect.separator))
+def _line_feeds(codes: Bytes, lines: Ints) -> Ints:
+    """Where each of these lines ends. Counting 64 bytes at a time spares listing all the others."""
+    bits = np.zeros(len(codes) // 64 + 1, np.uint64).view(np.uint8)
+    for at in range(0, len(codes), PIECE):
+        packed = np.packbits(codes[at : at + PIECE] == LF)
+        bits[at // 8 : at // 8 + len(packed)] = packed
+    bits[len(codes) // 8] |= 128 >> len(codes) % 8  # The last line may have no end of its own.
+    counts = np.bitwise_count(bits.view(np.uint64)).cumsum(dtype=np.int32)
+    words = counts.searchsorted(lines.astype(np.int32), "right")
+    within = np.unpackbits(bits.reshape(-1, 8)[words], axis=1).cumsum(axis=1, dtype=np.int8)
+    earlier = counts[words] - within[:, -1]
+    return np.asarray(64 * words + (within > (lines - earlier)[:, None]).argmax(axis=1))
+
+
+def _separators(codes: Bytes, found: Ints, quotes: Ints, dialect: Dialect) -> Ints:
+    """Of the offsets at which the separator is `found`, those where it parts two fields."""
     if dialect.separator == " ":
-        return found[(found > 0) & ~_byte_set(b" \r\n")[codes[found - 1]]]
-    return found
+        found = found[(found > 0) & ~_byte_set(b" \r\n")[codes[found - 1]]]
+    return _outside(found, quotes)
 
 
 def _outside(offsets: Ints, quotes: Ints) -> Ints:
     return offsets[np.searchsorted(quotes, offsets) & 1 == 0] if len(quotes) else offsets
 
 
-def _without_runaways(data: bytes, quotes: Ints, breaks: Ints, dialect: Dialect) -> Ints:
+def _without_runaways(data: bytes, quotes: Ints, dialect: Dialect) -> Ints:
     """The quotes, less each pair whose lines are all records by themselves: its first quote was
     never closed, and the second is an inch or ditto mark."""
-    if dialect.fields < 2 or len(quotes) % 2:
+    if dialect.fields < 2 or len(quotes) % 2 or not len(quotes):
         return quotes
-    pairs = quotes.reshape(-1, 2)
+    pairs, breaks = quotes.reshape(-1, 2), _breaks(np.frombuffer(data, np.uint8), dialect)
     lines, edges = np.searchsorted(breaks, pairs), np.concatenate([[-1], breaks, [len(data)]])
     kept = np.ones(len(pairs), np.bool_)
     for at in np.flatnonzero(lines[:, 0] < lines[:, 1]).tolist():

@@ -76,7 +76,10 @@ class ValuesWriter:
             for name, edit in patched.edits.items()
         }
         cellwise = self.target.format not in COLUMNAR_FORMATS
-        return patched_table(own, patched.frame, patched.patch, edits, cellwise=cellwise)
+        spliced = self.target.format == "parquet" and patched.first and patched.last
+        return patched_table(
+            own, patched.frame, patched.patch, edits, cellwise=cellwise, spliced=spliced
+        )
 
 
 @contextmanager
