@@ -177,3 +177,13 @@ def test_a_cell_that_the_first_release_read_otherwise_still_matches(tmp_path, st
     made.add([farout.Decision({"id": "r21", "other": stored}, None, "drop")])
     assert result.table.is_numeric("other")
     assert result.clean(decisions=made).changes["row"].to_list() == [21]
+
+
+@pytest.mark.parametrize("value", [7, 7.25, None])
+def test_a_table_that_has_the_decided_values_keeps_the_other_decisions_on_their_rows(value):
+    table = pl.DataFrame({"id": range(21), "a": np.r_[:20, 900.0], "b": [*range(20), 800]})
+    result, decisions = farout.scan(table, "iqr"), farout.Decisions()
+    decisions.decide(result, 20, "a", "blank" if value is None else "set", value)
+    decisions.decide(result, 20, "b", "keep")
+    again = farout.scan(result.clean(decisions=decisions).data, "iqr", decisions=decisions)
+    assert again.findings.is_empty() and again.notes[-1] == "1 decision is already carried out."

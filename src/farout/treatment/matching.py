@@ -1,8 +1,9 @@
 """Finding a decision's row again by its cells, wherever the row now stands."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import timedelta
 from functools import partial
 from typing import Any
 
@@ -33,6 +34,7 @@ NO_ACTIONS = pl.DataFrame(
 )
 # The decisions whose changed cell is sought, and the rows that are compared with each.
 MOST_EXPLAINED, MOST_NEAR = 100, 100
+EDITS = ("set", "blank")
 UNCHANGED = pl.col("action").is_in(["keep", "confirm"])
 """The decisions that leave a value as it is."""
 
@@ -117,15 +119,43 @@ def match(decisions: Sequence[Decision], table: Table) -> Matched:
         hits = _positions([t for _, t in tries], [decisions[at].copy for at, _ in tries], table)
         matches = Counter(tries[n][0] for n in hits)
         rows |= {tries[n][0]: row for n, row in hits.items() if matches[tries[n][0]] == 1}
+    after = _once_carried_out(decisions, texts, rows.keys(), table)
+    done = {at for at in after if decisions[at].action in EDITS}
+    rows |= {at: row for at, row in after.items() if at not in done}
     usable = {at for at in rows if _can_apply(decisions[at], table)}
-    stale = [at for at in range(len(decisions)) if at not in usable]
+    stale = [at for at in range(len(decisions)) if at not in usable and at not in done]
     gone = {n: at for n, at in enumerate(stale[:MOST_EXPLAINED]) if at not in rows}
     wanted = {n: (texts[at], decisions[at].column) for n, at in gone.items()}
     return Matched(
         [(rows[at], decisions[at]) for at in sorted(usable)],
         [decisions[at] for at in stale],
         _changed_cells(wanted, list(rows.values()), table),
+        [f"{counted(len(done), 'decision is', 'decisions are')} already carried out."] * bool(done),
     )
+
+
+def _once_carried_out(
+    decisions: Sequence[Decision], texts: Sequence[RowText], found: Collection[int], table: Table
+) -> dict[int, int]:
+    """Where the rows that were not `found` stand, if the table already has the values that were
+    decided for them, as after an update."""
+    same_row: dict[object, list[int]] = {}
+    for at in (at for at in range(len(decisions)) if at not in found):
+        same_row.setdefault(decisions[at].subject[:2], []).append(at)
+    sought: dict[int, RowText] = {}
+    for own in same_row.values():
+        edits = (d for at in own if (d := decisions[at]).action in EDITS and _can_apply(d, table))
+        if new := {str(each.column): _new_text(each, table) for each in edits}:
+            sought |= {at: {**texts[at], **new} for at in own}
+    places, hits = list(sought), _positions(list(sought.values()), [0] * len(sought), table)
+    return {places[at]: row for at, row in hits.items()}
+
+
+def _new_text(decision: Decision, table: Table) -> str | None:
+    value = decision.value if decision.action == "set" else None
+    if value is not None and table.source.schema[str(decision.column)] == pl.Duration:
+        return _text(timedelta(seconds=value))
+    return _text(value)
 
 
 def _changed_cells(
