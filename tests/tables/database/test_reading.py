@@ -330,3 +330,11 @@ def test_a_missing_driver_is_named(monkeypatch, run):
     assert "install farout[postgresql]" in run(f"scan postgresql{url}", 2).output
     assert '"psycopg2"' in run(f"scan postgresql+psycopg2{url}", 2).output
     assert 'no dialect "postgre"' in run(f"scan postgre{url}", 2).output
+
+
+def test_a_duckdb_connection_is_read_on_the_clock_that_it_was_set_to():
+    connection = pytest.importorskip("duckdb").connect()
+    connection.execute("SET TimeZone = 'Asia/Tokyo'")
+    connection.execute("CREATE TABLE t AS SELECT now() AS seen, range AS x FROM range(9)")
+    schema = farout.scan(connection, "iqr", columns="x").table.source.schema
+    assert schema["seen"].time_zone == "Asia/Tokyo"

@@ -67,9 +67,11 @@ class Duck(Session):
 
         given, path = self.database.url, self.database.path
         if isinstance(given, duckdb.DuckDBPyConnection):
-            # A cursor has its own transaction, but forgets what the connection was told to USE.
-            (used,) = given.execute("SELECT current_database(), current_schema()").fetchall()
-            return given.cursor().execute("USE " + ".".join(map(self.name, used)))
+            # A cursor has its own transaction, but forgets the connection's schema and time zone.
+            asked = "SELECT current_setting('TimeZone'), current_database(), current_schema()"
+            ((zone, *used),) = given.execute(asked).fetchall()
+            cursor = given.cursor().execute(f"SET TimeZone = {self.text(zone)}")
+            return cursor.execute("USE " + ".".join(map(self.name, used)))
         settings: dict[str, Any] = {"autoinstall_known_extensions": False}
         if self.database.query is None:  # Or sorting the table would hold all of it.
             megabytes = max(LEAST_MEMORY, int(memory() / MEGABYTE))
