@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+from sensors import changed, sensors
 
 import farout
 from farout.findings.found import Choice, Event, Found
@@ -296,3 +297,12 @@ def test_a_row_shows_its_time_with_the_offset_that_was_written(folder, monkeypat
     assert result.table.source.held == (memory == "1024")
     (detail,) = data(written(result))["details"]
     assert all(row[0].endswith("+02:00") for row in [detail["cells"], *detail["similar"]])
+
+
+def test_similar_rows_are_from_the_same_series_and_a_numbered_key_is_named(folder):
+    table = changed(sensors(3), 200, lambda v: v + 50).with_row_index("no")
+    page = data(written(farout.scan(table)))
+    detail, sensor = page["details"][0], table["sensor"][200]
+    assert {row[detail["names"].index("sensor")] for row in detail["similar"]} == {sensor}
+    keyed = {"order_id": [*range(101, 121), 777], "x": [*range(20), 900]}
+    assert "order_id 777" in words(written(farout.scan(keyed, "iqr")))

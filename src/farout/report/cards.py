@@ -91,7 +91,7 @@ class Cards:
         return {
             "row": finding["row"],
             "place": place_of(finding),
-            "key": excerpt(finding["key"] or "", CELL_LENGTH),
+            "key": excerpt(self._key(finding["key"] or ""), CELL_LENGTH),
             "column": self.labels.get(column),
             "value": self.spelled(column, finding["value"], LISTED_DIGITS),
             "number": plain_numbers(np.array([finding["value"]], float))[0],
@@ -108,6 +108,11 @@ class Cards:
                 self.spelled(column, each, LISTED_DIGITS) for each in finding["alternatives"] or ()
             ],
         }
+
+    def _key(self, key: str) -> str:
+        """A bare number gets its column's name, or it would read as one more line or position."""
+        names = self._result.naming.key
+        return f"{self.labels.get(names[0], names[0])} {key}" if names and key.isdigit() else key
 
     def _detail(
         self, finding: Mapping[str, Any], row: pl.DataFrame, written: pl.DataFrame

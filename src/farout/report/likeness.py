@@ -28,8 +28,8 @@ class Likeness:
         self._weight = cache(self._bearing)
 
     def similar(self, row: pl.DataFrame, names: Sequence[str], finding: Mapping[str, Any]) -> Ints:
-        """Positions in the sample, within the row's group, nearest first. The cells of the
-        event count only where the row has nothing else to go by."""
+        """Positions in the sample, within the row's group and series, nearest first. The cells of
+        the event count only where the row has nothing else to go by."""
         sample, against, group = self._sample, finding["against"], finding.get("group")
         usable = [n for n in names if sample.columns[n].role in COMPARED or n == against]
         doubted = finding["column"] or against
@@ -38,6 +38,8 @@ class Likeness:
         if doubted and not np.isnan(sample.encoded(row, doubted)[0]):
             normal = normal[~np.isnan(sample.values(doubted)[normal])]
         normal = normal[~self._at_fault(finding, normal) & (sample.rows[normal] != finding["row"])]
+        if len(same := normal[sample.in_series_of(row)[normal]]) >= SIMILAR_ROWS:
+            normal = same
         distances = np.zeros(len(normal))
         for name in trusted:
             gaps = np.minimum(self._gaps(row, name, normal), WIDEST_GAP)

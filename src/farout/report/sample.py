@@ -30,6 +30,7 @@ class Sample:
             column.name: column for column in (*result.roles, *result.data.layout)
         }
         self._values: dict[str, Floats] = {}
+        self._series: Ints | None = None
         self._numbers = {label: at for at, label in enumerate(result.data.groups or ())}
         self._fetched: dict[int, bool] = {}
         """The groups that were fetched, and whether that gave all their rows."""
@@ -77,6 +78,15 @@ class Sample:
         if group is None or not self._numbers:
             return np.ones(self.frame.height, np.bool_)
         chosen: Bools = self.groups == self._numbers[group]
+        return chosen
+
+    def in_series_of(self, row: pl.DataFrame) -> Bools:
+        """Which sampled rows are in the series of this one; all of them if there is only one."""
+        if not (series := self._result.timeline and self._result.timeline.series):
+            return np.ones(self.frame.height, np.bool_)
+        if self._series is None:
+            self._series = series.codes(self.frame)
+        chosen: Bools = self._series == series.codes(row)[0]
         return chosen
 
     def _groups_of(self, frame: pl.DataFrame) -> Ints:

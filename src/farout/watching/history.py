@@ -86,7 +86,7 @@ class History:
                 f"{run['run']:,}",
                 run["at"][:16].replace("T", " "),
                 *(f"{run[name]:,}" for name in ("new", "changed", "events")),
-                " ".join(shift["reason"] for shift in run["shifts"]),
+                _first_of([shift["reason"] for shift in run["shifts"]]),
             ]
             for run in self.runs[-LISTED_RUNS:]
         ]
@@ -95,6 +95,10 @@ class History:
         )
         if more := len(self.runs) - len(rows):
             yield f" ... and {counted(more, 'earlier run')}; --json lists them all"
+
+
+def _first_of(reasons: list[str]) -> str:
+    return f"{reasons[0]} And {len(reasons) - 1} more." if reasons[1:] else "".join(reasons)
 
 
 def history(state: FilePath, *, decisions: DecisionsLike = None) -> History:
