@@ -124,5 +124,7 @@ def in_blocks(
 
     Ctrl-C is seen between blocks, so a block should take well under a second.
     """
+    if 0 < count <= size and label is None:
+        return [work(0, count)]
     starts = range(0, count, size)
     return list(on_threads(lambda start: work(start, min(start + size, count)), starts, label))

@@ -1,6 +1,6 @@
 """What a method is fitted to: a table that it can sample, or pass over one partition at a time."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from typing import Any, Protocol, TypeAlias, TypeVar
@@ -21,6 +21,11 @@ SEED = 1977
 SHUFFLE_PROOF_CELLS = 4_000_000
 # Cells that are made ready for hashing at once: few enough to stay in cache.
 HASHED_CELLS = 1 << 16
+# From this width, one sum of each row's bits is tried as its hash, at a tenth of the cost.
+SUMMED_COLUMNS = 256
+# What a fit can afford to sample, and the rows that it gets however wide the table is.
+# Not 1,024: columns that lie a power of two apart push one another out of the cache.
+SAMPLE_CELLS, LEAST_SAMPLE = 1_000_000, 1040
 
 
 class Partition(Protocol):
@@ -162,6 +167,10 @@ class Data:
         """The rows that samples are taken from: all of them, unless the table is large."""
         return self.draw(max(least, SHUFFLE_PROOF_CELLS // len(self.layout)))
 
+    def affordable(self, rows: int) -> int:
+        """The size of a sample that would have this many rows in a narrow table."""
+        return min(rows, max(SAMPLE_CELLS // len(self.layout), LEAST_SAMPLE))
+
     def sample(self, most: int) -> Batch:
         """Up to `most` rows, in a pseudo-random order that their content decides.
 
@@ -222,6 +231,11 @@ def fingerprints(batch: Batch) -> Hashes:
 def shuffled(batch: Batch) -> Ints:
     """An order of the rows that their content decides. A frame and its array have the same one,
     since the columns go by a checksum of their cells, and by name only if those are equal."""
+    if len(batch.layout) >= SUMMED_COLUMNS and batch.groups is None and not batch.context:
+        # Doubling drops the signs, in which two zeros or two NaNs may differ.
+        summed = batch.matrix.view(np.uint64).sum(axis=1) * np.uint64(2)
+        if len(np.unique(summed)) == len(batch):
+            return np.argsort(_mixed(summed, [np.zeros((2, 1), np.uint64)]))
     sums = np.concatenate([np.zeros(0, np.uint64), *map(_checksums, _bits(batch.columns))])
     return np.argsort(_hashed(batch, np.lexsort([np.array(batch.layout.names), sums])))
 
@@ -234,9 +248,13 @@ def _hashed(batch: Batch, order: Ints) -> Hashes:
     if context := batch.context:  # Equal rows differ if their neighbours do.
         columns += list(context.centre[np.argsort(np.argsort(order)[context.columns])])
         columns += [] if context.unrest is None else [context.unrest]
+    return _mixed(mixed, _bits(columns))
+
+
+def _mixed(mixed: Hashes, blocks: Iterable[Hashes]) -> Hashes:
     shifted, half = np.empty_like(mixed), np.array(32, np.uint64)
     odd = np.array(0x9E3779B97F4A7C15, np.uint64)
-    for block in _bits(columns):
+    for block in blocks:
         for bits in block:
             mixed ^= bits
             mixed ^= np.right_shift(mixed, half, shifted)

@@ -292,7 +292,8 @@ def _rows_of(names: Sequence[str] | None, held: bool, pick: tuple[Part, Ints]) -
         return part.read(names)
     if isinstance(part, MatrixPart):
         return FramePart(part.frame(rows)).read(names)
-    leading = len(rows) and rows[-1] < len(rows) and hasattr(part, "head")
+    sliced = hasattr(part, "head") or not hasattr(part, "take")
+    leading = sliced and len(rows) and rows[-1] < len(rows)
     gathered = first_rows(part, len(rows), names) if leading else some_rows(part, rows, names)
     # These rows would keep the whole part, or its text, alive; serialising copies just theirs.
     return pl.read_ipc(gathered.write_ipc(None).getvalue()) if part.path or not held else gathered

@@ -1,6 +1,7 @@
 """k-means that outliers cannot derail, and the choice of how many clusters to use."""
 
 import math
+import operator
 from functools import partial
 from typing import NamedTuple
 
@@ -8,16 +9,21 @@ import numpy as np
 
 from farout.arrays import Bools, Floats, Ints, frozen
 from farout.engine.data import SEED, spaced
+from farout.tables.batch import over_rows, taken_rows
 from farout.threads import on_threads
 
 # Rows on which starts and numbers of clusters are compared; only the winner sees the whole sample.
 TRIAL_ROWS = 1500
 TRIAL_ROWS_PER_CLUSTER = 20
+# With the number of clusters given, a wide table's trials have no more cells than this.
+TRIAL_CELLS = 250_000
 STARTS = 3
 CANDIDATES = 4
 # Lloyd's steps, and the share of the squared error that one must gain, for a trial and at the end.
 TRIAL_STEPS, TRIAL_GAIN = 20, 3e-3
 FINAL_STEPS, FINAL_GAIN = 100, 1e-4
+# In a wide table, a step must rather gain this share of the error for each column.
+COLUMN_GAIN = 2e-6
 # The bounds on a picked number of clusters.
 MOST_PICKED = 20
 ROWS_PER_PICKED = 6
@@ -72,13 +78,13 @@ def cluster(points: Floats, count: int | None, ties: Floats) -> Clustering:
         rest = ~best.tiny[best.labels]
         if rest.all() or rest.sum() < max(count or 0, len(points) / 2):
             break
-        kept = rows[rest]
+        kept = taken_rows(rows, np.flatnonzero(rest))
         again = _fitted(_Points.of(kept), count, ties)
         # A requested number of clusters may include the tiny ones; a refit would then split a real
         # one.
         before = Clustering(best.centres, best.labels[rest], best.squares[rest])
         length = partial(_description_length, kept, ties=ties)
-        if count and length(before) <= length(again):
+        if count and operator.le(*on_threads(length, [before, again])):
             break
         rows, best = kept, again
     largest_first = np.argsort(-best.sizes, kind="stable")[: np.count_nonzero(best.sizes)]
@@ -99,12 +105,15 @@ def _supported(points: Floats, clustering: Clustering) -> Floats:
 
 
 def by_column(points: Floats) -> Floats:
-    return frozen(points.T)
+    columns = np.empty(points.shape[::-1])
+    over_rows(lambda rows: np.copyto(columns[:, rows], points[rows].T), points)
+    return frozen(columns)
 
 
 def _fitted(points: _Points, count: int | None, ties: Floats) -> Clustering:
     total, width = points.rows.shape
-    size = min(max(TRIAL_ROWS, TRIAL_ROWS_PER_CLUSTER * (count or 0)), total)
+    most = min(TRIAL_ROWS, TRIAL_CELLS // width) if count else TRIAL_ROWS
+    size = min(max(most, TRIAL_ROWS_PER_CLUSTER * (count or 0)), total)
     trial = points if size == total else _Points.of(points.rows[spaced(total, size)])
     random = np.random.default_rng(SEED)
     if count:
@@ -122,7 +131,8 @@ def _fitted(points: _Points, count: int | None, ties: Floats) -> Clustering:
         while len(trials) < min(MOST_PICKED, size // ROWS_PER_PICKED):
             trials.append(_extended(trial, trials[-1], random.random((1, CANDIDATES))))
         best = min(trials, key=lambda each: _description_length(trial.rows, each, ties))
-    return _settled(points, best.centres, FINAL_STEPS, FINAL_GAIN)
+    gain = min(max(width * COLUMN_GAIN, FINAL_GAIN), TRIAL_GAIN)
+    return _settled(points, best.centres, FINAL_STEPS, gain)
 
 
 def _extended(points: _Points, start: Clustering, draws: Floats) -> Clustering:

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 # Rows times trees in one task. More save trips to the pool; fewer share out better.
 TASK = 2**20
+# The most cells in one, which keeps a wide table's block in the cache.
+TASK_CELLS = 2**18
 
 
 class Nodes(NamedTuple):
@@ -145,7 +147,8 @@ class Forest:
     ) -> Floats:
         if rows.shape[1:] != self.centre.shape:
             raise ValueError(f"The forest reads {len(self.centre)} columns, not {rows.shape[1:]}.")
-        trees, cells, size = self._trees, frozen(rows, np.float64), max(TASK // len(self), 512)
+        trees, cells = self._trees, frozen(rows, np.float64)
+        size = min(max(TASK // len(self), 512), max(TASK_CELLS // len(self.centre), 128))
         if len(rows) <= size:
             kernel(trees, cells, out)
         else:

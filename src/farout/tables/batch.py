@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from farout.arrays import Bools, Floats, Ints, frozen
+from farout.arrays import Array, Bools, Floats, Ints, frozen
 from farout.caching import cached_property
 from farout.errors import InputError
 from farout.tables.cells.dates import parse_dates
@@ -21,6 +21,8 @@ UNSEEN = -1.0
 MICROSECONDS_A_DAY = 86_400e6
 # Cells turned from rows to columns, or back, at a time: few enough to stay in cache.
 TRANSPOSED_CELLS = 1 << 16
+# Cells that repay handing one pass over them to a thread.
+TASK_CELLS = 1 << 18
 # With fewer rows than this, the thread pool costs more time than it saves.
 GATHERED_ALONE = 20_000
 # With more columns than this, cells are stacked a block of columns at a time: at least this many.
@@ -96,7 +98,13 @@ class Batch:
     def infinite(self) -> tuple[Ints, Ints]:
         """The rows and columns of the infinite cells."""
         if isinstance(self.cells, np.ndarray) or len(self) < GATHERED_ALONE:
-            rows, columns = np.divmod(np.flatnonzero(np.isinf(self._stacked)), len(self.layout))
+            cells = self._stacked.ravel()
+            blocks = in_blocks(
+                lambda start, stop: start + np.flatnonzero(np.isinf(cells[start:stop])),
+                len(cells),
+                TASK_CELLS,
+            )
+            rows, columns = np.divmod(np.concatenate([np.empty(0, int), *blocks]), len(self.layout))
             return rows, columns
         found = list(on_threads(lambda values: np.flatnonzero(np.isinf(values)), self.columns))
         return np.concatenate(found), np.repeat(
@@ -127,7 +135,7 @@ class Batch:
             cells = self._stacked
         if isinstance(cells, np.ndarray):
             taken: Floats | Sequence[Floats] = (
-                cells.take(rows, axis=0)
+                taken_rows(cells, rows)
                 if isinstance(rows, np.ndarray) and cells.flags.c_contiguous
                 else cells[rows]
             )
@@ -175,6 +183,20 @@ class Batch:
         return replace(self, place=None)
 
 
+def over_rows(work: Callable[[slice], object], matrix: Floats) -> None:
+    """`work(rows)` for each block of a matrix's rows, on the pool if there are several."""
+    size = TASK_CELLS // max(matrix.shape[1], 1) + 1
+    in_blocks(lambda start, stop: work(slice(start, stop)), len(matrix), size)
+
+
+def taken_rows(matrix: Floats, rows: Array) -> Floats:
+    if len(rows) * matrix.shape[1] <= TASK_CELLS:
+        return matrix.take(rows, axis=0)
+    taken = np.empty((len(rows), matrix.shape[1]), matrix.dtype)
+    over_rows(lambda at: np.copyto(taken[at], matrix.take(rows[at], axis=0)), taken)
+    return taken
+
+
 def joined(batches: Sequence[Batch]) -> Batch:
     """The rows of several batches of one table, in order."""
     first = batches[0]
@@ -214,10 +236,9 @@ def encoded(series: pl.Series, column: Column) -> Floats:
     """A column's values as numbers."""
     if column.formats and not series.dtype.is_temporal():
         series = parse_dates(as_labels(series), column.formats)
-    if series.dtype == pl.Float64 and not column.levels:
-        return _as_floats(series)
-    if series.dtype == pl.Float32 and not column.levels:
-        return as_printed(_as_floats(series))
+    if not column.levels and isinstance(dtype := series.dtype, pl.Float64 | pl.Float32):
+        values = _as_floats(series)
+        return values if isinstance(dtype, pl.Float64) else as_printed(values)
     series = unnamed(series)
     if column.levels:
         labels = as_labels(series)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from itertools import compress, filterfalse
 
 import numpy as np
 import polars as pl
@@ -55,14 +56,12 @@ def infer(sample: pl.Series, rows: int, *, bare: bool = False) -> Column:
 
 
 def plain_measures(head: pl.DataFrame) -> set[str]:
-    """The columns whose first rows already hold three fractions: the usual case needs no sample."""
-    floats = [each for each in head.get_columns() if each.dtype.is_float()]
-    if not (floats := [each for each in floats if not named_as_angle(each.name)]):
-        return set()
-    values = np.array([each.to_numpy() for each in floats])
+    """Of these columns of floats, those whose first rows already hold three fractions: the usual
+    case needs no sample."""
+    values = head.to_numpy().T
     fractions = np.sort(np.where(values > np.floor(values), values, np.nan), axis=1)
     varied = (fractions[:, 1:] > fractions[:, :-1]).sum(axis=1) >= 2
-    return {each.name for each, plain in zip(floats, varied, strict=True) if plain}
+    return set(filterfalse(named_as_angle, compress(head.columns, varied.tolist())))
 
 
 def rests_on_range(column: Column) -> bool:

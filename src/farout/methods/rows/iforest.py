@@ -1,7 +1,11 @@
 """The isolation forest of Liu, Ting and Zhou (2008)."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
+from operator import call
+from typing import Any
 
 import numpy as np
 
@@ -15,13 +19,13 @@ from farout.methods.rows.space import LARGEST, Space
 from farout.requiring import require_count
 from farout.stats.cutoffs import FAR, default_cut
 from farout.stats.trees import Forest, Nodes
-from farout.tables.batch import Batch
+from farout.tables.batch import TASK_CELLS, Batch
 from farout.tables.layout import Layout
+from farout.threads import on_threads
 
 LEAST_ROWS = 5
 # Rows that the trees draw from and that set the cuts. More place the cuts closer, at more cost.
 POOL_ROWS = 16_384
-POOL_CELLS = 4_000_000
 # The limit on trees times sample, which bounds the nodes in memory.
 MOST_DRAWS = 10_000_000
 LARGEST_SINGLE = 1e37
@@ -50,17 +54,22 @@ class IsolationForest(Method):
             raise OptionError(f"trees times sample must be at most {MOST_DRAWS:,}. Lower either.")
 
     def fit(self, data: Data) -> "FittedForest":
-        most = max(min(POOL_ROWS, POOL_CELLS // len(data.layout)), 4 * self.sample)
+        most = max(data.affordable(POOL_ROWS), 4 * self.sample)
         pool = usable_sample(data, most, LEAST_ROWS, self.name)
-        space, known = Space.with_distances(data)
+        space, known = Space.with_distances(data, sample=pool)
         placed = space.place(pool)
         varying = placed if space.spread.all() else placed.take(space.varying, axis=1)
         size = min(self.sample, len(pool))
+        steps: list[Callable[[], Any]] = [
+            partial(_grown, placed, space, self.trees, size),
+            partial(Reach.fit, varying, space, data.rows, known),
+        ]
+        forest, reach = (on_threads if pool.size > TASK_CELLS else map)(call, steps)
         fitted = FittedForest(
             space=space,
-            forest=_grown(placed, space, self.trees, size),
+            forest=forest,
             usual=float(_unsplit_lengths(size)[size]),
-            reach=Reach.fit(varying, space, data.rows, known),
+            reach=reach,
             cut=1.0,
             notes=skipped_notes(space),
         )

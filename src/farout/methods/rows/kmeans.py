@@ -30,9 +30,8 @@ from farout.threads import in_blocks
 
 LEAST_ROWS = 5
 MOST_CLUSTERS = 1000
-# The sample's bounds. More rows place the centres and the cut better, at more cost.
+# Rows in the sample. More place the centres and the cut better, at more cost.
 SAMPLE_ROWS = 16_384
-SAMPLE_CELLS = 2_000_000
 # Cells judged in one task: few enough to stay in the second cache.
 TASK_CELLS = 65_536
 # A cluster's radius is shrunk towards the overall radius, which has the weight of this many rows.
@@ -57,13 +56,15 @@ class KMeans(Method):
 
     def fit(self, data: Data) -> "FittedClusters":
         least = max(LEAST_ROWS, (self.clusters or 0) + 1)
-        most = max(min(SAMPLE_ROWS, SAMPLE_CELLS // len(data.layout)), 4 * least)
+        most = max(data.affordable(SAMPLE_ROWS), 4 * least)
         sample = usable_sample(data, most, least, self.name)
-        space, known = Space.with_distances(data, self.scale)
+        space, known = Space.with_distances(data, self.scale, sample)
         columns = compared_columns(space)
         points = _placed(space, columns, sample)
         spreads = np.where(space.spread > 0, space.spread / space.divisor / space.unit, 1)[columns]
-        ties = (tie_variances(points) + THINNEST) * spreads.clip(min=1 / FARTHEST) ** 2
+        ties = (_tie_variances(points, known, columns) + THINNEST) * spreads.clip(
+            min=1 / FARTHEST
+        ) ** 2
         found = cluster(points, self.clusters, ties)
         count = len(found.centres)
         few = found.least_size // 2
@@ -145,7 +146,7 @@ class FittedClusters(Fitted):
             scores[start:stop] = np.sqrt(squares + missing)
             labels[start:stop] = np.where(missing == 1, -1, label)
 
-        in_blocks(measure, count, max(TASK_CELLS // matrix.shape[1], 256))
+        in_blocks(measure, count, max(TASK_CELLS // matrix.shape[1], 120))
         return labels, homes, scores
 
     def check(self, layout: Layout) -> None:
@@ -198,6 +199,19 @@ def _placed(space: Space, columns: Ints, matrix: Floats) -> Floats:
         with np.errstate(over="ignore"):
             points /= space.unit
     return points.clip(-FARTHEST, FARTHEST, out=points)
+
+
+def _tie_variances(points: Floats, distances: Floats, columns: Ints) -> Floats:
+    """Only a column in which two distances are equal needs sorting again.
+
+    `distances` are from `Space.with_distances`.
+    """
+    if distances.shape[1] != len(points):
+        return tie_variances(points)
+    variances = np.zeros(len(columns))
+    if len(tied := np.flatnonzero((distances[:, 1:] == distances[:, :-1]).any(axis=1)[columns])):
+        variances[tied] = tie_variances(points[:, tied])
+    return variances
 
 
 def _squared_radii(found: Clustering) -> Floats:

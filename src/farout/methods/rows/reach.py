@@ -5,8 +5,9 @@ alike, and in a distance the long tails of other columns drown it out.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from farout.methods.rows.space import LARGEST, SAMPLE_ROWS, Space
 from farout.requiring import require_shape
 from farout.stats.cutoffs import FAR, default_cut, default_cuts, may_lower_cut, tail_ends
 from farout.stats.spread import sorted_columns
-from farout.tables.batch import Batch
+from farout.tables.batch import Batch, over_rows
 
 # Each limit can raise a false alarm. To allow for that, it is set as if there were this many times
 # the rows, or the number of columns times the rows if that is more.
@@ -47,10 +48,10 @@ class Reach:
     directions blur each column's tail, but stand clear of this one."""
 
     @classmethod
-    def fit(cls, points: Floats, space: Space, rows: int, known: Floats | None) -> "Reach":
+    def fit(cls, points: Floats, space: Space, rows: int, known: Floats) -> "Reach":
         """`points` are a sample's varying columns in the space, and `known` is from
         `Space.with_distances`."""
-        ordered = _distances(points, space, known)
+        ordered = _distances(lambda: points, space, known, len(points))
         reach = _in_own_units(space, _column_cuts(ordered, space.varying, space, rows))
         if np.isnan(ordered[:, -1]).any():
             points = np.nan_to_num(points)
@@ -61,11 +62,11 @@ class Reach:
         return cls(space.centre, reach, np.where(space.spread > 0, radius * space.divisor, np.inf))
 
     @classmethod
-    def of_cells(
-        cls, pool: Floats, space: Space, rows: int, most: float, known: Floats | None
-    ) -> "Reach":
+    def of_cells(cls, pool: Floats, space: Space, rows: int, most: float, known: Floats) -> "Reach":
         """Only a far-out cell is beyond this reach, and at most `most` of a column's in `pool`."""
-        ordered = _distances(compared_points(space, space.varying, pool), space, known)
+        ordered = _distances(
+            partial(compared_points, space, space.varying, pool), space, known, len(pool)
+        )
         limits = _far_limits(ordered, space.varying, space, rows, most)
         return cls(space.centre, _in_own_units(space, limits), np.full(len(space.centre), np.inf))
 
@@ -85,21 +86,25 @@ class Reach:
         from farout.kernels.isolation import overshoots
 
         require_shape(matrix, [None, len(self.centre)])
-        found = np.zeros(len(matrix)), np.zeros(len(matrix), np.bool_)
+        worst, gappy = np.zeros(len(matrix)), np.zeros(len(matrix), np.bool_)
         cells, centre, reach, axes = map(frozen, (matrix, self.centre, self.columns, self.axes))
-        overshoots(cells, centre, reach, axes, *found)
-        return found
+        over_rows(
+            lambda at: overshoots(cells[at], centre, reach, axes, worst[at], gappy[at]), cells
+        )
+        return worst, gappy
 
     def contributions(self, matrix: Floats) -> Floats:
         """For rows out of reach: the columns beyond their own, or else all that add to it."""
         with np.errstate(over="ignore"):
-            apart = np.abs(matrix - self.centre)
-            own = np.minimum(apart / self.columns, LARGEST)
+            own: Floats = matrix - self.centre
+            np.divide(np.abs(own, out=own), self.columns, out=own)
             beyond = own > 1
-            own[~beyond] = 0
+            found = np.zeros(own.shape)
+            found[beyond] = own[beyond].clip(max=LARGEST)
             jointly = np.flatnonzero(~beyond.any(axis=1))
-            own[jointly] = (apart[jointly] / self.axes).clip(max=LARGEST) ** 2
-        return np.asarray(own)
+            apart = np.abs(matrix[jointly] - self.centre)
+            found[jointly] = (apart / self.axes).clip(max=LARGEST) ** 2
+        return found
 
     def check(self, columns: int) -> None:
         for array in (self.centre, self.columns, self.axes):
@@ -129,10 +134,10 @@ def far_out(points: Floats, space: Space, rows: int, scores: Floats | None = Non
     return asked[(apart[:, places[lines]] > limits).any(axis=1)]
 
 
-def _distances(points: Floats, space: Space, known: Floats | None) -> Floats:
+def _distances(points: Callable[[], Floats], space: Space, known: Floats, count: int) -> Floats:
     """Each varying column's distances in spreads, in order. It overwrites any that are `known`."""
-    if known is None or known.shape[1] != len(points):
-        return sorted_columns(np.abs(points))
+    if known.shape[1] != count:
+        return sorted_columns(np.abs(points()))
     ordered = known if len(known) == len(space.varying) else known[space.varying]
     with np.errstate(over="ignore"):
         ordered /= space.spread[space.varying, None]

@@ -12,14 +12,15 @@ from farout.engine.data import Data
 from farout.findings.found import TOP_SCORE, Choice, Found, Numbers, verbatim
 from farout.methods.rows.scaling import differs, measured
 from farout.requiring import require_choice, require_shape
-from farout.tables.batch import Batch
+from farout.tables.batch import Batch, over_rows
 from farout.tables.layout import Layout
 from farout.text import listed, number
 
 Scale: TypeAlias = Literal["robust", "none"]
 SCALE_HELP = "robust divides each column by its spread; none keeps the data's own units."
 
-# Rows that measure the spreads: within about 2%, which no distance is sensitive to.
+# Rows that measure the spreads: within about 2%, which no distance is sensitive to. A wide table
+# has fewer, since there the errors of its columns cancel.
 SAMPLE_ROWS = 4096
 # Coordinates stop here, so that a sum of their squares is finite.
 LARGEST = 1e150
@@ -60,12 +61,14 @@ class Space:
 
     @classmethod
     def with_distances(
-        cls, data: Data, scale: Scale | None = None
-    ) -> tuple["Space", Floats | None]:
-        """The space and, if its sample was the whole table, the sorted distances from the centre
-        that measuring it took: a line for each column, in the column's own units."""
-        whole = data.rows <= SAMPLE_ROWS
-        sample = (data.pool(SAMPLE_ROWS) if whole else data.sample(SAMPLE_ROWS)).matrix
+        cls, data: Data, scale: Scale | None = None, sample: Floats | None = None
+    ) -> tuple["Space", Floats]:
+        """The space, and the sorted distances from the centre that measuring it took: a line for
+        each column, in the column's own units. A `sample` that is at hand serves if it is small."""
+        most = data.affordable(SAMPLE_ROWS)
+        whole = data.rows <= most
+        if sample is None or len(sample) > most:
+            sample = (data.pool(most) if whole else data.sample(most)).matrix
         measures, distances = measured(sample)
         if not whole and len(flat := np.flatnonzero(measures[1] == 0)):
             # The sample may have missed a column's few other values.
@@ -74,7 +77,7 @@ class Space:
         centre, spread, grid, tied = measures
         scaled = scale != "none"
         notes = _notes(data.layout, spread, tied > 0, scaled)
-        return cls(centre, spread, grid, scaled, notes), distances if whole else None
+        return cls(centre, spread, grid, scaled, notes), distances
 
     @cached_property
     def varying(self) -> Ints:
@@ -98,10 +101,15 @@ class Space:
 
     def place(self, matrix: Floats) -> Floats:
         """Rows centred and scaled, with every column kept and missing cells still NaN."""
-        with np.errstate(over="ignore"):
-            placed: Floats = matrix - self.centre
-            placed /= self.divisor
-        return placed.clip(-LARGEST, LARGEST, out=placed)
+        placed = np.empty(matrix.shape)
+
+        def place(rows: slice) -> None:
+            with np.errstate(over="ignore"):
+                block = np.subtract(matrix[rows], self.centre, out=placed[rows])
+                np.divide(block, self.divisor, out=block).clip(-LARGEST, LARGEST, out=block)
+
+        over_rows(place, matrix)
+        return placed
 
     def departures(self, matrix: Floats) -> Bools:
         """For each row and each column that never varied, whether the row differs there."""

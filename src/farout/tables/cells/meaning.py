@@ -88,7 +88,7 @@ def named_as_version(name: str) -> bool:
 
 
 def named_as_angle(name: str) -> bool:
-    return any(map(_ANGLE.fullmatch, words_in(name)))
+    return bool(_ANGLE.search(name.lower())) and any(map(_ANGLE.fullmatch, words_in(name)))
 
 
 def _as_time(name: str, seen: Counts) -> str:

@@ -11,6 +11,7 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 from farout.arrays import Bools, Floats, Ints, Singles
+from farout.tables.batch import over_rows
 from farout.threads import in_blocks, on_threads
 
 # Pairs that are estimated at once, and cells that are measured at once: both stay in cache.
@@ -179,9 +180,14 @@ class Products:
 
 def _singles(rows: Floats, origin: Floats) -> tuple[Singles, Singles]:
     """The rows from the origin, and their squared lengths."""
-    with np.errstate(over="ignore"):
-        singles = np.subtract(rows, origin, out=np.empty(rows.shape, np.float32))
-        squares = np.einsum("ij,ij->i", singles, singles)
+    singles, squares = np.empty(rows.shape, np.float32), np.empty(len(rows), np.float32)
+
+    def convert(at: slice) -> None:
+        with np.errstate(over="ignore"):
+            block = np.subtract(rows[at], origin, out=singles[at])
+            np.einsum("ij,ij->i", block, block, out=squares[at])
+
+    over_rows(convert, rows)
     if not squares.max() <= LARGEST_SQUARE or len(origin) > MOST_COLUMNS:
         raise UnsettledError
     return singles, squares
