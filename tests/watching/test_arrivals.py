@@ -4,7 +4,7 @@ import datetime as dt
 
 import pytest
 
-from farout.methods.time.timeline import Clock
+from farout.methods.time.clock import Clock
 from farout.models.shifts.periods import Calendar
 from farout.tables.layout import Column
 from farout.watching.arrivals import Arrivals

@@ -26,20 +26,28 @@ def one_for_each_cell(findings: pl.DataFrame) -> pl.DataFrame:
     """Where two findings are on one cell, the surer stays, or else one with a repair, or else one
     that shares an event, or else the later, which rules or time made. It takes the higher score,
     and the later event unless it is a missing code. The fall of a running total remains a
-    decrease, whatever slip explains it."""
+    decrease, whatever slip explains it, and is never rewritten if it may be a revision."""
     repair = pl.col("suggestion").is_not_null() | pl.col("alternatives").is_not_null()
     coded = pl.col("cause").eq_missing(MISSING_CODE)
     order = SURENESS, ~(repair | coded), ~IS_SHARED, -pl.col("_at").cast(pl.Int64)
     preferred = findings.with_row_index("_at").sort(*order, maintain_order=True)
     cell = pl.col("column").is_not_null()
     fell = cell & pl.col("cause").eq_missing("decrease").any().over(CELL)
+    revised = (pl.col("cause") == "decrease") & (pl.col("assessment") != "wrong")
+    revised = cell & (revised & ~pl.col("treatable")).any().over(CELL)
     later = pl.col(KEY).sort_by("_at").drop_nulls().last().over(CELL)
     moved = cell & ~(coded & IS_SHARED) & later.ne_missing(pl.col(KEY))
     merged = preferred.with_columns(
         score=pl.when(cell).then(pl.max("score").over(CELL)).otherwise("score"),
         event_key=pl.when(moved).then(later).otherwise(KEY),
         event_template=pl.when(~moved).then("event_template"),
-        cause=pl.when(fell & (SURENESS > 0)).then(pl.lit("decrease")).otherwise("cause"),
+        cause=pl.when(revised | (fell & (SURENESS > 0)))
+        .then(pl.lit("decrease"))
+        .otherwise("cause"),
+        assessment=pl.when(revised & (SURENESS == 0))
+        .then(pl.lit("suspect"))
+        .otherwise("assessment"),
+        treatable=pl.col("treatable") & ~revised,
     )
     return merged.filter(pl.struct(CELL).is_first_distinct() | ~cell).sort("_at").drop("_at")
 

@@ -82,7 +82,7 @@ HOMES = {
     "past": "methods.time.past:Past",
     "normal levels": "methods.time.normal:NormalLevels",
     "timeline": "methods.time.timeline:Timeline",
-    "clock": "methods.time.timeline:Clock",
+    "clock": "methods.time.clock:Clock",
     "readings": "methods.time.timeline:Readings",
     "course": "methods.time.courses:Course",
     "season": "methods.time.seasons:Season",

@@ -18,8 +18,8 @@ from farout.findings.found import MISSING_CODE, Found
 from farout.findings.store import Findings
 from farout.findings.table import CELL
 from farout.methods.time.chunks import in_time_order
+from farout.methods.time.faults.shifts import level_shifts
 from farout.methods.time.neighbours import ASTRAY_STEPS, from_both_sides
-from farout.methods.time.shifts import level_shifts
 from farout.methods.time.timeline import Readings, Timeline
 from farout.methods.time.tracks import Track, walk
 from farout.preparing import Prepared

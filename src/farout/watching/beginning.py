@@ -12,7 +12,7 @@ from farout.engine.choosing import offered
 from farout.engine.repeats import count_copies, own_columns
 from farout.engine.table import Table
 from farout.errors import ColumnError, OptionError
-from farout.methods.time.finding import Study
+from farout.methods.time.clocks import Sample, clock_of
 from farout.models.model import Model
 from farout.models.notations import notations_of
 from farout.models.shifts.cutting import MOST_ROWS, cut
@@ -133,7 +133,9 @@ def _calendar(table: Table, options: Options) -> Calendar | None:
         table, offered(table.layout, [], match_names(options["ignore"], names, called))
     )
     if options["time"]:
-        asked = Study(table, table.layout, ()).clock(match_names(options["time"], names, called))
+        asked = clock_of(
+            Sample.first(table, table.layout), match_names(options["time"], names, called)
+        )
         clocks = filter(gives_dates, [asked])
     for clock in () if options["time"] is False else clocks:
         dates = table.take(table.some_rows(MOST_ROWS), clock.names)

@@ -63,6 +63,65 @@ def test_where_either_unit_may_be_right_both_are_offered_and_nothing_is_changed(
     assert result.clean("blank").changes.empty
 
 
+@pytest.mark.parametrize(("rows", "factor"), [(2, 0.1), (30, 0.1), (30, 1000), (370, 0.1)])
+def test_a_change_of_unit_for_good_may_be_a_stock_split_so_nothing_is_changed(rows, factor):
+    table = prices(400)
+    table.loc[400 - rows :, ["value", "high"]] *= factor
+    result = farout.scan(table)
+    (event,) = result.events.itertuples()
+    assert (event.cause, event.rows) == ("scale", 400)
+    assert "cannot tell" in event.reason
+    offered = result.findings.query("column == 'value'").set_index("row")["alternatives"]
+    assert offered[0][0] == pytest.approx(table["value"][0] * factor)
+    assert offered[399][0] == pytest.approx(table["value"][399] / factor)
+    for treatment in ("correct", "blank", "expected", "drop"):
+        assert result.clean(treatment, only="suspect").changes.empty
+
+
+def test_a_spike_is_still_found_in_a_series_of_two_units():
+    table = prices(400)
+    table.loc[340:, "value"] /= 10
+    table.loc[370, "value"] *= 1.4
+    assert farout.scan(table[["at", "value"]]).clean("blank").changes["row"].tolist() == [370]
+
+
+@pytest.mark.parametrize("factor", [2.54, 60, 3.7, 1.609344, 1024])
+def test_the_digits_of_a_block_prove_any_factor(factor):
+    true = (70 + noise(500).cumsum() / 5).round(2)
+    values = true.copy()
+    values[200:240] *= factor
+    found = doubted(farout.scan(series(values)))
+    assert (found["row"].tolist(), set(found["cause"])) == (list(range(200, 240)), {"scale"})
+    assert found["suggestion"].tolist() == true[200:240].tolist()
+
+
+@pytest.mark.parametrize("factor", [1 / 2.54, 1 / 100, 3.14159])
+def test_a_block_that_has_lost_its_digits_is_only_estimated(factor):
+    true = 700 + 2 * noise(500).cumsum()
+    values = true.copy()
+    values[200:240] *= factor
+    found = doubted(farout.scan(series(values)))
+    assert (found["row"].tolist(), set(found["cause"])) == (list(range(200, 240)), {"scale"})
+    assert found["suggestion"].isna().all()
+    np.testing.assert_allclose(found["expected"], true[200:240], rtol=0.01)
+
+
+@pytest.mark.parametrize("false", [lambda true: true + 900, lambda _: 1001.5])
+def test_a_block_that_was_moved_or_held_is_in_no_other_unit(false):
+    values = 100 + noise(500)
+    values[200:240] = false(values[200:240])
+    found = doubted(farout.scan(series(values)))
+    assert found["row"].tolist() == list(range(200, 240))
+    assert "scale" not in found["cause"].tolist()
+
+
+@pytest.mark.parametrize("row", range(500, 524, 3))
+def test_the_readings_at_the_edge_of_a_step_are_sound(row):
+    values = daily()
+    values[row:] += 40
+    assert farout.scan(series(values)).clean("blank").changes.empty
+
+
 @pytest.mark.parametrize("rows", [range(300, 400), range(900, 1000), range(60)])
 @pytest.mark.parametrize("level", [7999, 1e8 + noise(100)])
 def test_a_run_off_the_scale_is_doubted_and_is_no_context(rows, level):
@@ -103,6 +162,13 @@ def test_a_busy_hour_has_a_spread_of_its_own():
     assert farout.scan(series(values)).findings["row"].tolist() == [24 * 40 + 3]
 
 
+def test_a_stormy_month_has_a_spread_of_its_own():
+    weeks = pd.date_range("2005-01-03", periods=1000, freq="7D")
+    values = 50 + noise(1000).cumsum() / 5 + noise(1000, 1) * np.where(weeks.month == 9, 4, 0.4)
+    values[calm := weeks.get_loc("2015-03-02")] += 6
+    assert doubted(farout.scan(series(values, weeks)))["row"].tolist() == [calm]
+
+
 def test_sensors_that_fail_together_are_one_event():
     table = series(daily(), flow=3 * daily(seed=1), depth=100 + noise(1000, 2).cumsum() / 5)
     table.loc[500:501, ["value", "flow", "depth"]] = [1.1, 2.2, 13.5]
@@ -138,6 +204,13 @@ def test_noise_that_collapses_or_bursts_is_one_event(factor, stop):
     assert (rows.min(), rows.max()) == (pytest.approx(600, abs=6), pytest.approx(stop, abs=6))
 
 
+def test_a_sensor_that_goes_quiet_loses_its_cycle_too():
+    values = daily(seed=3)
+    values[600:800] = 20 + (values[600:800] - 20) / 20
+    rows = doubted(farout.scan(series(values)), "noise")["row"]
+    assert (rows.min(), rows.max()) == (pytest.approx(600, abs=8), pytest.approx(800, abs=8))
+
+
 def test_noise_that_grows_with_the_level_is_no_fault():
     level = np.where(np.arange(1000) < 700, 10, 100)
     causes = farout.scan(series(level * (1 + noise(1000) / 20))).findings["cause"]
@@ -156,6 +229,13 @@ def test_a_creep_that_snaps_back_gets_the_straight_line_correction(ramps):
     assert found["row"].max() == ramps[-1][1] - 1
     assert len(found) > 0.9 * sum(stop - start for start, stop in ramps)
     assert np.abs(found["suggestion"] - true[found["row"]]).max() < 0.3
+
+
+def test_a_steep_creep_in_mere_noise_is_one_drift():
+    values = 50 + noise(1500)
+    values[550:850] += np.linspace(0, 30, 300)
+    (event,) = farout.scan(series(values)).events.itertuples()
+    assert (event.cause, event.rows) == ("drift", pytest.approx(300, abs=30))
 
 
 @pytest.mark.parametrize("layout", ["columns", "series"])

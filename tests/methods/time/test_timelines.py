@@ -8,7 +8,7 @@ import pytest
 from sensors import changed, sensors
 
 import farout
-from farout.methods.time import chunks, finding
+from farout.methods.time import chunks, clocks
 
 SPIKED = changed(sensors(), 523, lambda value: value + 10)
 
@@ -102,7 +102,7 @@ def test_a_wrong_option_says_why(options, message):
 
 
 def test_a_large_table_is_studied_alike_in_any_order(monkeypatch):
-    monkeypatch.setattr(finding, "STUDIED_ROWS", 700)
+    monkeypatch.setattr(clocks, "STUDIED_ROWS", 700)
     table = changed(sensors(3, 900), [30, 1450, 2000], lambda value: value + 10)
     by_sensor, by_time = (
         farout.scan(table.sort(*by)) for by in (("sensor", "at"), ("at", "sensor"))

@@ -55,6 +55,20 @@ def test_a_count_that_is_revised_down_is_listed_but_not_changed():
     assert farout.scan(table).clean("blank").changes.empty
 
 
+@pytest.mark.parametrize("rows", [1, 2, 3])
+@pytest.mark.parametrize("share", [0.03, 0.9])
+def test_a_total_that_has_only_just_fallen_may_have_been_revised(rows, share):
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        cases = 5000 + rng.poisson(40, 200).cumsum()
+        table = meter(cases).assign(tests=20 * cases + rng.poisson(40, 200).cumsum())
+        table.loc[200 - rows :, "state"] -= int(share * cases[-rows])
+        result = farout.scan(table)
+        assert (200 - rows, "decrease") in found(table)
+        assert result.clean("correct").changes.empty
+        assert result.clean("blank").changes.empty
+
+
 def test_the_newest_row_is_expected_to_carry_on_the_slope_and_ranks_first():
     values = (20_000 + 300 * np.arange(100) + 20 * STEPS[:100]).round()
     true, values[40], values[-1] = values[-1], 2 * values[40], values[-1] / 2

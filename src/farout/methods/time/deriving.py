@@ -16,9 +16,11 @@ from farout.findings.found import Found
 from farout.methods.auto.marginal.codes import is_nines
 from farout.methods.protocol import Method
 from farout.methods.time.chunks import CHUNK_CELLS, Derived, Work, in_time_order, readings_of
-from farout.methods.time.finding import FEWEST_STAMPS, Study
+from farout.methods.time.clocks import Sample, clock_of
+from farout.methods.time.finding import Study
 from farout.methods.time.following import follow
 from farout.methods.time.hampel import Hampel
+from farout.methods.time.keys import FEWEST_STAMPS
 from farout.methods.time.normal import wanders
 from farout.methods.time.past import Past
 from farout.methods.time.timeline import Readings, Timeline
@@ -51,9 +53,9 @@ def timeline_of(
         raise OptionError("Series are ordered by time, so name the time too (--time).")
     if time is False or not method.reads_time:
         return None
-    study = Study(table, roles, judged, every_measure=isinstance(method, Hampel))
+    study = Study(Sample.first(table, roles), judged, every_measure=isinstance(method, Hampel))
     if asked:
-        if not (timeline := study.timeline(study.clock(asked), keys, by)):
+        if not (timeline := study.timeline(clock_of(study.sample, asked), keys, by)):
             raise ColumnError(
                 f'"{asked[0]}" cannot be the time: it has under {FEWEST_STAMPS} values.'
             )

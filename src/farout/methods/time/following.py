@@ -1,39 +1,37 @@
 """Each measure followed along its series: context for every reading, and the faults among them."""
 
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from farout.arrays import Bools, Floats, Ints
 from farout.findings.found import Found
-from farout.methods.time import failures, totals
-from farout.methods.time.drift import drifts
+from farout.methods.time.faults.drift import drifts
+from farout.methods.time.faults.falls import falls
+from farout.methods.time.faults.noise import noise_changes
+from farout.methods.time.faults.scale import in_other_units
+from farout.methods.time.faults.shifts import level_shifts
+from farout.methods.time.faults.spikes import Bands, spikes
+from farout.methods.time.faults.stuck import stuck
+from farout.methods.time.faults.unseasonal import out_of_season
+from farout.methods.time.faults.wild import ABSURD, off_the_scale
 from farout.methods.time.neighbours import ASTRAY_STEPS, Expectation, from_both_sides
-from farout.methods.time.runs import SPIKE_ROWS, Faults, Run, covered, findings
-from farout.methods.time.sequences import Sequences
+from farout.methods.time.runs import Faults, Run, covered, findings
+from farout.methods.time.sequences import SPIKE_ROWS, Sequences
 from farout.methods.time.sharing import shared
-from farout.methods.time.shifts import level_shifts, noise_changes
-from farout.methods.time.spikes import GROSS_STEPS, Bands, spikes
-from farout.methods.time.spread import by_phase, least_departure, out_of_season
+from farout.methods.time.spread import by_phase, least_departure
 from farout.methods.time.timeline import Readings, Timeline
+from farout.methods.time.totals import resets
 from farout.methods.time.tracks import Track, walk
 from farout.tables.context import EXPLAINED
 
 # A season explains a value that it moves by this many widths.
 SEASON_WIDTHS = 4.0
-# A quantity that never stands still may only happen to keep rising, as a population does. It may
-# truly fall by this share of a large step.
-SLIGHT_FALL = 0.5
+# Figures that are more days apart than this come from no instrument, and do not drift.
+DRIFT_DAYS = 10
 # A sound reading lies within this many errors of its centre.
 REACH = 3.0
-
-_FALLS = {
-    "dip": "{column} is a running total, but falls to {value} {span}; about {expected} fits.",
-    "hump": "{column} is a running total, but leaps to {value} {span}, and then falls back.",
-    "revision": "{column} is a running total, but falls from {expected} to {value} {span}.",
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +56,7 @@ def follow(timeline: Timeline, readings: Readings, positions: Ints) -> tuple[Flo
     faults = [
         Faults(
             course.measure,
-            _real_if_shared(each, cells, readings),
+            _real_if_shared(_without_ends(each.runs, order), cells, each.bands.centre, readings),
             cells,
             each.bands.centre,
             REACH * each.bands.error,
@@ -79,30 +77,14 @@ def in_own_units(track: Track, expected: Expectation) -> tuple[Floats, Floats, B
     return centre * known, width * known, (lift > SEASON_WIDTHS * width) & agrees
 
 
-def _followed(track: Track, count: int, day: float | None) -> Followed:
+def _followed(whole: Track, count: int, day: float | None) -> Followed:
     """Faults are sought from the plainest to the subtlest, each without those found before it."""
     parts = np.full((len(Bands._fields) + 1, count), np.nan)
     explained, shifted = np.zeros((2, count), bool)
-    runs: list[Run] = []
-    followed = Followed(runs, Bands(*parts[:-1]), parts[-1], explained, shifted)
-
-    def sound() -> Track:
-        return track.take(~np.isnan(track.values) & ~covered(_doubted(runs), track.at))
-
-    total = track.course.total
-    searches = [_falls] if total else [failures.off_the_scale, failures.stuck]
-    for search in (failures.in_other_units, *searches):
-        runs += search(left) if len((left := sound()).at) else []
-    if not len(sound().at):
-        return followed
-    if total:
-        restarts = left.at[totals.resets(left.rows, left.values)]
-        track = replace(track, rows=track.rows.split(np.isin(track.at, restarts)))
-    unfit = covered(_doubted(runs), track.at)
-    if unfit.any():  # Beside a run that is set aside, a few more can outnumber the sound readings.
-        unfit |= np.isin(track.at, failures.absurd_spikes(sound()))
-    values = np.where(unfit, np.nan, track.values)
-    track = replace(track, values=values).refitted()
+    track, runs = _without_failures(whole)
+    if np.isnan(track.values).all():
+        return Followed(runs, Bands(*parts[:-1]), parts[-1], explained, shifted)
+    track = track.refitted()
 
     expected = from_both_sides(track.rows, track.level)
     off, width = np.abs(track.level - expected.centre), expected.width
@@ -115,47 +97,59 @@ def _followed(track: Track, count: int, day: float | None) -> Followed:
     explained[track.at] = seasonal | (calm & track.course.resets)
     unit = width / np.where(expected.width > 0, expected.width, np.nan)
     level = np.where(calm, track.course.unscaled(track.level), np.nan)
-    parts[:, track.at] = centre, width, *(unit * [expected.step, least, expected.error]), level
+    lines = centre, width, unit * expected.step, unit * least, unit * expected.error, level
+    for part, line in zip(parts, lines, strict=True):
+        part[track.at] = line
 
     if len(kept := np.flatnonzero(calm)):
         for shift in level_shifts(track.take(calm), expected.step[kept], least[kept]):
             first, last = kept[[shift.first, shift.last]].tolist()
             runs.append(shift._replace(first=first, last=last).run(track, expected.step[first]))
             explained[track.at[first : last + 1]] = shifted[track.at[first]] = True
-    if not total:
-        runs += [*noise_changes(sound()), *out_of_season(sound(), day)]
-    return followed
+    if not track.course.total:
+        sound = track.take(_is_sound(track, runs))
+        runs += [*noise_changes(sound), *out_of_season(sound, day)]
+    return Followed(runs, Bands(*parts[:-1]), parts[-1], explained, shifted)
 
 
-def _doubted(runs: list[Run]) -> list[Run]:
-    return [run for run in runs if run.treatable and run.assessment != "extreme"]
+def _without_failures(track: Track) -> tuple[Track, list[Run]]:
+    """The runs that their values alone show to be false, and the track with those blank, so that
+    none is context for a sound reading. It begins again at a reset, or in another unit."""
+    runs = list(in_other_units(track))
+    for run in (run for run in runs if not run.treatable):
+        larger = track.values[covered([run], track.at)] > run.alternative
+        track = track.split(run.at[1:][np.diff(larger)])
+    for search in [falls] if track.course.total else [off_the_scale, stuck]:
+        runs += search(left) if len((left := track.take(_is_sound(track, runs))).at) else []
+    if track.course.total and len(left.at):
+        track = track.split(left.at[resets(left.rows, left.values)])
+    return replace(track, values=np.where(_is_sound(track, runs), track.values, np.nan)), runs
 
 
-def _falls(track: Track) -> Iterator[Run]:
-    rows, values = track.rows.split(totals.resets(track.rows, track.values)), track.values
-    large = rows.overall(np.where((steps := rows.changes(values)) > 0, steps, np.nan), 0.9)
-    counts = not (values % 1).any() or (steps == 0).any()
-    for own, shape in totals.falls(rows, values):
-        size = np.nan_to_num(abs(steps[own.start]) / large[own.start], nan=1.0)
-        run = Run(track.at[own], "decrease", _FALLS[shape], size / GROSS_STEPS)
-        if size < SLIGHT_FALL and not counts:
-            run = run._replace(assessment="extreme")
-        revised = run._replace(treatable=False, expected=values[own.start - 1])
-        yield revised if shape == "revision" else run
+def _is_sound(track: Track, runs: list[Run]) -> Bools:
+    return ~np.isnan(track.values) & ~covered([run for run in runs if run.set_aside], track.at)
 
 
 def _add_drifts(
     timeline: Timeline, readings: Readings, rows: Sequences, order: Ints, every: list[Followed]
 ) -> None:
-    """The jump that ends a drift is no shift of its own."""
+    if timeline.step > DRIFT_DAYS * (timeline.day or np.inf):
+        return
     levels = np.array([each.level[order] for each in every])
     levels[[course.total for course in timeline.courses]] = np.nan
     values = np.where(np.isnan(levels), np.nan, readings.values[:, order])
     shifted = np.array([each.shifted[order] for each in every])
     for measure, run in drifts(rows, order, values, levels, shifted):
-        end, own = int(np.flatnonzero(order == run.at[-1])[0]), every[measure].runs
-        near = order[max(end - SPIKE_ROWS, 0) : end + SPIKE_ROWS + 1]
-        own[:] = [*(each for each in own if each.treatable or each.at[0] not in near), run]
+        every[measure].runs.append(run)
+
+
+def _without_ends(runs: list[Run], order: Ints) -> list[Run]:
+    """The jump that ends a drift, or a change of noise, is no shift of its own."""
+    if not (lasting := [run for run in runs if run.set_aside and run.cause in ("drift", "noise")]):
+        return runs
+    ends = np.flatnonzero(np.isin(order, [run.at[-1] for run in lasting]))
+    near = order.take(ends[:, None] + np.arange(-SPIKE_ROWS, SPIKE_ROWS + 1), mode="clip")
+    return [run for run in runs if run.assessment != "extreme" or run.at[0] not in near]
 
 
 def _add_spikes(
@@ -169,7 +163,7 @@ def _add_spikes(
     bands = Bands(*np.stack([each.bands for each in measures], axis=1))
     values = np.array([timeline.courses[at].readings(readings.values[at]) for at in chosen])
     for each, own in zip(measures, values, strict=True):
-        lasting = [run for run in _doubted(each.runs) if len(run.at) > SPIKE_ROWS]
+        lasting = [run for run in each.runs if run.set_aside and len(run.at) > SPIKE_ROWS]
         own[covered(lasting, cells)] = np.nan
     marks = shared(timeline, readings, (values - bands.centre) / bands.width, peers=True)
     found, width = spikes(rows, order, values, bands, marks, timeline.step < (timeline.day or 0))
@@ -179,19 +173,20 @@ def _add_spikes(
     return np.stack([bands.centre, width, np.where(explained, EXPLAINED, marks)], axis=1)
 
 
-def _real_if_shared(measure: Followed, values: Floats, readings: Readings) -> list[Run]:
+def _real_if_shared(
+    runs: list[Run], values: Floats, centre: Floats, readings: Readings
+) -> list[Run]:
     """A change of level or noise that most series make at once is a real event, unless it is
     absurd. Doubted runs come first, to speak for their cells before those that may be true."""
-    runs, centre = measure.runs, measure.bands.centre
     moves = [
         run
         for run in runs
         if run.cause in ("level-shift", "noise")
-        if not abs(values[run.at[0]] - centre[run.at[0]]) > failures.ABSURD * abs(centre[run.at[0]])
+        if not abs(values[run.at[0]] - centre[run.at[0]]) > ABSURD * abs(centre[run.at[0]])
     ]
     begun = {(readings.time[run.at[0]], readings.series[run.at[0]]) for run in moves}
     onsets = Counter(time for time, _ in begun)
     most = max(len(np.unique(readings.series)) / 2, 1) if len(moves) > 1 else 1
     real = {id(run) for run in moves if onsets[readings.time[run.at[0]]] > most}
     runs = [run._replace(assessment="extreme") if id(run) in real else run for run in runs]
-    return sorted(runs, key=lambda run: (run.assessment == "extreme", not run.treatable))
+    return sorted(runs, key=lambda run: (run.assessment == "extreme", not run.set_aside))

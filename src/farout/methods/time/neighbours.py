@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from farout.arrays import Floats, Ints
-from farout.methods.time.sequences import Sequences, quantiles_of_lines
+from farout.methods.time.sequences import LEAP_STEPS, Sequences, quantiles_of_lines, smallest_step
 
 # The usual step is this quantile of the steps among so many rows.
 STEP_SHARE, STEP_ROWS = 0.8, 61
@@ -49,6 +49,10 @@ def from_both_sides(rows: Sequences, values: Floats) -> Expectation:
     with np.errstate(invalid="ignore"):
         rise = np.nan_to_num(later - earlier)
         centre = earlier + rise * np.nan_to_num(back / (back + ahead), nan=0.5)
+    # A reading at the edge of a leap is as likely on either side of it.
+    edge = np.flatnonzero(np.abs(rise) > LEAP_STEPS * step)
+    edge = edge[~np.isnan(values[edge])]
+    centre[edge] = np.median([earlier[edge], values[edge], later[edge]], axis=0)
     slope, bend = _slopes(rows, changes, nearest[ends])
     slope *= (after < 0)[ends]
     gone = (rows.time - _at(rows.time, nearest))[ends] / rows.step
@@ -60,7 +64,7 @@ def from_both_sides(rows: Sequences, values: Floats) -> Expectation:
     width = np.hypot(usual * reach, SLOPE_SHARE * rise)
     error = np.hypot(rows.smoothed(np.abs(rows.changes(changes)), STEP_ROWS // 3) * reach, rise / 8)
     error[ends] = np.hypot(bend * reach[ends], SLOPE_SHARE * slope)
-    error = np.clip(error, np.min(steps[steps > 0], initial=np.inf) / 2, width)
+    error = np.clip(error, smallest_step(steps) / 2, width)
     return Expectation(centre, width, step * np.nan_to_num(gap, nan=1), error)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from farout.arrays import Floats, Ints
 from farout.findings.found import Found
-from farout.methods.time.failures import equal_runs, stuck_length
+from farout.methods.time.faults.stuck import equal_runs, too_many
 from farout.methods.time.following import in_own_units
 from farout.methods.time.hampel import Hampel
 from farout.methods.time.neighbours import ASTRAY_STEPS, STEP_ROWS, from_the_past
@@ -49,8 +49,8 @@ class Past:
             if len(track.at) and not filter:
                 track = track.refitted()
                 track = replace(track, course=replace(track.course, wanders=wanders(track)))
-                longest = equal_runs(track.rows, track.values)[1].max()
-                wait = max(stuck_length(track), longest + 1) * (not track.course.total)
+                lengths = equal_runs(track.rows, track.values)[1]
+                wait = max(too_many(lengths), lengths.max() + 1) * (not track.course.total)
             tracks.append(track)
             stuck_after.append(wait * (wait <= LONGEST_WAIT))
         return cls(

@@ -7,12 +7,10 @@ import numpy as np
 
 from farout.arrays import Bools, Floats, Ints
 from farout.findings.found import Assessment, Choice, Event, Found, verbatim
+from farout.methods.time.sequences import SPIKE_ROWS
 from farout.methods.time.timeline import Readings, Timeline
 from farout.text import counted
 
-# Up to this many readings in a row are a spike, and more are a fault that lasts. Runs in one
-# series that begin within so many steps of each other are one event.
-SPIKE_ROWS = 3
 # A fresh error is in the newest row, and all the older ones have had time to be put right. This
 # adds to the score of a run that begins in that row.
 NEWEST_SCORE = 2.0
@@ -36,6 +34,11 @@ class Run(NamedTuple):
     onset: int | None = None
     """The reading at which its event began, if that is not its own first."""
 
+    @property
+    def set_aside(self) -> bool:
+        """Whether its readings are no context for others. A fall is none, even a true one."""
+        return self.assessment != "extreme" and (self.treatable or self.cause == "decrease")
+
 
 class Faults(NamedTuple):
     """A measure's runs, and what its sound readings expect of every cell."""
@@ -48,7 +51,7 @@ class Faults(NamedTuple):
     """How far from the centre a sound reading may lie."""
 
 
-def stretches(chosen: Bools, begins: Bools) -> list[tuple[int, int]]:
+def stretches(chosen: Bools, begins: Bools | np.bool_ = np.False_) -> list[tuple[int, int]]:
     """The start and the stop of each stretch of chosen rows within a series."""
     follows = np.append(False, chosen[:-1]) & chosen & ~begins
     starts = np.flatnonzero(chosen & ~follows)

@@ -16,6 +16,19 @@ from farout.engine.groups import Groups
 # a time, which stay in cache.
 SORTED_WINDOW, SORTED_CELLS = 64, 1 << 17
 SPREAD_STRIDE = 5
+# Up to this many readings in a row are a spike, and more are a fault that lasts.
+SPIKE_ROWS = 3
+# A series that does a thing more often than this does so by nature.
+FEW_TIMES = 6
+# A leap is this many of the steps that a series usually takes.
+LEAP_STEPS = 8.0
+# A record is regular where this share of its steps are equal.
+REGULAR = 0.8
+
+
+def smallest_step(sizes: Floats) -> float:
+    """Of those that are not 0, if there are any: the last digit in which a measure moves."""
+    return float(np.min(sizes, where=sizes > 0, initial=np.inf)) if (sizes > 0).any() else 0.0
 
 
 def quantiles_of(groups: Groups, values: Floats, shares: Sequence[float]) -> Floats:
@@ -46,6 +59,19 @@ def trailing_quantiles(values: Floats, size: int, share: float) -> Floats:
         for at in range(0, len(values), step)
     ]
     return np.concatenate(blocks)[:, 0]
+
+
+def _sums(values: Array, rows: int) -> Array:
+    """Of the window that ends at each value, by doubling. A running sum would lose small values
+    to the large ones before them."""
+    if rows == 1:
+        return values
+    half = _sums(values, rows // 2)
+    sums = half.copy()
+    sums[rows // 2 :] += half[: -(rows // 2)]
+    if rows % 2:
+        sums[rows - 1 :] += values[: 1 - rows]
+    return sums
 
 
 def _in_sorted(ordered: Floats, sizes: Ints, shares: Floats) -> Floats:
@@ -111,6 +137,16 @@ class Sequences:
         return starts.repeat(sizes), (starts + sizes - 1).repeat(sizes)
 
     @cached_property
+    def lengths(self) -> Ints:
+        """For each row, how many rows its series has."""
+        return self.span[1] - self.span[0] + 1
+
+    def holding(self, chosen: Bools) -> list[slice]:
+        """The series that hold any of the chosen rows."""
+        firsts = np.unique(self.span[0][chosen]).tolist()
+        return [slice(first, int(self.span[1][first]) + 1) for first in firsts]
+
+    @cached_property
     def stamps(self) -> Ints:
         """A number for each row, which the rows of other series at its time share."""
         return np.asarray(np.unique(self.time).searchsorted(self.time))
@@ -126,6 +162,10 @@ class Sequences:
         """The share of the steps that are about the usual one."""
         steps = self.changes(self.time)[~self.begins]
         return float(np.mean(np.abs(steps / self.step - 1) < 0.15)) if len(steps) else 0.0
+
+    @property
+    def is_regular(self) -> bool:
+        return self.regularity >= REGULAR
 
     def shifted(self, values: Floats, lag: int) -> Floats:
         """Each row's value `lag` rows earlier in its series, or NaN."""
@@ -162,10 +202,8 @@ class Sequences:
         """The mean in a window around each row, which reaches one further back if it is even."""
         padded, places = self._padded(values, rows)
         known, ends = ~np.isnan(padded), places + (rows - 1) // 2
-        total, count = (
-            np.convolve(each, np.ones(rows))[ends] for each in (np.where(known, padded, 0), known)
-        )
-        return np.asarray(total / np.maximum(count, 1))
+        total, count = _sums(np.where(known, padded, 0), rows), _sums(known.view(np.uint8), rows)
+        return np.asarray((total / np.maximum(count, 1))[ends])
 
     def overall(self, values: Floats, share: float = 0.5) -> Floats:
         """For each row, a quantile of its series."""
@@ -208,7 +246,7 @@ class Sequences:
 
     @cached_property
     def _longest(self) -> int:
-        return int((self.span[1] - self.span[0]).max(initial=0))
+        return int((self.lengths - 1).max(initial=0))
 
     def _padded(self, values: Floats, gap: int) -> tuple[Floats, Ints]:
         """The values with `gap` NaNs after each series, and where each now stands."""

@@ -1,11 +1,9 @@
 """Running totals, such as meters and cumulative counts, which fall only when they are reset."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from farout.arrays import Bools, Floats
-from farout.methods.time.sequences import Sequences
+from farout.methods.time.sequences import LEAP_STEPS, SPIKE_ROWS, Sequences
 from farout.tables.cells.meaning import words_in
 
 # A running total falls, resets aside, at most this often for each rise.
@@ -14,12 +12,8 @@ FALLS_A_RISE = 0.025
 # still at times, or be named as one, or rise this many times in a series.
 MANY_RISES, FEWEST_RISES = 100, 10
 TOTAL_WORDS = frozenset("cumulative cumul cum accumulated acum total odometer meter".split())
-# A reset leaves at most so many large steps on the meter, and a leap is so many.
-RESET_STEPS, LEAP_STEPS = 3.0, 8.0
-# A false reading is looked for among this many rows on either side of a fall.
-LONGEST_FAULT = 200
-# A dip this short need not end in a leap, nor a hump be out of all proportion.
-SHORT_DIP = 3
+# A reset leaves at most so many large steps on the meter.
+RESET_STEPS = 3.0
 
 
 def is_total(name: str, rows: Sequences, values: Floats) -> bool:
@@ -44,16 +38,20 @@ def is_total(name: str, rows: Sequences, values: Floats) -> bool:
     return bool(rises >= enough and falls <= 1 + share * rises)
 
 
+def large_step(rows: Sequences, steps: Floats) -> Floats:
+    return rows.overall(np.where(steps > 0, steps, np.nan), 0.9)
+
+
 def resets(rows: Sequences, values: Floats) -> Bools:
     """Which readings start again from about nothing."""
     steps = rows.changes(values)
-    large = rows.overall(np.where(steps > 0, steps, np.nan), 0.9)
+    large = large_step(rows, steps)
     before, places = values - steps, np.arange(len(rows))
     reset = (steps < 0) & (values <= np.minimum(RESET_STEPS * large, before / 2)) & (values >= 0)
     # The end of a spike carries on from the reading before it.
     reset &= ~(values >= rows.shifted(values, 2)) | (rows.shifted(steps, 1) < LEAP_STEPS * large)
     if np.count_nonzero(reset) < 3 * np.count_nonzero(rows.begins):  # It is no habit.
-        reset &= (before > LEAP_STEPS * large) & (rows.span[1] - places >= SHORT_DIP)
+        reset &= (before > LEAP_STEPS * large) & (rows.span[1] - places >= SPIKE_ROWS)
     # A meter that leaps back to where it was has only been off line.
     leaps = np.append(np.flatnonzero(steps > LEAP_STEPS * large), len(rows) - 1)
     at = np.flatnonzero(reset)
@@ -61,26 +59,3 @@ def resets(rows: Sequences, values: Floats) -> Bools:
     back = (leap <= rows.span[1][at]) & (steps[leap] > before[at] / 2)
     reset[at[back & (values[leap] < 2 * before[at]) & (steps[leap] > LEAP_STEPS * large[at])]] = 0
     return np.asarray(reset)
-
-
-def falls(rows: Sequences, values: Floats) -> Iterator[tuple[slice, str]]:
-    """For each fall, the readings at fault, and whether they are a "dip" or a "hump". A fall that
-    lasts is a "revision" of the earlier readings. `rows` begin again at each reset."""
-    steps = rows.changes(values)
-    nearby = rows.rolling(np.abs(steps), 2 * SHORT_DIP + 9, 0.7) if (steps < 0).any() else steps
-    for at in np.flatnonzero(steps < 0).tolist():
-        fall, end = -steps[at], rows.span[1][at] + 1
-        start, stop = max(at - LONGEST_FAULT, rows.span[0][at]), min(at + LONGEST_FAULT, end)
-        back = at + np.flatnonzero(values[at:stop] >= values[at - 1])[:1]
-        large = fall > LEAP_STEPS * max(nearby[at], 1 - (values[at] % 1 > 0))
-        ends = [
-            int(to) for to in back if to - at <= SHORT_DIP or (large and steps[to] > 0.8 * fall)
-        ]
-        ends += [end] * int(end - at <= SHORT_DIP)
-        rose = steps[start:at]
-        leaps = start + np.flatnonzero((rose > 0.8 * fall) & (rose < 2 * fall))
-        leapt = large and len(leaps) and (at - leaps[-1] <= SHORT_DIP or fall > values[at])
-        if leapt and (not ends or at - leaps[-1] <= ends[0] - at):
-            yield slice(leaps[-1], at), "hump"
-        else:
-            yield (slice(at, ends[0]), "dip") if ends else (slice(at, at + 1), "revision")

@@ -8,7 +8,7 @@ import numpy as np
 from farout.arrays import Bools, Floats, Ints
 from farout.caching import cached_property
 from farout.methods.time.courses import Course
-from farout.methods.time.sequences import Sequences
+from farout.methods.time.sequences import Sequences, smallest_step
 from farout.methods.time.timeline import Readings
 
 
@@ -31,6 +31,11 @@ class Track:
         """The values on the course's scale, less their seasons."""
         return self.course.scaled(self.values) - self.season
 
+    @cached_property
+    def resolution(self) -> float:
+        """The smallest step between its readings, on the course's scale."""
+        return smallest_step(np.abs(np.diff(self.course.scaled(self.values))))
+
     def in_own_units(self, level: Floats) -> Floats:
         return self.course.unscaled(level + self.season)
 
@@ -38,6 +43,10 @@ class Track:
         if kept.all():
             return self
         return Track(self.course, self.rows.take(kept), self.at[kept], self.values[kept])
+
+    def split(self, at: Ints) -> "Track":
+        """With a further series from each of these readings on."""
+        return replace(self, rows=self.rows.split(np.isin(self.at, at)))
 
     def refitted(self) -> "Track":
         """With the seasons that these readings show."""

@@ -9,8 +9,8 @@ import polars as pl
 
 from farout.arrays import Floats
 from farout.engine.table import Table
-from farout.methods.time.finding import Study
-from farout.methods.time.timeline import Clock
+from farout.methods.time.clock import Clock
+from farout.methods.time.clocks import Sample, clocks_in
 from farout.tables.layout import Layout
 
 Every: TypeAlias = Literal["hour", "day", "week", "month", "quarter", "year"]
@@ -84,7 +84,7 @@ class Calendar:
 
 def dated_clocks(table: Table, roles: Layout) -> Iterator[Clock]:
     """The table's clocks that give dates, rather than counts or times of day."""
-    return filter(gives_dates, Study(table, roles, ()).clocks())
+    return filter(gives_dates, clocks_in(Sample.first(table, roles)))
 
 
 def gives_dates(clock: Clock) -> bool:

@@ -9,19 +9,16 @@ from typing import NamedTuple
 import numpy as np
 
 from farout.arrays import Bools, Floats, Ints
-from farout.methods.time.neighbours import STEP_ROWS
-from farout.methods.time.runs import SPIKE_ROWS, Run, stretches
+from farout.methods.time.runs import Run, stretches
 from farout.methods.time.sequences import Sequences
-from farout.tables.context import AMONG_PEERS
 
-# A departure is gross from this many usual steps, if it is also this many widths. The other columns
-# that depart by as many widths fail with it.
+# A departure is gross from this many usual steps, if it is also this many widths.
 GROSS_STEPS, GROSS_WIDTHS = 10.0, 3.0
 # One that other columns share may be real, and one that other series share is. By its mark, each
 # has to be so many times as large.
 TIMES_AS_GROSS = (1, 3, np.inf)
-# A sensor drops out when it loses this share of its value. Another that just then takes a larger
-# step than this share of its own was disturbed too, as when a probe is lifted from the water.
+# A sensor drops out when it loses this share of its value. Another that takes a larger step than
+# this share of its own, just then or as the first comes back, was disturbed too.
 DROPOUT_SHARE, JOLT_SHARE = 0.25, 0.98
 # A departure that does not matter is at most this many widths, which the cell model lets pass.
 SLIGHT_WIDTHS = 1.5
@@ -55,22 +52,20 @@ def spikes(
     centre, width, step, least, error = bands
     off, bar = np.abs(values - centre), np.fmax(GROSS_STEPS * step, GROSS_WIDTHS * width)
     gross = off > np.maximum(least, bar * np.array(TIMES_AS_GROSS)[marks])
-    joining = (off > np.maximum(GROSS_WIDTHS * width, least)) & (marks != AMONG_PEERS)
-    failing = gross | (joining & gross.any(axis=0))
     excess = 2 * off / np.maximum(bar, least)
-    runs = [_runs(rows, order, *each, _SPIKE) for each in zip(failing, excess, strict=True)]
+    runs = [_runs(rows, order, *each, _SPIKE) for each in zip(gross, excess, strict=True)]
 
-    dropped = gross & (values < (1 - DROPOUT_SHARE) * centre) & (centre > 0)
+    dropped = (gross & (values < (1 - DROPOUT_SHARE) * centre) & (centre > 0)).any(axis=0)
     if sensors and len(values) > 1 and dropped.any():
-        disturbed = np.zeros(values.shape[1], bool)
-        for at in np.flatnonzero(dropped.any(axis=1)).tolist():
-            # A sensor that keeps failing says nothing of the others.
-            nearby = rows.smoothed(1.0 * (gross[at] | np.isnan(off[at]))[order], STEP_ROWS)
-            disturbed[order] |= dropped[at, order] & (nearby * STEP_ROWS < SPIKE_ROWS + 1.5)
-        for own, cells, failed in zip(runs, values, failing, strict=True):
+        disturbed = dropped.copy()
+        disturbed[order] = rows.smoothed(1.0 * dropped[order], 2) > 0
+        for own, cells, failed in zip(runs, values, gross, strict=True):
             steps = np.zeros(len(cells))
             steps[order] = np.nan_to_num(np.abs(rows.changes(cells[order])))
-            jolted = disturbed & ~failed & (steps > 1.001 * np.quantile(steps, JOLT_SHARE))
+            large = steps > 1.001 * np.quantile(steps, JOLT_SHARE)
+            # The step after a large one is more likely the way back.
+            large[order] &= rows.shifted(1.0 * (large | failed)[order], 1) != 1
+            jolted = disturbed & large & ~failed
             own += _runs(rows, order, jolted, np.ones(len(cells)), _JOLT)
 
     width = np.where(off < least, np.maximum(width, off / SLIGHT_WIDTHS), width)

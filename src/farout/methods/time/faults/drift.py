@@ -15,7 +15,7 @@ from farout.methods.time.sequences import Sequences, quantiles_of
 from farout.stats.spread import MAD_TO_SIGMA
 
 # A series is read in this many blocks, and needs this many rows.
-BLOCKS, FEWEST_ROWS = 50, 250
+BLOCKS, FEWEST_ROWS = 50, 100
 # A companion's changes correlate this well with the measure's.
 COMPANION_CORRELATION = 0.8
 # A drift ends this many times as far off as the blocks lie from its line, and this share of the
@@ -46,21 +46,26 @@ def drifts(
         levels: The same, less the seasons.
         shifted: Where each measure moves abruptly to another level.
     """
-    starts = np.flatnonzero(rows.begins & (rows.span[1] - rows.span[0] >= FEWEST_ROWS))
+    starts = np.flatnonzero(rows.begins & (rows.lengths >= FEWEST_ROWS))
     peers = _peers(rows, values) if len(starts) > 1 else None
     if peers is None and len(values) == 1 and not shifted.any():
         return
     for start in starts.tolist():
         own = slice(start, rows.span[1][start] + 1)
         series = values[:, own] if peers is None else np.vstack([values[:, own], peers[:, own]])
-        if not (slopes := _slopes(series)).any() and not shifted[:, own].any():
+        likeness, slopes = _slopes(series)
+        if not slopes.any() and not shifted[:, own].any():
             continue
         for measure, measured in enumerate(values[:, own]):
-            among_peers = peers is not None and slopes[measure, len(values) + measure] != 0
-            columns = np.flatnonzero(slopes[measure, : len(values)])[:2]
-            others = [len(values) + measure] if among_peers else columns.tolist()
+            # Of the other series, only the same measure can be a companion.
+            others = [
+                at for at in range(len(series)) if at < len(values) or at == len(values) + measure
+            ]
+            others = [at for at in others if slopes[measure, at]]
+            others = sorted(others, key=lambda at: -likeness[measure, at])[:2]
+            among_peers = others[:1] == [len(values) + measure]
             predictions = [slopes[measure, other] * series[other] for other in others]
-            outvoted = len(starts) > 2 if among_peers else len(others) > 1
+            outvoted = len(others) > 1 or (among_peers and len(starts) > 2)
             found = _against(measured, predictions, outvoted) if others else []
             if not found and shifted[measure, own].any():
                 found = _ramps(levels[measure, own], measured, open_ended=False)
@@ -81,18 +86,18 @@ def _peers(rows: Sequences, values: Floats) -> Floats:
     return peers
 
 
-def _slopes(series: Floats) -> Floats:
-    """How far each moves for a unit of each other, in the short run; 0 if they are unrelated."""
+def _slopes(series: Floats) -> tuple[Floats, Floats]:
+    """How well the short-run changes of each correlate with each other's; and how far it moves for
+    a unit of the other, or 0 if that is no companion."""
     lags = (series.shape[1] // BLOCKS, series.shape[1] // BLOCKS // 3 + 1)
     stride = lags[1] // 2 + 1
     moves = np.hstack([series[:, lag::stride] - series[:, :-lag:stride] for lag in lags])
     moves[np.isnan(moves)] = 0
     moves -= moves.mean(axis=1, keepdims=True)
     products = moves @ moves.T
-    sizes = np.sqrt(np.diag(products))
-    related = np.abs(products) > COMPANION_CORRELATION * np.outer(sizes, sizes)
-    np.fill_diagonal(related, False)
-    return np.asarray(related * np.sign(products) * sizes[:, None] / np.where(sizes, sizes, 1))
+    sizes = np.sqrt(np.diag(products)) + 1e-150
+    likeness = np.abs(products) / np.outer(sizes, sizes) - np.eye(len(sizes))
+    return likeness, (likeness > COMPANION_CORRELATION) * np.sign(products) * sizes[:, None] / sizes
 
 
 def _against(values: Floats, predictions: list[Floats], outvoted: bool) -> list[Ramp]:
@@ -146,7 +151,8 @@ def _snaps(off: Floats, size: int) -> list[int]:
     sums = np.cumsum(np.append(0, off - off[0]))
     jumps = (sums[2 * size :] - 2 * sums[size:-size] + sums[: -2 * size]) / size
     jumps = np.abs(jumps - np.median(jumps))
-    bar = SNAP_ERRORS * MAD_TO_SIGMA * np.median(jumps)
+    # The climb itself moves the mean too, though by less.
+    bar = max(SNAP_ERRORS * MAD_TO_SIGMA * np.median(jumps), jumps.max() / (FEWEST_BLOCKS - 1))
     snaps: list[int] = []
     while jumps[at := int(jumps.argmax())] > bar and len(snaps) < MOST_CALIBRATIONS:
         snaps.append(at + size)
