@@ -1,4 +1,4 @@
-"""How long work tells whoever is watching. The library is silent unless a watcher is set."""
+"""Progress of long work. The library is silent unless a listener is set."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -7,33 +7,33 @@ from typing import Protocol, TypeVar
 T = TypeVar("T")
 
 
-class Watcher(Protocol):
+class Listener(Protocol):
     def advance(self, label: str, done: int, total: int) -> None: ...
 
     def say(self, message: str) -> None: ...
 
 
-_watchers: list[Watcher] = []
+_listeners: list[Listener] = []
 
 
 @contextmanager
-def watching(watcher: Watcher) -> Iterator[None]:
-    _watchers.append(watcher)
+def listening(listener: Listener) -> Iterator[None]:
+    _listeners.append(listener)
     try:
         yield
     finally:
-        _watchers.remove(watcher)
+        _listeners.remove(listener)
 
 
 def say(message: str) -> None:
-    for watcher in _watchers:
-        watcher.say(message)
+    for listener in _listeners:
+        listener.say(message)
 
 
 def tracked(steps: Iterable[T], label: str | None, total: int) -> Iterator[T]:
     """Pass the steps through, reporting each one. Work without a label is not reported."""
     for done, step in enumerate(steps, 1):
         if label is not None:
-            for watcher in _watchers:
-                watcher.advance(label, done, total)
+            for listener in _listeners:
+                listener.advance(label, done, total)
         yield step

@@ -134,9 +134,9 @@ class View:
         """The notes that need no pass over the table."""
         source = self.table.source
         notes = [*source.notes, *source.later_notes(), *self._role_notes, *self.fitted.notes]
-        if strangers := self._judged.strangers:
+        if unseen := self._judged.in_unseen_groups:
             notes.append(
-                f"{counted(strangers, 'row')} not judged by group: the model has not seen the "
+                f"{counted(unseen, 'row')} not judged by group: the model has not seen the "
                 "group. Any rules, and what labels have taught it, still apply."
             )
         refit = [REFIT] * (self.by_model and not self.checks_shifts)

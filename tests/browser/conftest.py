@@ -55,8 +55,8 @@ def serve(folder):
     """Serves the review of a result from this process, which is quicker than the command."""
     from werkzeug.serving import make_server
 
+    from farout.review.access import Access
     from farout.review.app import create_app
-    from farout.review.door import Door
     from farout.review.session import Session
 
     servers = []
@@ -64,14 +64,14 @@ def serve(folder):
     def started(result):
         with socket.create_server(("127.0.0.1", 0)) as listener:
             host, port = listener.getsockname()
-            door, answering = Door(port), threading.Event()
-            app = create_app(Session(result, folder / "kept", folder / "rules.toml"), door)
+            access, answering = Access(port), threading.Event()
+            app = create_app(Session(result, folder / "kept", folder / "rules.toml"), access)
             app.before_request(lambda: answering.wait() and None)
             server = make_server(host, port, app, True, fd=listener.fileno())
         answering.set()
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         servers.append((server, answering))
-        return SimpleNamespace(url=door.url, suspend=answering.clear, resume=answering.set)
+        return SimpleNamespace(url=access.url, suspend=answering.clear, resume=answering.set)
 
     yield started
     for server, answering in servers:

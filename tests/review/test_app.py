@@ -6,8 +6,8 @@ import pytest
 
 import farout
 from farout.review import serving
+from farout.review.access import Access
 from farout.review.app import create_app
-from farout.review.door import Door
 from farout.review.session import Session
 
 HOME = "http://127.0.0.1:8123"
@@ -15,18 +15,18 @@ KEEP = {"at": 0, "action": "keep"}
 
 
 @pytest.fixture
-def door():
-    return Door(8123)
+def access():
+    return Access(8123)
 
 
 @pytest.fixture
-def ask(folder, door):
+def ask(folder, access):
     """Sends a request to the application itself, with no socket."""
     session = Session(farout.scan("parcels.csv", "iqr"), folder / "kept", folder / "rules.toml")
-    client = create_app(session, door).test_client()
+    client = create_app(session, access).test_client()
 
     def send(path, json=None, **headers):
-        headers = {"X-Token": door.token} | headers
+        headers = {"X-Token": access.token} | headers
         method = "GET" if json is None else "POST"
         return client.open(path, HOME, method=method, json=json, headers=headers)
 
@@ -38,7 +38,7 @@ def ask(folder, door):
     [
         {"X-Token": ""},
         {"X-Token": "wrong \xe9"},
-        {"X-Token": Door(8123).token},
+        {"X-Token": Access(8123).token},
         {"Host": "elsewhere.invalid:8123"},
         {"Host": "127.0.0.1:1"},
         {"Origin": "http://elsewhere.invalid"},
@@ -58,9 +58,9 @@ def test_no_file_is_served(ask):
         assert ask(path).status_code == 404
 
 
-def test_the_address_given_to_a_browser_works_once(ask, door):
-    path = door.launch_url.removeprefix(HOME)
-    assert ask(path, **{"X-Token": ""}).location == door.url
+def test_the_address_given_to_a_browser_works_once(ask, access):
+    path = access.launch_url.removeprefix(HOME)
+    assert ask(path, **{"X-Token": ""}).location == access.url
     assert ask(path, **{"X-Token": ""}).status_code == 403
 
 

@@ -67,6 +67,11 @@ def test_a_load_is_late_by_the_clock_and_the_gap_is_told_once(check):
     assert kinds(caught_up) == [] and "Over, from run 3" in caught_up.notes[0]
 
 
+def test_a_load_that_is_missed_after_an_accepted_holiday_is_told(check):
+    assert kinds(check(HISTORY, 42)) == [(None, "late")]
+    assert kinds(check(HISTORY, 43, accept="late")) == [(None, "late")]
+
+
 def test_a_gap_that_has_closed_may_have_been_a_holiday(state):
     result = farout.watch(orders([43]), state)
     assert kinds(result) == [] and not result.is_quiet

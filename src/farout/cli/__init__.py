@@ -58,7 +58,7 @@ class _Commands(click.Group):
             formatter.write_dl(list(COMMANDS.items()))
 
     def invoke(self, ctx: click.Context) -> object:
-        from farout.cli.watcher import showing_progress
+        from farout.cli.stderr import showing_progress
 
         try:
             with showing_progress():

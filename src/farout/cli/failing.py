@@ -10,7 +10,7 @@ import click
 import polars as pl
 
 from farout.cli.options import names_option, together
-from farout.cli.watcher import note
+from farout.cli.stderr import note
 from farout.errors import OptionError
 from farout.requiring import require_choice
 from farout.text import counted

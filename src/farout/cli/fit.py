@@ -13,7 +13,7 @@ from farout.cli.options import (
     names_option,
     reading_options,
 )
-from farout.cli.watcher import note
+from farout.cli.stderr import note
 from farout.engine.table import Table, split_reading
 from farout.models.fitting import FALSE_ALARM_RATE, fit
 from farout.rules.reading import to_judge

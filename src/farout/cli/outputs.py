@@ -11,7 +11,7 @@ import click
 
 from farout.cli.failing import Failing, failing_options
 from farout.cli.options import together
-from farout.cli.watcher import note
+from farout.cli.stderr import note
 from farout.errors import OptionError, OutputError
 from farout.methods.protocol import Question
 from farout.report.terminal import MOST_EVENTS

@@ -8,7 +8,7 @@ import click
 from farout.cli.options import MethodCommand, given, scan_options
 from farout.cli.outputs import refuse_clashes
 from farout.cli.scan import scanned
-from farout.cli.watcher import note
+from farout.cli.stderr import note
 from farout.engine.table import split_reading
 from farout.errors import OptionError
 from farout.review.serving import decisions_path, require_flask, review, rules_path

@@ -10,8 +10,8 @@ import polars as pl
 
 from farout.cli.failing import Failing, failing_options
 from farout.cli.options import given, names_option, reading_options
+from farout.cli.stderr import note
 from farout.cli.treating import overwrite_option
-from farout.cli.watcher import note
 from farout.engine.table import Table
 from farout.models.model import Model, load
 from farout.models.stream import Stream

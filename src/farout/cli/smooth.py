@@ -9,8 +9,8 @@ import click
 
 from farout.cli.options import column_options, given, reading_options
 from farout.cli.outputs import refuse_clashes
+from farout.cli.stderr import note
 from farout.cli.treating import deliver, outcome_lines, refuse_bad_out, require_out, writing_options
-from farout.cli.watcher import note
 from farout.errors import OptionError
 from farout.report.text_table import aligned, shortened
 from farout.smoothing import smooth

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import click
 
 from farout.cli.options import together
-from farout.cli.watcher import note
+from farout.cli.stderr import note
 from farout.errors import OptionError
 from farout.report.phrases import outcome_of
 from farout.report.terminal import treatment_lines

@@ -2,7 +2,7 @@
 
 import click
 
-from farout.cli.watcher import note
+from farout.cli.stderr import note
 from farout.tables.database.address import Database
 from farout.tables.writing.undo import undo
 from farout.text import counted, printable

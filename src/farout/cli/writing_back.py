@@ -4,7 +4,7 @@ import shlex
 from pathlib import Path
 from typing import NamedTuple
 
-from farout.cli.watcher import note
+from farout.cli.stderr import note
 from farout.errors import OptionError
 from farout.tables.changelog.log import log_beside
 from farout.tables.source import Source

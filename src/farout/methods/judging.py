@@ -43,7 +43,7 @@ class _JudgingJob(NamedTuple):
 class _Outcome(NamedTuple):
     piece: Held
     verdict: "Verdict | None"
-    strangers: int
+    in_unseen_groups: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +51,7 @@ class Judged:
     findings: Findings
     verdicts: "list[Verdict]"
     """Of a table in memory, each partition's, with any scores and labels. Empty if streamed."""
-    strangers: int
+    in_unseen_groups: int
     """Rows in groups that the fit never saw."""
 
 
@@ -70,12 +70,12 @@ def judge(
     work = partial(_judged, fitted, table.source.durations, groups, naming, data.held)
     scratch = None if data.held else Scratch()
     pieces: list[Piece] = []
-    verdicts, strangers = [], 0
+    verdicts, in_unseen_groups = [], 0
     for outcome in data.mapper(work, list(jobs), "Judging"):
         pieces.append(outcome.piece if scratch is None else Spilled(outcome.piece, scratch))
         verdicts += [] if outcome.verdict is None else [outcome.verdict]
-        strangers += outcome.strangers
-    return Judged(Findings(pieces), verdicts, strangers)
+        in_unseen_groups += outcome.in_unseen_groups
+    return Judged(Findings(pieces), verdicts, in_unseen_groups)
 
 
 @serial_blas()
@@ -122,8 +122,8 @@ def _judged(
     )
     if ruled_cells and ruled_cells < len(rows):
         piece = Held.of(one_for_each_cell(piece.unranked()))
-    strangers = 0 if codes is None else int(np.count_nonzero(codes < 0))
-    return _Outcome(piece, verdict if held else None, strangers)
+    in_unseen_groups = 0 if codes is None else int(np.count_nonzero(codes < 0))
+    return _Outcome(piece, verdict if held else None, in_unseen_groups)
 
 
 def _looked_up(known: Ints, values: Ints | pl.DataFrame | None, rows: Ints) -> Any:

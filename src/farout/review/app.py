@@ -18,8 +18,8 @@ from farout.report.page import Page, rendered, templates
 from farout.report.phrases import excerpt, outcome_of
 from farout.report.topics import QUEUED, SECTIONS, title, totals
 from farout.requiring import require_count
+from farout.review.access import Access
 from farout.review.desk import PAGE, Desk
-from farout.review.door import Door
 from farout.review.exporting import cleaned_by, export, takes_script
 from farout.review.listing import Filter
 from farout.review.ranges import fine_ranges
@@ -41,10 +41,10 @@ DOWNLOAD_BLOCK = 1 << 20
 Action = Callable[[Session, Filter, Plain], Any]
 
 
-def create_app(session: Session, door: Door) -> Flask:
+def create_app(session: Session, access: Access) -> Flask:
     app, page = Flask(__name__, static_folder=None), _page(session)
     app.config["MAX_CONTENT_LENGTH"] = MOST_REQUEST_BYTES
-    app.before_request(door.check)
+    app.before_request(access.check)
 
     @app.after_request
     def guarded(response: Response) -> Response:

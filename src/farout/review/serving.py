@@ -86,8 +86,8 @@ def _listening(port: int) -> socket.socket:
 def _serve(session: Session, listener: socket.socket, browser: bool) -> None:
     from werkzeug.serving import WSGIRequestHandler, make_server
 
+    from farout.review.access import Access
     from farout.review.app import create_app
-    from farout.review.door import Door
 
     class Handler(WSGIRequestHandler):
         disable_nagle_algorithm = True
@@ -96,12 +96,12 @@ def _serve(session: Session, listener: socket.socket, browser: bool) -> None:
             """Requests are not logged: their addresses hold the token."""
 
     host, port = listener.getsockname()
-    door = Door(port)
-    app = create_app(session, door)
+    access = Access(port)
+    app = create_app(session, access)
     server = make_server(host, port, app, True, request_handler=Handler, fd=listener.fileno())
-    print(door.url, flush=True)
+    print(access.url, flush=True)
     if browser:  # Some browsers do not return until they are closed.
-        threading.Thread(target=webbrowser.open, args=[door.launch_url], daemon=True).start()
+        threading.Thread(target=webbrowser.open, args=[access.launch_url], daemon=True).start()
     if session.desk.learning.active:  # So that the first answer need not wait for the scores.
         threading.Thread(target=session.desk.learning.queue, daemon=True).start()
     server.serve_forever()  # Returns on Ctrl-C.

@@ -170,9 +170,9 @@ class Batch:
 
     def in_known_groups(self) -> "Batch":
         """For summaries: a row of a group that the fit never saw is all missing."""
-        if self.groups is None or not (strangers := self.groups < 0).any():
+        if self.groups is None or not (unseen := self.groups < 0).any():
             return self
-        known = self.mapped(lambda _, values: np.where(strangers, np.nan, values))
+        known = self.mapped(lambda _, values: np.where(unseen, np.nan, values))
         return replace(known, groups=np.maximum(self.groups, 0))
 
     def without_context(self) -> "Batch":

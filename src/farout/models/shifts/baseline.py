@@ -57,17 +57,17 @@ class Watched:
         """Whether the batch's words may be blank only because most of its cells read as numbers."""
         return self.words and cells.dtype.is_numeric() and 0 < cells.null_count() < len(cells)
 
-    def shifts(self, cells: pl.Series, sampled: int, bar: float) -> Iterator[Shift]:
+    def shifts(self, cells: pl.Series, sampled: int, threshold: float) -> Iterator[Shift]:
         """The gravest first, given what `read` made of the cells and the fitted sample's size."""
         before, now = Share(self.filled, sampled).rest, Share(cells.null_count(), len(cells))
-        if rose(before, now, LEAST_FILLED if now.size == 1 else LEAST_BLANK, bar):
+        if rose(before, now, LEAST_FILLED if now.size == 1 else LEAST_BLANK, threshold):
             extent = "every row" if now.size == 1 else f"{now} of the rows"
             said = f"{self.name} is blank in {extent}, against {before} of the fitted rows."
             yield Shift(self.name, "blank", said)
         if isinstance(self.usual, Numbers):
-            yield from filter(None, [self.usual.shift(self.name, cells.to_numpy(), bar)])
+            yield from filter(None, [self.usual.shift(self.name, cells.to_numpy(), threshold)])
         elif self.usual:
-            yield from self.usual.shifts(self.name, cells, bar)
+            yield from self.usual.shifts(self.name, cells, threshold)
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from farout.models.shifts.variation import Departure, only, stands_out
 from farout.tables.source import FramePart
 from farout.text import counted
 
-# The chance that any test passes its bar in a batch that is like the fitted rows.
+# The chance that any test passes its threshold in a batch that is like the fitted rows.
 FALSE_SHIFTS = 0.005
 TESTS_A_COLUMN = 3
 # Repeated rows matter when they gain this share of the batch, or the copies of one row this one.
@@ -82,18 +82,18 @@ class Comparison:
             return []
         baseline, sample = self._baseline, self._sample()
         counts = partial(stands_out, departures=departures or self._departures())
-        bar = math.log((TESTS_A_COLUMN * len(baseline.columns) + 2) / FALSE_SHIFTS)
+        threshold = math.log((TESTS_A_COLUMN * len(baseline.columns) + 2) / FALSE_SHIFTS)
         units = self.units.shifts()
         # Cells in another unit are all missing, so alike. Copies would seem to move every column.
-        if repeated := None if units else self._repeated(sample["hash"], bar):
+        if repeated := None if units else self._repeated(sample["hash"], threshold):
             sample = sample.unique("hash", keep="first", maintain_order=True)
         in_columns = (
             units.get(each.name)
-            or next(filter(counts, each.shifts(cells, baseline.sampled, bar)), None)
+            or next(filter(counts, each.shifts(cells, baseline.sampled, threshold)), None)
             for each, cells in self._columns(sample)
         )
         first, last = (
-            s if s and counts(s) else None for s in (repeated, self._too_many_flagged(bar))
+            s if s and counts(s) else None for s in (repeated, self._too_many_flagged(threshold))
         )
         return list(filter(None, [first, *in_columns, last]))
 
@@ -115,27 +115,31 @@ class Comparison:
     def _sample(self) -> pl.DataFrame:
         return pl.concat(self._samples, how="diagonal").bottom_k(SAMPLE_ROWS, by="draw")
 
-    def _repeated(self, hashes: pl.Series, bar: float) -> Shift | None:
+    def _repeated(self, hashes: pl.Series, threshold: float) -> Shift | None:
         fitted = Share(self._repeats.copies, self._baseline.rows)
         now = Share(self._hashes.copies(), self._rows)
         # More rows repeat by chance in a longer table, at most in proportion to its length. So a
         # longer batch is held to what its copies could come to in a table of the fitted length.
         longer = max((now.whole - 1) / max(fitted.whole - 1, 1), 1)
         scaled = Share(now.part / longer**2, now.whole / longer)
-        many = now.size - fitted.size * longer >= LEAST_REPEATED and rose(fitted, scaled, 0, bar)
+        many = now.size - fitted.size * longer >= LEAST_REPEATED and rose(
+            fitted, scaled, 0, threshold
+        )
         # The share of the commonest row does not grow with the length.
         commonest = Share(int(hashes.unique_counts().to_numpy().max()), len(hashes))
-        if not (many or rose(Share(fitted.part + 1, fitted.whole), commonest, LEAST_HEAP, bar)):
+        if not (
+            many or rose(Share(fitted.part + 1, fitted.whole), commonest, LEAST_HEAP, threshold)
+        ):
             return None
         copies = counted(int(now.part), "row repeats", "rows repeat")
         said = f"{copies} an earlier one: {now} of the batch, against {fitted} of the fitted rows."
         return Shift(None, "repeated", said)
 
-    def _too_many_flagged(self, bar: float) -> Shift | None:
+    def _too_many_flagged(self, threshold: float) -> Shift | None:
         baseline, now = self._baseline, Share(self._flagged, self._rows)
         usual = Share(max(baseline.flagged, self._rate or 0) * baseline.sampled, baseline.sampled)
         least = min(max((FLAGGED_TIMES - 1) * usual.size, LEAST_FLAGGED), AMPLE_FLAGGED)
-        if not rose(usual, now, least, bar):
+        if not rose(usual, now, least, threshold):
             return None
         promised = baseline.flagged <= (self._rate or -1)
         against = f"the model promised {usual}" if promised else f"{usual} of the fitted rows are"

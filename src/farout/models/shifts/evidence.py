@@ -41,8 +41,8 @@ class Share(NamedTuple):
         return f"{percent:.0f}%" if percent >= 10 or not percent else f"{percent:.2g}%"
 
 
-def rose(before: Share, now: Share, least: float, bar: float) -> bool:
-    """Whether a share grew by at least `least`, with more evidence than `bar`.
+def rose(before: Share, now: Share, least: float, threshold: float) -> bool:
+    """Whether a share grew by at least `least`, with more evidence than `threshold`.
 
     The evidence is half the G statistic of the two-by-two table, which Chernoff's bound makes
     cautious even for small counts.
@@ -52,7 +52,7 @@ def rose(before: Share, now: Share, least: float, bar: float) -> bool:
     table = np.array([[each.part, each.rest.part] for each in (before, now)], np.float64)
     expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
     seen = table > 0
-    return bool(np.sum(table[seen] * np.log(table[seen] / expected[seen])) > bar)
+    return bool(np.sum(table[seen] * np.log(table[seen] / expected[seen])) > threshold)
 
 
 def gap(before: Floats, now: Floats, size: float) -> tuple[float, float]:

@@ -26,7 +26,7 @@ class Levels:
         counts = dict(labels.drop_nulls().alias("label").value_counts().iter_rows())
         return cls(dict(sorted((dict.fromkeys(known, 0) | counts).items())))
 
-    def shifts(self, name: str, labels: pl.Series, bar: float) -> Iterator[Shift]:
+    def shifts(self, name: str, labels: pl.Series, threshold: float) -> Iterator[Shift]:
         now = Levels.of(labels)
         total, fitted = sum(now.counts.values()), sum(self.counts.values())
         if not total or not fitted:
@@ -35,7 +35,7 @@ class Levels:
         unseen = Share(sum(now.counts[value] for value in new), total)
         # By Good and Turing, unseen values come as often as those that were seen once.
         by_chance = Share(sum(count == 1 for count in self.counts.values()), fitted)
-        if rose(by_chance, unseen, LEAST_NEW, bar):
+        if rose(by_chance, unseen, LEAST_NEW, threshold):
             values = f"{counted(len(new), 'new value')}, {listed([*map(_quoted, new)], 4)},"
             yield Shift(name, "new-category", f"{name} has {values} in {unseen} of the rows.")
         shares = {
@@ -44,13 +44,13 @@ class Levels:
         }
         gains = sorted(shares, key=lambda value: shares[value][0].size - shares[value][1].size)
         before, after = shares[gains[0]]
-        if after.size == 1 and rose(before, after, LEAST_VARIED, bar):
+        if after.size == 1 and rose(before, after, LEAST_VARIED, threshold):
             said = f"{name} is always {_quoted(gains[0])}; it was in {before} of the fitted rows."
             yield Shift(name, "constant", said)
         for value in (gains[0], gains[-1]):
             before, after = shares[value]
-            if rose(before, after, LEAST_CHANGE, bar) or rose(
-                before.rest, after.rest, LEAST_CHANGE, bar
+            if rose(before, after, LEAST_CHANGE, threshold) or rose(
+                before.rest, after.rest, LEAST_CHANGE, threshold
             ):
                 said = f"{name} is {_quoted(value)} in {after} of the rows, against {before}."
                 yield Shift(name, "moved", said)

@@ -46,18 +46,18 @@ class Numbers:
         nonzero = cls(len(others), others[spaced(len(others), most)])
         return cls(len(values), values[spaced(len(values), most)], nonzero)
 
-    def shift(self, name: str, cells: Floats, bar: float) -> Shift | None:
+    def shift(self, name: str, cells: Floats, threshold: float) -> Shift | None:
         now = Numbers.of(cells, len(cells))
         if min(self.count, now.count) < FEWEST_ROWS:
             return None
         if (value := now.values[0]) == now.values[-1]:
             before = self._share_of(value)
-            if rose(before, Share(now.count, now.count), LEAST_VARIED, bar):
+            if rose(before, Share(now.count, now.count), LEAST_VARIED, threshold):
                 said = f"{name} is always {number(value)}; it was in {before} of the fitted rows."
                 return Shift(name, "constant", said)
-        shift = self._moved(name, now, bar, "its")
+        shift = self._moved(name, now, threshold, "its")
         if self.nonzero and now.nonzero and self._share_of(0).size >= MANY_ZEROS:
-            apart = self.nonzero._moved(name, now.nonzero, bar, "zeros aside, its")
+            apart = self.nonzero._moved(name, now.nonzero, threshold, "zeros aside, its")
             return apart if apart and (not shift or shift.kind == "moved") else shift
         return shift
 
@@ -71,12 +71,12 @@ class Numbers:
     def _share_of(self, value: float) -> Share:
         return Share(self.count * float(np.mean(self.values == value)), self.count)
 
-    def _moved(self, name: str, now: "Numbers", bar: float, its: str) -> Shift | None:
+    def _moved(self, name: str, now: "Numbers", threshold: float, its: str) -> Shift | None:
         if min(self.count, now.count) < FEWEST_ROWS:
             return None
         size = self.count * now.count / (self.count + now.count)
         apart, evidence = gap(self.values, now.values, size)
-        if apart < LEAST_GAP_IN_A_UNIT or evidence < bar:
+        if apart < LEAST_GAP_IN_A_UNIT or evidence < threshold:
             return None
         old, new = np.quantile(self.values, LEVELS), np.quantile(now.values, LEVELS)
         medians = (

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from farout.progress import watching
+from farout.progress import listening
 from farout.text import printable
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ class _Bar:
 def showing_progress() -> Iterator[None]:
     bar = _Bar()
     try:
-        with watching(bar):
+        with listening(bar):
             yield
     finally:
         bar.close()

@@ -6,8 +6,8 @@ from typing import Any
 from flask import abort, redirect, request
 
 
-class Door:
-    """Who may come in. Another site can make a browser send requests here, and can point its own
+class Access:
+    """Who is answered. Another site can make a browser send requests here, and can point its own
     name at this address, but it knows no token and cannot choose the Host or Origin."""
 
     def __init__(self, port: int) -> None:
