@@ -39,13 +39,14 @@ CALLS = {
 
 
 BUSY_JOB = """
-import time, farout
-from benchmarks.tables import generated
-table = generated(5_000, 50)
+import resource, time, farout
+from benchmarks.tables import daily
+table = daily(5_000, 50)
 farout.scan(table)
-started = time.perf_counter()
+waits, started = resource.getrusage(resource.RUSAGE_SELF).ru_nvcsw, time.perf_counter()
 flagged = farout.scan(table).flagged
-print(time.perf_counter() - started, *flagged.nonzero()[0])
+waits = resource.getrusage(resource.RUSAGE_SELF).ru_nvcsw - waits
+print(time.perf_counter() - started, waits, *flagged.nonzero()[0])
 """
 
 
@@ -84,21 +85,21 @@ def busy(_, scale):
     for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
         os.environ.pop(name, None)
     job, cores = Command(sys.executable, "-c", BUSY_JOB), thread_count()
-    alone, *expected = once(job).answer.split()
+    alone, waits, *expected = once(job).answer.split()
     spin = [sys.executable, "-c", "while True: pass"]
-    others = [subprocess.Popen(spin) for _ in range(round(4 * cores * scale))]
+    spinning = [subprocess.Popen(spin) for _ in range(round((8 * cores - 1) * scale))]
     try:
-        beside, *found = once(job).answer.split()
+        beside, _, *found = once(job).answer.split()
     finally:
-        for other in others:
+        for other in spinning:
             other.kill()
             other.wait()
     assert found == expected
-    print_header("default scan", "alone", f"beside {len(others)}", "slower by", "by a fair share")
-    ratios = float(beside) / float(alone), 1 + len(others) / cores
-    print_row(
-        "5,000 x 50", *(seconds(float(t)) for t in (alone, beside)), *(f"{r:.1f}x" for r in ratios)
-    )
+    others = f"beside {len(spinning)}"
+    print_header("default scan", "waits", "alone", others, "slower by", "by a fair share")
+    times = float(alone), float(beside)
+    ratios = times[1] / times[0], max((1 + len(spinning)) / cores, 1)
+    print_row("5,000 days x 50", waits, *map(seconds, times), *(f"{r:.1f}x" for r in ratios))
 
 
 def start(folder, _):

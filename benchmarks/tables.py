@@ -17,6 +17,14 @@ def generated(rows, columns=5, seed=0):
     return pl.DataFrame(made)
 
 
+def daily(rows, columns):
+    """The same with a date, and with a week and a year in every measure."""
+    days = np.arange(rows)
+    seasons = np.where(days % 7 < 5, 1.0, 0.4) * (1 + 0.2 * np.sin(days * 2 * np.pi / 365.25))
+    table = generated(rows, columns).select(pl.all() * pl.Series(seasons))
+    return table.with_columns(day=np.datetime64("2010-01-01") + days)
+
+
 def shaped(shape, rows):
     """`rows` is the size of the shapes that are not about size."""
     rng = np.random.default_rng(1)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from farout.arrays import Floats, Ints
+from farout.engine.groups import Groups
 
 
 def group_medians(values: Floats, groups: Ints) -> tuple[Floats, Ints]:
@@ -12,7 +13,7 @@ def group_medians(values: Floats, groups: Ints) -> tuple[Floats, Ints]:
     count = int(groups.max(initial=0)) + 1
     known = np.flatnonzero(~np.isnan(values))
     known = known[np.argsort(values[known])]
-    ordered = np.append(values[known[np.argsort(groups[known], kind="stable")]], np.nan)
+    ordered = np.append(values[known[Groups(groups[known].astype(np.int64)).order]], np.nan)
     sizes = np.bincount(groups[known], minlength=count)
     starts = np.cumsum(sizes) - sizes
     middle = (ordered[starts + (sizes - 1) // 2] + ordered[starts + sizes // 2]) / 2
