@@ -61,7 +61,8 @@ def _doubted(values: Floats, codes: Ints, far: Bools, scan: Scan) -> list[Found]
 
 def _gross(columns: Columns, explained: Explained, medians: Floats, factors: Floats) -> Found:
     """One event. A measure may truly vary so much within its key, but a ratio seldom does."""
-    sizes = np.abs(departures(columns, explained)) * np.sqrt(np.log(factors) / np.log(GROSS_FACTOR))
+    apart = departures(columns, explained) if (factors >= GROSS_FACTOR).any() else 0
+    sizes = np.abs(apart) * np.sqrt(np.log(factors) / np.log(GROSS_FACTOR))
     rows = np.flatnonzero((factors >= GROSS_FACTOR) & (sizes >= GROSS_DEPARTURE))
     per = explained.per
     given = [explained.key, *([] if per is None else [columns.names[per]])]

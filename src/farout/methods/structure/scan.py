@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
 import polars as pl
@@ -74,7 +75,9 @@ class Structure:
             sought = [(self.columns, each) for each in self._in_all_columns(totals, scan)]
             sought += [(plain, each) for each in _in_plain_columns(plain, keys, scan)]
             sought = [(among, each) for among, each in sought if len(each.row)]
-            apart = {plain.names[k.measure]: departures(plain, k) for k in keys if k.left}
+            apart = {
+                plain.names[k.measure]: cache(partial(departures, plain, k)) for k in keys if k.left
+            }
             if not (sought or apart or summed):
                 return fit
             settled = pl.concat([said_by([]).select(CELL), *summed], how="vertical_relaxed")
@@ -83,7 +86,7 @@ class Structure:
             fit=fit,
             found=found,
             overruled=pl.concat([overruled.select(CELL), settled], how="vertical_relaxed"),
-            departures=apart,
+            by_key=apart,
             notes=(*fit.notes, *note_on_keys(plain, keys)),
             questions=fit.questions,
         )

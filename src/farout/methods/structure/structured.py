@@ -1,7 +1,8 @@
 """The default method's fit to one table, with what that table's structure adds to it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -24,11 +25,22 @@ class Structured(Fitted):
     found: Sequence[Found]
     overruled: pl.DataFrame
     """The `row` and `column` of the fit's findings that give way to these."""
-    departures: Mapping[str, Floats]
+    by_key: Mapping[str, Callable[[], Floats]]
     """For each measure that a key explains, how far each row is from its key's median."""
     lift: Lift | None = None
 
     finds_infinity = True
+
+    @property
+    def departures(self) -> dict[str, Floats]:
+        """Worked out only when scores are asked for."""
+        with np.errstate(all="ignore"):
+            return {name: work() for name, work in self.by_key.items()}
+
+    def __getstate__(self) -> dict[str, object]:
+        """A worker gets the figures, and not the table that they come from."""
+        known = {name: partial(np.asarray, each) for name, each in self.departures.items()}
+        return {**vars(self), "by_key": known}
 
     def judge(self, batch: Batch) -> Verdict:
         verdict, positions = self.fit.verdict(batch), batch.positions
