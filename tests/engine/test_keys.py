@@ -40,6 +40,13 @@ def test_a_finding_names_its_row(columns, key):
     assert key_of(pl.DataFrame({**columns, "amount": VALUES})) == key
 
 
+def test_a_column_that_is_mostly_blank_may_complete_a_key():
+    country = [f"Land {name}" for name in [*"abcdefghijklmnopqrstuvwxyz", *"z" * 9]]
+    province = [None] * 26 + [f"Shire {name}" for name in "abcdefghi"]
+    table = {"province": province, "country": country, "amount": [*range(34), 900]}
+    assert farout.scan(table, "iqr").findings["key"].to_list() == ["Land z, Shire i"]
+
+
 def test_an_index_label_is_the_key():
     table = pl.DataFrame({"country": COUNTRIES, "n": NUMBERS % 10, "amount": VALUES}).to_pandas()
     assert key_of(table.set_index(["country", "n"])) == "Rwanda, 3"

@@ -43,8 +43,12 @@ class _Candidates:
     def __init__(self, table: Table, roles: Layout) -> None:
         sample = {each.name: present(each) for each in table.role_sample}
         usable = [c for c in roles if c.name in sample and _can_name(c, sample[c.name])]
+        # A column that is mostly blank may still complete a key, as a province does a country.
+        sparse = [c for c in usable if sample[c.name].count() < len(sample[c.name]) / 2]
+        usable = [c for c in usable if c not in sparse]
         ranked = sorted(usable, key=_rank)
-        self.names = [each.name for each in ranked[:MOST_CANDIDATES]]
+        last = [c for c in sparse if c.role == "text" and ranked]
+        self.names = [each.name for each in [*ranked, *last][:MOST_CANDIDATES]]
         self.identifiers = [each.name for each in ranked[:MOST_CANDIDATES] if _identifies(each)]
         self.texts = [each.name for each in ranked[:MOST_CANDIDATES] if each.role == "text"]
         self.times = [each.name for each in usable if each.role == "date" or each.running]
@@ -82,7 +86,7 @@ def _completed(start: list[str], candidates: _Candidates) -> list[str]:
 
 
 def _can_name(column: Column, cells: pl.Series) -> bool:
-    if column.role == "measure" or column.holds == "angles" or cells.count() < len(cells) / 2:
+    if column.role == "measure" or column.holds == "angles":
         return False
     if cells.dtype == pl.String:
         return bool(cells.str.len_chars().sum() <= LONGEST_NAME * len(cells))
