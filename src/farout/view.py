@@ -38,6 +38,9 @@ class Target(NamedTuple):
 class View:
     """All that a report may read. `Result` adds scores, treatment and the outputs."""
 
+    is_excerpt = False
+    """Whether the rows are only some of the user's table, as a watch's are."""
+
     def __init__(
         self, prepared: Prepared, fitted: Fitted, judged: Judged, decision_notes: Sequence[str]
     ) -> None:

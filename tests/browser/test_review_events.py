@@ -126,7 +126,7 @@ def test_the_export_follows_a_new_rules_file_that_is_edited_by_hand(folder, visi
         assert exported(page, "t.clean.csv").equals(pl.read_csv("out.csv"))
         press(page, "l")
         expect(page.locator("#rule-list")).to_contain_text("amount: 550 to 750 is fine")
-        click(page, "Remove")
+        page.locator("#rule-list li", has_text="is fine").get_by_role("button").click()
         expect(page.locator("#progress")).to_have_text("0 of 4 decided")
     assert Path("new.toml").read_text() == '[columns.amount]\ntreat = "blank"\n'
 

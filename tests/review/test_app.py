@@ -2,6 +2,7 @@ import json
 import socket
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 import farout
@@ -203,3 +204,13 @@ def test_every_rule_in_the_file_is_listed_and_can_be_removed(folder):
         session.remove_rule(at)
         del rules[at]
         assert session.rulebook.listed() == rules
+
+
+def test_the_export_of_a_watchs_open_rows_says_that_it_is_not_the_whole_table(folder, access):
+    parcels = pl.read_csv("parcels.csv")
+    for table in (parcels.head(300), parcels):
+        farout.watch(table, "state", "iqr", k=9)
+    session = Session(farout.history("state").pending, folder / "kept", folder / "rules.toml")
+    client = create_app(session, access).test_client()
+    answer = client.post("/preview", HOME, json={}, headers={"X-Token": access.token})
+    assert "holds only the 1 row under review" in answer.json["said"]

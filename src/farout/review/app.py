@@ -192,8 +192,15 @@ def _rescanned(session: Session, before: int, said: str) -> Plain:
 
 
 def preview(session: Session, _: Filter, __: Plain) -> Plain:
-    counts = cleaned_by(session.desk.result, session.decisions).counts
-    return {"said": f"In the export: {outcome_of(counts) or 'nothing changed'}."}
+    result = session.desk.result
+    counts = cleaned_by(result, session.decisions).counts
+    said = f"In the export: {outcome_of(counts) or 'nothing changed'}."
+    if result.is_excerpt:
+        said += (
+            f" It holds only the {counted(result.rows, 'row')} under review. For the whole table, "
+            f"run farout clean on it with --decisions {session.path.name}."
+        )
+    return {"said": said}
 
 
 def _exported(session: Session, folder: Path, body: Plain) -> Written:

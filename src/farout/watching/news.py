@@ -39,6 +39,8 @@ class Account:
 class News(Result):
     """Its rows are the new and the changed ones, and `row` counts among those."""
 
+    is_excerpt = True
+
     def __init__(
         self,
         model: Model,

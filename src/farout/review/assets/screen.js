@@ -76,13 +76,18 @@ const ADVICE = {
   queued: "Confirm it if it is a true anomaly, and keep it if it is fine.",
 };
 
+function adviceOn(line) {
+  if (line.assessment !== "wrong" || line.fix) return ADVICE[line.assessment];
+  return line.column ? "Type the true value, or blank the cell." : "Mend the row at its source, or drop it.";
+}
+
 function showFinding(view) {
   const line = currentLine(view);
   for (const part of document.querySelectorAll(".of-finding")) part.hidden = !line;
   byId("decision").hidden = !line || !fateInFull(line);
   if (!line) return;
   showCard(byId("card"), line, view.detail, view.backdrop);
-  const meaning = `${data.sections[line.assessment].meaning} ${ADVICE[line.assessment]}`;
+  const meaning = `${data.sections[line.assessment].meaning} ${adviceOn(line)}`;
   byId("card").querySelector(".about").after(html("p", "meaning quiet", meaning), view.why ? html("p", "why", view.why) : "");
   byId("decision").firstChild.textContent = fateInFull(line);
   byId("decision").lastChild.hidden = !line.decision;
