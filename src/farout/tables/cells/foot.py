@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from farout.tables.cells.rows import Row, Valued, amount
-from farout.tables.cells.spelling import MISSING, spelling_of
+from farout.tables.cells.spelling import LETTER, MISSING, spelling_of
 from farout.tables.files.parts import FootTotal
 
 LONGEST_FOOT = 20
@@ -53,7 +53,8 @@ def subtotal_column(rows: Sequence[Row], complete: bool) -> int | None:
     """The position of the labels, if there are totals among the records. One such row must be
     the sum of those above it, or, at the top, of those below. Since treating a record leaves its
     subtotal out of date, it is also enough that most are as large, or that they say Subtotal."""
-    at = next((at for at, row in enumerate(rows) if SUBTOTAL.search("\0".join(row.cells))), None)
+    worded = ("\0".join(filter(LETTER.search, row.cells)) for row in rows)
+    at = next((at for at, words in enumerate(worded) if SUBTOTAL.search(words)), None)
     if at is None:
         return None
     row = rows[at]

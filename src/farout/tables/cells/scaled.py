@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from farout.tables.cells.numbers import NumberStyle
-from farout.tables.cells.spelling import CURRENCY, MISSING
+from farout.tables.cells.spelling import CURRENCY, LETTER, MISSING
 from farout.tables.source import unnamed
 
 _NAMES = {3: "k K thousand", 6: "M m mn MM million", 9: "B b bn Bn billion", 12: "T tn trillion"}
@@ -31,7 +31,7 @@ def scales_in(cells: Sequence[str], known: bool = False) -> tuple[str, ...]:
     One letter on every cell is a unit, as in 300K or 5 m, unless the cells are money or
     `known` to be scaled. Among cells such as 12A or 84029K, the letters are part of codes.
     """
-    if not _SCALED.search("\0".join(cells)):
+    if not (LETTER.search(text := "\0".join(cells)) and _SCALED.search(text)):
         return ()
     letters = Counter(unscaled(cell)[1] for cell in cells if cell not in MISSING)
     money = any(CURRENCY.search(cell) and _SCALED.search(cell) for cell in cells)

@@ -55,6 +55,9 @@ _UNIT = re.compile(rf"%|{_WORD}(?:\s{_WORD})?")
 _PARTS = re.compile(
     rf"([^0-9]*?)((?:[0-9](?:[0-9.,{_GROUP_MARKS}]*[0-9])?|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?)(.*)"
 )
+_PLAIN = re.compile(r"(-?)([0-9]{1,99}(?:\.[0-9]{1,99})?)")
+LETTER = re.compile("[A-Za-z]")
+"""Far quicker to seek than a word, so it spares searching plain numbers."""
 _NO_CENTS = re.compile(rf"(?<=[0-9][.,])[{MINUS}]{{1,2}}(?![0-9])")
 _INFINITY = re.compile(r"[-+]?inf(?:inity)?", re.IGNORECASE)
 
@@ -102,6 +105,8 @@ class Spelling(NamedTuple):
 def spelling_of(cell: str, prefix: str = "") -> Spelling | None:
     """The parts of a number, or None for any other text. Accounts write a dash for zeros, as in
     `$ -` and `12.-`. `prefix` is known to be a unit."""
+    if plain := _PLAIN.fullmatch(cell):
+        return Spelling(plain[1], plain[2], "", "", _decimals(plain[2]))
     cell = ungarbled(cell)
     if (side := _SIDE.search(cell)) and (bare := _spelling(_SIDE.sub("", cell, 1), prefix)):
         before, after = (side[0], "") if side[1] else ("", side[0])
@@ -120,7 +125,7 @@ def _spelling(cell: str, prefix: str) -> Spelling | None:
     before, digits, after = parts.groups()
     if after == "." and digits.isdecimal():
         digits, after = digits + after, ""
-    decimals = "".join(mark for mark, pattern in _DIGITS.items() if pattern.fullmatch(digits))
+    decimals = _decimals(digits)
     leading, trailing = before.strip(_SIGNS), after.strip(_SIGNS)
     unit = leading or trailing
     fits = (leading == prefix or _is_prefix(leading, digits)) if leading else _UNIT.fullmatch(unit)
@@ -130,6 +135,10 @@ def _spelling(cell: str, prefix: str) -> Spelling | None:
     if not decimals or not _SIGNED.fullmatch(outline):
         return None
     return Spelling(before, digits, after, unit, decimals)
+
+
+def _decimals(digits: str) -> str:
+    return "".join(mark for mark, pattern in _DIGITS.items() if pattern.fullmatch(digits))
 
 
 def _is_prefix(text: str, digits: str) -> bool:

@@ -13,8 +13,8 @@ Bytes = NDArray[np.uint8]
 LF, CR, QUOTE = b'\n\r"'
 PIECE = 2**18
 """The bytes compared at once: few enough to stay in the processor's cache."""
-BYTES_PER_PICK = 2000
-"""How many bytes can be split in the time that it takes to pick out one record."""
+PICKING_COST, BYTES_PER_PICK = 8, 2000
+"""How many bytes can be split in the time that it takes to pick out one byte, and one record."""
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,11 @@ class Records:
 
     def cells(self, data: bytes, row: int) -> list[str]:
         """One record's fields as text, without quotes or padding."""
-        first = self.firsts[row]
+        first, text = self.firsts[row], data[self.starts[row] : self.ends[row]]
+        if self.widths[row] > 1 and b'"' not in text:
+            plain = text.decode(errors="replace").split(chr(data[self.separators[first]]))
+            if len(plain) == self.widths[row]:
+                return list(map(str.strip, plain))
         inner = self.separators[first : first + self.widths[row] - 1].tolist()
         edges = pairwise([int(self.starts[row]) - 1, *inner, int(self.ends[row])])
         cells = [data[before + 1 : end].decode(errors="replace").strip() for before, end in edges]
@@ -115,7 +119,8 @@ def split_some(data: bytes, dialect: Dialect, rows: Ints) -> Records:
     codes = np.frombuffer(data, np.uint8)
     before, breaks = _line_feeds(codes, np.concatenate([rows - 1, rows])).reshape(2, -1)
     starts = np.where(rows > 0, before + 1, 0)
-    sizes = breaks - starts
+    if (sizes := breaks - starts).sum() * PICKING_COST > len(data):
+        return split(data, dialect)
     inside = np.repeat(breaks - sizes.cumsum(), sizes) + np.arange(sizes.sum())
     quotes = _without_runaways(data, _quotes(data, dialect), dialect)
     found = _separators(codes, inside[codes[inside] == ord(dialect.separator)], quotes, dialect)
