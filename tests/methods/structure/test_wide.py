@@ -23,6 +23,7 @@ YEARS = [str(year) for year in range(2001, 2021)]
         [f"X1.{day}.21" for day in range(5, 20)],
         [f"{year}Q{quarter}" for year in (2020, 2021) for quarter in "1234"],
         [f"wk{week}" for week in range(1, 13)],
+        [f"cases_202003{day}" for day in range(10, 25)],
         MONTHS,
     ],
 )
@@ -30,8 +31,15 @@ def test_periods_are_put_in_order(names):
     assert [each.names for each in periods_among(["lat", *reversed(names)])] == [names]
 
 
-def test_a_financial_year_keeps_its_order():
-    names = MONTHS[3:] + MONTHS[:3]
+@pytest.mark.parametrize(
+    "names",
+    [
+        MONTHS[3:] + MONTHS[:3],
+        [f"Dec {day}" for day in range(25, 32)] + ["Jan 1", "Jan 2"],
+        [f"12/{day}" for day in range(25, 32)] + ["1/1", "1/2"],
+    ],
+)
+def test_periods_without_a_year_may_run_into_the_next(names):
     assert periods_among(names)[0].names == names
 
 

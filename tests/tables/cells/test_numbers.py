@@ -357,3 +357,9 @@ def test_durations_are_judged_in_seconds_and_shown_as_durations():
     assert "call is 26:03:00" in result.findings["reason"][0]
     assert "0:04:00" in str(result)
     assert "93780" not in str(result)
+
+
+def test_padded_days_with_a_word_after_them_are_read(tmp_path):
+    lines = [f"{day:02} de marzo,{10 * day}" for day in range(1, 31)]
+    (tmp_path / "t.csv").write_text("\n".join(["dia,casos", *lines]))
+    assert farout.scan(tmp_path / "t.csv").rows == 30

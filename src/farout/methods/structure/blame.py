@@ -153,7 +153,8 @@ def with_slips(found: Found, step: float) -> Found:
     if found.alternatives is not None:
         given[:, : found.alternatives.shape[1]] = found.alternatives
     bare = np.isnan(suggestion) & np.isnan(given[:, 0]) & ~found.says("assessment", "extreme")
-    bare &= ~np.isin(found.row, np.append(found.row - 1, found.row + 1))  # A run is no slip.
+    if found.says("kind", "time").any():  # A run is no slip.
+        bare &= ~np.isin(found.row, np.append(found.row - 1, found.row + 1))
     if not len(at := np.flatnonzero(bare & found.treatable & ((value < low) | (value > high)))):
         return found
     steps = np.full(len(at), step)

@@ -108,7 +108,7 @@ def _is_bound(small: Floats, large: Floats, step: float, ranged: bool, total: bo
         return True
     if total:
         return _has_cliff(gaps, NAMED_CLIFF)
-    return broken <= max(1, MOST_BROKEN_UNNAMED * len(gaps)) and _has_cliff(gaps, CLIFF)
+    return int(broken) <= max(1, MOST_BROKEN_UNNAMED * len(gaps)) and _has_cliff(gaps, CLIFF)
 
 
 def _drifts(columns: Columns, small: Floats, large: Floats) -> bool:

@@ -17,6 +17,12 @@ MONTHS = (
 _MONTH = re.compile(rf"(?i)(?<![a-z])(?:{'|'.join(f'({each})' for each in MONTHS)})(?![a-z])")
 _YEAR = re.compile(r"(?<![\d.])(?:1[7-9]|20)\d\d(?![\d.])|(?<=\D\.)(?:1[7-9]|20)\d\d$")
 _NUMBERED = re.compile(r"(?i)(?:(?<=^wk)|(?<=^week)|(?<=^day)|(?<=^month)|(?<=^year))[ _.]?(\d+)$")
+_DATE = re.compile(r"(?<!\d)(?:(?:19|20)\d\d([-/.]?)\d\d\1\d\d|\d\d?/\d\d?/(?:\d\d){1,2})(?!\d)")
+_OF_MONTH = r"(?<![\d/])(?:[0-2]?\d|3[01])(?![\d/])"
+_DAY = re.compile(
+    rf"(?i)^(?:{_OF_MONTH}[- ]?(?:{'|'.join(MONTHS)})|(?:{'|'.join(MONTHS)})\.? ?{_OF_MONTH}"
+    r"|[0-3]?\d/[0-3]?\d)$"
+)
 # R writes a name such as 1/22/20 as X1.22.20.
 _FROM_R = re.compile(r"X(\d+)\.(\d+)\.(\d+)")
 
@@ -32,7 +38,7 @@ class Periods(NamedTuple):
 
 def periods_among(names: Sequence[str]) -> list[Periods]:
     found: list[Periods] = []
-    for find in (_dated, _years, _months, _numbered) if len(names) >= FEWEST_PERIODS else ():
+    for find in (_dated, _days, _years, _months, _numbered) if len(names) >= FEWEST_PERIODS else ():
         taken = {name for each in found for name in each.names}
         for own, times in find([name for name in names if name not in taken]):
             if len(own) >= FEWEST_PERIODS and times.drop_nulls().n_unique() == len(own):
@@ -44,8 +50,20 @@ def periods_among(names: Sequence[str]) -> list[Periods]:
 def _dated(names: list[str]) -> Iterator[tuple[list[str], pl.Series]]:
     texts = {name: _FROM_R.sub(r"\1/\2/\3", name.strip()) for name in names}
     if len(own := [name for name in names if date_format(texts[name])]) >= FEWEST_PERIODS:
-        cells = pl.Series([texts[name] for name in own])
-        yield own, parse_dates(cells, formats_of(cells))
+        yield own, _dates([texts[name] for name in own])
+        return
+    for own, matches in _by_stem(names, _DATE):
+        yield own, _dates([match[0] for match in matches])
+
+
+def _dates(texts: list[str]) -> pl.Series:
+    return parse_dates(cells := pl.Series(texts), formats_of(cells))
+
+
+def _days(names: list[str]) -> Iterator[tuple[list[str], pl.Series]]:
+    """Without a year, they are taken in the table's order, which may run into the next year."""
+    for own, _ in _by_stem(names, _DAY):
+        yield own, pl.Series(range(1, len(own) + 1))
 
 
 def _by_stem(

@@ -19,6 +19,7 @@ from farout.methods.structure.columns import Columns, Scan
 from farout.methods.structure.crossed import odd_when_crossed
 from farout.methods.structure.group_shares import broken_group_shares
 from farout.methods.structure.keys import Explained, departures, explained_by_keys, note_on_keys
+from farout.methods.structure.lone import lone_cells
 from farout.methods.structure.merging import merged, said_by, said_of
 from farout.methods.structure.periods import Periods, periods_among
 from farout.methods.structure.places import stray_places
@@ -78,13 +79,16 @@ class Structure:
             apart = {
                 plain.names[k.measure]: cache(partial(departures, plain, k)) for k in keys if k.left
             }
-            if not (sought or apart or summed):
+            lone = [allowed(each) for each in lone_cells(plain)]
+            if not (sought or apart or summed or lone):
                 return fit
             settled = pl.concat([said_by([]).select(CELL), *summed], how="vertical_relaxed")
             found, overruled = _settled(sought, fit, data, beside, allowed, settled)
+        taken = np.concatenate([settled["row"], *(each.row for each in (*beside, *found))])
         return Structured(
             fit=fit,
             found=found,
+            lone=[each.take(~np.isin(each.row, taken)) for each in lone],
             overruled=pl.concat([overruled.select(CELL), settled], how="vertical_relaxed"),
             by_key=apart,
             notes=(*fit.notes, *note_on_keys(plain, keys)),

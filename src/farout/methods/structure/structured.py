@@ -23,6 +23,8 @@ class Structured(Fitted):
 
     fit: Fitted
     found: Sequence[Found]
+    lone: Sequence[Found]
+    """These are listed only in rows of which the fit says nothing."""
     overruled: pl.DataFrame
     """The `row` and `column` of the fit's findings that give way to these."""
     by_key: Mapping[str, Callable[[], Floats]]
@@ -47,7 +49,9 @@ class Structured(Fitted):
         if positions is None:
             return verdict
         theirs = [_without(each, positions, self.overruled) for each in verdict.found]
-        return replace(verdict, found=[*theirs, *(_among(each, positions) for each in self.found)])
+        taken = positions[np.concatenate([np.zeros(0, np.int64), *(each.row for each in theirs)])]
+        ours = [*self.found, *(each.take(~np.isin(each.row, taken)) for each in self.lone)]
+        return replace(verdict, found=[*theirs, *(_among(each, positions) for each in ours)])
 
     def score(self, batch: Batch) -> Floats:
         scores, rows = self.fit.scores(batch), batch.positions

@@ -158,7 +158,7 @@ def _code_kind(name: str, column: Evidence) -> Kind | None:
         return None
     numbers = pl.Series(name, column.cells).cast(pl.Int64, strict=False)
     seen = Counts.of(numbers.cast(pl.Float64).to_numpy())
-    if (len(seen.values) <= FEW_CODES and seen.counts.min() > 1) or meaning_of(
+    if (len(seen.values) <= FEW_CODES and (seen.counts > 1).all()) or meaning_of(
         numbers, seen, len(numbers)
     ):
         return Kind("numbers")
