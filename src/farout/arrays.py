@@ -17,3 +17,8 @@ def frozen(values: Array, dtype: DTypeLike | None = None) -> Array:
     view = np.ascontiguousarray(values, dtype=dtype).view()
     view.flags.writeable = False
     return view
+
+
+def counts_by_line(marks: Bools) -> Ints:
+    """`marks.sum(axis=1)`, several times sooner for long lines."""
+    return np.asarray(np.bitwise_count(np.packbits(marks, axis=1)).sum(axis=1, dtype=np.int64))

@@ -27,6 +27,8 @@ TASK_CELLS = 1 << 18
 GATHERED_ALONE = 20_000
 # With more columns than this, cells are stacked a block of columns at a time: at least this many.
 WIDE, LEAST_STACKED = 100, 32
+# Up to this length, copying a column is quicker than asking Polars for a view of it.
+COPIED_ROWS = 4000
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,14 +84,16 @@ class Batch:
     def _stacked(self) -> Floats:
         cells = self.cells
         if isinstance(cells, np.ndarray):
-            return frozen(cells, np.float64)
+            if len(self.layout) <= WIDE or cells.flags.c_contiguous:
+                return frozen(cells, np.float64)
+            cells = cells.T
         stacked = np.empty((len(self), len(cells)))
         if len(cells) > WIDE:
             # Here a call for each column and block of rows would cost more than the copy.
             def stack(start: int, stop: int) -> None:
-                stacked[:, start:stop] = np.array(cells[start:stop]).T
+                stacked[:, start:stop] = np.asarray(cells[start:stop]).T
 
-            in_blocks(stack, len(cells), max(TRANSPOSED_CELLS // max(len(self), 1), LEAST_STACKED))
+            in_blocks(stack, len(cells), max(TASK_CELLS // max(len(self), 1), LEAST_STACKED))
             return frozen(stacked)
         self._in_blocks(lambda rows: np.stack([c[rows] for c in cells], axis=1, out=stacked[rows]))
         return frozen(stacked)
@@ -185,7 +189,8 @@ class Batch:
 
 def over_rows(work: Callable[[slice], object], matrix: Floats) -> None:
     """`work(rows)` for each block of a matrix's rows, on the pool if there are several."""
-    size = TASK_CELLS // max(matrix.shape[1], 1) + 1
+    tasks = max(round(matrix.size / TASK_CELLS), 1)
+    size = -(-len(matrix) // tasks) or 1
     in_blocks(lambda start, stop: work(slice(start, stop)), len(matrix), size)
 
 
@@ -193,7 +198,8 @@ def taken_rows(matrix: Floats, rows: Array) -> Floats:
     if len(rows) * matrix.shape[1] <= TASK_CELLS:
         return matrix.take(rows, axis=0)
     taken = np.empty((len(rows), matrix.shape[1]), matrix.dtype)
-    over_rows(lambda at: np.copyto(taken[at], matrix.take(rows[at], axis=0)), taken)
+    # In the usual mode, NumPy would copy each block a second time.
+    over_rows(lambda at: matrix.take(rows[at], 0, taken[at], "wrap"), taken)
     return taken
 
 
@@ -261,6 +267,14 @@ def _as_floats(series: pl.Series) -> Floats:
 
 
 def encode(frame: pl.DataFrame, layout: Layout) -> Batch:
+    if (
+        len(layout) > WIDE
+        and frame.height <= COPIED_ROWS
+        and tuple(frame.columns) == layout.names
+        and set(map(type, frame.dtypes)) == {pl.Float64}
+        and not any(column.levels or column.formats for column in layout)
+    ):
+        return Batch(layout, frame.to_numpy())
     mapper = map if frame.height < GATHERED_ALONE else on_threads
     return Batch(
         layout, list(mapper(lambda c: encoded(frame.get_column(c.name), c), layout.columns))

@@ -28,7 +28,6 @@ LEAST_ROWS = 5
 POOL_ROWS = 16_384
 # The limit on trees times sample, which bounds the nodes in memory.
 MOST_DRAWS = 10_000_000
-LARGEST_SINGLE = 1e37
 
 
 @dataclass(frozen=True)
@@ -59,6 +58,7 @@ class IsolationForest(Method):
         space, known = Space.with_distances(data, sample=pool)
         placed = space.place(pool)
         varying = placed if space.spread.all() else placed.take(space.varying, axis=1)
+        placed[:, space.spread == 0] = 0
         size = min(self.sample, len(pool))
         steps: list[Callable[[], Any]] = [
             partial(_grown, placed, space, self.trees, size),
@@ -155,10 +155,8 @@ def _unsplit_lengths(size: int) -> Floats:
 def _grown(placed: Floats, space: Space, trees: int, size: int) -> Forest:
     from farout.kernels.isolation import COLUMN, DEPTH, START, STOP, grow
 
-    cells = placed.clip(-LARGEST_SINGLE, LARGEST_SINGLE, out=np.empty(placed.shape, np.float32))
-    cells[:, space.spread == 0] = 0
     seeds = np.random.SeedSequence(SEED).generate_state(trees, np.uint64)
-    grown, thresholds, counts = grow(frozen(cells), size, seeds)
+    grown, thresholds, counts = grow(frozen(placed), size, seeds)
     used = np.arange(counts.max())
     grown, thresholds = grown[:, : len(used)], thresholds[:, : len(used)]
     columns, held = grown[..., COLUMN], grown[..., STOP] - grown[..., START]

@@ -20,7 +20,7 @@ from farout.methods.rows.space import LARGEST, SAMPLE_ROWS, Space
 from farout.requiring import require_shape
 from farout.stats.cutoffs import FAR, default_cut, default_cuts, may_lower_cut, tail_ends
 from farout.stats.spread import sorted_columns
-from farout.tables.batch import Batch, over_rows
+from farout.tables.batch import Batch, over_rows, taken_rows
 
 # Each limit can raise a false alarm. To allow for that, it is set as if there were this many times
 # the rows, or the number of columns times the rows if that is more.
@@ -71,7 +71,7 @@ class Reach:
         return cls(space.centre, _in_own_units(space, limits), np.full(len(space.centre), np.inf))
 
     def findings(self, space: Space, batch: Batch, rows: Ints, scores: Floats) -> Found:
-        matrix = batch.matrix[rows]
+        matrix = taken_rows(batch.matrix, rows)
         return space.findings(
             batch,
             rows,
@@ -95,15 +95,18 @@ class Reach:
 
     def contributions(self, matrix: Floats) -> Floats:
         """For rows out of reach: the columns beyond their own, or else all that add to it."""
-        with np.errstate(over="ignore"):
-            own: Floats = matrix - self.centre
-            np.divide(np.abs(own, out=own), self.columns, out=own)
-            beyond = own > 1
-            found = np.zeros(own.shape)
-            found[beyond] = own[beyond].clip(max=LARGEST)
+        found = np.zeros(matrix.shape)
+
+        @np.errstate(over="ignore")
+        def fill(at: slice) -> None:
+            own = matrix[at] - self.centre
+            beyond = np.divide(np.abs(own, out=own), self.columns, out=own) > 1
+            found[at][beyond] = own[beyond].clip(max=LARGEST)
             jointly = np.flatnonzero(~beyond.any(axis=1))
-            apart = np.abs(matrix[jointly] - self.centre)
-            found[jointly] = (apart / self.axes).clip(max=LARGEST) ** 2
+            apart = np.abs(matrix[at][jointly] - self.centre)
+            found[at][jointly] = (apart / self.axes).clip(max=LARGEST) ** 2
+
+        over_rows(fill, matrix)
         return found
 
     def check(self, columns: int) -> None:
@@ -173,7 +176,7 @@ def _column_cuts(
         cuts[lines] = default_cuts(ranked, rows, 1.0, steps[lines])
     for at in np.flatnonzero(steps):
         cuts[at] = distance_cut(ordered[at, ordered[at] >= 0], rows, steps[at])
-    for at in np.flatnonzero((ordered > cuts[:, None]).sum(axis=1, dtype=np.int32) > most):
+    for at in np.flatnonzero(~(ordered[:, max(ordered.shape[1] - 1 - int(most), 0)] <= cuts)):
         apart = ordered[at]
         while len(apart := apart[apart > cuts[at]]) > most:
             cuts[at] = max(default_cut(apart, rows, unit=1, step=steps[at]), np.median(apart))

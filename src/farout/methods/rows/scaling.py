@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from farout.arrays import Bools, Floats, Ints
+from farout.arrays import Bools, Floats, Ints, counts_by_line
 from farout.stats.spread import MAD_TO_SIGMA, across_columns
 
 # Spreads stop here, so that their small multiples are finite.
@@ -50,7 +50,7 @@ def _measured(lines: Floats, distances: Floats) -> tuple[Floats, Floats, Floats,
     # There are at least as many gaps between values as between distances. So a column with plenty
     # of those has no grid, and its values need no sorting.
     clear = CLEAR_SHARE * (np.abs(centre) + distances[each, counts - 1]) + CLEAR_GAP
-    plenty = (distances[:, 1:] - distances[:, :-1] > clear[:, None]).sum(axis=1, dtype=np.int32)
+    plenty = counts_by_line(distances[:, 1:] - distances[:, :-1] > clear[:, None])
     if len(at := np.flatnonzero((others > 0) & (2 * plenty < np.maximum(counts, 3)))):
         gaps, least = _gaps(np.sort(lines[at], axis=1))
         grid[at] = np.where((gaps == 1) | (2 * gaps < counts[at]), least, 0)

@@ -146,11 +146,18 @@ class Space:
         `contributions` says how much each column adds to the row's oddness, as a squared difference
         does. `reason` is a template without its full stop, to which the columns' names are added.
         """
-        departures = self.departures(batch.matrix[rows])
-        departs = np.asarray(departures.any(axis=1))
-        if departs.any():
-            contributions = np.where(departs[:, None], departures, contributions)
-        named = _leading(contributions)
+        departs = np.zeros(len(rows), np.bool_)
+        named = np.empty((len(rows), min(MOST_NAMED, len(self.spread))), np.int64)
+
+        def name(at: slice) -> None:
+            weights = contributions[at]
+            if len(self.varying) < len(self.spread):
+                departures = self.departures(batch.matrix[rows[at]])
+                departs[at] = departures.any(axis=1)
+                weights = np.where(departs[at, None], departures, weights)
+            named[at] = _leading(weights)
+
+        over_rows(name, contributions)
         names, kinds = batch.layout.names, np.column_stack([departs, named])
         codes = np.ravel_multi_index(tuple(kinds.T + 1), [len(names) + 2] * kinds.shape[1])
         _, first, picks = np.unique(codes, return_index=True, return_inverse=True)

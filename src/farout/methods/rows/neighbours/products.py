@@ -10,7 +10,7 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
-from farout.arrays import Bools, Floats, Ints, Singles
+from farout.arrays import Bools, Floats, Ints, Singles, counts_by_line
 from farout.tables.batch import over_rows
 from farout.threads import in_blocks, on_threads
 
@@ -159,8 +159,7 @@ class Products:
         cost = (len(pairs) - 2 * wanted * len(squares)) * (len(self.origin) + RANKING_CELLS)
         if cost > AFFORDABLE_CELLS * max(estimates.size, BLOCK_PAIRS):
             raise UnsettledError
-        counts = np.bitwise_count(np.packbits(nearer, axis=1)).sum(axis=1, dtype=np.int64)
-        return counts, *np.divmod(pairs, estimates.shape[1])
+        return counts_by_line(nearer), *np.divmod(pairs, estimates.shape[1])
 
     def _measured(self, queries: Floats, lines: Ints, rows: Ints) -> Floats:
         """The squared distances of these pairs, summed in column order."""
