@@ -11,8 +11,6 @@ from typing import Any
 
 # New objects between two collections of garbage.
 GC_PATIENCE = 200_000
-# The bytes from which Polars gains by asking for its memory in huge pages, as NumPy does.
-LARGE_FILE = 1 << 25
 
 
 def prepare_process() -> None:
@@ -23,8 +21,6 @@ def prepare_process() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if (asked := os.environ.get("FAROUT_THREADS", "")).isdecimal():
         os.environ.setdefault("POLARS_MAX_THREADS", str(max(1, int(asked))))
-    if max(map(os.path.getsize, filter(os.path.isfile, sys.argv)), default=0) > LARGE_FILE:
-        os.environ.setdefault("POLARS_THP", "1")
     # Start-up makes many objects and no garbage, and collecting them costs a tenth of it.
     gc.set_threshold(GC_PATIENCE)
     atexit.register(gc.freeze)
