@@ -112,3 +112,19 @@ def test_a_subtotal_that_the_reader_set_aside_is_checked_and_can_be_repaired(tmp
     assert result.findings.select("line", "column", "cause").rows() == [(15, "south", "total")]
     result.clean("correct", only="total").write(tmp_path / "out.csv")
     assert pl.read_csv(tmp_path / "out.csv").equals(counties("Subtotal"))
+
+
+@pytest.mark.parametrize("label", [None, "Whole county"])
+def test_totals_with_any_label_or_none_are_known_by_adding_up(label):
+    table = counties("Total").with_columns(
+        ward=pl.when(pl.col("ward") == "Total").then(pl.lit(label, pl.String)).otherwise("ward")
+    )
+    assert farout.scan(table).findings.is_empty()
+    true = table[9, "north"]
+    table[9, "north"] = true + 700
+    assert farout.scan(table).findings.select("row", "suggestion").rows() == [(9, true)]
+
+
+def test_a_record_that_is_merely_as_large_as_all_the_others_is_no_total():
+    table = with_total(wards(), short=NAMES).with_columns(pl.col("ward").replace("Total", "City"))
+    assert "total" not in farout.scan(table).findings["cause"]

@@ -143,8 +143,11 @@ class Columns:
 
     @cached_property
     def sequenced(self) -> Sequenced:
+        if not (self.timeline or self.by):
+            order = np.arange(self.table.rows)
+            return Sequenced(order[1:], order[:-1])
         series, time = self.placed
-        order = np.lexsort((time, series)) if self.timeline or self.by else np.arange(len(time))
+        order = np.lexsort((time, series))
         order = order[~np.isnan(time[order])]
         same = series[order[1:]] == series[order[:-1]]
         return Sequenced(order[1:][same], order[:-1][same])

@@ -117,6 +117,7 @@ def _odd_when_spread(
         )
         value, expected = np.abs(found.value), np.abs(found.expected)
         far = np.maximum(value, expected) >= LEAST_FACTOR * np.minimum(value, expected)
+        far &= found.low != found.high  # Two candidates' counts are equal only by chance.
         yield moved.take(far & ~found.says("assessment", "extreme") & ~found.says("cause", "swap"))
 
 

@@ -12,7 +12,7 @@ from farout.arrays import Bools, Floats, Ints
 from farout.findings.found import TOTAL, Choice, Event
 from farout.methods.structure.blame import Breaches
 from farout.methods.structure.columns import Columns
-from farout.methods.structure.sums import Sums, lone_sums
+from farout.methods.structure.sums import FEWEST_TERMS, Sums, lone_sums
 from farout.methods.structure.usual import Usual, scaled, usual_by_keys
 from farout.tables.cells.foot import SUBTOTAL
 
@@ -26,6 +26,9 @@ SHARED_GAIN = 100.0
 COMMON = 0.1
 # Of a total with more rows, only those that its gap would make most usual are considered.
 MOST_MEMBERS = 500
+# Totals without a label are sought in so many cells and measures, and hold half of a measure to
+# within this share, which leaves room for an error.
+MOST_UNLABELLED, MOST_TRIED, HALF_WITHIN = 200_000, 8, 0.05
 REASONS = (
     "{column} is {value}, but the total of its rows, {figure}, needs {expected}.",
     "{column} is {value} in a total, but its rows add up to {expected}.",
@@ -55,8 +58,9 @@ class Totals(NamedTuple):
 
 
 def checked_totals(columns: Columns) -> Iterator[Totals]:
-    for layouts in _layouts(columns):
-        if trials := [Totals(*each, _checks(columns, *each)) for each in layouts]:
+    for layouts, labelled in _layouts(columns):
+        trials = [Totals(*each, _checks(columns, *each, labelled)) for each in layouts]
+        if trials:
             yield max(trials, key=lambda trial: sum(each.agreeing for each in trial.checks))
 
 
@@ -82,18 +86,40 @@ def broken_totals(columns: Columns, checked: Sequence[Totals]) -> Iterator[Breac
             yield replace(breaches, common=common)
 
 
-def _layouts(columns: Columns) -> Iterator[list[tuple[Ints, Ints]]]:
-    """For each kind of total, the ways to read it: the rows of totals, and each row's total."""
+def _layouts(columns: Columns) -> Iterator[tuple[list[tuple[Ints, Ints]], bool]]:
+    """For each kind of total, the ways to read it, as the rows of totals and each row's total; and
+    whether a label says that they are totals."""
     if columns.ends_in_total:
         last = columns.table.rows - 1
-        yield [(np.array([last]), np.append(np.zeros(last, np.int64), -1))]
+        yield [(np.array([last]), np.append(np.zeros(last, np.int64), -1))], True
         return
     for label in columns.keys:
-        yield [
+        labelled = list(_marked(columns, label))
+        ways = [
             (np.flatnonzero(marked), owner)
-            for marked in _marked(columns, label)
+            for marked in labelled or _halves(columns, label)
             for owner in _groupings(columns, label, marked)
         ]
+        yield ways, bool(labelled)
+
+
+def _halves(columns: Columns, name: str) -> Iterator[Bools]:
+    """The rows with one value of a key, such as World or a blank, if they hold half of a measure.
+    Large rows with a blank may be the totals of only some groups."""
+    if columns.table.rows * len(columns.names) > MOST_UNLABELLED:
+        return
+    codes = columns.codes(name)
+    if np.count_nonzero(counts := np.bincount(codes)) <= FEWEST_TERMS:
+        return
+    for values in columns.with_totals[:MOST_TRIED]:
+        sums = np.bincount(codes, np.where(np.isnan(values), 0, values))
+        level = sums.argmax()
+        if abs(sums[level] / sums.sum() - 0.5) < HALF_WITHIN and 3 * counts[level] < len(codes):
+            yield codes == level
+            return
+        if FEW < counts[0] < len(codes) / 3 and sums[0] * len(codes) > 2 * sums.sum() * counts[0]:
+            yield codes == 0
+            return
 
 
 def _marked(columns: Columns, name: str) -> Iterator[Bools]:
@@ -136,11 +162,16 @@ def _groupings(columns: Columns, label: str, marked: Bools) -> Iterator[Ints]:
     yield np.where(groups == groups[marked][above], above, -1)
 
 
-def _checks(columns: Columns, totals: Ints, owner: Ints) -> list[_Check]:
+def _checks(columns: Columns, totals: Ints, owner: Ints, labelled: bool) -> list[_Check]:
     """Those of the columns whose totals are sums."""
     values = columns.with_totals
     steps = [_grain(each, columns.step(at)) for at, each in enumerate(columns.probe)]
     sums = [Sums.of(v[totals], v, owner, step) for v, step in zip(values, steps, strict=True)]
+    # Without a label, only their adding up says that they are totals.
+    tested = [(each.figures >= FEWEST_TERMS) & ~np.isnan(each.gap) for each in sums]
+    adding = sum((own & each.close).sum() for own, each in zip(tested, sums, strict=True))
+    if not labelled and adding < max(2, np.sum(tested) / 3):
+        return []
     lone = lone_sums(sums) if len(totals) <= FEW else None
     checks = []
     for at, each in enumerate(sums):

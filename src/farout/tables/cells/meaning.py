@@ -30,7 +30,7 @@ NUMBERED = (
     "|branch|dept|department|school|class|hospital|clinic|ward|cent(?:er|re)|site|station|zone"
     "|district|region|state|county|country|town|tract|location|plot|block|batch|cluster|group"
     "|pair|study|experiment|trt|treatment|type|category|flight|route|machine|device|sensor|port"
-    "|product|item|order|invoice|unit"
+    "|product|item|order|invoice|unit|precinct"
 )
 _SURE_KEY = re.compile(rf"(?:{NUMBERED})(?:id|no|nr|code|fips?)$|(?:er|nt|em)id$")
 _LIKELY_KEY = re.compile(rf"(?:{NUMBERED}|num|number|no|nr)|.*code")
