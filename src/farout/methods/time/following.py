@@ -28,8 +28,8 @@ from farout.tables.context import EXPLAINED
 
 # A season explains a value that it moves by this many widths.
 SEASON_WIDTHS = 4.0
-# Figures that are more days apart than this come from no instrument, and do not drift.
-DRIFT_DAYS = 10
+# Figures this many days apart come from no instrument, so they have no drift or noise.
+INSTRUMENT_DAYS = 5
 # A sound reading lies within this many errors of its centre.
 REACH = 3.0
 
@@ -50,8 +50,9 @@ def follow(timeline: Timeline, readings: Readings, positions: Ints) -> tuple[Flo
     """The centre, width and mark of each followed measure, and the findings that time makes."""
     count, (rows, order) = len(positions), readings.in_order()
     tracks = walk(timeline.courses, readings, blanks=True)
-    every = [_followed(track, count, timeline.day) for track in tracks]
-    _add_drifts(timeline, readings, rows, order, every)
+    every = [_followed(track, count, timeline) for track in tracks]
+    if _of_instruments(timeline):
+        _add_drifts(timeline, readings, rows, order, every)
     context = _add_spikes(timeline, readings, rows, order, every)
     faults = [
         Faults(
@@ -77,7 +78,7 @@ def in_own_units(track: Track, expected: Expectation) -> tuple[Floats, Floats, B
     return centre * known, width * known, (lift > SEASON_WIDTHS * width) & agrees
 
 
-def _followed(whole: Track, count: int, day: float | None) -> Followed:
+def _followed(whole: Track, count: int, timeline: Timeline) -> Followed:
     """Faults are sought from the plainest to the subtlest, each without those found before it."""
     parts = np.full((len(Bands._fields) + 1, count), np.nan)
     explained, shifted = np.zeros((2, count), bool)
@@ -88,7 +89,7 @@ def _followed(whole: Track, count: int, day: float | None) -> Followed:
 
     expected = from_both_sides(track.rows, track.level)
     off, width = np.abs(track.level - expected.centre), expected.width
-    wider = by_phase(track, off / np.where(width > 0, width, np.nan), day)
+    wider = by_phase(track, off / np.where(width > 0, width, np.nan), timeline.day)
     expected = expected._replace(width=wider * width, step=wider * expected.step)
     calm = off <= ASTRAY_STEPS * expected.width
     least = least_departure(track, calm & (wider == 1))
@@ -108,7 +109,8 @@ def _followed(whole: Track, count: int, day: float | None) -> Followed:
             explained[track.at[first : last + 1]] = shifted[track.at[first]] = True
     if not track.course.total:
         sound = track.take(_is_sound(track, runs))
-        runs += [*noise_changes(sound), *out_of_season(sound, day)]
+        runs += noise_changes(sound) if _of_instruments(timeline) else []
+        runs += out_of_season(sound, timeline.day)
     return Followed(runs, Bands(*parts[:-1]), parts[-1], explained, shifted)
 
 
@@ -126,6 +128,10 @@ def _without_failures(track: Track) -> tuple[Track, list[Run]]:
     return replace(track, values=np.where(_is_sound(track, runs), track.values, np.nan)), runs
 
 
+def _of_instruments(timeline: Timeline) -> bool:
+    return timeline.step < INSTRUMENT_DAYS * (timeline.day or np.inf)
+
+
 def _is_sound(track: Track, runs: list[Run]) -> Bools:
     return ~np.isnan(track.values) & ~covered([run for run in runs if run.set_aside], track.at)
 
@@ -133,8 +139,6 @@ def _is_sound(track: Track, runs: list[Run]) -> Bools:
 def _add_drifts(
     timeline: Timeline, readings: Readings, rows: Sequences, order: Ints, every: list[Followed]
 ) -> None:
-    if timeline.step > DRIFT_DAYS * (timeline.day or np.inf):
-        return
     levels = np.array([each.level[order] for each in every])
     levels[[course.total for course in timeline.courses]] = np.nan
     values = np.where(np.isnan(levels), np.nan, readings.values[:, order])

@@ -16,8 +16,8 @@ from farout.stats.spread import MAD_TO_SIGMA
 
 # A series is read in this many blocks, and needs this many rows.
 BLOCKS, FEWEST_ROWS = 50, 100
-# A companion's changes correlate this well with the measure's.
-COMPANION_CORRELATION = 0.8
+# A companion's changes correlate this well with the measure's. So many may predict it together.
+COMPANION_CORRELATION, MOST_COMPANIONS = 0.8, 3
 # A drift ends this many times as far off as the blocks lie from its line, and this share of the
 # measure's interquartile range. A calibration is a jump of so many deviations between blocks.
 DRIFT_ERRORS, DRIFT_RANGE, SNAP_ERRORS = 10.0, 0.25, 5.0
@@ -47,48 +47,46 @@ def drifts(
         shifted: Where each measure moves abruptly to another level.
     """
     starts = np.flatnonzero(rows.begins & (rows.lengths >= FEWEST_ROWS))
-    peers = _peers(rows, values) if len(starts) > 1 else None
-    if peers is None and len(values) == 1 and not shifted.any():
-        return
+    peers, count = _peers(rows, values) if len(starts) > 1 else values[:0], len(values)
     for start in starts.tolist():
         own = slice(start, rows.span[1][start] + 1)
-        series = values[:, own] if peers is None else np.vstack([values[:, own], peers[:, own]])
-        likeness, slopes = _slopes(series)
-        if not slopes.any() and not shifted[:, own].any():
-            continue
-        for measure, measured in enumerate(values[:, own]):
+        series = np.vstack([values[:, own], peers[:, own]])
+        correlation, sizes = _likeness(series)
+        for measure, measured in enumerate(series[:count]):
             # Of the other series, only the same measure can be a companion.
-            others = [
-                at for at in range(len(series)) if at < len(values) or at == len(values) + measure
-            ]
-            others = [at for at in others if slopes[measure, at]]
-            others = sorted(others, key=lambda at: -likeness[measure, at])[:2]
-            among_peers = others[:1] == [len(values) + measure]
-            predictions = [slopes[measure, other] * series[other] for other in others]
-            outvoted = len(others) > 1 or (among_peers and len(starts) > 2)
-            found = _against(measured, predictions, outvoted) if others else []
+            others = [*range(measure), *range(measure + 1, count), count + measure]
+            found, companions = (
+                [],
+                _companions(correlation, measure, others[: count - 1 + bool(len(peers))]),
+            )
+            if companions:
+                predictions = [
+                    weights * sizes[measure] / sizes[used] @ series[used]
+                    for used, weights in companions
+                ]
+                by_peers = companions[0][0] == [count + measure] and len(starts) > 2
+                found = _against(measured, predictions, by_peers or len(companions) > 1)
             if not found and shifted[measure, own].any():
-                found = _ramps(levels[measure, own], measured, open_ended=False)
+                found = _unwitnessed(levels[measure, own], measured)
             for ramp in found:
                 yield measure, _run(at[own], measured, ramp)
 
 
 def _peers(rows: Sequences, values: Floats) -> Floats:
     """For each measure, the median over the series at each time. Each starts from zero."""
-    early = np.arange(len(rows)) - rows.span[0] < (rows.span[1] - rows.span[0]) / 10
-    stamps = rows.stamps
+    stamps, early = rows.stamps, np.arange(len(rows)) - rows.span[0] < rows.lengths / 10
     groups, peers = Groups(stamps, int(stamps.max()) + 1), np.empty_like(values)
-    count = groups.sizes(0)[stamps]
+    count = groups.sizes(0)
     for each, measured in zip(peers, values, strict=True):
         off = measured - rows.overall(np.where(early, measured, np.nan))
-        median = quantiles_of(groups, off, [0.5])[stamps, 0]
-        each[:] = np.select([count > 2, count == 2], [median, 2 * median - off], np.nan)
+        each[:] = np.where(count > 1, quantiles_of(groups, off, [0.5])[:, 0], np.nan)[stamps]
+        pair = np.flatnonzero((count == 2)[stamps])
+        each[pair] = 2 * each[pair] - off[pair]
     return peers
 
 
-def _slopes(series: Floats) -> tuple[Floats, Floats]:
-    """How well the short-run changes of each correlate with each other's; and how far it moves for
-    a unit of the other, or 0 if that is no companion."""
+def _likeness(series: Floats) -> tuple[Floats, Floats]:
+    """The correlation of their short-run changes, and the size of each one's."""
     lags = (series.shape[1] // BLOCKS, series.shape[1] // BLOCKS // 3 + 1)
     stride = lags[1] // 2 + 1
     moves = np.hstack([series[:, lag::stride] - series[:, :-lag:stride] for lag in lags])
@@ -96,8 +94,30 @@ def _slopes(series: Floats) -> tuple[Floats, Floats]:
     moves -= moves.mean(axis=1, keepdims=True)
     products = moves @ moves.T
     sizes = np.sqrt(np.diag(products)) + 1e-150
-    likeness = np.abs(products) / np.outer(sizes, sizes) - np.eye(len(sizes))
-    return likeness, (likeness > COMPANION_CORRELATION) * np.sign(products) * sizes[:, None] / sizes
+    return products / np.outer(sizes, sizes), sizes
+
+
+def _companions(
+    correlation: Floats, measure: int, others: list[int]
+) -> list[tuple[list[int], Floats]]:
+    """Two that each predict the measure, or one, or else a few together; with their weights."""
+    own = correlation[measure]
+    others = sorted(others, key=lambda at: -abs(own[at]))[:MOST_COMPANIONS]
+    alone = [
+        ([at], np.sign(own[[at]])) for at in others[:2] if abs(own[at]) > COMPANION_CORRELATION
+    ]
+    if len(alone) > 1 or len(others) < 2 or own[others] @ own[others] < COMPANION_CORRELATION:
+        return alone
+    weights = np.linalg.lstsq(correlation[np.ix_(others, others)], own[others], rcond=1e-3)[0]
+    left = 1 - weights @ own[others]
+    return [(others, weights)] if left < min(1 - own[others[0]] ** 2, 0.4) / 2 else alone
+
+
+def _unwitnessed(level: Floats, values: Floats) -> list[Ramp]:
+    """A tank that is drained and refilled makes deep ramps, again and again."""
+    ramps = _ramps(level, values, open_ended=False)
+    deep = sum(abs(ramp.height) > DRIFT_RANGE * abs(np.nanmedian(values)) for ramp in ramps)
+    return ramps if deep <= 2 else []
 
 
 def _against(values: Floats, predictions: list[Floats], outvoted: bool) -> list[Ramp]:

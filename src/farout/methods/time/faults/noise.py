@@ -11,13 +11,13 @@ from farout.methods.time.tracks import Track
 
 # The noise is measured over this many rows. It is at fault when it changes by this factor, and by
 # so many times as much, in logs, as it otherwise varies.
-NOISE_ROWS, NOISE_RATIO, NOISE_CHANGES = 31, 4.0, 4.0
+NOISE_ROWS, NOISE_RATIO, NOISE_CHANGES = 31, 4.0, 3.0
 
 
 def noise_changes(track: Track) -> Iterator[Run]:
     """Noise that follows the level, as a machine's does when it is switched on, is no fault, and
     nor is resting on a floor or a ceiling."""
-    track = track.take(track.rows.lengths >= 4 * NOISE_ROWS)
+    track = track.take(track.rows.lengths >= 3 * NOISE_ROWS)
     rows, bar = track.rows, np.log(NOISE_RATIO)
     steps = rows.changes(track.course.scaled(track.values))
     if 2 * np.count_nonzero(steps) <= len(steps):
@@ -28,7 +28,11 @@ def noise_changes(track: Track) -> Iterator[Run]:
         bends = np.where(rows.smoothed(bends - 2 * plain, NOISE_ROWS // 2) > 0, plain, bends)
     bends += track.resolution / 2
     noise = rows.spread(bends, NOISE_ROWS, 0.6)
-    usual = rows.overall(noise)
+    lower, usual, upper = rows.quantiles(noise, [0.25, 0.5, 0.75])
+    # Where the change takes up about half of a series, the median lies between its two levels.
+    usual = np.where(
+        upper > NOISE_RATIO * lower, np.where(usual**2 > lower * upper, upper, lower), usual
+    )
     for own in rows.holding((noise > NOISE_RATIO * usual) | (usual > NOISE_RATIO * noise)):
         off, values = np.log(noise[own] / usual[own]), track.values[own]
         spans, steady = [], np.ones(len(off), bool)

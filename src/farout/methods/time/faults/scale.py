@@ -75,7 +75,7 @@ def _by_any_factor(series: _Series, leaps: Bools) -> list[Run]:
     powers, blocks = _blocks(series, np.sign(series.steps) * leaps, size)
     if not blocks or np.ptp(powers) > 1:
         return []
-    off, size = _within(blocks, len(powers)), size * powers[blocks[0].start]
+    off, size = np.r_[tuple(blocks)], size * powers[blocks[0].start]
     if factor := _proved(series.values[off], series.values[powers == 0], size, series.miss):
         return _runs(series, factor ** np.abs(powers), blocks, exact=True)
     blocks = [
@@ -84,7 +84,7 @@ def _by_any_factor(series: _Series, leaps: Bools) -> list[Run]:
         if own.start > 0 and own.stop < len(powers)
         if abs(size) * (own.stop - own.start) ** 0.5 > 1
     ]
-    plain = abs(size) > LEAP_STEPS * series.usual and off.mean() < MINORITY
+    plain = abs(size) > LEAP_STEPS * series.usual and np.mean(powers != 0) < MINORITY
     if not (plain and 0 < len(blocks) < FEW_TIMES):
         return []
     return _runs(series, 10 ** (size * np.abs(powers)), blocks, exact=False)
@@ -97,16 +97,18 @@ def _blocks(series: _Series, turns: Floats, size: float) -> tuple[Floats, list[s
     units, counts = np.unique(powers := np.cumsum(turns), return_counts=True)
     powers -= units[counts.argmax()]
     logs, moves = np.log10(series.values) - powers * size, np.abs(series.steps - turns * size)
-    blocks = []
-    for start, stop in stretches(powers != 0):
-        if stop - start < 2 or moves[max(start - 2, 0) : stop + 3].max() > DOUBLING:
-            continue
+    blocks, usual = [], powers == 0
+    for start, stop in stretches(~usual):
         reach = max(stop - start, 2 * FEW_TIMES)
         near = np.arange(max(start - reach, 0), min(stop + reach, len(logs)))
-        near = near[powers[near] == 0]
+        near = near[usual[near]]
         apart = abs(np.median(logs[start:stop]) - np.median(logs[near]))
         own = size * abs(powers[start])
-        if apart < min(DOUBLING, own / 2) and _alike(moves[start + 1 : stop], moves[near], own):
+        smooth = moves[max(start - 2, 0) : stop + 3].max() <= DOUBLING
+        fits = apart < min(DOUBLING, own / 2) and _alike(moves[start + 1 : stop], moves[near], own)
+        if not (smooth and fits):
+            powers[start:stop] = 0
+        elif stop - start > 1:
             blocks.append(slice(start, stop))
     return powers, blocks
 
@@ -148,7 +150,7 @@ def _runs(series: _Series, factors: Floats, blocks: list[slice], exact: bool) ->
         for own in blocks
         if own.start == 0 or own.stop == count
     )
-    if not for_good and _within(blocks, count).mean() < MINORITY:
+    if not for_good and np.mean(factors != 1) < MINORITY:
         step = fit_digits(values[factors == 1]).step
         return [_repaired(series.at[own], values[own], factors[own], step, exact) for own in blocks]
     if len(units := np.unique(factors)) > 2:
@@ -172,9 +174,3 @@ def _repaired(at: Ints, values: Floats, factors: Floats, step: float, exact: boo
     true = rounded(true, step) if np.log10(factor) % 1 else true
     reason = f"{{column}} is {reason} {{suggestion}}."
     return Run(at, "scale", reason, 8.0, expected=true, suggestion=true)
-
-
-def _within(blocks: list[slice], count: int) -> Bools:
-    chosen = np.zeros(count, bool)
-    chosen[np.r_[tuple(blocks)]] = True
-    return chosen
