@@ -142,6 +142,21 @@ def test_a_sound_reading_between_two_bad_runs_is_left_alone():
     assert result.clean("expected").data["value"].max() < 30
 
 
+@pytest.mark.parametrize(
+    "rows", [np.arange(600, 1000), np.arange(1000).reshape(-1, 100)[:, 5:15].ravel()]
+)
+def test_a_vast_run_is_doubted_however_long_or_frequent(rows):
+    values = daily()
+    values[rows] += 1e8
+    assert doubted(farout.scan(series(values)))["row"].tolist() == rows.tolist()
+
+
+def test_a_hyperinflation_is_no_run_off_the_scale():
+    prices = np.exp((np.linspace(0, 1, 300) ** 3 / 2 + noise(300) / 50).cumsum())
+    months = pd.date_range("1970-01-01", periods=300, freq="MS")
+    assert doubted(farout.scan(series(prices, months)), "level-shift").empty
+
+
 def test_a_flood_is_not_doubted():
     values = 5 + noise(3000) / 10
     values[1000:1200] += 300 * np.linspace(0, 5, 200) ** 3 * np.exp(-np.linspace(0, 15, 200)) * 20
@@ -238,6 +253,19 @@ def test_a_steep_creep_in_mere_noise_is_one_drift():
     assert (event.cause, event.rows) == ("drift", pytest.approx(300, abs=30))
 
 
+def test_a_tank_that_is_refilled_does_not_drift():
+    values = 100 - 0.15 * (np.arange(2000) % 450) + noise(2000) / 5
+    assert doubted(farout.scan(series(values))).empty
+
+
+def test_a_measure_may_leave_what_two_companions_predict_together():
+    load, air = noise((2, 1500))
+    heat = 50 + 3 * load + 2 * air + noise(1500, 1) / 3
+    heat[900:] += np.linspace(0, 6, 600)
+    (event,) = farout.scan(series(heat, load=10 + load, air=20 + air)).events.itertuples()
+    assert (event.cause, list(event.columns)) == ("drift", ["value"])
+
+
 @pytest.mark.parametrize("layout", ["columns", "series"])
 def test_a_sensor_that_leaves_its_companions_drifts(layout):
     weather = daily() + noise(1000, 9).cumsum() / 3
@@ -257,12 +285,13 @@ def test_series_that_wander_together_do_not_drift(seed):
     assert farout.scan(pd.DataFrame(walks).round(2).assign(at=HOURS[:1000])).findings.empty
 
 
-def test_snow_in_july_is_out_of_season():
+@pytest.mark.parametrize("first", [0, 730])
+def test_snow_in_july_is_out_of_season(first):
     rng = np.random.default_rng(0)
     snow = DAYS.month.isin([12, 1, 2, 3]) * rng.exponential(8, 1461) * (rng.random(1461) < 0.5)
     snow[july := DAYS.get_loc("2021-07-14")] = 9
-    found = doubted(farout.scan(series(snow, DAYS)))
-    assert "another season" in found.set_index("row")["reason"][july]
+    found = doubted(farout.scan(series(snow, DAYS)[first:]))
+    assert "another season" in found.set_index("row")["reason"][july - first]
 
 
 def test_rare_events_are_never_stuck():

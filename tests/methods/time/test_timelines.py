@@ -8,7 +8,7 @@ import pytest
 from sensors import changed, sensors
 
 import farout
-from farout.methods.time import chunks, clocks
+from farout.methods.time import chunks, clocks, sequences
 
 SPIKED = changed(sensors(), 523, lambda value: value + 10)
 
@@ -110,6 +110,14 @@ def test_a_large_table_is_studied_alike_in_any_order(monkeypatch):
     assert by_sensor.notes == by_time.notes
     assert sorted(by_sensor.findings["reason"]) == sorted(by_time.findings["reason"])
     assert len(by_time.findings) == 3
+
+
+def test_series_that_are_followed_in_pieces_give_the_same_findings(monkeypatch):
+    table = changed(sensors(6, 400), [30, 1450, 2399], lambda value: value + 10)
+    whole = farout.scan(table).findings.select("row", "cause").sort("row")
+    monkeypatch.setattr(sequences, "PIECE_ROWS", 700)
+    assert farout.scan(table).findings.select("row", "cause").sort("row").equals(whole)
+    assert whole["row"].to_list() == [30, 1450, 2399]
 
 
 @pytest.mark.parametrize("order", ["at", "sensor", "temp"])

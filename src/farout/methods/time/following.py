@@ -1,57 +1,32 @@
-"""Each measure followed along its series: context for every reading, and the faults among them."""
+"""A scan's measures together: context for every reading, and the faults that they show."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
 
 import numpy as np
 
-from farout.arrays import Bools, Floats, Ints
+from farout.arrays import Floats, Ints
 from farout.findings.found import Found
 from farout.methods.time.faults.drift import drifts
-from farout.methods.time.faults.falls import falls
-from farout.methods.time.faults.noise import noise_changes
-from farout.methods.time.faults.scale import in_other_units
-from farout.methods.time.faults.shifts import level_shifts
 from farout.methods.time.faults.spikes import Bands, spikes
-from farout.methods.time.faults.stuck import stuck
-from farout.methods.time.faults.unseasonal import out_of_season
-from farout.methods.time.faults.wild import ABSURD, off_the_scale
-from farout.methods.time.neighbours import ASTRAY_STEPS, Expectation, from_both_sides
+from farout.methods.time.faults.wild import ABSURD
+from farout.methods.time.measure import Followed, follow_measure
 from farout.methods.time.runs import Faults, Run, covered, findings
 from farout.methods.time.sequences import SPIKE_ROWS, Sequences
 from farout.methods.time.sharing import shared
-from farout.methods.time.spread import by_phase, least_departure
 from farout.methods.time.timeline import Readings, Timeline
-from farout.methods.time.totals import resets
-from farout.methods.time.tracks import Track, walk
+from farout.methods.time.tracks import walk
 from farout.tables.context import EXPLAINED
 
-# A season explains a value that it moves by this many widths.
-SEASON_WIDTHS = 4.0
-# Figures this many days apart come from no instrument, so they have no drift or noise.
-INSTRUMENT_DAYS = 5
 # A sound reading lies within this many errors of its centre.
 REACH = 3.0
-
-
-@dataclass(frozen=True, eq=False)
-class Followed:
-    """One measure. The arrays have an entry for each of the readings, in their own order."""
-
-    runs: list[Run]
-    bands: Bands
-    level: Floats
-    """Less its seasons; NaN unless it is sound."""
-    explained: Bools
-    shifted: Bools
 
 
 def follow(timeline: Timeline, readings: Readings, positions: Ints) -> tuple[Floats, list[Found]]:
     """The centre, width and mark of each followed measure, and the findings that time makes."""
     count, (rows, order) = len(positions), readings.in_order()
     tracks = walk(timeline.courses, readings, blanks=True)
-    every = [_followed(track, count, timeline) for track in tracks]
-    if _of_instruments(timeline):
+    every = [follow_measure(track, count, timeline) for track in tracks]
+    if timeline.of_instruments:
         _add_drifts(timeline, readings, rows, order, every)
     context = _add_spikes(timeline, readings, rows, order, every)
     faults = [
@@ -66,74 +41,6 @@ def follow(timeline: Timeline, readings: Readings, positions: Ints) -> tuple[Flo
     ]
     newest = rows.time.max(initial=-np.inf)
     return context.reshape(-1, count), findings(timeline, readings, positions, faults, newest)
-
-
-def in_own_units(track: Track, expected: Expectation) -> tuple[Floats, Floats, Bools]:
-    """The centre and the width, and whether the season explains the value."""
-    centre = track.in_own_units(expected.centre)
-    width = expected.width * (centre if track.course.logged else 1)
-    known = np.where((width > 0) & np.isfinite(centre + width), 1, np.nan)
-    lift = np.abs(centre - track.course.unscaled(expected.centre))
-    agrees = np.abs(track.values - centre) < ASTRAY_STEPS * width
-    return centre * known, width * known, (lift > SEASON_WIDTHS * width) & agrees
-
-
-def _followed(whole: Track, count: int, timeline: Timeline) -> Followed:
-    """Faults are sought from the plainest to the subtlest, each without those found before it."""
-    parts = np.full((len(Bands._fields) + 1, count), np.nan)
-    explained, shifted = np.zeros((2, count), bool)
-    track, runs = _without_failures(whole)
-    if np.isnan(track.values).all():
-        return Followed(runs, Bands(*parts[:-1]), parts[-1], explained, shifted)
-    track = track.refitted()
-
-    expected = from_both_sides(track.rows, track.level)
-    off, width = np.abs(track.level - expected.centre), expected.width
-    wider = by_phase(track, off / np.where(width > 0, width, np.nan), timeline.day)
-    expected = expected._replace(width=wider * width, step=wider * expected.step)
-    calm = off <= ASTRAY_STEPS * expected.width
-    least = least_departure(track, calm & (wider == 1))
-    centre, width, seasonal = in_own_units(track, expected)
-    # The level of a total that is reset says nothing.
-    explained[track.at] = seasonal | (calm & track.course.resets)
-    unit = width / np.where(expected.width > 0, expected.width, np.nan)
-    level = np.where(calm, track.course.unscaled(track.level), np.nan)
-    lines = centre, width, unit * expected.step, unit * least, unit * expected.error, level
-    for part, line in zip(parts, lines, strict=True):
-        part[track.at] = line
-
-    if len(kept := np.flatnonzero(calm)):
-        for shift in level_shifts(track.take(calm), expected.step[kept], least[kept]):
-            first, last = kept[[shift.first, shift.last]].tolist()
-            runs.append(shift._replace(first=first, last=last).run(track, expected.step[first]))
-            explained[track.at[first : last + 1]] = shifted[track.at[first]] = True
-    if not track.course.total:
-        sound = track.take(_is_sound(track, runs))
-        runs += noise_changes(sound) if _of_instruments(timeline) else []
-        runs += out_of_season(sound, timeline.day)
-    return Followed(runs, Bands(*parts[:-1]), parts[-1], explained, shifted)
-
-
-def _without_failures(track: Track) -> tuple[Track, list[Run]]:
-    """The runs that their values alone show to be false, and the track with those blank, so that
-    none is context for a sound reading. It begins again at a reset, or in another unit."""
-    runs = list(in_other_units(track))
-    for run in (run for run in runs if not run.treatable):
-        larger = track.values[covered([run], track.at)] > run.alternative
-        track = track.split(run.at[1:][np.diff(larger)])
-    for search in [falls] if track.course.total else [off_the_scale, stuck]:
-        runs += search(left) if len((left := track.take(_is_sound(track, runs))).at) else []
-    if track.course.total and len(left.at):
-        track = track.split(left.at[resets(left.rows, left.values)])
-    return replace(track, values=np.where(_is_sound(track, runs), track.values, np.nan)), runs
-
-
-def _of_instruments(timeline: Timeline) -> bool:
-    return timeline.step < INSTRUMENT_DAYS * (timeline.day or np.inf)
-
-
-def _is_sound(track: Track, runs: list[Run]) -> Bools:
-    return ~np.isnan(track.values) & ~covered([run for run in runs if run.set_aside], track.at)
 
 
 def _add_drifts(

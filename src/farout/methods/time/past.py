@@ -8,8 +8,8 @@ import numpy as np
 from farout.arrays import Floats, Ints
 from farout.findings.found import Found
 from farout.methods.time.faults.stuck import equal_runs, too_many
-from farout.methods.time.following import in_own_units
 from farout.methods.time.hampel import Hampel
+from farout.methods.time.measure import in_own_units
 from farout.methods.time.neighbours import ASTRAY_STEPS, STEP_ROWS, from_the_past
 from farout.methods.time.normal import REMEMBERED_ROWS, NormalLevels, wanders
 from farout.methods.time.runs import Faults, Run, findings

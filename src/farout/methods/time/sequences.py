@@ -15,7 +15,7 @@ from farout.engine.groups import Groups
 # Up to this many rows, sorting each window is quicker than updating it. So many cells are sorted at
 # a time, which stay in cache.
 SORTED_WINDOW, SORTED_CELLS = 64, 1 << 17
-SPREAD_STRIDE = 5
+SPREAD_STRIDE, PIECE_ROWS = 5, 60_000
 # Up to this many readings in a row are a spike, and more are a fault that lasts.
 SPIKE_ROWS = 3
 # A series that does a thing more often than this does so by nature.
@@ -140,6 +140,14 @@ class Sequences:
     def lengths(self) -> Ints:
         """For each row, how many rows its series has."""
         return self.span[1] - self.span[0] + 1
+
+    @cached_property
+    def pieces(self) -> list[tuple[slice, "Sequences"]]:
+        """The rows in pieces of whole series, whose arrays are small enough to stay in cache."""
+        cuts = np.linspace(0, len(self), max(len(self) // PIECE_ROWS, 1), endpoint=False)
+        starts = np.unique(self.span[0][cuts.astype(np.int64)]).tolist() if len(self) else []
+        parts = map(slice, starts, [*starts[1:], None])
+        return [(own, self.take(own) if starts[1:] else self) for own in parts]
 
     def holding(self, chosen: Bools) -> list[slice]:
         """The series that hold any of the chosen rows."""

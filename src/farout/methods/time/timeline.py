@@ -13,10 +13,13 @@ from farout.methods.time.clock import Clock
 from farout.methods.time.courses import Course
 from farout.methods.time.seasons import cycle_of
 from farout.methods.time.sequences import Sequences
+from farout.tables.cells.meaning import words_in
 from farout.tables.layout import Column, Layout
 from farout.tables.source import Part
 from farout.tables.written import on_local_clock
 from farout.text import listed
+
+INSTRUMENT_DAYS = 5
 
 
 class Readings(NamedTuple):
@@ -69,6 +72,13 @@ class Timeline:
     def day(self) -> float | None:
         """The length of a day, if the time has one."""
         return self.clock.day if self.clock else None
+
+    @property
+    def of_instruments(self) -> bool:
+        """Whether readings come often enough to be a sensor's, which may drift or grow noisy."""
+        if self.day is None:
+            return self.clock is None or "year" not in words_in(self.clock.names[0])
+        return self.step < INSTRUMENT_DAYS * self.day
 
     @property
     def followed(self) -> list[Course]:

@@ -44,6 +44,10 @@ class Track:
             return self
         return Track(self.course, self.rows.take(kept), self.at[kept], self.values[kept])
 
+    def pieces(self) -> Iterator["Track"]:
+        for own, rows in self.rows.pieces:
+            yield Track(self.course, rows, self.at[own], self.values[own])
+
     def split(self, at: Ints) -> "Track":
         """With a further series from each of these readings on."""
         return replace(self, rows=self.rows.split(np.isin(self.at, at)))

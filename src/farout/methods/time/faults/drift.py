@@ -11,7 +11,7 @@ import numpy as np
 from farout.arrays import Bools, Floats, Ints
 from farout.engine.groups import Groups
 from farout.methods.time.runs import Run, like
-from farout.methods.time.sequences import Sequences, quantiles_of
+from farout.methods.time.sequences import Sequences, quantiles_of, quantiles_of_lines
 from farout.stats.spread import MAD_TO_SIGMA
 
 # A series is read in this many blocks, and needs this many rows.
@@ -142,7 +142,7 @@ def _ramps(off: Floats, values: Floats, open_ended: bool) -> list[Ramp]:
         return []
     off, size = _filled(off), len(off) // BLOCKS
     ramps: list[Ramp] = []
-    least = DRIFT_RANGE * np.ptp(np.nanquantile(values, [0.25, 0.75]))
+    least = DRIFT_RANGE * np.ptp(quantiles_of_lines(values[None], [0.25, 0.75]))
     snaps = _snaps(off, size)
     for first, stop in zip([0, *snaps], [*snaps, *[len(off)] * open_ended], strict=False):
         if (count := (stop - first) // size) < FEWEST_BLOCKS:
