@@ -285,13 +285,12 @@ def test_series_that_wander_together_do_not_drift(seed):
     assert farout.scan(pd.DataFrame(walks).round(2).assign(at=HOURS[:1000])).findings.empty
 
 
-@pytest.mark.parametrize("first", [0, 730])
-def test_snow_in_july_is_out_of_season(first):
+def test_snow_in_july_is_out_of_season():
     rng = np.random.default_rng(0)
     snow = DAYS.month.isin([12, 1, 2, 3]) * rng.exponential(8, 1461) * (rng.random(1461) < 0.5)
     snow[july := DAYS.get_loc("2021-07-14")] = 9
-    found = doubted(farout.scan(series(snow, DAYS)[first:]))
-    assert "another season" in found.set_index("row")["reason"][july - first]
+    found = doubted(farout.scan(series(snow, DAYS)))
+    assert "another season" in found.set_index("row")["reason"][july]
 
 
 def test_rare_events_are_never_stuck():

@@ -124,7 +124,7 @@ def _usual(track: Track, recent: Floats, count: int) -> Floats:
     series = Groups(track.rows.series, count)
     mean, variance = _moments(series, recent)
     # It is no less than independent readings would give, or than their rounding does.
-    rounding = (track.resolution or np.inf) ** 2 / 12 / RECENT_ROWS
+    rounding = track.resolution**2 / 12 / RECENT_ROWS or np.inf
     variance = np.fmax(variance, np.fmax(_moments(series, track.level)[1] / RECENT_ROWS, rounding))
     growth, trend = np.zeros((2, count))
     if track.course.wanders:

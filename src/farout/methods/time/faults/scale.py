@@ -85,6 +85,8 @@ def _by_any_factor(series: _Series, leaps: Bools) -> list[Run]:
         if abs(size) * (own.stop - own.start) ** 0.5 > 1
     ]
     plain = abs(size) > LEAP_STEPS * series.usual and np.mean(powers != 0) < MINORITY
+    # The leaps into and out of a run of error values seldom match, and say nothing of the rest.
+    plain &= abs(np.log10(np.median(series.values[off]) / np.median(series.values))) > abs(size) / 2
     if not (plain and 0 < len(blocks) < FEW_TIMES):
         return []
     return _runs(series, 10 ** (size * np.abs(powers)), blocks, exact=False)
@@ -155,9 +157,10 @@ def _runs(series: _Series, factors: Floats, blocks: list[slice], exact: bool) ->
         return [_repaired(series.at[own], values[own], factors[own], step, exact) for own in blocks]
     if len(units := np.unique(factors)) > 2:
         return []
-    other = tidy(values * units.prod() / factors**2)
+    apart = units[1] / units[0]
+    other = tidy(np.where(factors == units[0], values * apart, values / apart))
     reason = (
-        f"{{column}} is in two units, {number(units[1] / units[0])} times apart, and the table"
+        f"{{column}} is in two units, {number(apart)} times apart, and the table"
         " cannot tell which is right: {value} would be {alternatives} in the other."
     )
     return [Run(series.at, "scale", reason, 8.0, "suspect", False, values, alternative=other)]

@@ -19,8 +19,8 @@ LEVEL_ROWS = 7
 # A shift is this many usual steps, or this many times the usual change of level.
 SHIFT_STEPS, SHIFT_CHANGES = 6.0, 5.0
 # It is also this many times the jumps that the measure makes as a habit: those that remain when
-# the largest few, or the largest one in so many rows, are set aside.
-HABIT_RATIO, ROWS_A_JUMP = 2.0, 400
+# the largest few are set aside, or one in so many rows, or in two series.
+HABIT_RATIO, ROWS_A_JUMP = 2.0, 1000
 # A series has come back if its level keeps less than this share of the shift, after a jump back or
 # within so many rows.
 BACK_SHARE, FADING_ROWS = 0.25, 200
@@ -58,7 +58,8 @@ def level_shifts(track: Track, step: Floats, least: Floats) -> Iterator[Shift]:
     rows, values = track.rows, track.level
     level = rows.rolling(values, LEVEL_ROWS, centred=False)
     edges, change, size = _jumps(rows, values, level, step)
-    habit = np.sort(size)[::-1][max(FEW_TIMES, len(rows) // ROWS_A_JUMP) :].max(initial=0)
+    rare = max(FEW_TIMES, len(rows) // ROWS_A_JUMP, int(rows.begins.sum()) // 2)
+    habit = np.sort(size)[::-1][rare:].max(initial=0)
     size /= max(1.0, HABIT_RATIO * habit)
     free = 0
     for at in np.flatnonzero(size > 1).tolist():
@@ -92,11 +93,12 @@ def _jumps(
     change[np.minimum(here - first - 1, last - here) < LEVEL_ROWS // 2] = np.nan
     change[rows.lengths < LONG_SERIES] = np.nan
     change -= rows.overall(change)
-    usual = rows.overall(np.abs(change), 0.75)
     # A price or a setting mostly stands still, and makes all its moves by shifts.
-    usual = np.where(usual > 0, np.fmax(usual, step / 3), step)
-    jump = rows.changes(values) * np.sign(change)
-    at = np.flatnonzero((2 * jump > np.abs(change)) & (np.abs(change) > usual))
+    steps = rows.changes(values)
+    step = step * np.where(rows.overall(np.abs(steps)) > 0, 1, SHIFT_CHANGES)
+    usual = np.fmax(rows.overall(np.abs(change), 0.75), step / 3)
+    jump = steps * np.sign(change)
+    at = np.flatnonzero((2 * jump > np.abs(change)) & (np.abs(change) > usual) & (step > 0))
     jump, change, moved = jump[at], change[at], np.abs(change[at])
     size = np.fmax(
         np.minimum(jump, moved) / step[at] / SHIFT_STEPS, moved / usual[at] / SHIFT_CHANGES

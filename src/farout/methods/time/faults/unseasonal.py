@@ -10,14 +10,14 @@ from farout.methods.time.runs import Run, stretches
 from farout.methods.time.seasons import DAYS_A_YEAR
 from farout.methods.time.tracks import Track
 
-# A season is known from so many readings in other years.
-SEASON_READINGS = 30
+# A season is known from this many other years, and so many readings in them.
+OTHER_YEARS, SEASON_READINGS = 2, 30
 
 
 def out_of_season(track: Track, day: float | None) -> Iterator[Run]:
     """Values within a usual year's range, but far from all that other years had in this season."""
     rows, values = track.rows, track.values
-    if not day or np.ptp(rows.time) < 1.5 * DAYS_A_YEAR * day:
+    if not day or np.ptp(rows.time) < (OTHER_YEARS + 0.5) * DAYS_A_YEAR * day:
         return
     if rows.step > 8 * day or np.mean(values != 0) < 0.05:
         return
@@ -42,7 +42,6 @@ def out_of_season(track: Track, day: float | None) -> Iterator[Run]:
     beyond = np.maximum(values - high, low - values)
     bar = np.maximum(high - low, (most - least) / 10)
     odd = (seen >= SEASON_READINGS) & (beyond > bar) & (least <= values) & (values <= most)
-    odd &= (high == low) | (halves.max() > 2.5 * 24)  # One other year shows no range.
     # A series that wanders from year to year has no seasons.
     whole = np.ptp(rows.quantiles(values, [0.02, 0.98]), axis=0)
     odd &= (2.5 * (high - low) < most - least) & (most - least > 0.75 * whole)
