@@ -78,6 +78,16 @@ def test_a_change_of_unit_for_good_may_be_a_stock_split_so_nothing_is_changed(ro
         assert result.clean(treatment, only="suspect").changes.empty
 
 
+@pytest.mark.parametrize("splits", [{370: 20}, {370: 1 / 3}, {300: 0.1, 370: 0.1}, {20: 0.05}])
+def test_no_treatment_changes_a_price_after_any_split(splits):
+    close = 700 * np.exp(noise(400).cumsum() / 100)
+    for row, factor in splits.items():
+        close[row:] *= factor
+    result = farout.scan(series(close, DAYS))
+    assert len(result.events) == 1
+    assert result.clean("blank").changes.empty
+
+
 def test_a_spike_is_still_found_in_a_series_of_two_units():
     table = prices(400)
     table.loc[340:, "value"] /= 10

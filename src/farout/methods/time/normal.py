@@ -1,8 +1,8 @@
 """Whether a machine stays wrong: its recent readings together, against those of its normal rows.
 
 With z the sensors' recent means in standard deviations of such means, and R their correlation, a
-row is at fault if z' R⁻¹ z passes the bar of Hotelling's test. Taking the deviations from means of
-the normal rows, not from single readings, allows for readings that depend on one another.
+row is at fault if z' R⁻¹ z passes a threshold from the F distribution. Taking the deviations from
+means of the normal rows, not from single readings, allows for readings that depend on one another.
 """
 
 from collections.abc import Sequence
@@ -74,13 +74,13 @@ class NormalLevels:
         np.fill_diagonal(correlation, 1)
         # Windows that overlap are worth one and a half times as many that do not.
         sensors, free = max(len(independent), 1), 1.5 * np.mean(independent or [PARTS])
-        bar = sensors * float(fdtri(sensors, free, 1 - RATE_SHARE * rate))
+        threshold = sensors * float(fdtri(sensors, free, 1 - RATE_SHARE * rate))
         means, variances, growths, trends = table
         precision = np.linalg.inv(correlation)
-        return cls(means, variances, growths, trends, precision, bar)
+        return cls(means, variances, growths, trends, precision, threshold)
 
     def test(self, tracks: Sequence[Track], readings: Readings) -> tuple[Floats, list[list[Run]]]:
-        """How many times over each row passes the bar, and each measure's runs of such rows."""
+        """How many times over each row passes the threshold, and each measure's runs of those."""
         scores, usual = np.zeros((2, len(tracks), len(readings.time)))
         for at, track in enumerate(tracks):
             track = track.take(track.rows.series < self.mean.shape[1])

@@ -80,7 +80,7 @@ class Past:
 
     def follow(self, readings: Readings, positions: Ints) -> tuple[Floats, list[Found]]:
         """As `following.follow`. With normal levels, the context has one more line: how many times
-        over the recent readings pass their bar."""
+        over the recent readings pass their threshold."""
         joined, earlier = self._before(readings)
         positions = np.append(np.arange(-earlier, 0), positions)
         if self.filter:

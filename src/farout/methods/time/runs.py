@@ -24,7 +24,7 @@ class Run(NamedTuple):
     reason: str
     """A finding's template, in which {span} stands for the run's length, start and end."""
     excess: float | Floats
-    """How many times over it passes its bar."""
+    """How many times over it passes its threshold."""
     assessment: Assessment = "suspect"
     treatable: bool = True
     expected: float | Floats = np.nan

@@ -29,9 +29,9 @@ def unrest(timeline: Timeline, readings: Readings, _: Ints) -> tuple[Floats, lis
         between = np.where(
             np.isnan(before), after, np.where(np.isnan(after), before, (before + after) / 2)
         )
-        jolt = _in_units(rows, level - between)
+        spike = _in_units(rows, level - between)
         away = _in_units(rows, level - rows.rolling(level, LEVEL_ROWS))
-        parts = [(away, SHORT_ROWS, 1.0), (away, LONG_ROWS, 1.0), (jolt, SHORT_ROWS, 0.5)]
+        parts = [(away, SHORT_ROWS, 1.0), (away, LONG_ROWS, 1.0), (spike, SHORT_ROWS, 0.5)]
         total = sum(
             weight * np.log1p(np.abs(rows.smoothed(each, size))) for each, size, weight in parts
         )

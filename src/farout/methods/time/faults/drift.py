@@ -1,7 +1,4 @@
-"""A measure that slowly leaves its companions, or creeps and then snaps back at a calibration.
-
-The companions are the other columns, or the other series, that move with it in the short run.
-"""
+"""A measure that slowly leaves its companions, or creeps and then snaps back at a calibration."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -9,15 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from farout.arrays import Bools, Floats, Ints
-from farout.engine.groups import Groups
+from farout.methods.time.faults.companions import Companions, companions_of
 from farout.methods.time.runs import Run, like
-from farout.methods.time.sequences import Sequences, quantiles_of, quantiles_of_lines
+from farout.methods.time.sequences import Sequences, quantiles_of_lines
 from farout.stats.spread import MAD_TO_SIGMA
 
 # A series is read in this many blocks, and needs this many rows.
 BLOCKS, FEWEST_ROWS = 50, 100
-# A companion's changes correlate this well with the measure's. So many may predict it together.
-COMPANION_CORRELATION, MOST_COMPANIONS = 0.8, 3
 # A drift ends this many times as far off as the blocks lie from its line, and this share of the
 # measure's interquartile range. A calibration is a jump of so many deviations between blocks.
 DRIFT_ERRORS, DRIFT_RANGE, SNAP_ERRORS = 10.0, 0.25, 5.0
@@ -46,71 +41,14 @@ def drifts(
         levels: The same, less the seasons.
         shifted: Where each measure moves abruptly to another level.
     """
-    starts = np.flatnonzero(rows.begins & (rows.lengths >= FEWEST_ROWS))
-    peers, count = _peers(rows, values) if len(starts) > 1 else values[:0], len(values)
-    for start in starts.tolist():
-        own = slice(start, rows.span[1][start] + 1)
-        series = np.vstack([values[:, own], peers[:, own]])
-        correlation, sizes = _likeness(series)
-        for measure, measured in enumerate(series[:count]):
-            # Of the other series, only the same measure can be a companion.
-            others = [*range(measure), *range(measure + 1, count), count + measure]
-            found, companions = (
-                [],
-                _companions(correlation, measure, others[: count - 1 + bool(len(peers))]),
-            )
-            if companions:
-                predictions = [
-                    weights * sizes[measure] / sizes[used] @ series[used]
-                    for used, weights in companions
-                ]
-                by_peers = companions[0][0] == [count + measure] and len(starts) > 2
-                found = _against(measured, predictions, by_peers or len(companions) > 1)
-            if not found and shifted[measure, own].any():
-                found = _unwitnessed(levels[measure, own], measured)
-            for ramp in found:
-                yield measure, _run(at[own], measured, ramp)
-
-
-def _peers(rows: Sequences, values: Floats) -> Floats:
-    """For each measure, the median over the series at each time. Each starts from zero."""
-    stamps, early = rows.stamps, np.arange(len(rows)) - rows.span[0] < rows.lengths / 10
-    groups, peers = Groups(stamps, int(stamps.max()) + 1), np.empty_like(values)
-    count = groups.sizes(0)
-    for each, measured in zip(peers, values, strict=True):
-        off = measured - rows.overall(np.where(early, measured, np.nan))
-        each[:] = np.where(count > 1, quantiles_of(groups, off, [0.5])[:, 0], np.nan)[stamps]
-        pair = np.flatnonzero((count == 2)[stamps])
-        each[pair] = 2 * each[pair] - off[pair]
-    return peers
-
-
-def _likeness(series: Floats) -> tuple[Floats, Floats]:
-    """The correlation of their short-run changes, and the size of each one's."""
-    lags = (series.shape[1] // BLOCKS, series.shape[1] // BLOCKS // 3 + 1)
-    stride = lags[1] // 2 + 1
-    moves = np.hstack([series[:, lag::stride] - series[:, :-lag:stride] for lag in lags])
-    moves[np.isnan(moves)] = 0
-    moves -= moves.mean(axis=1, keepdims=True)
-    products = moves @ moves.T
-    sizes = np.sqrt(np.diag(products)) + 1e-150
-    return products / np.outer(sizes, sizes), sizes
-
-
-def _companions(
-    correlation: Floats, measure: int, others: list[int]
-) -> list[tuple[list[int], Floats]]:
-    """Two that each predict the measure, or one, or else a few together; with their weights."""
-    own = correlation[measure]
-    others = sorted(others, key=lambda at: -abs(own[at]))[:MOST_COMPANIONS]
-    alone = [
-        ([at], np.sign(own[[at]])) for at in others[:2] if abs(own[at]) > COMPANION_CORRELATION
-    ]
-    if len(alone) > 1 or len(others) < 2 or own[others] @ own[others] < COMPANION_CORRELATION:
-        return alone
-    weights = np.linalg.lstsq(correlation[np.ix_(others, others)], own[others], rcond=1e-3)[0]
-    left = 1 - weights @ own[others]
-    return [(others, weights)] if left < min(1 - own[others[0]] ** 2, 0.4) / 2 else alone
+    series = rows.holding(rows.begins & (rows.lengths >= FEWEST_ROWS))
+    for own, measure, companions in companions_of(rows, values, series, BLOCKS):
+        measured = values[measure, own]
+        found = _against(measured, companions) if companions.predictions else []
+        if not found and shifted[measure, own].any():
+            found = _unwitnessed(levels[measure, own], measured)
+        for ramp in found:
+            yield measure, _run(at[own], measured, ramp)
 
 
 def _unwitnessed(level: Floats, values: Floats) -> list[Ramp]:
@@ -120,9 +58,10 @@ def _unwitnessed(level: Floats, values: Floats) -> list[Ramp]:
     return ramps if deep <= 2 else []
 
 
-def _against(values: Floats, predictions: list[Floats], outvoted: bool) -> list[Ramp]:
+def _against(values: Floats, companions: Companions) -> list[Ramp]:
     """The ramps by which the values leave all the predictions. Of two that part, the one at fault
     is the one that snaps back, or else moves further."""
+    predictions, witnesses = companions
     ramps = _ramps(values - predictions[0], values, open_ended=True)
     if ramps and predictions[1:] and not _ramps(values - predictions[1], values, open_ended=True):
         return []
@@ -133,7 +72,7 @@ def _against(values: Floats, predictions: list[Floats], outvoted: bool) -> list[
             return float(known[ramp.stop - 2] - known[ramp.stop :][:2][-1]) / ramp.height
         return float(known[-size:].mean() - known[: ramp.start + size].mean()) / ramp.height
 
-    return [ramp for ramp in ramps if outvoted or own_share(ramp) > 0.5]
+    return [ramp for ramp in ramps if witnesses > 1 or own_share(ramp) > 0.5]
 
 
 def _ramps(off: Floats, values: Floats, open_ended: bool) -> list[Ramp]:
@@ -172,9 +111,11 @@ def _snaps(off: Floats, size: int) -> list[int]:
     jumps = (sums[2 * size :] - 2 * sums[size:-size] + sums[: -2 * size]) / size
     jumps = np.abs(jumps - np.median(jumps))
     # The climb itself moves the mean too, though by less.
-    bar = max(SNAP_ERRORS * MAD_TO_SIGMA * np.median(jumps), jumps.max() / (FEWEST_BLOCKS - 1))
+    threshold = max(
+        SNAP_ERRORS * MAD_TO_SIGMA * np.median(jumps), jumps.max() / (FEWEST_BLOCKS - 1)
+    )
     snaps: list[int] = []
-    while jumps[at := int(jumps.argmax())] > bar and len(snaps) < MOST_CALIBRATIONS:
+    while jumps[at := int(jumps.argmax())] > threshold and len(snaps) < MOST_CALIBRATIONS:
         snaps.append(at + size)
         jumps[max(at - size, 0) : at + size] = 0
     return sorted(snaps)

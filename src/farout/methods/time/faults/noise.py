@@ -18,7 +18,7 @@ def noise_changes(track: Track) -> Iterator[Run]:
     """Noise that follows the level, as a machine's does when it is switched on, is no fault, and
     nor is resting on a floor or a ceiling."""
     track = track.take(track.rows.lengths >= 3 * NOISE_ROWS)
-    rows, bar = track.rows, np.log(NOISE_RATIO)
+    rows, threshold = track.rows, np.log(NOISE_RATIO)
     steps = rows.changes(track.course.scaled(track.values))
     if 2 * np.count_nonzero(steps) <= len(steps):
         return
@@ -36,8 +36,8 @@ def noise_changes(track: Track) -> Iterator[Run]:
     for own in rows.holding((noise > NOISE_RATIO * usual) | (usual > NOISE_RATIO * noise)):
         off, values = np.log(noise[own] / usual[own]), track.values[own]
         spans, steady = [], np.ones(len(off), bool)
-        for start, stop in stretches(np.abs(off) > bar / 2):
-            if stop - start >= NOISE_ROWS and abs(size := np.median(off[start:stop])) > bar:
+        for start, stop in stretches(np.abs(off) > threshold / 2):
+            if stop - start >= NOISE_ROWS and abs(size := np.median(off[start:stop])) > threshold:
                 spans.append((start, stop, size))
                 steady[start:stop] = False
         if not 0 < len(spans) <= FEW_TIMES / 2 or steady.mean() < 0.4:

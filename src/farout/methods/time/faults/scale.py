@@ -12,6 +12,7 @@ import numpy as np
 from farout.arrays import Bools, Floats, Ints
 from farout.methods.auto.causes import FACTORS
 from farout.methods.auto.marginal.digits import fit_digits, rounded, tidy
+from farout.methods.time.faults.wild import ABSURD
 from farout.methods.time.runs import Run, stretches
 from farout.methods.time.sequences import FEW_TIMES, LEAP_STEPS, SPIKE_ROWS
 from farout.methods.time.tracks import Track
@@ -81,7 +82,8 @@ def _by_any_factor(series: _Series, leaps: Bools) -> list[Run]:
     blocks = [
         own
         for own in blocks
-        if own.start > 0 and own.stop < len(powers)
+        # A change for good is a level shift, unless it would pass for a run off the scale.
+        if (own.start > 0 and own.stop < len(powers)) or 10**size > ABSURD
         if abs(size) * (own.stop - own.start) ** 0.5 > 1
     ]
     plain = abs(size) > LEAP_STEPS * series.usual and np.mean(powers != 0) < MINORITY
@@ -148,17 +150,18 @@ def _runs(series: _Series, factors: Floats, blocks: list[slice], exact: bool) ->
     right: where both are common, or where the series changes for good, as at a stock split."""
     values, count = series.values, len(factors)
     for_good = any(
-        own.stop - own.start >= FEW_TIMES or abs(np.log10(factors[own.start])) < 2
+        own.stop - own.start >= FEW_TIMES or abs(np.log10(factors[own.start])) < 2 or not exact
         for own in blocks
         if own.start == 0 or own.stop == count
     )
     if not for_good and np.mean(factors != 1) < MINORITY:
         step = fit_digits(values[factors == 1]).step
         return [_repaired(series.at[own], values[own], factors[own], step, exact) for own in blocks]
-    if len(units := np.unique(factors)) > 2:
-        return []
-    apart = units[1] / units[0]
-    other = tidy(np.where(factors == units[0], values * apart, values / apart))
+    factor = factors[max(blocks, key=lambda own: own.stop - own.start).start]
+    other, apart = (
+        tidy(np.where(factors == 1, values * factor, values / factors)),
+        max(factor, 1 / factor),
+    )
     reason = (
         f"{{column}} is in two units, {number(apart)} times apart, and the table"
         " cannot tell which is right: {value} would be {alternatives} in the other."

@@ -19,12 +19,12 @@ GROSS_STEPS, GROSS_WIDTHS = 10.0, 3.0
 TIMES_AS_GROSS = (1, 3, np.inf)
 # A sensor drops out when it loses this share of its value. Another that takes a larger step than
 # this share of its own, just then or as the first comes back, was disturbed too.
-DROPOUT_SHARE, JOLT_SHARE = 0.25, 0.98
+DROPOUT_SHARE, DISTURBED_SHARE = 0.25, 0.98
 # A departure that does not matter is at most this many widths, which the cell model lets pass.
 SLIGHT_WIDTHS = 1.5
 
 _SPIKE = "{column} is {value}, but the readings around it give {low} to {high}."
-_JOLT = "{column} jumps to {value} just as another sensor drops out."
+_DISTURBED = "{column} jumps to {value} just as another sensor drops out."
 
 
 class Bands(NamedTuple):
@@ -50,9 +50,9 @@ def spikes(
         sensors: Whether the readings come so often that one disturbance touches several columns.
     """
     centre, width, step, least, error = bands
-    off, bar = np.abs(values - centre), np.fmax(GROSS_STEPS * step, GROSS_WIDTHS * width)
-    gross = off > np.maximum(least, bar * np.array(TIMES_AS_GROSS)[marks])
-    excess = 2 * off / np.maximum(bar, least)
+    off, threshold = np.abs(values - centre), np.fmax(GROSS_STEPS * step, GROSS_WIDTHS * width)
+    gross = off > np.maximum(least, threshold * np.array(TIMES_AS_GROSS)[marks])
+    excess = 2 * off / np.maximum(threshold, least)
     runs = [_runs(rows, order, *each, _SPIKE) for each in zip(gross, excess, strict=True)]
 
     dropped = (gross & (values < (1 - DROPOUT_SHARE) * centre) & (centre > 0)).any(axis=0)
@@ -62,11 +62,11 @@ def spikes(
         for own, cells, failed in zip(runs, values, gross, strict=True):
             steps = np.zeros(len(cells))
             steps[order] = np.nan_to_num(np.abs(rows.changes(cells[order])))
-            large = steps > 1.001 * np.quantile(steps, JOLT_SHARE)
+            large = steps > 1.001 * np.quantile(steps, DISTURBED_SHARE)
             # The step after a large one is more likely the way back.
             large[order] &= rows.shifted(1.0 * (large | failed)[order], 1) != 1
-            jolted = disturbed & large & ~failed
-            own += _runs(rows, order, jolted, np.ones(len(cells)), _JOLT)
+            moved = disturbed & large & ~failed
+            own += _runs(rows, order, moved, np.ones(len(cells)), _DISTURBED)
 
     width = np.where(off < least, np.maximum(width, off / SLIGHT_WIDTHS), width)
     # Once a reading is plainly wrong, what matters is how well its true value is known.

@@ -40,8 +40,8 @@ def out_of_season(track: Track, day: float | None) -> Iterator[Run]:
     counts = cells.sizes(0).reshape(-1, length // 24, 24)
     seen = 3 * cells.each((counts.sum(axis=1, keepdims=True) - counts).ravel())
     beyond = np.maximum(values - high, low - values)
-    bar = np.maximum(high - low, (most - least) / 10)
-    odd = (seen >= SEASON_READINGS) & (beyond > bar) & (least <= values) & (values <= most)
+    threshold = np.maximum(high - low, (most - least) / 10)
+    odd = (seen >= SEASON_READINGS) & (beyond > threshold) & (least <= values) & (values <= most)
     # A series that wanders from year to year has no seasons.
     whole = np.ptp(rows.quantiles(values, [0.02, 0.98]), axis=0)
     odd &= (2.5 * (high - low) < most - least) & (most - least > 0.75 * whole)
@@ -52,7 +52,7 @@ def out_of_season(track: Track, day: float | None) -> Iterator[Run]:
             f" year, other years give {low[start]:.4g} to {high[start]:.4g}."
         )
         middle = (low[own] + high[own]) / 2
-        yield Run(track.at[own], "spike", reason, beyond[own] / bar[own], expected=middle)
+        yield Run(track.at[own], "spike", reason, beyond[own] / threshold[own], expected=middle)
 
 
 def _in_other_years(highest: Floats) -> Floats:
