@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from farout import kernels
-from farout.cli.starting import prepare_process
+from farout.cli.starting import prepare_process, with_room
 from farout.errors import FaroutError
 from farout.text import printable
 from farout.urls import without_secrets
@@ -41,7 +41,7 @@ def _end(number: int, frame: object) -> None:
 class _Commands(click.Group):
     def main(self, *args: Any, **options: Any) -> Any:
         # On Windows, Click would turn a quoted "parts/*.csv" into many arguments.
-        return super().main(*args, **{"windows_expand_args": False, **options})
+        return with_room(partial(super().main, *args, **{"windows_expand_args": False, **options}))
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)

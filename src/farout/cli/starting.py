@@ -7,10 +7,13 @@ import os
 import sys
 from collections.abc import Callable
 from functools import cache, partial
-from typing import Any
+from typing import Any, TypeVar
+
+T = TypeVar("T")
 
 # New objects between two collections of garbage.
 GC_PATIENCE = 200_000
+KEPT_BYTES = 16 << 20
 
 
 def prepare_process() -> None:
@@ -24,10 +27,22 @@ def prepare_process() -> None:
     # Start-up makes many objects and no garbage, and collecting them costs a tenth of it.
     gc.set_threshold(GC_PATIENCE)
     atexit.register(gc.freeze)
+    # Once glibc has had a block this large back, it keeps smaller ones for the next array.
+    bytes(KEPT_BYTES)
     # Before Python 3.13, each method of each dataclass is compiled by itself, which is another
     # tenth. A command calls one in six of them.
     if create := getattr(dataclasses, "_create_fn", None):
         vars(dataclasses)["_create_fn"] = partial(_on_first_call, create)
+
+
+def with_room(work: Callable[[], T]) -> T:
+    """Python takes its stack from the system in small pieces, and gives each back on leaving it.
+    Where a loop's calls straddle the edge of one, that is thousands of system calls. A frame that
+    claims to be huge gets a piece with room to spare for all the frames above it."""
+    return work()
+
+
+with_room.__code__ = with_room.__code__.replace(co_stacksize=1 << 15)
 
 
 def _on_first_call(create: Callable[..., Any], name: str, *source: Any, **scope: Any) -> Any:

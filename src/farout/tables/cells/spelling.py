@@ -84,7 +84,7 @@ def signed_pattern(digits: str, unit: str) -> str:
 
 
 _DIGITS = {decimal: re.compile(digits_pattern(decimal)) for decimal in ".,"}
-_SIGNED = re.compile(signed_pattern("0", "u"))
+_SIGNED = signed_pattern("0", "u")
 
 
 class Spelling(NamedTuple):
@@ -132,7 +132,7 @@ def _spelling(cell: str, prefix: str) -> Spelling | None:
     if unit and not (fits or CURRENCY.fullmatch(unit)):
         return None
     outline = f"{before}0{after}".replace(unit, "u", 1) if unit else f"{before}0{after}"
-    if not decimals or not _SIGNED.fullmatch(outline):
+    if not decimals or not re.fullmatch(_SIGNED, outline):
         return None
     return Spelling(before, digits, after, unit, decimals)
 
