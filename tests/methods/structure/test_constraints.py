@@ -132,3 +132,31 @@ def test_shares_add_up_to_100_down_the_rows_of_each_group():
     found = doubts(table | {"score": shares.ravel()})
     assert found["row"][found["score"].arg_max()] == 11 * 5 + 3
     assert found["event"].n_unique() == 1
+
+
+@pytest.mark.parametrize(("rows", "parts"), [(8, 3), (16, 12), (100, 47)])
+@pytest.mark.parametrize("first", [False, True])
+def test_a_total_column_is_checked_however_few_the_rows_or_many_the_parts(rows, parts, first):
+    rng = np.random.default_rng(6)
+    cells = rng.poisson(60 * rng.lognormal(0, 0.5, (parts, rows)))
+    table = {}
+    for at, own in enumerate(cells):
+        table |= {f"votes {at}": own, f"swing {at}": rng.normal(0, 2, rows).round(1)}
+    total = {"cast": cells.sum(axis=0)}
+    table = pl.DataFrame(total | table if first else table | total)
+    assert doubts(table).is_empty()
+    table[5, "votes 1"] += 7
+    assert set(doubts(table)["row"]) == {5}
+    assert farout.scan(table).clean("correct").changes.is_empty()
+
+
+def test_steps_are_found_in_a_few_days_of_many_places():
+    new = np.random.default_rng(7).poisson(40, (10, 4))
+    place, day = np.indices(new.shape).reshape(2, -1)
+    table = pl.DataFrame(
+        {"place": [f"p{at}" for at in place], "day": np.datetime64("2020-03-01") + day}
+        | {"new": new.ravel(), "cases": new.cumsum(axis=1).ravel()}
+    )
+    table[10, "new"] += 9
+    found = doubts(table.sample(fraction=1, shuffle=True, seed=0))
+    assert found.select("column", "suggestion").rows() == [("new", new[2, 2])]

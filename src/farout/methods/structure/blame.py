@@ -104,12 +104,12 @@ def blamed(breaches: Breaches, names: Sequence[str], findings: pl.DataFrame) -> 
     # If no cell stands out, a breach that has a total is listed on that.
     vague = np.isin(b.breach, b.breach[first & (blame < 2 * LEAST_BLAME)])
     vague &= np.isin(b.breach, b.breach[derived])
-    kept = np.where(vague, derived, first | (blame >= LEAST_BLAME))
+    kept = np.where(vague, derived, first) | ((blame >= LEAST_BLAME) & ~(vague & b.common))
 
     repairs = np.where(shares >= LEAST_ALTERNATIVE, repairs, np.nan)
     repairs[:, exact] = np.nan
     repairs[0, exact] = tidy(b.low[exact])
-    suggested = (np.where(exact, 1, shares[0]) * blame >= LIKELY) | (vague & exact)
+    suggested = (np.where(exact, 1, shares[0]) * blame >= LIKELY) | (vague & derived & exact)
     sure = exact & (blame >= SURE) & b.binding & (b.proven | agreed | (shares[0] >= SURE))
     excused = b.common & (shares[0] * blame < LIKELY)
     nearest = np.clip(b.value, b.low, b.high)
@@ -131,7 +131,7 @@ def blamed(breaches: Breaches, names: Sequence[str], findings: pl.DataFrame) -> 
         alternatives=np.where(suggested, np.nan, repairs).T,
         figure=b.figure,
         # One cell is at fault, so a treatment takes only the likeliest.
-        treatable=vague | (first & (blame >= LEAST_BLAME)),
+        treatable=np.where(vague, derived, first & (blame >= LEAST_BLAME)),
         event=b.event if b.breach.max() < MOST_EVENTS else b.event._replace(number=0),
     )
     return found.take(kept)

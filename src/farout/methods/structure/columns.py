@@ -22,6 +22,7 @@ from farout.tables.source import Part, as_floats, is_simple
 
 # Rows on which a constraint is tried before it is tested on them all.
 PROBE_ROWS = 256
+MOST_KEYS = 8
 
 
 Scan: TypeAlias = Callable[[pl.DataFrame, Mapping[str, Any]], Sequence[Found]]
@@ -64,6 +65,12 @@ class Columns:
         schema = self.table.source.schema
         others = [each.name for each in self.offered if each.role != "measure"]
         return sorted(name for name in {*others, *self.by} if is_simple(schema[name]))
+
+    @cached_property
+    def recurring(self) -> dict[str, Ints]:
+        """The codes of a few keys whose values recur."""
+        keys = {name: self.codes(name) for name in self.keys[:MOST_KEYS]}
+        return {name: c for name, c in keys.items() if 1 < c.max() <= self.table.rows / 1.8}
 
     @cached_property
     def values(self) -> Sequence[Floats]:

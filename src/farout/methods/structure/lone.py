@@ -17,13 +17,13 @@ from farout.findings.found import Found, verbatim
 from farout.methods.auto.marginal.digits import is_too_fine, rounded
 from farout.methods.structure.blame import with_slips
 from farout.methods.structure.columns import Columns
-from farout.methods.structure.ordinals import labelled_order
+from farout.methods.structure.ordinals import Ordinal
 from farout.methods.structure.polish import polish, quantiles
 from farout.methods.structure.usual import LEAST_SPREAD
 from farout.text import listed
 
 # In a larger table a lone cell is more often true than wrong, and the cell model knows its tails.
-FEWEST_ROWS, MOST_MEASURES, MOST_CELLS, MOST_KEYS = 6, 16, 15_000, 8
+FEWEST_ROWS, MOST_MEASURES, MOST_CELLS = 6, 16, 15_000
 LEAST_FACTOR, FEWEST_VALUES = 1.8, 4
 # A lone cell is further out than the furthest of n normal values, by MARGIN + FEW_ROWS / n.
 MARGIN, FEW_ROWS = 0.5, 12
@@ -59,14 +59,14 @@ class _Measure(NamedTuple):
         return np.asarray(self.unit * np.sinh(self.fit + deviations * self.widths))
 
 
-def lone_cells(columns: Columns) -> Iterator[Found]:
+def lone_cells(columns: Columns, order: Ordinal | None) -> Iterator[Found]:
     count, names = columns.table.rows, columns.names
     if count < FEWEST_ROWS or not 0 < len(names) <= min(MOST_MEASURES, MOST_CELLS / count):
         return
     # A running total starts from nothing, and time judges its steps.
     totals = {c.measure for c in columns.timeline.courses if c.total} if columns.timeline else ()
     least, taken = max(LEAST_LEAD, LEAD * len(names) ** LEAD_POWER), set()
-    leads = [(_lead(each) / least, each) for each in _measures(columns) if each.name not in totals]
+    leads = [(_lead(m) / least, m) for m in _measures(columns, order) if m.name not in totals]
     # An error also throws off what is predicted from it, so a row has one finding at most.
     for lead, measure in sorted(leads, key=lambda each: -each[0]):
         if lead < 1 or (row := int(measure.sizes.argmax())) in taken:
@@ -77,7 +77,7 @@ def lone_cells(columns: Columns) -> Iterator[Found]:
             yield _finding(measure, row, lead, names)
 
 
-def _measures(columns: Columns) -> Iterator[_Measure]:
+def _measures(columns: Columns, order: Ordinal | None) -> Iterator[_Measure]:
     count, names = columns.table.rows, sorted(columns.names)
     places = [columns.names.index(name) for name in names]
     cells = columns.at(np.arange(count))[places]
@@ -86,10 +86,7 @@ def _measures(columns: Columns) -> Iterator[_Measure]:
     signed = (cells < 0).sum(axis=1, keepdims=True) > max(1, count / 20)
     units = np.where(signed, size, np.maximum(2 * steps, LINEAR_SHARE * size))
     logs = np.arcsinh(cells / units)
-    keys = {name: columns.codes(name) for name in columns.keys[:MOST_KEYS]}
-    keys = {name: codes for name, codes in keys.items() if 1 < codes.max() <= count / 1.8}
-    order = None if columns.timeline else labelled_order(columns, keys)
-    residuals, given = polish(logs - quantiles(logs, 0.5), names, keys, order)
+    residuals, given = polish(logs - quantiles(logs, 0.5), names, columns.recurring, order)
     fit = logs - residuals
     expected = units * np.sinh(fit)
     poisson = (steps == 1) * (np.abs(expected) + 1) / (expected**2 + units**2)

@@ -10,8 +10,11 @@ from farout.arrays import Ints
 from farout.engine.data import Data
 from farout.findings.found import ASSESSMENTS, MISSING_CODE, Found
 from farout.findings.table import CELL, as_frame
+from farout.methods.auto.fitted import AutoFit
+from farout.methods.auto.pooled import Pooled
 from farout.methods.protocol import Fitted
 from farout.tables.batch import Batch
+from farout.tables.layout import Layout
 
 SAID = [*CELL, "assessment", "suggestion", "score", "cause", "low", "high"]
 
@@ -23,6 +26,17 @@ def said_by(found: Sequence[Found]) -> pl.DataFrame:
 def said_of(fit: Fitted, data: Data, rows: Ints) -> pl.DataFrame:
     """The fit's findings in these rows of the table."""
     return pl.concat(data.map(partial(_findings_in, fit, rows))).select(SAID)
+
+
+def in_formulas(fit: Fitted, layout: Layout) -> set[str]:
+    """The measures that the cell model holds to a formula."""
+    names = set()
+    for main in fit.main_fits(layout):
+        own = main.fit.fit if isinstance(main.fit, Pooled) else main.fit
+        for measure in own.examiner.cells.measures if isinstance(own, AutoFit) else ():
+            if any(each.formula for each in measure.relations):
+                names.add(main.layout.names[measure.column])
+    return names
 
 
 def merged(found: list[Found], theirs: pl.DataFrame) -> tuple[list[Found], pl.DataFrame]:

@@ -1,6 +1,8 @@
 """The order that a table's labels give its rows, where they are not read as a time: dates without
 a year, seasons such as 1998-99, rounds, ranks, or too few years for a series."""
 
+from typing import NamedTuple
+
 import numpy as np
 import polars as pl
 
@@ -11,15 +13,23 @@ MONTH_NAMES = "jan feb mar apr may jun jul aug sep oct nov dec".split()
 _FIELD = rf"\d{{1,9}}|\b(?:{'|'.join(MONTH_NAMES)})"
 # A longer label is a name or an address.
 MOST_FIELDS, LONGEST_LABEL = 3, 30
-FEWEST_STEPS = 4
+FEWEST_PLACES, MOST_CELLS = 3, 15_000
 # The share of the rows that must have a place of their own in their series.
 OWN_PLACES = 0.95
 
 
-def labelled_order(columns: Columns, keys: dict[str, Ints]) -> tuple[str, Sequenced] | None:
-    """The column of labels with most places in its order, within one of `keys` if they recur."""
-    count, best = columns.table.rows, None
-    ordered = {each.name for each in columns.offered if each.running or each.role == "date"}
+class Ordinal(NamedTuple):
+    name: str
+    rows: Sequenced
+
+
+def labelled_order(columns: Columns) -> Ordinal | None:
+    """By dates, or else the labels with most places in their order; within a key if they recur."""
+    count, best, longest = columns.table.rows, None, (False, 0)
+    if count * len(columns.names) > MOST_CELLS:
+        return None
+    dates = {c.name for c in columns.offered if c.role == "date" or c.holds == "years"}
+    ordered = dates | {each.name for each in columns.offered if each.running}
     cells = {each.name: each for each in columns.table.role_sample}
     for name in columns.keys:
         if name in ordered and cells[name].dtype != pl.String:
@@ -28,17 +38,19 @@ def labelled_order(columns: Columns, keys: dict[str, Ints]) -> tuple[str, Sequen
             places = _places(columns.labels(name))
         else:
             continue
-        if (most := int(places.max())) < FEWEST_STEPS or (best and most <= best[0]):
+        most = int(places.max())
+        if most < FEWEST_PLACES or (name in dates, most) <= longest:
             continue
-        for series in (np.zeros(count, np.int64), *keys.values()):
+        for series in (np.zeros(count, np.int64), *columns.recurring.values()):
             numbers = series * (most + 1) + places
             distinct, firsts, sizes = np.unique(numbers, return_index=True, return_counts=True)
             own = (sizes == 1) & (distinct % (most + 1) > 0)
             if len(rows := firsts[own]) >= OWN_PLACES * count:
                 same = series[rows[1:]] == series[rows[:-1]]
-                best = most, name, Sequenced(rows[1:][same], rows[:-1][same])
+                best = Ordinal(name, Sequenced(rows[1:][same], rows[:-1][same]))
+                longest = name in dates, most
                 break
-    return best and best[1:]
+    return best
 
 
 def _holds_fields(labels: pl.Series) -> bool:

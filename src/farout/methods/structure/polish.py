@@ -8,6 +8,7 @@ import numpy as np
 
 from farout.arrays import Floats, Ints
 from farout.methods.structure.columns import Sequenced
+from farout.methods.structure.ordinals import Ordinal
 
 STAGES = 2
 # A predictor must leave at most this share of the departures, less one row's worth.
@@ -24,7 +25,7 @@ class Polish(NamedTuple):
 
 
 def polish(
-    logs: Floats, names: list[str], keys: Mapping[str, Ints], order: tuple[str, Sequenced] | None
+    logs: Floats, names: list[str], keys: Mapping[str, Ints], order: Ordinal | None
 ) -> Polish:
     """`logs` are measures by rows, with a median of 0."""
     residuals, given = logs, [list[str]() for _ in names]
@@ -62,7 +63,7 @@ def _effects(
     logs: Floats,
     names: list[str],
     keys: Mapping[str, Ints],
-    order: tuple[str, Sequenced] | None,
+    order: Ordinal | None,
 ) -> Iterator[tuple[str | list[str], Floats]]:
     ranking = np.argsort(residuals) if keys else np.empty(0, np.int64)
     for name, codes in keys.items():
@@ -71,7 +72,7 @@ def _effects(
         partners, lines = _lines(residuals, logs)
         yield [names[at] for at in partners], lines
     if order:
-        yield order[0], _medians_of_neighbours(residuals, order[1])
+        yield order.name, _medians_of_neighbours(residuals, order.rows)
 
 
 def _medians_of_others(values: Floats, ranking: Ints, codes: Ints) -> Floats:

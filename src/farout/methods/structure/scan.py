@@ -20,10 +20,15 @@ from farout.methods.structure.crossed import odd_when_crossed
 from farout.methods.structure.group_shares import broken_group_shares
 from farout.methods.structure.keys import Explained, departures, explained_by_keys, note_on_keys
 from farout.methods.structure.lone import lone_cells
-from farout.methods.structure.merging import merged, said_by, said_of
+from farout.methods.structure.merging import in_formulas, merged, said_by, said_of
+from farout.methods.structure.ordinals import Ordinal, labelled_order
 from farout.methods.structure.periods import Periods, periods_among
 from farout.methods.structure.places import stray_places
-from farout.methods.structure.shares import broken_row_totals, broken_shares
+from farout.methods.structure.shares import (
+    broken_neighbouring_totals,
+    broken_row_totals,
+    broken_shares,
+)
 from farout.methods.structure.steps import broken_steps
 from farout.methods.structure.structured import Structured
 from farout.methods.structure.totals import Totals, broken_totals, checked_totals, summed_cells
@@ -74,12 +79,16 @@ class Structure:
             totals = list(checked_totals(self.columns))
             summed = list(summed_cells(self.columns, totals))
             sought = [(self.columns, each) for each in self._in_all_columns(totals, scan)]
-            sought += [(plain, each) for each in _in_plain_columns(plain, keys, scan)]
+            order = None if plain.timeline else labelled_order(plain)
+            sought += [(plain, each) for each in _in_plain_columns(plain, keys, order, scan)]
+            if not self.periods:
+                known = in_formulas(fit, data.layout)
+                sought += [(plain, each) for each in broken_neighbouring_totals(plain, known)]
             sought = [(among, each) for among, each in sought if len(each.row)]
             apart = {
                 plain.names[k.measure]: cache(partial(departures, plain, k)) for k in keys if k.left
             }
-            lone = [allowed(each) for each in lone_cells(plain)]
+            lone = [allowed(each) for each in lone_cells(plain, order)]
             if not (sought or apart or summed or lone):
                 return fit
             settled = pl.concat([said_by([]).select(CELL), *summed], how="vertical_relaxed")
@@ -104,11 +113,12 @@ class Structure:
 
 
 def _in_plain_columns(
-    columns: Columns, keys: Sequence[Explained], scan: Scan
+    columns: Columns, keys: Sequence[Explained], order: Ordinal | None, scan: Scan
 ) -> Iterator[Found | Breaches]:
     if not columns.names:
         return
-    for find in (broken_steps, broken_shares, broken_group_shares, broken_bounds, stray_places):
+    yield from broken_steps(columns, order)
+    for find in (broken_shares, broken_group_shares, broken_bounds, stray_places):
         yield from find(columns)
     yield from odd_for_key(columns, keys, scan)
     yield from odd_when_crossed(columns, scan)

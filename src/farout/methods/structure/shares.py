@@ -1,9 +1,10 @@
-"""Columns that add up across a row: shares to 100, or the periods of a wide table to their total.
+"""Columns that add up across a row: shares to 100, or parts to a total column.
 
-The cell model finds sums of a few columns. These may have any number, and blanks among them.
+The cell model finds sums of a few columns in many rows. These may have any number of either.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -17,7 +18,9 @@ from farout.stats.medians import group_medians, polished
 from farout.stats.spread import MAD_TO_SIGMA
 
 WHOLES = (100.0, 1.0)
-FEWEST_PARTS, FEWEST_ROWS, MOST_MEASURES = 3, 12, 150
+FEWEST_PARTS, MOST_MEASURES, PROBES = 3, 150, 16
+# The rows that show a sum, and those that show how far from its whole it usually falls.
+FEWEST_SUMS, FEWEST_ROWS = 6, 12
 # The share of the rows that must add up, and by how much of the whole they may miss it, as the
 # parties of a poll do when the smallest are left out.
 LEAST_SHARE, MOST_LEFT_OUT = 0.85, 0.08
@@ -41,6 +44,36 @@ def broken_row_totals(columns: Columns, periods: Sequence[str]) -> Iterator[Brea
         close = np.abs(columns.probe[total] - sums) < 0.01 * np.abs(sums)
         if close.mean() > 0.5 and (breaches := _breaches(columns, parts, 0.0, total)):
             yield breaches
+
+
+def broken_neighbouring_totals(columns: Columns, known: Collection[str]) -> Iterator[Breaches]:
+    """Columns that are the sum of those just before or after them, but for the `known` ones."""
+    if not 2 < len(columns.names) <= MOST_MEASURES:
+        return
+    cells = np.nan_to_num(columns.probe[:, :PROBES])
+    # Counts may have their percentages between them.
+    every, counts = np.arange(len(cells)), np.flatnonzero((cells % 1 == 0).all(axis=1))
+    taken = {at for at, name in enumerate(columns.names) if name in known}
+    for order in (every, counts) if 2 < len(counts) < len(every) else (every,):
+        for total, parts in (
+            *_followed_by_parts(cells, order),
+            *_followed_by_parts(cells, order[::-1]),
+        ):
+            if total not in taken and (breaches := _breaches(columns, parts, 0.0, total)):
+                taken.add(total)
+                # So few rows, or parts so unlike, may hide an exception such as a discount.
+                yield replace(breaches, binding=False)
+
+
+def _followed_by_parts(cells: Floats, order: Ints) -> Iterator[tuple[int, list[int]]]:
+    """Each of these columns that is mostly the sum of the next few, and those."""
+    running = np.cumsum(own := cells[order], axis=0)
+    misses = np.abs((running + own)[:, None] - running)
+    adds = np.triu((misses < 1e-9 * np.abs(own)[:, None]).sum(axis=2), 2)
+    for at in np.flatnonzero(2 * adds.max(axis=1) > cells.shape[1]).tolist():
+        # A part that is seldom filled may be all zeros in these few rows.
+        last = np.flatnonzero(adds[at] == adds[at].max())[-1]
+        yield int(order[at]), sorted(order[at + 1 : last + 1].tolist())
 
 
 def _runs(probe: Floats, whole: float) -> Iterator[list[int]]:
@@ -78,22 +111,25 @@ def _breaches(
     used = ((~blank[: len(parts)]).sum(axis=0) > 1) & ~blank[len(parts) :].any(axis=0)
     used &= (np.nan_to_num(cells) != 0).any(axis=0)
     gaps = np.where(used, whole - np.nansum(signs * cells, axis=0), np.nan)
-    if used.sum() < FEWEST_ROWS:
+    if used.sum() < FEWEST_SUMS:
         return None
     sizes = np.abs(gaps[used])
     step, rounding = float(steps.max()), float(np.sqrt(np.sum(steps**2) / 12))
-    exact = (sizes < step / 2).mean() >= (LEAST_SHARE if total else 0.97)
+    misses = np.count_nonzero(sizes >= step / 2)
+    exact = misses <= max(1, len(sizes) * (0.03 if total is None else 1 - LEAST_SHARE))
     centre, spread = np.zeros((2, len(gaps)))
     reach: Floats | float
     if exact:
         # A share is rounded, even where most rows were made to add up.
-        reach = step / 2 if total else max(step * 1.5, 0.01 * whole)
+        reach = max(step * 1.5, 0.01 * whole) if total is None else step / 2
     elif (sizes < 3 * rounding).mean() >= LEAST_SHARE:
         reach = max(step * len(terms) / 2, 4 * rounding, 0.015 * whole)
+    elif total is not None or len(sizes) < FEWEST_ROWS:
+        return None
     else:
         centre, spread = _by_blanks(gaps, blank)
         apart = np.sqrt(np.sum(np.nanvar(np.nan_to_num(cells[:, used]), axis=1)))
-        if total is not None or not 3 * np.nanmin(spread) < min(apart, MOST_LEFT_OUT * whole):
+        if not 3 * np.nanmin(spread) < min(apart, MOST_LEFT_OUT * whole):
             return None
         reach = np.maximum(DEVIATIONS * spread, 0.03 * whole)
     # An unusual blank may hold what the others lack.

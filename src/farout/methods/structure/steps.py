@@ -8,25 +8,28 @@ from farout.engine.data import spaced
 from farout.findings.found import Choice, Event, verbatim
 from farout.methods.structure.blame import Breaches
 from farout.methods.structure.columns import Columns, Sequenced
+from farout.methods.structure.ordinals import Ordinal
 from farout.methods.structure.sums import never_rounded
 from farout.methods.structure.usual import Usual, scaled
 
 PROBES = 24
 # The steps that must agree, among those that are not zero: in number, and as a share.
-FEWEST_STEPS, LEAST_SHARE = 8, 0.85
+FEWEST_STEPS, LEAST_SHARE = 6, 0.85
 # Agreement in fewer different values than this could be chance, as between two rare counts.
 FEWEST_SIZES = 4
 MOST_BROKEN, SINGLE_PRECISION = 0.05, 1e-6
 
 
-def broken_steps(columns: Columns) -> Iterator[Breaches]:
+def broken_steps(columns: Columns, labelled: Ordinal | None) -> Iterator[Breaches]:
     rows, before = columns.sequenced
     orders = [Sequenced(rows, before)]
     if columns.timeline is None or columns.timeline.clock is None:
         orders.append(Sequenced(before[::-1], rows[::-1]))  # The newest row may come first.
-    for order in orders if len(rows) >= FEWEST_STEPS else ():
-        for total, new in _candidates(columns, order):
-            if breaches := _breaches(columns, order, total, new):
+    found = set()
+    for order in [labelled.rows, *orders] if labelled else orders:
+        for pair in _candidates(columns, order) if len(order.rows) >= FEWEST_STEPS else ():
+            if pair not in found and (breaches := _breaches(columns, order, *pair)):
+                found.add(pair)
                 yield breaches
 
 
