@@ -11,10 +11,9 @@ from farout.methods.time.tracks import Track
 # Steps have a heavy tail as far as their 99th percentile passes this multiple of their 90th.
 # That of normal steps is 1.6.
 LIGHT_TAIL = 2.0
-# A departure matters from this multiple of that excess, and this share of the interquartile range.
-TAIL_WEIGHT, RANGE_WEIGHT = 2.0, 0.04
-# It is also this many units of the last digit. Each weight is for a tenfold record beyond 100 rows.
-LAST_DIGITS = 3.0
+# A departure matters from this multiple of that excess, plus this share of the interquartile range.
+# That of a series that wanders is vast, so it counts for at most so many of the rare steps.
+TAIL_WEIGHT, RANGE_WEIGHT, RARE_STEPS = 2.0, 0.2, 2.0
 # An hour, a weekday or a month has a spread of its own if that is this much wider, and by the
 # second number over the root of its readings, which chance could be.
 WIDER, CHANCE_WIDER = 1.3, 4.0
@@ -33,8 +32,8 @@ def least_departure(track: Track, calm: Bools) -> Floats:
     large, rare = rows.quantiles(np.abs(steps), [0.9, 0.99])
     lower, upper = rows.quantiles(level, [0.25, 0.75])
     tail = np.maximum(rare - LIGHT_TAIL * large, 0)
-    least = TAIL_WEIGHT * decades**2 * tail + RANGE_WEIGHT * decades * (upper - lower)
-    return np.asarray(np.fmax(least, LAST_DIGITS * decades * track.resolution))
+    spread = np.fmin(RANGE_WEIGHT * (upper - lower), RARE_STEPS * rare)
+    return np.asarray(np.nan_to_num(TAIL_WEIGHT * decades**2 * tail + decades * spread))
 
 
 def by_phase(track: Track, sizes: Floats, day: float | None) -> Floats:

@@ -19,7 +19,7 @@ GROSS_STEPS, GROSS_WIDTHS = 10.0, 3.0
 TIMES_AS_GROSS = (1, 3, np.inf)
 # A sensor drops out when it loses this share of its value. Another that takes a larger step than
 # this share of its own, just then or as the first comes back, was disturbed too.
-DROPOUT_SHARE, DISTURBED_SHARE = 0.25, 0.98
+DROPOUT_SHARE, DISTURBED_SHARE = 0.25, 0.99
 # A departure that does not matter is at most this many widths, which the cell model lets pass.
 SLIGHT_WIDTHS = 1.5
 
