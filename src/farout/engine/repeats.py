@@ -17,13 +17,15 @@ from farout.engine.context import NAMELESS
 from farout.engine.table import Table
 from farout.tables.source import Part, first_rows, present
 from farout.tables.written import as_compared, as_written
-from farout.threads import on_threads
+from farout.threads import in_blocks, on_threads
 
 Hashes: TypeAlias = npt.NDArray[np.uint64]
 
 # Hashes in memory at a time. More go to disk in sorted runs, to be read back a range at a time.
 HELD_HASHES = 1 << 23
 RANGES = 1024
+# Rows hashed at once: few enough for the next to use the same scratch memory.
+HASHED_ROWS = 1 << 18
 # More hashes than this are sorted in two halves at once.
 SORTED_ALONE = 1 << 20
 # In a table of more cells than this, a few columns are tried first: if no row repeats in them,
@@ -57,6 +59,7 @@ class HashCounter:
         self._file: IO[bytes] | None = None
 
     def add(self, hashes: Hashes) -> None:
+        """The array may later be sorted in place."""
         self._waiting.append(hashes)
         self._count += len(hashes)
         if self._count > HELD_HASHES and not self._held:
@@ -88,8 +91,9 @@ class HashCounter:
         return sum(map(len, self.repeats()))
 
     def _sorted(self) -> Hashes:
-        hashes = np.concatenate([np.empty(0, np.uint64), *self._waiting])
-        halves = [hashes]
+        if len(self._waiting) != 1:
+            self._waiting = [np.concatenate([np.empty(0, np.uint64), *self._waiting])]
+        (hashes,) = halves = self._waiting
         if len(hashes) > SORTED_ALONE:
             hashes.partition(len(hashes) // 2)
             halves = np.split(hashes, [len(hashes) // 2])
@@ -168,7 +172,14 @@ def later_copies(table: Table, names: Sequence[str]) -> Copies:
 
 
 def row_hashes(names: Sequence[str], part: Part) -> Hashes:
-    return comparable(part.read(names)).hash_rows().to_numpy()
+    frame = comparable(part.read(names))
+    hashes = np.empty(frame.height, np.uint64)
+
+    def fill(start: int, stop: int) -> None:
+        hashes[start:stop] = frame[start:stop].hash_rows().to_numpy()
+
+    in_blocks(fill, frame.height, HASHED_ROWS)
+    return hashes
 
 
 def _with_hash_in(names: Sequence[str], hashes: Hashes, job: tuple[Part, int]) -> pl.DataFrame:
