@@ -160,3 +160,10 @@ def test_steps_are_found_in_a_few_days_of_many_places():
     table[10, "new"] += 9
     found = doubts(table.sample(fraction=1, shuffle=True, seed=0))
     assert found.select("column", "suggestion").rows() == [("new", new[2, 2])]
+
+
+def test_a_count_that_is_mostly_one_to_a_group_is_no_share():
+    cards = np.tile([1, 0, 0, 0], 40)
+    cards[:12] = np.tile([2, 3, 4], 4)
+    table = {"rack": [f"r{at // 4}" for at in range(160)], "cards": cards}
+    assert not any("add up" in reason for reason in farout.scan(table).findings["reason"])

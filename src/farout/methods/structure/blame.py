@@ -111,6 +111,7 @@ def blamed(breaches: Breaches, names: Sequence[str], findings: pl.DataFrame) -> 
     repairs[0, exact] = tidy(b.low[exact])
     suggested = (np.where(exact, 1, shares[0]) * blame >= LIKELY) | (vague & derived & exact)
     sure = exact & (blame >= SURE) & b.binding & (b.proven | agreed | (shares[0] >= SURE))
+    sure &= not b.common
     excused = b.common & (shares[0] * blame < LIKELY)
     nearest = np.clip(b.value, b.low, b.high)
     gap = np.abs(b.value - nearest) / (np.abs(b.value) + np.abs(nearest) + 10 * b.step)

@@ -42,7 +42,7 @@ def broken_group_shares(columns: Columns) -> Iterator[Breaches]:
 def _breaches(columns: Columns, at: int, keys: tuple[str, ...], whole: float) -> Breaches | None:
     values, groups, step = columns.column(at), columns.groups(keys), columns.step(at)
     sums = Sums.of(np.full(groups.max() + 1, whole), values, groups, step)
-    tested = sums.terms >= FEWEST_TERMS
+    tested = (sums.terms >= FEWEST_TERMS) & (sums.figures > 1)
     holds = sums.close | (np.abs(sums.gap) <= SLACK * whole)
     if (tested & holds).sum() < max(FEWEST_GROUPS, LEAST_SHARE * tested.sum()):
         return None

@@ -10,7 +10,8 @@ import numpy as np
 
 from farout.arrays import Bools, Floats, Ints
 from farout.findings.found import Choice, Event, verbatim
-from farout.methods.structure.blame import Breaches
+from farout.methods.auto.relations.sums import ROUNDED_SHARE
+from farout.methods.structure.blame import MOST_EVENTS, Breaches
 from farout.methods.structure.columns import Columns
 from farout.methods.structure.sums import never_rounded
 from farout.methods.structure.usual import Usual, scaled
@@ -111,7 +112,8 @@ def _breaches(
     used = ((~blank[: len(parts)]).sum(axis=0) > 1) & ~blank[len(parts) :].any(axis=0)
     used &= (np.nan_to_num(cells) != 0).any(axis=0)
     gaps = np.where(used, whole - np.nansum(signs * cells, axis=0), np.nan)
-    if used.sum() < FEWEST_SUMS:
+    figures = (np.abs(cells[: len(parts), used]) > 0).sum(axis=0)
+    if np.count_nonzero(figures > 1) < max(FEWEST_SUMS, len(figures) / 2):
         return None
     sizes = np.abs(gaps[used])
     step, rounding = float(steps.max()), float(np.sqrt(np.sum(steps**2) / 12))
@@ -121,7 +123,10 @@ def _breaches(
     reach: Floats | float
     if exact:
         # A share is rounded, even where most rows were made to add up.
-        reach = max(step * 1.5, 0.01 * whole) if total is None else step / 2
+        reach = max(step * 1.5, 0.01 * whole)
+        if total is not None:
+            rounded = np.mean((sizes >= step / 2) & (sizes < 3 * rounding)) > ROUNDED_SHARE
+            reach = max(3 * rounding * rounded, step / 2)
     elif (sizes < 3 * rounding).mean() >= LEAST_SHARE:
         reach = max(step * len(terms) / 2, 4 * rounding, 0.015 * whole)
     elif total is not None or len(sizes) < FEWEST_ROWS:
@@ -135,7 +140,7 @@ def _breaches(
     # An unusual blank may hold what the others lack.
     lacking = (gaps > 0) & blank.any(axis=0) & ~(_patterns(blank)[1] >= FEWEST_ROWS)
     rows = np.flatnonzero((np.abs(gaps - centre) > reach) & ~lacking)
-    if not 0 < len(rows) <= max(1, (1 - LEAST_SHARE) / 3 * used.sum()):
+    if not 0 < len(rows) <= max(1, (1 - LEAST_SHARE) * len(sizes) / (3 if total is None else 1)):
         return None
 
     logs = scaled(cells, steps)
@@ -145,7 +150,6 @@ def _breaches(
     needed = value + signs[term, 0] * (gaps - centre)[rows[breach]]
     slack = 0.0 if exact else np.maximum(2 * spread[rows[breach]], max(2 * rounding, step))
     needed = np.rint(needed / steps[term, 0]) * steps[term, 0]
-    figures = (np.abs(cells[: len(parts), used]) > 0).sum(axis=0)
     unrounded = never_rounded(figures, sizes < steps.min() / 2, sizes < step + 3 * rounding)
     first, last = (verbatim(columns.names[at]) for at in (parts[0], parts[-1]))
     goal = f"about {whole:g}" if total is None else verbatim(columns.names[total])
@@ -168,6 +172,7 @@ def _breaches(
         prior=((needed + slack >= 0) | (np.nanmin(cells) < 0)).astype(float),
         binding=(term < len(parts)) & unrounded,
         derived=term == len(parts),
+        common=len(rows) > max(MOST_EVENTS, (1 - LEAST_SHARE) / 3 * len(sizes)),
         cause="formula",
     )
 
