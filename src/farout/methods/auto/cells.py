@@ -56,11 +56,13 @@ class CellModel:
     def rows(self, grid: Grid) -> Rows:
         return self._terms.rows(grid)
 
+    def surprising(self, rows: Rows, surprise: float) -> Bools:
+        """Measures by rows: the cells that may have more than this surprise. A quick screen."""
+        found = [each.suspects(rows, surprise) for each in self.measures]
+        return np.array(found, bool).reshape(len(found), len(rows.grid))
+
     def suspects(self, grid: Grid, surprise: float) -> Bools:
-        rows, suspect = self.rows(grid), np.zeros(len(grid), bool)
-        for measure in self.measures:
-            suspect |= measure.suspects(rows, surprise)
-        return suspect
+        return np.asarray(self.surprising(self.rows(grid), surprise).any(axis=0))
 
     def points(self, columns: Floats) -> Floats:
         """From columns by rows: measures by rows, in standard deviations. One that wanders in time

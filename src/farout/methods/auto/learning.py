@@ -36,6 +36,8 @@ from farout.tables.roles import words_in
 GROSS = 10.0
 # A spike is plain if chance would give one in a sample this seldom, in logs.
 PLAIN_MARGIN = 4.0
+# Terms are standardised in blocks that stay in cache.
+BLOCK_TERMS = 32
 
 
 def fit_cells(batch: Batch, grid: Grid, profiles: Mapping[int, Profile], rows: int) -> CellModel:
@@ -129,13 +131,18 @@ def _terms(layout: Layout, columns: Floats, profiles: Mapping[int, Profile]) -> 
 def _standard_terms(terms: list[Term], grid: Grid) -> tuple[list[Term], Floats]:
     """The terms that vary, with a mean of 0 and a variance of 1, and their values."""
     values = evaluate(terms, grid)
-    known = ~np.isnan(values)
-    counts = np.maximum(known.sum(axis=1), 1)
-    centres = values.sum(axis=1, where=known) / counts
-    values -= centres[:, None]
-    spreads = np.sqrt((values**2).sum(axis=1, where=known) / counts)
+    centres, spreads = np.zeros((2, len(terms)))
+    for start in range(0, len(terms), BLOCK_TERMS):
+        own = slice(start, start + BLOCK_TERMS)
+        block, unknown = values[own], np.isnan(values[own])
+        counts = np.maximum(len(grid) - np.count_nonzero(unknown, axis=1), 1)
+        centres[own] = np.where(unknown, 0, block).sum(axis=1) / counts
+        block -= centres[own, None]
+        filled = np.where(unknown, 0, block)
+        spreads[own] = np.sqrt(np.einsum("ij,ij->i", filled, filled) / counts)
+        block /= np.where(spreads[own], spreads[own], 1)[:, None]
     varied = np.flatnonzero(spreads > 1e-13 * np.abs(centres))
     kept = [
         replace(terms[at], centre=float(centres[at]), spread=float(spreads[at])) for at in varied
     ]
-    return kept, values[varied] / spreads[varied, None]
+    return kept, values if len(kept) == len(terms) else values[varied]

@@ -35,6 +35,8 @@ FEWEST_IN_LEVEL, FEWEST_PAST_CUT = 3, 10
 SMALL_KIND = 0.1
 # Only where levels have this many rows on average does a level of odd rows alone say anything.
 ROWS_A_LEVEL = 20
+# The most cuts that are tried, over all columns.
+MOST_CUTS = 100_000
 _TINY = float(np.finfo(np.float64).tiny)
 
 
@@ -171,7 +173,9 @@ class _Search:
         if len(picks) < FEWEST_IN_LEVEL or len(self.layout) < 2 or not sample.size:
             return None
         rows = self.rows * sample.shape[1] / self.sample.shape[1]
-        parts = [self._strata(at, picks, sample[at]) for at in range(len(self.layout)) if at != own]
+        tried = range(len(self.layout)) if len(picks) >= FEWEST_PAST_CUT else self._with_traits
+        if not (parts := [self._strata(at, picks, sample[at]) for at in tried if at != own]):
+            return None
         strata = _Strata(*map(np.concatenate, zip(*parts, strict=True)))
         inside = np.maximum(strata.rows, np.maximum(strata.odd, 1))
         elsewhere = (len(picks) - strata.odd + 1) / np.maximum(rows - inside, 1)
@@ -191,6 +195,7 @@ class _Search:
         values = np.unique(odd[~np.isnan(odd)])
         low, high, fewest = values, values, np.full(len(values), FEWEST_IN_LEVEL)
         if column not in self.census.levels:
+            values = values[:: 1 + len(values) * len(self.layout) // MOST_CUTS]
             endless = np.full(len(values), np.inf)
             low = np.concatenate([[-np.inf, 0, _TINY], values, -endless])
             high = np.concatenate([[-_TINY, 0, np.inf], endless, values])
@@ -210,6 +215,13 @@ class _Search:
             counted = self.census.levels[column][low[known].astype(np.int64)] * self.share
             rows[known] = np.where(among[known] < FEWEST_PAST_CUT, counted * filled, rows[known])
         return _Strata(np.full(len(low), column), low, high, inside, rows, fewest)
+
+    @cached_property
+    def _with_traits(self) -> list[int]:
+        """The columns that could set rows apart without a cut: by a level, a sign or a blank."""
+        plain = (self.sample > 0).all(axis=1) & ~(self.traits <= 0).any(axis=1)
+        blank = {*np.flatnonzero(np.isnan(self.traits).any(axis=1)).tolist()} - self._blanked
+        return sorted({*np.flatnonzero(~plain).tolist(), *blank, *self.census.levels})
 
     @cached_property
     def _blanked(self) -> set[int]:

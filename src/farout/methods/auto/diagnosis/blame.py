@@ -9,12 +9,12 @@ from farout.arrays import Bools, Floats, Ints
 from farout.methods.auto.causes import COPY, SWAP, UNKNOWN, ErrorRate
 from farout.methods.auto.cells import CellModel
 from farout.methods.auto.diagnosis.diagnoses import LIKELY, RANGE_SURPRISE, Diagnoses, diagnoses_of
-from farout.methods.auto.diagnosis.reading import Reading, read, read_all
+from farout.methods.auto.diagnosis.reading import Reading, read
 from farout.methods.auto.diagnosis.repairs import Repairs, cell_repairs, swap_repairs, with_copies
 from farout.methods.auto.grid import Grid
 from farout.methods.auto.marginal.codes import SET_ASIDE
 from farout.methods.auto.predictive import Predictive
-from farout.methods.auto.records import log_sums, ranks_within
+from farout.methods.auto.records import log_sums, ranks_within, sums
 from farout.methods.auto.relations.rows import Rows
 
 MOST_FAULTS = 4
@@ -33,6 +33,10 @@ SHORTFALL = 4.0
 NEAR_MISS = 2.0
 # How many of a row's most surprising cells are tried as the one at fault.
 MOST_CULPRITS = 8
+# Nor is one tried whose evidence trails half of the worst cell's by this much.
+HOPELESS = 8.0
+# With more measures than this, a quick screen first picks the cells that are worth reading.
+MANY_MEASURES = 100
 # A formula's result, such as a total, is this many times as likely to be at fault as a part.
 RESULT_ODDS = 3.0
 # Another cell is about as suspect if its chance is at least this share of the blamed cell's.
@@ -73,15 +77,21 @@ def diagnose(cells: CellModel, grid: Grid, rate: ErrorRate, most: int = MOST_FAU
 def _worst_cells(cells: CellModel, rows: Rows, rate: ErrorRate) -> tuple[Diagnoses, Ints]:
     """With the rows that are still odd once those cells are mended."""
     model, count = cells.predictive, len(rows.grid)
-    every = read_all(model, rows)
-    values = every.value.reshape(-1, count)
-    odd, rank, surprising = _leading(model, every, count)
+    values = rows.grid.values[cells.positions]
+    wanted = ~np.isnan(values)
+    if len(values) > MANY_MEASURES:
+        wanted &= cells.surprising(rows, LEAST_SURPRISE)
+    every = read(model, rows, *np.nonzero(wanted))
+    odd, rank, surprising = _leading(model, every)
     first_look = odd.take(np.flatnonzero(surprising))
     evidence = _evidence(model, first_look, cell_repairs(cells, first_look, rate.leniency, False))
     # A slip that throws several cells off may leave each one short of the threshold.
     two = ranks_within(first_look.row, evidence) < 2
     near = np.bincount(first_look.row, evidence * two, count) > max(rate.threshold - SHORTFALL, 0)
-    if not len(kept := np.flatnonzero(near[odd.row])):
+    own, worst = np.zeros(len(rank)), np.zeros(count)
+    own[surprising] = evidence
+    np.maximum.at(worst, odd.row, own)
+    if not len(kept := np.flatnonzero(near[odd.row] & (own >= worst[odd.row] / 2 - HOPELESS))):
         return Diagnoses.none(), kept
 
     odd, rank, surprising = odd.take(kept), rank[kept], surprising[kept]
@@ -90,7 +100,9 @@ def _worst_cells(cells: CellModel, rows: Rows, rate: ErrorRate) -> tuple[Diagnos
     np.maximum.at(evidence, odd.row, _evidence(model, odd, repairs) * surprising)
     swaps = swap_repairs(model.marginals, odd, values, surprising & (rank < 2), rate.leniency)
     repairs = Repairs.joined([with_copies(cells, odd, values, repairs, rate.leniency), swaps])
-    mended = _mend(cells, rows, every, odd, repairs, screen_surprise(rate))
+    # Among many measures, some cell of nearly every row would pass the screen.
+    cut = max(screen_surprise(rate), math.log(len(values)) + NEAR_MISS)
+    mended = _mend(cells, rows, every, odd, repairs, cut)
 
     row = odd.row[repairs.cell]
     results = model.has("is_result", odd.predictions.relation[repairs.cell])
@@ -108,21 +120,20 @@ def _worst_cells(cells: CellModel, rows: Rows, rate: ErrorRate) -> tuple[Diagnos
     blamed = _blamed(model, found.take((found.evidence > least) & shown), count)
     swapped = best[(repairs.diagnosis[best] == SWAP) & (chances[best] >= LIKELY)]
     swapped = swapped[evidence[row[swapped]] > rate.threshold]
-    pairs = _swapped(model, every, found, repairs, chances, mended.after, swapped)
+    pairs = _swapped(model, found, repairs, chances, mended, swapped)
     blamed = Diagnoses.joined([blamed.take(~np.isin(blamed.row, pairs.row)), pairs])
     return blamed, row[best[mended.still_odd[best]]]
 
 
-def _leading(model: Predictive, every: Reading, count: int) -> tuple[Reading, Ints, Bools]:
+def _leading(model: Predictive, every: Reading) -> tuple[Reading, Ints, Bools]:
     """Each row's most surprising cells, the rank of each, and whether it is surprising at all."""
     too_fine = model.marginals.too_fine(every.measure, every.value)
     surprise = every.likelihoods.surprise + LEAST_SURPRISE * too_fine
     # A broken sum surprises all its cells alike, and the total must be among those tried.
     merit = surprise * (1 + model.has("is_result", every.predictions.relation) / 2)
-    measure = np.argsort(-merit.reshape(-1, count), axis=0, kind="stable")[:MOST_CULPRITS]
-    picks = (measure * count + np.arange(count)).ravel()
-    known = np.flatnonzero(~np.isnan(every.value[picks]))
-    return every.take(picks[known]), known // count, surprise[picks[known]] > LEAST_SURPRISE
+    rank = ranks_within(every.row, merit)
+    picks = np.flatnonzero(rank < MOST_CULPRITS)
+    return every.take(picks), rank[picks], surprise[picks] > LEAST_SURPRISE
 
 
 def _evidence(model: Predictive, odd: Reading, repairs: Repairs) -> Floats:
@@ -150,6 +161,8 @@ class _Mended:
     still_odd: Bools
     after: Reading
     """The cells that each repair affects. Their `row` is the repair."""
+    before: Reading
+    """The same cells without it."""
 
 
 def _mend(
@@ -158,28 +171,37 @@ def _mend(
     """What the repairs do to their rows. Only the cells that one can affect are read again."""
     count, total = len(rows.grid), len(repairs.cell)
     at, row, swaps = odd.measure[repairs.cell], odd.row[repairs.cell], repairs.diagnosis == SWAP
-    trial = rows.take(row).changed(cells.positions[at], repairs.value)
     stale = cells.reads[:, at]
+    stale[:, swaps] |= cells.reads[:, repairs.partner[swaps]]
+    measure, repair = np.nonzero(stale)
+    # The rows as they are come after their repairs, so that one pass reads both.
+    unmended = np.zeros((len(stale), count), bool)
+    unmended[measure, row[repair]] = True
+    columns = np.append(cells.positions[at], np.full(count, -1))
+    trial = rows.take(np.append(row, np.arange(count)))
+    trial = trial.changed(columns, np.append(repairs.value, np.zeros(count)))
     if swaps.any():
-        second = np.where(swaps, cells.positions[repairs.partner], -1)
-        trial = trial.changed(second, odd.value[repairs.cell])
-        stale[:, swaps] |= cells.reads[:, repairs.partner[swaps]]
-    after = read(cells.predictive, trial, *np.nonzero(stale))
-    new, old = after.likelihoods, every.likelihoods
-    before = after.measure * count + row[after.row]
+        columns = np.full(total + count, -1)
+        columns[:total][swaps] = cells.positions[repairs.partner[swaps]]
+        trial = trial.changed(columns, np.append(odd.value[repairs.cell], np.zeros(count)))
+    both = read(cells.predictive, trial, *np.nonzero(np.hstack([stale, unmended])))
+    places = np.zeros(unmended.shape, np.int64)
+    places[unmended] = np.flatnonzero(both.row >= total)
+    after = both.take(np.flatnonzero(both.row < total))
+    before = both.take(places[measure, row[repair]])
+    new, old = after.likelihoods, before.likelihoods
 
     # A relation is seen from both of its ends, so it counts half.
-    gains = (new.density + new.marginal - old.density[before] - old.marginal[before]) / 2
+    gains = (new.density + new.marginal - old.density - old.marginal) / 2
     # The true value behind a guess could be any that fits, not just the likeliest.
     own = after.measure == at[after.row]
     gains -= np.where(own & repairs.guessed[after.row], np.maximum(new.density, new.marginal), 0)
     # A formula would vouch for any value that mends it, so there a rare one counts in full.
     computed = own & cells.predictive.has("formula", after.predictions.relation)
     gains -= computed * np.maximum(new.rarity - LEAST_SURPRISE, 0) / 2
-    was_odd = old.surprise > cut
-    left = np.bincount(every.row, was_odd, count)[row]
-    left += np.bincount(after.row, 1.0 * (new.surprise > cut) - was_odd[before], total)
-    return _Mended(repairs.weight + np.bincount(after.row, gains, total), left > 0, after)
+    left = sums(every.row, every.likelihoods.surprise > cut, count)[row]
+    left += sums(after.row, 1.0 * (new.surprise > cut) - (old.surprise > cut), total)
+    return _Mended(repairs.weight + sums(after.row, gains, total), left > 0, after, before)
 
 
 def _blamed(model: Predictive, found: Diagnoses, count: int) -> Diagnoses:
@@ -204,19 +226,18 @@ def _blamed(model: Predictive, found: Diagnoses, count: int) -> Diagnoses:
 
 def _swapped(
     model: Predictive,
-    every: Reading,
     found: Diagnoses,
     repairs: Repairs,
     chances: Floats,
-    after: Reading,
+    tried: _Mended,
     chosen: Ints,
 ) -> Diagnoses:
     """Both cells of each chosen swap, with what the mended row expects of them."""
     both, total = np.tile(chosen, 2), len(repairs.cell)
     pairs = found.take(repairs.cell[both])
     measure = np.append(pairs.measure[: len(chosen)], repairs.partner[chosen])
-    mended = after.take(np.searchsorted(after.measure * total + after.row, measure * total + both))
-    before = every.take(measure * (len(every.row) // len(model.measures)) + pairs.row)
+    picks = np.searchsorted(tried.after.measure * total + tried.after.row, measure * total + both)
+    mended, before = tried.after.take(picks), tried.before.take(picks)
     low, high = model.row_bounds(before.predictions, RANGE_SURPRISE)
     alternatives = np.full(pairs.alternatives.shape, np.nan)
     alternatives[:, 0] = mended.value

@@ -1,5 +1,6 @@
 """A smooth distribution: the sample's own quantiles in the middle, and forecast tails."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -29,7 +30,7 @@ class Distribution:
 
     def bounds(self, surprise: float) -> Floats:
         """The two values that have this surprise."""
-        odds = surprise + np.log(2 - np.exp(-surprise))
+        odds = surprise + math.log(2 - math.exp(-surprise))
         places = np.interp([-odds, odds], self.log_odds, self.knots)
         return np.asarray(self.centre + self.spread * np.sinh(places))
 
@@ -89,10 +90,11 @@ def fit_distribution(ordered: Floats) -> Distribution:
     spread = float(ordered[-1 - count // 6] - ordered[count // 6]) / 2
     spread = spread or float(ordered[-1] - ordered[0]) or 1.0
     # The slight tilt parts ties, which would have an infinite density.
-    standard = (ordered - centre) / spread + np.linspace(-1e-3, 1e-3, count)
+    standard = (ordered - centre) / spread + (np.arange(count) * (2e-3 / (count - 1)) - 1e-3)
     size = tail_size(count)
     pieces = min(12, 1 + (count - 2 * size) // 25)
-    ranks = np.unique(np.linspace(size, count - 1 - size, pieces + 1).astype(np.int64))
+    inner = count - 1 - 2 * size
+    ranks = np.array(sorted({size + at * inner // pieces for at in range(pieces + 1)}))
     share = np.log((size + 1) / (count + 1))
 
     def tail(rising: Floats) -> tuple[Floats, Floats]:

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from farout.arrays import Bools, Floats
+from farout.arrays import Bools, Floats, Ints
 from farout.methods.auto.marginal.digits import Digits, fit_digits
 from farout.methods.auto.marginal.distribution import Distribution, fit_distribution
 from farout.methods.auto.marginal.gaps import bulk, population_cuts
@@ -84,7 +84,8 @@ def fit_profile(ordered: Floats) -> Profile:
     """The profile of sorted values, at least FEWEST_VALUES of them and not all equal."""
     count = len(ordered)
     digits = fit_digits(ordered)
-    mass, rest = _mass(ordered, digits.step)
+    distinct, _, counts = _runs(ordered)
+    mass, rest = _mass(ordered, distinct, counts, digits.step)
     smooth, grain = _untied(rest, digits.step)
     scales = scales_for(rest, min(grain, digits.step))
     cuts = [0, *population_cuts(smooth, rest), len(rest)]
@@ -110,14 +111,19 @@ def fit_profile(ordered: Floats) -> Profile:
         mass=mass,
         mass_share=1 - len(rest) / count,
         positive=count >= 20 and negatives <= 1 + len(rest) // 50 and _is_floor(ordered, negatives),
-        heap_gap=_heap_gap(ordered),
+        heap_gap=_heap_gap(distinct, counts),
     )
 
 
-def _heap_gap(ordered: Floats) -> float:
-    values, counts = np.unique(ordered, return_counts=True)
+def _runs(ordered: Floats) -> tuple[Floats, Ints, Ints]:
+    """The distinct values among sorted ones, where each starts, and how often it comes."""
+    edges = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]))
+    return ordered[edges[:-1]], edges[:-1], edges[1:] - edges[:-1]
+
+
+def _heap_gap(values: Floats, counts: Ints) -> float:
     second, first = np.argsort(counts, kind="stable")[-2:]
-    least = max(HEAP_ROWS, HEAP_SHARE * (len(ordered) - counts[first]))
+    least = max(HEAP_ROWS, HEAP_SHARE * (counts.sum() - counts[first]))
     return float(abs(values[first] - values[second])) if counts[second] >= least else 0.0
 
 
@@ -128,9 +134,8 @@ def _is_floor(ordered: Floats, negatives: int) -> bool:
     return bool(-ordered[negatives // 2] > ordered[negatives + len(ordered) // 12])
 
 
-def _mass(ordered: Floats, step: float) -> tuple[float, Floats]:
+def _mass(ordered: Floats, values: Floats, counts: Ints, step: float) -> tuple[float, Floats]:
     """The column's mass point if it has one, and the other values."""
-    values, counts = np.unique(ordered, return_counts=True)
     zero = np.flatnonzero(values == 0)
     for at in (int(counts.argmax()), *zero):
         beside = [each for each in (at - 1, at + 1) if 0 <= each < len(values)]
@@ -145,7 +150,7 @@ def _mass(ordered: Floats, step: float) -> tuple[float, Floats]:
 
 def _untied(ordered: Floats, step: float) -> tuple[Floats, float]:
     """Sorted values with each run of ties spread over the interval that was rounded to it."""
-    values, starts, counts = np.unique(ordered, return_index=True, return_counts=True)
+    values, starts, counts = _runs(ordered)
     gaps = np.diff(values)
     nearest = np.minimum(np.append(gaps, np.inf), np.append(np.inf, gaps))
     usual = float(np.sort(np.repeat(nearest, counts))[len(ordered) // 2])

@@ -1,5 +1,6 @@
 """The scales on which a column can be read: as it is, by its square root or by its logarithm."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -116,8 +117,10 @@ def most_normal(ordered: Floats, scales: tuple[Scale, ...]) -> Scale:
     probe = ordered[edge : count - edge : max(1, count // 64)]
 
     def fit(scale: Scale) -> float:
-        spread = float(scale.forward(probe).std()) or HUGE
-        gain = float(np.log(scale.slope(probe)).mean() - np.log(spread))
+        places = scale.forward(probe)
+        places -= places.sum() / len(probe)
+        spread = math.sqrt(places @ places / len(probe)) or HUGE
+        gain = float(np.log(scale.slope(probe)).sum()) / len(probe) - math.log(spread)
         return gain + (1.5 / count + 0.003) * scale.power  # A tie goes to the plainer scale.
 
     return max(scales, key=fit)

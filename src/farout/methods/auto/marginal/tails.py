@@ -32,7 +32,7 @@ def _hazards(reach: Floats) -> tuple[Floats, Floats]:
     return np.concatenate([[normal], stretched / _PARETO]), np.concatenate([[rate], -stretched])
 
 
-_SURVIVAL = -_hazards(_REACHES / _WIDTHS)[0].reshape(-1, len(_REACHES))
+_SURVIVAL = np.exp(-np.minimum(_hazards(_REACHES / _WIDTHS)[0], 600)).reshape(-1, len(_REACHES))
 
 
 def forecast(excess: Floats, count: int) -> tuple[Floats, Floats]:
@@ -54,7 +54,5 @@ def forecast(excess: Floats, count: int) -> tuple[Floats, Floats]:
     wrong = CONTAMINATION * count / size * 0.25 / (3 + points) ** 1.25
     likelihood = np.log(np.exp(rate - cumulative) / _WIDTHS + wrong) @ weights
     belief = (likelihood + np.log(SHAPE_PRIOR)[:, None]).ravel()
-    belief -= np.logaddexp.reduce(belief)
-    joint = belief[:, None] + _SURVIVAL
-    top = joint.max(axis=0)
-    return _REACHES * typical, top + np.log(np.exp(joint - top).sum(axis=0))
+    belief = np.exp(np.maximum(belief - belief.max(), -300))
+    return _REACHES * typical, np.log(belief @ _SURVIVAL / belief.sum())

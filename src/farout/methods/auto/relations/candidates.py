@@ -1,5 +1,6 @@
 """Fits of one measure on each of its scales, and how well each predicts."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -18,6 +19,9 @@ TERM_COST, LEVEL_COST = 2.0, 1.5
 TELLING_SHARE = 0.03
 # Once a sum or product leaves less than this share of the deviation, no other scale is tried.
 SETTLED = 1e-3
+# A scale is not refitted if the log of its first fit's deviation trails the best by this margin
+# and this many standard errors. More finds a better scale now and then, slowly.
+MARGIN, HOPELESS = 0.05, 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,47 +71,60 @@ def _on_best_scale(
     targets = (targets - centres[:, None]) / spreads[:, None]
     design = Design(np.concatenate([sample.values[terms].take(rows, axis=1), targets]), groups)
     powers = np.append(sample.powers[terms], [np.nan] * len(scales))
+    # Terms on the column's own scale go first, as a sum or a product needs no others.
+    stages = [[powers == scale.power, ~np.isnan(powers)] for scale in scales]
+    slopes = np.array([scale.slope(values) for scale in scales]) / spreads[:, None]
+    stretch = np.log(slopes).mean(axis=1)
+    rounding = np.maximum(slopes.mean(axis=1) * profile.digits.step / 12**0.5, 1e-7).tolist()
+    fits, misfits = [], []
+    for at in range(len(scales)):
+        fit = design.fit(len(terms) + at, stages[at], rounding[at], np.ones(len(rows), bool))
+        deviation = math.hypot(fit.robust_deviation, rounding[at])
+        fits.append(fit)
+        misfits.append(math.log(min(deviation, fit.deviation)) - stretch[at])
+        if fit.deviation < SETTLED and stages[at][0][fit.chosen].all():
+            break
     candidates = []
-    for at, scale in enumerate(scales):
-        slopes = scale.slope(values) / spreads[at]
-        rounding = max(float(slopes.mean()) * profile.digits.step / 12**0.5, 1e-7)
-        # Terms on the column's own scale go first, as a sum or a product needs no others.
-        stages = [powers == scale.power, ~np.isnan(powers)]
-        fit = design.robust_fit(len(terms) + at, stages, rounding)
+    for at, fit in enumerate(fits):
+        if misfits[at] > min(misfits) + HOPELESS / math.sqrt(len(rows)) + MARGIN:
+            continue
+        fit = design.refitted(fit, len(terms) + at, stages[at], rounding[at])
         cost = TERM_COST * len(fit.chosen) + LEVEL_COST * (np.count_nonzero(fit.counts) - 1)
-        loss = _loss(fit.residuals, fit.deviation, slopes, profile.grain) + cost / len(rows)
-        gain = _loss(targets[at], 1.0, slopes, profile.grain) - loss
+        grain = (slopes[at] * profile.grain) ** 2 / 12
+        loss = _loss(fit.residuals, fit.deviation, grain) + cost / len(rows)
+        gain = _loss(targets[at], 1.0, grain) - loss
         candidates.append(
             Candidate(
-                column, scale, rows, terms[fit.chosen], group, groups, fit,
-                float(centres[at]), float(spreads[at]), loss, gain,
+                column, scales[at], rows, terms[fit.chosen], group, groups, fit,
+                float(centres[at]), float(spreads[at]), loss - stretch[at], gain,
             )
         )  # fmt: skip
-        if fit.deviation < SETTLED and stages[0][fit.chosen].all():
+        if fit.deviation < SETTLED and stages[at][0][fit.chosen].all():
             break
     return min(candidates, key=lambda each: each.loss)
 
 
-def _loss(residuals: Floats, deviation: float, slopes: Floats, grain: float) -> float:
-    """Minus the mean log likelihood of the values, under Student's t with four degrees of freedom.
+def _loss(residuals: Floats, deviation: float, grain: Floats) -> float:
+    """Minus the mean log likelihood, under Student's t with four degrees of freedom. `grain` is
+    the variance that rounding adds.
 
     It is capped for each row, so that a fit gains nothing by leaning towards outliers.
     """
-    variances = 0.6 * deviation**2 + (slopes * grain) ** 2 / 12
-    misfit = 2.5 * np.log1p(np.minimum(residuals**2 / variances, 50) / 4)
-    return float((misfit + np.log(variances) / 2 - np.log(slopes)).mean())
+    variances = 0.6 * deviation**2 + grain
+    misfit = 1 + np.minimum(residuals**2 / variances, 50) / 4
+    squared = misfit * misfit
+    return float(np.log(squared * squared * misfit * variances).sum()) / (2 * len(residuals))
 
 
 def _telling_group(sample: Predictors, candidate: Candidate) -> int | None:
     """The category of many levels that explains most of what a fit leaves, if any does."""
+    if not (levels := sample.many_levels).columns:
+        return None
     residuals = np.clip(candidate.fit.residuals / candidate.fit.deviation, -3, 3)
-    best, most = None, TELLING_SHARE * len(residuals)
-    for column, codes in sample.categories.items():
-        counts = np.bincount(codes[candidate.rows])
-        levels = np.count_nonzero(counts)
-        if FEW_LEVELS < levels <= len(residuals) / 3:
-            sums = np.bincount(codes[candidate.rows], residuals)
-            by_chance = levels + 4 * levels**0.5
-            if (explained := (sums**2 / np.maximum(counts, 1)).sum() - by_chance) > most:
-                best, most = column, explained
-    return best
+    counts, sums = levels.totals(candidate.rows, residuals)
+    used = np.add.reduceat(counts > 0, levels.starts, dtype=np.int64)
+    explained = np.add.reduceat(sums**2 / np.maximum(counts, 1), levels.starts)
+    explained -= used + 4 * used**0.5  # What chance would explain.
+    explained[(used <= FEW_LEVELS) | (used > len(residuals) / 3)] = 0
+    best = int(explained.argmax())
+    return levels.columns[best] if explained[best] > TELLING_SHARE * len(residuals) else None

@@ -1,10 +1,9 @@
 """How the size of a relation's residuals changes from row to row."""
 
-from collections.abc import Mapping
-
 import numpy as np
 
 from farout.arrays import Array, Floats, Ints
+from farout.methods.auto.marginal.levels import Levels
 from farout.methods.auto.relations.relation import ByLevel, Noise
 
 # Where the predictions are cut into bands with a noise each, as shares of the rows.
@@ -14,12 +13,14 @@ BAND_ROWS = 25
 PRIOR_ROWS = 8.0
 # A residual counts for at most this many times the noise, so that errors do not set it.
 CAP = 5.0
+# The category that tells most of the noise is chosen on about this many cells.
+TRIAL_CELLS = 16_000
 
 
 def fit_noise(
-    residuals: Floats, predictions: Floats, categories: Mapping[int, Ints]
+    residuals: Floats, predictions: Floats, levels: Levels, rows: Ints
 ) -> tuple[Noise, Floats]:
-    """The noise, and its size in each row. `categories` hold codes from 0, by column."""
+    """The noise, and its size in each of these rows of the sample."""
     count = len(residuals)
     sizes = np.abs(residuals)
     overall = float(np.partition(sizes, count * 2 // 3)[count * 2 // 3]) or 1e-100
@@ -36,27 +37,25 @@ def fit_noise(
         middles, banded = middles[:1], banded.mean(keepdims=True)
     each = np.interp(predictions, middles, banded)
 
-    factors, best = ByLevel(0, np.ones(1)), 5.0 + 0.01 * count
-    if categories:
-        column = _most_telling(np.minimum(sizes / each, CAP), categories)
-        relative, gain = _relative(sizes / each, categories[column])
-        if gain > best:
+    factors = ByLevel(0, np.ones(1))
+    if levels.columns:
+        column = _most_telling(np.minimum(sizes / each, CAP), levels, rows)
+        codes = levels.categories[column][rows]
+        relative, gain = _relative(sizes / each, codes)
+        if gain > 5.0 + 0.01 * count:
             factors = ByLevel(column, np.append(relative, relative.max()))
-    if len(factors.values) > 1:
-        each = each * factors.values[categories[factors.column]]
+            each = each * relative[codes]
     return Noise(middles, banded, factors), each
 
 
-def _most_telling(sizes: Floats, categories: Mapping[int, Ints]) -> int:
+def _most_telling(sizes: Floats, levels: Levels, rows: Ints) -> int:
     """The category whose levels differ most in these sizes, which are already capped."""
-    codes = np.array([*categories.values()])
-    levels = int(codes.max()) + 1
-    cells = (codes + levels * np.arange(len(codes))[:, None]).ravel()
-    counts, sums = (
-        np.bincount(cells, weights, levels * len(codes)).reshape(-1, levels)
-        for weights in (None, np.tile(sizes, len(codes)))
-    )
-    return [*categories][_gains(counts, sums, _means(counts, sums, sizes.mean())).argmax()]
+    if len(levels.columns) == 1:
+        return levels.columns[0]
+    step = 1 + len(rows) * len(levels.columns) // TRIAL_CELLS
+    counts, sums = levels.totals(rows[::step], sizes[::step])
+    losses = _losses(counts, _means(counts, sums, sizes.mean()))
+    return levels.columns[np.add.reduceat(losses, levels.starts).argmin()]
 
 
 def _relative(sizes: Floats, codes: Ints) -> tuple[Floats, float]:
@@ -67,15 +66,13 @@ def _relative(sizes: Floats, codes: Ints) -> tuple[Floats, float]:
     for _ in range(3):
         sums = np.bincount(codes, np.minimum(sizes, CAP * means[codes]))
         means = _means(counts, sums, overall)
-    return means, float(_gains(counts, sums, means))
+    return means, float(len(codes) * np.log(sums.sum() / len(codes)) - _losses(counts, means).sum())
 
 
 def _means(counts: Array, sums: Array, overall: float) -> Floats:
     return np.asarray((sums + PRIOR_ROWS * overall) / (counts + PRIOR_ROWS))
 
 
-def _gains(counts: Array, sums: Array, means: Floats) -> Floats:
-    """Levels lie along the last axis, and each costs a half."""
-    rows = counts.sum(axis=-1)
-    gains = rows * np.log(sums.sum(axis=-1) / rows) - (counts * np.log(means)).sum(axis=-1)
-    return np.asarray(gains - (counts > 0).sum(axis=-1) / 2)
+def _losses(counts: Array, means: Floats) -> Floats:
+    """Minus the log likelihood of each level's sizes. A level costs a half."""
+    return np.asarray(counts * np.log(means) + (counts > 0) / 2)

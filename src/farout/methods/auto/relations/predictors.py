@@ -7,8 +7,9 @@ import numpy as np
 
 from farout.arrays import Bools, Floats, Ints
 from farout.caching import cached_property
+from farout.methods.auto.marginal.levels import Levels
 from farout.methods.auto.marginal.profile import Profile
-from farout.methods.auto.relations.terms import Term
+from farout.methods.auto.relations.terms import FEW_LEVELS, Term
 
 # The columns on offer to each relation, and how many of them may also bend. More finds longer
 # formulas, at a cost that grows with the square.
@@ -41,8 +42,25 @@ class Predictors:
         )
 
     @cached_property
+    def levels(self) -> Levels:
+        return Levels(self.categories)
+
+    @cached_property
+    def many_levels(self) -> Levels:
+        """Of the categories that have too many to be terms."""
+        return Levels({at: c for at, c in self.categories.items() if c.max() >= FEW_LEVELS})
+
+    @cached_property
     def present(self) -> Bools:
         return ~np.isnan(self.columns)
+
+    @cached_property
+    def _complete(self) -> list[bool]:
+        return [*self.present.all(axis=1)]
+
+    @cached_property
+    def _bent(self) -> Bools:
+        return np.asarray(self.powers == _BEND)
 
     @cached_property
     def _closest(self) -> dict[int, tuple[Ints, Floats]]:
@@ -77,7 +95,10 @@ class Predictors:
             least = np.sqrt((2 * np.log(width) + 6) / max(np.count_nonzero(rows), 1))
         offered, kept = [], count
         close = closeness > min(least, 0.99)
-        for other, nearness in zip(ranked[close], closeness[close], strict=True):
+        for other, nearness in zip(ranked[close].tolist(), closeness[close].tolist(), strict=True):
+            if self._complete[other]:
+                offered.append(other)
+                continue
             left = np.count_nonzero(rows & wanted & self.present[other])
             # The closer a column is, the more rows it is worth losing for it.
             if 2 * left >= count and left >= kept * (0.9 - 0.4 * nearness):
@@ -87,4 +108,4 @@ class Predictors:
             return ranked[:0], np.flatnonzero(rows)
         reach = np.zeros(width)
         reach[offered], reach[offered[:MOST_CURVES]] = 1, 2
-        return np.flatnonzero(reach[self.owners] > (self.powers == _BEND)), np.flatnonzero(rows)
+        return np.flatnonzero(reach[self.owners] > self._bent), np.flatnonzero(rows)

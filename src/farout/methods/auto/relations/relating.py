@@ -64,9 +64,9 @@ def _finished(sample: Predictors, candidate: Candidate) -> Relation:
     residuals /= np.sqrt(np.where(fit.kept, np.maximum(1 - leverages, 0.05), 1 + leverages))
 
     in_company = fit.counts[candidate.groups] > fit.kept
-    categories = {at: codes[rows[in_company]] for at, codes in sample.categories.items()}
-    noise, sizes = fit_noise(residuals[in_company], predictions[in_company], categories)
-    standard = np.sort(residuals[in_company] / sizes)
+    residuals, predictions = residuals[in_company], predictions[in_company]
+    noise, sizes = fit_noise(residuals, predictions, sample.levels, rows[in_company])
+    standard = np.sort(residuals / sizes)
     intercepts, variances = _intercepts(candidate, float(sizes.mean()))
     relation = Relation(
         column=candidate.column,

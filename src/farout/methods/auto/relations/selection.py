@@ -29,21 +29,25 @@ def select(
     least = _COLLINEAR * variances + 1e-9
     chosen: list[int] = []
 
-    def threshold() -> float:
-        share = max(LEAST_GAIN, -math.expm1(-penalty / max(rows - len(chosen) - 2, 1)))
-        return share * (abs(float(shared[target])) + floor)
-
+    needed = _threshold(penalty, rows) * (shared[target] + floor)
     for allowed in stages:
-        needed = np.where(allowed, least, np.inf)
+        # A term that may not be chosen, or that the chosen ones give, has an endless variance.
+        least_here = np.where(allowed, least, np.inf)
         while len(chosen) < most:
-            gains = shared * shared / np.where(variances > needed, variances, np.inf)
+            gains = shared * shared / np.where(variances > least_here, variances, np.inf)
             best = int(gains.argmax())
-            if gains[best] <= threshold():
+            if gains[best] <= needed:
                 break
             row = factor.add(best)
             shared -= row * row[target]
             chosen.append(best)
-    return _pruned(gram, target, np.array(chosen, np.int64), threshold())
+            needed = _threshold(penalty, rows - len(chosen)) * (abs(shared.item(target)) + floor)
+    return _pruned(gram, target, np.array(chosen, np.int64), needed)
+
+
+def _threshold(penalty: float, rows: int) -> float:
+    """The share of what is left that a term must explain."""
+    return max(LEAST_GAIN, -math.expm1(-penalty / max(rows - 2, 1)))
 
 
 def _pruned(gram: Floats, target: int, chosen: Ints, threshold: float) -> tuple[Ints, Floats]:

@@ -1,5 +1,6 @@
 """Least squares that leaves out the rows which do not fit, with an intercept for each group."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,6 +28,9 @@ class Trimmed:
     kept: Bools
     residuals: Floats
     deviation: float
+    distances: Floats
+    """Of the residuals from their group's median."""
+    robust_deviation: float
 
 
 class Design:
@@ -36,45 +40,46 @@ class Design:
         self.values, self.groups = values, groups
         self._size = int(groups[-1]) + 1
         self._whole = self._totals(values, groups)
+        self._centred = _centred(*self._whole)
 
     def _totals(self, values: Floats, groups: Ints) -> tuple[Floats, Floats, Floats]:
+        if self._size == 1:
+            sums = values @ np.ones((len(groups), 1))
+            return values @ values.T, sums, np.full(1, float(len(groups)))
         counts = np.bincount(groups, minlength=self._size)
         sums, seen = np.zeros((len(values), self._size)), counts > 0
         sums[:, seen] = np.add.reduceat(values, (counts.cumsum() - counts)[seen], axis=1)
         return values @ values.T, sums, counts.astype(np.float64)
 
     def fit(self, target: int, stages: list[Bools], rounding: float, kept: Bools) -> Trimmed:
-        out = np.flatnonzero(~kept)
-        products, sums, counts = self._whole
+        out, (gram, means, counts) = np.flatnonzero(~kept), self._centred
         if len(out):
             dropped = self._totals(self.values.take(out, 1), self.groups[out])
-            products, sums, counts = (a - b for a, b in zip(self._whole, dropped, strict=True))
-        means = sums / np.maximum(counts, 1)
-        gram = products - means @ sums.T
+            gram, means, counts = _centred(*map(np.subtract, self._whole, dropped))
         free = len(kept) - len(out) - int(np.count_nonzero(counts)) + 1
         chosen, inverse = select(gram, target, stages, free, free * rounding**2)
         weights = inverse @ gram[chosen, target]
         intercepts = means[target] - weights @ means[chosen]
         residuals = self.values[target] - weights @ self.values[chosen] - intercepts[self.groups]
         variance = residuals @ (residuals * kept) / max(free - len(chosen) - 1, 1)
-        deviation = float(np.sqrt(variance + rounding**2))
+        deviation = math.sqrt(variance + rounding**2)
+        distances = self._distances(residuals)
         return Trimmed(
-            chosen, weights, inverse, intercepts, counts, means[chosen], kept, residuals, deviation
-        )
+            chosen, weights, inverse, intercepts, counts, means[chosen], kept,
+            residuals, deviation, distances, _ranked(distances, 0.6) / 0.84,
+        )  # fmt: skip
 
-    def robust_fit(self, target: int, stages: list[Bools], rounding: float) -> Trimmed:
+    def refitted(self, fit: Trimmed, target: int, stages: list[Bools], rounding: float) -> Trimmed:
+        """From a fit to all the rows."""
         count = len(self.groups)
-        fit = self.fit(target, stages, rounding, np.ones(count, bool))
         for _ in range(4 if count <= SMALL_ROWS and self._size == 1 else 0):
-            distances = self._distances(fit.residuals)
-            closest = distances <= _ranked(distances, CLOSEST_SHARE) + rounding
+            closest = fit.distances <= _ranked(fit.distances, CLOSEST_SHARE) + rounding
             if (closest == fit.kept).all():
                 break
             fit = self.fit(target, stages, rounding, closest)
         for _ in range(4):
-            distances = self._distances(fit.residuals)
-            deviation = _ranked(distances, 0.6) / 0.84 * (1 + 2 * (len(fit.chosen) + 2) / count)
-            kept = distances <= CUTOFF * np.hypot(deviation, 2 * rounding)
+            deviation = fit.robust_deviation * (1 + 2 * (len(fit.chosen) + 2) / count)
+            kept = fit.distances <= CUTOFF * math.hypot(deviation, 2 * rounding)
             if np.count_nonzero(kept != fit.kept) <= count // 500 and deviation > fit.deviation / 2:
                 break
             fit = self.fit(target, stages, rounding, kept)
@@ -89,6 +94,12 @@ class Design:
         starts = np.cumsum(counts) - counts
         middles = residuals[order[np.minimum(starts + counts // 2, len(order) - 1)]]
         return np.abs(residuals - middles[self.groups])
+
+
+def _centred(products: Floats, sums: Floats, counts: Floats) -> tuple[Floats, Floats, Floats]:
+    """The cross products about the groups' means, those means, and the counts."""
+    means = sums / np.maximum(counts, 1)
+    return products - np.dot(means, sums.T), means, counts
 
 
 def _ranked(values: Floats, share: float) -> float:
