@@ -122,20 +122,14 @@ def _edges(timeline: Timeline, table: Table, stretches: int) -> Floats:
     where its overlap ends."""
     if stretches == 1:
         return np.array([[-np.inf, -np.inf, np.inf, np.inf]])
-    jobs = list(zip(table.source.parts, table.starts.tolist(), strict=False))
-    sample = partial(_some_times, timeline, SAMPLED_TIMES / table.rows)
-    times = np.concatenate(list(table.mapper(sample, jobs, "Ordering")))
+    some = []
+    for _, series, time in timeline.placed(table):  # They are picked by content, not by order.
+        mixed = scrambled(scrambled(np.zeros(len(time), np.uint64), time), series.astype(float))
+        some.append(time[mixed < SAMPLED_TIMES / table.rows * 2.0**64])
+    times = np.concatenate(some)
     shares = (np.arange(stretches)[:, None] + [-OVERLAP, 0, 1, 1 + OVERLAP]) / stretches
     edges = np.quantile(times if len(times) else [0.0], shares.clip(0, 1), method="lower")
     return np.asarray(np.select([shares <= 0, shares >= 1], [-np.inf, np.inf], edges))
-
-
-def _some_times(timeline: Timeline, share: float, job: tuple[Part, int]) -> Floats:
-    """Of rows that are picked by their series and time, and so not by their order."""
-    part, start = job
-    series, time = timeline.place(part.read(timeline.columns), start, part.rows)
-    mixed = scrambled(scrambled(np.zeros(len(time), np.uint64), time), series.astype(float))
-    return time[np.isfinite(time) & (mixed < share * 2.0**64)]
 
 
 def _read(timeline: Timeline, job: _Job) -> Readings:

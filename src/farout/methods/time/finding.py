@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +18,6 @@ from farout.methods.time.keys import FEWEST_STAMPS, more_keys, series_codes
 from farout.methods.time.sequences import REGULAR, Sequences
 from farout.methods.time.timeline import Readings, Timeline
 from farout.methods.time.tracks import Track
-from farout.tables.source import Part
 
 # Seasons are sought among this many rows, and in this many of a large table's series at least.
 COURSE_ROWS, SOME_SERIES = 30_000, 50
@@ -94,11 +92,10 @@ class Study:
             return first
         grouping = table.grouping(first.keys)
         every = min(table.rows // count + 1, len(grouping.keys) // SOME_SERIES) if grouping else 1
-        timeline = Timeline(first.clock, grouping, 1.0, ())
-        jobs = list(zip(table.source.parts, table.starts.tolist(), strict=False))
         rows, times = np.zeros(0, np.int64), np.zeros(0)
-        for more in table.mapper(partial(_placed, timeline, max(every, 1)), jobs, "Ordering"):
-            rows, times = np.append(rows, more[0]), np.append(times, more[1])
+        for more, codes, time in Timeline(first.clock, grouping, 1.0, ()).placed(table):
+            chosen = codes % max(every, 1) == 0
+            rows, times = np.append(rows, more[chosen]), np.append(times, time[chosen])
             if len(times) > count:
                 kept = times <= np.partition(times, count)[count]
                 rows, times = rows[kept], times[kept]
@@ -131,14 +128,6 @@ class Study:
         named = zip(measures, values, strict=True)
         ordered = {name: each[order] for name, each in named if name not in keys}
         return _Ordering(clock, keys, rows, ordered, gaps)
-
-
-def _placed(timeline: Timeline, every: int, job: tuple[Part, int]) -> tuple[Ints, Floats]:
-    """The positions and the times of a part's rows, in one of `every` so many series."""
-    part, start = job
-    series, time = timeline.place(part.read(timeline.columns), start, part.rows)
-    rows = np.flatnonzero(np.isfinite(time) & (series % every == 0))
-    return start + rows, time[rows]
 
 
 def _some_series(rows: Sequences, order: Ints) -> tuple[Sequences, Ints]:

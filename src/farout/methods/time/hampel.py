@@ -11,6 +11,7 @@ from farout.errors import OptionError
 from farout.findings.found import TOP_SCORE, Choice, Found
 from farout.methods.columns.mad import MAD
 from farout.methods.protocol import Fitted, Method, TooFewRowsError, Verdict, option
+from farout.methods.time.sequences import SORTED_CELLS, quantiles_of_lines
 from farout.methods.time.timeline import Readings
 from farout.requiring import require_between, require_count
 from farout.stats.spread import MAD_TO_SIGMA
@@ -19,8 +20,6 @@ from farout.tables.context import ALONE
 from farout.tables.layout import Layout, Role
 
 LONGEST_WINDOW = 10_001
-# Windows are gathered this many values at a time.
-BLOCK_CELLS = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -56,13 +55,16 @@ class Hampel(Method):
             (first, last), at = every.take(kept).span, order[kept]
             values = values[at]
             for block in np.array_split(
-                np.arange(len(at)), 1 + len(at) * self.window // BLOCK_CELLS
+                np.arange(len(at)), 1 + len(at) * self.window // SORTED_CELLS
             ):
                 near = block[:, None] + offsets
                 inside = (first[block, None] <= near) & (near <= last[block, None])
                 windows = np.where(inside, values.take(near, mode="clip"), np.nan)
-                centre = _medians(windows)
-                width = MAD_TO_SIGMA * _medians(np.abs(windows - centre[:, None]))
+                centre = quantiles_of_lines(windows, [0.5])[:, 0]
+                width = (
+                    MAD_TO_SIGMA
+                    * quantiles_of_lines(np.abs(windows - centre[:, None]), [0.5])[:, 0]
+                )
                 columns[:, at[block]] = centre, width, np.full(len(block), ALONE)
         return context.reshape(-1, len(readings.time)), []
 
@@ -117,10 +119,3 @@ class FittedHampel(Fitted):
         with np.errstate(all="ignore"):
             sizes = np.minimum(np.nan_to_num(np.abs(values - centre) / width), TOP_SCORE / 2)
         return values, centre, width, sizes
-
-
-def _medians(windows: Floats) -> Floats:
-    """Of each row, whose NaNs sort last."""
-    ordered, rows = np.sort(windows, axis=1), np.arange(len(windows))
-    sizes = np.count_nonzero(~np.isnan(ordered), axis=1)
-    return np.asarray(ordered[rows, (sizes - 1) // 2] / 2 + ordered[rows, sizes // 2] / 2)

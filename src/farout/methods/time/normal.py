@@ -13,7 +13,7 @@ import numpy as np
 from farout.arrays import Floats, Ints
 from farout.engine.groups import Groups
 from farout.methods.time.runs import Run, stretches
-from farout.methods.time.sequences import SORTED_CELLS, Sequences
+from farout.methods.time.sequences import SORTED_CELLS, Sequences, correlations
 from farout.methods.time.timeline import Readings
 from farout.methods.time.tracks import Track
 from farout.requiring import require_shape
@@ -69,8 +69,7 @@ class NormalLevels:
                 rows = len(track.at) / np.count_nonzero(track.rows.begins)
                 apart = PARTS / max(_share_between_parts(track.rows, recent), 1e-9)
                 independent.append(min(apart, rows / RECENT_ROWS))
-        sizes = np.sqrt((scores**2).sum(axis=1))
-        correlation = (1 - SHRINKAGE) * (scores @ scores.T) / (np.outer(sizes, sizes) + 1e-300)
+        correlation = (1 - SHRINKAGE) * correlations(scores)[0]
         np.fill_diagonal(correlation, 1)
         # Windows that overlap are worth one and a half times as many that do not.
         sensors, free = max(len(independent), 1), 1.5 * np.mean(independent or [PARTS])

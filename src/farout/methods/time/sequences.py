@@ -31,6 +31,13 @@ def smallest_step(sizes: Floats) -> float:
     return float(np.min(sizes, where=sizes > 0, initial=np.inf)) if (sizes > 0).any() else 0.0
 
 
+def correlations(lines: Floats) -> tuple[Floats, Floats]:
+    """Of lines that are centred on 0; and the size of each."""
+    products = lines @ lines.T
+    sizes = np.sqrt(np.diag(products)) + 1e-150
+    return products / np.outer(sizes, sizes), sizes
+
+
 def quantiles_of(groups: Groups, values: Floats, shares: Sequence[float]) -> Floats:
     """Groups by shares, of the finite values; NaN for a group that has none."""
     quantiles = np.full((groups.total, len(shares)), np.nan)

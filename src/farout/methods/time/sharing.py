@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from farout.arrays import Bools, Floats, Ints
+from farout.arrays import Floats, Ints
 from farout.methods.time.seasons import DAYS_A_YEAR, FEWEST_CYCLES, holidays
+from farout.methods.time.sequences import correlations
 from farout.methods.time.timeline import Readings, Timeline
 from farout.tables.context import ALONE, AMONG_PEERS, SHARED
 
@@ -28,7 +29,8 @@ def shared(timeline: Timeline, readings: Readings, departures: Floats, peers: bo
     # Each is compared with the second largest, or a later one: the largest may be itself.
     witnesses = 1 + len(sizes) // COLUMNS_A_WITNESS
     capped = np.clip(departures, -PEER_CAP, PEER_CAP)
-    distinct = sizes * ~_twins(capped)[:, None]
+    twins = np.tril(np.abs(correlations(capped)[0]) > TWIN_CORRELATION, -1).any(axis=1)
+    distinct = sizes * ~twins[:, None]
     witness = np.sort(distinct, axis=0)[-1 - witnesses] if len(sizes) > 1 else np.zeros(1)
     marks = np.where(witness > np.maximum(SHARED_WIDTHS, SHARED_SHARE * sizes), SHARED, ALONE)
     for stamps in _occasions(timeline, readings) if peers else ():
@@ -37,14 +39,6 @@ def shared(timeline: Timeline, readings: Readings, departures: Floats, peers: bo
             mean = (np.bincount(stamps, own)[stamps] - own) / others
             marks[at, mean * np.sign(own) > PEER_MEAN + PEER_CHANCE / np.sqrt(others)] = AMONG_PEERS
     return marks
-
-
-def _twins(departures: Floats) -> Bools:
-    """Which columns only repeat an earlier one."""
-    products = departures @ departures.T
-    sizes = np.sqrt(np.diag(products))
-    alike = np.abs(products) > TWIN_CORRELATION * np.outer(sizes, sizes)
-    return np.asarray(np.tril(alike, -1).any(axis=1))
 
 
 def _occasions(timeline: Timeline, readings: Readings) -> Iterator[Ints]:

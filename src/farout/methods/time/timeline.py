@@ -1,6 +1,6 @@
 """A table's time: the columns that order its rows and name its series, and what they follow."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ import polars as pl
 
 from farout.arrays import Array, Floats, Ints
 from farout.engine.grouping import Grouping
+from farout.engine.table import Table
 from farout.methods.time.clock import Clock
 from farout.methods.time.courses import Course
 from farout.methods.time.seasons import cycle_of
@@ -102,6 +103,17 @@ class Timeline:
         return series, self.clock.times(frame) if self.clock else start + np.arange(
             rows, dtype=float
         )
+
+    def placed(self, table: Table) -> Iterator[tuple[Ints, Ints, Floats]]:
+        """Part by part: the position, series and time of each row that has a time."""
+        jobs = list(zip(table.source.parts, table.starts.tolist(), strict=False))
+        return table.mapper(self._placed, jobs, "Ordering")
+
+    def _placed(self, job: tuple[Part, int]) -> tuple[Ints, Ints, Floats]:
+        part, start = job
+        series, time = self.place(part.read(self.columns), start, part.rows)
+        rows = np.flatnonzero(np.isfinite(time))
+        return start + rows, series[rows], time[rows]
 
     def readings(self, part: Part, start: int, values: Floats) -> Readings:
         """A part's rows, which begin at this position in the table."""

@@ -26,9 +26,7 @@ def unrest(timeline: Timeline, readings: Readings, _: Ints) -> tuple[Floats, lis
             continue
         rows, at, level = track.rows, track.at, track.course.unscaled(track.refitted().level)
         before, after = (rows.shifted(level, lag) for lag in (1, -1))
-        between = np.where(
-            np.isnan(before), after, np.where(np.isnan(after), before, (before + after) / 2)
-        )
+        between = (np.fmin(before, after) + np.fmax(before, after)) / 2
         spike = _in_units(rows, level - between)
         away = _in_units(rows, level - rows.rolling(level, LEVEL_ROWS))
         parts = [(away, SHORT_ROWS, 1.0), (away, LONG_ROWS, 1.0), (spike, SHORT_ROWS, 0.5)]

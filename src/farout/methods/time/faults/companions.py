@@ -7,7 +7,7 @@ import numpy as np
 
 from farout.arrays import Floats
 from farout.engine.groups import Groups
-from farout.methods.time.sequences import Sequences, quantiles_of
+from farout.methods.time.sequences import Sequences, correlations, quantiles_of
 
 # A companion's changes correlate this well with the measure's. So many may predict it together.
 COMPANION_CORRELATION, MOST_COMPANIONS = 0.8, 3
@@ -58,10 +58,7 @@ def _likeness(lines: Floats, lag: int) -> tuple[Floats, Floats]:
     stride = lags[1] // 2 + 1
     moves = np.hstack([lines[:, by::stride] - lines[:, :-by:stride] for by in lags])
     moves[np.isnan(moves)] = 0
-    moves -= moves.mean(axis=1, keepdims=True)
-    products = moves @ moves.T
-    sizes = np.sqrt(np.diag(products)) + 1e-150
-    return products / np.outer(sizes, sizes), sizes
+    return correlations(moves - moves.mean(axis=1, keepdims=True))
 
 
 def _chosen(correlation: Floats, measure: int, others: list[int]) -> list[tuple[list[int], Floats]]:
