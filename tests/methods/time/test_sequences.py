@@ -12,16 +12,19 @@ def test_a_spread_is_the_rolling_quantile_of_a_row_nearby_in_its_series():
     np.testing.assert_allclose(rows.spread(sizes, 11, 0.8), rows.rolling(sizes, 11, 0.8)[nearby])
 
 
+@pytest.mark.parametrize("share", [0.5, 0.8])
 @pytest.mark.parametrize("centred", [False, True])
 @pytest.mark.parametrize("window", [1, 7, SORTED_WINDOW - 1, SORTED_WINDOW + 1])
-def test_rolling_quantiles_are_those_of_pandas_within_each_series(window, centred):
+def test_rolling_quantiles_are_those_of_pandas_within_each_series(window, centred, share):
     rng = np.random.default_rng(0)
     series = np.repeat([0, 2, 3], [4000, 1, 90])
     values = np.where(rng.random(len(series)) < 0.3, np.nan, rng.normal(size=len(series)))
     values[100:200] = np.nan
     windows = pd.Series(values).groupby(series).rolling(window, min_periods=1, center=centred)
     rows = Sequences(series, np.arange(len(series), dtype=float))
-    np.testing.assert_allclose(rows.rolling(values, window, 0.8, centred), windows.quantile(0.8))
+    np.testing.assert_allclose(
+        rows.rolling(values, window, share, centred), windows.quantile(share)
+    )
 
 
 @pytest.mark.parametrize("lag", [-9, -1, 1, 2, 9])

@@ -15,6 +15,7 @@ from farout.engine.groups import Groups
 # Up to this many rows, sorting each window is quicker than updating it. So many cells are sorted at
 # a time, which stay in cache.
 SORTED_WINDOW, SORTED_CELLS = 64, 1 << 17
+# A spread is worked out at every few rows, and long tables are followed in pieces of so many.
 SPREAD_STRIDE, PIECE_ROWS = 5, 60_000
 # Up to this many readings in a row are a spike, and more are a fault that lasts.
 SPIKE_ROWS = 3
