@@ -75,7 +75,7 @@ class NormalLevels:
         sensors, free = max(len(independent), 1), 1.5 * np.mean(independent or [PARTS])
         threshold = sensors * float(fdtri(sensors, free, 1 - RATE_SHARE * rate))
         means, variances, growths, trends = table
-        precision = np.linalg.inv(correlation)
+        precision = np.asarray(np.linalg.inv(correlation), float)
         return cls(means, variances, growths, trends, precision, threshold)
 
     def test(self, tracks: Sequence[Track], readings: Readings) -> tuple[Floats, list[list[Run]]]:

@@ -29,8 +29,8 @@ def shared(timeline: Timeline, readings: Readings, departures: Floats, peers: bo
     # Each is compared with the second largest, or a later one: the largest may be itself.
     witnesses = 1 + len(sizes) // COLUMNS_A_WITNESS
     capped = np.clip(departures, -PEER_CAP, PEER_CAP)
-    twins = np.tril(np.abs(correlations(capped)[0]) > TWIN_CORRELATION, -1).any(axis=1)
-    distinct = sizes * ~twins[:, None]
+    twins = np.tril(np.abs(correlations(capped)[0]) > TWIN_CORRELATION, -1)
+    distinct = sizes * ~twins.any(axis=1, keepdims=True)
     witness = np.sort(distinct, axis=0)[-1 - witnesses] if len(sizes) > 1 else np.zeros(1)
     marks = np.where(witness > np.maximum(SHARED_WIDTHS, SHARED_SHARE * sizes), SHARED, ALONE)
     for stamps in _occasions(timeline, readings) if peers else ():

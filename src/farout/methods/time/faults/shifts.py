@@ -59,6 +59,7 @@ def level_shifts(track: Track, step: Floats, least: Floats) -> Iterator[Shift]:
     level = rows.rolling(values, LEVEL_ROWS, centred=False)
     edges, change, size = _jumps(rows, values, level, step)
     rare = max(FEW_TIMES, len(rows) // ROWS_A_JUMP, int(rows.begins.sum()) // 2)
+    rare = FEW_TIMES if track.course.total else rare  # Counts are often reported in batches.
     habit = np.sort(size)[::-1][rare:].max(initial=0)
     size /= max(1.0, HABIT_RATIO * habit)
     free = 0
