@@ -164,3 +164,8 @@ def test_dates_in_any_spelling_are_dates_and_keep_their_text(moments, form, tmp_
         assert encode(table.sample, table.layout).column(0) == pytest.approx(days, abs=1e-6)
     farout.scan(path, "iqr").clean("drop").write(tmp_path / "out.csv")
     assert (tmp_path / "out.csv").read_text().splitlines() == path.read_text().splitlines()[:-1]
+
+
+def test_a_vast_value_among_numbers_the_size_of_dates_is_found():
+    amounts = np.append(np.random.default_rng(1).integers(300_000, 900_000, ROWS), 1e30)
+    assert farout.scan(pl.DataFrame({"amount": amounts})).flagged[-1]

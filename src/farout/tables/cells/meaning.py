@@ -69,7 +69,8 @@ def digit_formats(seen: Counts) -> tuple[str, ...]:
     """The format of dates such as 20231231, or none."""
     if not 190_000 < np.median(seen.values) < 2.1e13:
         return ()
-    return formats_of(pl.Series(seen.values).cast(pl.Int64, strict=False).cast(pl.String))
+    whole = pl.Series(seen.values).cast(pl.Int64, strict=False).drop_nulls()
+    return formats_of(whole.cast(pl.String))
 
 
 def words_in(name: str) -> list[str]:
