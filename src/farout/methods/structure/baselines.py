@@ -9,7 +9,7 @@ import polars as pl
 from farout.arrays import Bools, Floats, Ints
 from farout.findings.found import Choice, Event, Found, verbatim
 from farout.findings.table import as_frame
-from farout.methods.structure.blame import Breaches, slips
+from farout.methods.structure.blame import BLOCK, Breaches, slips, with_slips
 from farout.methods.structure.columns import Columns, Scan
 from farout.methods.structure.keys import Explained, departures, is_pooled, quantity
 from farout.methods.structure.usual import Usual, scaled
@@ -68,7 +68,9 @@ def _gross(columns: Columns, explained: Explained, medians: Floats, factors: Flo
     given = [explained.key, *([] if per is None else [columns.names[per]])]
     said = f"is usual given its {verbatim(listed(given))}"
     many, worst = "In {rows}, {column} is far from what", "The worst is {value}, for {expected}."
-    return Found(
+    expected = medians[rows] * (1 if per is None else columns.values[per][rows])
+    low, high = np.sort([expected / LEAST_FACTOR, expected * LEAST_FACTOR], axis=0)
+    found = Found(
         row=rows,
         kind="relation",
         assessment="extreme" if per is None else "suspect",
@@ -77,10 +79,14 @@ def _gross(columns: Columns, explained: Explained, medians: Floats, factors: Flo
         reason=f"{{column}} is {{value}}, but about {{expected}} {said}.",
         column=columns.names[explained.measure],
         value=columns.values[explained.measure][rows],
-        expected=medians[rows] * (1 if per is None else columns.values[per][rows]),
+        expected=expected,
         against=None if per is None else given[1],
         event=Event(f"key {explained.measure}", reason=f"{many} {said}. {worst}"),
     )
+    if len(rows) > BLOCK:
+        return found
+    offered = with_slips(replace(found, low=low, high=high), columns.step(explained.measure))
+    return replace(found, alternatives=offered.alternatives)
 
 
 def _for_its_key(found: Found, name: str, key: str) -> Found:

@@ -144,7 +144,7 @@ def _likeliest_cells(breach: Ints, blame: Floats) -> Ints:
 
 
 def with_slips(found: Found, step: float) -> Found:
-    """Doubted findings that have no repair, with the slips that land between `low` and `high`."""
+    """Findings that have no repair, with the slips that land between `low` and `high`."""
     count = len(found.row)
     value, low, high, suggestion = (
         np.broadcast_to(each, count)
@@ -153,7 +153,7 @@ def with_slips(found: Found, step: float) -> Found:
     given = np.full((count, MOST_ALTERNATIVES), np.nan)
     if found.alternatives is not None:
         given[:, : found.alternatives.shape[1]] = found.alternatives
-    bare = np.isnan(suggestion) & np.isnan(given[:, 0]) & ~found.says("assessment", "extreme")
+    bare = np.isnan(suggestion) & np.isnan(given[:, 0])
     if found.says("kind", "time").any():  # A run is no slip.
         bare &= ~np.isin(found.row, np.append(found.row - 1, found.row + 1))
     if not len(at := np.flatnonzero(bare & found.treatable & ((value < low) | (value > high)))):

@@ -75,7 +75,7 @@ def _out_of_proportion(values: Floats, down: Ints, across: Ints, name: str, reas
     found = Found(
         row=rows[odd],
         kind="relation",
-        assessment="suspect",
+        assessment="extreme",  # A candidate's home town looks the same.
         score=1 + 2 * np.log2(excess[odd]),
         far=excess[odd] > 1.5,
         reason=reason,
@@ -86,8 +86,7 @@ def _out_of_proportion(values: Floats, down: Ints, across: Ints, name: str, reas
         high=high,
         event=Event("proportion") if len(odd) > MOST_EVENTS else None,
     )
-    # A candidate's home town looks the same, so none is doubted on this alone.
-    return replace(with_slips(found, 1.0), assessment="extreme")
+    return with_slips(found, 1.0)
 
 
 def _odd_when_spread(
@@ -118,7 +117,8 @@ def _odd_when_spread(
         value, expected = np.abs(found.value), np.abs(found.expected)
         far = np.maximum(value, expected) >= LEAST_FACTOR * np.minimum(value, expected)
         far &= found.low != found.high  # Two candidates' counts are equal only by chance.
-        yield moved.take(far & ~found.says("assessment", "extreme") & ~found.says("cause", "swap"))
+        far &= ~found.says("assessment", "extreme") & ~found.says("cause", "swap")
+        yield with_slips(moved.take(far), 1.0)
 
 
 def _crossing(columns: Columns) -> tuple[list[str], Ints, Ints] | None:

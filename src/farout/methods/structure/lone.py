@@ -6,7 +6,6 @@ under it, as glaring values are, but on a logarithmic scale and given the row.
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -131,7 +130,6 @@ def _finding(measure: _Measure, row: int, lead: float, names: list[str]) -> Foun
     found = Found(
         row=np.array([row]),
         kind="relation" if measure.given else "value",
-        assessment="suspect",
         score=1 + np.log2(lead),
         far=False,
         reason=f"{{column}} is {{value}}, but {{low}} to {{high}} is usual {said}.",
@@ -142,4 +140,4 @@ def _finding(measure: _Measure, row: int, lead: float, names: list[str]) -> Foun
         high=high,
         against=next((name for name in measure.given if name in names), None),
     )
-    return replace(with_slips(found, measure.step), assessment="extreme")
+    return with_slips(found, measure.step)

@@ -108,10 +108,12 @@ def _halves(columns: Columns, name: str) -> Iterator[Bools]:
     Large rows with a blank may be the totals of only some groups."""
     if columns.table.rows * len(columns.names) > MOST_UNLABELLED:
         return
+    if any(each.name == name and each.role == "flag" for each in columns.offered):
+        return
     codes = columns.codes(name)
     if np.count_nonzero(counts := np.bincount(codes)) <= FEWEST_TERMS:
         return
-    for values in columns.with_totals[:MOST_TRIED]:
+    for values in columns.values[:MOST_TRIED]:
         sums = np.bincount(codes, np.where(np.isnan(values), 0, values))
         level = sums.argmax()
         if abs(sums[level] / sums.sum() - 0.5) < HALF_WITHIN and 3 * counts[level] < len(codes):
