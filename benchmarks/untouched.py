@@ -76,6 +76,7 @@ def harm(table: pd.DataFrame, result: farout.Result) -> dict[str, int]:
         "doubted": count,
         "swamped": count > max(3, 0.02 * len(table)),
         "only extreme": int(result.flagged.sum()) - count,
+        "extreme events": int((result.events["assessment"] == "extreme").sum()),
         "glaring": len(glaring),
         "glaring listed": int(result.flagged[list(glaring)].sum()),
     }
@@ -90,6 +91,7 @@ def summary(counts: pd.DataFrame) -> str:
         f"Tables with over 2% of their rows, and more than three, doubted: {total['swamped']}\n"
         f"Glaring rows that are listed: {total['glaring listed']} of {total['glaring']}\n"
         f"Rows a table that are only extreme: {counts['only extreme'].mean():.2f}\n"
+        f"Events a table that are only extreme: {counts['extreme events'].mean():.2f}\n"
         f"Rows a table that are doubted: {counts['doubted'].mean():.2f}"
     )
 

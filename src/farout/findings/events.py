@@ -25,8 +25,9 @@ _RANK = list(_OWN_RANK)
 def one_for_each_cell(findings: pl.DataFrame) -> pl.DataFrame:
     """Where two findings are on one cell, the surer stays, or else one with a repair, or else one
     that shares an event, or else the later, which rules or time made. It takes the higher score,
-    and the later event unless it is a missing code. The fall of a running total remains a
-    decrease, whatever slip explains it, and is never rewritten if it may be a revision."""
+    and the later event unless it is a missing code or half of a swap. The fall of a running total
+    remains a decrease, whatever slip explains it, and is never rewritten if it may be a revision.
+    """
     repair = pl.col("suggestion").is_not_null() | pl.col("alternatives").is_not_null()
     coded = pl.col("cause").eq_missing(MISSING_CODE)
     order = SURENESS, ~(repair | coded), ~IS_SHARED, -pl.col("_at").cast(pl.Int64)
@@ -36,7 +37,8 @@ def one_for_each_cell(findings: pl.DataFrame) -> pl.DataFrame:
     revised = (pl.col("cause") == "decrease") & (pl.col("assessment") != "wrong")
     revised = cell & (revised & ~pl.col("treatable")).any().over(CELL)
     later = pl.col(KEY).sort_by("_at").drop_nulls().last().over(CELL)
-    moved = cell & ~(coded & IS_SHARED) & later.ne_missing(pl.col(KEY))
+    bound = coded | pl.col("cause").eq_missing("swap")
+    moved = cell & ~(bound & IS_SHARED) & later.ne_missing(pl.col(KEY))
     merged = preferred.with_columns(
         score=pl.when(cell).then(pl.max("score").over(CELL)).otherwise("score"),
         event_key=pl.when(moved).then(later).otherwise(KEY),

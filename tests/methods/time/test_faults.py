@@ -328,3 +328,21 @@ def test_gaps_in_a_regular_record_get_a_note():
 def test_a_daily_cycle_follows_the_local_clock():
     at = pd.date_range("2023-02-01", periods=2400, freq="h", tz="Europe/Berlin")
     assert farout.scan(series(20 + 80 * (at.hour == 8) + noise(2400), at)).findings.empty
+
+
+def test_a_spike_with_one_edge_of_a_thousandfold_makes_no_second_unit():
+    level = (2500 * np.exp(noise(200).cumsum() / 40)).round()
+    level[20], level[21:] = level[20] * 1000, (level[21:] * 0.7).round()
+    level[185] = round(level[185] / 1000, 1)
+    result = farout.scan(series(level, DAYS))
+    assert doubted(result)["row"].tolist() == [20, 185]
+
+
+def test_a_swap_in_a_series_is_one_event_and_is_undone():
+    size = (3000 * np.exp(noise(400).cumsum() / 60)).round(1)
+    table = series(size, DAYS, worth=(size * 4e4 * np.exp(noise(400, 1) / 50)).round())
+    broken = table.copy()
+    broken.loc[150, ["value", "worth"]] = table.loc[150, ["worth", "value"]].to_numpy()
+    result = farout.scan(broken)
+    assert result.events[["cause", "rows"]].to_numpy().tolist() == [["swap", 1]]
+    assert result.clean("correct").data.equals(table)

@@ -11,7 +11,7 @@ from farout.methods.auto.baseline import BaselineFit, fit_baseline
 from farout.methods.auto.causes import leniency_for, slip_priors
 from farout.methods.auto.cells import CellModel
 from farout.methods.auto.grid import Grid
-from farout.methods.auto.marginal.codes import ENTRIES, is_code, never_zero
+from farout.methods.auto.marginal.codes import is_code, is_entry, never_zero
 from farout.methods.auto.marginal.levels import category_codes, usual_for_a_level
 from farout.methods.auto.marginal.profile import FEWEST_VALUES, Profile
 from farout.methods.auto.measure import Measure
@@ -30,7 +30,6 @@ from farout.methods.auto.survey import present
 from farout.tables.batch import Batch
 from farout.tables.context import ALONE
 from farout.tables.layout import Layout
-from farout.tables.roles import words_in
 
 # Values rarer than one in this many times the rows are kept out of the relations' fits.
 GROSS = 10.0
@@ -76,7 +75,7 @@ def fit_cells(batch: Batch, grid: Grid, profiles: Mapping[int, Profile], rows: i
             matches_next=match,
             context=contexts.get(at),
             never_zero=never_zero(layout.names[at], present(columns[at])),
-            is_entry=not ENTRIES.isdisjoint(words_in(layout.names[at])),
+            is_entry=is_entry(layout.names[at]),
             lowest=_lowest(whole[at]),
         )
         for (at, each), match in zip(found.items(), matches.tolist(), strict=True)

@@ -26,6 +26,8 @@ LEAST_SLIP = 1.5
 LEAST_WRONG = 10.0
 # From this leniency, which takes three plain slips, the table's other errors tell against a value.
 MANY_SLIPS = 2.0
+# From this one, which takes seven, they also bear out a slip that a true value could resemble.
+HABITUAL_SLIPS = 3.0
 # A value is gross from this many times as far from the median as its column's limit.
 GROSS = 1.5
 # A value with less surprise than this by its column is ordinary there.
@@ -153,7 +155,8 @@ class Signs:
             width, slip = np.abs(np.log(row.high / row.low)), np.abs(np.log(self.meant / odd.value))
         slip[np.isnan(slip)] = np.inf
         whole = (self.model.marginals.step[odd.measure] >= 1) & ~self.too_fine & (slip < np.log(30))
-        most = np.log(np.where(whole & (odd.diagnosis != SWAP), NARROW_WHOLE, NARROW))
+        whole &= (odd.diagnosis != SWAP) & (self._rate.leniency < HABITUAL_SLIPS)
+        most = np.log(np.where(whole, NARROW_WHOLE, NARROW))
         narrow = (width <= np.minimum(most, slip / 2)) & (slip >= np.log(LEAST_SLIP))
         # Only a sum of counts is so strict that a small departure cannot be rounding or noise.
         narrow |= self.model.has("formula", odd.relation) & (slip >= np.log(LEAST_SLIP))
@@ -172,6 +175,7 @@ class Signs:
         none = zero & ~(code & self.broken & (self._columns[main, odd.row] != 0))
         # An entry may be waived or refunded, but then so are the parts of its sum.
         entry = np.array([each.is_entry for each in model.measures])[odd.measure]
+        entry &= zero | (self._rate.leniency < HABITUAL_SLIPS)
         none |= entry & (zero | (odd.diagnosis == SIGN)) & ~model.has("is_sum", odd.relation)
         # A table keeps two equal columns, such as due and paid, because they can differ, often by
         # a round share.

@@ -22,8 +22,8 @@ NEVER_ZERO = frozenset(
 )
 # Words that name an entry in an account, which is 0 when it is waived and negative when refunded.
 ENTRIES = frozenset(
-    "amount amt total subtotal price sales revenue balance payment paid due cost fee charge fare "
-    "profit net gross quantity qty".split()
+    "amount amt subtotal price sales revenue balance payment paid due cost fee charge fare profit "
+    "quantity qty".split()
 )
 SET_ASIDE = -np.nan
 """Stands for a code or a doubted value. It is missing, as a blank is, but is never read as 0."""
@@ -46,6 +46,11 @@ def never_zero(name: str, ordered: Floats) -> bool:
     return not NEVER_ZERO.isdisjoint(words_in(name)) and zero_is_impossible(
         ordered[ordered != 0], 0
     )
+
+
+def is_entry(name: str) -> bool:
+    words = words_in(name)
+    return not ENTRIES.isdisjoint(words) or words[-1:] == ["total"]
 
 
 def missing_codes(ordered: Floats) -> Floats:

@@ -106,6 +106,10 @@ def _blocks(series: _Series, turns: Floats, size: float) -> tuple[Floats, list[s
         reach = max(stop - start, 2 * FEW_TIMES)
         near = np.arange(max(start - reach, 0), min(stop + reach, len(logs)))
         near = near[usual[near]]
+        # A spike with only one edge of this size puts the count out for all that follows it.
+        if len(near) <= SPIKE_ROWS:
+            powers[start:stop] = 0
+            continue
         apart = abs(np.median(logs[start:stop]) - np.median(logs[near]))
         own = size * abs(powers[start])
         smooth = moves[max(start - 2, 0) : stop + 3].max() <= DOUBLING
