@@ -96,6 +96,14 @@ def test_a_lost_minus_sign_is_restored_in_a_table_of_the_whole_world():
     assert farout.scan(table).clean("correct").data.equals(places())
 
 
+def test_no_sign_mends_a_latitude_that_is_off_the_globe():
+    table = places()
+    table[63, "lat"] = 720 - table[63, "lat"]
+    result = farout.scan(table)
+    assert result.flagged[63]
+    assert "sign" not in result.findings["cause"]
+
+
 def test_an_island_is_never_corrected():
     table = places()
     table[63, "lon"] += 33.37

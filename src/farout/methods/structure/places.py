@@ -165,7 +165,11 @@ def _finding(
         )
 
     repairs = [(-north, east), (north, -east), (-north, -east), (east, north)]
-    left, repair = min((distance(*each), each) for each in repairs)
+    # Angles that go round the globe several times may land anywhere.
+    left, repair = min(
+        (distance(*each) if abs(each[0]) <= 90 and abs(each[1]) <= 360 else np.inf, each)
+        for each in repairs
+    )
     if left < min(2 * radius, away / ASTRAY**2):
         cause = "swap" if repair == repairs[-1] else "sign"
         return [
