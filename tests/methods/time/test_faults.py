@@ -332,10 +332,10 @@ def test_a_daily_cycle_follows_the_local_clock():
 
 def test_a_spike_with_one_edge_of_a_thousandfold_makes_no_second_unit():
     level = (2500 * np.exp(noise(200).cumsum() / 40)).round()
-    level[20], level[21:] = level[20] * 1000, (level[21:] * 0.7).round()
+    level[140], level[141:] = level[140] * 1000, (level[141:] * 0.7).round()
     level[185] = round(level[185] / 1000, 1)
     result = farout.scan(series(level, DAYS))
-    assert doubted(result)["row"].tolist() == [20, 185]
+    assert doubted(result)["row"].tolist() == [140, 185]
 
 
 def test_a_swap_in_a_series_is_one_event_and_is_undone():
