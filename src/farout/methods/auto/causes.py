@@ -61,7 +61,7 @@ PRIOR_SLIPS = 6.0
 # only be right to within a few times. A unit counts only in a column whose name hints at it.
 SWAP_PRIOR, COPY_PRIOR, ZERO_PRIOR, CODE_PRIOR, UNIT_PRIOR = 0.06, 0.01, 0.06, 0.01, 0.015
 # A value that belongs to another row, and one that could be anything.
-STRAY_PRIOR, WILD_PRIOR = 0.22, 0.1
+STRAY_PRIOR, WILD_PRIOR = 0.215, 0.1
 # True values that no fitted tail allows for, for each wrong cell. Some slip can bring almost any
 # far value back, so more of these names fewer slips.
 EXCEPTIONS = 0.6
@@ -74,6 +74,9 @@ SLIPS = (
     Slip("a 100th", "decimal-slip", 0.005, 100, "it seems 100 times too small"),
     Slip("1000 times", "decimal-slip", 0.035, 0.001, "it seems 1,000 times too large"),
     Slip("a 1000th", "decimal-slip", 0.015, 1000, "it seems 1,000 times too small"),
+    Slip("10000 times", "decimal-slip", 0.001, 1e-4, "it seems to have lost its decimal point"),
+    Slip("100000 times", "decimal-slip", 0.001, 1e-5, "it seems to have lost its decimal point"),
+    Slip("a million times", "decimal-slip", 0.003, 1e-6, "it seems a million times too large"),
     Slip("sign", "sign", 0.025, -1, "its sign seems wrong"),
     *_units(2.54, "centimetres", "inches", "cm inch inches height"),
     *_units(2.20462, "pounds", "kilograms", "kg lb lbs pounds weight"),

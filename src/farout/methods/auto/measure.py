@@ -11,6 +11,8 @@ from farout.methods.auto.relations.rows import Rows
 
 # However common spikes are, a departure from the baseline with less surprise is none.
 LEAST_SPIKE = 5.0
+# A residual of this many standard deviations glares, however long its fitted tail.
+GLARING = 12.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +39,9 @@ class Measure:
         for relation in self.relations:
             prediction, width, gain = relation.predict(rows)
             standard = (relation.scale.forward(values) - prediction) / width
-            low, high = relation.residuals.bounds(surprise)
+            low, high = relation.residuals.bounds(surprise).tolist()
+            reach = GLARING * relation.residuals.spread
+            low, high = max(low, -reach), min(high, reach)
             off = ((standard < low) | (standard > high)) & (gain > 0)
             suspect |= off & (values != profile.mass) if relation.skips_mass else off
         if context := self.context:

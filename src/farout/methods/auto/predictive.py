@@ -14,7 +14,7 @@ from farout.methods.auto.baseline import STANDARD, in_widths, short_of_gross
 from farout.methods.auto.marginal.distribution import Distributions
 from farout.methods.auto.marginal.marginals import Marginals
 from farout.methods.auto.marginal.scales import RAW, Scale, Scales
-from farout.methods.auto.measure import Measure
+from farout.methods.auto.measure import GLARING, Measure
 from farout.methods.auto.records import FieldArrays
 from farout.methods.auto.relations.rows import Rows
 
@@ -24,6 +24,8 @@ EXPLAINED_SURPRISE, EXPLAINED_SHARE = 7.0, 0.5
 # Where no relation explains a value this surprising, the column's own verdict on it stands, less
 # an allowance.
 ODD_SURPRISE, COLUMN_ALLOWANCE = 5.0, 1.0
+# The gain from which a relation predicts well enough to show a value wrong.
+STRONG_GAIN = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +56,12 @@ class Likelihoods(NamedTuple):
     """log f, without the row."""
     rarity: Floats
     """The surprise without the row."""
+
+
+def is_far(values: Floats, expected: Floats) -> Bools:
+    """Whether one of the two is over twice the size of the other."""
+    sizes, usual = np.abs(values), np.abs(expected)
+    return np.asarray((sizes > 2 * usual) | (usual > 2 * sizes))
 
 
 class Predictive:
@@ -145,6 +153,18 @@ class Predictive:
         distance = np.abs(values - self.marginals.median[cells.measure])
         nearer = np.abs(values - cells.expected) < EXPLAINED_SHARE * distance
         return np.asarray(nearer & (surprise < EXPLAINED_SURPRISE))
+
+    def glares(self, cells: Predictions, values: Floats) -> Bools:
+        """Whether each is many deviations from what its row expects, and under half or over twice
+        that. No fitted tail may excuse it."""
+        found, related = np.zeros(len(values), bool), np.flatnonzero(cells.relation >= 0)
+        by, own = cells.relation[related], values[related]
+        miss = np.abs(self._scales.take(by).forward(own) - cells.location[related])
+        found[related] = miss > GLARING * self._residuals.spread[by] * cells.width[related]
+        found &= (values != self.marginals.mass[cells.measure]) & (
+            self.gain[cells.relation] > STRONG_GAIN
+        )
+        return found & is_far(values, cells.expected)
 
     def departures(self, cells: Predictions, values: Floats) -> tuple[Floats, Floats]:
         """From the baseline, in widths, and the log of the derivative by the value."""

@@ -84,7 +84,9 @@ def _worst_cells(cells: CellModel, rows: Rows, rate: ErrorRate) -> tuple[Diagnos
     every = read(model, rows, *np.nonzero(wanted))
     odd, rank, surprising = _leading(model, every)
     first_look = odd.take(np.flatnonzero(surprising))
-    evidence = _evidence(model, first_look, cell_repairs(cells, first_look, rate.leniency, False))
+    evidence = _evidence(
+        model, first_look, cell_repairs(cells, first_look, rate.leniency, False), rate
+    )
     # A slip that throws several cells off may leave each one short of the threshold.
     two = ranks_within(first_look.row, evidence) < 2
     near = np.bincount(first_look.row, evidence * two, count) > max(rate.threshold - SHORTFALL, 0)
@@ -97,7 +99,7 @@ def _worst_cells(cells: CellModel, rows: Rows, rate: ErrorRate) -> tuple[Diagnos
     odd, rank, surprising = odd.take(kept), rank[kept], surprising[kept]
     repairs = cell_repairs(cells, odd, rate.leniency)
     evidence = np.zeros(count)
-    np.maximum.at(evidence, odd.row, _evidence(model, odd, repairs) * surprising)
+    np.maximum.at(evidence, odd.row, _evidence(model, odd, repairs, rate) * surprising)
     swaps = swap_repairs(model.marginals, odd, values, surprising & (rank < 2), rate.leniency)
     repairs = Repairs.joined([with_copies(cells, odd, values, repairs, rate.leniency), swaps])
     # Among many measures, some cell of nearly every row would pass the screen.
@@ -136,7 +138,7 @@ def _leading(model: Predictive, every: Reading) -> tuple[Reading, Ints, Bools]:
     return every.take(picks), rank[picks], surprise[picks] > LEAST_SURPRISE
 
 
-def _evidence(model: Predictive, odd: Reading, repairs: Repairs) -> Floats:
+def _evidence(model: Predictive, odd: Reading, repairs: Repairs, rate: ErrorRate) -> Floats:
     """E: the log odds that each cell is at fault if the rest of its row is right. It is 0 where
     they are against it, or the departure is too small to matter."""
     cells, at = odd.predictions, odd.measure
@@ -151,7 +153,8 @@ def _evidence(model: Predictive, odd: Reading, repairs: Repairs) -> Floats:
         | (odd.value < low)
         | (odd.value > high)
     )
-    return np.asarray(np.maximum(log_sums(repairs.cell, repairs.odds, len(at)), 0) * material)
+    least = max(rate.threshold - NEAR_MISS / 2, 0) * model.glares(cells, odd.value)
+    return np.asarray(np.maximum(log_sums(repairs.cell, repairs.odds, len(at)), least) * material)
 
 
 @dataclass(frozen=True, eq=False)

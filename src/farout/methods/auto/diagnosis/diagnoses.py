@@ -11,7 +11,7 @@ from farout.methods.auto.cells import CellModel
 from farout.methods.auto.diagnosis.reading import Reading, read
 from farout.methods.auto.diagnosis.repairs import Repairs, cell_repairs
 from farout.methods.auto.grid import Grid
-from farout.methods.auto.predictive import Predictions, Predictive
+from farout.methods.auto.predictive import Predictions, Predictive, is_far
 from farout.methods.auto.records import equal_pairs, log_sums, ranks_within, sums
 
 # A cause is named when it is at least this likely, and its value is suggested if that is also this
@@ -53,8 +53,8 @@ class Diagnoses(Predictions):
 
     def is_plain(self, threshold: float) -> Bools:
         """Whether each is plainly a slip. Some keystroke fits almost any small departure."""
-        small, large = np.sort(np.abs([self.value, self.expected]), axis=0)
-        named = np.where(self.diagnosis == TYPO, large > 2 * small, self.diagnosis != UNKNOWN)
+        far = is_far(self.value, self.expected)
+        named = np.where(self.diagnosis == TYPO, far, self.diagnosis != UNKNOWN)
         return np.asarray(named & (self.evidence > threshold) & ~self.is_rival)
 
 

@@ -9,11 +9,11 @@ from farout.methods.auto.baseline import is_gross
 from farout.methods.auto.causes import CODE, COPY, SIGN, SWAP, TYPO, UNKNOWN, ErrorRate
 from farout.methods.auto.diagnosis.diagnoses import RANGE_SURPRISE, Diagnoses
 from farout.methods.auto.marginal.fences import OUTER
-from farout.methods.auto.predictive import Predictive
+from farout.methods.auto.predictive import STRONG_GAIN, Predictive, is_far
 from farout.tables.context import AMONG_PEERS, EXPLAINED, SHARED
 
-# The least gain of a relation that tells against a rare value, and of one that is a witness.
-TELLING_GAIN, WITNESS_GAIN = 0.3, 0.5
+# The least gain of a relation that tells against a rare value.
+TELLING_GAIN = 0.3
 # A prediction is narrow if its high end is at most this many times its low end, and at most the
 # square root of the slip. More corrects more errors, and more true values.
 NARROW = 4.0
@@ -125,8 +125,7 @@ class Signs:
             self._passes | ~self._diagnosed
         )
         # Evidence just short of the threshold will do where the row expects something far off.
-        small, large = np.sort(np.abs([odd.value, self.row.expected]), axis=0)
-        far = self.telling & (large > 2 * small)
+        far = self.telling & is_far(odd.value, self.row.expected)
         return np.asarray(self.outside | self.gross | weaker | far)
 
     @property
@@ -161,7 +160,7 @@ class Signs:
         # Only a sum of counts is so strict that a small departure cannot be rounding or noise.
         narrow |= self.model.has("formula", odd.relation) & (slip >= np.log(LEAST_SLIP))
         narrow |= self.model.has("is_sum", odd.relation)
-        narrow &= self.by_row & (self.model.gain[odd.relation] >= WITNESS_GAIN) & odd.contradicted
+        narrow &= self.by_row & (self.model.gain[odd.relation] >= STRONG_GAIN) & odd.contradicted
         return np.asarray(narrow & (row.holds(self.meant) | (odd.diagnosis == CODE)))
 
     @property
@@ -191,9 +190,8 @@ class Signs:
         priced = code & (odd.value > 0) & ~self.broken
         # An ordinary total that is far from its parts may be right, if they were pasted together.
         low, high = model.marginals.bounds(ORDINARY_SURPRISE)[:, odd.measure]
-        small, large = np.sort(np.abs([odd.value, self.meant]), axis=0)
         pasted = (odd.diagnosis == UNKNOWN) & (low <= odd.value) & (odd.value <= high)
-        pasted &= (large > 2 * small) & model.has("is_result", odd.relation)
+        pasted &= is_far(odd.value, self.meant) & model.has("is_result", odd.relation)
         strong = self.narrow & self._alone() & (odd.evidence >= LEAST_WRONG)
         return np.asarray(strong & ~(none | differs | priced | pasted | (self.meant == 0)))
 

@@ -48,7 +48,7 @@ class Distributions:
     def __init__(self, parts: Sequence[Distribution]) -> None:
         self._parts = parts
         self.centre = np.array([each.centre for each in parts], float)
-        self._spread = np.array([each.spread for each in parts], float)
+        self.spread = np.array([each.spread for each in parts], float)
         knots = np.concatenate([np.zeros(0), *(each.knots for each in parts)])
         odds = np.concatenate([np.zeros(0), *(each.log_odds for each in parts)])
         owner = np.repeat(np.arange(len(parts)), [len(each.knots) for each in parts])
@@ -62,7 +62,7 @@ class Distributions:
 
     def read(self, at: Ints, values: Floats) -> tuple[Floats, Floats]:
         """The log density of each value, and its surprise: -log of the chance of one as far out."""
-        spread = self._spread[at]
+        spread = self.spread[at]
         reach = HUGE * spread
         standard = np.minimum(np.maximum(values - self.centre[at], -reach), reach) / spread
         # The same as arcsinh, which is several times slower and would not give the root.

@@ -56,7 +56,7 @@ class Predictors:
 
     @cached_property
     def _complete(self) -> list[bool]:
-        return [*self.present.all(axis=1)]
+        return [bool(each.all()) for each in self.present]
 
     @cached_property
     def _bent(self) -> Bools:

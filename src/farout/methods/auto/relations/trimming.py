@@ -12,6 +12,8 @@ from farout.methods.auto.relations.selection import select
 CUTOFF = 4.5
 # In a table this small a clump can tilt the first fit, so it is refitted to its closest rows.
 SMALL_ROWS, CLOSEST_SHARE = 150, 0.65
+# A few rows that are newly left out call for another fit if their leverages add up to this.
+HIGH_LEVERAGE = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,11 +81,25 @@ class Design:
             fit = self.fit(target, stages, rounding, closest)
         for _ in range(4):
             deviation = fit.robust_deviation * (1 + 2 * (len(fit.chosen) + 2) / count)
-            kept = fit.distances <= CUTOFF * math.hypot(deviation, 2 * rounding)
-            if np.count_nonzero(kept != fit.kept) <= count // 500 and deviation > fit.deviation / 2:
+            # A row with high leverage pulls the fit to itself, so it is judged as if left out.
+            leverages = self._leverages(fit) * fit.kept
+            cutoff = CUTOFF * math.hypot(deviation, 2 * rounding)
+            kept = fit.distances <= cutoff * np.maximum(1 - leverages, 0.05)
+            moved = kept != fit.kept
+            settled = np.count_nonzero(moved) <= count // 500 and deviation > fit.deviation / 2
+            if settled and leverages[moved].sum() < HIGH_LEVERAGE:
                 break
             fit = self.fit(target, stages, rounding, kept)
         return fit
+
+    def _leverages(self, fit: Trimmed) -> Floats:
+        """Zero in a small table, where most rows have much."""
+        if len(self.groups) <= SMALL_ROWS:
+            return np.zeros(len(self.groups))
+        centred = self.values[fit.chosen] - (
+            fit.means[:, self.groups] if self._size > 1 else fit.means
+        )
+        return np.asarray(np.einsum("ij,ij->j", fit.inverse @ centred, centred))
 
     def _distances(self, residuals: Floats) -> Floats:
         """From the group's median, which one wrong row cannot drag as it does the mean."""
