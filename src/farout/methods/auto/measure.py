@@ -6,13 +6,11 @@ from dataclasses import dataclass
 from farout.arrays import Bools
 from farout.methods.auto.baseline import BaselineFit
 from farout.methods.auto.marginal.profile import Profile
-from farout.methods.auto.relations.relation import Relation
+from farout.methods.auto.relations.relation import GLARING, Relation
 from farout.methods.auto.relations.rows import Rows
 
 # However common spikes are, a departure from the baseline with less surprise is none.
 LEAST_SPIKE = 5.0
-# A residual of this many standard deviations glares, however long its fitted tail.
-GLARING = 12.0
 
 
 @dataclass(frozen=True, eq=False)

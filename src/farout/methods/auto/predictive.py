@@ -14,8 +14,9 @@ from farout.methods.auto.baseline import STANDARD, in_widths, short_of_gross
 from farout.methods.auto.marginal.distribution import Distributions
 from farout.methods.auto.marginal.marginals import Marginals
 from farout.methods.auto.marginal.scales import RAW, Scale, Scales
-from farout.methods.auto.measure import GLARING, Measure
+from farout.methods.auto.measure import Measure
 from farout.methods.auto.records import FieldArrays
+from farout.methods.auto.relations.relation import GLARING
 from farout.methods.auto.relations.rows import Rows
 
 # A relation explains a value that it finds less surprising than this, and brings this much

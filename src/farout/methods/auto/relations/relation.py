@@ -11,6 +11,8 @@ from farout.methods.auto.marginal.scales import LOG, Scale
 from farout.methods.auto.relations.rows import Rows
 
 MANY_LEVELS = 20
+# A residual of this many standard deviations glares, however long its fitted tail.
+GLARING = 12.0
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,8 +12,8 @@ from farout.methods.auto.relations.selection import select
 CUTOFF = 4.5
 # In a table this small a clump can tilt the first fit, so it is refitted to its closest rows.
 SMALL_ROWS, CLOSEST_SHARE = 150, 0.65
-# A few rows that are newly left out call for another fit if their leverages add up to this.
-HIGH_LEVERAGE = 0.05
+# A row with more leverage than this pulls a fit to itself, so it is judged as if left out.
+HIGH_LEVERAGE = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,13 +81,13 @@ class Design:
             fit = self.fit(target, stages, rounding, closest)
         for _ in range(4):
             deviation = fit.robust_deviation * (1 + 2 * (len(fit.chosen) + 2) / count)
-            # A row with high leverage pulls the fit to itself, so it is judged as if left out.
             leverages = self._leverages(fit) * fit.kept
+            leverages *= leverages > HIGH_LEVERAGE
             cutoff = CUTOFF * math.hypot(deviation, 2 * rounding)
             kept = fit.distances <= cutoff * np.maximum(1 - leverages, 0.05)
             moved = kept != fit.kept
             settled = np.count_nonzero(moved) <= count // 500 and deviation > fit.deviation / 2
-            if settled and leverages[moved].sum() < HIGH_LEVERAGE:
+            if settled and not leverages[moved].any():
                 break
             fit = self.fit(target, stages, rounding, kept)
         return fit
