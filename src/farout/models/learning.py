@@ -44,6 +44,8 @@ MOST_ANOMALIES, MOST_OTHERS = 20_000, 50_000
 ENOUGH_NORMAL = 2000
 # Up to this many labels improve the scan's own ranking. From more, a classifier does better.
 FEW_LABELS = 500
+# A model from answers flags at most this share of the rows that are more likely sound than not.
+MOST_UNLIKELY = 0.05
 # The weight of a departure in time beside a classifier's score, which should lead.
 BESIDE_LABELS = 0.3
 
@@ -222,7 +224,9 @@ class FromAnswers(_Learning):
         out = HeldOut(confirmed, calibration, weight, unknown_as_normal=len(answers) < data.rows)
         # Until most rows are answered, those confirmed are the plainest anomalies, and the cut that
         # suits them can be too high.
-        likely = out.best_cut() if 2 * len(answers) > data.rows else min(out.best_cut(), 0.5)
+        likely = out.best_cut()
+        if 2 * len(answers) <= data.rows:
+            likely = min(max(likely, cut_for_rate(calibration, MOST_UNLIKELY)), 0.5)
         cut = likely if self.rate is None else cut_for_rate(calibration, self.rate)
         return Threshold(
             scorer=scorer,

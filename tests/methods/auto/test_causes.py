@@ -136,3 +136,10 @@ def test_a_sum_that_lacks_a_rare_part_is_not_corrected():
     found = findings({"ground": ground, "upper": upper, "total": total})
     assert sorted(found["row"]) == list(range(15))
     assert found["suggestion"].is_null().all()
+
+
+def test_a_value_that_lost_its_decimal_point_gets_it_back():
+    east = np.random.default_rng(0).normal(172, 2, 300).round(6)
+    table = pl.DataFrame({"east": np.where(np.arange(300) == 4, round(east[4] * 1e6), east)})
+    (finding,) = farout.scan(table).findings.to_dicts()
+    assert (finding["cause"], finding["suggestion"]) == ("decimal-slip", east[4])

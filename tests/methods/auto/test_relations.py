@@ -220,3 +220,13 @@ def test_two_random_walks_may_go_where_they_have_not_been(seed):
     walks = {name: rng.normal(size=1200).cumsum().round(2) for name in "ab"}
     table = pl.DataFrame({"at": hours, **walks})
     assert farout.fit(table.head(1000), time="at").scan(table.tail(200)).flagged.sum() <= 2
+
+
+def test_a_few_huge_rows_neither_bend_their_relation_nor_lengthen_its_tail():
+    rng = np.random.default_rng(0)
+    area = rng.lognormal(7.2, 0.3, 2500).round()
+    price = (90 * area * np.exp(0.06 * rng.standard_t(4, 2500))).round(-2)
+    area[:3], price[:3] = [5600, 5100, 4700], [110_000, 125_000, 120_000]
+    result = farout.scan(pl.DataFrame({"area": area, "price": price}))
+    assert result.flagged[:3].all()
+    assert result.clean("correct").changes.is_empty()

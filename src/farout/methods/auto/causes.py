@@ -57,11 +57,9 @@ PRESUMED_ERRORS = 0.5
 ERRORS_PER_PLAIN = 1.6
 # The priors count for as much as this many of a table's own plain slips.
 PRIOR_SLIPS = 6.0
-# Priors are shares of all wrong cells, and add up to 1. They need only be right to within a few
-# times. A unit counts only in a column whose name hints at it.
+# Priors are shares of all wrong cells, and with those of `keystrokes` they add up to 1. They need
+# only be right to within a few times. A unit counts only in a column whose name hints at it.
 SWAP_PRIOR, COPY_PRIOR, ZERO_PRIOR, CODE_PRIOR, UNIT_PRIOR = 0.06, 0.01, 0.06, 0.01, 0.015
-# Slips of one digit, which `keystrokes` shares out among their kinds.
-TYPO_PRIOR = 0.335
 # A value that belongs to another row, and one that could be anything.
 STRAY_PRIOR, WILD_PRIOR = 0.215, 0.1
 # True values that no fitted tail allows for, for each wrong cell. Some slip can bring almost any
@@ -91,7 +89,6 @@ SLIPS = (
 
 # What a diagnosis can be, besides a position in SLIPS.
 TYPO, UNKNOWN, SWAP, COPY, CODE, FORMULA, SPIKE = range(len(SLIPS), len(SLIPS) + 7)
-PRIOR_NAMES = (*(slip.name for slip in SLIPS), "typo")
 SIGN = [slip.name for slip in SLIPS].index("sign")
 CONVERSIONS = np.flatnonzero([slip.cause == "unit" for slip in SLIPS])
 FACTORS = np.array([slip.factor for slip in SLIPS])
@@ -104,20 +101,20 @@ def leniency_for(share: float, rows: int) -> float:
 
 
 def slip_priors(name: str) -> dict[str, float]:
-    """The log prior of each slip in a column of this name, and of a typo."""
+    """The log prior of each slip in a column of this name."""
     words = set(words_in(name))
     return {
         slip.name: math.log(slip.prior)
         for slip in SLIPS
         if not slip.hints or words & {*slip.hints.split()}
-    } | {"typo": math.log(TYPO_PRIOR)}
+    }
 
 
 def with_shown(priors: Mapping[str, float], counts: Ints) -> dict[str, float]:
     """Log priors moved towards the errors that a table plainly has, counted by diagnosis."""
     total = PRIOR_SLIPS + counts.sum()
     return {
-        name: math.log((PRIOR_SLIPS * math.exp(priors[name]) + count) / total)
-        for name, count in zip(PRIOR_NAMES, counts.tolist(), strict=False)
-        if name in priors
+        slip.name: math.log((PRIOR_SLIPS * math.exp(priors[slip.name]) + count) / total)
+        for slip, count in zip(SLIPS, counts.tolist(), strict=False)
+        if slip.name in priors
     }

@@ -7,7 +7,7 @@ import numpy as np
 
 from farout.arrays import Bools, Floats, Ints
 from farout.caching import cached_property
-from farout.methods.auto.causes import PRIOR_NAMES, TYPO_PRIOR
+from farout.methods.auto.causes import SLIPS
 from farout.methods.auto.grid import Grid
 from farout.methods.auto.measure import Measure
 from farout.methods.auto.predictive import Predictive
@@ -30,9 +30,8 @@ class CellModel:
 
     @cached_property
     def slip_priors(self) -> Floats:
-        """Measures by slips, and then typos."""
-        priors = [{"typo": np.log(TYPO_PRIOR), **each.priors} for each in self.measures]
-        return np.exp([[each.get(name, -np.inf) for name in PRIOR_NAMES] for each in priors])
+        """Measures by slips."""
+        return np.exp([[each.priors.get(s.name, -np.inf) for s in SLIPS] for each in self.measures])
 
     @cached_property
     def reads(self) -> Bools:

@@ -9,7 +9,7 @@ import numpy as np
 from farout.engine.data import Data
 from farout.methods.auto.causes import (
     PRESUMED_ERRORS,
-    PRIOR_NAMES,
+    SLIPS,
     ErrorRate,
     leniency_for,
     with_shown,
@@ -135,7 +135,7 @@ def _fitted_cells(sample: Batch, seen: SampleProfile, rows: int) -> tuple[CellMo
     plain = found.take(found.is_plain(threshold))
     slips = plain.diagnosis[np.unique(plain.row, return_index=True)[1]]
     if len(slips) > 1:
-        counts = np.bincount(slips, minlength=len(PRIOR_NAMES))
+        counts = np.bincount(slips, minlength=len(SLIPS))
         cells = cells.with_priors([with_shown(each.priors, counts) for each in cells.measures])
     # One slip says little of how common they are.
     share = max(len(slips) - 1, 0) / max(len(grid), 1)

@@ -64,7 +64,8 @@ def _formula_notes(cells: CellModel) -> Iterator[str]:
 
 
 def _population_notes(cells: CellModel, points: Floats, names: Sequence[str]) -> Iterator[str]:
-    if humped := [measure for measure in cells.measures if len(measure.profile.humps) > 1]:
+    steady = [each for each in cells.measures if not (each.context and each.context.wanders)]
+    if humped := [measure for measure in steady if len(measure.profile.humps) > 1]:
         hump = min(humped[0].profile.humps, key=lambda each: each.share)
         middle = number(float(hump.scale.inverse(np.array(hump.shape.centre))), 3)
         apart = [measure.column for measure in humped]

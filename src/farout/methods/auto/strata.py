@@ -181,13 +181,19 @@ class _Search:
         elsewhere = (len(picks) - strata.odd + 1) / np.maximum(rows - inside, 1)
         gain = own_rate(strata.odd, inside, elsewhere, TRAIT_RATE) * (strata.odd >= strata.fewest)
         gain -= np.log(len(self.layout) / np.clip(inside / rows, 0.02, 1))
-        if gain[best := int(gain.argmax())] < SIGNIFICANCE:
+        if gain.max() < SIGNIFICANCE:
             return None
+        # Of traits that fit alike, a level says most. The name settles the rest, not the position.
+        tied = np.flatnonzero(gain > gain.max() - 1e-9).tolist()
+        best = min(tied, key=lambda at: self._precedence(int(strata.column[at])))
         measure = ANY if inside[best] <= SMALL_KIND * rows else measure
         low, high = float(strata.low[best]), float(strata.high[best])
         column = int(strata.column[best])
         typical = column in self.census.levels and strata.odd[best] >= TYPICAL_RATE * inside[best]
         return Pattern(measure, column, low, high, UNLISTED, typical=bool(typical))
+
+    def _precedence(self, column: int) -> tuple[bool, str]:
+        return column not in self.census.levels, self.layout.names[column]
 
     def _strata(self, column: int, picks: Ints, usual: Floats) -> _Strata:
         """Those of one column that could set some faults apart. `usual` is its sample, sorted."""

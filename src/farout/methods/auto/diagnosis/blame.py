@@ -28,9 +28,9 @@ SCREENED_CELLS, SCREENED_SHARE = 4000, 3e-4
 # formula. Less lists imprecision along with the errors.
 MATERIAL_SHARE = 0.3
 # A row's repairs are tried if its two worst cells together come this near the threshold.
-SHORTFALL = 6.0
+SHORTFALL = 4.0
 # A cell whose evidence is this near the threshold may still be listed, as extreme.
-NEAR_MISS = 4.0
+NEAR_MISS = 2.0
 # How many of a row's most surprising cells are tried as the one at fault.
 MOST_CULPRITS = 8
 # Nor is one tried whose evidence trails half of the worst cell's by this much.

@@ -93,11 +93,10 @@ def _named(
     """Each value that a slip or a keystroke would turn into the cell's, once."""
     model, marginals, values = cells.predictive, cells.predictive.marginals, odd.value
     originals = values[:, None] * causes.FACTORS + causes.SHIFTS
-    chances = cells.slip_priors[odd.measure, :TYPO] * (values != 0)[:, None]
+    chances = cells.slip_priors[odd.measure] * (values != 0)[:, None]
     if typos:
         more = edits(values, marginals.step[odd.measure])
-        often = cells.slip_priors[odd.measure, TYPO:] / causes.TYPO_PRIOR
-        originals, chances = np.hstack([originals, more[0]]), np.hstack([chances, more[1] * often])
+        originals, chances = np.hstack([originals, more[0]]), np.hstack([chances, more[1]])
     low, high = model.row_bounds(odd.predictions, MOST_SURPRISE)
     around = model.baseline_bounds(odd.predictions, MOST_SURPRISE)
     alone = np.isnan(around[0]) | (odd.predictions.relation >= 0)

@@ -13,7 +13,7 @@ CUTOFF = 4.5
 # In a table this small a clump can tilt the first fit, so it is refitted to its closest rows.
 SMALL_ROWS, CLOSEST_SHARE = 150, 0.65
 # A row with more leverage than this pulls a fit to itself, so it is judged as if left out.
-HIGH_LEVERAGE = 0.25
+HIGH_LEVERAGE = 1 / 3
 
 
 @dataclass(frozen=True, eq=False)
