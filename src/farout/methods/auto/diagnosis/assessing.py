@@ -88,6 +88,8 @@ def assess(
     together = np.zeros(columns.shape[1], np.int64)
     np.maximum.at(together, odd.row[paired & ~odd.is_rival], eased[paired & ~odd.is_rival])
     eased = np.where(paired, np.maximum(eased, together[odd.row]), eased)
+    glaring = paired & np.isin(odd.row, odd.row[paired & standing.glares])
+    eased[glaring] = eased[glaring].clip(max=EXTREME)
     return _faults(signs, eased, plain, np.where(eased >= EXTREME, pattern, -1))
 
 

@@ -19,6 +19,8 @@ from farout.methods.auto.relations.relation import ByLevel, Relation
 LEAST_GAIN = 0.02
 # Further relations are sought while this share of the rows lack the main predictors.
 MOST_FALLBACKS, UNCOVERED_SHARE = 2, 0.02
+# As in `gaps`, but fewer, since true values often break a relation in small clumps.
+CROWD = 2
 
 
 def relations(sample: Predictors, column: int) -> Iterator[Relation]:
@@ -77,7 +79,7 @@ def _finished(sample: Predictors, candidate: Candidate) -> Relation:
         variances=variances,
         leverage=leverage,
         noise=noise,
-        residuals=fit_distribution(standard[bulk(standard, crowd=1)]),
+        residuals=fit_distribution(standard[bulk(standard, crowd=CROWD)]),
         gain=float(candidate.gain),
         predictors=_by_weight(sample, candidate, terms),
     )
