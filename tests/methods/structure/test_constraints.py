@@ -175,3 +175,76 @@ def test_a_count_that_is_mostly_one_to_a_group_is_no_share():
     cards[:12] = np.tile([2, 3, 4], 4)
     table = {"rack": [f"r{at // 4}" for at in range(160)], "cards": cards}
     assert not any("add up" in reason for reason in farout.scan(table).findings["reason"])
+
+
+@pytest.mark.parametrize("factor", [0, 100])
+def test_a_run_of_wrong_totals_is_mended_and_its_steps_are_left(factor):
+    table = cases(120)
+    for row in range(30, 34):
+        table[row, "cases"] *= factor
+    found = doubts(table)
+    assert found.select("column", "suggestion").rows() == [
+        ("cases", true) for true in cases(120)["cases"][30:34]
+    ]
+
+
+def test_a_wrong_first_total_is_not_blamed_on_the_next_step():
+    table = cases()
+    table[0, "cases"] *= 100
+    assert farout.scan(table).clean("expected").data.equals(cases())
+
+
+def polls():
+    parts = np.random.default_rng(1).multinomial(100, [0.5, 0.3, 0.2], 40).ravel()
+    keys = [(f"poll {at // 12}", f"age {at // 3 % 4}", "xyz"[at % 3]) for at in range(120)]
+    return pl.DataFrame(keys, ["poll", "age", "choice"], orient="row").with_columns(part=parts)
+
+
+def test_shares_within_two_keys_are_checked_whatever_their_name():
+    table = polls()
+    table[61, "part"] += 40
+    assert doubts(table).select("row", "suggestion").rows() == [(61, polls()[61, "part"])]
+
+
+def test_one_wrong_count_does_not_put_its_neighbours_in_doubt():
+    table = polls()
+    table[61, "part"] *= 10
+    assert farout.scan(table).findings["row"].to_list() == [61]
+
+
+def test_a_count_that_is_nearly_always_zero_is_no_share():
+    land, cancelled = np.arange(250) // 10, np.zeros(250, int)
+    cancelled[0:100:5] = cancelled[100:107] = 1
+    table = pl.DataFrame({"land": [f"l{at}" for at in land], "cancelled": cancelled})
+    table[107, "cancelled"], table[108, "cancelled"] = 2, 3
+    assert not farout.scan(table).findings["reason"].str.contains("add").any()
+
+
+def test_ranges_that_meet_in_one_corner_are_no_bound():
+    rng = np.random.default_rng(0)
+    dew = np.append(rng.uniform(0, 55, 2400), rng.uniform(72, 76, 600))
+    humidity = np.append(rng.uniform(70, 100, 2400), dew[2400:] + rng.uniform(0.5, 20, 600))
+    humidity[-1] = dew[-1] - 2
+    assert doubts(pl.DataFrame({"dew": dew.round(1), "humidity": humidity.round(1)})).is_empty()
+
+
+def test_a_total_is_not_raised_to_the_sum_of_several_wrong_rows():
+    votes = np.random.default_rng(0).poisson(200, (9, 12))
+    votes = np.column_stack([votes, votes.sum(axis=1)])
+    votes[4, 2:8] *= 100
+    wards = [*(f"ward {at}" for at in range(12)), "Total"]
+    names = np.repeat([*"abcdefghi"], 13)
+    table = pl.DataFrame({"name": names, "ward": wards * 9, "votes": votes.ravel()})
+    assert farout.scan(table).clean("expected").data[64, "votes"] == votes[4, 12]
+
+
+def test_a_total_that_a_formula_shows_wrong_clears_the_total_after_it():
+    rng = np.random.default_rng(0)
+    levels = rng.normal([[12], [4]], 0.5, (2, 46)).repeat(2, axis=1)
+    people, rate = (levels + rng.normal(0, 0.1, (2, 92))).astype(np.float32)
+    crimes = people + rate - np.float32(6.90776)
+    change = np.where(np.arange(92) % 2, np.diff(crimes, prepend=0), np.nan)
+    table = pl.DataFrame({"people": people, "rate": rate, "crimes": crimes, "change": change})
+    table = table.cast(pl.Float64)
+    table[12, "crimes"] *= 1e6
+    assert doubts(table)["row"].to_list() == [12]

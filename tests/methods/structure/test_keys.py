@@ -86,3 +86,24 @@ def test_a_small_count_out_of_proportion_is_listed_with_the_digit_that_it_lost()
     (found,) = farout.scan(keys | {"votes": votes.ravel()}).findings.iter_rows(named=True)
     assert found["row"] == 8 * row + 5
     assert {23, 30, 31, 32, 33} & {found["suggestion"], *(found["alternatives"] or [])}
+
+
+def test_a_value_far_from_its_keys_is_given_a_range():
+    rng = np.random.default_rng(0)
+    kind = rng.integers(0, 40, 8000)
+    weight = (rng.lognormal(4, 1, 40)[kind] * rng.lognormal(0, 0.1, 8000)).round(1)
+    weight[::100] = (weight[::100] / 4).round(1)
+    table = pl.DataFrame({"kind": [f"k{at}" for at in kind], "weight": weight})
+    found = farout.scan(table).findings.filter(pl.col("reason").str.contains("given its kind"))
+    assert len(found) and (found["low"] < 4 * found["value"]).mean() > 0.9
+    assert (found["high"] > 4 * found["value"]).mean() > 0.9
+
+
+def test_an_amount_is_not_mended_to_fit_a_quantity_that_is_in_doubt():
+    rng = np.random.default_rng(10)
+    item, prices = rng.integers(0, 150, 3000), rng.lognormal(2, 1, 150).round(2)
+    units = rng.integers(1, 12, 3000).astype(float)
+    paid = (units * prices[item]).round(2)
+    units[385] = 0.01
+    table = pl.DataFrame({"item": [f"p{at}" for at in item], "units": units, "paid": paid})
+    assert farout.scan(table).clean("expected").changes["column"].to_list() == ["units"]

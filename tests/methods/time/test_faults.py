@@ -346,3 +346,14 @@ def test_a_swap_in_a_series_is_one_event_and_is_undone():
     result = farout.scan(broken)
     assert result.events[["cause", "rows"]].to_numpy().tolist() == [["swap", 1]]
     assert result.clean("correct").data.equals(table)
+
+
+def test_a_price_that_stands_at_another_figure_for_a_while_is_in_no_other_unit():
+    values = np.repeat([19.99, 14.99, 19.99, 19.99, 9.99, 19.99, 19.99, 19.99], 30)
+    assert "scale" not in set(farout.scan(series(values)).findings["cause"])
+
+
+def test_a_series_that_begins_on_a_curve_has_no_spike_there():
+    values = 10 + 2 * np.sin(np.arange(200) / 30) + 0.02 * noise(200)
+    values[:4] -= [1.8, 0.55, 0.17, 0.05]
+    assert doubted(farout.scan(series(values)), "spike").empty

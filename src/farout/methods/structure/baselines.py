@@ -9,6 +9,7 @@ import polars as pl
 from farout.arrays import Bools, Floats, Ints
 from farout.findings.found import Choice, Event, Found, verbatim
 from farout.findings.table import as_frame
+from farout.methods.auto.marginal.digits import rounded
 from farout.methods.structure.blame import BLOCK, Breaches, slips, with_slips
 from farout.methods.structure.columns import Columns, Scan
 from farout.methods.structure.keys import Explained, departures, is_pooled, quantity
@@ -21,6 +22,8 @@ LEAST_FACTOR = 1.5
 # A value that is off by this factor and so many deviations, or by a larger factor and fewer,
 # is listed however many others are. The cell model would take many for a long tail.
 GROSS_FACTOR, GROSS_DEPARTURE = 3.0, 8.0
+# The range that is shown as expected reaches so many deviations.
+USUAL_DEPARTURE = 3.0
 # A value that its key fixes is held to it where so many rows agree, and so few in all do not.
 FEWEST_AGREEING, MOST_BROKEN = 3, 0.01
 LIKELY_SLIP = 0.01
@@ -34,12 +37,14 @@ def odd_for_key(
         if not each.left:
             yield from _unlike_the_rest(columns, each, codes)
             continue
-        values = quantity(columns, each)
-        medians, counts = group_medians(values, codes)
+        values, pooled = quantity(columns, each), is_pooled(columns, each)
+        if not (varied := _vary_by(LEAST_FACTOR if pooled else GROSS_FACTOR, values, codes)).any():
+            continue
+        medians, counts = group_medians(np.where(varied[codes], values, np.nan), codes)
         factors = np.where(values * medians[codes] > 0, values / medians[codes], np.inf)
-        factors = np.where(np.isnan(values) | (codes == 0), 1, np.maximum(factors, 1 / factors))
+        factors = np.where(np.isnan(values) | ~varied[codes], 1, np.maximum(factors, 1 / factors))
         doubted = np.zeros(len(values), np.bool_)
-        if is_pooled(columns, each):
+        if pooled:
             odd = _doubted(values, codes, factors >= LEAST_FACTOR, scan)
             doubted[as_frame(odd)["row"].to_numpy()] = True
             if each.per is None:
@@ -47,7 +52,16 @@ def odd_for_key(
             elif doubted.any():
                 yield _odd_ratios(columns, each, each.per, np.flatnonzero(doubted))
         usable = (values * medians[codes] > 0) & (counts[codes] > 2) & ~doubted
-        yield _gross(columns, each, medians[codes], np.where(usable, factors, 1))
+        if (factors := np.where(usable, factors, 1)).max() >= GROSS_FACTOR:
+            yield _gross(columns, each, medians[codes], factors)
+
+
+def _vary_by(factor: float, values: Floats, codes: Ints) -> Bools:
+    """For each value of a key, whether any of its rows could be so far from their median."""
+    low, high = np.full((2, codes.max() + 1), np.nan)
+    np.fmin.at(low, codes, values)
+    np.fmax.at(high, codes, values)
+    return np.append(False, (high >= factor * low)[1:])
 
 
 def _doubted(values: Floats, codes: Ints, far: Bools, scan: Scan) -> list[Found]:
@@ -61,15 +75,17 @@ def _doubted(values: Floats, codes: Ints, far: Bools, scan: Scan) -> list[Found]
 
 def _gross(columns: Columns, explained: Explained, medians: Floats, factors: Floats) -> Found:
     """One event. A measure may truly vary so much within its key, but a ratio seldom does."""
-    apart = departures(columns, explained) if (factors >= GROSS_FACTOR).any() else 0
-    sizes = np.abs(apart) * np.sqrt(np.log(factors) / np.log(GROSS_FACTOR))
+    apart = np.abs(departures(columns, explained))
+    sizes = apart * np.sqrt(np.log(factors) / np.log(GROSS_FACTOR))
     rows = np.flatnonzero((factors >= GROSS_FACTOR) & (sizes >= GROSS_DEPARTURE))
     per = explained.per
     given = [explained.key, *([] if per is None else [columns.names[per]])]
     said = f"is usual given its {verbatim(listed(given))}"
-    many, worst = "In {rows}, {column} is far from what", "The worst is {value}, for {expected}."
+    many = "In {rows}, {column} is far from what"
+    worst = "The furthest is {value}, where about {expected} is usual."
     expected = medians[rows] * (1 if per is None else columns.values[per][rows])
-    low, high = np.sort([expected / LEAST_FACTOR, expected * LEAST_FACTOR], axis=0)
+    step, reach = columns.step(explained.measure), factors[rows] ** (USUAL_DEPARTURE / apart[rows])
+    low, high = rounded(_around(expected, reach.clip(LEAST_FACTOR, GROSS_FACTOR)), step)
     found = Found(
         row=rows,
         kind="relation",
@@ -80,13 +96,20 @@ def _gross(columns: Columns, explained: Explained, medians: Floats, factors: Flo
         column=columns.names[explained.measure],
         value=columns.values[explained.measure][rows],
         expected=expected,
+        low=low,
+        high=high,
         against=None if per is None else given[1],
         event=Event(f"key {explained.measure}", reason=f"{many} {said}. {worst}"),
     )
     if len(rows) > BLOCK:
         return found
-    offered = with_slips(replace(found, low=low, high=high), columns.step(explained.measure))
+    low, high = _around(expected, LEAST_FACTOR)
+    offered = with_slips(replace(found, low=low, high=high), step)
     return replace(found, alternatives=offered.alternatives)
+
+
+def _around(centre: Floats, factor: Floats | float) -> Floats:
+    return np.sort([centre / factor, centre * factor], axis=0)
 
 
 def _for_its_key(found: Found, name: str, key: str) -> Found:

@@ -8,18 +8,18 @@ where P(written | r) is the prior of the keystroke that turns r into what was wr
 chance of an error of no known kind. A cell that the cell model doubts too is likelier still.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from farout.arrays import Bools, Floats, Ints
 from farout.findings.found import ASSESSMENTS, MOST_ALTERNATIVES, Choice, Event, Found, Words
 from farout.methods.auto.causes import SLIPS
 from farout.methods.auto.diagnosis.keystrokes import edits
 from farout.methods.auto.marginal.digits import tidy
+from farout.methods.structure.merging import Said
 from farout.methods.structure.usual import Usual
 
 WRONG, SUSPECT, EXTREME = range(3)
@@ -31,6 +31,8 @@ STRAY_SPREAD = 1.5
 LISTED_GAIN, DOUBTED_GAIN, AGREED_GAIN = 10.0, 30.0, 100.0
 # A cell with less of the blame is not listed. With more than LIKELY, its repair is suggested.
 LEAST_BLAME, LIKELY, SURE = 0.15, 0.6, 0.99
+# Two repairs that differ by this share are one, but for rounding.
+NEARLY_SAME = 1e-3
 # A slip with less of its cell's odds than this is not offered.
 LEAST_ALTERNATIVE = 0.01
 # More breaches of one constraint than this are one event, lest they crowd out rarer errors.
@@ -78,19 +80,21 @@ class Known(NamedTuple):
     assessment: Ints
     """Past the last assessment, if it has no finding."""
     suggestion: Floats
+    expected: Floats
 
     @classmethod
-    def of(cls, findings: pl.DataFrame, rows: Ints, columns: pl.Series) -> "Known":
-        cells = pl.DataFrame({"row": rows, "column": columns})
-        said = cells.join(findings, ["row", "column"], "left", maintain_order="left")
-        ranks = said["assessment"].replace_strict(ASSESSMENTS, range(3), default=3)
-        return cls(ranks.to_numpy(), said["suggestion"].to_numpy())
+    def of(cls, findings: Sequence[Said], rows: Ints, columns: Iterable[str]) -> "Known":
+        firsts = {f.cell: (f.assessment, f.suggestion, f.expected) for f in reversed(findings)}
+        cells = zip(rows.tolist(), columns, strict=True)
+        nothing = (len(ASSESSMENTS), np.nan, np.nan)
+        ranks, suggestion, expected = np.array([firsts.get(cell, nothing) for cell in cells]).T
+        return cls(ranks.astype(np.int64), suggestion, expected)
 
 
-def blamed(breaches: Breaches, names: Sequence[str], findings: pl.DataFrame) -> Found:
+def blamed(breaches: Breaches, names: Sequence[str], findings: Sequence[Said]) -> Found:
     """`findings` are the cell model's, in the rows of the breaches."""
     b, exact = breaches, breaches.low == breaches.high
-    known = Known.of(findings, b.row, pl.Series(names).gather(b.column))
+    known = Known.of(findings, b.row, (names[at] for at in b.column.tolist()))
     blocks = [_repairs(b, slice(at, at + BLOCK)) for at in range(0, len(b.row), BLOCK)]
     repairs, shares, chance = (np.concatenate(each, axis=-1) for each in zip(*blocks, strict=True))
     odds = chance / b.usual.chance(b.value, b.step) * b.prior
@@ -98,6 +102,9 @@ def blamed(breaches: Breaches, names: Sequence[str], findings: pl.DataFrame) -> 
     derived = np.broadcast_to(b.derived, len(odds))
     gains = np.array([DOUBTED_GAIN, DOUBTED_GAIN, LISTED_GAIN, 1])[known.assessment]
     odds *= np.where(derived & (known.assessment == EXTREME), 1, gains)  # A total is large anyway.
+    # A doubted cell whose expected value mends the breach clears the others.
+    mends = exact & (known.assessment < EXTREME) & np.isclose(known.expected, b.low, NEARLY_SAME)
+    odds[np.isin(b.breach, b.breach[mends]) & ~mends] = 0
     odds = np.where(agreed, AGREED_GAIN, 1) * np.nan_to_num(odds) + 1e-300
     blame = odds / np.bincount(b.breach, odds)[b.breach]
     first = np.isin(np.arange(len(blame)), _likeliest_cells(b.breach, blame))
@@ -105,11 +112,15 @@ def blamed(breaches: Breaches, names: Sequence[str], findings: pl.DataFrame) -> 
     vague = np.isin(b.breach, b.breach[first & (blame < 2 * LEAST_BLAME)])
     vague &= np.isin(b.breach, b.breach[derived])
     kept = np.where(vague, derived, first) | ((blame >= LEAST_BLAME) & ~(vague & b.common))
+    # Several wrong rows leave none of them to blame alone, and their total sound.
+    doubts = np.bincount(b.breach, ~derived * np.array([1, 1, 0.5, 0])[known.assessment])
+    sound = derived & (doubts[b.breach] >= 1)
 
     repairs = np.where(shares >= LEAST_ALTERNATIVE, repairs, np.nan)
     repairs[:, exact] = np.nan
     repairs[0, exact] = tidy(b.low[exact])
     suggested = (np.where(exact, 1, shares[0]) * blame >= LIKELY) | (vague & derived & exact)
+    suggested &= ~sound
     sure = exact & (blame >= SURE) & b.binding & (b.proven | agreed | (shares[0] >= SURE))
     sure &= not b.common
     excused = b.common & (shares[0] * blame < LIKELY)
@@ -132,7 +143,7 @@ def blamed(breaches: Breaches, names: Sequence[str], findings: pl.DataFrame) -> 
         alternatives=np.where(suggested, np.nan, repairs).T,
         figure=b.figure,
         # One cell is at fault, so a treatment takes only the likeliest.
-        treatable=np.where(vague, derived, first & (blame >= LEAST_BLAME)),
+        treatable=np.where(vague, derived, first & (blame >= LEAST_BLAME)) & ~sound,
         event=b.event if b.breach.max() < MOST_EVENTS else b.event._replace(number=0),
     )
     return found.take(kept)

@@ -28,6 +28,8 @@ CLIFF, MOST_BROKEN_UNNAMED = 25, 0.005
 # From this share, as when budgets are overspent, its breaches may well be true.
 COMMON = 0.03
 NAMED_CLIFF, COINCIDENCE = 8, 0.01
+# The rows nearest such a bound must differ from each other by so many times their distance from it.
+ALONG = 2.0
 # A gap drifts if it changes from row to row by less than this share of its spread.
 DRIFT = 0.2
 LOW = {"min", "minimum", "low", "lowest", "lower", "lo", "tmin"}
@@ -108,7 +110,16 @@ def _is_bound(small: Floats, large: Floats, step: float, ranged: bool, total: bo
         return True
     if total:
         return _has_cliff(gaps, NAMED_CLIFF)
-    return int(broken) <= max(1, MOST_BROKEN_UNNAMED * len(gaps)) and _has_cliff(gaps, CLIFF)
+    rare = int(broken) <= max(1, MOST_BROKEN_UNNAMED * len(gaps))
+    return rare and _has_cliff(gaps, CLIFF) and _runs_along(small, large, gaps)
+
+
+def _runs_along(small: Floats, large: Floats, gaps: Floats) -> bool:
+    """Whether rows come near the bound at many sizes. If they do so in one corner only, the top of
+    one column's range merely meets the bottom of the other's."""
+    near = gaps <= np.quantile(gaps, max(0.05, min(CLIFF / len(gaps), 1)))
+    lower, upper = np.quantile(large[near], [0.25, 0.75])
+    return bool(upper - lower > ALONG * np.median((large - small)[near]))
 
 
 def _drifts(columns: Columns, small: Floats, large: Floats) -> bool:

@@ -11,9 +11,11 @@ import polars as pl
 from farout.arrays import Floats, Ints
 from farout.caching import cached_property
 from farout.engine.data import Data
+from farout.engine.groups import Groups
 from farout.engine.table import Table
 from farout.findings.found import Found
 from farout.methods.auto.marginal.digits import fit_digits
+from farout.methods.time.keys import combined, ranks_of
 from farout.methods.time.timeline import Timeline
 from farout.tables.batch import Batch, as_labels
 from farout.tables.cells.totals import totals_in
@@ -138,7 +140,7 @@ class Columns:
         """A number from 0 for each combination of some keys."""
         groups: Ints = np.zeros(self.table.rows, np.int64)
         for codes in map(self.codes, names):
-            groups = np.unique(groups * (codes.max() + 1) + codes, return_inverse=True)[1]
+            groups = combined(groups, codes)
         return groups
 
     @cached_property
@@ -154,14 +156,15 @@ class Columns:
             order = np.arange(self.table.rows)
             return Sequenced(order[1:], order[:-1])
         series, time = self.placed
-        order = np.lexsort((time, series))
+        order = np.lexsort((time, series)) if self.timeline else Groups(series).order
         order = order[~np.isnan(time[order])]
         same = series[order[1:]] == series[order[:-1]]
         return Sequenced(order[1:][same], order[:-1][same])
 
 
 def codes_of(key: pl.Series) -> Ints:
-    return as_labels(key).rank("dense").fill_null(0).to_numpy().astype(np.int64)
+    plain = key.dtype.is_integer() or (key.dtype.is_float() and not np.isnan(key.to_numpy()).any())
+    return ranks_of(key if plain else as_labels(key))
 
 
 def _columns_at(positions: Sequence[int], batch: Batch) -> list[Floats]:

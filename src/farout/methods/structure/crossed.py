@@ -14,7 +14,7 @@ from statistics import NormalDist
 import numpy as np
 import polars as pl
 
-from farout.arrays import Floats, Ints
+from farout.arrays import Bools, Floats, Ints
 from farout.findings.found import Event, Found, verbatim
 from farout.methods.structure.blame import MOST_EVENTS, with_slips
 from farout.methods.structure.columns import Columns, Scan
@@ -54,23 +54,24 @@ def odd_when_crossed(columns: Columns, scan: Scan) -> Iterator[Found]:
 def _out_of_proportion(values: Floats, down: Ints, across: Ints, name: str, reason: str) -> Found:
     rows = np.flatnonzero(values >= 0)
     counts, down, across = values[rows], down[rows], across[rows]
-    terms, sums = np.bincount(across)[across], np.bincount(across, counts)[across]
-    # The size of a count's precinct is read from its other counts.
-    means = sums / terms
-    size = (np.bincount(down, counts)[down] - counts) / (np.bincount(down, means)[down] - means)
-    expected = size * sums / np.bincount(across, np.nan_to_num(size))[across]
-    # Anscombe's transform gives a Poisson count a deviation of one half.
-    centre = np.sqrt(expected + ANSCOMBE)
-    off = np.nan_to_num(np.abs(np.sqrt(counts + ANSCOMBE) - centre), posinf=0)
+    terms, expected = np.bincount(across)[across], _in_proportion(counts, down, across)
+    off = _off(counts, expected)
     spreads = pl.DataFrame({"off": off, "across": across}).select(
         pl.col("off").quantile(0.8, "linear").over("across") / NormalDist().inv_cdf(0.9)
     )
     spread = np.maximum(spreads.to_series().to_numpy(), 0.5)
     excess = off / spread / (math.sqrt(2 * math.log(len(values))) + MARGIN)
-    far = np.maximum(counts, expected) + 1 > GROSS_FACTOR * (np.minimum(counts, expected) + 1)
-    odd = np.flatnonzero((excess > 1) & far & (terms >= FEWEST_ROWS / 2))
+    odd = np.flatnonzero((excess > 1) & _is_gross(counts, expected) & (terms >= FEWEST_ROWS / 2))
+    # One wrong count puts the others of its precinct out too, but not once it is mended.
+    order = odd[np.argsort(-off[odd], kind="stable")]
+    worst, mended = order[np.unique(down[order], return_index=True)[1]], counts.copy()
+    mended[worst] = expected[worst]
+    if len(worst) < len(odd):
+        again = _in_proportion(mended, down, across)
+        odd = odd[np.isin(odd, worst) | _is_gross(counts, again)[odd]]
     # Where many are odd, the counts are not in proportion.
     odd = odd if len(odd) <= max(MOST_EVENTS, MOST_ODD * len(rows)) else odd[:0]
+    centre = np.sqrt(expected + ANSCOMBE)
     low, high = (np.rint(np.maximum(centre + side * spread, 0)[odd] ** 2) for side in (-2.5, 2.5))
     found = Found(
         row=rows[odd],
@@ -87,6 +88,24 @@ def _out_of_proportion(values: Floats, down: Ints, across: Ints, name: str, reas
         event=Event("proportion") if len(odd) > MOST_EVENTS else None,
     )
     return with_slips(found, 1.0)
+
+
+def _in_proportion(counts: Floats, down: Ints, across: Ints) -> Floats:
+    """What each count would be. The size of its precinct is read from the other counts there."""
+    sums = np.bincount(across, counts)[across]
+    means = sums / np.bincount(across)[across]
+    size = (np.bincount(down, counts)[down] - counts) / (np.bincount(down, means)[down] - means)
+    return np.asarray(size * sums / np.bincount(across, np.nan_to_num(size))[across])
+
+
+def _off(counts: Floats, expected: Floats) -> Floats:
+    """Anscombe's transform gives a Poisson count a deviation of one half."""
+    off = np.abs(np.sqrt(counts + ANSCOMBE) - np.sqrt(expected + ANSCOMBE))
+    return np.asarray(np.nan_to_num(off, posinf=0))
+
+
+def _is_gross(counts: Floats, expected: Floats) -> Bools:
+    return np.asarray(np.abs(np.log1p(counts) - np.log1p(expected)) > math.log(GROSS_FACTOR))
 
 
 def _odd_when_spread(

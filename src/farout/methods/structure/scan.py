@@ -1,16 +1,16 @@
 """The part that a table's structure plays in its default scan."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 
 import numpy as np
-import polars as pl
 
+from farout.arrays import Ints
 from farout.engine.data import Data
 from farout.engine.table import Table
 from farout.findings.found import Found
-from farout.findings.table import CELL
 from farout.methods.protocol import Fitted, Method
 from farout.methods.structure.baselines import odd_for_key
 from farout.methods.structure.blame import Breaches, blamed
@@ -20,7 +20,14 @@ from farout.methods.structure.crossed import odd_when_crossed
 from farout.methods.structure.group_shares import broken_group_shares
 from farout.methods.structure.keys import Explained, departures, explained_by_keys, note_on_keys
 from farout.methods.structure.lone import lone_cells
-from farout.methods.structure.merging import in_formulas, merged, said_by, said_of
+from farout.methods.structure.merging import (
+    Cell,
+    in_formulas,
+    merged,
+    said_by,
+    said_of,
+    unexplained,
+)
 from farout.methods.structure.ordinals import Ordinal, labelled_order
 from farout.methods.structure.periods import Periods, periods_among
 from farout.methods.structure.places import stray_places
@@ -77,7 +84,7 @@ class Structure:
         with np.errstate(all="ignore"):
             keys = explained_by_keys(plain)
             totals = list(checked_totals(self.columns))
-            summed = list(summed_cells(self.columns, totals))
+            summed: set[Cell] = set(summed_cells(self.columns, totals))
             sought = [(self.columns, each) for each in self._in_all_columns(totals, scan)]
             order = None if plain.timeline else labelled_order(plain)
             sought += [(plain, each) for each in _in_plain_columns(plain, keys, order, scan)]
@@ -91,14 +98,15 @@ class Structure:
             lone = [allowed(each) for each in lone_cells(plain, order)]
             if not (sought or apart or summed or lone):
                 return fit
-            settled = pl.concat([said_by([]).select(CELL), *summed], how="vertical_relaxed")
-            found, overruled = _settled(sought, fit, data, beside, allowed, settled)
-        taken = np.concatenate([settled["row"], *(each.row for each in (*beside, *found))])
+            found, overruled = _settled(sought, fit, data, beside, allowed, summed)
+        taken = np.concatenate(
+            [[row for row, _ in summed], *(each.row for each in (*beside, *found))]
+        )
         return Structured(
             fit=fit,
             found=found,
             lone=[each.take(~np.isin(each.row, taken)) for each in lone],
-            overruled=pl.concat([overruled.select(CELL), settled], how="vertical_relaxed"),
+            overruled=_by_column([*overruled, *summed]),
             by_key=apart,
             notes=(*fit.notes, *note_on_keys(plain, keys)),
             questions=fit.questions,
@@ -130,19 +138,26 @@ def _settled(
     data: Data,
     beside: Sequence[Found],
     allowed: Callable[[Found], Found],
-    settled: pl.DataFrame,
-) -> tuple[list[Found], pl.DataFrame]:
+    settled: set[Cell],
+) -> tuple[list[Found], list[Cell]]:
     """The findings, with a cell blamed for each breach, and where they overrule the fit. It has
     no say in the `settled` cells."""
     if not sought:
-        return [], said_by([])
+        return [], []
     rows = np.unique(np.concatenate([each.row for _, each in sought]))
-    theirs, standing = said_of(fit, data, rows), said_by(beside).filter(pl.col("row").is_in(rows))
-    found = [allowed(each) for _, each in sought if isinstance(each, Found)]
-    said = pl.concat([standing, theirs, said_by(found)])
+    theirs, standing = said_of(fit, data, rows), [b.take(np.isin(b.row, rows)) for b in beside]
+    found = [allowed(unexplained(f, theirs)) for _, f in sought if isinstance(f, Found)]
+    said = [*said_by(standing), *theirs, *said_by(found)]
     for among, each in sought:
         if isinstance(each, Breaches):
-            found.append(allowed(blamed(each, among.names, said.unique(CELL, keep="first"))))
+            found.append(allowed(blamed(each, among.names, said)))
             # A cell that one constraint blames is the likelier cause of another's breach.
-            said = pl.concat([said, said_by(found[-1:])])
-    return merged(found, theirs.join(settled, CELL, "anti"))
+            said += said_by(found[-1:])
+    return merged(found, [each for each in theirs if each.cell not in settled])
+
+
+def _by_column(cells: Sequence[Cell]) -> dict[str, Ints]:
+    rows = defaultdict(list)
+    for row, name in cells:
+        rows[name].append(row)
+    return {name: np.array(own) for name, own in rows.items() if name is not None}

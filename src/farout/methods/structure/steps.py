@@ -11,6 +11,7 @@ from farout.methods.structure.columns import Columns, Sequenced
 from farout.methods.structure.ordinals import Ordinal
 from farout.methods.structure.sums import never_rounded
 from farout.methods.structure.usual import Usual, scaled
+from farout.methods.time.runs import stretches
 
 PROBES = 24
 # The steps that must agree, among those that are not zero: in number, and as a share.
@@ -81,22 +82,31 @@ def _breaches(columns: Columns, order: Sequenced, total: int, new: int) -> Breac
     follows = np.append(before[1:] == rows[:-1], False)
     later = np.where(follows, np.roll(gap, -1), np.nan)
     twice = broken & (np.abs(gap + later) < step / 2)
-    at = np.flatnonzero(broken & ~np.roll(twice, 1))
-    as_total, as_new = at[twice[at] | np.isnan(later[at])], at[~twice[at]]
-    both, is_total = (
-        np.append(as_total, as_new),
-        np.arange(len(as_total) + len(as_new)) < len(as_total),
-    )
+    # So does a run of wrong totals, each of which then follows from the last sound one.
+    in_run, last, first = twice.copy(), totals[before], np.arange(len(rows))
+    for start, stop in stretches(broken, ~np.roll(follows, 1)):
+        if abs(gap[start:stop].sum()) < step / 2 and not twice[start:stop].any():
+            in_run[start : stop - 1], first[start:stop] = True, start
+            last[start + 1 : stop] += np.cumsum(gap[start : stop - 1])
+    at = np.flatnonzero((in_run & ~twice) | (broken & ~np.roll(in_run, 1)))
+    as_total, as_new = at[in_run[at] | np.isnan(later[at])], at[~in_run[at]]
+    # So may the total of the row before be, if it has no step of its own to vouch for it.
+    as_opening = as_new[~np.roll(follows & ~np.isnan(gap), 1)[as_new]]
+    both = np.concatenate([as_total, as_new, as_opening])
+    way = np.repeat([1, 0, -1], [len(as_total), len(as_new), len(as_opening)])
+    is_total, blamed = way != 0, np.where(way < 0, before[both], rows[both])
+    other = np.where(way < 0, totals[rows[both]], last[both])
 
     earlier = np.where(np.roll(follows, 1), np.roll(said, 1), np.nan)
+    earlier = np.where(np.isnan(earlier) & follows, np.roll(said, -1), earlier)
     pace = scaled(np.where(np.isnan(earlier), np.median(agreeing), earlier), step)
     of_new = Usual.around(pace[both], scaled(said, step) - pace)
-    ahead = totals[before] + step * np.sinh(pace)
-    needed = np.where(is_total, (totals[before] + said)[both], change[both])
+    ahead = other + way * step * np.sinh(pace[both])
+    needed = np.where(is_total, other + way * said[both], change[both])
     # The total is as uncertain as its step, which is a smaller share of it.
-    part = (np.abs(step * np.sinh(pace)) + step)[both] / (np.abs(ahead[both]) + step)
+    part = (np.abs(step * np.sinh(pace)) + step)[both] / (np.abs(ahead) + step)
     usual = Usual(
-        np.where(is_total, scaled(ahead[both], step), of_new.centre),
+        np.where(is_total, scaled(ahead, step), of_new.centre),
         of_new.spread * np.where(is_total, np.minimum(part, 1), 1),
     )
     steps = np.where(is_total, total_step, new_step)
@@ -108,19 +118,20 @@ def _breaches(columns: Columns, order: Sequenced, total: int, new: int) -> Breac
     total_name, new_name = verbatim(columns.names[total]), verbatim(columns.names[new])
     reasons = [
         f"{{column}} is {{value}}, but {total_name} changed by {{expected}} since the row before.",
-        f"{{column}} is {{value}}, but the row before and {new_name} add up to {{expected}}.",
+        f"{{column}} is {{value}}, but the total before and {new_name} add up to {{expected}}.",
+        f"{{column}} is {{value}}, but the next row less its {new_name} is {{expected}}.",
     ]
     return Breaches(
         breach=np.searchsorted(at, both),
-        row=rows[both],
+        row=blamed,
         column=np.where(is_total, total, new),
-        value=np.where(is_total, totals[rows[both]], said[both]),
+        value=np.where(is_total, totals[blamed], said[both]),
         step=np.full(len(both), step),
         low=needed,
         high=needed,
         usual=usual,
-        reason=Choice(reasons, is_total),
-        event=Event("step", rows[both]),
+        reason=Choice(reasons, way % 3),
+        event=Event("step", rows[first[both]]),
         binding=(twice & ~repeated)[both] & unrounded,
         proven=twice[both],
         derived=~is_total | rounded,

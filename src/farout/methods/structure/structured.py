@@ -25,8 +25,8 @@ class Structured(Fitted):
     found: Sequence[Found]
     lone: Sequence[Found]
     """These are listed only in rows of which the fit says nothing."""
-    overruled: pl.DataFrame
-    """The `row` and `column` of the fit's findings that give way to these."""
+    overruled: Mapping[str, Ints]
+    """For each column, the rows of the fit's findings that give way to these."""
     by_key: Mapping[str, Callable[[], Floats]]
     """For each measure that a key explains, how far each row is from its key's median."""
     lift: Lift | None = None
@@ -91,8 +91,8 @@ def _among(found: Found, positions: Ints) -> Found:
     return replace(own, row=order[np.searchsorted(positions[order], own.row)])
 
 
-def _without(found: Found, positions: Ints, cells: pl.DataFrame) -> Found:
+def _without(found: Found, positions: Ints, cells: Mapping[str, Ints]) -> Found:
     rows, kept = positions[found.row], np.ones(len(found.row), np.bool_)
-    for (name,), own in cells.group_by("column"):
-        kept &= ~(found.says("column", str(name)) & np.isin(rows, own["row"].to_numpy()))
+    for name, own in cells.items():
+        kept &= ~(found.says("column", name) & np.isin(rows, own))
     return found if kept.all() else found.take(kept)

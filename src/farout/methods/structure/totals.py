@@ -64,14 +64,13 @@ def checked_totals(columns: Columns) -> Iterator[Totals]:
             yield max(trials, key=lambda trial: sum(each.agreeing for each in trial.checks))
 
 
-def summed_cells(columns: Columns, checked: Sequence[Totals]) -> Iterator[pl.DataFrame]:
-    """The `row` and `column` of the totals that no reader set aside, as in a frame or a database.
+def summed_cells(columns: Columns, checked: Sequence[Totals]) -> Iterator[tuple[int, str]]:
+    """The row and column of the totals that no reader set aside, as in a frame or a database.
     Only their rows can say how large they should be."""
     for totals, _, checks in checked:
         for check in checks:
             rows = totals[check.summed & ~np.isnan(columns.column(check.column)[totals])]
-            if len(rows):
-                yield pl.DataFrame({"row": rows, "column": columns.names[check.column]})
+            yield from ((row, columns.names[check.column]) for row in rows.tolist())
 
 
 def broken_totals(columns: Columns, checked: Sequence[Totals]) -> Iterator[Breaches]:

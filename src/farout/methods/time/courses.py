@@ -1,6 +1,7 @@
 """How each measure moves in time: its scale, its seasons, and whether its neighbours predict it."""
 
 from dataclasses import dataclass, replace
+from functools import cache, partial
 
 import numpy as np
 
@@ -105,17 +106,20 @@ def _with_seasons(
 ) -> tuple[float, Course]:
     left, slope = course.scaled(values), values if course.logged else 1.0
     loss, count = _roughness(rows, left, slope, slack), int(rows.begins.sum())
+    trend = cache(partial(rows.rolling, left))  # Most periods share one.
     for period in tried:
         for shared in (True, False) if count > 1 else (True,):
             cycles = len(rows) / period.phases / (1 if shared else count)
             # In a single cycle, one event that all series share would pass for a season.
             if cycles >= FEWEST_CYCLES and np.ptp(rows.time) + rows.step >= 2 * period.length:
-                season = Season.fit(period, shared, rows, left)
+                season = Season.fit(period, shared, rows, left, trend(period.smooth_over))
+                if not season.effects.any():
+                    continue
                 rest = left - season.of(rows)
                 less = _roughness(rows, rest, slope, slack)
                 cost = SEASON_GAIN + EFFECT_GAIN * np.count_nonzero(season.effects) / len(rows)
                 if less + cost < loss:
-                    loss, left = less, rest
+                    loss, left, trend = less, rest, cache(partial(rows.rolling, rest))
                     course = replace(course, seasons=(*course.seasons, season))
     return loss, course
 
@@ -131,7 +135,8 @@ def _roughness(rows: Sequences, values: Floats, slope: Floats | float, slack: Fl
 
 
 def _errors(rows: Sequences, values: Floats) -> Floats:
-    return values - (rows.shifted(values, 1) + rows.shifted(values, -1)) / 2
+    changes = rows.changes(values)
+    return (changes - np.append(changes[1:], np.nan)) / 2 if len(changes) else changes
 
 
 def _mean_log(errors: Floats, slack: Floats) -> float:

@@ -16,6 +16,8 @@ from farout.tables.source import is_simple, unnamed
 MOST_KEYS, FEWEST_STAMPS = 3, 6
 # A column names series if rows in its order are this much nearer each other, in logs.
 KEY_GAIN = 0.15
+# Codes are ranked by counting if the largest is at most this many times their number.
+COUNTED = 4
 
 _DAY_NAMES = frozenset("wday weekday dow dayofweek weekend holiday workday season".split())
 
@@ -24,7 +26,7 @@ def series_codes(sample: Sample, keys: Sequence[str]) -> Ints:
     """A number for each series, which does not depend on the order of the rows."""
     codes = np.zeros(len(sample.rows), np.int64)
     for name in keys:
-        codes = _combined(codes, _levels(sample, name))
+        codes = combined(codes, _levels(sample, name))
     return codes
 
 
@@ -46,12 +48,12 @@ def more_keys(
     stamps = np.unique(readings.time, return_inverse=True)[1]
 
     def own_stamps(codes: Ints) -> float:
-        return pl.Series(codes * (stamps.max() + 1) + stamps).n_unique() / count
+        return float(combined(codes, stamps).max() + 1) / count
 
     while offered and len(keys) < MOST_KEYS:
         share, ranks, parted = own_stamps(readings.series), [], {}
         for name, levels in offered.items():
-            parted[name] = codes = _combined(readings.series, levels)
+            parted[name] = codes = combined(readings.series, levels)
             own, series = own_stamps(codes), int(codes.max()) + 1
             # A number that is no key sets rows apart by chance, but fills no grid of stamps.
             fills = own > 0.99 and series * (stamps.max() + 1) < 1.5 * count
@@ -72,12 +74,30 @@ def more_keys(
 
 
 def _levels(sample: Sample, name: str) -> Ints:
-    return unnamed(sample.column(name)).rank("dense").fill_null(0).cast(pl.Int64).to_numpy()
+    return ranks_of(unnamed(sample.column(name)))
 
 
-def _combined(codes: Ints, levels: Ints) -> Ints:
-    ranks = pl.Series(codes * (levels.max() + 1) + levels).rank("dense")
-    return (ranks.cast(pl.Int64) - 1).to_numpy()
+def ranks_of(key: pl.Series) -> Ints:
+    """A number from 1 for each value, in their order, and 0 for a blank."""
+    if key.dtype.is_numeric() and len(key) and not key.null_count():
+        values = key.cast(pl.Float64).to_numpy()
+        if np.abs(values).max() <= len(key) and not (values % 1).any():
+            return _ranks((values - values.min()).astype(np.int64)) + 1
+    return key.rank("dense").fill_null(0).to_numpy().astype(np.int64)
+
+
+def combined(codes: Ints, levels: Ints) -> Ints:
+    """A number from 0 for each pair that occurs, in their order."""
+    return _ranks(codes * (levels.max() + 1) + levels)
+
+
+def _ranks(codes: Ints) -> Ints:
+    """Counting is quicker than sorting, and does not wait for other threads."""
+    if codes.max() > COUNTED * len(codes):
+        return pl.Series(codes).rank("dense").to_numpy().astype(np.int64) - 1
+    seen = np.zeros(codes.max() + 1, np.bool_)
+    seen[codes] = True
+    return np.asarray((np.cumsum(seen) - 1)[codes])
 
 
 def _roughness(readings: Readings) -> float:

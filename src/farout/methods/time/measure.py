@@ -25,6 +25,8 @@ from farout.methods.time.tracks import Track
 
 # A season explains a value that it moves by this many widths.
 SEASON_WIDTHS = 4.0
+# A trend that is drawn through a shift also misses the rows before it: up to one in so many.
+LEAD_PARTS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +74,8 @@ def _subtler_faults(track: Track, timeline: Timeline, followed: Followed) -> lis
         for shift in level_shifts(track.take(calm), expected.step[kept], least[kept]):
             first, last = kept[[shift.first, shift.last]].tolist()
             runs.append(shift._replace(first=first, last=last).run(track, expected.step[first]))
+            lead = max(first - track.rows.lengths[first] // LEAD_PARTS, track.rows.span[0][first])
+            followed.explained[track.at[lead:first][calm[lead:first]]] = True
             followed.explained[track.at[first : last + 1]] = True
             followed.shifted[track.at[first]] = True
     if not track.course.total:

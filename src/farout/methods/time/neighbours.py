@@ -61,11 +61,21 @@ def from_both_sides(rows: Sequences, values: Floats) -> Expectation:
     gap = _gap_factor(np.fmin(back, ahead), rows.step)
     reach = gap * np.where(ends, ONE_SIDED, 1)
     usual = np.fmax(step, _nearby_steps(rows, np.abs(changes)))
+    usual[ends] = np.fmax(usual[ends], _curves(rows, values, np.flatnonzero(ends)))
     width = np.hypot(usual * reach, SLOPE_SHARE * rise)
     error = np.hypot(rows.smoothed(np.abs(rows.changes(changes)), STEP_ROWS // 3) * reach, rise / 8)
     error[ends] = np.hypot(bend * reach[ends], SLOPE_SHARE * slope)
     error = np.clip(error, smallest_step(steps) / 2, width)
     return Expectation(centre, width, step * np.nan_to_num(gap, nan=1), error)
+
+
+def _curves(rows: Sequences, values: Floats, ends: Ints) -> Floats:
+    """The step next to each end's own, if that goes the same way and is the smaller. The series may
+    then be curving away, and has no further reading to show that it comes back."""
+    first, last = (each[ends] for each in rows.span)
+    inward = np.where(ends - first < last - ends, 1, -1)
+    own, beside = np.diff(values[np.clip(ends + np.outer(range(3), inward), first, last)], axis=0)
+    return np.where(np.sign(beside) * own > np.abs(beside), np.abs(beside), 0)
 
 
 def _slopes(rows: Sequences, changes: Floats, ends: Ints) -> tuple[Floats, Floats]:

@@ -77,8 +77,15 @@ class Season:
     """By series and phase; with one row if all series share them."""
 
     @classmethod
-    def fit(cls, period: Period, shared: bool, rows: Sequences, values: Floats) -> "Season":
-        off = values - rows.rolling(values, period.smooth_over)
+    def fit(
+        cls,
+        period: Period,
+        shared: bool,
+        rows: Sequences,
+        values: Floats,
+        trend: Floats | None = None,
+    ) -> "Season":
+        off = values - (rows.rolling(values, period.smooth_over) if trend is None else trend)
         cells = period.cells(rows, shared)
         first, effect, third = np.nan_to_num(quantiles_of(cells, off, [0.25, 0.5, 0.75])).T
         size = cells.sum(1.0 - np.isnan(off))

@@ -84,7 +84,8 @@ def _by_any_factor(series: _Series, leaps: Bools) -> list[Run]:
         for own in blocks
         # A change for good is a level shift, unless it would pass for a run off the scale.
         if (own.start > 0 and own.stop < len(powers)) or 10**size > ABSURD
-        if abs(size) * (own.stop - own.start) ** 0.5 > 1
+        # A price that stands at another figure for a month says nothing of its unit.
+        if abs(size) * np.count_nonzero(series.steps[own]) ** 0.5 > 1
     ]
     plain = abs(size) > LEAP_STEPS * series.usual and np.mean(powers != 0) < MINORITY
     # The leaps into and out of a run of error values seldom match, and say nothing of the rest.
