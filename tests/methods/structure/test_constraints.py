@@ -248,3 +248,19 @@ def test_a_total_that_a_formula_shows_wrong_clears_the_total_after_it():
     table = table.cast(pl.Float64)
     table[12, "crimes"] *= 1e6
     assert doubts(table)["row"].to_list() == [12]
+
+
+def test_two_columns_that_are_often_equal_but_cross_a_little_are_no_bound():
+    rng = np.random.default_rng(3)
+    floor = rng.integers(600, 2000, 2000)
+    share = rng.choice([1, 0, 2], 2000, p=[0.5, 0.47, 0.03])
+    share = np.select([share == 0, share == 2], rng.uniform([0.4, 1], [1, 1.08], (2000, 2)).T, 1)
+    assert doubts({"floor": floor, "cellar": np.rint(floor * share)}).is_empty()
+
+
+def test_small_counts_that_nearly_add_up_by_chance_are_no_total():
+    rng = np.random.default_rng(4)
+    parts = rng.poisson([0.5, 1.5, 0.5, 3, 1], (400, 5))
+    rooms = parts.sum(axis=1) + rng.choice([0, 1, -1, 4], 400, p=[0.7, 0.14, 0.14, 0.02])
+    found = farout.scan(pl.DataFrame(parts, [*"abcde"]).with_columns(rooms=rooms)).findings
+    assert not found["reason"].str.contains("add up").any()

@@ -28,6 +28,8 @@ CLIFF, MOST_BROKEN_UNNAMED = 25, 0.005
 # From this share, as when budgets are overspent, its breaches may well be true.
 COMMON = 0.03
 NAMED_CLIFF, COINCIDENCE = 8, 0.01
+# As a share of the two values' sum.
+JUST_BEYOND = 0.05
 # The rows nearest such a bound must differ from each other by so many times their distance from it.
 ALONG = 2.0
 # A gap drifts if it changes from row to row by less than this share of its spread.
@@ -106,6 +108,10 @@ def _is_bound(small: Floats, large: Floats, step: float, ranged: bool, total: bo
     ties = len(np.unique(small[gaps == 0]))
     # Equal values that are far commoner than nearly equal ones are the bound itself.
     nearly = np.count_nonzero((gaps != 0) & (np.abs(large - small) < 2.5 * step))
+    # But if many rows lie just beyond, it is only usual for the two to be equal.
+    beyond = 0 if total else np.count_nonzero((gaps < 0) & (gaps > -JUST_BEYOND))
+    if beyond >= CLIFF / 2:
+        return False
     if ties >= max(NAMED_CLIFF if total else CLIFF, int(broken), 3 * int(nearly)):
         return True
     if total:

@@ -27,6 +27,8 @@ FEWEST_SUMS, FEWEST_ROWS = 6, 12
 LEAST_SHARE, MOST_LEFT_OUT = 0.85, 0.08
 # A sum that is only ever near its whole is broken this many deviations from the usual one.
 DEVIATIONS = 6.0
+# Small counts come near one another by chance, so a rounded total is so many times its rounding.
+ROUNDINGS = 20.0
 
 
 def broken_shares(columns: Columns) -> Iterator[Breaches]:
@@ -120,6 +122,7 @@ def _breaches(
     misses = np.count_nonzero(sizes >= step / 2)
     exact = misses <= max(1, len(sizes) * (0.03 if total is None else 1 - LEAST_SHARE))
     centre, spread = np.zeros((2, len(gaps)))
+    size = np.inf if total is None else np.median(np.abs(cells[-1, used]))
     reach: Floats | float
     if exact:
         # A share is rounded, even where most rows were made to add up.
@@ -127,7 +130,7 @@ def _breaches(
         if total is not None:
             rounded = np.mean((sizes >= step / 2) & (sizes < 3 * rounding)) > ROUNDED_SHARE
             reach = max(3 * rounding * rounded, step / 2)
-    elif (sizes < 3 * rounding).mean() >= LEAST_SHARE:
+    elif (sizes < 3 * rounding).mean() >= LEAST_SHARE and size > ROUNDINGS * rounding:
         reach = max(step * len(terms) / 2, 4 * rounding, 0.015 * whole)
     elif total is not None or len(sizes) < FEWEST_ROWS:
         return None

@@ -126,7 +126,7 @@ def _named(
     whole = is_too_fine(values[cell], np.where(step, step, 1)) | (step == 0)
     whole |= model.has("exact", odd.predictions.relation[cell])
     hits, lost = np.exp(-np.maximum(stretch, 0)), np.where(converted, 1, ROUNDED_AFTER * ~whole)
-    exactness = hits / (lost + (1 - lost) * hits)
+    exactness = hits / (lost + (1 - lost) * hits) * ~marginals.too_fine(at, value)
 
     same = equal_pairs(cell, value)
     first = np.flatnonzero(ranks_within(same, weight) == 0)

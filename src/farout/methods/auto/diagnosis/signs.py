@@ -154,7 +154,7 @@ class Signs:
             width, slip = np.abs(np.log(row.high / row.low)), np.abs(np.log(self.meant / odd.value))
         slip[np.isnan(slip)] = np.inf
         whole = (self.model.marginals.step[odd.measure] >= 1) & ~self.too_fine & (slip < np.log(30))
-        whole &= (odd.diagnosis != SWAP) & (self._rate.leniency < HABITUAL_SLIPS)
+        whole &= (odd.diagnosis != SWAP) & ~(self.rare & (self._rate.leniency >= HABITUAL_SLIPS))
         most = np.log(np.where(whole, NARROW_WHOLE, NARROW))
         narrow = (width <= np.minimum(most, slip / 2)) & (slip >= np.log(LEAST_SLIP))
         # Only a sum of counts is so strict that a small departure cannot be rounding or noise.

@@ -19,8 +19,9 @@ from farout.methods.auto.relations.relation import ByLevel, Relation
 LEAST_GAIN = 0.02
 # Further relations are sought while this share of the rows lack the main predictors.
 MOST_FALLBACKS, UNCOVERED_SHARE = 2, 0.02
-# As in `gaps`, but fewer, since true values often break a relation in small clumps.
-CROWD = 2
+# True values often break a relation in small clumps, so a crowd beyond a gap counts for less than in
+# a column, and only from this many rows.
+CROWDED_ROWS = 1000
 
 
 def relations(sample: Predictors, column: int) -> Iterator[Relation]:
@@ -79,7 +80,7 @@ def _finished(sample: Predictors, candidate: Candidate) -> Relation:
         variances=variances,
         leverage=leverage,
         noise=noise,
-        residuals=fit_distribution(standard[bulk(standard, crowd=CROWD)]),
+        residuals=fit_distribution(standard[bulk(standard, crowd=1 + (len(rows) >= CROWDED_ROWS))]),
         gain=float(candidate.gain),
         predictors=_by_weight(sample, candidate, terms),
     )
