@@ -19,8 +19,8 @@ from farout.methods.auto.relations.relation import ByLevel, Relation
 LEAST_GAIN = 0.02
 # Further relations are sought while this share of the rows lack the main predictors.
 MOST_FALLBACKS, UNCOVERED_SHARE = 2, 0.02
-# True values often break a relation in small clumps, so a crowd beyond a gap counts for less than in
-# a column, and only from this many rows.
+# True values often break a relation in small clumps, so a crowd beyond a gap counts for less than
+# in a column, and only from this many rows.
 CROWDED_ROWS = 1000
 
 
