@@ -32,7 +32,7 @@ def labelled_order(columns: Columns) -> Ordinal | None:
     ordered = dates | {each.name for each in columns.offered if each.running}
     cells = {each.name: each for each in columns.table.role_sample}
     for name in columns.keys:
-        if name in ordered and cells[name].dtype != pl.String:
+        if name in ordered and columns.table.source.schema[name] != pl.String:
             places = columns.read([name]).to_series().rank("dense").fill_null(0).to_numpy()
         elif name in cells and _holds_fields(cells[name]):
             places = _places(columns.labels(name))
