@@ -27,6 +27,7 @@ def one_for_each_cell(findings: pl.DataFrame) -> pl.DataFrame:
     that shares an event, or else the later, which rules or time made. It takes the higher score,
     and the later event unless it is a missing code or half of a swap. The fall of a running total
     remains a decrease, whatever slip explains it, and is never rewritten if it may be a revision.
+    A sure swap is no revision, and nor is a code that no true value could be.
     """
     repair = pl.col("suggestion").is_not_null() | pl.col("alternatives").is_not_null()
     coded = pl.col("cause").eq_missing(MISSING_CODE)
@@ -35,10 +36,11 @@ def one_for_each_cell(findings: pl.DataFrame) -> pl.DataFrame:
     cell = pl.col("column").is_not_null()
     fell = cell & pl.col("cause").eq_missing("decrease").any().over(CELL)
     revised = (pl.col("cause") == "decrease") & (pl.col("assessment") != "wrong")
-    revised = cell & (revised & ~pl.col("treatable")).any().over(CELL)
+    swapped = pl.col("cause").eq_missing("swap")
+    plain = (SURENESS == 0) & (swapped | (coded & pl.col("suggestion").is_null()))
+    revised = cell & ((revised & ~pl.col("treatable")).any() & ~plain.any()).over(CELL)
     later = pl.col(KEY).sort_by("_at").drop_nulls().last().over(CELL)
-    bound = coded | pl.col("cause").eq_missing("swap")
-    moved = cell & ~(bound & IS_SHARED) & later.ne_missing(pl.col(KEY))
+    moved = cell & ~((coded | swapped) & IS_SHARED) & later.ne_missing(pl.col(KEY))
     merged = preferred.with_columns(
         score=pl.when(cell).then(pl.max("score").over(CELL)).otherwise("score"),
         event_key=pl.when(moved).then(later).otherwise(KEY),

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 
 import farout
@@ -83,3 +84,19 @@ def test_a_model_lists_a_fall_and_not_a_reset():
     table = meter(values)
     findings = farout.fit(table[:480], time="at").scan(table[480:]).findings
     assert list(zip(findings["row"], findings["cause"], strict=True)) == [(140, "decrease")]
+
+
+def test_a_swap_or_a_code_in_the_last_reading_of_a_total_is_no_revision():
+    random = np.random.default_rng(0)
+    total = 1000.0 + random.integers(1, 9, 300).cumsum()
+    part, other = ((total * k + random.normal(0, 1, 300)).round() for k in (0.3, 2))
+    when = np.arange(300).astype("datetime64[D]")
+    for last, cause, count in (
+        ((part[-1], total[-1]), "swap", 2),
+        ((-999, part[-1]), "missing-code", 1),
+    ):
+        values = np.array([total, part])
+        values[:, -1] = last
+        table = pl.DataFrame({"when": when, "total_count": values[0], "u": values[1], "w": other})
+        found = farout.scan(table, time="when").findings.filter(row=299)
+        assert found.select("assessment", "cause").rows() == [("wrong", cause)] * count
