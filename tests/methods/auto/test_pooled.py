@@ -70,3 +70,15 @@ def test_the_long_tails_of_other_groups_do_not_hide_a_gross_value():
     price[:30] = rng.uniform(5, 11, 30)
     model = farout.fit({"item": [f"i{at}" for at in item], "price": price.round(2)}, by="item")
     assert model.scan({"item": ["i0"] * 2, "price": [9.5, 6495]}).flagged.tolist() == [False, True]
+
+
+def test_every_value_outside_the_limits_of_its_group_is_listed():
+    rng, group = np.random.default_rng(0), np.arange(2000).repeat(60)
+    values = rng.uniform(100, 500, 2000)[group] + rng.normal(0, 5, len(group))
+    values[::2000] += np.linspace(25, 70, 60)
+    table = pl.DataFrame({"shop": [f"s{at}" for at in group], "sales": values.round(2)})
+    result = farout.scan(table, by="shop")
+    beside = table.join(result.limits, left_on="shop", right_on="group", maintain_order="left")
+    outside = ~beside["sales"].is_between(beside["low"], beside["high"]).to_numpy()
+    assert outside.sum() >= 10
+    assert result.flagged[outside].all()

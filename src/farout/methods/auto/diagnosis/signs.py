@@ -126,7 +126,9 @@ class Signs:
         )
         # Evidence just short of the threshold will do where the row expects something far off.
         far = self.telling & is_far(odd.value, self.row.expected)
-        return np.asarray(self.outside | self.gross | weaker | far)
+        low, high = self.model.baseline_bounds(odd, self._rate.threshold)
+        in_group = ((odd.value < low) | (odd.value > high)) & ~self._in_time
+        return np.asarray(self.outside | self.gross | in_group | weaker | far)
 
     @property
     def more_than_rare(self) -> Bools:
