@@ -32,8 +32,8 @@ class _Learned(NamedTuple):
     process: Process
     rows: Ints
     """The answered rows that it holds."""
-    means: Floats
-    """For each candidate; -inf once it is answered."""
+    unanswered: Bools
+    """For each candidate."""
 
 
 class Queue:
@@ -89,8 +89,7 @@ class Queue:
             return np.ones(len(rows), np.bool_) if chosen is None else np.isin(rows, chosen)
 
         if self._answers:
-            process, _, means = self._learn()
-            means = np.where(wanted(candidates.rows), means, -np.inf)
+            process, means = self._learn().process, self._means(wanted(candidates.rows))
             rows = candidates.rows[picks(process, candidates.traits, candidates.priors, means, n)]
         else:
             rows = candidates.rows[wanted(candidates.rows)]
@@ -134,9 +133,9 @@ class Queue:
         answer, alike = self._answers.get(self._checked(row)), self.like(row)
         if answer is None or set(alike.values()) != {answer} or len(alike) + 1 < SEVERAL:
             return []
-        candidates, means = self._candidates, self._learn().means
+        candidates = self._candidates
         near = (self._apart([row, *alike][:SEVERAL], candidates.traits) < SAME_KIND).all(axis=0)
-        return [int(each) for each in candidates.rows[near & (np.abs(means - answer) < NEARLY)]]
+        return [int(each) for each in candidates.rows[np.abs(self._means(near) - answer) < NEARLY]]
 
     def __repr__(self) -> str:
         left, found = self._candidates.data.rows - len(self._answers), sum(self._answers.values())
@@ -158,6 +157,13 @@ class Queue:
         usual = metric.between(traits, every[:, spaced(every.shape[1], SAMPLE_ROWS)]).mean(axis=1)
         return np.asarray(metric.between(traits, others) / (usual[:, None] + 1e-9))
 
+    def _means(self, wanted: Bools) -> Floats:
+        """The answer to expect for each candidate; -inf if it is answered or not wanted."""
+        process, _, unanswered = self._learn()
+        places, means = np.flatnonzero(wanted & unanswered), np.full(len(wanted), -np.inf)
+        means[places] = process.mean(self._candidates.traits, self._candidates.priors, places)
+        return means
+
     def _learn(self) -> _Learned:
         if self._learned is None:
             candidates = self._candidates
@@ -169,7 +175,7 @@ class Queue:
             anchors, chosen = candidates.anchors(rows, max(lacking, 0)), learned_from(yes)
             rows, yes = rows[chosen], yes[chosen]
             process = Process.fit(candidates.metric, candidates.placed(rows), yes, anchors)
-            means = process.mean(candidates.traits, candidates.priors)
-            means[places[places >= 0]] = -np.inf
-            self._learned = _Learned(process, rows, means)
+            unanswered = np.ones(len(candidates.rows), np.bool_)
+            unanswered[places[places >= 0]] = False
+            self._learned = _Learned(process, rows, unanswered)
         return self._learned

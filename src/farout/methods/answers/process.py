@@ -138,14 +138,17 @@ class Process:
         among = self.covariance(self.answered, self.priors, self.answered, self.priors)
         return np.asarray(np.linalg.inv(among + self._noise()))
 
-    def mean(self, rows: Singles, priors: Floats) -> Floats:
-        """The answer to expect for each row: roughly the chance of a yes."""
+    def mean(self, rows: Singles, priors: Floats, places: Ints | None = None) -> Floats:
+        """The answer to expect for each row, or those at `places`: roughly the chance of a yes."""
         from farout.kernels.likeness import weighted_sum
 
         pulls = self.pulls.astype(np.float32)
+        places = np.arange(len(priors)) if places is None else places
+        priors = priors[places]
 
         def near(start: int, stop: int) -> Singles:
-            return weighted_sum(pulls, self.metric.likeness(self.answered, rows[:, start:stop]))
+            block = rows.take(places[start:stop], axis=1)
+            return weighted_sum(pulls, self.metric.likeness(self.answered, block))
 
         local = np.concatenate([np.zeros(0), *in_blocks(near, len(priors), BLOCK_ROWS)])
         shared = self.level * self.pulls.sum() + self.trend * (self.pulls @ self.priors) * priors
