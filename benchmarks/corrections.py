@@ -13,9 +13,11 @@ import zlib
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 import farout
+from benchmarks.error_peers import PEERS
 
 FIRST_EVENTS = 10
 SHARES = {
@@ -83,7 +85,7 @@ def outcome(case: Case) -> dict:
     try:
         result = farout.scan(case.path)
     except farout.InputError:
-        return dict.fromkeys((*SHARES, "written", "miswritten"), False) | {"events": 0}
+        return dict.fromkeys((*SHARES, "written", "miswritten"), False) | {"events": 0, "rows": 0}
     findings, gross = result.findings, [cell for cell in case.cells if cell.gross]
     if "event" not in findings.columns:
         findings = findings.with_row_index("event")
@@ -111,9 +113,23 @@ def outcome(case: Case) -> dict:
         "written": bool(written),
         "miswritten": not all(written),
         "events": len(events),
+        "rows": int(result.flagged.sum()),
         "place": place,
         "reason": named[0][1]["reason"] if named else in_rows["reason"].first(),
     }
+
+
+def flagged_by(peer: str, case: Case) -> tuple[bool, int]:
+    """Whether a peer flags the case's row, and how many rows it flags. It is given the table as
+    farout reads it, since pandas cannot read every file."""
+    try:
+        parts = farout.scan(case.path, "iqr").table.source.parts
+    except farout.InputError:
+        return False, 0
+    lines = np.concatenate([part.lines(np.arange(part.rows)) for part in parts])
+    flagged = PEERS[peer](pl.concat(part.read() for part in parts).to_pandas())
+    wrong = np.isin(lines, [cell.line for cell in case.cells if cell.gross])
+    return bool(flagged[wrong].any()), int(flagged.sum())
 
 
 def described(case: Case, found: dict) -> str:
@@ -136,6 +152,7 @@ def summary(outcomes: list[dict]) -> str:
             "Cases in which correct writes that row a value other than the owner's: "
             f"{table['miswritten'].sum()} of {table['written'].sum()}",
             f"Events in the median table: {table['events'].median():g}",
+            f"Rows listed in the median table: {table['rows'].median():g}",
         ]
     )
 
@@ -151,6 +168,7 @@ def main() -> None:
         help="a line for each case: Listed, Early, Named, Offered, Written (! if wrongly), and its "
         "place among the events",
     )
+    parser.add_argument("--peers", nargs="+", choices=PEERS, default=(), help="on all the cases")
     arguments = parser.parse_args()
     parts: dict[str, list[dict]] = {}
     for case in cases(arguments.folder):
@@ -166,6 +184,12 @@ def main() -> None:
         parts["all"] = [found for part in parts.values() for found in part]
     for part, outcomes in parts.items():
         print(f"\n{part}: {len(outcomes)} cases\n{summary(outcomes)}")
+    for peer in arguments.peers:
+        hits, rows = zip(*(flagged_by(peer, case) for case in cases(arguments.folder)), strict=True)
+        print(
+            f"\n{peer} flags the row in {np.mean(hits):.0%} ({sum(hits)}), "
+            f"among {np.median(rows):g} rows in the median table"
+        )
 
 
 if __name__ == "__main__":

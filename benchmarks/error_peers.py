@@ -6,7 +6,7 @@ import pandas as pd
 
 def _numbers(table: pd.DataFrame) -> np.ndarray:
     """The numeric columns that vary, standardised, with the median for a missing cell."""
-    numbers = table.select_dtypes("number").astype(float)
+    numbers = table.select_dtypes("number", exclude="timedelta").astype(float)
     numbers = numbers.fillna(numbers.median()).loc[:, numbers.std() > 0]
     return ((numbers - numbers.mean()) / numbers.std()).to_numpy()
 
