@@ -134,7 +134,7 @@ class Queue:
         if answer is None or set(alike.values()) != {answer} or len(alike) + 1 < SEVERAL:
             return []
         candidates = self._candidates
-        near = (self._apart([row, *alike][:SEVERAL], candidates.traits) < SAME_KIND).all(axis=0)
+        near = self._apart([row, *alike][:SEVERAL], candidates.traits).max(axis=0) < SAME_KIND
         return [int(each) for each in candidates.rows[np.abs(self._means(near) - answer) < NEARLY]]
 
     def __repr__(self) -> str:
