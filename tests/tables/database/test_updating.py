@@ -16,6 +16,7 @@ import farout
 from farout import Database, FormatError, InputError, OptionError, OutputError
 from farout.tables.database import updating
 from farout.tables.database.dialects.duck import Duck
+from farout.tables.database.dialects.postgresql import Postgresql
 from farout.tables.database.dialects.sqlite import Sqlite
 
 on = pytest.mark.on
@@ -250,18 +251,21 @@ def test_a_column_that_has_become_a_key_since_the_scan_is_not_changed(db):
     assert db.rows("fees") == [(900.5,)]
 
 
-@on("duckdb")
+@on("duckdb", "postgresql")
 @pytest.mark.parametrize("treat", ["clip", "blank", "drop"])
-def test_duckdb_changes_many_rows_with_few_statements(db, monkeypatch, treat):
+def test_many_rows_are_changed_with_few_statements(db, monkeypatch, treat):
     db.run(
-        "CREATE TABLE parcels (depot VARCHAR, id INT, weight FLOAT, fee DECIMAL(9, 2), "
+        "CREATE TABLE parcels (depot VARCHAR, id INT, weight REAL, fee DECIMAL(9, 2), "
         "PRIMARY KEY (depot, id))",
-        "INSERT INTO parcels SELECT 'd' || n % 3, n, if(n % 10 = 0, 900 + n, 10.1 + n % 7), "
-        "if(n % 15 = 0, -n - 50, 2.25 + n % 4) FROM range(2000) numbers(n)",
+        "INSERT INTO parcels SELECT 'd' || n % 3, n, "
+        "CASE n % 10 WHEN 0 THEN 900 + n ELSE 10.1 + n % 7 END, "
+        "CASE n % 15 WHEN 0 THEN -n - 50 ELSE 2.25 + n % 4 END "
+        "FROM generate_series(0, 1999) numbers(n)",
     )
     before, cleaned = exactly(db), farout.scan(db.url, "iqr").clean(treat)
-    sent, rows = [], Duck.rows
-    monkeypatch.setattr(Duck, "rows", lambda self, sql: sent.append(sql) or rows(self, sql))
+    session = Duck if db.dialect == "duckdb" else Postgresql
+    sent, rows = [], session.rows
+    monkeypatch.setattr(session, "rows", lambda self, sql: sent.append(sql) or rows(self, sql))
     assert cleaned.update("log").rows == 267
     stored = farout.scan(db.url, "iqr").table.source.parts[0].read()
     assert_frame_equal(stored, cleaned.data, rel_tol=1e-6)

@@ -43,6 +43,8 @@ class Session(ABC):
     """After a script's write, stops it if an error has ended the transaction."""
     in_bulk: ClassVar[bool] = False
     """Whether a statement costs so much more than a row that many rows should share one."""
+    start_over: ClassVar[Sequence[str]] = ("ROLLBACK", "BEGIN")
+    """Leave a transaction for a new one of its kind."""
 
     def __init__(self, database: Database) -> None:
         self.database = database

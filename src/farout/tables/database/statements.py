@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from farout.errors import OutputError
 from farout.tables.database.catalog import Catalog, Field
-from farout.tables.database.changes import Cells, Change
+from farout.tables.database.changes import ROWS_AT_ONCE, Cells, Change
 from farout.tables.database.session import Session, batched
 
 CHECKED_AT_ONCE = 50
@@ -108,13 +108,13 @@ class Statements:
         return (self._as_after(each, "") for batch in self._batches() for each in batch)
 
     def _batches(self) -> Iterator[list[Alike]]:
-        size = WRITTEN_AT_ONCE if self.in_bulk else CHECKED_AT_ONCE
-        for changes in batched(self.changes(), size):
+        for changes in batched(self.changes(), ROWS_AT_ONCE if self.in_bulk else CHECKED_AT_ONCE):
             alike: dict[object, Alike] = {}
             for at, change in enumerate(changes):
                 shape = tuple(change.old or ()), tuple(change.new or ())
                 alike.setdefault(shape if self.in_bulk else at, []).append(change)
-            yield list(alike.values())
+            groups = [some for each in alike.values() for some in batched(each, WRITTEN_AT_ONCE)]
+            yield from ([each] for each in groups) if self.in_bulk else [groups]
 
     def _as_before(self, changes: Alike) -> Check:
         since, first = "the update" if self.undoing else "it was read", changes[0]
@@ -162,7 +162,7 @@ class Statements:
             return f"NOT EXISTS (SELECT 1 {rows})"
         if len(changes) == 1:
             return f"EXISTS (SELECT 1 {rows}{locking})"
-        return f"(SELECT count(*) {rows}) = {len(changes)}"
+        return f"(SELECT count(*) FROM (SELECT 1 {rows}{locking}) held) = {len(changes)}"
 
     def _written(self, changes: Alike, how: str = "") -> Write:
         sql, first = self.sql, changes[0]
@@ -179,16 +179,18 @@ class Statements:
             text = f"INSERT{sql.on_conflict} INTO {into} VALUES {rows}"
         else:
             sets = {name: name for name in map(sql.name, self.catalog.stamped)}
-            sets |= {name: self._by_row(changes, each) for name, each in values.items()}
+            sets |= {name: self._by_row(changes, name, each) for name, each in values.items()}
             pairs = ", ".join(f"{name} = {value}" for name, value in sets.items())
             text = f"UPDATE{sql.on_conflict} {self._table} SET {pairs} WHERE {self._any(changes)}"
         return Write(text, first.row + how)
 
-    def _by_row(self, changes: Alike, values: list[str]) -> str:
+    def _by_row(self, changes: Alike, name: str, values: list[str]) -> str:
+        """No row reaches the ELSE, which gives the values the type of their column."""
         if len(changes) == 1:
             return values[0]
         pairs = zip(changes, values, strict=True)
-        return f"CASE {' '.join(f'WHEN {self._any([c])} THEN {v}' for c, v in pairs)} END"
+        cases = " ".join(f"WHEN {self._any([change])} THEN {value}" for change, value in pairs)
+        return f"CASE {cases} ELSE {name} END"
 
     def _any(self, changes: Alike) -> str:
         """True of the rows as they are before these changes. The list of keys spares a scan."""

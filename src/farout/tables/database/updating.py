@@ -184,8 +184,8 @@ def _apply(statements: Statements) -> None:
         with suppress(OutputError):
             _run(session, statements.steps(rehearse=True))
             return
-        session.rows("ROLLBACK")
-        session.rows("BEGIN")
+        for each in (*session.start_over, *statements.settings()):
+            session.rows(each)
     _run(session, replace(statements, in_bulk=False).steps(rehearse=True))
 
 

@@ -49,6 +49,7 @@ EVENTS = "(VALUES (4, '3', 'INSERT'), (8, '4', 'DELETE'), (16, '2', 'UPDATE')) e
 class Postgresql(Alchemy):
     extra, isolation = "postgresql", "READ COMMITTED"
     locking, overriding = " FOR UPDATE", " OVERRIDING SYSTEM VALUE"
+    in_bulk, start_over = True, ("ROLLBACK AND CHAIN",)
     name = Session.name
 
     def completed(self, url: Url) -> Url:
