@@ -1,5 +1,7 @@
 """The list follows the answers."""
 
+from threading import Event, Thread
+
 import numpy as np
 import polars as pl
 import pytest
@@ -69,3 +71,17 @@ def test_findings_are_reordered_even_when_other_rows_would_come_before_them(resu
     picks = queue.next(10, listing.rows[listing.undecided])
     lines = [line["row"] for line in view["lines"]]
     assert lines[lines.index(current(view)["row"]) :][:10] == picks
+
+
+def test_an_answer_does_not_wait_for_the_scores_and_is_learned_from_later(result, monkeypatch):
+    begun, release, queue = Event(), Event(), result.queue()
+    monkeypatch.setattr(type(result), "queue", lambda _: (begun.set(), release.wait(5), queue)[-1])
+    desk = Desk(result, farout.Decisions())
+    (scoring := Thread(target=desk.learning.queue)).start()
+    begun.wait()
+    view = desk.decide(ALL, desk.view(ALL)["at"], "keep")
+    assert (view["at"], view["decided"], view["reordered"]) == (1, 1, False)
+    release.set()
+    scoring.join()
+    assert desk.decide(ALL, view["at"], "keep")["reordered"]
+    assert list(queue.answers.values()) == [False, False]

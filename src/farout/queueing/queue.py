@@ -83,7 +83,7 @@ class Queue:
         candidates = self._candidates
         if not (n and candidates.data.rows):
             return []
-        chosen = None if among is None else np.fromiter(among, np.int64)
+        chosen = among if among is None or isinstance(among, np.ndarray) else list(among)
 
         def wanted(rows: Ints) -> Bools:
             return np.ones(len(rows), np.bool_) if chosen is None else np.isin(rows, chosen)
@@ -93,8 +93,8 @@ class Queue:
             rows = candidates.rows[picks(process, candidates.traits, candidates.priors, means, n)]
         else:
             rows = candidates.rows[wanted(candidates.rows)]
-        beyond = chosen is None or (candidates.places(chosen) < 0).any()
-        if len(rows) < n and len(candidates.rows) < candidates.data.rows and beyond:
+        short = len(rows) < n and len(candidates.rows) < candidates.data.rows
+        if short and (chosen is None or not np.isin(chosen, candidates.rows).all()):
             later = candidates.later_rows()
             rows = np.append(rows, later[wanted(later) & ~np.isin(later, list(self._answers))])
         return [int(row) for row in rows[:n]]

@@ -42,6 +42,11 @@ class Learning:
             return self.exploring and not (self._listing.raised & self._listing.undecided).any()
         return self.exploring or (self._result.data.held and bool(len(self._result.data.layout)))
 
+    @property
+    def _at_hand(self) -> bool:
+        """While another thread scores the table, answers go down the list and do not wait."""
+        return self.active and not self._lock.locked()
+
     def queue(self) -> "Queue":
         """The first call scores the table. Another thread may make it ahead of time."""
         with self._lock:
@@ -59,7 +64,8 @@ class Learning:
 
     def reorder(self, after: int | None) -> None:
         """Puts the queue's picks next in the list, and leaves all up to this entry as it is."""
-        if self.active and (self.exploring or self._ledger.rows):
+        ready = self.active if after is None else self._at_hand
+        if ready and (self.exploring or self._ledger.rows):
             listing = self._listing
             among = None if self.exploring else listing.rows[listing.undecided]
             listing.put_next(self._events_in(self._informed().next(PICKED, among)), after)
@@ -67,7 +73,7 @@ class Learning:
     def offer_like(self, entry: int | None) -> None:
         """Marks the undecided entries of this one's kind, if several have had its answer."""
         listing, rows = self._listing, list[int]()
-        if self.active and entry is not None and listing.is_single(entry):
+        if self._at_hand and entry is not None and listing.is_single(entry):
             row = listing.cell(listing.lead(entry))[0]
             rows = self._informed().rest_like(row)[:MOST_ALIKE]
             self._offer = {"anomalous": self._ledger.answer(row)}
@@ -79,7 +85,7 @@ class Learning:
     def shown(self, entry: int | None) -> Plain:
         """Why an entry came up, the latest answers, and what is on offer."""
         listing, why = self._listing, None
-        if self.active and entry is not None and (self.exploring or self._ledger.rows):
+        if self._at_hand and entry is not None and (self.exploring or self._ledger.rows):
             at = listing.lead(entry)
             why = self._informed().why(listing.cell(at)[0]) if listing.undecided[at] else None
         alike = int(np.count_nonzero(listing.alike & listing.undecided))

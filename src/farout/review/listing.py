@@ -140,7 +140,7 @@ class Listing:
         return [(row, self._ledger.covering(row, about)) for row, about in rows]
 
     def decision(self, at: int) -> Decision | None:
-        return self._ledger.on(*self.cell(at))
+        return self._ledger.on(*self.cell(at)) if self.decided[at] else None
 
     def require_entry(self, entry: int | None) -> None:
         require_count("at", entry, -len(self.rows), len(self._leads) - 1)
