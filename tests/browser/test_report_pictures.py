@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 import pytest
 from sensors import changed, sensors
+from two_units import in_two_units
 
 import farout
 from farout.findings.found import Event, Found
@@ -156,3 +157,26 @@ def test_a_running_total_that_falls_is_drawn_as_steps(report, expect):
     meter[200] = meter[199] - 3
     page = report(farout.scan(sensors(1).with_columns(temp=meter).rename({"temp": "meter"})))
     expect(page.locator(".plot:has(.step.fall) .label.found")).to_have_text("-3")
+
+
+def test_two_units_of_which_neither_is_known_to_be_right_are_drawn_as_two_scales(report, expect):
+    page = report(farout.scan(in_two_units()))
+    picture = page.evaluate("data.details[0].picture")
+    assert picture["by"] in ("times 100", "divided by 100")
+    assert sorted(len(picture[side]) for side in ("own", "others")) == [12, 18]
+    expect(page.locator(".plot").first).to_contain_text("the other scale")
+
+
+def test_a_counters_resets_are_not_drawn_as_faults_and_its_neighbours_are_similar(report):
+    counter = np.random.default_rng(0).gamma(4, 1, (30, 24)).cumsum(axis=1).ravel().round(2)
+    counter[200] = 4_294_967
+    page = report(farout.scan(sensors(1, 720).select("at", today_kwh=counter)))
+    assert page.locator(".step.fall").get_attribute("d").count("M") == 1
+    similar = page.evaluate("data.details[0].similar")
+    assert [float(row[-1]) for row in similar] == counter[[199, 201, 198, 202]].tolist()
+
+
+def test_a_total_is_not_drawn_as_far_from_its_rows(report, finding, expect):
+    page = report(finding([*USUAL, 900], [40], cause="total", suggestion=sum(USUAL)))
+    expect(page.locator(".card .suggestion")).to_be_visible()
+    expect(page.locator(".card .plot")).to_have_count(0)

@@ -71,7 +71,7 @@ class Drawing:
         few_rows = fitted and self.sample.normal.sum() < FEWEST_NEW_ROWS
         needless = timely or few_rows or (len(plotted) < 2 and (series or fitted))
         return {
-            "picture": self._picture(finding),
+            "picture": self.picture(finding, row),
             "series": series,
             "fitted": fitted,
             "plot": self._plot(finding, row, plotted) if plotted and not needless else None,
@@ -151,18 +151,31 @@ class Drawing:
             )
         return plots
 
-    def _picture(self, finding: Mapping[str, Any]) -> Plain | None:
-        name = finding["column"]
-        if name is not None and (finding["cause"] == "typo" or finding["alternatives"]):
+    def picture(self, finding: Mapping[str, Any], row: pl.DataFrame) -> Plain | None:
+        """Of the cause of a finding that was covered, if it has one."""
+        if (name := finding["column"]) is None:
+            return None
+        if finding["cause"] in ("scale", "unit"):
+            return None if finding[KEY] is None else self._two_scales(finding, row)
+        if finding["cause"] == "typo" or finding["alternatives"]:
             meant = finding["alternatives"] or [finding["suggestion"]]
             texts = [self.spelled(name, each, LISTED_DIGITS) for each in (finding["value"], *meant)]
             return digits(texts[0], list(filter(None, texts[1:])))
-        if name is not None and finding["cause"] in ("scale", "unit") and finding[KEY] is not None:
-            sample = self.sample
-            others = sample.values(name)[sample.normal & sample.in_group(finding.get("group"))]
-            picture = two_scales(self._members(finding, pl.col("column") == name), others)
-            return picture and picture | {"column": self.labels[name]}
         return None
+
+    def _two_scales(self, finding: Mapping[str, Any], row: pl.DataFrame) -> Plain | None:
+        """A block in time is set against its own series, since others may have any size."""
+        name, sample = finding["column"], self.sample
+        along = "row" if self._periods(name) else "column"
+        if finding["kind"] == "time" and (series := self.series(finding, row)) is not None:
+            others = series.filter(~pl.col("in_event"))["value"].to_numpy()
+        else:
+            along = "column"
+            others = sample.values(name)[sample.normal & sample.in_group(finding.get("group"))]
+        members = self._members(finding, pl.col(along) == finding[along])
+        return two_scales(
+            finding, members, others, "its row" if along == "row" else self.labels[name]
+        )
 
     def _members(self, finding: Mapping[str, Any], where: pl.Expr) -> pl.DataFrame:
         """The worst findings of this one's event that meet a condition."""
@@ -173,7 +186,11 @@ class Drawing:
 
     def plotted(self, finding: Mapping[str, Any], row: pl.DataFrame) -> list[str]:
         """The column that is judged, then any to set it against."""
+        if finding["cause"] == "total":  # Even a right total stands far from its rows.
+            return []
         names = [name for name in (finding["column"], finding["against"]) if name is not None]
+        if finding["kind"] == "relation" and names:
+            names = list(dict.fromkeys([*names, *finding.get("columns", ())]))[:2]
         if finding["column"] is None and names:
             layout = self._result.data.layout
             others = [layout.names[at] for at in layout.having("measure")[:MOST_COLUMNS]]

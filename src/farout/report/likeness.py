@@ -28,8 +28,9 @@ class Likeness:
         self._weight = cache(self._bearing)
 
     def similar(self, row: pl.DataFrame, names: Sequence[str], finding: Mapping[str, Any]) -> Ints:
-        """Positions in the sample, within the row's group and series, nearest first. The cells of
-        the event count only where the row has nothing else to go by."""
+        """Positions in the sample, within the row's group and series, nearest first. Where the
+        row has nothing but the event's cells to go by, a reading goes by its place, and any other
+        by those cells."""
         sample, against, group = self._sample, finding["against"], finding.get("group")
         usable = [n for n in names if sample.columns[n].role in COMPARED or n == against]
         doubted = finding["column"] or against
@@ -45,7 +46,9 @@ class Likeness:
             gaps = np.minimum(self._gaps(row, name, normal), WIDEST_GAP)
             weight = PREDICTOR_WEIGHT if name == against else self._weight(name, doubted)
             distances += (np.nan_to_num(gaps, nan=MISMATCH) * weight) ** 2
-        if usable and not trusted:
+        if finding["kind"] == "time" and sample.in_time and not trusted:
+            distances = np.abs(sample.rows[normal] - finding["row"])
+        elif usable and not trusted:
             distances = self._gaps(row, usable[0], normal)
         nearest = np.arange(len(normal))
         if len(normal) > SIMILAR_ROWS:

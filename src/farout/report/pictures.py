@@ -1,4 +1,4 @@
-"""A picture for each cause that the usual plots do not make obvious, as data for a browser."""
+"""A picture for each cause that the usual plots do not make obvious, as plain data."""
 
 from collections.abc import Mapping, Sequence
 from os.path import commonprefix
@@ -24,29 +24,42 @@ def digits(written: str, meant: Sequence[str]) -> dict[str, Any] | None:
     return {"kind": "digits", "rows": rows}
 
 
-def two_scales(members: pl.DataFrame, others: Floats) -> dict[str, Any] | None:
-    """The sizes of an event's values beside the column's others, and the factor between them."""
+def two_scales(
+    finding: Mapping[str, Any], members: pl.DataFrame, others: Floats, name: str
+) -> dict[str, Any] | None:
+    """The sizes of an event's values beside the others, and the factor between them.
+
+    If neither scale is known to be right, both are in the event, and the finding's side is its own.
+    """
+    meant = pl.coalesce("suggestion", pl.col("alternatives").list.first())
+    members = members.with_columns(factor=(meant / pl.col("value")).fill_nan(None))
+    if both := finding["suggestion"] is None and bool(finding["alternatives"]):
+        rises = abs(finding["alternatives"][0]) > abs(finding["value"])
+        same = (pl.col("factor") > 1) == rises
+        members, others = members.filter(same), np.r_[others, members.filter(~same)["value"]]
     own, others = (
         np.abs(each[np.isfinite(each) & (each != 0)])
         for each in (members["value"].to_numpy(), others)
     )
     if not len(own) or not len(others):
         return None
-    mended = (members["suggestion"] / members["value"]).drop_nans().drop_nulls().to_numpy()
+    mended = members["factor"].drop_nulls().to_numpy()
     factor = float(np.median(mended) if len(mended) else np.median(others) / np.median(own))
     if not 0 < factor < np.inf:
         return None
     way, figures = "times" if factor >= 1 else "divided by", 4 if len(mended) else 2
     by = f"{way} {number(max(factor, 1 / factor), figures)}"
-    logs = [
-        np.log10(np.sort(each)[spaced(len(each), MOST_DOTS)]).round(3).tolist()
-        for each in (own, others)
-    ]
+    own, others = (
+        np.log10(np.sort(each)[spaced(len(each), MOST_DOTS)]).round(3) for each in (own, others)
+    )
     return {
         "kind": "scales",
-        "own": logs[0],
-        "others": logs[1],
+        "own": own.tolist(),
+        "others": others.tolist(),
+        "powers": [int(min(own[0], others[0]) // 1), int(max(own[-1], others[-1]) // 1) + 1],
+        "sides": ["this scale", "the other scale"] if both else ["this event", "the others"],
         "by": by + ", roughly" * (not len(mended)),
+        "caption": f"{name}, on a logarithmic scale",
     }
 
 

@@ -29,6 +29,7 @@ class Sample:
         self.columns: dict[str, Column] = {
             column.name: column for column in (*result.roles, *result.data.layout)
         }
+        self.in_time = result.timeline is not None
         self._values: dict[str, Floats] = {}
         self._series: Ints | None = None
         self._numbers = {label: at for at, label in enumerate(result.data.groups or ())}

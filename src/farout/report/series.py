@@ -132,7 +132,7 @@ def as_plain(series: pl.DataFrame, finding: Mapping[str, Any]) -> dict[str, Any]
     return numbers.to_dict(as_series=False) | {
         "own": series["row"].index_of(finding["row"]),
         "run": np.flatnonzero(in_run(series)).tolist(),
-        "skips": np.flatnonzero(series.get_column("skips", default=pl.Series([]))).tolist(),
+        "skips": skips(series).tolist(),
         "breaks": breaks(series).tolist(),
         "stamps": [(at, series["stamp"][at]) for at in stamped(series)],
     }
@@ -142,6 +142,11 @@ def in_run(series: pl.DataFrame) -> Bools:
     """The readings of the finding's event, if there are several."""
     run: Bools = series["in_event"].to_numpy()
     return run if run.sum() > 1 else np.zeros_like(run)
+
+
+def skips(series: pl.DataFrame) -> Ints:
+    """The readings that follow a stretch that is left out."""
+    return np.flatnonzero(series.get_column("skips", default=pl.Series([])))
 
 
 def breaks(series: pl.DataFrame) -> Ints:

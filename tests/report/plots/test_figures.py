@@ -9,6 +9,7 @@ import pytest
 from sensors import changed, sensors
 
 import farout
+from farout.report.plots.canvas import FIXED, FOUND, INK
 
 
 def drawn(axes, name):
@@ -140,6 +141,8 @@ def test_a_wide_tables_row_is_drawn_as_a_series():
     table = pl.DataFrame(totals, [str(1990 + at) for at in range(30)])
     figure = farout.scan(table.with_columns(land=pl.format("L{}", pl.int_range(20)))).plot()
     assert drawn(figure.axes[0], "series")[0].get_data()[1].tolist() == totals[7].tolist()
+    ((low, high),) = drawn(figure.axes[0], "range")[0].get_segments()
+    assert totals[7, 15] < low[1] < totals[7, 14] + 5 and low[1] < high[1]
 
 
 def test_a_running_total_that_falls_is_also_drawn_as_its_steps():
@@ -148,3 +151,31 @@ def test_a_running_total_that_falls_is_also_drawn_as_its_steps():
     figure = farout.scan(sensors(1).with_columns(temp=meter).rename({"temp": "meter"})).plot()
     (steps,) = drawn(figure.axes[1], "series")
     assert np.nanmin(steps.get_data()[1]) == pytest.approx(-3)
+
+
+def test_a_long_run_says_where_readings_are_left_out():
+    stuck = changed(sensors(1, 1500), slice(300, 1000), lambda values: values[0])
+    assert "readings\nleft out" in texts(farout.scan(stuck).plot().axes[0])
+
+
+def test_a_block_is_drawn_beside_its_own_series_on_the_other_scale():
+    table = changed(sensors(2), slice(400, None), lambda values: values * 30)
+    table = changed(table, slice(200, 230), lambda values: values * 1000)
+    (axes,) = farout.scan(table).plot(kind="causes").axes
+    own, others = (10 ** side.get_offsets()[:, 0] for side in drawn(axes, "side"))
+    assert own.tolist() == pytest.approx(sorted(table["temp"][200:230]), rel=0.002)
+    assert others.max() < 30
+    assert texts(axes) == ["divided by 1000"]
+
+
+def test_a_typo_is_drawn_digit_by_digit():
+    totals = np.random.default_rng(0).integers(1, 4, (20, 30)).cumsum(axis=1) + 100
+    true = totals[7, 15]
+    totals[7, 15] += 600
+    table = pl.DataFrame(totals, [str(1990 + at) for at in range(30)])
+    result = farout.scan(table.with_columns(land=pl.format("L{}", pl.int_range(20))))
+    digits = result.plot(kind="causes").axes[0].texts[:6]
+    assert "".join(each.get_text() for each in digits) == f"{true + 600}{true}"
+    assert [each.get_color() for each in digits] == [FOUND, INK, INK, FIXED, INK, INK]
+    with pytest.raises(farout.OptionError, match="likely typo"):
+        farout.scan([1, 2, 3, 4, 90], "iqr").plot(kind="causes")

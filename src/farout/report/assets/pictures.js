@@ -11,13 +11,12 @@ function drawDigits(figure, { rows }) {
   figure.replaceChildren(...rows.map(row));
 }
 
-function drawScales(figure, { own, others, by, column }) {
+function drawScales(figure, { own, others, powers: [low, high], sides, by, caption }) {
   const width = figure.clientWidth;
-  const [low, high] = [Math.floor(Math.min(own[0], others[0])), Math.floor(Math.max(own.at(-1), others.at(-1))) + 1];
   const x = (log) => 24 + ((log - low) / (high - low)) * (width - 48);
   const strip = (logs, level) => logs.map((log, at) => [x(log), level + ((at * 0.618) % 1) * 16 - 8]);
   const [from, to] = [own, others].map((logs) => x(logs[logs.length >> 1]));
-  const every = Math.ceil(((high - low) * 60) / width);
+  const every = Math.ceil(((high - low) * 80) / width);
   const powers = Array.from({ length: high - low + 1 }, (_, at) => low + at).filter((power) => power % every === 0);
   const found = dots(strip(own, 32));
   found.classList.add("found");
@@ -30,12 +29,12 @@ function drawScales(figure, { own, others, by, column }) {
     dots(strip(others, 94)),
     svg("path", { class: "move", d: `M${from} 44V63H${to}V82` }),
     words((from + to) / 2, 58, "middle", by, "label fix"),
-    words(0, 12, "start", "this event", "label found"),
-    words(0, 80, "start", "other rows", "label"),
+    words(0, 12, "start", sides[0], "label found"),
+    words(0, 80, "start", sides[1], "label"),
   ];
   figure.replaceChildren(
-    svg("svg", { viewBox: `0 0 ${width} 132`, role: "img", "aria-label": `${column} on two scales` }, marks),
-    html("figcaption", {}, `${column}, on a logarithmic scale`),
+    svg("svg", { viewBox: `0 0 ${width} 132`, role: "img", "aria-label": caption }, marks),
+    html("figcaption", {}, caption),
   );
 }
 

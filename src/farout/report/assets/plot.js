@@ -239,16 +239,19 @@ function inSeries({ series, column, steps }, outer) {
     const left = x(each) - width * { start: 0, middle: 0.5, end: 1 }[side(each)];
     return [left, left + width];
   });
+  const reach = ([each, text]) => [x(each), x(each) + 7 + text.length * LETTER_WIDTH];
+  const texts = (off.length <= NAMED_OFF ? off : []).map((each) => [each, spelled(column, value[each], 5)]);
+  const named = apart(texts.filter((each) => reach(each)[1] <= frame.right), reach);
   return [
     ...grid,
     ...shaded.map((each) => svg("rect", { class: "run", x: x(each[0]) - 2, width: x(each.at(-1)) - x(each[0]) + 4, y: frame.top + 14, height: frame.bottom - frame.top - 14 })),
     ...skips.map((each) => words((x(each - 1) + x(each)) / 2, frame.bottom - 6, "middle", "⋯", "skip label")),
     band && svg("path", { class: "band expected", d: band }),
     band && svg("path", { class: "course", d: line(expected) }),
-    steps ? svg("path", { class: "step", d: bars([...known, own].filter((each) => value[each] > 0)) }) : svg("path", { class: "readings", d: line(value) }),
-    steps && svg("path", { class: "step fall", d: bars([...known, own].filter((each) => value[each] < 0)) }),
+    steps ? svg("path", { class: "step", d: bars(known) }) : svg("path", { class: "readings", d: line(value) }),
+    steps && svg("path", { class: "step fall", d: bars([own, ...run].filter((each) => value[each] !== null)) }),
     !steps && loneDots,
-    ...(off.length <= NAMED_OFF ? off : []).map((each) => words(x(each) + 7, y.at(value[each]) + 2, "start", spelled(column, value[each], 5), "off-value")),
+    ...named.map(([each, text]) => words(x(each) + 7, y.at(value[each]) + 2, "start", text, "off-value")),
     off.length > 0 && svg("path", { class: "off", d: off.map(pointer).join("") }),
     svg("path", { class: "rule", d: `M${frame.left} ${frame.bottom}H${frame.right}` }),
     ...labelled.map(([each, text]) => words(x(each), frame.bottom + 15, side(each), text)),

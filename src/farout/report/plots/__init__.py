@@ -8,6 +8,7 @@ from farout.errors import ColumnError, OptionError, hint
 from farout.report.plots.bins import bins_figure
 from farout.report.plots.box import box_figure, change_figure
 from farout.report.plots.canvas import FilePath, finished, require_image
+from farout.report.plots.causes import causes_figure
 from farout.report.plots.clusters import cluster_figure
 from farout.report.plots.histogram import histogram_figure
 from farout.report.plots.relation import curve_figure, relation_figure
@@ -28,6 +29,7 @@ KINDS = {
     "relation": relation_figure,
     "clusters": cluster_figure,
     "series": series_figure,
+    "causes": causes_figure,
 }
 
 

@@ -37,7 +37,7 @@ def some_findings(result: View, where: pl.Expr) -> tuple[pl.DataFrame, int]:
 def mark(axes: "Axes", x: Floats, y: Floats, labels: Sequence[str], lift: float = 8) -> None:
     """Points, worst first, on axes whose limits are set. An arrowhead is off the scale.
 
-    Labels stand `lift` points above them.
+    Labels stand `lift` points above them, or below if it is negative.
     """
     across, up = Window(*sorted(axes.get_xlim())), Window(*sorted(axes.get_ylim()))
     sideways = across.side(x)
@@ -64,7 +64,7 @@ def _label(axes: "Axes", x: Floats, y: Floats, labels: Sequence[str], lift: floa
             continue
         taken.append((left - CHARACTER, left + length + CHARACTER, up))
         hold = 0 if left == 0 else 1 if left == width - length else 0.5
-        below = height > 1.5 and up > height - LINE
+        below = lift < 0 or (height > 1.5 and up > height - LINE)
         axes.annotate(
             labels[at],
             (x[at], y[at]),
