@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 from browsing import click, exported, pick, press, reviewing, settled, stored
 from sensors import changed, sensors
+from two_units import PENCE, POUNDS, in_two_units
 
 import farout
 from farout.findings.found import Found
@@ -220,3 +221,20 @@ def test_the_list_the_file_and_the_export_agree_after_a_random_walk(serve, visit
                 promised[line["row"]]["gone"] = outcome["action"] == "drop"
     kept = pl.DataFrame([row for row in promised.values() if not row.pop("gone", False)])
     assert exported(page, "table.clean.csv").equals(kept.fill_nan(None))
+
+
+def test_an_event_in_two_units_is_brought_to_either_with_one_key(review, expect):
+    in_two_units().write_csv("t.csv")
+    page = review(farout.scan("t.csv"))
+    page.set_viewport_size({"width": 380, "height": 700})
+    buttons = page.locator(".alternative:visible")
+    expect(buttons.locator("span")).to_have_text(
+        ["Scale up the 18 smaller", "Scale down the 12 larger"]
+    )
+    assert buttons.evaluate_all("all => all.every(e => e.scrollWidth <= e.clientWidth)")
+    press(page, "1")
+    expect(page.locator("#said")).to_contain_text("Changed 18 values, and kept the rest")
+    expect(buttons).to_have_count(0)
+    assert exported(page, "t.clean.csv")["price"].to_list() == PENCE
+    press(page, "u", "2")
+    assert exported(page, "t.clean.csv")["price"].to_list() == POUNDS

@@ -36,6 +36,7 @@ DONE = {
     "reopen": "Reopened",
     "note": "Changed the note on",
 }
+RESCALED = ("Scale up the {:,} smaller", "Scale down the {:,} larger")
 WHY_NOT = {
     "accept": "There is no suggestion to accept.",
     "choose": "There is no such alternative.",
@@ -87,12 +88,14 @@ class Desk:
         (detail,) = self.cards.details(shown, row)
         lines = self._lines(listed[first : first + 2 * PAGE].tolist())
         other = int(listing.partner[listing.lead(at)]) if listing.is_single(at) else -1
+        ways = zip(RESCALED, self._deciding.to_one_scale(listing.members([at])), strict=False)
         return view | {
             "at": at,
             "first": first,
             "listed": len(listed),
             "lines": lines,
             "other": None if other < 0 else self._lines([-1 - other])[0],
+            "rescalings": [words.format(_values_in(acts)) for words, acts in ways],
             "detail": detail,
             "backdrop": self.cards.drawing.backdrop([detail]),
         }
@@ -179,6 +182,9 @@ class Desk:
 
     def _said(self, entry: int | None, order: Order, acts: Mapping[int, Act]) -> str:
         typed = order.action in ("set", "choose")
+        causes = self.listing.findings["cause"]
+        if order.action == "choose" and len(acts) > 1 and causes[min(acts)] == "scale":
+            return f"Changed {counted(_values_in(acts), 'value')}, and kept the rest of the event."
         if entry is None or not (typed or self.listing.is_single(entry)):
             if order.action == "drop":
                 return f"Dropped {counted(len(set(self.listing.rows[list(acts)])), 'row')}."
@@ -325,3 +331,7 @@ class Desk:
             "decision": self._plain(decision.column, decision),
             "change": excerpt(self.ledger.changes.get(-1 - number, ""), 200),
         }
+
+
+def _values_in(acts: Mapping[int, Act]) -> int:
+    return sum(action == "set" for action, _ in acts.values())

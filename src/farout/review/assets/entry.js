@@ -47,7 +47,7 @@ function showEntry(answered) {
   const fix = line.single ? line.fix : line.fix_all;
   byId("accept").textContent = typed ? `Save ${typedValue() || "both"}` : fix ? `Accept ${fix}` : "No suggestion";
   byId("primary").disabled = !typed && !fix;
-  const alternatives = line.rows === 1 ? line.alternatives : [];
+  const alternatives = view.rescalings.length || line.rows > 1 ? view.rescalings : line.alternatives;
   byId("primary").hidden = !typed && !fix && alternatives.length > 0;
   document.querySelectorAll(".alternative").forEach((button, at) => {
     button.hidden = at >= alternatives.length;
