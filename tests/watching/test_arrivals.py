@@ -14,9 +14,9 @@ DAILY = Calendar(Clock((Column("at", "date"),), "days"), "day")
 HOUR = 3600
 
 
-def arrivals(hours=0, since_run=24, **facts):
+def arrivals(hours=0, since_run=24, arrived=(0,), **facts):
     """So many hours after the load of period 400 came."""
-    progress = Progress({}, newest=400, arrived=[0], ran=(hours - since_run) * HOUR, **facts)
+    progress = Progress({}, newest=400, arrived=arrived, ran=(hours - since_run) * HOUR, **facts)
     return Arrivals(progress, DAILY, dt.datetime.fromtimestamp(hours * HOUR, dt.UTC))
 
 
@@ -28,6 +28,11 @@ def test_a_nightly_run_expects_its_load_and_an_hourly_one_allows_it_some_hours(
     hours, since_run, due
 ):
     assert arrivals(hours, since_run).due() == due
+
+
+def test_a_load_that_was_made_good_by_day_does_not_put_off_the_next():
+    arrived = [-56 * HOUR, -32 * HOUR, 0]  # Twice at 06:00, and then at 14:00.
+    assert [arrivals(hours, hours, arrived).due() for hours in (8, 16)] == [400, 401]
 
 
 def test_a_weekly_load_of_daily_rows_is_not_due_each_night():

@@ -42,6 +42,25 @@ def test_a_load_made_twice_is_one_shift_though_each_copy_repeats_a_key(tmp_path)
     assert kinds(farout.watch(orders([8, 8]), tmp_path / "state")) == [(None, "repeated")]
 
 
+def test_a_load_made_twice_is_seen_though_many_rows_are_often_equal(tmp_path):
+    def with_group(day):
+        rows = orders([day])
+        return pl.concat([rows, *[rows.head(1)] * (day % 3 * 50)])
+
+    farout.watch(pl.concat(map(with_group, range(14))), state := tmp_path / "state", "iqr", k=9)
+    assert (None, "repeated") in kinds(farout.watch(orders([14, 14]), state))
+
+
+@pytest.mark.parametrize(("usual", "shifts"), [(1, [(None, "repeated")]), (2, [])])
+def test_a_load_made_twice_is_seen_though_its_copies_have_new_keys(tmp_path, usual, shifts):
+    def numbered(days):
+        return orders(days).with_columns(order_id=pl.int_range(pl.len()))
+
+    past = sorted([*range(14)] * usual)
+    farout.watch(numbered(past), state := tmp_path / "state", "iqr", k=9, key="order_id")
+    assert kinds(farout.watch(numbered([*past, 14, 14]), state)) == shifts
+
+
 def test_a_count_is_judged_for_its_weekday(check):
     sunday = orders([48]).with_columns(pl.col("at") - dt.timedelta(days=6))
     assert kinds(check(sunday, 42)) == [(None, "rows")]
@@ -57,14 +76,19 @@ def test_a_steady_trend_is_no_shift_but_a_step_back_from_it_is(tmp_path):
     assert kinds(farout.watch(day(43, 20), state)) == [("weight", "moved")]
 
 
-def test_a_load_is_late_by_the_clock_and_the_gap_is_told_once(check):
+def test_a_load_is_late_by_the_clock_and_each_that_is_missed_is_told_once(check):
     assert kinds(check(HISTORY, 41)) == []
     assert check(HISTORY, 42).shifts["reason"].to_list() == ["No rows have come for 2026-02-16."]
-    later = [check(HISTORY, day) for day in (43, 43, 44)]
-    assert all(each.is_quiet for each in later)
+    later = [check(HISTORY, day) for day in (43, 43, 44, 44)]
+    assert [each.is_quiet for each in later] == [False, True, False, True]
     assert "Since run 3: No rows have come for 2026-02-16 to 2026-02-18" in repr(later[-1])
     caught_up = check(orders(range(46)), 45)
     assert kinds(caught_up) == [] and "Over, from run 3" in caught_up.notes[0]
+
+
+def test_a_gap_that_has_lasted_is_no_longer_told(check, monkeypatch):
+    monkeypatch.setattr(shifts, "LASTING", 2)
+    assert [len(check(HISTORY, day).shifts) for day in (42, 43, 44)] == [1, 1, 0]
 
 
 def test_a_load_that_is_missed_after_an_accepted_holiday_is_told(check):
@@ -119,7 +143,8 @@ def test_each_empty_file_is_a_load_of_its_own(state, tmp_path):
         HISTORY.clear().write_csv(tmp_path / name)
         return kinds(farout.watch(tmp_path / name, state, now=night(41)))
 
-    assert [check(name) for name in ("42.csv", "42.csv", "43.csv")] == [[(None, "late")], [], []]
+    late = [(None, "late")]
+    assert [check(name) for name in ("42.csv", "42.csv", "43.csv")] == [late, [], late]
     assert "2026-02-16 to 2026-02-17" in farout.history(state).shifts[0].reason
 
 

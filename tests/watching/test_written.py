@@ -33,6 +33,15 @@ def test_checks_read_the_local_clock_and_the_bounds(second_run):
     ]
 
 
+def test_text_among_the_numbers_is_told_unless_earlier_rows_have_it(second_run, tmp_path):
+    table = pl.DataFrame({"x": ["n.d.", *map(str, NOISE), "n.d.", "<0.5", "4{9.l", "5O.2"]})
+    news = second_run(table[:101], table[:104])
+    assert news.findings["line", "assessment", "reason"].rows() == [
+        (105, "suspect", 'x is "4{9.l", which is no number.')
+    ]
+    assert farout.watch(table[104:], tmp_path / "a.state").findings.height == 1
+
+
 def test_the_key_1_10_is_no_change_to_the_row_1_1(second_run):
     table = pl.DataFrame({"release": [f"1.{at}" for at in range(1, 101)], "x": [*NOISE[:99], 500]})
     news = second_run(table[:95], table[95:], key="release", ignore="release")

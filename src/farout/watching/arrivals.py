@@ -43,7 +43,10 @@ class Arrivals:
         progress, length = self.progress, self._seconds()
         due = 0
         if length:
+            # A load that came later in the day than the others does not put off the next.
+            delays = ((progress.arrived[-1] - np.array(progress.arrived)) / length + 0.5) % 1 - 0.5
             waited = (self.now.timestamp() - progress.arrived[-1]) / length
+            waited += max(float(np.median(delays)), 0)
             frequent = self.now.timestamp() - progress.ran < FREQUENT * length
             due = math.floor(waited + (-GRACE if frequent else EARLY))
         usual = float(np.median(progress.brought or 1))

@@ -15,7 +15,7 @@ from farout.models.shifts.evidence import FEWEST_ROWS, Share, Shift
 from farout.models.shifts.periods import Calendar
 from farout.models.shifts.statistics import label
 from farout.models.shifts.variation import Departure, Variation, evidence_of
-from farout.text import counted
+from farout.text import counted, listed
 from farout.watching.rows import Marked, table_of
 
 # A batch is held to this many sound ones before it, or to so many cycles if that is more.
@@ -28,6 +28,8 @@ EQUAL_COUNTS = 14
 LEAST_REPEATED, LEAST_FLAGGED = 0.05, 0.2
 # On the scale of the departures, this is 1% of the rows.
 RARELY_REPEATED = 0.1
+# So many different rows do not all come in pairs by chance.
+FEWEST_PAIRS = 10
 
 HELD = pl.List(pl.Int64)
 """The type of a list of shifts' numbers."""
@@ -147,6 +149,19 @@ def of_cells(
     return statistics, [Sign(each, _unusual(evidence_of(each, departures))) for each in shifts]
 
 
+def of_pairs(rows: Marked, learned: Marked, key: Collection[str]) -> Sign | None:
+    """If every row came in pairs, where most rows are single. That shows a load made twice though
+    the copies got keys of their own, or equal rows are common."""
+    cells, usual = (
+        each.rows.select(c for c in each.rows if c.name not in key) for each in (rows, learned)
+    )
+    times = cells.hash_rows().unique_counts()
+    if len(times) < FEWEST_PAIRS or (times % 2).sum() or 2 * usual.is_unique().sum() <= len(usual):
+        return None
+    but = f", but for its {listed(list(key))}" if key else ""
+    return Sign(Shift(None, "repeated", f"Every row came twice{but}."))
+
+
 def of_count(rows: float, earlier: Variation, period: int, share: float = 1) -> Sign | None:
     """If a period has too few rows or too many, when at least this share should have come."""
     if not (departure := earlier.departures({"rows": rows}, period, follows=True).get("rows")):
@@ -163,7 +178,8 @@ def of_count(rows: float, earlier: Variation, period: int, share: float = 1) -> 
     if not matters:
         return None
     usual = f"{float(f'{expected:.2g}') if expected != latest[0] else expected:,.0f}"
-    said = f"{counted(int(rows), 'row')} came, where about {usual} are usual."
+    verb = "is" if usual == "1" else "are"
+    said = f"{counted(int(rows), 'row')} came, where about {usual} {verb} usual."
     return Sign(Shift(None, "rows", said), {"rows": math.log(rows / expected)})
 
 

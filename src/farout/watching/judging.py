@@ -8,10 +8,12 @@ import polars as pl
 
 from farout.arrays import Bools, Ints
 from farout.findings.events import KEY, one_for_each_cell
-from farout.findings.found import Event, Found, verbatim
+from farout.findings.found import Choice, Event, Found, verbatim
 from farout.findings.table import CELL, RAW_SCHEMA, as_frame
 from farout.models.model import Model
 from farout.result import Result
+from farout.tables.cells.spelling import BOUND
+from farout.tables.excerpts import split
 from farout.text import listed
 from farout.watching.changes import unusual_changes
 from farout.watching.learning import Learner
@@ -36,7 +38,8 @@ class Judge:
         found = self._found(rows.rows, before)
         if rows.marks["was"].count():
             found = self._with_changes(found, rows, before)
-        found = pl.concat([found, *self._of_rows(rows, found)], how="diagonal")
+        unread = as_frame([*self._unread(rows.rows)]).join(found, CELL, "anti")
+        found = pl.concat([found, unread, *self._of_rows(rows, found)], how="diagonal")
         return found.with_columns(
             pl.col("continues").fill_null(False), changed=rows.marks["changed"][found["row"]]
         )
@@ -57,6 +60,24 @@ class Judge:
             pl.col("row") - len(before),
             continues=pl.col(KEY).is_in(runs.implode()).fill_null(False) & ~BY_RULE,
         )
+
+    def _unread(self, rows: pl.DataFrame) -> Iterator[Found]:
+        """On text among a measure's numbers, unless it is a bound or earlier rows have it too."""
+        texts, known = split(rows)[1], split(self.learner.sample.rows)[1]
+        for name in (name for name in self.model.layout.measures if name in texts):
+            text, usual = texts[name], known.get(name, texts[name].clear())
+            odd = rows.get_column(name).is_null() & ~text.str.contains(BOUND)
+            at = (odd & ~text.is_in(usual.implode())).arg_true()
+            said = [f'{{column}} is "{verbatim(each)}", which is no number.' for each in text[at]]
+            yield Found(
+                row=at.to_numpy(),
+                kind="value",
+                score=1.0,
+                far=True,
+                reason=Choice(said, np.arange(len(at))),
+                assessment="suspect",
+                column=name,
+            )
 
     def _of_rows(self, rows: Marked, found: pl.DataFrame) -> Iterator[pl.DataFrame]:
         """On rows that repeat a key, and on those that are like the ones an expert confirmed."""

@@ -10,11 +10,11 @@ import polars as pl
 
 from farout.arrays import Ints
 from farout.models.model import Model
-from farout.models.shifts.evidence import FEWEST_ROWS, Shift
+from farout.models.shifts.evidence import FEWEST_ROWS
 from farout.models.shifts.periods import Calendar, days_of
 from farout.text import counted
 from farout.watching.arrivals import Arrivals
-from farout.watching.batches import Batch, Batches, Sign, of_cells, of_count
+from farout.watching.batches import Batch, Batches, of_cells, of_count, of_pairs
 from farout.watching.memory import UNDATED
 from farout.watching.progress import OpenShift, Progress
 from farout.watching.rows import Marked
@@ -108,6 +108,8 @@ class Load:
         earlier = self.batches.before(None if late else period, self._calendar)
         statistics, signs = of_cells(own, self.model, earlier, None if late else period)
         signs = [s for s in signs if not (s.shift.kind == "blank" and s.shift.column in self.blank)]
+        if all(each.shift.kind != "repeated" for each in signs):
+            signs += filter(None, [of_pairs(own, self.learned, self._progress.key)])
         where = "Among rows with earlier dates: " if late else self._where(period)
         shifts = [
             self.shifts.see(sign, max(period, self._progress.newest), where) for sign in signs
@@ -163,8 +165,7 @@ class Load:
             elif self.arrivals.may_be_holiday(counts, missing):
                 self.shifts.announce(f"{said} Later ones have, so it may have been a holiday.")
                 return
-        gap = self.shifts.see(Sign(Shift(None, "late", said)), untold[0])
-        gap.reason = said  # One that goes on is not told again, but is listed at its full length.
+        gap = self.shifts.miss(said, missing)
         if calendar:
             self.batches.update((period, Batch({"rows": 0}, [gap.number])) for period in untold)
 

@@ -198,7 +198,7 @@ def _source(progress: Progress, table: Table | None) -> dict[str, Any]:
 
 
 def _still_open(check: Check) -> list[str]:
-    said = [s.since for s in check.shifts.open if s.run != check.run]
+    said = [s.since for s in check.shifts.open if s not in check.shifts.told]
     if count := check.continuing:
         said.append(f"{counted(count, 'finding goes', 'findings go')} on from earlier ones.")
     return said

@@ -1,6 +1,6 @@
 """The shifts that are open: each is told once, and lasts until it ends or is accepted."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 from farout.models.shifts.evidence import Shift
 from farout.watching.batches import Sign
@@ -43,6 +43,15 @@ class Shifts:
         self.open.append(opened)
         self.told.append(opened)
         return opened
+
+    def miss(self, reason: str, periods: Sequence[int]) -> OpenShift:
+        """The gap in the loads. Each one that is missed is news, since those before it may have
+        been holidays, until the gap has lasted."""
+        gap = self.see(Sign(Shift(None, "late", reason)), periods[0])
+        if gap not in self.told and gap.periods[-1] < periods[-1] and len(gap.periods) < LASTING:
+            self.told.append(gap)
+        gap.reason, gap.periods = reason, sorted({*gap.periods, *periods})[-LASTING:]
+        return gap
 
     def close(self, ended: Callable[[OpenShift], bool]) -> None:
         for each in list(filter(ended, self.open)):

@@ -146,7 +146,7 @@ def with_signatures(
     cause, value = pl.col("cause"), pl.col("value").cast(pl.String)
     side = (pl.col("value") > pl.col("expected")).cast(pl.String)
     unsure = (pl.col("assessment") != "wrong") & ~BY_RULE & ~pl.col("changed")
-    ordinary = unsure & (pl.col("kind") != "row")
+    ordinary = unsure & (pl.col("kind") != "row") & value.is_not_null()
     spell = pl.when(unsure & cause.is_null() & in_time).then(joined(pl.col("kind"), side))
     findings = findings.with_columns(spell=spell, context=_against(findings, rows)).with_columns(
         fault=pl.when(cause.is_in(LASTING))
