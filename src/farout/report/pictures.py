@@ -85,9 +85,11 @@ def along_row(
     series = pl.DataFrame({"stamp": names, "value": values}, nan_to_null=True).with_row_index(
         "time"
     )
+    held = [own, *np.flatnonzero(~np.isnan(values)).tolist()]
+    first, last = max(min(places) - reach, min(held)), min(max(places) + reach, max(held))
     bands = members.select("expected", "low", "high", stamp="column", in_event=True)
     return (
-        series.filter(time.is_between(min(places) - reach, max(places) + reach))
+        series.filter(time.is_between(first, last))
         .join(bands, "stamp", "left", maintain_order="left")
         .with_columns(
             time.cast(pl.Float64),

@@ -179,3 +179,11 @@ def test_a_typo_is_drawn_digit_by_digit():
     assert [each.get_color() for each in digits] == [FOUND, INK, INK, FIXED, INK, INK]
     with pytest.raises(farout.OptionError, match="likely typo"):
         farout.scan([1, 2, 3, 4, 90], "iqr").plot(kind="causes")
+
+
+def test_a_row_that_ends_early_is_drawn_to_its_last_value():
+    totals = np.random.default_rng(0).integers(1, 9, (20, 30)).cumsum(axis=1).astype(float)
+    totals[7, 15], totals[7, 22:] = totals[7, 14] - 30, np.nan
+    table = pl.DataFrame(totals, [str(1990 + at) for at in range(30)]).fill_nan(None)
+    figure = farout.scan(table.with_columns(land=pl.format("L{}", pl.int_range(20)))).plot()
+    assert figure.axes[0].get_xticklabels()[-1].get_text() == "2011"

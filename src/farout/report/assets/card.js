@@ -46,7 +46,7 @@ function explanation(finding) {
     html("h2", {}, finding.columns || (several ? counted(finding.rows, "row") : "The row as a whole")),
     (value || after) && html("p", "change",
       html("span", "found", value),
-      after && [value && html("span", "quiet", " → "), html("span", "fix", after)],
+      after && [value && html("span", "quiet", outcome.action === "several" ? " · " : " → "), html("span", "fix", after)],
     ),
     html("p", "reason", finding.reason),
     several && html("p", "range extent quiet", `One cause, in ${finding.cells > finding.rows ? `${counted(finding.cells, "cell")} of ` : ""}${counted(finding.rows, "row")}. Shown here: ${[finding.column, finding.place].filter(Boolean).join(", ")}.`),

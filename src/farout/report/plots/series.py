@@ -79,15 +79,15 @@ def _draw(axes: "Axes", finding: Mapping[str, Any], series: pl.DataFrame) -> Non
     time, values, expected, low, high = np.insert(cells, breaks(series), np.nan, axis=0).T
     axes.fill_between(time, low, high, color=FIXED, alpha=0.12, lw=0, gid="band")
     # A band at one reading alone has no area.
-    axes.vlines(cells[own, 0], *cells[own, 3:].T, FIXED, alpha=0.25, lw=7, gid="range")
+    axes.vlines(cells[own, 0], cells[own, 3], cells[own, 4], FIXED, alpha=0.25, lw=7, gid="range")
     axes.plot(time, expected, color=FIXED, lw=0.8, alpha=0.7, gid="expected")
     axes.plot(time, window.pinned(values), color=BODY, lw=1.1, marker=".", ms=3, gid="series")
     for side, pointer in ((-1, "v"), (1, "^")):
         off = (window.side(cells[:, 1]) == side) & ~own
         axes.plot(cells[off, 0], window.pinned(cells[off, 1]), pointer, color=BODY, ms=6, gid="off")
     edges = np.flatnonzero(np.diff(in_run(series), prepend=False, append=False))
-    for ends in cells[edges.reshape(-1, 2) - [0, 1], 0]:
-        axes.axvspan(*ends, color=FOUND, alpha=0.1, lw=0, gid="run")
+    for start, stop in edges.reshape(-1, 2).tolist():
+        axes.axvspan(cells[start, 0], cells[stop - 1, 0], color=FOUND, alpha=0.1, lw=0, gid="run")
     style: dict[str, Any] = {"ha": "center", "va": "center", "size": LABEL_SIZE, "color": MUTED}
     for at in skips(series):
         axes.text(cells[at - 1 : at + 1, 0].mean(), sum(window) / 2, "readings\nleft out", **style)
