@@ -107,3 +107,35 @@ def test_rules_and_decisions_of_the_wrong_kind_are_typed_errors(option):
 def test_a_ruled_out_value_is_expected_at_the_median():
     rules = {"columns": {"value": {"missing": [-999]}}}
     assert farout.scan([1, 2, 4, -999], "iqr", rules=rules).clean("expected").data == [1, 2, 4, 2]
+
+
+def test_a_rule_costs_no_repair_and_no_expected_value():
+    rng = np.random.default_rng(0)
+    size = rng.uniform(10, 90, 200).round(1)
+    mass = (size / 4 + rng.normal(0, 0.1, 200)).round(2)
+    small, large = int(size.argmin()), int(size.argmax())
+    table = pl.DataFrame({"size": size, "mass": mass})
+    table[small, "mass"], table[large, "mass"] = -999, round(mass[large] * 1000)
+    result = farout.scan(table, rules={"columns": {"mass": {"max": 70, "missing": [-999]}}})
+    assert result.clean("correct").data["mass"][[small, large]].to_list() == [None, mass[large]]
+    expected = result.clean("expected").data["mass"][[small, large]].to_numpy()
+    assert expected == pytest.approx(size[[small, large]] / 4, abs=0.2)
+
+
+def test_a_ruled_out_reading_is_expected_between_its_neighbours():
+    walks = np.random.default_rng(0).normal(0, 1, (2, 100)).cumsum(axis=1)
+    level = (walks + np.array([[50], [90]])).round(1)
+    level[0, 39:43], level[1, -2:] = [44, 0, 0, 47], [88.8, 0]
+    hours = np.datetime64("2024-01-01", "ms") + np.arange(100) * np.timedelta64(1, "h")
+    table = pl.DataFrame({"at": np.tile(hours, 2), "tank": ["a"] * 100 + ["b"] * 100})
+    table = table.with_columns(level=level.ravel()).sample(fraction=1, shuffle=True, seed=0)
+    result = farout.scan(table, rules={"columns": {"level": {"missing": [0]}}})
+    mended = result.clean("expected", only="missing-code").data.sort("tank", "at")
+    assert mended["level"][[40, 41, 199]].to_list() == [45, 46, 88.8]
+
+
+def test_a_ruled_out_cell_of_a_wide_table_is_expected_between_its_periods():
+    table = pl.DataFrame({str(2000 + n): (100 + n) * np.arange(1, 9) ** 3 for n in range(12)})
+    table[7, "2005"] = -1
+    result = farout.scan(table, rules={"columns": {"2005": {"min": 0}}})
+    assert result.clean("expected").changes["row", "new"].rows() == [(7, 105 * 8**3)]

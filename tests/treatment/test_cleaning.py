@@ -102,3 +102,12 @@ def test_a_saved_model_keeps_its_fences_after_a_drop():
 def test_a_treatment_has_to_be_named(treat, message):
     with pytest.raises(farout.OptionError, match=message):
         farout.scan(TEXTBOOK, "iqr").clean(treat)
+
+
+def test_a_total_row_of_a_frame_does_not_count_towards_the_mean():
+    counts = np.random.default_rng(0).poisson(100, (30, 2)).astype(float)
+    counts[4, 0] = 9000
+    table = pl.DataFrame(np.vstack([counts, counts.sum(axis=0)]), ["a", "b"])
+    table = table.with_columns(ward=pl.Series([*(f"w{n}" for n in range(30)), "Total"]))
+    changes = farout.scan(table).clean("mean").changes
+    assert changes["row", "new"].rows() == [(4, pytest.approx(np.delete(counts[:, 0], 4).mean()))]

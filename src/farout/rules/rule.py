@@ -39,6 +39,10 @@ class Bounds:
     def is_fine(self, values: Floats) -> Bools:
         return _within(values, self.fine)
 
+    def sound(self, values: Floats) -> Floats:
+        """With NaN for the codes and the impossible values."""
+        return np.where(self.is_code(values) | self.is_impossible(values), np.nan, values)
+
 
 @dataclass(frozen=True)
 class Case:

@@ -117,7 +117,8 @@ class Ruled(Fitted):
 
     def judge(self, batch: Batch) -> Verdict:
         sound = _masked(self.bounds, batch)
-        found, overruled = list(self._broken(batch)), self._overruled(batch.layout)
+        found = self._with_expected(list(self._broken(batch)), batch)
+        overruled = self._overruled(batch.layout)
         verdicts = [
             member.fitted.verdict((sound.without_context() if at else sound).select(member.columns))
             for at, member in enumerate(self.members)
@@ -173,6 +174,29 @@ class Ruled(Fitted):
 
     def _overruled(self, layout: Layout) -> list[str]:
         return [layout.names[member.columns[0]] for member in self.members[1:]]
+
+    def _with_expected(self, broken: list[Found], batch: Batch) -> list[Found]:
+        """With what the method makes of these cells when it is shown them, so that a rule costs
+        no repair that a scan would have offered without it."""
+        rows = np.unique(np.concatenate([np.empty(0, np.int64), *(each.row for each in broken)]))
+        if not len(rows):
+            return broken
+        main = self.members[0]
+        said = main.fitted.verdict(batch.take(rows).as_new().select(main.columns)).found
+        informed = []
+        for (name, bounds), own in zip(self.bounds.items(), broken, strict=True):
+            guesses = np.full((2, len(rows)), np.nan)
+            for each in (some.take(some.says("column", name)) for some in said):
+                # Half of a swap cannot be mended alone.
+                sure = each.says("assessment", "wrong") & ~each.says("cause", "swap")
+                guesses[0, each.row] = each.expected
+                guesses[1, each.row] = np.where(sure, each.suggestion, np.nan)
+            expected, repair = map(bounds.sound, guesses[:, np.searchsorted(rows, own.row)])
+            repair[own.says("cause", MISSING_CODE)] = np.nan
+            if batch.context and batch.context.find(batch.layout.find(name)) is not None:
+                expected[:] = np.nan  # A hidden cell has no context, without which this is poor.
+            informed.append(replace(own, expected=expected, suggestion=repair))
+        return informed
 
     def _broken(self, batch: Batch) -> Iterator[Found]:
         for name, bounds in self.bounds.items():
@@ -251,8 +275,7 @@ EVENT_REASONS = (
 
 def _masked(bounds: Mapping[str, Bounds], batch: Batch) -> Batch:
     def sound(column: int, values: Floats) -> Floats:
-        if (known := bounds.get(batch.layout.names[column])) is None:
-            return values
-        return np.where(known.is_code(values) | known.is_impossible(values), np.nan, values)
+        known = bounds.get(batch.layout.names[column])
+        return values if known is None else known.sound(values)
 
     return batch.mapped(sound)

@@ -18,11 +18,11 @@ from farout.findings.table import CELL, public
 from farout.preparing import Prepared
 from farout.requiring import require_choice
 from farout.rules.rule import TREATMENTS, Treatment
-from farout.treatment.centres import centres_for
+from farout.treatment.centres import centres_for, interpolated
 from farout.treatment.matching import NO_ACTIONS, UNCHANGED, Matched
 from farout.treatment.outcomes import tallied
 from farout.treatment.patcher import Patcher
-from farout.treatment.plan import Plan, positions
+from farout.treatment.plan import NO_VALUES, Plan, positions
 from farout.treatment.rounding import Rounding
 from farout.treatment.treated import Treated
 
@@ -145,16 +145,18 @@ def plan_of(
         prepared.table.source,
         {r.column: r.treat for r in prepared.rules if r.treat},
     )
+    treats = {treat, *by_column.values()}
     return Plan(
         treat,
         by_column,
         grade == "far",
         list(source.schema),
         Rounding.of(source),
-        centres_for({treat, *by_column.values()}, prepared, found),
+        centres_for(treats, prepared, found),
         prepared.data.groups,
         chosen_findings(only),
         prepared.method.corrects,
+        interpolated(prepared, found) if "expected" in treats else NO_VALUES,
     )
 
 

@@ -15,6 +15,7 @@ from farout.treatment.swaps import halves_in, partners, typed_in_partners
 
 LEAVE, SET, BLANK, DROP, FLAG = range(5)
 ACTIONS = {"keep": LEAVE, "set": SET, "blank": BLANK, "drop": DROP, "flag": FLAG}
+NO_VALUES = pl.DataFrame(schema={"row": pl.Int64, "column": pl.String, "between": pl.Float64})
 
 
 class Actions(NamedTuple):
@@ -40,6 +41,8 @@ class Plan:
     """The assessments and causes to treat; None treats all."""
     corrects: Sequence[str] = ASSESSMENTS
     """Without `only`, the assessments that `correct` treats."""
+    interpolated: pl.DataFrame = field(default_factory=NO_VALUES.clone)
+    """For the cells of a series whose findings have no expected value."""
 
     def actions(self, findings: pl.DataFrame, decided: pl.DataFrame | None = None) -> Actions:
         """For the undecided findings of some rows, given the decisions on their other findings,
@@ -132,7 +135,11 @@ class Plan:
             inward = np.where(value < low, 1.0, -1.0)
         elif treat == "expected":
             new = findings["expected"].to_numpy()
-            if "median" in self.centres:  # A rule's findings have no expected value.
+            if self.interpolated.height:
+                cells = findings["row", "column"]
+                cells = cells.join(self.interpolated, cells.columns, "left", maintain_order="left")
+                new = np.where(np.isnan(new), cells["between"].to_numpy(), new)
+            if "median" in self.centres:  # A rule's findings may have no expected value.
                 new = np.where(np.isnan(new), self._centre("median", findings, column), new)
         else:
             new = self._centre(treat, findings, column)
