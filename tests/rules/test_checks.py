@@ -242,3 +242,19 @@ def test_an_often_broken_check_takes_one_line_and_hides_no_other():
     assert re.search(r"0 +34 +S100 .* 34 rows break the check", text)
     assert "quantity < 900: quantity is 900" in text
     assert "more event" not in text
+
+
+def test_a_remainder_is_worked_out_in_decimals():
+    prices = pl.DataFrame({"price": [0.15, 0.3, 1.1, 0.35, 0.37, 0.7]})
+    assert breaking("price % 0.05 = 0", table=prices) == [4]
+
+
+def test_a_flag_is_not_compared_with_a_word_nor_a_number_with_an_interval():
+    table = pl.DataFrame({"paid": [True, True, False, True], "minutes": [1, 2, 3, 400]})
+    assert breaking("paid = true", table=table) == breaking("paid = 'true'", table=table) == [2]
+    for holds, advice in [
+        ("paid = 'True'", "unquoted"),
+        ("minutes < INTERVAL '3 hours'", "Compare"),
+    ]:
+        with pytest.raises(farout.FormatError, match=advice):
+            breaking(holds, table=table)

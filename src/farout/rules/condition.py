@@ -19,8 +19,8 @@ from farout.rules.sql import (
     complaint,
     parsed,
     reads_own_row,
-    refuse_bare_times,
     refuse_growth,
+    refuse_mismatches,
     skeleton,
 )
 from farout.rules.times import (
@@ -44,7 +44,7 @@ _ENDS = (np.array([-FAR]), np.array([FAR]))
 _SEES_MISSING = re.compile(r"\b(is|coalesce|if\w*|least|greatest|case|concat\w*|cast)\b|::|<=>")
 _ARITHMETIC = re.compile(r"[\w)]\s*[-+*/%]")
 _ORDERS = re.compile(r"<(?!>)|(?<!<)>|\bbetween\b")
-_DIVIDES_BY_COLUMN = re.compile(r"[/%](?!\s*[1-9])")
+_DIVIDES_BY_COLUMN = re.compile(r"[/%](?!\s*[0.]*[1-9])")
 _NUMBER = re.compile(r"(?<![\w.])(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?")
 _ON_TIMES = re.compile(r"(?i)'\d\d?:\d\d[^%_']*'|\b(?:extract|date_part|least|greatest)\b")
 
@@ -99,8 +99,7 @@ class Condition:
             raise OptionError(f"{complaint(error)} {kinds}{'.' * bool(kinds)}") from None
         if not self.operands or not reads_own_row(query):
             raise OptionError(ACROSS_ROWS)
-        if any(dtype.is_temporal() for dtype in cells.dtypes):
-            refuse_bare_times(pl.sql_expr(f"({self._sql_for(cells)})"), cells.lazy())
+        refuse_mismatches(pl.sql_expr(f"({self._sql_for(cells)})"), cells.lazy())
         if not answer:
             raise OptionError("Polars reads a name between ^ and $ as a pattern. Rename it.")
         if answer != [pl.Boolean]:

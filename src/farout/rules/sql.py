@@ -111,8 +111,9 @@ def reads_own_row(query: pl.LazyFrame) -> bool:
     return not re.search(r"^\s*SLICE", query.slice(1, 1).explain(), re.MULTILINE)
 
 
-def refuse_bare_times(expression: pl.Expr, cells: pl.LazyFrame) -> None:
-    """Polars would compare a duration or date with a number as a count of microseconds or days."""
+def refuse_mismatches(expression: pl.Expr, cells: pl.LazyFrame) -> None:
+    """Polars would compare a duration or date with a number as a count of microseconds or days,
+    and a flag with a word such as 'True' or 'yes' as if it were always unequal."""
     inputs = expression.meta.pop()
     if len(inputs) > 1 and _type_of(expression, cells) == pl.Boolean:
         types = [dtype for each in inputs if (dtype := _type_of(each, cells)) is not None]
@@ -122,8 +123,11 @@ def refuse_bare_times(expression: pl.Expr, cells: pl.LazyFrame) -> None:
                 "Compare a duration with one such as INTERVAL '90 minutes', and a date with one"
                 " such as '2024-01-31'."
             )
+        spelled = any(str(each) in ('"true"', '"false"') for each in inputs)
+        if pl.Boolean in types and pl.String in types and not spelled:
+            raise OptionError("Compare a column of true and false with true or false, unquoted.")
     for each in inputs:
-        refuse_bare_times(each, cells)
+        refuse_mismatches(each, cells)
 
 
 def _type_of(expression: pl.Expr, cells: pl.LazyFrame) -> pl.DataType | None:
