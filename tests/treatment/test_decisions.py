@@ -187,3 +187,15 @@ def test_a_table_that_has_the_decided_values_keeps_the_other_decisions_on_their_
     decisions.decide(result, 20, "b", "keep")
     again = farout.scan(result.clean(decisions=decisions).data, "iqr", decisions=decisions)
     assert again.findings.is_empty() and again.notes[-1] == "1 decision is already carried out."
+
+
+def test_a_decision_survives_a_reader_that_drops_zeros_or_last_digits(tmp_path):
+    table = TABLE.with_columns(id=pl.int_range(24).cast(str).str.zfill(5), y=pl.col("y") / 7)
+    table.write_csv(tmp_path / "t.csv")
+    made = farout.Decisions(tmp_path / "d.jsonl")
+    made.decide(farout.scan(tmp_path / "t.csv", "iqr"), 21, "x", "set", 6)
+    for digits, applied in [(15, [(21, 6)]), (12, [])]:
+        read = table.with_columns(pl.col("id").cast(int), pl.col("y").round_sig_figs(digits))
+        assert (
+            farout.scan(read, "iqr").clean(decisions=made).changes["row", "new"].rows() == applied
+        )

@@ -19,7 +19,7 @@ from farout.tables.cells.guessing import guess
 from farout.tables.cells.kinds import Kind
 from farout.tables.cells.offsets import in_utc, local_clock, zone_of
 from farout.tables.files.options import Reading
-from farout.tables.source import Part, unnamed
+from farout.tables.source import Part, as_floats, unnamed
 from farout.tables.styles import styles_of
 from farout.tables.written import kinds_of, text_of
 
@@ -29,6 +29,8 @@ RowText: TypeAlias = Mapping[str, str | None]
 MOST_SPELLINGS = 16
 # Cells that show how a column of text writes its numbers or dates.
 EXAMPLES = 200
+# A workbook keeps 15 significant digits.
+ROUNDING = 1e-14
 _NUMBER = r"^-?[0-9]+(\.[0-9]+)?(e[-+]?[0-9]+)?$"
 _DATE, _DURATION = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}", r"^-?PT?[0-9]"
 
@@ -40,7 +42,7 @@ def respelled(rows: Sequence[RowText], table: Table) -> Iterator[tuple[int, RowT
         stored = pl.Series([row.get(name) for row in rows], dtype=pl.String).drop_nulls().unique()
         if len(stored):
             find = _as_written if dtype == pl.String else _as_read
-            find = _as_timed if dtype == pl.Datetime else find
+            find = _as_timed if dtype == pl.Datetime else _as_number if dtype.is_numeric() else find
             spellings[name] = find(stored, name, table)
     for at, row in enumerate(rows):
         if len(row) > 1:  # A lone key is taken to the letter: 7 is not 007.
@@ -65,6 +67,28 @@ def _as_read(stored: pl.Series, name: str, table: Table) -> dict[str, list[str |
     else:
         return {}
     return {cell: [value] for cell, value in zip(written, values, strict=True)}
+
+
+def _as_number(stored: pl.Series, name: str, table: Table) -> dict[str, list[str | None]]:
+    """Also the 7 that pandas makes of 007, and a fraction whose last digits another reader or a
+    workbook has rounded."""
+    numbers = pl.DataFrame({"cell": stored, "x": stored.cast(pl.Float64, strict=False)})
+    numbers = numbers.filter(pl.col("x").abs() < 2**53).sort("x")
+    near = pl.concat(table.mapper(partial(_near, name, numbers), table.source.parts, "Matching"))
+    spellings = _as_read(stored, name, table)
+    for cell, now in near.unique().sort("now").iter_rows():
+        spellings[cell] = list(dict.fromkeys([*spellings.get(cell, []), now]))
+    return spellings
+
+
+def _near(name: str, numbers: pl.DataFrame, part: Part) -> pl.DataFrame:
+    """Of each stored `cell`, the part's nearest value, if that is the same but for rounding."""
+    cells = unnamed(part.read([name]).to_series()).drop_nulls().unique()
+    own = pl.DataFrame({"now": cells, "y": as_floats(cells)}).drop_nans("y").sort("y")
+    pairs = numbers.join_asof(own, left_on="x", right_on="y", strategy="nearest")
+    slack = pl.when(pl.col("x") % 1 != 0).then(ROUNDING * pl.col("x").abs()).otherwise(0)
+    pairs = pairs.filter((pl.col("x") - pl.col("y")).abs() <= slack)
+    return pl.DataFrame({"cell": pairs["cell"], "now": as_cell_text(pairs["now"])})
 
 
 def _as_timed(stored: pl.Series, name: str, table: Table) -> dict[str, list[str | None]]:
