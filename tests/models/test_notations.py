@@ -84,3 +84,23 @@ def test_a_model_without_notations_reads_pandas_times_by_their_clock():
     model = replace(farout.fit(table), notations=None)
     zoned = table.assign(at=hours.tz_localize("Asia/Tokyo"))
     assert model.score(zoned).tolist() == model.score(table).tolist()
+
+
+def test_times_stored_in_utc_are_read_by_the_clock_of_the_fitted_zone(tmp_path):
+    hours = pd.date_range("2023-09-20", periods=24 * 42, freq="h", tz="Europe/Berlin")
+    noise = np.random.default_rng(0).normal(0, 1, len(hours))
+    table = pd.DataFrame({"at": hours, "load": (50 + 20 * (hours.hour > 11) + noise).round(2)})
+    model, new = farout.fit(table[:840], time="at"), table[840:]
+    stored = new.assign(at=new["at"].dt.tz_convert("UTC"))
+    stored.to_csv(tmp_path / "new.csv", index=False)
+    for each in (stored, tmp_path / "new.csv"):
+        assert model.score(each).tolist() == model.score(new).tolist()
+
+
+def test_times_of_day_from_pandas_are_no_durations(tmp_path):
+    table = pd.DataFrame({"x": AMOUNTS, "t": pd.date_range("8:00", periods=60, freq="min").time})
+    table.loc[5, "t"] = pd.Timestamp("23:59").time()
+    table.to_parquet(tmp_path / "t.parquet")
+    assert farout.scan(table, "iqr").clean("median").data["t"].equals(table["t"])
+    model = farout.fit(table)
+    assert model.score(tmp_path / "t.parquet").tolist() == model.score(table).tolist()

@@ -246,14 +246,14 @@ def encoded(series: pl.Series, column: Column) -> Floats:
         values = _as_floats(series)
         return values if isinstance(dtype, pl.Float64) else as_printed(values)
     series = unnamed(series)
-    if column.levels:
+    if column.levels and not series.dtype.is_nested():
         labels = as_labels(series)
         codes = labels.cast(pl.Enum(column.levels), strict=False).to_physical().cast(pl.Float64)
         series = codes.fill_null(UNSEEN).set(labels.is_null(), None)
     elif series.dtype in (pl.Date, pl.Datetime):
         series = series.dt.epoch("us") / MICROSECONDS_A_DAY
-    elif series.dtype == pl.Duration:
-        series = as_floats(series)
+    elif series.dtype in (pl.Duration, pl.Time):
+        series = as_floats(series.cast(pl.Duration("ns")) if series.dtype == pl.Time else series)
     elif not (series.dtype.is_numeric() or series.dtype == pl.Boolean):
         if series.null_count() < len(series):
             raise InputError(f'Column "{column.name}" should hold numbers, not {series.dtype}.')

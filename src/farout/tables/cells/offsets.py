@@ -36,6 +36,8 @@ def local_clock(times: pl.Series, text: pl.Series | None = None) -> pl.Series:
     # The last two digits of 2023-06-09 are no offset.
     ends = cells.str.tail(len("+00:00")).set(~cells.str.contains(":", literal=True), None)
     minutes = {end: _minutes(end) for end in ends.drop_nulls().unique()}
+    if zone_of(times.dtype) != "UTC":  # A model knows the zone of times that are stored in UTC.
+        minutes = {end: each or None for end, each in minutes.items()}
     ahead = ends.replace_strict(minutes, default=None, return_dtype=pl.Int64) * 60_000
     moved: pl.Series = in_utc(times) + ahead.cast(pl.Duration("ms")).cast(
         pl.Duration(unit_of(times.dtype))

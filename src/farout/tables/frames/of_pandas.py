@@ -189,6 +189,8 @@ def _objects(name: str, column: Any, notes: list[str]) -> pl.Series:
         return _with_offsets(name, _converted(name, instants, notes), clock)
     if kind == "timedelta":
         return _converted(name, pd.to_timedelta(column, errors="coerce"), notes)
+    if kind == "time":
+        return pl.Series(name, column.to_numpy(object, na_value=None).tolist(), pl.Time)
     if kind == "boolean":
         return _converted(name, column.astype("boolean"), notes)
     if kind in ("integer", "floating", "decimal") or kind.startswith("mixed"):

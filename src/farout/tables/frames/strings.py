@@ -160,7 +160,9 @@ def _unread_dates(parts: Sequence[ConvertedPart], names: Sequence[str]) -> list[
 def _as_fitted(dtype: pl.DataType, known: Notation) -> Kind | None:
     """For a column that has a type, but not the one that a model knows it by."""
     if dtype == pl.Datetime and known.family == "dates":
-        alike = bool(zone_of(dtype)) == bool(known.zone)
+        # Times are often stored in UTC, which then says nothing of their local clock.
+        zone = zone_of(dtype)
+        alike = zone == known.zone or (known.zone and zone not in ("", "UTC"))
         return None if alike else Kind("dates", pl.Datetime(unit_of(dtype), known.zone or None))
     if dtype.is_numeric() and known.width:
         return Kind("numbers", style=NumberStyle(width=known.width))
