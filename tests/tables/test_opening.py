@@ -7,6 +7,7 @@ from datetime import date
 import polars as pl
 import pytest
 
+import farout
 from farout.errors import InputError, OptionError
 from farout.tables.files.options import Reading
 from farout.tables.opening import open_path
@@ -153,3 +154,10 @@ def test_json_lines_keep_lines_late_keys_and_stray_words(read):
     assert table.columns == {"x": [1, 2.5, None, 4], "y": [None, [1], None, None]}
     assert table.lines == [1, 3, 4, 5]
     assert '"lost" on line 4' in table.notes
+
+
+def test_a_key_of_json_lines_may_be_empty(tmp_path):
+    (tmp_path / "t.jsonl").write_text(
+        "".join(f'{{"": {x}, "y": 1}}\n' for x in [3, 1, 2, 4, 2, 90])
+    )
+    assert farout.scan(tmp_path / "t.jsonl", "iqr").findings["column", "value"].rows() == [("", 90)]

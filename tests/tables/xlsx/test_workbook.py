@@ -220,3 +220,13 @@ def test_a_tiny_ods_that_spans_too_many_cells_is_refused(read_path, tmp_path):
 def test_long_digits_stored_as_text_stay_text(book):
     cells = ["90071992547409931", "90071992547409932"]
     assert book([["x"], *zip(cells)]).columns["x"] == cells
+
+
+def test_old_dates_beside_blanks_are_read_in_silence(tmp_path, caplog):
+    book = openpyxl.Workbook()
+    book.active.append([None, "born", "note", "x"])
+    for n in range(9):
+        book.active.append([None, date(1950 + n, 1, 1), None, n * n % 7 + 0.5])
+    book.save(tmp_path / "t.xlsx")
+    assert farout.scan(tmp_path / "t.xlsx", "iqr").rows == 9
+    assert not caplog.records

@@ -305,4 +305,4 @@ def _frame(columns: Mapping[str, pl.Series], kinds: Kinds) -> pl.DataFrame:
         (columns[name] if columns[name].dtype == kind.dtype else columns[name].cast(kind.dtype))
         for name, kind in kinds.items()
     )
-    return pl.DataFrame([column.alias(name) for name, column in zip(kinds, typed, strict=True)])
+    return pl.DataFrame(dict(zip(kinds, typed, strict=True)))

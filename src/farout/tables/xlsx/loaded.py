@@ -61,7 +61,7 @@ class Grid:
             stored = [a & b.is_not_null() for a, b in zip(stored, cells("boolean"), strict=True)]
         numbers = [column.set(~a, None) for column, a in zip(cells("float"), stored, strict=True)]
         first_column = sheet.selected_columns[0].absolute_index + 1
-        elapsed = _elapsed(book, name, frame)
+        elapsed = _elapsed(book, name, frame, first_column - 1)
         timed = [
             at
             for at, text in enumerate(frame)
@@ -123,7 +123,7 @@ class Grid:
         return 2 * self.numbers[position].count() < self.texts[position].count()
 
 
-def _elapsed(book: "ExcelReader", name: str, texts: pl.DataFrame) -> list[int]:
+def _elapsed(book: "ExcelReader", name: str, texts: pl.DataFrame, first: int) -> list[int]:
     """The columns that are formatted as durations. Each look at a row costs a reading of the
     sheet, so it settles all the columns that it can."""
     early = {at: text.str.contains(_EARLY_DAYS) for at, text in enumerate(texts)}
@@ -131,8 +131,10 @@ def _elapsed(book: "ExcelReader", name: str, texts: pl.DataFrame) -> list[int]:
     while unsure:
         rows = early[unsure[0]].arg_true()
         row = rows[len(rows) // 2]
-        typed = book.load_sheet(name, header_row=None, skip_rows=row, n_rows=1).selected_columns
-        found += [at for at in unsure if early[at][row] and typed[at].dtype == "duration"]
+        # Only these, since fastexcel complains on standard error of a blank's unknown type.
+        asked = [first + at for at in unsure if early[at][row]]
+        sheet = book.load_sheet(name, header_row=None, skip_rows=row, n_rows=1, use_columns=asked)
+        found += [c.absolute_index - first for c in sheet.selected_columns if c.dtype == "duration"]
         unsure = [at for at in unsure if not early[at][row]]
     return found
 
