@@ -176,8 +176,8 @@ class Ruled(Fitted):
         return [layout.names[member.columns[0]] for member in self.members[1:]]
 
     def _with_expected(self, broken: list[Found], batch: Batch) -> list[Found]:
-        """With what the method makes of these cells when it is shown them, so that a rule costs
-        no repair that a scan would have offered without it."""
+        """With what the method makes of these cells when it is shown them, so that a rule does
+        not cost their expected values and suggestions."""
         rows = np.unique(np.concatenate([np.empty(0, np.int64), *(each.row for each in broken)]))
         if not len(rows):
             return broken

@@ -41,7 +41,7 @@ def centres_for(
 def interpolated(prepared: Prepared, found: Findings) -> pl.DataFrame:
     """The `row`, `column` and value `between` its neighbours of each cell in a series that has a
     finding but no expected value, as when a rule hid it from the method."""
-    structure, timeline = prepared.structure, prepared.time and prepared.time.timeline
+    structure, timeline = prepared.structure, prepared.time.timeline if prepared.time else None
     periods = [each.names for each in structure.periods] if structure else []
     courses = timeline.courses if timeline else ()
     followed = [each.measure for each in courses if each.predictable or each.total]
