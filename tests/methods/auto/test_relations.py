@@ -95,12 +95,14 @@ def test_another_relation_speaks_when_the_main_predictor_is_missing():
     assert {row for row, _ in cells(farout.scan(pl.DataFrame({"a": a, "b": b, "c": c})))} == {0}
 
 
-def test_a_quarter_of_a_short_series_off_its_trend_does_not_hide_itself():
+@pytest.mark.parametrize(("first", "factors"), [(5, [4] * 6), (1, [6] * 6 + [2])])
+def test_a_quarter_of_a_short_series_off_its_trend_does_not_hide_itself(first, factors):
     year = np.arange(1990, 2014)
-    calls = 5 + 0.8 * (year - 1990) + np.random.default_rng(6).normal(0, 0.4, 24)
-    calls[14:20] *= 4
+    calls = first + 0.8 * (year - 1990) + np.random.default_rng(6).normal(0, 0.4, 24)
+    off = range(14, 14 + len(factors))
+    calls[off] *= factors
     result = farout.scan(pl.DataFrame({"year": year, "calls": calls.round(2)}))
-    assert cells(result) == [(row, "calls") for row in range(14, 20)]
+    assert cells(result) == [(row, "calls") for row in off]
 
 
 def test_a_row_that_is_mildly_odd_everywhere_is_a_row_finding():

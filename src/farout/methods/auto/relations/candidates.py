@@ -10,7 +10,7 @@ from farout.arrays import Floats, Ints
 from farout.methods.auto.marginal.scales import Scale
 from farout.methods.auto.relations.predictors import Predictors
 from farout.methods.auto.relations.terms import FEW_LEVELS
-from farout.methods.auto.relations.trimming import Design, Trimmed
+from farout.methods.auto.relations.trimming import SMALL_ROWS, Design, Trimmed
 
 FEWEST_ROWS = 8
 # The log likelihood that each term and each level's intercept must earn.
@@ -85,8 +85,10 @@ def _on_best_scale(
         if fit.deviation < SETTLED and stages[at][0][fit.chosen].all():
             break
     candidates = []
+    # In a small table a clump can tilt the first fits, which then say little of their scales.
+    margin = HOPELESS / math.sqrt(len(rows)) + MARGIN if len(rows) > SMALL_ROWS else math.inf
     for at, fit in enumerate(fits):
-        if misfits[at] > min(misfits) + HOPELESS / math.sqrt(len(rows)) + MARGIN:
+        if misfits[at] > min(misfits) + margin:
             continue
         fit = design.refitted(fit, len(terms) + at, stages[at], rounding[at])
         cost = TERM_COST * len(fit.chosen) + LEVEL_COST * (np.count_nonzero(fit.counts) - 1)
