@@ -162,3 +162,12 @@ def test_the_series_around_a_finding_comes_with_a_band_that_holds_about_99_in_10
         assert NIGHT in outside
         strays.append((len(outside) - 1) / 96)
     assert 0.002 < np.mean(strays) < 0.02
+
+
+@pytest.mark.parametrize("offset", [0, -5])
+def test_a_spike_expects_nothing_below_zero_of_a_measure_that_never_is(offset):
+    depth = np.abs(np.random.default_rng(0).normal(0, 6, 200).cumsum()).round() + offset
+    depth[depth[20:-20].argmin() + 20] = 1243
+    table = pl.DataFrame({"day": np.datetime64("2025-01-01") + np.arange(200), "depth": depth})
+    low = farout.scan(table).findings.filter(cause="spike")["low"].item()
+    assert low < 0 if offset else low == 0

@@ -95,9 +95,9 @@ def findings(
         )
         fresh = [readings.time[run.at[0]] == newest for run in own]
         expected = np.where(np.isnan(given), centre[cells], given)
-        low, expected, high = like(
-            values, expected + np.outer([-1, 0, 1], np.nan_to_num(reach[cells]))
-        )
+        ranges = expected + np.outer([-1, 0, 1], np.nan_to_num(reach[cells]))
+        floor = -np.inf if (np.delete(values, cells) < 0).any() else 0.0
+        low, expected, high = like(values, np.maximum(ranges, floor))
         spans = [_span(timeline, readings, run) for run in own]
         reasons = [run.reason.replace("{span}", span) for run, span in zip(own, spans, strict=True)]
         each = Found(
