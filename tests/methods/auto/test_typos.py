@@ -119,3 +119,11 @@ def test_a_gross_value_is_listed_however_often_it_recurs(rows, same):
     result = scan({"x": x, "y": y})
     assert np.flatnonzero(result.flagged).tolist() == list(range(30))
     assert result.events.height == 1
+
+
+def test_one_odd_value_between_the_groups_of_a_column_is_one_event_however_often_it_recurs():
+    rng = np.random.default_rng(2)
+    size = np.append(rng.normal(20, 1, 2000), rng.normal(90, 2, 2000)).round(1)
+    size[:4] = 50.1
+    result = scan({"size": size, "age": rng.normal(40, 9, 4000).round(1)})
+    assert result.events["rows"].to_list() == [4]

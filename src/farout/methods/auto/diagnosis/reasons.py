@@ -81,9 +81,9 @@ def cell_findings(
     low, high = np.select([by_row, outside], [np.array([faults.low, faults.high]), limits], usual)
     score = as_score(np.maximum(faults.evidence / threshold, _excess(values, median, limits)))
 
-    # One value far outside its column, again and again, has one cause.
+    # One value that its column alone finds odd, again and again, has one cause.
     recurs = (
-        outside
+        (outside | ~by_row)
         & (faults.pattern < 0)
         & (faults.diagnosis != SWAP)
         & _is_among(at, values, recurring)
