@@ -97,6 +97,7 @@ def planted_errors(names: Sequence[str], peers: dict[str, Flagger]) -> None:
     print(table.round(3).to_string())
     for words, part, whole in (
         ("Planted cells whose true value is suggested", "suggested", "planted"),
+        ("The same, or among the alternatives", "offered", "planted"),
         ("Planted cells that correct restores", "restored", "planted"),
         ("Corrections that give the true value", "restored", "changed"),
     ):
@@ -112,7 +113,7 @@ def lone_errors(names: Sequence[str]) -> None:
             counts = repair_counts(planted, result)
             found.append(doubted(result)[list(planted.kinds)].all())
             restored.append(counts["restored"] == counts["planted"])
-    print(f"A lone error is doubted in {np.mean(found):.0%}, restored in {np.mean(restored):.0%}")
+    print(f"A lone error is doubted in {np.mean(found):.1%}, restored in {np.mean(restored):.0%}")
 
 
 def false_alarms(peers: dict[str, Flagger]) -> None:

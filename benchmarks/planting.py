@@ -105,9 +105,11 @@ def repair_counts(planted: Planted, result: farout.Result) -> dict[str, int]:
         offered = cells[field].to_numpy(float, na_value=np.nan)
         return int(np.isclose(offered, true, rtol=1e-9, atol=0).sum())
 
+    suggested = true_values(result.findings, "suggestion")
     return {
         "planted": len(planted.truth),
-        "suggested": true_values(result.findings, "suggestion"),
+        "suggested": suggested,
+        "offered": suggested + true_values(result.findings.explode("alternatives"), "alternatives"),
         "changed": len(changes),
         "restored": true_values(changes, "new"),
     }
