@@ -18,6 +18,7 @@ YEARS = [str(year) for year in range(2001, 2021)]
     [
         YEARS,
         [f"pop_{year}" for year in YEARS],
+        [f"{year}.0" for year in YEARS],
         [f"{year} [YR{year}]" for year in YEARS],
         [f"1/{day}/21" for day in range(5, 20)],
         [f"X1.{day}.21" for day in range(5, 20)],

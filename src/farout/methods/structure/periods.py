@@ -15,7 +15,8 @@ MONTHS = (
     "sep(?:t|tember)? oct(?:ober)? nov(?:ember)? dec(?:ember)?"
 ).split()
 _MONTH = re.compile(rf"(?i)(?<![a-z])(?:{'|'.join(f'({each})' for each in MONTHS)})(?![a-z])")
-_YEAR = re.compile(r"(?<![\d.])(?:1[7-9]|20)\d\d(?![\d.])|(?<=\D\.)(?:1[7-9]|20)\d\d$")
+# A pivot can leave a year as 1990.0.
+_YEAR = re.compile(r"(?<![\d.])(?:1[7-9]|20)\d\d(?!\d|\.(?!0$))|(?<=\D\.)(?:1[7-9]|20)\d\d$")
 _NUMBERED = re.compile(r"(?i)(?:(?<=^wk)|(?<=^week)|(?<=^day)|(?<=^month)|(?<=^year))[ _.]?(\d+)$")
 _DATE = re.compile(r"(?<!\d)(?:(?:19|20)\d\d([-/.]?)\d\d\1\d\d|\d\d?/\d\d?/(?:\d\d){1,2})(?!\d)")
 _OF_MONTH = r"(?<![\d/])(?:[0-2]?\d|3[01])(?![\d/])"
@@ -78,7 +79,7 @@ def _by_stem(
 
 def _years(names: list[str]) -> Iterator[tuple[list[str], pl.Series]]:
     # Where other numbers such as 1600 stand beside them, they are wavelengths or positions.
-    numbered = [name for name in names if re.fullmatch(r"\D*\d{3,}", name)]
+    numbered = [name for name in names if re.fullmatch(r"\D*\d{3,}(?:\.0)?", name)]
     for own, matches in _by_stem(names, _YEAR):
         stem = re.sub(r"\d", "", own[0])
         if sum(re.sub(r"\d", "", name) == stem for name in numbered) <= len(own):
