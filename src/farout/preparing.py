@@ -93,25 +93,31 @@ class Prepared:
         """As `fit`, but checks are worth a scan even if the method has nothing to go on."""
         checked = self.row_rules.checks or self.row_rules.unique
         method = self.structure.beside(self.method) if self.structure else self.method
-        fit = replace(self, method=IfPossible(method) if checked else method).fit()
+        method = IfPossible(method) if checked else method
+        fit = replace(self, method=method).fit(self.with_context(self.records))
         if not self.structure:
             return fit
         events, allowed = self.time.events if self.time else (), partial(allowed_by, self.rules)
         return self.structure.added_to(fit, self.to_judge, events, allowed, _found_in)
+
+    @cached_property
+    def records(self) -> Data:
+        """The data without its totals, which a scan judges only by the rows that they add up."""
+        return self.structure.without_totals(self.data) if self.structure else self.data
 
     def with_context(self, data: Data) -> Data:
         return self.time.with_context(data) if self.time else data
 
     @cached_property
     def to_judge(self) -> Data:
-        return self.with_context(self.row_rules.for_judging(self.data, self.table))
+        return self.with_context(self.row_rules.for_judging(self.records, self.table))
 
     @serial_blas()
     def to_score(self, fitted: Fitted) -> tuple[Fitted, Data]:
         """The fit, ready to score, and the rows as it needs them."""
         if self.new or (self.time and self.method.own_scores):
             return fitted, self.to_judge
-        data = self.time.with_unrest(self.data) if self.time else self.data
+        data = self.time.with_unrest(self.records) if self.time else self.records
         return fitted.with_scores(data), self.row_rules.for_judging(data, self.table)
 
     @cached_property

@@ -134,6 +134,10 @@ class Data:
         layout = self.layout if layout is None else layout
         return replace(self, layout=layout, partitions=derived).loaded()
 
+    def without(self, cells: Sequence[tuple[int, Ints]]) -> "Data":
+        """With some cells blank: each pair is a column and rows of the table."""
+        return self.derive(partial(_blanked, cells)) if cells else self
+
     def loaded(self) -> "Data":
         """With each partition worked out once and for all, if the rows fit in memory."""
         if not self.held:
@@ -181,6 +185,15 @@ class Data:
         if ("order", len(pool)) not in self.memo:
             self.memo["order", len(pool)] = shuffled(pool)
         return pool.take(self.memo["order", len(pool)][spaced(len(pool), most)])
+
+
+def _blanked(cells: Sequence[tuple[int, Ints]], batch: Batch) -> Batch:
+    columns, positions = list(batch.columns), batch.positions
+    assert positions is not None
+    for at in {at for at, _ in cells}:
+        rows = np.concatenate([rows for column, rows in cells if column == at])
+        columns[at] = np.where(np.isin(positions, rows), np.nan, columns[at])
+    return replace(batch, cells=columns)
 
 
 def spaced(count: int, most: int) -> Ints:

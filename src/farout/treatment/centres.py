@@ -12,7 +12,6 @@ from farout.engine.summary import Summary
 from farout.findings.store import Findings, Piece
 from farout.methods.auto.marginal.digits import rounded
 from farout.methods.structure.columns import Columns
-from farout.methods.structure.totals import checked_totals, summed_cells
 from farout.preparing import Prepared
 from farout.tables.batch import Batch
 from farout.treatment.plan import NO_VALUES, positions
@@ -95,18 +94,9 @@ def without_findings(batch: Batch, findings: pl.DataFrame, start: int = 0) -> Ba
 
 
 def _usable(prepared: Prepared, found: Findings) -> Data:
-    """Without the totals either, which a frame or a database has among its rows."""
-    totals = []
-    if prepared.structure:
-        with np.errstate(all="ignore"):
-            columns = prepared.structure.columns
-            totals = [row for row, _ in summed_cells(columns, list(checked_totals(columns)))]
     jobs = zip(found.pieces, prepared.table.starts.tolist(), strict=False)
-    return prepared.data.derive([partial(_sound, totals, *job) for job in jobs])
+    return prepared.records.derive([partial(_sound, *job) for job in jobs])
 
 
-def _sound(totals: list[int], findings: Piece, start: int, batch: Batch) -> Batch:
-    if totals:
-        summed = np.isin(start + np.arange(len(batch)), totals)
-        batch = batch.mapped(lambda _, values: np.where(summed, np.nan, values))
+def _sound(findings: Piece, start: int, batch: Batch) -> Batch:
     return without_findings(batch, findings.unranked(), start)

@@ -128,3 +128,16 @@ def test_totals_with_any_label_or_none_are_known_by_adding_up(label):
 def test_a_record_that_is_merely_as_large_as_all_the_others_is_no_total():
     table = with_total(wards(), short=NAMES).with_columns(pl.col("ward").replace("Total", "City"))
     assert "total" not in farout.scan(table).findings["cause"]
+
+
+def test_subtotals_in_a_frame_are_neither_learned_from_nor_dropped():
+    counts = np.random.default_rng(0).poisson(100, (4, 8, 2))
+    counts[1, 2, 0] = 9000
+    counts = np.concatenate([counts, counts.sum(axis=1, keepdims=True)], axis=1)
+    table = pl.DataFrame(counts.reshape(-1, 2), ["cash", "card"]).with_columns(
+        region=np.repeat([*"abcd"], 9),
+        shop=pl.Series([f"{r}{at}" if at < 8 else "Subtotal" for r in "abcd" for at in range(9)]),
+    )
+    result = farout.scan(table)
+    assert result.clean("drop").changes["row"].to_list() == [11]
+    assert result.scores.argmax() == 11

@@ -2,7 +2,6 @@
 rows, so that findings can name its cells and a repair can reach them."""
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import polars as pl
@@ -11,7 +10,6 @@ from farout.engine.data import Data
 from farout.engine.table import Table
 from farout.methods.structure.columns import Columns
 from farout.methods.structure.sums import FEWEST_TERMS, Sums, lone_sums
-from farout.tables.batch import Batch
 from farout.tables.cells.foot import is_total
 from farout.tables.cells.survey import SurveyedPart
 from farout.tables.files.parts import FileSource
@@ -57,12 +55,7 @@ def ends_in_wrong_total(table: Table) -> bool:
 
 def without_last_row(data: Data) -> Data:
     """With that row blank."""
-    return data.derive(partial(_blanked, data.rows - 1))
-
-
-def _blanked(row: int, batch: Batch) -> Batch:
-    own = batch.positions == row
-    return batch.mapped(lambda _, values: np.where(own, np.nan, values))
+    return data.without([(at, np.array([data.rows - 1])) for at in range(len(data.layout))])
 
 
 def _is_wrong(table: Table, totals: dict[str, float | None], rows: int) -> bool:

@@ -8,6 +8,7 @@ from functools import cache, partial
 import numpy as np
 
 from farout.arrays import Ints
+from farout.caching import cached_property
 from farout.engine.data import Data
 from farout.engine.table import Table
 from farout.findings.found import Found
@@ -70,6 +71,15 @@ class Structure:
         names = frozenset(name for each in self.periods for name in each.names)
         return BesidePeriods(method, names) if names else method
 
+    @cached_property
+    def totals(self) -> list[Totals]:
+        with np.errstate(all="ignore"):
+            return list(checked_totals(self.columns))
+
+    def without_totals(self, data: Data) -> Data:
+        summed = summed_cells(self.columns, self.totals)
+        return data.without([(data.layout.find(name), rows) for name, rows in summed])
+
     def added_to(
         self,
         fit: Fitted,
@@ -83,9 +93,7 @@ class Structure:
         plain = self.columns.without({name for each in self.periods for name in each.names})
         with np.errstate(all="ignore"):
             keys = explained_by_keys(plain)
-            totals = list(checked_totals(self.columns))
-            summed: set[Cell] = set(summed_cells(self.columns, totals))
-            sought = [(self.columns, each) for each in self._in_all_columns(totals, scan)]
+            sought = [(self.columns, each) for each in self._in_all_columns(scan)]
             order = None if plain.timeline else labelled_order(plain)
             sought += [(plain, each) for each in _in_plain_columns(plain, keys, order, scan)]
             if not self.periods:
@@ -96,24 +104,23 @@ class Structure:
                 plain.names[k.measure]: cache(partial(departures, plain, k)) for k in keys if k.left
             }
             lone = [allowed(each) for each in lone_cells(plain, order)]
-            if not (sought or apart or summed or lone):
+            if not (sought or apart or lone):
                 return fit
-            found, overruled = _settled(sought, fit, data, beside, allowed, summed)
-        taken = np.concatenate(
-            [[row for row, _ in summed], *(each.row for each in (*beside, *found))]
-        )
+            found, overruled = _settled(sought, fit, data, beside, allowed)
+        summed = (rows for _, rows in summed_cells(self.columns, self.totals))
+        taken = np.concatenate([[], *summed, *(each.row for each in (*beside, *found))])
         return Structured(
             fit=fit,
             found=found,
             lone=[each.take(~np.isin(each.row, taken)) for each in lone],
-            overruled=_by_column([*overruled, *summed]),
+            overruled=_by_column(overruled),
             by_key=apart,
             notes=(*fit.notes, *note_on_keys(plain, keys)),
             questions=fit.questions,
         )
 
-    def _in_all_columns(self, totals: Sequence[Totals], scan: Scan) -> Iterator[Found | Breaches]:
-        yield from broken_totals(self.columns, totals)
+    def _in_all_columns(self, scan: Scan) -> Iterator[Found | Breaches]:
+        yield from broken_totals(self.columns, self.totals)
         for periods in self.periods:
             stacked = Stacked.of(self.columns, periods)
             yield from stacked.found(scan)
@@ -138,10 +145,8 @@ def _settled(
     data: Data,
     beside: Sequence[Found],
     allowed: Callable[[Found], Found],
-    settled: set[Cell],
 ) -> tuple[list[Found], list[Cell]]:
-    """The findings, with a cell blamed for each breach, and where they overrule the fit. It has
-    no say in the `settled` cells."""
+    """The findings, with a cell blamed for each breach, and where they overrule the fit."""
     if not sought:
         return [], []
     rows = np.unique(np.concatenate([each.row for _, each in sought]))
@@ -153,7 +158,7 @@ def _settled(
             found.append(allowed(blamed(each, among.names, said)))
             # A cell that one constraint blames is the likelier cause of another's breach.
             said += said_by(found[-1:])
-    return merged(found, [each for each in theirs if each.cell not in settled])
+    return merged(found, theirs)
 
 
 def _by_column(cells: Sequence[Cell]) -> dict[str, Ints]:

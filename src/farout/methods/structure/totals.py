@@ -64,13 +64,14 @@ def checked_totals(columns: Columns) -> Iterator[Totals]:
             yield max(trials, key=lambda trial: sum(each.agreeing for each in trial.checks))
 
 
-def summed_cells(columns: Columns, checked: Sequence[Totals]) -> Iterator[tuple[int, str]]:
-    """The row and column of the totals that no reader set aside, as in a frame or a database.
+def summed_cells(columns: Columns, checked: Sequence[Totals]) -> Iterator[tuple[str, Ints]]:
+    """The columns and rows of the totals that no reader set aside, as in a frame or a database.
     Only their rows can say how large they should be."""
     for totals, _, checks in checked:
         for check in checks:
             rows = totals[check.summed & ~np.isnan(columns.column(check.column)[totals])]
-            yield from ((row, columns.names[check.column]) for row in rows.tolist())
+            if len(rows):
+                yield columns.names[check.column], rows
 
 
 def broken_totals(columns: Columns, checked: Sequence[Totals]) -> Iterator[Breaches]:

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from farout.arrays import Floats, Ints
+from farout.arrays import Floats
 from farout.caching import cached_property
 from farout.engine.data import Data
 from farout.engine.table import Table
@@ -135,8 +135,7 @@ class InTime:
             kept = each.treatable & ~brief
             if len(rows := each.row[kept & ~is_nines(np.asarray(each.value))]):
                 failures.append((data.layout.find(str(each.column)), rows))
-        steps = [partial(_blanked, failures, start) for start in self.table.starts[:-1].tolist()]
-        return data.derive(steps) if failures else data
+        return data.without(failures)
 
     def with_unrest(self, data: Data) -> Data:
         """What ranks the rows, where later readings are at hand as well as earlier ones."""
@@ -179,14 +178,6 @@ def _with_context(columns: Sequence[int], derived: Callable[[], Floats], batch: 
     centre, width, mark = lines[: 3 * count].reshape(count, 3, len(batch)).swapaxes(0, 1)
     context = Context(np.array(columns, np.int64), np.ones(count, bool), centre, width, mark)
     return replace(batch, context=replace(context, sustained=next(iter(lines[3 * count :]), None)))
-
-
-def _blanked(failures: Sequence[tuple[int, Ints]], start: int, batch: Batch) -> Batch:
-    columns = list(batch.columns)
-    for at, rows in failures:
-        columns[at] = columns[at].copy()
-        columns[at][rows[(start <= rows) & (rows < start + len(batch))] - start] = np.nan
-    return replace(batch, cells=columns)
 
 
 def _with_unrest(derived: Callable[[], Floats], batch: Batch) -> Batch:
