@@ -74,10 +74,13 @@ def _population_notes(cells: CellModel, points: Floats, names: Sequence[str]) ->
         apart, which = cells.positions[split[1]].tolist(), f"{split[0]:.0%} of the rows"
     else:
         return
-    yield (
-        f"A second population stands apart in {listed([names[at] for at in apart])} ({which}). "
-        "It is too large to be outliers, so it is not flagged."
-    )
+    lead = on_population([names[at] for at in apart])
+    yield f"{lead}{which}). It is too large to be outliers, so it is not flagged."
+
+
+def on_population(names: Sequence[str]) -> str:
+    """How the note on a second population in these measures begins."""
+    return f"A second population stands apart in {listed(names)} ("
 
 
 def _main_split(points: Floats) -> tuple[float, Ints] | None:

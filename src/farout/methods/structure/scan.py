@@ -12,6 +12,7 @@ from farout.caching import cached_property
 from farout.engine.data import Data
 from farout.engine.table import Table
 from farout.findings.found import Found
+from farout.methods.auto.remarks import on_population
 from farout.methods.protocol import Fitted, Method
 from farout.methods.structure.baselines import odd_for_key
 from farout.methods.structure.blame import Breaches, blamed
@@ -40,6 +41,7 @@ from farout.methods.structure.shares import (
 from farout.methods.structure.steps import broken_steps
 from farout.methods.structure.structured import Structured
 from farout.methods.structure.totals import Totals, broken_totals, checked_totals, summed_cells
+from farout.methods.structure.units import in_two_units
 from farout.methods.structure.wide import BesidePeriods, Stacked
 from farout.tables.files.limits import memory
 from farout.tables.layout import Layout
@@ -96,6 +98,8 @@ class Structure:
             sought = [(self.columns, each) for each in self._in_all_columns(scan)]
             order = None if plain.timeline else labelled_order(plain)
             sought += [(plain, each) for each in _in_plain_columns(plain, keys, order, scan)]
+            units = list(in_two_units(plain))
+            sought += [(plain, each) for each in units]
             if not self.periods:
                 known = in_formulas(fit, data.layout)
                 sought += [(plain, each) for each in broken_neighbouring_totals(plain, known)]
@@ -109,13 +113,15 @@ class Structure:
             found, overruled = _settled(sought, fit, data, beside, allowed)
         summed = (rows for _, rows in summed_cells(self.columns, self.totals))
         taken = np.concatenate([[], *summed, *(each.row for each in (*beside, *found))])
+        explained = on_population([str(each.column) for each in units])
+        notes = [note for note in fit.notes if not note.startswith(explained)]
         return Structured(
             fit=fit,
             found=found,
             lone=[each.take(~np.isin(each.row, taken)) for each in lone],
             overruled=_by_column(overruled),
             by_key=apart,
-            notes=(*fit.notes, *note_on_keys(plain, keys)),
+            notes=(*notes, *note_on_keys(plain, keys)),
             questions=fit.questions,
         )
 

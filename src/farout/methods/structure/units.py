@@ -1,0 +1,159 @@
+"""A measure in two units, as when one site reports kilograms and the others grams.
+
+The cell model takes so many values for a second population. They are in another unit if one known
+factor makes them ordinary for their rows, and no other measure sets those rows apart.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from farout.arrays import Bools, Floats
+from farout.engine.data import spaced
+from farout.findings.found import Event, Found
+from farout.methods.auto.causes import SLIPS, slip_priors
+from farout.methods.auto.marginal.digits import fit_digits, rounded, tidy
+from farout.methods.auto.marginal.gaps import POPULATION_ROWS, population_cuts
+from farout.methods.structure.columns import Columns
+from farout.methods.time.faults.scale import MINORITY
+from farout.tables.roles import words_in
+from farout.text import number
+
+MOST_MEASURES, MOST_PREDICTORS, SAMPLE_ROWS = 150, 8, 20_000
+# In natural logarithms: the least gap between the two units.
+LEAST_GAP = 0.3
+# Scatter is read between these quantiles, which are so many normal deviations apart.
+SHARES, SPAN = (0.1, 0.5, 0.9), 2.56
+# The factor may be missed by that scatter, but by no more than this share of its logarithm.
+MISS_SHARE = 0.05
+# The scatter in one unit is at most so many times that in the other.
+SCATTER_RATIO = 1.6
+# Another measure sets the rows apart if its ranks there differ from the rest's by this share.
+APART = 0.4
+# A column with such a name says which unit each row is in.
+UNIT_WORDS = frozenset({"unit", "units", "uom", "currency"})
+# Factors that the cell model does not try for a single value.
+FURTHER = {"mm": 25.4, "g": 28.3495}
+
+
+class _Split(NamedTuple):
+    at: int
+    off: Bools
+    usual: Bools
+
+
+def in_two_units(columns: Columns) -> Iterator[Found]:
+    if columns.by or not 0 < len(columns.names) <= MOST_MEASURES:
+        return
+    # Series may each have a size of their own, and time finds a change of unit within one.
+    timed = {each.measure for each in columns.timeline.followed} if columns.timeline else ()
+    tried = (at for at in _gapped(columns.probe) if columns.names[at] not in timed)
+    splits = [each for at in tried if (each := _split(columns, at))]
+    for split in splits:
+        alike = [each for each in splits if each.off[split.off].mean() > 0.9]
+        # Rows may have several measures in other units, but then each must be.
+        factors = {each.at: _factor(columns, each, {other.at for other in alike}) for each in alike}
+        if all(factors.values()):
+            yield _found(columns, split, factors[split.at])
+
+
+def _gapped(probe: Floats) -> list[int]:
+    """The measures with a wide gap that has several values on either side."""
+    gaps = np.diff(np.sort(np.log(np.where(probe > 0, probe, np.nan)), axis=1), axis=1)
+    below = (gaps > 0).cumsum(axis=1)
+    inner = (below > 3) & (below < below[:, -1:] - 2)
+    return [int(at) for at in np.flatnonzero((inner & (gaps > LEAST_GAP)).any(axis=1))]
+
+
+def _split(columns: Columns, at: int) -> _Split | None:
+    logs = np.log(np.where((values := columns.column(at)) > 0, values, np.nan))
+    ordered = np.sort(logs[~np.isnan(logs)])
+    if len(cuts := population_cuts(ordered, ordered)) != 1:
+        return None
+    sides = logs < ordered[cuts[0]], logs >= ordered[cuts[0]]
+    return _Split(at, *sorted(sides, key=np.count_nonzero))
+
+
+def _factor(columns: Columns, split: _Split, suspected: set[int]) -> float:
+    """What brings the rarer values to the others' unit, or 0 if nothing known does."""
+    rows = spaced(columns.table.rows, SAMPLE_ROWS)
+    cells, sides = columns.at(rows), (split.off[rows], split.usual[rows])
+    others = [_ranks(each) for at, each in enumerate(cells) if at not in suspected]
+    values, ranks = cells[split.at], np.reshape(others, (-1, len(rows)))
+    if not all(each.any() for each in sides):
+        return 0.0
+    if (np.ptp([ranks[:, each].mean(axis=1) for each in sides], axis=0) > APART).any():
+        return 0.0
+    residuals = _residuals(np.log(values), ranks, sides[1])
+    off, usual = (np.quantile(residuals[each], SHARES) for each in sides)
+    gap, scatters = usual[1] - off[1], np.array([off[2] - off[0], usual[2] - usual[0]]) / SPAN
+    factor = min(_factors(columns.names[split.at]), key=lambda each: abs(np.log(each) - gap))
+    if abs(np.log(factor) - gap) > min(scatters[1], MISS_SHARE * abs(gap)):
+        return 0.0
+    if scatters.max() > SCATTER_RATIO * scatters.min():
+        return 0.0
+    # Two products may truly differ tenfold in price, but would be priced to the same decimals.
+    own, step = (fit_digits(np.sort(values[each])).step for each in sides)
+    keys = [key for key in columns.keys if _parts(columns, key, split)]
+    declared = any(UNIT_WORDS.intersection(words_in(key)) for key in keys)
+    return 0.0 if declared or (keys and (step - own) * gap <= 0) else factor
+
+
+def _factors(name: str) -> list[float]:
+    known = slip_priors(name)
+    factors = [s.factor for s in SLIPS if s.name in known and s.factor > 0 and not s.shift]
+    factors += [FURTHER[word] for word in words_in(name) if word in FURTHER]
+    return [*factors, *tidy(1 / np.array(factors)).tolist()]
+
+
+def _ranks(values: Floats) -> Floats:
+    """From -0.5 to 0.5, with 0 for a blank."""
+    ordered = np.sort(values[~np.isnan(values)])
+    middles = (ordered.searchsorted(values) + ordered.searchsorted(values, "right")) / 2
+    return np.where(np.isnan(values), 0, middles / max(len(ordered), 1) - 0.5)
+
+
+def _residuals(logs: Floats, ranks: Floats, fitted: Bools) -> Floats:
+    """From least squares on the fitted rows, by the measures that correlate best there."""
+    closeness = np.abs(ranks[:, fitted] @ (logs[fitted] - logs[fitted].mean()))
+    most = min(MOST_PREDICTORS, int(fitted.sum()) // POPULATION_ROWS)
+    design = np.vstack([np.ones(len(logs)), ranks[np.argsort(-closeness)[:most]]]).T
+    return np.asarray(logs - design @ np.linalg.lstsq(design[fitted], logs[fitted])[0])
+
+
+def _parts(columns: Columns, key: str, split: _Split) -> bool:
+    """Whether a key's recurring values each keep to one side."""
+    codes = columns.codes(key)
+    off, usual = (np.bincount(codes[each], minlength=codes.max() + 1) for each in split[1:])
+    recur = np.count_nonzero(off) <= off.sum() / 2
+    return bool(recur and np.minimum(off, usual).sum() <= 0.1 * off.sum())
+
+
+def _found(columns: Columns, split: _Split, factor: float) -> Found:
+    values, rows = columns.column(split.at), np.flatnonzero(split.off)
+    own, step = (fit_digits(np.sort(values[each])).step for each in split[1:])
+    decimal = np.log10(factor).round(9) % 1 == 0
+    meant = tidy(values[rows] * factor) if decimal else rounded(values[rows] * factor, step)
+    times = number(max(factor, 1 / factor), 6)
+    # As in time, the table cannot tell which unit is right if both are common.
+    rare = len(rows) < MINORITY * (len(rows) + split.usual.sum())
+    exact = rare and own * factor <= 1.001 * step
+    size = "small" if factor > 1 else "large"
+    would = "{value} would be " + ("" if exact else "about ") + "{expected}"
+    return Found(
+        row=rows,
+        kind="value",
+        assessment="suspect",
+        score=4.0,
+        far=True,
+        reason=f"{{column}} seems to be in another unit, {times} times too {size}: {would}.",
+        column=columns.names[split.at],
+        value=values[rows],
+        expected=meant,
+        cause="scale",
+        suggestion=meant if exact else np.nan,
+        alternatives=None if exact else meant[:, None],
+        event=Event("unit", int(rows[0])),
+        treatable=bool(rare),
+    )
