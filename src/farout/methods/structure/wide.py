@@ -30,6 +30,7 @@ _WIDE_WORDS = {
     " rows": " periods",
     "{rows}": "{columns}",
     "{column} is a running total": "The row is a running total",
+    "{column} is in two units": "The row is in two units",
 }
 # Rows have memory if one period's change is under this share of the change over many.
 MEMORY = 0.85
