@@ -1,6 +1,6 @@
 """How many anomalies an expert finds with the queue, and how quickly it answers.
 
-    python -m benchmarks.queue FOLDER [--part held-out] [--peers]
+    python -m benchmarks.queue FOLDER [--part held-out] [--peers] [--models]
     python -m benchmarks.queue --sales
     python -m benchmarks.queue --speed
 
@@ -74,6 +74,27 @@ def yields(paths, peers):
         print_row(name, *(f"{share:.3f}" for share in np.mean(shares, axis=0)))
 
 
+def models(paths, answers=50):
+    """Average precision on half of each set, after answers in the other half."""
+    from sklearn.metrics import average_precision_score
+
+    found = []
+    for path in paths:
+        with np.load(path) as arrays:
+            X, truth = arrays["X"].astype(float), arrays["y"].astype(bool)
+        seen, later = np.array_split(np.random.default_rng(0).permutation(len(truth)), 2)
+        decisions = farout.Decisions()
+        rows = asked(farout.scan(X[seen]).queue(decisions), truth[seen], answers)
+        if truth[seen][rows].sum() > 1 and truth[later].any():
+            scores = (
+                farout.scan(X[later]).scores,
+                farout.fit(X[seen], labels=decisions).score(X[later]),
+            )
+            found.append([average_precision_score(truth[later], each) for each in scores])
+    print_header("sets with two confirmed rows", "a scan", "a model from the answers")
+    print_row(len(found), *(f"{each:.3f}" for each in np.mean(found, axis=0)))
+
+
 def sales(seed, rows=15_000, products=600):
     """Sales whose frauds are odd only for their product, beside harmless odd rows: bulk orders and
     dear deliveries. Also each row's truth, and its oddness by the true formula."""
@@ -133,10 +154,13 @@ def main():
     parser.add_argument("folder", type=Path, nargs="?")
     parser.add_argument("--part", choices=["design", "held-out", "all"], default="design")
     parser.add_argument("--peers", action="store_true")
+    parser.add_argument("--models", action="store_true", help="Fit models to the answers instead.")
     parser.add_argument("--sales", action="store_true", help="Frauds in generated sales.")
     parser.add_argument("--speed", action="store_true")
     arguments = parser.parse_args()
-    if arguments.folder:
+    if arguments.folder and arguments.models:
+        models(part(arguments.folder, arguments.part))
+    elif arguments.folder:
         yields(part(arguments.folder, arguments.part), arguments.peers)
     if arguments.sales:
         frauds()

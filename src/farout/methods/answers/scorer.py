@@ -12,7 +12,6 @@ from farout.methods.answers.process import (
     Process,
     anchors_among,
     learned_from,
-    prior_of,
 )
 from farout.methods.answers.traits import Traits
 from farout.methods.protocol import Fitted, Verdict
@@ -23,6 +22,9 @@ from farout.tables.layout import Layout
 
 # The quantiles of the scan's scores that give a row its prior.
 RANKS = 1024
+# The prior rises by this each time that the share of rows above falls e-fold. The queue's is flat
+# near the top, where a model that had only answers of yes would then lose the scan's order.
+PRIOR_SLOPE = 0.1
 # A model judges the bulk of a table too, and so has more anchors than the queue, from more of it.
 ANCHORS, ANCHOR_SHARE = 96, 0.95
 # Rows that are described at a time, which bounds the memory.
@@ -52,7 +54,7 @@ class Answered(Fitted):
             Metric.fit(described),
             np.append(spaced(len(scores), RANKS), len(scores) - 1),
         )
-        priors = np.array([np.sort(scores)[ranks], prior_of((ranks + 1) / len(scores))])
+        priors = np.array([np.sort(scores)[ranks], -PRIOR_SLOPE * np.log1p(-ranks / len(scores))])
         placed = Placed(metric.placed(described.values), np.interp(scores, *priors))
         ranking, chosen = np.argsort(-scores[: len(unanswered)], kind="stable"), learned_from(yes)
         anchors = placed.take(ranking[anchors_among(len(ranking), ANCHORS, ANCHOR_SHARE)])
