@@ -139,3 +139,11 @@ def test_a_ruled_out_cell_of_a_wide_table_is_expected_between_its_periods():
     table[7, "2005"] = -1
     result = farout.scan(table, rules={"columns": {"2005": {"min": 0}}})
     assert result.clean("expected").changes["row", "new"].rows() == [(7, 105 * 8**3)]
+
+
+def test_no_repair_is_worked_out_from_another_cell_that_a_rule_hides():
+    parts = np.random.default_rng(0).normal([50, 20], 5, (300, 2)).round(2)
+    table = pl.DataFrame(parts, ["a", "b"]).with_columns(c=parts.sum(axis=1).round(2))
+    table[5, "a"], table[5, "c"] = -1, 7168
+    result = farout.scan(table, rules={"columns": {"a": {"missing": [-1]}, "c": {"max": 200}}})
+    assert result.clean("correct").changes["column", "new"].rows() == [("a", None)]

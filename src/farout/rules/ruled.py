@@ -117,7 +117,8 @@ class Ruled(Fitted):
 
     def judge(self, batch: Batch) -> Verdict:
         sound = _masked(self.bounds, batch)
-        found = self._with_expected(list(self._broken(batch)), batch)
+        broken = zip(self._broken(batch), self.bounds, strict=True)
+        found = [self._with_expected(own, name, batch, sound) for own, name in broken]
         overruled = self._overruled(batch.layout)
         verdicts = [
             member.fitted.verdict((sound.without_context() if at else sound).select(member.columns))
@@ -175,28 +176,26 @@ class Ruled(Fitted):
     def _overruled(self, layout: Layout) -> list[str]:
         return [layout.names[member.columns[0]] for member in self.members[1:]]
 
-    def _with_expected(self, broken: list[Found], batch: Batch) -> list[Found]:
-        """With what the method makes of these cells when it is shown them, so that a rule does
-        not cost their expected values and suggestions."""
-        rows = np.unique(np.concatenate([np.empty(0, np.int64), *(each.row for each in broken)]))
-        if not len(rows):
-            return broken
-        main = self.members[0]
-        said = main.fitted.verdict(batch.take(rows).as_new().select(main.columns)).found
-        informed = []
-        for (name, bounds), own in zip(self.bounds.items(), broken, strict=True):
-            guesses = np.full((2, len(rows)), np.nan)
-            for each in (some.take(some.says("column", name)) for some in said):
-                # Half of a swap cannot be mended alone.
-                sure = each.says("assessment", "wrong") & ~each.says("cause", "swap")
-                guesses[0, each.row] = each.expected
-                guesses[1, each.row] = np.where(sure, each.suggestion, np.nan)
-            expected, repair = map(bounds.sound, guesses[:, np.searchsorted(rows, own.row)])
-            repair[own.says("cause", MISSING_CODE)] = np.nan
-            if batch.context and batch.context.find(batch.layout.find(name)) is not None:
-                expected[:] = np.nan  # A hidden cell has no context, without which this is poor.
-            informed.append(replace(own, expected=expected, suggestion=repair))
-        return informed
+    def _with_expected(self, own: Found, name: str, batch: Batch, sound: Batch) -> Found:
+        """With what the method makes of a column's hidden cells when it is shown them, so that a
+        rule does not cost their expected values and suggestions. The row's others stay hidden."""
+        if not len(own.row):
+            return own
+        main, at = self.members[0], batch.layout.find(name)
+        values = batch.column(at)[own.row]
+        shown = sound.take(own.row).mapped(lambda column, rest: values if column == at else rest)
+        guesses = np.full((2, len(own.row)), np.nan)
+        for some in main.fitted.verdict(shown.as_new().select(main.columns)).found:
+            each = some.take(some.says("column", name))
+            # Half of a swap cannot be mended alone.
+            sure = each.says("assessment", "wrong") & ~each.says("cause", "swap")
+            guesses[0, each.row] = each.expected
+            guesses[1, each.row] = np.where(sure, each.suggestion, np.nan)
+        expected, repair = map(self.bounds[name].sound, guesses)
+        repair[own.says("cause", MISSING_CODE)] = np.nan
+        if batch.context and batch.context.find(at) is not None:
+            expected[:] = np.nan  # A hidden cell has no context, without which this is poor.
+        return replace(own, expected=expected, suggestion=repair)
 
     def _broken(self, batch: Batch) -> Iterator[Found]:
         for name, bounds in self.bounds.items():
