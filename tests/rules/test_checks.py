@@ -252,6 +252,7 @@ def test_a_remainder_is_worked_out_in_decimals():
 def test_a_flag_is_not_compared_with_a_word_nor_a_number_with_an_interval():
     table = pl.DataFrame({"paid": [True, True, False, True], "minutes": [1, 2, 3, 400]})
     assert breaking("paid = true", table=table) == breaking("paid = 'true'", table=table) == [2]
+    assert breaking("paid = said", table=table.with_columns(said=pl.lit("true"))) == [2]
     for holds, advice in [
         ("paid = 'True'", "unquoted"),
         ("minutes < INTERVAL '3 hours'", "Compare"),

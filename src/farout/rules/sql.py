@@ -123,8 +123,8 @@ def refuse_mismatches(expression: pl.Expr, cells: pl.LazyFrame) -> None:
                 "Compare a duration with one such as INTERVAL '90 minutes', and a date with one"
                 " such as '2024-01-31'."
             )
-        spelled = any(str(each) in ('"true"', '"false"') for each in inputs)
-        if pl.Boolean in types and pl.String in types and not spelled:
+        words = {str(each) for each in inputs if each.meta.is_literal()} - {'"true"', '"false"'}
+        if pl.Boolean in types and pl.String in types and words:
             raise OptionError("Compare a column of true and false with true or false, unquoted.")
     for each in inputs:
         refuse_mismatches(each, cells)
