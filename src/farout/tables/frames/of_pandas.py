@@ -189,7 +189,8 @@ def _objects(name: str, column: Any, notes: list[str]) -> pl.Series:
         return _with_offsets(name, _converted(name, instants, notes), clock)
     if kind == "timedelta":
         return _converted(name, pd.to_timedelta(column, errors="coerce"), notes)
-    if kind == "time":
+    # A zone or a fraction of a second would be lost from a time's text, so those stay text.
+    if kind == "time" and not any(cell.tzinfo or cell.microsecond for cell in column.dropna()):
         return pl.Series(name, column.to_numpy(object, na_value=None).tolist(), pl.Time)
     if kind == "boolean":
         return _converted(name, column.astype("boolean"), notes)
