@@ -47,7 +47,7 @@ class Deciding:
             return self._on_one(listing.lead(entry), order)
         members = listing.members([entry])
         if order.action == "choose" and (ways := self.to_one_scale(members)):
-            return ways[int(order.value)] if order.value in ("0", "1") else {}
+            return {str(key): acts for key, acts in enumerate(ways.values())}.get(order.value, {})
         if order.action in ("set", "choose"):
             if listing.in_long_event[members[0]]:
                 raise OptionError("A value is for one cell. Open this event row by row.")
@@ -113,19 +113,21 @@ class Deciding:
         kept = dict.fromkeys(rivals["at"], KEEP)
         return kept | {at: (fix, new) for at, fix, new in fixes["at", "action", "new"].iter_rows()}
 
-    def to_one_scale(self, members: Ints) -> list[dict[int, Act]]:
-        """The two ways to mend an undecided event in two units, of which either may be right: to
-        raise its smaller values, or to lower its larger ones. None for any other event."""
+    def to_one_scale(self, members: Ints) -> dict[int, dict[int, Act]]:
+        """The ways to mend an undecided event in two units by its alternatives: 1 raises its
+        smaller values, and -1 lowers its larger ones. There are none for any other event."""
         listing = self._listing
         if listing.findings["cause"][int(members[0])] != "scale" or listing.decided[members].any():
-            return []
+            return {}
         other, value = pl.col("alternatives").list.first(), pl.col("value")
         sides = listing.findings[members].select(
             at=members, new=other, way=(other.abs() - value.abs()).sign()
         )
-        ways = [sides.filter(way=way)["at", "new"].rows() for way in (1, -1)]
+        ways = {way: sides.filter(way=way)["at", "new"].rows() for way in (1, -1)}
         kept = dict.fromkeys(members.tolist(), KEEP)
-        return [kept | {at: ("set", new) for at, new in way} for way in ways] if all(ways) else []
+        return {
+            way: kept | {at: ("set", new) for at, new in own} for way, own in ways.items() if own
+        }
 
     def change(self, acts: dict[int, Act], note: str | None) -> Change:
         ledger, listing, numbers = self._ledger, self._listing, np.array(list(acts))

@@ -36,7 +36,7 @@ DONE = {
     "reopen": "Reopened",
     "note": "Changed the note on",
 }
-RESCALED = ("Scale up the {:,} smaller", "Scale down the {:,} larger")
+RESCALED = {1: "Scale up the {:,} smaller", -1: "Scale down the {:,} larger"}
 WHY_NOT = {
     "accept": "There is no suggestion to accept.",
     "choose": "There is no such alternative.",
@@ -88,14 +88,14 @@ class Desk:
         (detail,) = self.cards.details(shown, row)
         lines = self._lines(listed[first : first + 2 * PAGE].tolist())
         other = int(listing.partner[listing.lead(at)]) if listing.is_single(at) else -1
-        ways = zip(RESCALED, self._deciding.to_one_scale(listing.members([at])), strict=False)
+        ways = self._deciding.to_one_scale(listing.members([at])).items()
         return view | {
             "at": at,
             "first": first,
             "listed": len(listed),
             "lines": lines,
             "other": None if other < 0 else self._lines([-1 - other])[0],
-            "rescalings": [words.format(_values_in(acts)) for words, acts in ways],
+            "rescalings": [RESCALED[way].format(_values_in(acts)) for way, acts in ways],
             "detail": detail,
             "backdrop": self.cards.drawing.backdrop([detail]),
         }
@@ -184,7 +184,8 @@ class Desk:
         typed = order.action in ("set", "choose")
         causes = self.listing.findings["cause"]
         if order.action == "choose" and len(acts) > 1 and causes[min(acts)] == "scale":
-            return f"Changed {counted(_values_in(acts), 'value')}, and kept the rest of the event."
+            rest = ", and kept the rest of the event" * (_values_in(acts) < len(acts))
+            return f"Changed {counted(_values_in(acts), 'value')}{rest}."
         if entry is None or not (typed or self.listing.is_single(entry)):
             if order.action == "drop":
                 return f"Dropped {counted(len(set(self.listing.rows[list(acts)])), 'row')}."

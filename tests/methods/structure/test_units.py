@@ -5,6 +5,8 @@ import polars as pl
 import pytest
 
 import farout
+from farout.review.desk import Desk
+from farout.review.listing import Filter
 
 OFF = list(range(100, 150))
 
@@ -33,12 +35,30 @@ def divided(table, rows=OFF, decimals=3, **factors):
 @pytest.mark.parametrize(
     "factors", [{"mass": 1000}, {"bill": 0.1}, {"wing_mm": 25.4}, {"mass": 1000, "wing_mm": 10}]
 )
-def test_one_site_in_another_unit_is_one_event_with_its_true_values(factors):
-    result = farout.scan(divided(birds(), **factors))
-    assert result.events.select("assessment", "cause", "rows").rows() == [("suspect", "scale", 50)]
+def test_a_measure_in_another_unit_is_one_event_with_its_true_values(factors):
+    rows = OFF if len(factors) == 1 and max(factors.values()) > 20 else list(range(0, 500, 10))
+    result = farout.scan(divided(birds(), rows, **factors))
+    events = result.events.select("assessment", "cause", "rows").rows()
+    assert events == [("suspect", "scale", 50)] * len(factors)
     assert not any("second population" in note for note in result.notes)
     assert result.clean("correct").changes.is_empty()
     assert result.clean("correct", only="scale").data.equals(birds())
+
+
+def test_a_stray_value_beside_them_is_not_rescaled():
+    table = divided(birds(), mass=1000)
+    table[3, "mass"] = 40.71
+    result = farout.scan(table)
+    assert result.flagged[3]
+    assert result.clean("correct", only="scale").changes["row"].to_list() == OFF
+
+
+def test_review_rescales_an_event_that_has_no_suggestion(tmp_path):
+    result = farout.scan(divided(birds(), list(range(200)), mass=1000))
+    desk = Desk(result, farout.Decisions(tmp_path / "d.jsonl"))
+    assert desk.view(Filter())["rescalings"] == ["Scale up the 200 smaller"]
+    desk.decide(Filter(), 0, "choose", "0")
+    assert result.clean(decisions=tmp_path / "d.jsonl").data.equals(birds())
 
 
 def test_values_that_lost_digits_are_not_rewritten():
@@ -59,12 +79,14 @@ def test_where_both_units_are_common_no_treatment_chooses(treatment):
     [
         divided(birds(), mass=37),
         divided(birds(), mass=1000, wing_mm=6),
-        divided(birds(), decimals=0, mass=10),
+        divided(birds(), decimals=0, mass=100),
+        divided(birds(), decimals=1, mass=10),
         divided(birds(), mass=1000).rename({"site": "mass unit"}),
     ],
-    ids=["no known factor", "another kind", "a key and equal decimals", "a declared unit"],
+    ids=["no known factor", "another kind", "equal decimals", "rats and mice", "a declared unit"],
 )
-def test_a_true_second_population_stays_a_note(table):
-    result = farout.scan(table)
+@pytest.mark.parametrize("columns", [None, ["mass", "wing_mm", "bill"]])
+def test_a_true_second_population_stays_a_note(table, columns):
+    result = farout.scan(table, columns=columns)
     assert "scale" not in result.findings["cause"]
     assert any("second population" in note for note in result.notes)

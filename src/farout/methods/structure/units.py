@@ -14,10 +14,12 @@ from farout.engine.data import spaced
 from farout.findings.found import Event, Found
 from farout.methods.auto.causes import SLIPS, slip_priors
 from farout.methods.auto.marginal.digits import fit_digits, rounded, tidy
+from farout.methods.auto.marginal.fences import outer_fences
 from farout.methods.auto.marginal.gaps import POPULATION_ROWS, population_cuts
 from farout.methods.structure.columns import Columns
 from farout.methods.time.faults.scale import MINORITY
 from farout.tables.roles import words_in
+from farout.tables.source import is_simple
 from farout.text import number
 
 MOST_MEASURES, MOST_PREDICTORS, SAMPLE_ROWS = 150, 8, 20_000
@@ -31,6 +33,9 @@ MISS_SHARE = 0.05
 SCATTER_RATIO = 1.6
 # Another measure sets the rows apart if its ranks there differ from the rest's by this share.
 APART = 0.4
+# Two kinds that a key names, such as rats and mice, may truly differ by up to this factor, or by
+# more if they are written to the same decimals.
+KINDS_APART = 20.0
 # A column with such a name says which unit each row is in.
 UNIT_WORDS = frozenset({"unit", "units", "uom", "currency"})
 # Factors that the cell model does not try for a single value.
@@ -93,11 +98,14 @@ def _factor(columns: Columns, split: _Split, suspected: set[int]) -> float:
         return 0.0
     if scatters.max() > SCATTER_RATIO * scatters.min():
         return 0.0
-    # Two products may truly differ tenfold in price, but would be priced to the same decimals.
-    own, step = (fit_digits(np.sort(values[each])).step for each in sides)
-    keys = [key for key in columns.keys if _parts(columns, key, split)]
+    # A key that the user left out still says what kind of record each row is.
+    schema = columns.table.source.schema
+    keys = {c.name for c in columns.table.layout if c.role != "measure"}.union(columns.keys)
+    keys = {key for key in keys if is_simple(schema[key]) and _parts(columns, key, split)}
     declared = any(UNIT_WORDS.intersection(words_in(key)) for key in keys)
-    return 0.0 if declared or (keys and (step - own) * gap <= 0) else factor
+    own, step = (fit_digits(np.sort(values[each])).step for each in sides)
+    plain = abs(gap) > np.log(KINDS_APART) and (step - own) * gap > 0
+    return 0.0 if declared or (keys and not plain) else factor
 
 
 def _factors(name: str) -> list[float]:
@@ -131,8 +139,12 @@ def _parts(columns: Columns, key: str, split: _Split) -> bool:
 
 
 def _found(columns: Columns, split: _Split, factor: float) -> Found:
-    values, rows = columns.column(split.at), np.flatnonzero(split.off)
-    own, step = (fit_digits(np.sort(values[each])).step for each in split[1:])
+    values = columns.column(split.at)
+    # A code or a stray value on their side of the gap is left to the cell model.
+    low, high = outer_fences(np.sort(np.log(values[split.usual])))
+    logs = np.log(values * factor)
+    rows = np.flatnonzero(split.off & (low <= logs) & (logs <= high))
+    own, step = (fit_digits(np.sort(values[each])).step for each in (rows, split.usual))
     decimal = np.log10(factor).round(9) % 1 == 0
     meant = tidy(values[rows] * factor) if decimal else rounded(values[rows] * factor, step)
     times = number(max(factor, 1 / factor), 6)
@@ -154,6 +166,6 @@ def _found(columns: Columns, split: _Split, factor: float) -> Found:
         cause="scale",
         suggestion=meant if exact else np.nan,
         alternatives=None if exact else meant[:, None],
-        event=Event("unit", int(rows[0])),
+        event=Event(f"unit {split.at}"),
         treatable=bool(rare),
     )
