@@ -16,6 +16,7 @@ from farout.methods.auto.marginal.codes import SET_ASIDE
 from farout.methods.auto.predictive import Predictive
 from farout.methods.auto.records import log_sums, ranks_within, sums
 from farout.methods.auto.relations.rows import Rows
+from farout.threads import in_blocks
 
 MOST_FAULTS = 4
 # A cell with less surprise than this is never evidence of an error, whatever would fit better.
@@ -41,8 +42,8 @@ MANY_MEASURES = 100
 RESULT_ODDS = 3.0
 # Another cell is about as suspect if its chance is at least this share of the blamed cell's.
 RIVAL_SHARE = 0.25
-# Rows are diagnosed about this many cells at a time.
-CHUNK_CELLS, LEAST_CHUNK = 200_000, 2048
+# Rows are diagnosed about this many cells at a time, on each thread.
+CHUNK_CELLS, LEAST_CHUNK = 20_000, 2048
 
 
 def screen_surprise(rate: ErrorRate) -> float:
@@ -53,10 +54,9 @@ def screen_surprise(rate: ErrorRate) -> float:
 
 def diagnose(cells: CellModel, grid: Grid, rate: ErrorRate, most: int = MOST_FAULTS) -> Diagnoses:
     """Each row's worst cell, if the evidence is enough; then, with that mended, the next worst."""
-    found, count = [Diagnoses.none()], len(grid)
-    size = max(CHUNK_CELLS // len(grid.values), LEAST_CHUNK)
-    for start in range(0, count, size):
-        rows = np.arange(start, min(start + size, count))
+
+    def in_chunk(start: int, stop: int) -> Diagnoses:
+        found, rows = [], np.arange(start, stop)
         chunk = grid.take(rows)
         for _ in range(most):
             worst, unsettled = _worst_cells(cells, cells.rows(chunk), rate)
@@ -69,7 +69,10 @@ def diagnose(cells: CellModel, grid: Grid, rate: ErrorRate, most: int = MOST_FAU
             new = np.where(known, mended.alternatives[:, 0], SET_ASIDE)
             chunk.values[cells.positions[mended.measure], mended.row] = new
             rows, chunk = rows[unsettled], chunk.take(unsettled)
-    joined = Diagnoses.joined(found)
+        return Diagnoses.joined(found)
+
+    size = max(CHUNK_CELLS // len(grid.values), LEAST_CHUNK)
+    joined = Diagnoses.joined([Diagnoses.none(), *in_blocks(in_chunk, len(grid), size)])
     keys = joined.row * len(cells.measures) + joined.measure
     return joined.take(np.unique(keys, return_index=True)[1])
 
