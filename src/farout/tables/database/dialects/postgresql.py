@@ -69,6 +69,7 @@ class Postgresql(Alchemy):
             *EXACT_TEXT,
             f"SET LOCAL lock_timeout = '{PATIENCE}s'",
             "SET CONSTRAINTS ALL IMMEDIATE",
+            "SET LOCAL jit = off",  # A check of many rows takes longer to compile than to run.
         ]
 
     def batches(self, sql: str, fields: list[Field]) -> Iterator[pl.DataFrame]:
