@@ -104,7 +104,7 @@ def print_times(tables: Iterator[tuple[str, pd.DataFrame]]) -> None:
         works = lambda table=table: farout.scan(table).findings, outlier_tree(table)
         try:
             times.append([cost.seconds for cost in race(*works)])
-        except farout.InputError:
+        except (farout.InputError, RuntimeError):  # outliertree fails on some tables.
             continue
     seconds = pd.DataFrame(times, columns=["farout", "outliertree"])
     print(f"Seconds, over {len(seconds)} tables\n{seconds.agg(['sum', 'median']).round(4)}")
