@@ -90,3 +90,34 @@ def test_a_true_second_population_stays_a_note(table, columns):
     result = farout.scan(table, columns=columns)
     assert "scale" not in result.findings["cause"]
     assert any("second population" in note for note in result.notes)
+
+
+@pytest.mark.parametrize("years", [[2011], [2019]])
+def test_years_that_every_series_reports_in_thousands(years):
+    rng = np.random.default_rng(0)
+    walks = rng.normal(0.02, 0.03, (60, 30)).cumsum(axis=1) + rng.uniform(9, 18, (60, 1))
+    table = pl.DataFrame(
+        {
+            "country": np.repeat([f"c{at}" for at in range(60)], 30),
+            "year": np.tile(np.arange(1990, 2020), 60),
+            "people": np.rint(np.exp(walks)).ravel(),
+        }
+    )
+    rows = np.flatnonzero(table["year"].is_in(years)).tolist()
+    result = farout.scan(divided(table, rows, people=1000))
+    assert sorted(result.findings.filter(cause="scale")["row"]) == rows
+    assert result.clean("correct", only="scale").data.equals(table)
+
+
+def test_counts_that_truly_collapse_in_every_series_are_in_no_other_unit():
+    rng = np.random.default_rng(1)
+    month = np.tile(np.arange(36), 40)
+    usual = np.repeat(rng.uniform(2e4, 9e5, 40), 36) * np.exp(0.3 * np.sin(month / 5))
+    table = pl.DataFrame(
+        {
+            "airport": np.repeat([f"a{at}" for at in range(40)], 36),
+            "month": (np.datetime64("2018-01") + month).astype("datetime64[D]"),
+            "passengers": rng.poisson(usual * np.where(month == 27, 0.01, 1)),
+        }
+    )
+    assert "scale" not in farout.scan(table).findings["cause"]

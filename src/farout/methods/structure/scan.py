@@ -98,7 +98,7 @@ class Structure:
             sought = [(self.columns, each) for each in self._in_all_columns(scan)]
             order = None if plain.timeline else labelled_order(plain)
             sought += [(plain, each) for each in _in_plain_columns(plain, keys, order, scan)]
-            units = list(in_two_units(plain))
+            units = list(in_two_units(plain, beside))
             sought += [(plain, each) for each in units]
             if not self.periods:
                 known = in_formulas(fit, data.layout)

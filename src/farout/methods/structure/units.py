@@ -4,7 +4,7 @@ The cell model takes so many values for a second population. They are in another
 factor makes them ordinary for their rows, and no other measure sets those rows apart.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +18,8 @@ from farout.methods.auto.marginal.fences import outer_fences
 from farout.methods.auto.marginal.gaps import POPULATION_ROWS, population_cuts
 from farout.methods.structure.columns import Columns
 from farout.methods.time.faults.scale import MINORITY
+from farout.methods.time.sequences import FEW_TIMES
+from farout.stats.medians import group_medians
 from farout.tables.roles import words_in
 from farout.tables.source import is_simple
 from farout.text import number
@@ -46,21 +48,42 @@ class _Split(NamedTuple):
     at: int
     off: Bools
     usual: Bools
+    logs: Floats
+    """Of the values; in a series, of their ratios to its median."""
+    timed: bool
 
 
-def in_two_units(columns: Columns) -> Iterator[Found]:
+def in_two_units(columns: Columns, beside: Sequence[Found]) -> Iterator[Found]:
+    """`beside` are the findings that time makes, which keeps the blocks that it has found."""
     if columns.by or not 0 < len(columns.names) <= MOST_MEASURES:
         return
-    # Series may each have a size of their own, and time finds a change of unit within one.
-    timed = {each.measure for each in columns.timeline.followed} if columns.timeline else ()
-    tried = (at for at in _gapped(columns.probe) if columns.names[at] not in timed)
-    splits = [each for at in tried if (each := _split(columns, at))]
+    splits = list(filter(None, _splits(columns)))
     for split in splits:
         alike = [each for each in splits if each.off[split.off].mean() > 0.9]
         # Rows may have several measures in other units, but then each must be.
         factors = {each.at: _factor(columns, each, {other.at for other in alike}) for each in alike}
         if all(factors.values()):
-            yield _found(columns, split, factors[split.at])
+            found = _found(columns, split, factors[split.at])
+            blocks = [b.row[b.says("cause", "scale")] for b in beside if b.column == found.column]
+            if (new := ~np.isin(found.row, np.concatenate([[], *blocks]))).any():
+                yield found.take(new)
+
+
+def _splits(columns: Columns) -> Iterator[_Split | None]:
+    timed = {each.measure for each in columns.timeline.followed} if columns.timeline else set()
+    gapped = _gapped(columns.probe)
+    for at, name in enumerate(columns.names):
+        if not (name in timed or at in gapped):
+            continue
+        logs = np.log(np.where((values := columns.column(at)) > 0, values, np.nan))
+        if name not in timed:
+            yield _split(at, logs, timed=False)
+            continue
+        # Time takes a leap that many series make at once for real, however few rows it covers.
+        rows, before = columns.sequenced
+        if np.count_nonzero(np.abs(logs[rows] - logs[before]) > np.log(KINDS_APART)) >= FEW_TIMES:
+            series = columns.placed[0]
+            yield _split(at, logs - group_medians(logs, series)[0][series], timed=True)
 
 
 def _gapped(probe: Floats) -> list[int]:
@@ -71,41 +94,66 @@ def _gapped(probe: Floats) -> list[int]:
     return [int(at) for at in np.flatnonzero((inner & (gaps > LEAST_GAP)).any(axis=1))]
 
 
-def _split(columns: Columns, at: int) -> _Split | None:
-    logs = np.log(np.where((values := columns.column(at)) > 0, values, np.nan))
+def _split(at: int, logs: Floats, timed: bool) -> _Split | None:
     ordered = np.sort(logs[~np.isnan(logs)])
-    if len(cuts := population_cuts(ordered, ordered)) != 1:
+    # Without time, the cell model finds fewer rows than make a population.
+    least = max(POPULATION_ROWS, len(ordered) // 100) if timed else 0
+    if len(cuts := population_cuts(ordered, ordered, least)) != 1:
         return None
     sides = logs < ordered[cuts[0]], logs >= ordered[cuts[0]]
-    return _Split(at, *sorted(sides, key=np.count_nonzero))
+    off, usual = sorted(sides, key=np.count_nonzero)
+    return _Split(at, off, usual, logs, timed)
 
 
 def _factor(columns: Columns, split: _Split, suspected: set[int]) -> float:
     """What brings the rarer values to the others' unit, or 0 if nothing known does."""
-    rows = spaced(columns.table.rows, SAMPLE_ROWS)
-    cells, sides = columns.at(rows), (split.off[rows], split.usual[rows])
-    others = [_ranks(each) for at, each in enumerate(cells) if at not in suspected]
-    values, ranks = cells[split.at], np.reshape(others, (-1, len(rows)))
-    if not all(each.any() for each in sides):
+    sides = _by_steps(columns, split) if split.timed else _by_rows(columns, split, suspected)
+    if not (sides and all(map(len, sides))):
         return 0.0
-    if (np.ptp([ranks[:, each].mean(axis=1) for each in sides], axis=0) > APART).any():
-        return 0.0
-    residuals = _residuals(np.log(values), ranks, sides[1])
-    off, usual = (np.quantile(residuals[each], SHARES) for each in sides)
+    off, usual = (np.quantile(each, SHARES) for each in sides)
     gap, scatters = usual[1] - off[1], np.array([off[2] - off[0], usual[2] - usual[0]]) / SPAN
     factor = min(_factors(columns.names[split.at]), key=lambda each: abs(np.log(each) - gap))
-    if abs(np.log(factor) - gap) > min(scatters[1], MISS_SHARE * abs(gap)):
-        return 0.0
-    if scatters.max() > SCATTER_RATIO * scatters.min():
+    miss, most = abs(np.log(factor) - gap), MISS_SHARE * abs(gap)
+    far = abs(gap) > np.log(KINDS_APART)
+    if split.timed:  # All series may truly take one larger step, as at the turn of a season.
+        fits = max(miss, scatters[0]) <= most + scatters[1]
+    else:  # The rows of one site may be more alike than the rest.
+        alike = scatters.max() <= SCATTER_RATIO * (scatters[1] if far else scatters.min())
+        fits = miss <= min(most, scatters[1]) and alike
+    if not fits:
         return 0.0
     # A key that the user left out still says what kind of record each row is.
     schema = columns.table.source.schema
     keys = {c.name for c in columns.table.layout if c.role != "measure"}.union(columns.keys)
     keys = {key for key in keys if is_simple(schema[key]) and _parts(columns, key, split)}
     declared = any(UNIT_WORDS.intersection(words_in(key)) for key in keys)
-    own, step = (fit_digits(np.sort(values[each])).step for each in sides)
-    plain = abs(gap) > np.log(KINDS_APART) and (step - own) * gap > 0
+    values = columns.column(split.at)
+    own, step = (fit_digits(np.sort(values[each])).step for each in (split.off, split.usual))
+    plain = far and (step - own) * gap > 0
     return 0.0 if declared or (keys and not plain) else factor
+
+
+def _by_steps(columns: Columns, split: _Split) -> tuple[Floats, ...]:
+    """In logarithms: the steps from a usual value to a rarer one, and those between usual ones."""
+    rows, before = columns.sequenced
+    steps, usual = split.logs[rows] - split.logs[before], split.usual
+    into, out = split.off[rows] & usual[before], usual[rows] & split.off[before]
+    return np.append(steps[into], -steps[out]), steps[usual[rows] & usual[before]]
+
+
+def _by_rows(columns: Columns, split: _Split, suspected: set[int]) -> tuple[Floats, ...]:
+    """In logarithms: how far the rarer values, and the usual ones, are from what their rows
+    predict. There are none if another measure sets those rows apart."""
+    rows = spaced(columns.table.rows, SAMPLE_ROWS)
+    sides = split.off[rows], split.usual[rows]
+    others = [_ranks(each) for at, each in enumerate(columns.at(rows)) if at not in suspected]
+    ranks = np.reshape(others, (-1, len(rows)))
+    if not all(each.any() for each in sides):
+        return ()
+    if (np.ptp([ranks[:, each].mean(axis=1) for each in sides], axis=0) > APART).any():
+        return ()
+    residuals = _residuals(split.logs[rows], ranks, sides[1])
+    return tuple(residuals[each] for each in sides)
 
 
 def _factors(name: str) -> list[float]:
@@ -133,7 +181,9 @@ def _residuals(logs: Floats, ranks: Floats, fitted: Bools) -> Floats:
 def _parts(columns: Columns, key: str, split: _Split) -> bool:
     """Whether a key's recurring values each keep to one side."""
     codes = columns.codes(key)
-    off, usual = (np.bincount(codes[each], minlength=codes.max() + 1) for each in split[1:])
+    off, usual = (
+        np.bincount(codes[each], minlength=codes.max() + 1) for each in (split.off, split.usual)
+    )
     recur = np.count_nonzero(off) <= off.sum() / 2
     return bool(recur and np.minimum(off, usual).sum() <= 0.1 * off.sum())
 
@@ -141,8 +191,8 @@ def _parts(columns: Columns, key: str, split: _Split) -> bool:
 def _found(columns: Columns, split: _Split, factor: float) -> Found:
     values = columns.column(split.at)
     # A code or a stray value on their side of the gap is left to the cell model.
-    low, high = outer_fences(np.sort(np.log(values[split.usual])))
-    logs = np.log(values * factor)
+    low, high = outer_fences(np.sort(split.logs[split.usual]))
+    logs = split.logs + np.log(factor)
     rows = np.flatnonzero(split.off & (low <= logs) & (logs <= high))
     own, step = (fit_digits(np.sort(values[each])).step for each in (rows, split.usual))
     decimal = np.log10(factor).round(9) % 1 == 0
