@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from farout.arrays import Bools, Floats
+from farout.arrays import Bools, Floats, Ints
 from farout.engine.data import spaced
 from farout.findings.found import Event, Found
 from farout.methods.auto.causes import SLIPS, slip_priors
@@ -57,12 +57,17 @@ def in_two_units(columns: Columns, beside: Sequence[Found]) -> Iterator[Found]:
     """`beside` are the findings that time makes, which keeps the blocks that it has found."""
     if columns.by or not 0 < len(columns.names) <= MOST_MEASURES:
         return
-    splits = list(filter(None, _splits(columns)))
+    if not (splits := list(filter(None, _splits(columns)))):
+        return
+    rows = spaced(columns.table.rows, SAMPLE_ROWS)
+    ranks = np.array([*map(_ranks, columns.at(rows))])
+    alike = {s.at: [each.at for each in splits if each.off[s.off].mean() > 0.9] for s in splits}
+    factors = {
+        s.at: _factor(columns, s, rows, np.delete(ranks, alike[s.at], axis=0)) for s in splits
+    }
     for split in splits:
-        alike = [each for each in splits if each.off[split.off].mean() > 0.9]
         # Rows may have several measures in other units, but then each must be.
-        factors = {each.at: _factor(columns, each, {other.at for other in alike}) for each in alike}
-        if all(factors.values()):
+        if all(factors[at] for at in alike[split.at]):
             found = _found(columns, split, factors[split.at])
             blocks = [b.row[b.says("cause", "scale")] for b in beside if b.column == found.column]
             if (new := ~np.isin(found.row, np.concatenate([[], *blocks]))).any():
@@ -105,9 +110,10 @@ def _split(at: int, logs: Floats, timed: bool) -> _Split | None:
     return _Split(at, off, usual, logs, timed)
 
 
-def _factor(columns: Columns, split: _Split, suspected: set[int]) -> float:
-    """What brings the rarer values to the others' unit, or 0 if nothing known does."""
-    sides = _by_steps(columns, split) if split.timed else _by_rows(columns, split, suspected)
+def _factor(columns: Columns, split: _Split, rows: Ints, ranks: Floats) -> float:
+    """What brings the rarer values to the others' unit, or 0 if nothing known does. `ranks` are
+    those of the measures that are not split likewise, in a sample of `rows`."""
+    sides = _by_steps(columns, split) if split.timed else _by_rows(split, rows, ranks)
     if not (sides and all(map(len, sides))):
         return 0.0
     off, usual = (np.quantile(each, SHARES) for each in sides)
@@ -141,13 +147,10 @@ def _by_steps(columns: Columns, split: _Split) -> tuple[Floats, ...]:
     return np.append(steps[into], -steps[out]), steps[usual[rows] & usual[before]]
 
 
-def _by_rows(columns: Columns, split: _Split, suspected: set[int]) -> tuple[Floats, ...]:
+def _by_rows(split: _Split, rows: Ints, ranks: Floats) -> tuple[Floats, ...]:
     """In logarithms: how far the rarer values, and the usual ones, are from what their rows
     predict. There are none if another measure sets those rows apart."""
-    rows = spaced(columns.table.rows, SAMPLE_ROWS)
     sides = split.off[rows], split.usual[rows]
-    others = [_ranks(each) for at, each in enumerate(columns.at(rows)) if at not in suspected]
-    ranks = np.reshape(others, (-1, len(rows)))
     if not all(each.any() for each in sides):
         return ()
     if (np.ptp([ranks[:, each].mean(axis=1) for each in sides], axis=0) > APART).any():
