@@ -6,9 +6,16 @@ import numpy as np
 import pytest
 
 from farout.methods.auto.marginal.digits import fit_digits, last_place
-from farout.methods.auto.marginal.distribution import Distributions, fit_distribution
+from farout.methods.auto.marginal.distribution import Distributions, fit_distributions
+from farout.methods.auto.marginal.gaps import bulk
+from farout.methods.auto.marginal.profile import fit_profiles
+from farout.methods.auto.marginal.samples import Samples
 from farout.methods.auto.marginal.scales import LOG, RAW, ROOT, Scale
-from farout.methods.auto.relations.trimming import Design
+from farout.methods.auto.relations.trimming import Design, Fits
+
+
+def fit_distribution(ordered):
+    return fit_distributions(Samples.of([ordered]))[0]
 
 
 @pytest.mark.parametrize("power", [RAW, ROOT, LOG])
@@ -56,13 +63,63 @@ def test_rounding_follows_the_column_despite_a_stray(decimals):
     assert digits.rounded(np.array([3141.59265]))[0] == round(3141.59265, decimals)
 
 
-def test_leaving_rows_out_equals_least_squares_on_the_rest():
+def test_a_column_has_the_same_profile_alone_and_among_others():
+    rng = np.random.default_rng(3)
+    columns = [
+        np.sort(each)
+        for each in (
+            rng.normal(size=4),
+            np.append(rng.lognormal(size=3000), [1e6, 2e6]),
+            rng.poisson(3, 70).astype(float),
+            np.append(rng.normal(size=200), rng.normal(50, 1, 100)),
+        )
+    ]
+    for column, together in zip(columns, fit_profiles(columns), strict=True):
+        (alone,) = fit_profiles([column])
+        for own, other in zip(alone.humps, together.humps, strict=True):
+            assert own.scale == other.scale
+            assert own.shape.knots.tolist() == other.shape.knots.tolist()
+            assert own.shape.log_odds.tolist() == other.shape.log_odds.tolist()
+
+
+def test_the_bulk_lacks_the_clumps_at_either_end():
+    plain = np.array([NormalDist().inv_cdf((at + 0.5) / 100) for at in range(100)])
+    found = bulk(Samples.of([plain, np.r_[-70, plain, 40, 41, 42], plain[::20]]))
+    assert found.count.ravel().tolist() == [100, 100, 5]
+    assert found.at(np.arange(100))[1].tolist() == plain.tolist()
+
+
+@pytest.mark.parametrize("grouped", [False, True])
+def test_leaving_rows_out_equals_least_squares_on_the_rest(grouped):
     rng = np.random.default_rng(2)
-    groups, terms = np.repeat(np.arange(5), 60), rng.normal(size=(6, 300))
-    target = 2 * terms[1] - terms[4] + groups + rng.normal(0, 0.3, 300)
-    kept = rng.random(300) < 0.8
-    fit = Design(np.vstack([terms, target]), groups).fit(6, [np.arange(7) < 6], 0.0, kept)
-    assert fit.chosen.tolist() == [1, 4]
-    plain = np.column_stack([terms[1], terms[4], np.eye(5)[groups]])
-    expected = np.linalg.lstsq(plain[kept], target[kept])[0]
-    assert np.append(fit.weights, fit.intercepts) == pytest.approx(expected)
+    groups, terms = rng.integers(0, 5, 300) * grouped, rng.normal(size=(8, 300))
+    truths = [[1, 4], [0], [2, 5, 7]]
+    targets = np.array([terms[own].sum(axis=0) + groups for own in truths])
+    targets += rng.normal(0, 0.3, targets.shape)
+    rows, codes = rng.random((2, 300)) < 0.9, groups if grouped else None
+    designs = [
+        Design(terms, np.arange(6), targets[:2], rows[0], codes),
+        Design(terms, np.array([2, 3, 5, 7]), targets[2:], rows[1], codes),
+    ]
+    fits = Fits(terms, designs, codes, np.ones((3, 8), bool), np.zeros(3))
+    kept = rows[[0, 0, 1]] & (rng.random(targets.shape) < 0.8)
+    fits.refit(np.arange(3), kept)
+    for at, truth in enumerate(truths):
+        chosen = fits.terms[at, : fits.size[at]]
+        assert {*truth} <= {*chosen} and len(chosen) <= len(truth) + 1  # One may come by chance.
+        plain = np.column_stack([*terms[chosen], np.eye(groups.max() + 1)[groups]])
+        expected = np.linalg.lstsq(plain[kept[at]], targets[at, kept[at]])[0]
+        found = np.append(fits.weights[at, : len(chosen)], fits.intercepts[at])
+        assert found == pytest.approx(expected)
+        assert fits.residuals[at] == pytest.approx(targets[at] - plain @ expected)
+
+
+def test_a_term_that_later_ones_make_needless_is_dropped():
+    rng = np.random.default_rng(4)
+    first, second, noise = rng.normal(size=(3, 500))
+    terms = np.array([first + second + 0.5 * rng.normal(size=500), first, second])
+    design = Design(
+        terms, np.arange(3), (first + second + 0.1 * noise)[None], np.ones(500, bool), None
+    )
+    fits = Fits(terms, [design], None, np.ones((1, 3), bool), np.zeros(1))
+    assert sorted(fits.terms[0, : fits.size[0]]) == [1, 2]

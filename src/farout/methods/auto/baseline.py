@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from farout.arrays import Bools, Floats
-from farout.methods.auto.marginal.distribution import Distribution, Distributions, fit_distribution
+from farout.methods.auto.marginal.distribution import Distribution, Distributions, fit_distributions
 from farout.methods.auto.marginal.gaps import bulk
 from farout.methods.auto.marginal.marginals import Marginals
 from farout.methods.auto.marginal.profile import Profile
+from farout.methods.auto.marginal.samples import Samples
 from farout.methods.auto.marginal.scales import HUGE, RAW, Scale, Scales
 
 FEWEST_ROWS = 12
@@ -84,7 +85,7 @@ def fit_baseline(
     else:
         scale = profile.humps[0].scale
         departures = np.sort(in_widths(scale, profile.digits.blurred(values), centre, width)[0])
-        shape = fit_distribution(departures[bulk(departures)])
+        (shape,) = fit_distributions(bulk(Samples.of([departures])))
     only, (departures, stretch) = (
         np.zeros(len(rows), np.int64),
         in_widths(scale, values, centre, width),

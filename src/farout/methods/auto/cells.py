@@ -11,8 +11,9 @@ from farout.methods.auto.causes import SLIPS
 from farout.methods.auto.grid import Grid
 from farout.methods.auto.measure import Measure
 from farout.methods.auto.predictive import Predictive
-from farout.methods.auto.relations.rows import Rows, Terms
-from farout.methods.auto.relations.terms import Term
+from farout.methods.auto.relations.rows import Rows
+from farout.methods.auto.relations.terms import Term, Terms
+from farout.methods.auto.screening import Screen
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +24,10 @@ class CellModel:
     @cached_property
     def predictive(self) -> Predictive:
         return Predictive(self.measures)
+
+    @cached_property
+    def screen(self) -> Screen:
+        return Screen(self.predictive)
 
     @cached_property
     def positions(self) -> Ints:
@@ -50,19 +55,16 @@ class CellModel:
     def with_priors(self, priors: Sequence[Mapping[str, float]]) -> "CellModel":
         pairs = zip(self.measures, priors, strict=True)
         model = CellModel(tuple(replace(each, priors=own) for each, own in pairs), self.terms)
-        vars(model)["predictive"] = self.predictive  # It does not read the priors.
+        # These do not read the priors.
+        vars(model).update(predictive=self.predictive, screen=self.screen, _terms=self._terms)
         return model
 
     def rows(self, grid: Grid) -> Rows:
-        return self._terms.rows(grid)
-
-    def surprising(self, rows: Rows, surprise: float) -> Bools:
-        """Measures by rows: the cells that may have more than this surprise. A quick screen."""
-        found = [each.suspects(rows, surprise) for each in self.measures]
-        return np.array(found, bool).reshape(len(found), len(rows.grid))
+        return Rows.of(self._terms, grid)
 
     def suspects(self, grid: Grid, surprise: float) -> Bools:
-        return np.asarray(self.surprising(self.rows(grid), surprise).any(axis=0))
+        """The rows in which a cell may have more than this surprise."""
+        return np.asarray(self.screen.surprising(self.rows(grid), surprise).any(axis=0))
 
     def points(self, columns: Floats) -> Floats:
         """From columns by rows: measures by rows, in standard deviations. One that wanders in time

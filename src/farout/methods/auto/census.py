@@ -6,7 +6,6 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from farout.arrays import Floats, Ints
 from farout.engine.data import Data, fingerprints
@@ -15,6 +14,7 @@ from farout.methods.auto.diagnosis.faults import EXTREME, Faults
 from farout.methods.auto.examining import Examiner
 from farout.methods.auto.marginal.glaring import Deviations
 from farout.methods.auto.patterns import traits_of
+from farout.methods.auto.records import matches
 from farout.methods.auto.survey import Centres
 from farout.tables.batch import Batch
 from farout.threads import in_blocks
@@ -62,14 +62,18 @@ class Recalled(NamedTuple):
         )
         return cls(np.concatenate([each.keys for each, _ in kept]), faults)
 
+    @property
+    def distinct(self) -> Diagnoses:
+        """The faults of one of each set of equal rows."""
+        return self.faults.take(
+            np.isin(self.faults.row, np.unique(self.keys, return_index=True)[1])
+        )
+
     def of(self, examiner: Examiner, batch: Batch) -> Diagnoses:
-        rows = pl.DataFrame({"key": fingerprints(batch).view(np.int64)}).with_row_index("row")
-        firsts = np.unique(self.keys, return_index=True)[1]
-        picks = np.flatnonzero(np.isin(self.faults.row, firsts))
-        known = pl.DataFrame({"key": self.keys[self.faults.row[picks]], "pick": picks})
-        pairs = rows.join(known, "key").sort("row", "pick").cast(pl.Int64)
-        recalled = replace(self.faults.take(pairs["pick"].to_numpy()), row=pairs["row"].to_numpy())
-        others = np.flatnonzero(~np.isin(rows["key"].to_numpy(), self.keys))
+        keys, faults = fingerprints(batch).view(np.int64), self.distinct
+        row, pick = matches(keys, self.keys[faults.row])
+        recalled = replace(faults.take(pick), row=row)
+        others = np.flatnonzero(~np.isin(keys, self.keys))
         fresh = examiner.diagnose(batch.take(others)) if len(others) else Diagnoses.none()
         return Diagnoses.joined([recalled, replace(fresh, row=others[fresh.row])])
 

@@ -52,13 +52,12 @@ class Grid:
         return Baseline(*(each[place][rows] for each in self.context))
 
     def baselines(self, column: Ints, row: Ints) -> Baseline:
-        """Of cells in any columns; -1 is a column without one."""
-        found = np.full((3, len(column)), np.nan)
-        if len(self.context.centre):
-            places = np.append(self.places, -1)[column]
-            known = np.flatnonzero(places >= 0)
-            found[:, known] = [each[places[known], row[known]] for each in self.context]
-        return Baseline(*found)
+        """Of cells in any columns, which broadcast against the rows. -1 is a column without one."""
+        if not len(self.context.centre):
+            return Baseline(*np.full((3, *np.broadcast(column, row).shape), np.nan))
+        places = np.append(self.places, -1)[column]
+        cells, absent = np.maximum(places, 0) * len(self) + row, np.where(places < 0, np.nan, 0)
+        return Baseline(*(each.take(cells) + absent for each in self.context))
 
 
 def _capped(cells: object) -> Floats:

@@ -20,13 +20,13 @@ from farout.methods.auto.relations.relating import relations
 from farout.methods.auto.relations.sums import with_exact_sums
 from farout.methods.auto.relations.terms import (
     Term,
-    evaluate,
+    Terms,
     level_terms,
     measure_terms,
     time_terms,
 )
 from farout.methods.auto.relations.within import relations_within
-from farout.methods.auto.survey import present
+from farout.methods.auto.survey import SampleProfile, present
 from farout.tables.batch import Batch
 from farout.tables.context import ALONE
 from farout.tables.layout import Layout
@@ -39,15 +39,15 @@ PLAIN_MARGIN = 4.0
 BLOCK_TERMS = 32
 
 
-def fit_cells(batch: Batch, grid: Grid, profiles: Mapping[int, Profile], rows: int) -> CellModel:
+def fit_cells(batch: Batch, seen: SampleProfile, rows: int) -> CellModel:
+    grid, profiles = seen.grid, seen.profiles
     layout, contexts = batch.layout, _contexts(batch, grid, profiles, rows)
     whole, columns = grid.values, grid.values.copy()
     matches = _matches(columns[list(profiles)])
     groups = {at: each for at, each in contexts.items() if not each.in_time}
     categories = category_codes(layout, columns)
-    for at, profile in profiles.items():
-        gross = profile.outside(columns[at], math.log(GROSS * columns.shape[1]))
-        gross |= profile.digits.too_fine(columns[at])
+    far = seen.marginals.outside(columns[[*profiles]], math.log(GROSS * columns.shape[1]))
+    for at, gross in zip(profiles, far, strict=True):
         columns[at, gross & ~usual_for_a_level(gross, categories)] = np.nan
     terms, values = _standard_terms(
         _terms(layout, columns, profiles), replace(grid, values=columns)
@@ -55,9 +55,9 @@ def fit_cells(batch: Batch, grid: Grid, profiles: Mapping[int, Profile], rows: i
     for term, each in zip(terms, values, strict=True):
         if term.unknown:
             columns[term.column, np.isnan(each)] = np.nan
+    np.copyto(values, 0, where=np.isnan(values))
     sample = Predictors(layout.names, columns, profiles, terms, values, categories)
-    found = {at: tuple(relations(sample, at)) if terms else () for at in profiles}
-    found = with_exact_sums(sample, whole, found)
+    found = with_exact_sums(sample, whole, relations(sample))
     if groups:
         more, within = relations_within(layout.names, grid, groups, len(terms))
         terms = [*terms, *more]
@@ -129,7 +129,7 @@ def _terms(layout: Layout, columns: Floats, profiles: Mapping[int, Profile]) -> 
 
 def _standard_terms(terms: list[Term], grid: Grid) -> tuple[list[Term], Floats]:
     """The terms that vary, with a mean of 0 and a variance of 1, and their values."""
-    values = evaluate(terms, grid)
+    values = Terms(terms).evaluate(grid)
     centres, spreads = np.zeros((2, len(terms)))
     for start in range(0, len(terms), BLOCK_TERMS):
         own = slice(start, start + BLOCK_TERMS)

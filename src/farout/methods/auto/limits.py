@@ -25,15 +25,11 @@ FEWEST_TO_GLARE = 10
 
 def tail_limits(cells: CellModel, centres: Centres, threshold: float) -> Floats:
     """Where each measure's tails should end in a table of this size; never inside its fences."""
-    limits = centres.fences[np.searchsorted(centres.columns, cells.positions)]
-    for each, profile in zip(limits, (measure.profile for measure in cells.measures), strict=True):
-        low, high = profile.bounds(threshold + TAIL_MARGIN)
-        reach = OUTER * profile.coarseness
-        each[:] = (
-            min(each[0], low, profile.median - reach),
-            max(each[1], high, profile.median + reach),
-        )
-    return limits
+    fences = centres.fences[np.searchsorted(centres.columns, cells.positions)]
+    marginals = cells.predictive.marginals
+    (low, high), reach = marginals.bounds(threshold + TAIL_MARGIN), OUTER * marginals.coarseness
+    low = np.min([fences[:, 0], low, marginals.median - reach], axis=0)
+    return np.column_stack([low, np.max([fences[:, 1], high, marginals.median + reach], axis=0)])
 
 
 def is_constant(deviations: Deviations) -> Bools:
@@ -63,8 +59,6 @@ def shown_limits(
     for pattern in patterns:
         if pattern.is_of_negatives(cells.positions) and pattern.ceiling == UNLISTED:
             low[pattern.measure] = glaring.limits[at[pattern.measure], 0]
-    limits: Floats = np.clip(np.column_stack([low, high]), -LARGEST, LARGEST)
-    for each, measure in zip(limits, cells.measures, strict=True):
-        digits = measure.profile.digits
-        each[:] = digits.rounded(each + np.array([0.499, -0.499]) * digits.step)
-    return limits
+    marginals, limits = cells.predictive.marginals, np.clip([low, high], -LARGEST, LARGEST)
+    inward = limits + np.array([[0.499], [-0.499]]) * marginals.step
+    return marginals.rounded(np.arange(len(at)), inward).T.copy()

@@ -14,8 +14,7 @@ from farout.methods.auto.causes import (
     leniency_for,
     with_shown,
 )
-from farout.methods.auto.cells import CellModel
-from farout.methods.auto.census import take_census
+from farout.methods.auto.census import Census, take_census
 from farout.methods.auto.diagnosis.blame import diagnose, screen_surprise
 from farout.methods.auto.diagnosis.reasons import crowded_measures, recurring_values
 from farout.methods.auto.examining import Examiner
@@ -84,7 +83,8 @@ class Auto(Method):
 
     def _fit_surveyed(self, data: Data, sample: Batch, seen: SampleProfile) -> AutoFit:
         layout = data.layout
-        cells, bar = _fitted_cells(sample, seen, data.chances)
+        cells = fit_cells(sample, seen, data.chances)
+        threshold = math.log(data.chances * max(len(seen.profiles), 1) / PRESUMED_ERRORS)
         points = cells.points(seen.grid.values)
         # A small group far from the others is no clump of odd rows.
         pooled = sample.context and not sample.context.in_time.all()
@@ -98,10 +98,11 @@ class Auto(Method):
                 math.log(data.chances) + ISOLATION_MARGIN,
             )
         )
-        limits = tail_limits(cells, seen.centres, bar.threshold)
-        examiner = Examiner(cells, bar, limits, seen.codes, isolation)
-
-        census = take_census(examiner, seen.centres, data)
+        limits = tail_limits(cells, seen.centres, threshold)
+        examiner, census = _with_census(
+            Examiner(cells, ErrorRate(threshold), limits, seen.codes, isolation), seen, data
+        )
+        cells = examiner.cells
         glaring = Glaring(*seen.centres[:2], glaring_limits(census.deviations, seen.centres))
         patterns = find_patterns(census, Grid.of(sample).values, layout, cells, data.rows)
         fitted = AutoFit(
@@ -124,19 +125,24 @@ def _sample_rows(data: Data) -> int:
     return min(SAMPLE_ROWS, max(SAMPLE_CELLS // len(data.layout), LEAST_SAMPLE))
 
 
-def _fitted_cells(sample: Batch, seen: SampleProfile, rows: int) -> tuple[CellModel, ErrorRate]:
-    """The model of the cells, and the evidence that an error needs in a table of so many rows."""
-    grid, profiles = seen.grid, seen.profiles
-    threshold = math.log(rows * max(len(profiles), 1) / PRESUMED_ERRORS)
-    cells = fit_cells(sample, grid, profiles, rows)
-    presumed = ErrorRate(threshold)
-    suspect = np.flatnonzero(cells.suspects(grid, screen_surprise(presumed)))
-    found = diagnose(cells, grid.take(suspect), presumed, most=1)
-    plain = found.take(found.is_plain(threshold))
+def _with_census(presumed: Examiner, seen: SampleProfile, data: Data) -> tuple[Examiner, Census]:
+    """The examiner, adjusted to the errors that the sample plainly has, and its census."""
+    cells, rate, census = presumed.cells, presumed.bar, None
+    if data.rows <= _sample_rows(data):  # Then the census will stand, unless it shows slips.
+        census = take_census(presumed, seen.centres, data)
+        found = census.diagnoses.distinct
+    else:
+        suspect = np.flatnonzero(cells.suspects(seen.grid, screen_surprise(rate)))
+        found = diagnose(cells, seen.grid.take(suspect), rate, most=1)
+    plain = found.take(found.is_plain(rate.threshold))
     slips = plain.diagnosis[np.unique(plain.row, return_index=True)[1]]
-    if len(slips) > 1:
-        counts = np.bincount(slips, minlength=len(SLIPS))
-        cells = cells.with_priors([with_shown(each.priors, counts) for each in cells.measures])
     # One slip says little of how common they are.
-    share = max(len(slips) - 1, 0) / max(len(grid), 1)
-    return cells, ErrorRate(threshold, leniency_for(share, rows))
+    if len(slips) <= 1:
+        return presumed, census or take_census(presumed, seen.centres, data)
+    counts = np.bincount(slips, minlength=len(SLIPS))
+    examiner = replace(
+        presumed,
+        cells=cells.with_priors([with_shown(each.priors, counts) for each in cells.measures]),
+        bar=replace(rate, leniency=leniency_for((len(slips) - 1) / len(seen.grid), data.chances)),
+    )
+    return examiner, take_census(examiner, seen.centres, data)

@@ -10,9 +10,10 @@ from farout.engine.data import spaced
 from farout.methods.auto.cells import CellModel
 from farout.methods.auto.diagnosis.reading import read
 from farout.methods.auto.grid import Grid
-from farout.methods.auto.marginal.distribution import fit_distribution
+from farout.methods.auto.marginal.distribution import fit_distributions
 from farout.methods.auto.marginal.gaps import CLUMP_SHARE, POPULATION_ROWS, POPULATION_SHARE, bulk
 from farout.methods.auto.marginal.levels import usual_for_a_level
+from farout.methods.auto.marginal.samples import Samples
 from farout.requiring import require_shape
 
 FEWEST_ROWS, REFERENCE_ROWS, TRIAL_ROWS = 20, 384, 1536
@@ -78,12 +79,11 @@ def fit_isolation(
     squares = _squares(filled[:, ordinary], points)
     squares[np.arange(len(ordinary)), ordinary] = np.inf
     distances = np.sqrt(np.maximum(squares.min(axis=0), 0))
-    usual = np.sort(distances)
-    usual = usual[bulk(usual)]
-    wide = float(usual[len(usual) * 95 // 100])
+    usual = bulk(Samples.of([np.sort(distances)]))
+    wide = usual.at(usual.count * 95 // 100).item()
     if wide < 1e-3:
         return None
-    limit = max(float(fit_distribution(usual).bounds(surprise)[1]), LEAST_RATIO * wide, 1.0)
+    limit = max(float(fit_distributions(usual)[0].bounds(surprise)[1]), LEAST_RATIO * wide, 1.0)
 
     far = distances > limit
     own_kind = far & usual_for_a_level(far, {at: codes[trial] for at, codes in categories.items()})

@@ -16,7 +16,7 @@ from farout.methods.auto.marginal.marginals import Marginals
 from farout.methods.auto.marginal.scales import RAW, Scale, Scales
 from farout.methods.auto.measure import Measure
 from farout.methods.auto.records import FieldArrays
-from farout.methods.auto.relations.relation import GLARING
+from farout.methods.auto.relations.relation import GLARING, Relations
 from farout.methods.auto.relations.rows import Rows
 
 # A relation explains a value that it finds less surprising than this, and brings this much
@@ -69,14 +69,11 @@ class Predictive:
     def __init__(self, measures: Sequence[Measure]) -> None:
         self.measures, self.marginals = measures, Marginals([each.profile for each in measures])
         self.positions = np.array([each.column for each in measures], np.int64)
-        self.relations = [relation for each in measures for relation in each.relations]
-        self.first_relation = np.cumsum([0, *(len(each.relations) for each in measures)])
-        self._scales = Scales.of([each.scale for each in self.relations])
-        self._residuals = Distributions([each.residuals for each in self.relations])
-        # The last entry of each of these is for the cells that have no relation.
-        self.gain = np.array([*(each.gain for each in self.relations), 0.0])
-        self.rounding = np.array([*(each.rounding for each in self.relations), 0.0])
-        self._has: dict[str, Bools] = {}
+        self.relations = Relations([relation for each in measures for relation in each.relations])
+        self.relations_of = np.array([len(each.relations) for each in measures], np.int64)
+        self._first_relation = self.relations_of.cumsum() - self.relations_of
+        self._scales, self._residuals = self.relations.scales, self.relations.residuals
+        self.has, self.gain = self.relations.has, self.relations.gain
 
         contexts = [each.context for each in measures]
         self._with_baseline = np.where([bool(each) for each in contexts], self.positions, -1)
@@ -86,28 +83,18 @@ class Predictive:
         self._baseline_scales = Scales.of([c.scale if c else Scale(RAW, 1.0) for c in contexts])
         self._departures = Distributions([c.departures if c else STANDARD for c in contexts])
 
-    def has(self, quality: str, relation: Ints) -> Bools:
-        """Whether each relation has a field or property of `Relation` set. -1 has none."""
-        if quality not in self._has:
-            self._has[quality] = np.array([*(bool(getattr(r, quality)) for r in self.relations), 0])
-        return self._has[quality].astype(bool)[relation]
-
     def predict(self, rows: Rows, measure: Ints, picks: Ints) -> Predictions:
         """Of the cells of these measures, which are sorted, in these of the rows."""
         count, marginals = len(measure), self.marginals
         relation, best = np.full(count, -1), np.zeros(count)
         location, width = np.zeros(count), np.ones(count)
-        edges = np.searchsorted(measure, np.arange(len(self.measures) + 1))
-        for at in np.flatnonzero(np.diff(edges)).tolist():
-            own = slice(edges[at], edges[at + 1])
-            chosen = rows.take(picks[own])
-            for number, each in enumerate(self.measures[at].relations, self.first_relation[at]):
-                middle, uncertainty, gain = each.predict(chosen)
-                better = gain > best[own]
-                np.copyto(location[own], middle, where=better)
-                np.copyto(width[own], uncertainty, where=better)
-                np.copyto(best[own], gain, where=better)
-                relation[own][better] = number
+        for rank in range(self.relations_of.max(initial=0)):
+            own = np.flatnonzero(self.relations_of[measure] > rank)
+            by = self._first_relation[measure[own]] + rank
+            middle, uncertainty, gain = self.relations.predict(rows, by, picks[own])
+            own = own[better := np.flatnonzero(gain > best[own])]
+            relation[own], best[own] = by[better], gain[better]
+            location[own], width[own] = middle[better], uncertainty[better]
 
         expected, related = marginals.median[measure], np.flatnonzero(relation >= 0)
         by = relation[related]

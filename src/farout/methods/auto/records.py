@@ -38,7 +38,7 @@ def ranks_within(groups: Ints, merits: Floats) -> Ints:
     return ranks
 
 
-def sums(groups: Ints, values: Floats | Bools, count: int = 0) -> Floats:
+def sums(groups: Ints, values: Floats | Ints | Bools, count: int = 0) -> Floats:
     """For each group, of which there are at least `count`."""
     return np.asarray(np.bincount(groups, values, count), np.float64)
 
@@ -59,3 +59,11 @@ def equal_pairs(groups: Ints, values: Floats) -> Ints:
     numbers = np.empty(len(order), np.int64)
     numbers[order] = np.cumsum(fresh) - 1
     return numbers
+
+
+def matches(these: Ints, those: Ints) -> tuple[Ints, Ints]:
+    """The positions in each of all the pairs that are equal, in order."""
+    order = np.argsort(those, kind="stable")
+    first, stop = (np.searchsorted(those[order], these, side) for side in ("left", "right"))
+    own = np.repeat(np.arange(len(these)), stop - first)
+    return own, order[np.arange(len(own)) + (stop - (stop - first).cumsum())[own]]

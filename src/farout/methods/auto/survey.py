@@ -1,4 +1,4 @@
-"""A first look at a sample, one measure at a time."""
+"""A first look at a sample, at each measure on its own."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -14,7 +14,8 @@ from farout.methods.auto.marginal.codes import (
     zero_is_impossible,
 )
 from farout.methods.auto.marginal.fences import outer_fences
-from farout.methods.auto.marginal.profile import FEWEST_VALUES, Profile, fit_profile
+from farout.methods.auto.marginal.marginals import Marginals
+from farout.methods.auto.marginal.profile import FEWEST_VALUES, Profile, fit_profiles
 from farout.tables.batch import Batch
 
 # Values that differ by less than this share are one value, and the rest is arithmetic's dust.
@@ -42,6 +43,8 @@ class SampleProfile:
     grid: Grid
     """The sample, with missing codes blanked."""
     profiles: dict[int, Profile]
+    marginals: Marginals
+    """The same profiles."""
     codes: tuple[Floats, ...]
     """The missing codes of each measure that has a profile."""
     centres: Centres
@@ -58,7 +61,7 @@ def survey(sample: Batch, pool: Batch) -> SampleProfile:
     layout, whole = sample.layout, Grid.of(sample)
     grid = whole.take(_distinct(np.vstack([whole.values, *whole.context]).T))
     columns, every = grid.values, whole.values
-    profiles, codes, centres, too_short = {}, [], {}, []
+    varied, missing_in, centres, too_short = {}, {}, {}, []
     for at in layout.having("measure"):
         ordered = present(columns[at])
         missing = missing_codes(ordered)
@@ -75,14 +78,21 @@ def survey(sample: Batch, pool: Batch) -> SampleProfile:
         elif len(ordered) < FEWEST_VALUES:
             too_short.append(at)
         else:
-            profile = profiles[at] = fit_profile(ordered)
-            centres[at] = (profile.median, profile.spread, *outer_fences(present(every[at])))
-            if zero_is_impossible(ordered, 0) and profile.outside(np.zeros(1), ZERO_SURPRISE):
-                missing = np.union1d(missing, [0.0])
-            codes.append(missing)
+            varied[at], missing_in[at] = ordered, missing
+    profiles, codes = dict(zip(varied, fit_profiles([*varied.values()]), strict=True)), []
+    marginals = Marginals([*profiles.values()])
+    odd_zeros = marginals.outside(np.zeros((len(profiles), 1)), ZERO_SURPRISE)
+    for (at, profile), (odd_zero,) in zip(profiles.items(), odd_zeros, strict=True):
+        ordered, missing = varied[at], missing_in[at]
+        fences = outer_fences(ordered if len(grid) == len(whole) else present(every[at]))
+        centres[at] = (profile.median, profile.spread, *fences)
+        if odd_zero and zero_is_impossible(ordered, 0):
+            missing = np.union1d(missing, [0.0])
+        codes.append(missing)
+    centres = dict(sorted(centres.items()))
     table = np.array([*centres.values()]).reshape(-1, 4)
     placed = Centres(np.array([*centres], np.int64), table[:, 0], table[:, 1], table[:, 2:])
-    return SampleProfile(grid, profiles, tuple(codes), placed, too_short)
+    return SampleProfile(grid, profiles, marginals, tuple(codes), placed, too_short)
 
 
 def _may_mean_none(name: str, ordered: Floats, values: Floats) -> bool:

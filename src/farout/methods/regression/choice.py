@@ -74,14 +74,14 @@ class Candidates:
         by_chance = widths + 2 * np.sqrt(widths * surprise) + surprise
         rows = complete([target], self._rows).sum()
         shared = _unit_terms(target, self._rows)[:, 0] @ self._terms
-        factor = PartialCholesky(self._correlations, int(np.sort(widths)[-MOST_CHOSEN:].sum()))
+        most = int(np.sort(widths)[-MOST_CHOSEN:].sum())
+        factor = PartialCholesky(self._correlations[None], np.zeros(1, np.int64), most)
+        (residuals,) = factor.residuals
         left = 1.0
         untried = np.array([each.column != target.column for each in self.variables])
         chosen: list[Variable] = []
         while len(chosen) < MOST_CHOSEN and left > NO_VARIANCE:
-            gains = np.bincount(
-                owner, np.square(shared) / np.maximum(factor.residuals, NO_VARIANCE)
-            )
+            gains = np.bincount(owner, np.square(shared) / np.maximum(residuals, NO_VARIANCE))
             evidence = -rows * np.log(np.maximum(1 - gains / left, NO_VARIANCE))
             margins = np.where(untried, evidence - by_chance, 0)
             best = int(margins.argmax())
@@ -92,9 +92,10 @@ class Candidates:
                 continue
             chosen.append(self.variables[best])
             for term in np.flatnonzero(owner == best).tolist():
-                if factor.residuals[term] > NO_VARIANCE:
-                    explained = shared[term] / math.sqrt(factor.residuals[term])
-                    shared, left = shared - explained * factor.add(term), left - explained**2
+                if residuals[term] > NO_VARIANCE:
+                    explained = shared[term] / math.sqrt(residuals[term])
+                    shared = shared - explained * factor.add(np.array([term]))[0]
+                    left -= explained**2
         return chosen
 
 

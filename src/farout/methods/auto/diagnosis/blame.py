@@ -58,9 +58,9 @@ def diagnose(cells: CellModel, grid: Grid, rate: ErrorRate, most: int = MOST_FAU
     def in_chunk(start: int, stop: int) -> Diagnoses:
         found, rows = [], np.arange(start, stop)
         chunk = grid.take(rows)
-        for _ in range(most):
+        for turn in range(most):
             worst, unsettled = _worst_cells(cells, cells.rows(chunk), rate)
-            found.append(replace(worst, row=rows[worst.row]))
+            found.append(replace(worst, row=rows[worst.row], is_first=worst.is_first & (not turn)))
             if not len(unsettled):
                 break
             # Where the true value is unknown, the rest of the row is judged without it.
@@ -83,7 +83,7 @@ def _worst_cells(cells: CellModel, rows: Rows, rate: ErrorRate) -> tuple[Diagnos
     values = rows.grid.values[cells.positions]
     wanted = ~np.isnan(values)
     if len(values) > MANY_MEASURES:
-        wanted &= cells.surprising(rows, LEAST_SURPRISE)
+        wanted &= cells.screen.surprising(rows, LEAST_SURPRISE)
     every = read(model, rows, *np.nonzero(wanted))
     odd, rank, surprising = _leading(model, every)
     first_look = odd.take(np.flatnonzero(surprising))
@@ -151,7 +151,7 @@ def _evidence(model: Predictive, odd: Reading, repairs: Repairs, rate: ErrorRate
     material = (
         (miss > MATERIAL_SHARE * spread)
         | (cells.relation < 0)
-        | (model.has("exact", cells.relation) & (miss > model.rounding[cells.relation]))
+        | (model.has("exact", cells.relation) & (miss > model.relations.rounding[cells.relation]))
         | model.marginals.too_fine(at, odd.value)
         | (odd.value < low)
         | (odd.value > high)

@@ -50,12 +50,14 @@ class Diagnoses(Predictions):
     """False for a swapped cell that the row is not against: a sum holds with its parts swapped."""
     is_rival: Bools
     """Whether another cell of the row is likelier to be the wrong one."""
+    is_first: Bools
+    """Whether it was found with the rest of its row as written, before any other was mended."""
 
     def is_plain(self, threshold: float) -> Bools:
         """Whether each is plainly a slip. Some keystroke fits almost any small departure."""
         far = is_far(self.value, self.expected)
         named = np.where(self.diagnosis == TYPO, far, self.diagnosis != UNKNOWN)
-        return np.asarray(named & (self.evidence > threshold) & ~self.is_rival)
+        return np.asarray(named & (self.evidence > threshold) & self.is_first & ~self.is_rival)
 
 
 def diagnoses_of(
@@ -109,6 +111,7 @@ def diagnoses_of(
         & (shares[top] >= LEAD * sums(cell[main], shares * (rank == 1), count)),
         contradicted=np.ones(count, bool),
         is_rival=np.zeros(count, bool),
+        is_first=np.ones(count, bool),
     )
 
 

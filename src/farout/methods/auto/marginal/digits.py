@@ -69,10 +69,6 @@ class Digits:
     unrounded: float
     """The log share of the values with more digits than are read."""
 
-    def too_fine(self, values: Floats) -> Bools:
-        """Which values have more decimals than a column that keeps strictly to its step."""
-        return is_too_fine(values, self.step) if self.strict else np.zeros(values.shape, bool)
-
     def blurred(self, values: Floats) -> Floats:
         """With the rounding undone by an even scatter, lest ties seem to have no noise."""
         return values + even_scatter(len(values)) * self.step
@@ -113,8 +109,13 @@ def _step(values: Floats, place: Ints) -> float:
     ordered = np.sort(values)
     if span := float(ordered[-1 - strays] / 2 - ordered[strays] / 2):
         start = min(start, int(np.floor(np.log10(span) + np.log10(2) + 1e-6)))
-    for power in range(start, start - 7, -1):
-        if _off_step(values, 10.0**power, 0.02 if power == start else 1e-3).sum() <= strays:
+    if np.count_nonzero(_off_step(values, 10.0**start, 0.02)) <= strays:
+        return float(f"1e{start}")
+    # A few of the values rule out most steps.
+    powers: Ints = start - np.arange(1, 7)
+    misses = _off_step(values[: 2 * strays + 2], _POWERS[powers, None], 1e-3).sum(axis=1)
+    for power in powers[misses <= strays].tolist():
+        if np.count_nonzero(_off_step(values, 10.0**power, 1e-3)) <= strays:
             return float(f"1e{power}")
     return 0.0
 

@@ -1,18 +1,20 @@
 """A smooth distribution: the sample's own quantiles in the middle, and forecast tails."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from farout.arrays import Floats, Ints
+from farout.methods.auto.marginal.samples import Samples
 from farout.methods.auto.marginal.scales import HUGE
 from farout.methods.auto.marginal.tails import forecast, tail_size
 from farout.requiring import require_shape
 
 # No place on a distribution's line is this far from 0, so those of several can be laid end to end.
 _REACH = 512.0
+# Between its tails, the line has a piece for about this many values, and so many at most.
+PIECE_VALUES, MOST_PIECES = 25, 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,8 +32,7 @@ class Distribution:
 
     def bounds(self, surprise: float) -> Floats:
         """The two values that have this surprise."""
-        odds = surprise + math.log(2 - math.exp(-surprise))
-        places = np.interp([-odds, odds], self.log_odds, self.knots)
+        places = np.interp(_log_odds(surprise), self.log_odds, self.knots)
         return np.asarray(self.centre + self.spread * np.sinh(places))
 
     def check(self) -> None:
@@ -46,7 +47,6 @@ class Distributions:
     """Several as arrays. In every method, `at` gives the distribution of each value."""
 
     def __init__(self, parts: Sequence[Distribution]) -> None:
-        self._parts = parts
         self.centre = np.array([each.centre for each in parts], float)
         self.spread = np.array([each.spread for each in parts], float)
         knots = np.concatenate([np.zeros(0), *(each.knots for each in parts)])
@@ -58,6 +58,9 @@ class Distributions:
         self._slopes = (odds[pieces + 1] - self._odds) / (knots[pieces + 1] - self._knots)
         starts = np.where(np.diff(owner[pieces], prepend=-1), -_REACH, self._knots)
         self._starts = starts + 2 * _REACH * owner[pieces]
+        self._odds_apart = 2 * np.abs(odds).max(initial=0) + 1
+        self._odds_starts = self._odds + self._odds_apart * owner[pieces]
+        self._odds_ends = np.array([each.log_odds[[0, -1]] for each in parts]).reshape(-1, 2).T
         self._bounds: dict[float, Floats] = {}
 
     def read(self, at: Ints, values: Floats) -> tuple[Floats, Floats]:
@@ -78,31 +81,53 @@ class Distributions:
     def bounds(self, at: Ints, surprise: float) -> Floats:
         """The low and the high value that have this surprise, by `at`."""
         if surprise not in self._bounds:
-            ends = [each.bounds(surprise) for each in self._parts]
-            self._bounds[surprise] = np.array(ends).reshape(-1, 2).T
+            self._bounds[surprise] = self.ends(np.full(len(self.centre), surprise))
         return self._bounds[surprise][:, at]
 
+    def ends(self, surprises: Floats) -> Floats:
+        """The same of all the distributions, each with a surprise of its own."""
+        odds = np.clip(_log_odds(surprises), *self._odds_ends)
+        along = odds + self._odds_apart * np.arange(len(surprises))
+        piece = np.searchsorted(self._odds_starts, along, "right") - 1
+        places = self._knots[piece] + (odds - self._odds[piece]) / self._slopes[piece]
+        return np.asarray(self.centre + self.spread * np.sinh(places))
 
-def fit_distribution(ordered: Floats) -> Distribution:
-    """The distribution of three or more sorted values that are not all equal."""
-    count = len(ordered)
-    centre = float(ordered[(count - 1) // 2] + ordered[count // 2]) / 2
-    spread = float(ordered[-1 - count // 6] - ordered[count // 6]) / 2
-    spread = spread or float(ordered[-1] - ordered[0]) or 1.0
-    # The slight tilt parts ties, which would have an infinite density.
-    standard = (ordered - centre) / spread + (np.arange(count) * (2e-3 / (count - 1)) - 1e-3)
-    size = tail_size(count)
-    pieces = min(12, 1 + (count - 2 * size) // 25)
+
+def _log_odds(surprise: Floats | float) -> Floats:
+    """Of lying below the low and the high value that have this surprise."""
+    odds = surprise + np.log(2 - np.exp(-surprise))
+    return np.array([-odds, odds])
+
+
+def fit_distributions(samples: Samples) -> list[Distribution]:
+    """Each sample has three or more values, which are not all equal."""
+    if not len(samples):
+        return []
+    count, size = samples.count, tail_size(samples.count)
+    centre = (samples.at((count - 1) // 2) + samples.at(count // 2)) / 2
+    spread = (samples.at(count - 1 - count // 6) - samples.at(count // 6)) / 2
+    spread = np.where(spread, spread, samples.at(count - 1) - samples.at(0))
+    spread[spread == 0] = 1.0
+
+    def standard(ranks: Ints) -> Floats:
+        # The slight tilt parts ties, which would have an infinite density.
+        return (samples.at(ranks) - centre) / spread + (ranks * (2e-3 / (count - 1)) - 1e-3)
+
     inner = count - 1 - 2 * size
-    ranks = np.array(sorted({size + at * inner // pieces for at in range(pieces + 1)}))
-    share = np.log((size + 1) / (count + 1))
-
-    def tail(rising: Floats) -> tuple[Floats, Floats]:
-        start = rising[-1 - size]
-        reach, chance = forecast(rising[-size:] - start, count)
-        return start + reach, np.log1p(-np.exp(share + chance)) - share - chance
-
-    (low, low_odds), (high, high_odds) = tail(-standard[::-1]), tail(standard)
-    knots = np.concatenate([-low[::-1], standard[ranks], high])
-    odds = np.concatenate([-low_odds[::-1], np.log((ranks + 1) / (count - ranks)), high_odds])
-    return Distribution(centre, spread, np.arcsinh(knots), odds)
+    pieces = np.minimum(MOST_PIECES, 1 + (inner + 1) // PIECE_VALUES)
+    ranks = size + np.minimum(np.arange(MOST_PIECES + 1), pieces) * inner // pieces
+    outward = np.arange(size.max() + 1)
+    tails = np.vstack([-standard(size - outward), standard(count - 1 - size + outward)])
+    sizes, counts = np.vstack([size, size]), np.vstack([count, count])
+    reach, chance = forecast(tails[:, 1:] - tails[:, :1], sizes, counts)
+    chance += np.log((sizes + 1) / (counts + 1))
+    low, high = np.split(tails[:, :1] + reach, 2)
+    low_odds, high_odds = np.split(np.log1p(-np.exp(chance)) - chance, 2)
+    knots = np.arcsinh(np.hstack([-low[:, ::-1], standard(ranks), high]))
+    odds = np.hstack([-low_odds[:, ::-1], np.log((ranks + 1) / (count - ranks)), high_odds])
+    used = np.ones(knots.shape, bool)
+    used[:, low.shape[1] + 1 : -high.shape[1]] = ranks[:, 1:] > ranks[:, :-1]
+    return [
+        Distribution(centre.item(at), spread.item(at), knots[at, own], odds[at, own])
+        for at, own in enumerate(used)
+    ]

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from farout.arrays import Floats
+from farout.arrays import Floats, Ints
+from farout.methods.auto.marginal.samples import Samples
 from farout.methods.auto.marginal.tails import tail_size
 
 # A second population has at least this many rows and this share of the table.
@@ -17,35 +18,42 @@ CROWD = 9
 POPULATION_GAP = 1.2
 
 
-def bulk(ordered: Floats, crowd: int = CROWD) -> slice:
-    """Sorted values without the clumps of outliers at either end."""
-    stop = len(ordered) - _clump_size(ordered, crowd)
-    return slice(_clump_size(-ordered[:stop][::-1], crowd), stop)
+def bulk(samples: Samples, crowd: Ints | int = CROWD) -> Samples:
+    """The samples without the clumps of outliers at either end."""
+    for _ in ("upper", "lower"):
+        samples = samples.without_top(_clump_sizes(samples, crowd)).mirrored()
+    return samples
 
 
-def _clump_size(ordered: Floats, crowd: int) -> int:
-    """How many of the largest of some sorted values stand beyond a gap, too few for a population.
+def _clump_sizes(samples: Samples, crowd: Ints | int) -> Ints:
+    """How many of each sample's largest values stand beyond a gap, too few for a population.
 
     Each gap is measured against the values below it, so outliers cannot hide one another.
     """
-    count = len(ordered)
-    most = min(int(CLUMP_SHARE * count), max(POPULATION_ROWS - 1, int(POPULATION_SHARE * count)))
-    if most < 1:
-        return 0
-    falling = ordered[::-1] - ordered[count // 2]
-    window = min(max(tail_size(count - most), 3), count - most - 1)
-    beyond = np.arange(1, most + 1)
-    sums = np.cumsum(falling[: most + window + 1][::-1])[::-1]
-    excess = sums[beyond] - sums[beyond + window] - window * falling[beyond + window]
-    gaps = falling[beyond - 1] - falling[beyond]
+    count = samples.count
+    most = np.maximum(POPULATION_ROWS - 1, POPULATION_SHARE * count)
+    most = np.minimum(CLUMP_SHARE * count, most).astype(np.int64)
+    window = np.clip(np.maximum(tail_size(count - most), 3), 1, np.maximum(count - most - 1, 1))
+    beyond, middle = np.arange(1, most.max(initial=0) + 1), samples.at(count // 2)
+
+    def falling(places: Ints) -> Floats:
+        return samples.at(count - 1 - places) - middle
+
+    places = np.arange(len(beyond) + window.max(initial=0) + 1)
+    top = falling(places) * (places <= most + window)
+    sums = np.cumsum(top[:, ::-1], axis=1)[:, ::-1]
+    past = np.arange(len(top))[:, None], beyond + window
+    excess = sums[:, beyond] - sums[past] - window * top[past]
+    gaps = top[:, beyond - 1] - top[:, beyond]
     # Values crowd together further down a tail, so a gap with more beyond it is less likely.
     wide = (
         gaps * np.sqrt(np.minimum(beyond, crowd))
         > np.expm1(np.log(GAP_ODDS * count) / window) * excess
     )
     # The edge of a bounded column is sharp, which makes any step past it look like a gap.
-    wide &= gaps > 0.7 * (falling[beyond + (count - beyond) // 10] - falling[-1 - count // 10])
-    return int(beyond[wide][-1]) if wide.any() else 0
+    inner = falling(beyond + (count - beyond) // 10) - falling(count - 1 - count // 10)
+    wide &= (gaps > 0.7 * inner) & (beyond <= most)
+    return np.asarray((beyond * wide).max(axis=1, keepdims=True, initial=0))
 
 
 def population_cuts(smooth: Floats, ordered: Floats, least: int = 0) -> list[int]:

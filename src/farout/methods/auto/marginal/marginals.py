@@ -7,9 +7,11 @@ import numpy as np
 from farout.arrays import Bools, Floats, Ints
 from farout.methods.auto.marginal.digits import SIGNIFICANT, is_too_fine, last_place, rounded
 from farout.methods.auto.marginal.distribution import Distributions
-from farout.methods.auto.marginal.profile import NEGATIVE_SURPRISE, Profile
-from farout.methods.auto.marginal.scales import Scales
+from farout.methods.auto.marginal.profile import Profile
+from farout.methods.auto.marginal.scales import RAW, Scales
 
+# The log odds against a negative value in a column that has almost none.
+NEGATIVE_SURPRISE = 5.0
 _LN10 = float(np.log(10))
 
 
@@ -69,9 +71,32 @@ class Marginals:
     def bounds(self, surprise: float) -> Floats:
         """The lowest and the highest values with no more than this surprise, by profiles."""
         if surprise not in self._bounds:
-            ends = [each.bounds(surprise) for each in self.profiles]
-            self._bounds[surprise] = np.array(ends).reshape(-1, 2).T
+            ends, first = self._hump_bounds(surprise), self._first_hump
+            low = np.minimum.reduceat(ends.min(axis=0), first)
+            high = np.maximum.reduceat(ends.max(axis=0), first)
+            # Only a tail on the raw scale can cross zero.
+            crossing = self._hump_bounds(surprise - NEGATIVE_SURPRISE)[0, first]
+            floor = np.where(self._scales.powers[first] == RAW, np.minimum(crossing, 0), 0)
+            low = np.where(self.positive & (low < 0), floor, low)
+            self._bounds[surprise] = np.array([np.fmin(low, self.mass), np.fmax(high, self.mass)])
         return self._bounds[surprise]
+
+    def outside(self, values: Floats, surprise: float) -> Bools:
+        """From profiles by rows: the values that have more than this surprise, a doubtful sign or
+        too many decimals. A quick screen."""
+        low, high = self._hump_bounds(surprise)[..., None]
+        low = np.where(self.positive.repeat(self.humps)[:, None], np.maximum(low, 0), low)
+        outside: Bools = values != self.mass[:, None]
+        for further in range(self.humps.max(initial=0)):
+            own = np.flatnonzero(self.humps > further)
+            lines, hump = values[own] if further else values, self._first_hump[own] + further
+            outside[own] &= (lines < low[hump]) | (lines > high[hump])
+        for at in np.flatnonzero(self._strict).tolist():
+            outside[at] |= is_too_fine(values[at], self.step.item(at))
+        return outside
+
+    def _hump_bounds(self, surprise: float) -> Floats:
+        return self._scales.inverse(self._shapes.ends(np.maximum(surprise + self._log_shares, 1.0)))
 
     def log_width(self, at: Ints, values: Floats) -> Floats:
         """What turns a density at each value into the chance of exactly that value."""

@@ -1,18 +1,21 @@
 """The scales on which a column can be read: as it is, by its square root or by its logarithm."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from farout.arrays import Floats, Ints
+from farout.methods.auto.marginal.samples import Samples
+from farout.methods.auto.records import ranks_within
 
 RAW, ROOT, LOG = 1.0, 0.5, 0.0
 # Values are capped at this many units, so that their squares and products stay finite.
 HUGE = 1e60
 # Larger values are read as this one, and no unit is less than its inverse.
 LARGEST = 1e220
+# A scale is chosen on at least this many of a column's values, and under twice as many.
+PROBES = 64
 
 
 @dataclass(frozen=True)
@@ -60,7 +63,7 @@ class Scale:
 
 
 class Scales:
-    """A scale for each of a list of values, which lie along the last axis."""
+    """A scale for each of a list of values, which lie along the last axis, or for each line."""
 
     def __init__(self, powers: Floats, units: Floats) -> None:
         self.powers, self.units = powers, units
@@ -70,6 +73,11 @@ class Scales:
         return cls(
             np.array([s.power for s in scales], float), np.array([s.unit for s in scales], float)
         )
+
+    @classmethod
+    def by_line(cls, scales: Sequence[Scale]) -> "Scales":
+        flat = cls.of(scales)
+        return cls(flat.powers[:, None], flat.units[:, None])
 
     def take(self, picks: Ints) -> "Scales":
         return Scales(self.powers[picks], self.units[picks])
@@ -92,7 +100,10 @@ class Scales:
                 return method(Scale(power, self.units), values)  # type: ignore[arg-type]
             if len(picks):
                 scale = Scale(power, self.units[picks])  # type: ignore[arg-type]
-                results[..., picks] = method(scale, values.take(picks, axis=-1))
+                if self.units.ndim == 1:
+                    results[..., picks] = method(scale, values.take(picks, axis=-1))
+                else:
+                    results[picks] = method(scale, values[picks])
         return results
 
 
@@ -110,17 +121,22 @@ def scales_for(ordered: Floats, step: float) -> tuple[Scale, ...]:
     return Scale(RAW, typical), Scale(ROOT, unit), Scale(LOG, unit)
 
 
-def most_normal(ordered: Floats, scales: tuple[Scale, ...]) -> Scale:
-    """The scale on which sorted values look most like a bell, by the Box-Cox likelihood."""
-    count = len(ordered)
-    edge = count // 50
-    probe = ordered[edge : count - edge : max(1, count // 64)]
-
-    def fit(scale: Scale) -> float:
-        places = scale.forward(probe)
-        places -= places.sum() / len(probe)
-        spread = math.sqrt(places @ places / len(probe)) or HUGE
-        gain = float(np.log(scale.slope(probe)).sum()) / len(probe) - math.log(spread)
-        return gain + (1.5 / count + 0.003) * scale.power  # A tie goes to the plainer scale.
-
-    return max(scales, key=fit)
+def most_normal(samples: Samples, choices: Sequence[Sequence[Scale]]) -> list[Scale]:
+    """Of each sample's choices, that on which it looks most like a bell, by Box and Cox."""
+    owner = np.repeat(np.arange(len(choices)), [len(each) for each in choices])
+    scales, count = Scales.by_line([each for own in choices for each in own]), samples.count
+    ranks = count // 50 + np.arange(2 * PROBES) * np.maximum(1, count // PROBES)
+    probes, used = (
+        samples.at(np.minimum(ranks, count - 1 - count // 50)),
+        ranks < count - count // 50,
+    )
+    probes, weights = probes[owner], (used / used.sum(axis=1, keepdims=True))[owner]
+    places = scales.forward(probes)
+    places -= places[:, :1]
+    places -= np.vecdot(places, weights)[:, None]
+    spreads = np.sqrt(np.vecdot(places * places, weights))
+    fits = np.vecdot(np.log(scales.slope(probes)), weights)
+    fits -= np.log(np.where(spreads, spreads, HUGE))
+    fits += ((1.5 / count[owner] + 0.003) * scales.powers)[:, 0]  # A tie goes to the plainer one.
+    every = [each for own in choices for each in own]
+    return [every[at] for at in np.flatnonzero(ranks_within(owner, fits) == 0)]

@@ -1,8 +1,10 @@
 """How far a tail reaches: a forecast from its largest values that allows for errors among them."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from farout.arrays import Floats
+from farout.arrays import Array, Floats, Ints
 
 # The share of values presumed wrong. More resists masking, and trusts real extremes less.
 CONTAMINATION = 0.002
@@ -10,49 +12,69 @@ CONTAMINATION = 0.002
 # The narrowest tail, in standard deviations, so that a step past a sharp edge is no outlier.
 LEAST_WIDTH = 0.15
 
-# Tail shapes: a normal tail, then generalised Pareto tails from exponential to Cauchy's.
-_PARETO = np.array([1e-6, 0.15, 0.3, 0.55, 1.0])[:, None, None]
-_NORMAL_BEND = 0.13
+# Tail shapes: a normal tail and an exponential one, by how much each bends, and then generalised
+# Pareto tails up to Cauchy's.
+_BENDS, _PARETO = (0.13, 0.0), (0.15, 0.3, 0.55, 1.0)
 # Belief in each shape before the data speak. Weight on the later ones quiets small tables.
 SHAPE_PRIOR = np.array([0.55, 0.3, 0.1, 0.04, 0.009, 0.001])
 _WIDTHS = np.exp(np.linspace(-1.2, 1.8, 21))[:, None]
 _REACHES = np.array([0.5, 1, 1.5, 2, 3, 4, 5, 6.5, 8, 10, 13, 17, 23, 32, 50, 100, 1e3, 1e6, 1e90])
+# About this many of a tail's largest values are read singly, and the rest in as many runs at most.
+SINGLY, RUNS = 16, 24
+# A value this many typical excesses out is an error under every shape.
+FARTHEST = 1e12
 
 
-def tail_size(count: int) -> int:
+def tail_size(count: Ints) -> Ints:
     """How many of `count` values make a tail."""
-    return max(1, min((count - 1) // 2, round(count**0.65)))
+    size = np.minimum((count - 1) // 2, np.rint(count**0.65).astype(np.int64))
+    return np.asarray(np.maximum(size, 1))
 
 
-def _hazards(reach: Floats) -> tuple[Floats, Floats]:
+def _hazards(reach: Array) -> Iterator[tuple[Array, Array | float]]:
     """Each shape's cumulative hazard, and its log hazard rate, at reaches in units of width."""
-    stretched = np.log1p(_PARETO * reach)
-    normal = reach + _NORMAL_BEND * reach**2
-    rate = np.log1p(2 * _NORMAL_BEND * reach)
-    return np.concatenate([[normal], stretched / _PARETO]), np.concatenate([[rate], -stretched])
+    for bend in _BENDS:
+        yield reach * (1 + bend * reach), np.log(1 + 2 * bend * reach) if bend else 0.0
+    for shape in _PARETO:
+        stretched = np.log(1 + shape * reach)
+        yield stretched / shape, -stretched
 
 
-_SURVIVAL = np.exp(-np.minimum(_hazards(_REACHES / _WIDTHS)[0], 600)).reshape(-1, len(_REACHES))
+_SURVIVAL = np.exp(-np.vstack([each for each, _ in _hazards(_REACHES / _WIDTHS)]).clip(max=600))
 
 
-def forecast(excess: Floats, count: int) -> tuple[Floats, Floats]:
-    """Distances past a tail's start, and the log chance that a value in the tail goes further.
+def forecast(excess: Floats, size: Ints, count: Ints) -> tuple[Floats, Floats]:
+    """Tails by distances past their start, and the log chance that a value in one goes further.
 
-    `excess` is how far the largest of `count` values lie past that start, in rising order. The
-    chance is averaged over shapes and widths by how well each fits, so few values give a long tail.
+    `excess` is tails by ranks: how far the largest `size` of `count` values lie past that start,
+    in rising order. The chance is averaged over shapes and widths by how well each fits, so few
+    values give a long tail. Sums run in order, so that no tail is rounded by its neighbours.
     """
-    size = len(excess)
-    typical = float(excess[: size - size // 5].mean()) / (0.6 if size >= 5 else 1.0)
-    typical = max(typical, LEAST_WIDTH)
-    stride = 1 + size // 24
-    single = min(size, 16 + (size - 16) % stride)
-    points = np.concatenate([excess[stride // 2 : size - single : stride], excess[size - single :]])
-    points = np.minimum(points / typical, 1e90)
-    weights = np.where(np.arange(len(points)) < len(points) - single, stride, 1.0)
+    lower = size - size // 5
+    typical = np.take_along_axis(excess.cumsum(axis=1), lower - 1, axis=1) / lower
+    typical = np.maximum(typical / np.where(size >= 5, 0.6, 1.0), LEAST_WIDTH)
+    stride = 1 + size // RUNS
+    single = np.minimum(size, SINGLY + (size - SINGLY) % stride)
+    runs = (size - single) // stride
+    place = np.arange((runs + single).max())
+    ranks = np.where(place < runs, stride // 2 + place * stride, size - single + place - runs)
+    points = np.take_along_axis(excess, np.minimum(ranks, size - 1), axis=1) / typical
+    weights = np.where(place < runs, stride, ranks < size)
+    likelihood = _likelihoods(np.minimum(points, FARTHEST), weights, CONTAMINATION * count / size)
+    belief = likelihood + np.log(SHAPE_PRIOR).repeat(len(_WIDTHS))
+    belief = np.exp(np.maximum(belief - belief.max(axis=1, keepdims=True), -300))
+    belief /= belief.sum(axis=1, keepdims=True)
+    return _REACHES * typical, np.log(np.vecmat(belief, _SURVIVAL))
 
-    cumulative, rate = _hazards(points / _WIDTHS)
-    wrong = CONTAMINATION * count / size * 0.25 / (3 + points) ** 1.25
-    likelihood = np.log(np.exp(rate - cumulative) / _WIDTHS + wrong) @ weights
-    belief = (likelihood + np.log(SHAPE_PRIOR)[:, None]).ravel()
-    belief = np.exp(np.maximum(belief - belief.max(), -300))
-    return _REACHES * typical, np.log(belief @ _SURVIVAL / belief.sum())
+
+def _likelihoods(points: Floats, weights: Ints, errors: Floats) -> Floats:
+    """Tails by shapes and widths, in logs and up to a constant. `errors` is their share of each."""
+    # Single precision is ample for weighing shapes, and its logarithm is several times quicker.
+    wrong = np.log(errors * 0.25 / (3 + points) ** 1.25)
+    reach, wrong, counts = (each.T.astype(np.float32, "C") for each in (points, wrong, weights))
+    widths = _WIDTHS.astype(np.float32)[..., None]
+    against, found = wrong + np.log(widths), []
+    for cumulative, rate in _hazards(reach / widths):
+        odds = np.exp(np.maximum(rate - cumulative - against, -30))
+        found.append((np.log(1 + odds) * counts).sum(axis=1))
+    return np.vstack(found).T.astype(np.float64, "C")

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from farout.arrays import Bools, Floats, Ints
+from farout.arrays import Bools, Floats, Ints, counts_by_line
 from farout.methods.auto.marginal.scales import LOG, RAW
 from farout.methods.auto.relations.predictors import Predictors
 from farout.methods.auto.relations.relation import Relation
@@ -24,8 +24,8 @@ LEAST_GAIN = 1.2
 def with_formula(relation: Relation, sample: Predictors, rows: Ints) -> Relation:
     """The relation with its formula, if round weights reproduce its column in these rows."""
     power = relation.scale.power
-    parts = _plain_weights(relation, sample)
-    if power not in (RAW, LOG) or not parts or relation.gain < LEAST_GAIN:
+    tight = power in (RAW, LOG) and relation.gain >= LEAST_GAIN
+    if not (tight and (parts := _plain_weights(relation, sample))):
         return relation
     columns = [relation.column, *parts]
     values = sample.columns[columns].take(rows, axis=1)
@@ -80,23 +80,23 @@ def _round_fit(
 ) -> tuple[Floats, float, Floats, Bools] | None:
     """The roundest weights and constant that give the first of `values` from the others to
     within their `slack`, the residuals, and the rows in which they do."""
-    for digits in range(1, 8 if power == RAW else 3):
-        rounded = _significant(weights, digits) if power == RAW else _halves(weights, digits)
-        left = values[0] - rounded @ values[1:]
-        allowed = slack[0] + np.abs(rounded) @ slack[1:]
-        constant = _constant(left, allowed, power)
-        holds = np.abs(left - constant) <= allowed
+    if power == RAW:
+        tried = np.array([_significant(weights, digits) for digits in range(1, 8)])
+    else:
+        tried = np.array([np.round(weights * 2) / 2, np.round(weights, 2)])
+    lefts, slacks = values[0] - tried @ values[1:], slack[0] + np.abs(tried) @ slack[1:]
+    # Rows that are both close to a constant are close to each other, which is quicker to see.
+    apart = np.abs(lefts[:, 1:] - lefts[:, :-1]) > slacks[:, 1:] + slacks[:, :-1]
+    for at in np.flatnonzero(counts_by_line(apart) <= 2 * (1 - HOLDS) * values.shape[1] + 1):
+        constant = _constant(lefts[at], slacks[at], power)
+        holds = np.abs(lefts[at] - constant) <= slacks[at]
         if holds.mean() >= HOLDS:
-            return rounded, constant, left - constant, holds
+            return tried[at], constant, lefts[at] - constant, holds
     return None
 
 
 def _significant(values: Floats, digits: int) -> Floats:
-    return np.array([float(f"{value:.{digits}g}") for value in values])
-
-
-def _halves(powers: Floats, digits: int) -> Floats:
-    return np.round(powers * 2) / 2 if digits == 1 else np.round(powers, 2)
+    return np.array([float(f"{value:.{digits}g}") for value in values.tolist()])
 
 
 def _constant(left: Floats, allowed: Floats, power: float) -> float:

@@ -1,10 +1,14 @@
 """How the size of a relation's residuals changes from row to row."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from farout.arrays import Array, Floats, Ints
+from farout.arrays import Array, Bools, Floats, Ints, counts_by_line
 from farout.methods.auto.marginal.levels import Levels
+from farout.methods.auto.records import sums
 from farout.methods.auto.relations.relation import ByLevel, Noise
+from farout.stats.ranks import ranked_by_line
 
 # Where the predictions are cut into bands with a noise each, as shares of the rows.
 _BANDS = np.array([0.03, 0.1, 0.25, 0.5, 0.75, 0.9, 0.97])
@@ -17,35 +21,66 @@ CAP = 5.0
 TRIAL_CELLS = 16_000
 
 
-def fit_noise(
-    residuals: Floats, predictions: Floats, levels: Levels, rows: Ints
-) -> tuple[Noise, Floats]:
-    """The noise, and its size in each of these rows of the sample."""
-    count = len(residuals)
-    sizes = np.abs(residuals)
-    overall = float(np.partition(sizes, count * 2 // 3)[count * 2 // 3]) or 1e-100
-    shares = _BANDS[np.minimum(_BANDS, 1 - _BANDS) * count >= BAND_ROWS]
+def fit_noises(
+    residuals: Floats, predictions: Floats, rows: Bools, levels: Levels
+) -> tuple[list[Noise], list[Floats]]:
+    """From relations by the rows of the sample: each one's noise, and its size in its own rows."""
+    count, absent = counts_by_line(rows), np.where(rows, 0, np.inf)
+    sizes, ends = np.abs(residuals), count.cumsum()[:-1]
+    overall = ranked_by_line(sizes + absent, count * 2 // 3)
+    overall[overall == 0] = 1e-100
     # Equal predictions must share a band, whatever dust arithmetic left on them.
-    predictions = np.rint(predictions / overall * 1e3) * overall / 1e3
-    edges = np.unique(np.sort(predictions)[(shares * count).astype(np.int64)])
-    bands = np.searchsorted(edges, predictions)
-    counts = np.bincount(bands)
-    middles = (np.bincount(bands, predictions) / np.maximum(counts, 1))[counts > 0]
-    relative, gain = _relative(sizes / overall, bands)
-    banded = overall * relative[counts > 0]
-    if gain <= 0:
-        middles, banded = middles[:1], banded.mean(keepdims=True)
-    each = np.interp(predictions, middles, banded)
+    predictions = np.rint(predictions * (1e3 / overall)) * (overall / 1e3)
+    bands = _bands(predictions, absent, count)[rows]
+    owner = np.arange(len(rows)).repeat(len(_BANDS) + 1)
+    relative, counts, gains = _relative((sizes / overall)[rows], bands, owner)
+    sizes, predictions = sizes[rows], predictions[rows]
+    middles = sums(bands, predictions, len(owner)) / np.maximum(counts, 1)
 
-    factors = ByLevel(0, np.ones(1))
+    curves, each = [], []
+    lines = (a.reshape(len(rows), -1) for a in (middles, relative * overall[owner, 0], counts > 0))
+    for at, (middle, size, used, own) in enumerate(
+        zip(*lines, np.split(predictions, ends), strict=True)
+    ):
+        middle, size = middle[used], size[used]
+        curves.append((middle, size) if gains[at] > 0 else (middle[:1], size.mean(keepdims=True)))
+        each.append(np.interp(own, *curves[-1]))
+
+    factors = [ByLevel(0, np.ones(1))] * len(rows)
     if levels.columns:
-        column = _most_telling(np.minimum(sizes / each, CAP), levels, rows)
-        codes = levels.categories[column][rows]
-        relative, gain = _relative(sizes / each, codes)
-        if gain > 5.0 + 0.01 * count:
-            factors = ByLevel(column, np.append(relative, relative.max()))
-            each = each * relative[codes]
-    return Noise(middles, banded, factors), each
+        for at, column, codes, own in _by_level(sizes / np.concatenate(each), rows, ends, levels):
+            factors[at], each[at] = (
+                ByLevel(column, np.append(own, own.max())),
+                each[at] * own[codes],
+            )
+    return [Noise(*curve, own) for curve, own in zip(curves, factors, strict=True)], each
+
+
+def _bands(predictions: Floats, absent: Floats, count: Ints) -> Ints:
+    """The band of each prediction. Those of all the relations are numbered in one series."""
+    ranks = (_BANDS * count[:, None]).astype(np.int64)
+    edges = np.take_along_axis(np.sort(predictions + absent, axis=1), ranks, axis=1)
+    edges[np.minimum(_BANDS, 1 - _BANDS) * count[:, None] < BAND_ROWS] = np.inf
+    bands = (predictions > edges.T[..., None]).sum(axis=0, dtype=np.int8)
+    return np.asarray(bands + (len(_BANDS) + 1) * np.arange(len(count))[:, None])
+
+
+def _by_level(
+    sizes: Floats, rows: Bools, ends: Ints, levels: Levels
+) -> Iterator[tuple[int, int, Ints, Floats]]:
+    """The relations whose noise a category tells, that category, its codes and their factors."""
+    columns, codes = [], []
+    for own, used in zip(np.split(np.minimum(sizes, CAP), ends), rows, strict=True):
+        picks = used.nonzero()[0]
+        columns.append(_most_telling(own, levels, picks))
+        codes.append(levels.categories[columns[-1]][picks])
+    widths = np.array([each.max() + 1 for each in codes])
+    starts, owner = widths.cumsum() - widths, np.arange(len(rows)).repeat(widths)
+    numbers = np.concatenate([each + start for each, start in zip(codes, starts, strict=True)])
+    relative, _, gains = _relative(sizes, numbers, owner)
+    for at, gain in enumerate(gains.tolist()):
+        if gain > 5.0 + 0.01 * len(codes[at]):
+            yield at, columns[at], codes[at], relative[owner == at]
 
 
 def _most_telling(sizes: Floats, levels: Levels, rows: Ints) -> int:
@@ -53,24 +88,30 @@ def _most_telling(sizes: Floats, levels: Levels, rows: Ints) -> int:
     if len(levels.columns) == 1:
         return levels.columns[0]
     step = 1 + len(rows) * len(levels.columns) // TRIAL_CELLS
-    counts, sums = levels.totals(rows[::step], sizes[::step])
-    losses = _losses(counts, _means(counts, sums, sizes.mean()))
+    counts, totals = levels.totals(rows[::step], sizes[::step])
+    losses = _losses(counts, _means(counts, totals, sizes.sum() / len(sizes)))
     return levels.columns[np.add.reduceat(losses, levels.starts).argmin()]
 
 
-def _relative(sizes: Floats, codes: Ints) -> tuple[Floats, float]:
-    """Each code's mean size, and the log likelihood gained by telling the codes apart."""
-    counts = np.bincount(codes)
-    means = np.ones(len(counts))
-    overall = np.minimum(sizes, CAP).mean()
-    for _ in range(3):
-        sums = np.bincount(codes, np.minimum(sizes, CAP * means[codes]))
-        means = _means(counts, sums, overall)
-    return means, float(len(codes) * np.log(sums.sum() / len(codes)) - _losses(counts, means).sum())
+def _relative(sizes: Floats, codes: Ints, owner: Ints) -> tuple[Floats, Ints, Floats]:
+    """Each code's mean size and its rows; and for each owner of codes, the log likelihood gained
+    by telling them apart."""
+    counts = np.bincount(codes, minlength=len(owner))
+    totals, rows = sums(codes, np.minimum(sizes, CAP), len(owner)), sums(owner, counts)
+    overall = (sums(owner, totals) / rows)[owner]
+    for _ in range(2):
+        caps = CAP * _means(counts, totals, overall)
+        totals = sums(codes, np.minimum(sizes, caps[codes]), len(owner))
+    means = _means(counts, totals, overall)
+    return (
+        means,
+        counts,
+        rows * np.log(sums(owner, totals) / rows) - sums(owner, _losses(counts, means)),
+    )
 
 
-def _means(counts: Array, sums: Array, overall: float) -> Floats:
-    return np.asarray((sums + PRIOR_ROWS * overall) / (counts + PRIOR_ROWS))
+def _means(counts: Array, totals: Floats, overall: Floats | float) -> Floats:
+    return np.asarray((totals + PRIOR_ROWS * overall) / (counts + PRIOR_ROWS))
 
 
 def _losses(counts: Array, means: Floats) -> Floats:

@@ -27,7 +27,7 @@ class Predictors:
     profiles: Mapping[int, Profile]
     terms: Sequence[Term]
     values: Floats
-    """The terms by rows."""
+    """The terms by rows, with 0 where one is missing."""
     categories: Mapping[int, Ints]
 
     @cached_property
@@ -66,7 +66,7 @@ class Predictors:
     def _closest(self) -> dict[int, tuple[Ints, Floats]]:
         """For each column, those whose main terms correlate best with its own, and how well."""
         main = (self.powers == _LEVEL) | (np.diff(self.owners, prepend=-1) != 0)
-        values = np.clip(np.nan_to_num(self.values[main]), -3, 3).astype(np.float32)
+        values = np.clip(self.values[main], -3, 3).astype(np.float32)
         values /= np.maximum(np.linalg.norm(values, axis=1, keepdims=True), 1e-9)
         owners, starts = np.unique(self.owners[main], return_index=True)
         edges, most, closest = np.append(starts, len(values)), min(MOST_PREDICTORS, len(owners)), {}
@@ -84,7 +84,12 @@ class Predictors:
                 closest[int(owners[at])] = owners[picks], row[picks]
         return closest
 
-    def offer(self, column: int, wanted: Bools) -> tuple[Ints, Ints]:
+    def filled(self, columns: Sequence[int], rows: Bools) -> Floats:
+        """Some measures, each with its median outside its own line of `rows`."""
+        medians = np.array([[self.profiles[at].median] for at in columns])
+        return np.where(rows, self.columns[columns], medians)
+
+    def offer(self, column: int, wanted: Bools) -> tuple[Ints, Bools]:
         """The terms of the closest columns that most of the wanted rows have, and the rows that
         have them all."""
         ranked, closeness = self._closest.get(column, (np.zeros(0, np.int64), np.zeros(0)))
@@ -105,7 +110,7 @@ class Predictors:
                 offered.append(other)
                 rows, kept = rows & self.present[other], left
         if not offered:
-            return ranked[:0], np.flatnonzero(rows)
+            return ranked[:0], rows
         reach = np.zeros(width)
         reach[offered], reach[offered[:MOST_CURVES]] = 1, 2
-        return np.flatnonzero(reach[self.owners] > self._bent), np.flatnonzero(rows)
+        return np.flatnonzero(reach[self.owners] > self._bent), rows

@@ -1,13 +1,15 @@
 """A prediction of one column from the rest of its row, and how far off it usually is."""
 
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from farout.arrays import Floats, Ints
+from farout.arrays import Bools, Floats, Ints
 from farout.methods.auto.marginal.codes import is_set_aside
-from farout.methods.auto.marginal.distribution import Distribution
-from farout.methods.auto.marginal.scales import LOG, Scale
+from farout.methods.auto.marginal.distribution import Distribution, Distributions
+from farout.methods.auto.marginal.scales import LOG, Scale, Scales
 from farout.methods.auto.relations.rows import Rows
 
 MANY_LEVELS = 20
@@ -94,15 +96,15 @@ class Relation:
         """Whether it rests on a key with many values, as a price does on its product."""
         return not self.formula and len(self.intercepts.values) > MANY_LEVELS
 
-    def predict(self, rows: Rows) -> tuple[Floats, Floats, Floats]:
-        """Each row's prediction on `scale`, its uncertainty, and what is left of `gain`.
+    def locate(self, rows: Rows) -> tuple[Floats, Floats, Floats | float]:
+        """Each row's terms and prediction, and how far its missing terms might move that.
 
-        A missing term is put at its mean, and widens the uncertainty by all that it might add.
+        A missing term is put at its mean.
         """
         values = rows.terms(self.terms)
-        prediction = self.weights @ values
+        prediction = np.dot(self.weights, values)
         unknown: Floats | float = 0.0
-        if np.isnan(prediction).any():
+        if math.isnan(prediction.sum()):
             missing = np.isnan(values)
             if self.blanks is not None:
                 aside = is_set_aside(np.array([rows.column(at) for at in self.predictors]))
@@ -112,18 +114,58 @@ class Relation:
             values[missing] = 0.0
             prediction, unknown = self.weights @ values, 1.5 * np.abs(self.weights) @ missing
         prediction += self.intercepts.of(rows)
-        noise = self.noise.of(prediction, rows)
-        errors = self.leverage @ values
-        known = 1 + self.variances.of(rows) + (unknown / noise) ** 2
-        width = noise * np.sqrt(known + np.einsum("ij,ij->j", errors, errors))
-        if self.on_baseline:
-            centre, unit, _ = rows.baseline(self.column)
-            unit = unit * self.scale.slope(centre)
-            prediction, width = self.scale.forward(centre) + unit * prediction, unit * width
-            known = known + 0 * unit  # Without a baseline it has nothing to say.
-        gain = self.gain - np.log(known / (1 + self.variances.values.min())) / 2
-        if self.formula:  # It says nothing without all its parts.
-            gain = gain * (unknown == 0)
-        if self.formula and self.scale.power == LOG:  # A factor of 0 has no logarithm.
-            gain = gain * np.all([rows.column(at) != 0 for at in self.predictors], axis=0)
-        return prediction, width, gain
+        return values, prediction, unknown
+
+
+class Relations:
+    """Several as arrays. In every method, `at` gives the relation of each cell; -1 is none."""
+
+    def __init__(self, relations: Sequence[Relation]) -> None:
+        self._all = relations
+        self.scales = Scales.of([each.scale for each in relations])
+        self.residuals = Distributions([each.residuals for each in relations])
+        self.columns = np.array([each.column for each in relations], np.int64)
+        self.gain = np.array([*(each.gain for each in relations), 0.0])
+        self.rounding = np.array([*(each.rounding for each in relations), 0.0])
+        self._surest = np.array([1 + each.variances.values.min() for each in relations])
+        self._has: dict[str, Bools] = {}
+
+    def __iter__(self) -> Iterator[Relation]:
+        return iter(self._all)
+
+    def __getitem__(self, at: int) -> Relation:
+        return self._all[at]
+
+    def has(self, quality: str, at: Ints) -> Bools:
+        """Whether each has a field or property of `Relation` set."""
+        if quality not in self._has:
+            self._has[quality] = np.array([*(bool(getattr(r, quality)) for r in self._all), False])
+        return self._has[quality][at]
+
+    def predict(self, rows: Rows, at: Ints, picks: Ints) -> tuple[Floats, Floats, Floats]:
+        """By sorted relations, each in one of the rows: the prediction on the relation's scale,
+        its uncertainty, and what is left of the gain."""
+        location, noise, known, unknown, errors = np.empty((5, len(at)))
+        gain = self.gain[at]
+        edges = np.searchsorted(at, np.arange(len(self._all) + 1))
+        for number in np.flatnonzero(np.diff(edges)).tolist():
+            each, own = self._all[number], slice(*edges[number : number + 2].tolist())
+            chosen = rows.take(picks[own])
+            terms, location[own], unknown[own] = each.locate(chosen)
+            noise[own], known[own] = each.noise.of(location[own], chosen), each.variances.of(chosen)
+            moved = np.dot(each.leverage, terms)
+            np.einsum("ij,ij->j", moved, moved, out=errors[own])
+            if each.formula and each.scale.power == LOG:  # A factor of 0 has no logarithm.
+                gain[own] *= np.all([chosen.column(c) != 0 for c in each.predictors], axis=0)
+        known += 1 + (unknown / noise) ** 2
+        width = noise * np.sqrt(known + errors)
+        if len(based := np.flatnonzero(self.has("on_baseline", at))):
+            scales, origins = self.scales.take(at[based]), rows.origins(picks[based])
+            centre, unit, _ = rows.grid.baselines(self.columns[at[based]], origins)
+            unit *= scales.slope(centre)
+            location[based] = scales.forward(centre) + unit * location[based]
+            width[based] *= unit
+            known[based] += 0 * unit  # Without a baseline it has nothing to say.
+        gain -= np.log(known / self._surest[at]) / 2
+        # A formula says nothing without all its parts.
+        return location, width, np.where(self.has("formula", at) & (unknown != 0), 0, gain)

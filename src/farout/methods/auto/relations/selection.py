@@ -1,6 +1,6 @@
-"""Stepwise choice of predictors, from their cross products alone."""
+"""Stepwise choice of predictors, from their cross products alone, for many targets at once."""
 
-import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,48 +14,86 @@ LEAST_GAIN = 0.01
 _COLLINEAR = 1e-9
 
 
-def select(
-    gram: Floats, target: int, stages: list[Bools], rows: int, floor: float
-) -> tuple[Ints, Floats]:
-    """The terms that predict `target`, taking all that help from each stage before the next, and
-    the inverse of their cross products.
+class Choices(NamedTuple):
+    """What each target may be predicted from."""
 
-    `floor` is a sum of squares that rounding alone would leave, below which nothing is a gain.
-    """
-    penalty = 2 * math.log(len(gram)) + 3
-    most = min(MOST_TERMS, max(1, rows // ROWS_A_TERM))
-    factor = PartialCholesky(gram, most)
-    variances, shared = factor.residuals, gram[target].copy()
-    least = _COLLINEAR * variances + 1e-9
-    chosen: list[int] = []
+    gram: Ints
+    """Which of the matrices of cross products is its own."""
+    target: Ints
+    """Its place in that."""
+    offered: Bools
+    preferred: Bools
+    """Both are targets by terms. All the preferred terms that help are taken before any other."""
+    penalty: Floats
+    """Twice the log likelihood that a term must add."""
+    rows: Ints
+    floor: Floats
+    """A sum of squares that rounding alone would leave, below which nothing is a gain."""
 
-    needed = _threshold(penalty, rows) * (shared[target] + floor)
-    for allowed in stages:
+
+class Selection(NamedTuple):
+    """Targets by MOST_TERMS. Past each one's `count`, the terms are -1 and the rest is 0."""
+
+    count: Ints  # type: ignore[assignment]
+    terms: Ints
+    weights: Floats
+    inverse: Floats
+    """Of the terms' cross products."""
+
+
+def select(grams: Floats, choices: Choices) -> Selection:
+    return _pruned(grams, choices, *_forward(grams, choices))
+
+
+def _forward(grams: Floats, choices: Choices) -> tuple[Ints, Floats]:
+    """The chosen terms, and the sum of squares that one more would have had to explain."""
+    steps, rows = np.arange(MOST_TERMS + 1), choices.rows[:, None]
+    shares = -np.expm1(-choices.penalty[:, None] / np.maximum(rows - steps - 2, 1))
+    shares, most = np.maximum(shares, LEAST_GAIN), np.clip(rows[:, 0] // ROWS_A_TERM, 1, MOST_TERMS)
+    factor = PartialCholesky(grams, choices.gram, MOST_TERMS)
+    chosen, needed = np.full((len(rows), MOST_TERMS), -1), np.zeros(len(rows))
+    # These hold only the targets that are still choosing.
+    live, shared = np.arange(len(rows)), grams[choices.gram, choices.target]
+    least = np.where(choices.offered, _COLLINEAR * factor.residuals + 1e-9, np.inf)
+    preferred = choices.preferred.copy()
+    for step in steps.tolist():
+        own, target = np.arange(len(live)), choices.target[live]
+        needed[live] = bar = shares[live, step] * (abs(shared[own, target]) + choices.floor[live])
         # A term that may not be chosen, or that the chosen ones give, has an endless variance.
-        least_here = np.where(allowed, least, np.inf)
-        while len(chosen) < most:
-            gains = shared * shared / np.where(variances > least_here, variances, np.inf)
-            best = int(gains.argmax())
-            if gains[best] <= needed:
-                break
-            row = factor.add(best)
-            shared -= row * row[target]
-            chosen.append(best)
-            needed = _threshold(penalty, rows - len(chosen)) * (abs(shared.item(target)) + floor)
-    return _pruned(gram, target, np.array(chosen, np.int64), needed)
+        gains = shared * shared / np.where(factor.residuals > least, factor.residuals, np.inf)
+        first = gains * preferred
+        early = first.max(axis=1) > bar
+        preferred[~early] = False
+        best = np.where(early, first.argmax(axis=1), gains.argmax(axis=1))
+        going = (gains[own, best] > bar) & (step < most[live])
+        if not (count := np.count_nonzero(going)):
+            break
+        if count < len(live):
+            factor.keep(going)
+            live, best, target, shared, least, preferred = (
+                each[going] for each in (live, best, target, shared, least, preferred)
+            )
+        added = factor.add(best)
+        shared -= added * added[own[:count], target, None]
+        chosen[live, step] = best
+    return chosen, needed
 
 
-def _threshold(penalty: float, rows: int) -> float:
-    """The share of what is left that a term must explain."""
-    return max(LEAST_GAIN, -math.expm1(-penalty / max(rows - 2, 1)))
-
-
-def _pruned(gram: Floats, target: int, chosen: Ints, threshold: float) -> tuple[Ints, Floats]:
+def _pruned(grams: Floats, choices: Choices, chosen: Ints, needed: Floats) -> Selection:
     """Without the early choices that later ones made needless."""
-    while True:
-        products = gram.take(chosen, 0)
-        inverse = np.asarray(np.linalg.inv(products.take(chosen, 1)), np.float64)
-        losses = (inverse @ products[:, target]) ** 2 / inverse.diagonal()
-        if len(chosen) < 2 or losses[weakest := losses.argmin()] > threshold:
-            return chosen, inverse
-        chosen = chosen[chosen != chosen[weakest]]
+    count = np.count_nonzero(chosen >= 0, axis=1)
+    weights, inverses = np.zeros(chosen.shape), np.zeros((*chosen.shape, MOST_TERMS))
+    # A target that loses a term is looked at again, with those that have one fewer.
+    for size in range(count.max(), 0, -1):
+        if not len(own := (count == size).nonzero()[0]):
+            continue
+        gram, terms = choices.gram[own, None], chosen[own, :size]
+        inverse = np.linalg.inv(grams[gram[..., None], terms[..., None], terms[:, None]])
+        slopes = np.matvec(inverse, grams[gram, terms, choices.target[own, None]])
+        losses = slopes * slopes / inverse.diagonal(axis1=1, axis2=2)
+        weights[own, :size], inverses[own, :size, :size] = slopes, inverse
+        if size > 1 and (weak := losses.min(axis=1) <= needed[own]).any():
+            own, left = own[weak], np.arange(size) != losses[weak].argmin(axis=1)[:, None]
+            chosen[own, : size - 1] = terms[weak][left].reshape(len(own), size - 1)
+            chosen[own, size - 1], count[own], weights[own], inverses[own] = -1, size - 1, 0, 0
+    return Selection(count, chosen, weights, inverses)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from farout.arrays import Floats, Ints
+from farout.arrays import Floats, Ints, counts_by_line
 from farout.engine.data import spaced
 from farout.methods.auto.marginal.codes import is_set_aside
 from farout.methods.auto.marginal.distribution import Distribution
@@ -76,7 +76,8 @@ def _sum_for(sample: Predictors, columns: Floats, total: int, usable: list[int])
     if len(rows) < FEWEST_ROWS or len(others) < 2:
         return None
     trial = rows[spaced(len(rows), TRIAL_ROWS)]
-    offered = np.nan_to_num(columns[np.array(others)[:, None], trial]) / step
+    offered = columns[np.array(others)[:, None], trial] / step
+    offered[np.isnan(offered)] = 0
     for picks in _subtractions(columns[total, trial] / step, offered):
         parts = sorted(others[at] for at in picks)
         values = columns[parts][:, rows] / step
@@ -95,13 +96,13 @@ def _sum_for(sample: Predictors, columns: Floats, total: int, usable: list[int])
 
 def _subtractions(total: Floats, offered: Floats) -> Iterator[Ints]:
     """Sets of the offered columns, by rows, that leave nothing of the total in most rows."""
-    used = (offered > 0).sum(axis=1)
+    used, above_zero = counts_by_line(offered > 0), np.where(offered > 0, offered, np.inf)
     # A column that only repeats the total would leave no room for its parts.
-    open_ = (used > 0) & ((np.abs(offered - total) < 0.1).sum(axis=1) < HOLDS * len(total))
+    open_ = (used > 0) & (counts_by_line(np.abs(offered - total) < 0.1) < HOLDS * len(total))
     by_size = np.argsort(-np.minimum(offered / total, 1).sum(axis=1), kind="stable")
 
     def fitting(left: Floats, among: Ints) -> Ints:
-        fits = ((offered[among] > 0) & (offered[among] < left + 0.1)).sum(axis=1)
+        fits = counts_by_line(above_zero[among] < left + 0.1)
         return among.compress(fits >= FITS * used[among])
 
     firsts = fitting(total, by_size[open_[by_size]])

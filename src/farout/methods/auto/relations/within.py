@@ -7,12 +7,12 @@ import numpy as np
 
 from farout.methods.auto.baseline import BaselineFit
 from farout.methods.auto.grid import Grid
-from farout.methods.auto.marginal.profile import fit_profile
+from farout.methods.auto.marginal.profile import fit_profiles
 from farout.methods.auto.marginal.scales import RAW, Scale
 from farout.methods.auto.relations.predictors import Predictors
 from farout.methods.auto.relations.relating import relations
 from farout.methods.auto.relations.relation import Relation
-from farout.methods.auto.relations.terms import Term, evaluate
+from farout.methods.auto.relations.terms import Term, Terms
 from farout.methods.auto.survey import present
 
 # A departure of more widths than this is kept out of the fit.
@@ -24,14 +24,16 @@ def relations_within(
 ) -> tuple[list[Term], dict[int, list[Relation]]]:
     """The terms, numbered from `first_term`, and the relations of the measures that have groups."""
     terms = [Term(at, each.scale, on_baseline=True) for at, each in contexts.items()]
-    values = evaluate(terms, grid)
+    values = Terms(terms).evaluate(grid)
     values[np.abs(values) > GROSS_WIDTHS] = np.nan
-    departures, profiles = np.full(grid.values.shape, np.nan), {}
-    for at, each in zip(contexts, values, strict=True):
-        departures[at] = each
-        if len(np.unique(ordered := present(each))) > 8:
-            profiles[at] = replace(fit_profile(ordered), scales=(Scale(RAW, 1.0),), mass_share=0.0)
-    sample = Predictors(names, departures, profiles, terms, values, {})
+    departures = np.full(grid.values.shape, np.nan)
+    departures[[*contexts]] = values
+    varied = {at: own for at in contexts if len(np.unique(own := present(departures[at]))) > 8}
+    profiles = {
+        at: replace(each, scales=(Scale(RAW, 1.0),), mass_share=0.0)
+        for at, each in zip(varied, fit_profiles([*varied.values()]), strict=True)
+    }
+    sample = Predictors(names, departures, profiles, terms, np.nan_to_num(values), {})
     return terms, {
         at: [
             replace(
@@ -44,7 +46,7 @@ def relations_within(
                 is_result=False,
                 on_baseline=True,
             )
-            for each in relations(sample, at)
+            for each in own
         ]
-        for at in profiles
+        for at, own in relations(sample).items()
     }
