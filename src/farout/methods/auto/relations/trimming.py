@@ -120,6 +120,7 @@ class Fits:
         self._means = np.empty((count, MOST_TERMS, levels))
         self.residuals, self._distances = np.empty((2, *self.kept.shape))
         self.deviation, self.robust_deviation = np.empty((2, count))
+        self._leverages: dict[int, Floats] = {}
         self._fit(np.arange(count), [each.whole for each in designs], self.design)
 
     def trim(self, picks: Ints) -> None:
@@ -148,10 +149,13 @@ class Fits:
 
     def leverages(self, at: int) -> Floats:
         """Of each row in one target's fit, less the part of its intercept."""
-        size = self.size[at]
-        centred, means = self._values[self.terms[at, :size]], self._means[at, :size]
-        centred -= means if self._groups is None else means[:, self._groups]
-        return np.asarray(np.einsum("ij,ij->j", self.inverse[at, :size, :size] @ centred, centred))
+        if at not in self._leverages:
+            size = self.size[at]
+            centred, means = self._values[self.terms[at, :size]], self._means[at, :size]
+            centred -= means if self._groups is None else means[:, self._groups]
+            weighted = np.dot(self.inverse[at, :size, :size], centred)
+            self._leverages[at] = np.einsum("ij,ij->j", weighted, centred)
+        return self._leverages[at]
 
     def _within_reach(self, picks: Ints) -> tuple[Bools, Bools]:
         """The rows that each fit would keep next, and whether that is worth another fit."""
@@ -166,8 +170,9 @@ class Fits:
                 shrunk = np.maximum(1 - leverages[high], 0.05)
                 kept[at, high] = distances[at, high] <= cutoff[at] * shrunk
                 pulled[at] = not kept[at, high].all()
-        moved = counts_by_line(kept != was) > count // 500
-        return kept, moved | pulled | (deviation <= self.deviation[picks] / 2)
+        # A few rows are not worth it, unless they pull the fit or make up most of its deviation.
+        weighty = pulled | (deviation <= self.deviation[picks] / 2)
+        return kept, counts_by_line(kept != was) > np.where(weighty, 0, count // 500)
 
     def _fit(self, picks: Ints, totals: Sequence[Totals], at: Ints) -> None:
         """`at` gives the totals of each target."""
@@ -193,6 +198,7 @@ class Fits:
         residuals = np.empty((len(picks), self.kept.shape[1]))
         for line, pick, count in zip(residuals, picks.tolist(), size.tolist(), strict=True):
             design = self._designs[self.design[pick]]
+            self._leverages.pop(pick, None)
             np.dot(self.weights[pick, :count], self._values[self.terms[pick, :count]], out=line)
             np.subtract(design.targets[self._places[pick] - len(design.terms)], line, out=line)
         residuals -= intercepts if self._groups is None else intercepts[:, self._groups]
