@@ -241,16 +241,21 @@ def fingerprints(batch: Batch) -> Hashes:
     return _hashed(batch, np.argsort(batch.layout.names, kind="stable"))
 
 
-def shuffled(batch: Batch) -> Ints:
-    """An order of the rows that their content decides. A frame and its array have the same one,
+def column_order(batch: Batch) -> Ints:
+    """An order of the columns that their content decides. A frame and its array have the same one,
     since the columns go by a checksum of their cells, and by name only if those are equal."""
+    sums = np.concatenate([np.zeros(0, np.uint64), *map(_checksums, _bits(batch.columns))])
+    return np.lexsort([np.array(batch.layout.names), sums])
+
+
+def shuffled(batch: Batch) -> Ints:
+    """An order of the rows that their content decides."""
     if len(batch.layout) >= SUMMED_COLUMNS and batch.groups is None and not batch.context:
         # Doubling drops the signs, in which two zeros or two NaNs may differ.
         summed = batch.matrix.view(np.uint64).sum(axis=1) * np.uint64(2)
         if len(np.unique(summed)) == len(batch):
             return np.argsort(_mixed(summed, [np.zeros((2, 1), np.uint64)]))
-    sums = np.concatenate([np.zeros(0, np.uint64), *map(_checksums, _bits(batch.columns))])
-    return np.argsort(_hashed(batch, np.lexsort([np.array(batch.layout.names), sums])))
+    return np.argsort(_hashed(batch, column_order(batch)))
 
 
 def _hashed(batch: Batch, order: Ints) -> Hashes:

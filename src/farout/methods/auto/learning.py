@@ -6,7 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from farout.arrays import Floats
+from farout.arrays import Floats, counts_by_line
+from farout.engine.data import column_order
 from farout.methods.auto.baseline import BaselineFit, fit_baseline
 from farout.methods.auto.causes import leniency_for, slip_priors
 from farout.methods.auto.cells import CellModel
@@ -32,7 +33,7 @@ from farout.tables.context import ALONE
 from farout.tables.layout import Layout
 
 # Values rarer than one in this many times the rows are kept out of the relations' fits.
-GROSS = 10.0
+RARE = 10.0
 # A spike is plain if chance would give one in a sample this seldom, in logs.
 PLAIN_MARGIN = 4.0
 # Terms are standardised in blocks that stay in cache.
@@ -40,47 +41,51 @@ BLOCK_TERMS = 32
 
 
 def fit_cells(batch: Batch, seen: SampleProfile, rows: int) -> CellModel:
-    grid, profiles = seen.grid, seen.profiles
-    layout, contexts = batch.layout, _contexts(batch, grid, profiles, rows)
-    whole, columns = grid.values, grid.values.copy()
-    matches = _matches(columns[list(profiles)])
-    groups = {at: each for at, each in contexts.items() if not each.in_time}
-    categories = category_codes(layout, columns)
-    far = seen.marginals.outside(columns[[*profiles]], math.log(GROSS * columns.shape[1]))
-    for at, gross in zip(profiles, far, strict=True):
-        columns[at, gross & ~usual_for_a_level(gross, categories)] = np.nan
-    terms, values = _standard_terms(
-        _terms(layout, columns, profiles), replace(grid, values=columns)
-    )
-    for term, each in zip(terms, values, strict=True):
-        if term.unknown:
-            columns[term.column, np.isnan(each)] = np.nan
-    np.copyto(values, 0, where=np.isnan(values))
-    sample = Predictors(layout.names, columns, profiles, terms, values, categories)
-    found = with_exact_sums(sample, whole, relations(sample))
-    if groups:
+    layout, grid = batch.layout, seen.grid
+    contexts, sample = _contexts(batch, grid, seen.profiles, rows), _predictors(batch, seen)
+    found, terms = with_exact_sums(sample, grid.values, relations(sample)), [*sample.terms]
+    if groups := {at: contexts[at] for at in found if at in contexts and not contexts[at].in_time}:
         more, within = relations_within(layout.names, grid, groups, len(terms))
-        terms = [*terms, *more]
+        terms += more
         # Across groups, a relation that says less than the group does may only compare the groups.
         for at, context in groups.items():
             kept = [each for each in found[at] if each.formula or each.gain > context.gain]
             found[at] = (*kept, *within.get(at, ()))
-    used = np.unique([at for each in found.values() for r in each for at in r.terms])
+    used = np.array(sorted({at for own in found.values() for r in own for at in r.terms.tolist()}))
+    matches = _matches(grid.values[[*seen.profiles]]).tolist()
     measures = [
         Measure(
             column=at,
-            profile=profiles[at],
-            relations=tuple(replace(r, terms=used.searchsorted(r.terms)) for r in each),
+            profile=profile,
+            relations=tuple(replace(r, terms=used.searchsorted(r.terms)) for r in found[at]),
             priors=slip_priors(layout.names[at]),
             matches_next=match,
             context=contexts.get(at),
-            never_zero=never_zero(layout.names[at], present(columns[at])),
+            never_zero=never_zero(layout.names[at], sample.columns[at]),
             is_entry=is_entry(layout.names[at]),
-            lowest=_lowest(whole[at]),
+            lowest=_lowest(grid.values[at]),
         )
-        for (at, each), match in zip(found.items(), matches.tolist(), strict=True)
+        for (at, profile), match in zip(seen.profiles.items(), matches, strict=True)
     ]
     return CellModel(tuple(measures), tuple(terms[at] for at in used))
+
+
+def _predictors(batch: Batch, seen: SampleProfile) -> Predictors:
+    """The columns come in an order that their content decides, so that a tie between two
+    predictors falls the same way however the table is laid out."""
+    layout, order, columns = batch.layout, column_order(batch).tolist(), seen.grid.values.copy()
+    profiles = {at: seen.profiles[at] for at in order if at in seen.profiles}
+    codes = category_codes(layout, columns)
+    categories = {at: codes[at] for at in order if at in codes}
+    far = seen.marginals.outside(columns[[*seen.profiles]], math.log(RARE * columns.shape[1]))
+    for at, own in zip(seen.profiles, far, strict=True):
+        columns[at, own & ~usual_for_a_level(own, categories)] = np.nan
+    offered = [term for at in order for term in _terms(layout, at, columns[at], profiles.get(at))]
+    terms, values = _standard_terms(offered, replace(seen.grid, values=columns))
+    for term in terms:
+        for code in term.unknown:
+            columns[term.column, columns[term.column] == code] = np.nan
+    return Predictors(layout.names, columns, profiles, terms, values, categories)
 
 
 def _contexts(
@@ -114,34 +119,29 @@ def _matches(measures: Floats) -> Floats:
     return np.asarray((equal - 2) / measures.shape[1])
 
 
-def _terms(layout: Layout, columns: Floats, profiles: Mapping[int, Profile]) -> list[Term]:
-    terms, width = [], len(layout)
-    for at, column in enumerate(layout):
-        ordered = present(columns[at])
-        if at in profiles:
-            terms += measure_terms(at, ordered, profiles[at], width)
-        elif column.role in ("flag", "category"):
-            terms += level_terms(at, ordered, len(column.levels))
-        elif column.role != "measure":
-            terms += time_terms(at, ordered, width)
-    return terms
+def _terms(layout: Layout, at: int, values: Floats, profile: Profile | None) -> list[Term]:
+    column, ordered = layout[at], present(values)
+    if profile:
+        return measure_terms(at, ordered, profile, len(layout))
+    if column.role in ("flag", "category"):
+        return level_terms(at, ordered, len(column.levels))
+    return [] if column.role == "measure" else time_terms(at, ordered, len(layout))
 
 
 def _standard_terms(terms: list[Term], grid: Grid) -> tuple[list[Term], Floats]:
-    """The terms that vary, with a mean of 0 and a variance of 1, and their values."""
+    """The terms that vary, with a mean of 0 and a variance of 1; and their values, or else 0."""
     values = Terms(terms).evaluate(grid)
     centres, spreads = np.zeros((2, len(terms)))
     for start in range(0, len(terms), BLOCK_TERMS):
         own = slice(start, start + BLOCK_TERMS)
         block, unknown = values[own], np.isnan(values[own])
-        counts = np.maximum(len(grid) - np.count_nonzero(unknown, axis=1), 1)
-        centres[own] = np.where(unknown, 0, block).sum(axis=1) / counts
+        counts = np.maximum(len(grid) - counts_by_line(unknown), 1)
+        block[unknown] = 0
+        centres[own] = block.sum(axis=1) / counts
         block -= centres[own, None]
-        filled = np.where(unknown, 0, block)
-        spreads[own] = np.sqrt(np.einsum("ij,ij->i", filled, filled) / counts)
+        block[unknown] = 0
+        spreads[own] = np.sqrt(np.vecdot(block, block) / counts)
         block /= np.where(spreads[own], spreads[own], 1)[:, None]
-    varied = np.flatnonzero(spreads > 1e-13 * np.abs(centres))
-    kept = [
-        replace(terms[at], centre=float(centres[at]), spread=float(spreads[at])) for at in varied
-    ]
+    varied = np.flatnonzero(spreads > 1e-13 * np.abs(centres)).tolist()
+    kept = [replace(terms[at], centre=centres.item(at), spread=spreads.item(at)) for at in varied]
     return kept, values if len(kept) == len(terms) else values[varied]

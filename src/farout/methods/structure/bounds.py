@@ -44,7 +44,8 @@ def broken_bounds(columns: Columns) -> Iterator[Breaches]:
     if not 1 < len(columns.names) <= MOST_MEASURES:
         return
     words = [frozenset([*words_in(name), *re.findall(r"\d+", name)]) for name in columns.names]
-    for part, whole in _candidates(columns):
+    # An earlier bound has a say in who is blamed for a later one, so the layout must not order them.
+    for part, whole in sorted(_candidates(columns), key=lambda two: [columns.names[c] for c in two]):
         ranged = _is_range(words[part], words[whole])
         if (
             not ranged

@@ -23,8 +23,8 @@ MOST_SURPRISE = 12.0
 HOPELESS = 5.0
 # How many of a cell's values, and how many of a row's swaps, are tried on the whole row.
 MOST_VALUES, MOST_SWAPS = 4, 4
-# A cell may have been swapped with one up to this many measures away.
-SWAP_REACH = 24
+# This many of a row's oddest cells may have been swapped, with one up to so many measures away.
+SWAPPED_CELLS, SWAP_REACH = 2, 24
 # Two cells that agree in more than this share of the rows are no sign of a copy.
 CHANCE_MATCH = 0.01
 # The share of slips after which the value is rounded to its column's step.
@@ -186,10 +186,13 @@ def with_copies(
 
 
 def swap_repairs(
-    marginals: Marginals, odd: Reading, values: Floats, tried: Bools, leniency: float
+    marginals: Marginals, odd: Reading, values: Floats, rank: Floats, leniency: float
 ) -> Repairs:
-    """The exchanges of some odd cells with a nearby one, after which both suit their columns."""
-    count, cell = len(values), np.flatnonzero(tried)
+    """The exchanges of some odd cells with a nearby one, after which both suit their columns.
+
+    `rank` is each cell's place in its row by surprise. A swap is put down to the odder of the two.
+    """
+    count, cell = len(values), np.flatnonzero(rank < SWAPPED_CELLS)
     reach = min(count - 1, SWAP_REACH)
     near = odd.measure[cell, None] + np.arange(-reach, reach + 1)
     pair, offset = np.nonzero((near >= 0) & (near < count))
@@ -200,9 +203,9 @@ def swap_repairs(
     low, high = marginals.bounds(MOST_SURPRISE)[:, both]
     # Any odd value would vanish if swapped for the 0 that fills most of its column.
     fits = (low <= old[::-1]) & (old[::-1] <= high) & (old[::-1] != marginals.mass[both])
-    is_tried = np.zeros(values.shape, bool)
-    is_tried[first, row] = True
-    kept = fits.all(axis=0) & (old[0] != old[1]) & ~(is_tried[second, row] & (second < first))
+    leads = np.zeros(values.shape, bool)
+    leads[odd.measure, odd.row] = rank == 0
+    kept = fits.all(axis=0) & (old[0] != old[1]) & ~leads[second, row]
     cell, row, both, old = cell[kept], row[kept], both[:, kept], old[:, kept]
 
     at, moved = np.tile(both.ravel(), 2), np.append(old[::-1], old)

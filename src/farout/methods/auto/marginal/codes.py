@@ -41,11 +41,10 @@ def is_nines(values: Floats) -> Bools:
     return is_code(values) & (np.abs(values) > 9)
 
 
-def never_zero(name: str, ordered: Floats) -> bool:
-    """Whether a column's name and its sorted values both say that it cannot be zero."""
-    return not NEVER_ZERO.isdisjoint(words_in(name)) and zero_is_impossible(
-        ordered[ordered != 0], 0
-    )
+def never_zero(name: str, values: Floats) -> bool:
+    """Whether a column's name and its values both say that it cannot be zero."""
+    named = not NEVER_ZERO.isdisjoint(words_in(name))
+    return named and zero_is_impossible(np.sort(values[np.abs(values) > 0]), 0)
 
 
 def is_entry(name: str) -> bool:

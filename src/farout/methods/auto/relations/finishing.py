@@ -101,7 +101,7 @@ def _intercepts(fit: Candidate, noise: float) -> tuple[ByLevel, ByLevel]:
 def _by_weight(sample: Predictors, fit: Candidate, terms: Floats, rows: Ints) -> Ints:
     """The columns that a fit reads, by how much each moves the prediction."""
     owners = sample.owners[fit.terms]
-    columns = np.array(sorted({*owners.tolist()}), np.int64)
+    columns = np.array([*dict.fromkeys(owners.tolist())], np.int64)
     moves = (fit.weights * (owners == columns[:, None])) @ terms
     if fit.group is not None:
         columns = np.append(columns, fit.group)

@@ -67,12 +67,12 @@ def is_lopsided(breaks: Floats) -> bool:
 def _plain_weights(relation: Relation, sample: Predictors) -> dict[int, float]:
     """By column, the weights of the measures that enter on the relation's own scale."""
     weights, scale = {}, relation.scale
-    for at, weight in sorted(zip(relation.terms, relation.weights, strict=True)):
+    for at, weight in zip(relation.terms.tolist(), relation.weights.tolist(), strict=True):
         term = sample.terms[at]
         if term.scale and sample.powers[at] == scale.power and term.column in sample.profiles:
             units = scale.unit / term.scale.unit if scale.power == RAW else 1.0
             weights[term.column] = weight / term.spread * units
-    return weights
+    return dict(sorted(weights.items()))
 
 
 def _round_fit(

@@ -68,7 +68,8 @@ class Predictors:
         main = (self.powers == _LEVEL) | (np.diff(self.owners, prepend=-1) != 0)
         values = np.clip(self.values[main], -3, 3).astype(np.float32)
         values /= np.maximum(np.linalg.norm(values, axis=1, keepdims=True), 1e-9)
-        owners, starts = np.unique(self.owners[main], return_index=True)
+        starts = np.flatnonzero(np.diff(self.owners[main], prepend=-1))
+        owners = self.owners[main][starts]
         edges, most, closest = np.append(starts, len(values)), min(MOST_PREDICTORS, len(owners)), {}
         for first in range(0, len(owners), BLOCK_COLUMNS):
             stop = min(first + BLOCK_COLUMNS, len(owners))
