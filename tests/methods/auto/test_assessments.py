@@ -212,3 +212,26 @@ def test_a_zero_beside_another_error_is_not_wrong():
     table = loans(1000) | {"age": np.random.default_rng(1).normal(45, 8, 1000).round()}
     table["balance"][5], table["age"][5] = 0, 4500
     assert "wrong" not in [level for row, _, level in assessed(table) if row == 5]
+
+
+@pytest.mark.parametrize("centre", [-50, 0])
+def test_errors_in_a_column_that_is_often_negative_are_no_kind_of_record(centre):
+    rng = np.random.default_rng(11)
+    first = rng.normal(centre, 10, 400).round(1)
+    second = (first + rng.normal(0, 1, 400)).round(1)
+    rows = np.flatnonzero(first < -5)[:6]
+    second[rows] -= [20, 25, 30, 35, 40, 45]
+    result = farout.scan({"first": first, "second": second})
+    assert np.flatnonzero(result.flagged).tolist() == rows.tolist()
+    assert not any("is negative" in note for note in result.notes)
+
+
+def test_a_slip_that_only_its_decimals_show_is_listed_among_other_slips():
+    rng = np.random.default_rng(12)
+    # Months are mostly told in whole years, so that the column's values lie far apart.
+    months = np.where(
+        rng.random(1000) < 0.7, 12 * rng.geometric(0.5, 1000), rng.integers(1, 99, 1000)
+    )
+    months, income = months.astype(float), rng.normal(3000, 300, 1000).round()
+    months[0], income[1:13] = 4.2, income[1:13] * np.tile([10, 0.1], 6)
+    assert (0, "months", "suspect") in assessed({"months": months, "income": income})

@@ -117,3 +117,15 @@ def test_a_typo_in_a_running_total_is_offered_its_true_value_in_a_table_of_perio
 def test_columns_that_mark_the_month_of_a_row_are_not_periods():
     table = wide(np.eye(12)[np.arange(80) % 12], MONTHS).with_columns(sales=shops()[:, 0])
     assert not any("series" in note for note in farout.scan(table).notes)
+
+
+def test_rough_rows_do_not_hide_a_slip_in_a_row_that_grows_steadily():
+    rng = np.random.default_rng(7)
+    growth = 1.04 ** np.arange(len(YEARS)) * (1 + rng.normal(0, 2e-4, (100, len(YEARS))))
+    totals = (rng.uniform(1e5, 1e7, (100, 1)) * growth).round()
+    rates = np.cumsum(rng.normal(0, 0.1, totals.shape), axis=1)
+    rates[np.arange(30), rng.integers(2, 18, 30)] += 1.5
+    totals[5, 3] /= 10
+    found = farout.scan(pl.DataFrame(np.vstack([totals, rates]), YEARS, orient="row")).findings
+    assert found.filter(pl.col("row") < 100).select("row", "column").rows() == [(5, YEARS[3])]
+    assert len(found) <= 10  # Few of the thirty spikes in the rough rows.

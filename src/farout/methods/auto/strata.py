@@ -27,6 +27,8 @@ SIGNIFICANCE, ENRICHMENT = 4.5, 8.0
 # The rate from which being odd is a stratum's nature: of the rows with a trait; and in a whole
 # measure, of negatives, unexplained cells, spikes and breaks of a formula.
 TRAIT_RATE, NEGATIVE_RATE, UNEXPLAINED_RATE, SPIKE_RATE, BREAK_RATE = 0.15, 0.01, 0.02, 0.06, 0.005
+# Negative values are ordinary in a column from this share of the rows.
+ORDINARY_SHARE = 0.25
 # From this rate, being odd is typical of a level.
 TYPICAL_RATE = 0.8
 # The fewest odd cells that make a pattern: in one level of a column, and past a cut in it.
@@ -113,9 +115,13 @@ class _Search:
         """Slips are of many kinds, so negatives that are most of a table's errors are no slips."""
         faults = self.faults
         negative = (faults.value < 0) & (faults.diagnosis != SWAP)
-        counts = self._counts(negative)
+        marginals, every = self.cells.predictive.marginals, self.census.negatives * self.share
+        # Where negative values are ordinary, the sign is no trait of the odd ones.
+        counts = (
+            self._counts(negative) * (every < ORDINARY_SHARE * self.rows) * (marginals.median >= 0)
+        )
         # In a column that should have none, those that were not found odd count too.
-        every = self.census.negatives * self.cells.predictive.marginals.positive * self.share
+        every *= marginals.positive
         common = self._with_own_rate(np.maximum(counts, every), NEGATIVE_RATE)
         for at in np.flatnonzero(self._with_own_rate(counts, 0) & (counts > 4)).tolist():
             # One value again and again is a code.

@@ -103,7 +103,9 @@ def _worst_cells(cells: CellModel, rows: Rows, rate: ErrorRate) -> tuple[Diagnos
     repairs = cell_repairs(cells, odd, rate.leniency)
     evidence = np.zeros(count)
     np.maximum.at(evidence, odd.row, _evidence(model, odd, repairs, rate) * surprising)
-    swaps = swap_repairs(model.marginals, odd, values, np.where(surprising, rank, np.inf), rate.leniency)
+    swaps = swap_repairs(
+        model.marginals, odd, values, np.where(surprising, rank, np.inf), rate.leniency
+    )
     repairs = Repairs.joined([with_copies(cells, odd, values, repairs, rate.leniency), swaps])
     # Among many measures, some cell of nearly every row would pass the screen.
     cut = max(screen_surprise(rate), math.log(len(values)) + NEAR_MISS)

@@ -138,7 +138,8 @@ class Signs:
         own = named | self.negative | self.too_fine | (self._rate.leniency >= MANY_SLIPS)
         own &= self.outside | self.row.excludes(self.odd.value) | ~np.isnan(self.meant)
         others = self.telling | (self.by_row & ~self.rare) | (self.by_baseline & self._in_time)
-        return np.asarray((others | (own & self.apart)) & self._passes & ~self.shared)
+        own &= self.apart | self.too_fine
+        return np.asarray((others | own) & self._passes & ~self.shared)
 
     @property
     def accounted_for(self) -> Bools:
