@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from farout.arrays import Bools, Floats, Ints
+from farout.arrays import Floats, Ints
 
 
 class PartialCholesky:
@@ -26,7 +26,7 @@ class PartialCholesky:
         self.residuals -= rows * rows
         return rows
 
-    def keep(self, kept: Bools) -> None:
+    def keep(self, kept: Ints) -> None:
         """Go on with only some of the factors."""
         self.residuals, self._at = self.residuals[kept], self._at[kept]
         done = self._factors[: self._chosen, kept]

@@ -50,7 +50,7 @@ class CellModel:
 
     @cached_property
     def _terms(self) -> Terms:
-        return Terms(self.terms)
+        return Terms([*self.terms, *self.screen.targets])
 
     def with_priors(self, priors: Sequence[Mapping[str, float]]) -> "CellModel":
         pairs = zip(self.measures, priors, strict=True)

@@ -113,13 +113,12 @@ def _ordinary(points: Floats, rows: int) -> Ints:
 
 def _squares(reference: Floats, points: Floats) -> Floats:
     """Squared distances, reference rows by points, over the measures that each point has."""
-    missing = np.isnan(points)
+    # One product gives all three parts of each square: the two lengths and the cross term.
+    missing, ones = np.isnan(points), np.ones((1, reference.shape[1]))
     if missing.any():
-        points = np.where(missing, 0.0, points)
-        lengths = (reference**2).T @ (1.0 - missing)
+        points, lengths, present = np.where(missing, 0.0, points), reference**2, ~missing
     else:
-        lengths = (reference**2).sum(axis=0)[:, None]
-    squares: Floats = (-2 * reference.T) @ points
-    squares += lengths
-    squares += np.einsum("ij,ij->j", points, points)
-    return squares
+        lengths, present = (reference**2).sum(axis=0), np.ones(points.shape[1], bool)
+    own = np.einsum("ij,ij->j", points, points)
+    parts = np.vstack([-2 * reference, lengths, ones])
+    return np.asarray(parts.T @ np.vstack([points, present, own]))

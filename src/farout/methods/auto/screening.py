@@ -6,7 +6,7 @@ from farout.arrays import Bools, Floats, Ints
 from farout.methods.auto.predictive import Predictive
 from farout.methods.auto.relations.relation import GLARING
 from farout.methods.auto.relations.rows import Rows
-from farout.methods.auto.relations.terms import Term, Terms
+from farout.methods.auto.relations.terms import Term
 
 # However common spikes are, a departure from the baseline with less surprise is none.
 LEAST_SPIKE = 5.0
@@ -16,9 +16,8 @@ class Screen:
     def __init__(self, model: Predictive) -> None:
         self._model, relations = model, model.relations
         self._measures = np.repeat(np.arange(len(model.measures)), model.relations_of)
-        self._targets = Terms(
-            [Term(r.column, r.scale, on_baseline=r.on_baseline) for r in relations]
-        )
+        self.targets = [Term(r.column, r.scale, on_baseline=r.on_baseline) for r in relations]
+        """What the relations predict. The rows that are screened have these as their last terms."""
         self._narrowest = np.array(
             [r.noise.sizes.min() * r.noise.factors.values.min() for r in relations]
         )
@@ -44,7 +43,7 @@ class Screen:
         low, high = relations.residuals.bounds(np.arange(len(reach)), surprise)
         low, high = np.maximum(low, -reach), np.minimum(high, reach)
         # A prediction's width takes longer than the prediction. Most cells need only its least.
-        misses = self._targets.evaluate(rows.grid)
+        misses = rows.values[len(rows.values) - len(self.targets) :].copy()
         for own, relation in zip(misses, relations, strict=True):
             own -= relation.locate(rows)[1]
         least, most = (np.array([low, high]) * self._narrowest * ((low < 0) & (high > 0)))[

@@ -44,7 +44,7 @@ def broken_bounds(columns: Columns) -> Iterator[Breaches]:
     if not 1 < len(columns.names) <= MOST_MEASURES:
         return
     words = [frozenset([*words_in(name), *re.findall(r"\d+", name)]) for name in columns.names]
-    # An earlier bound has a say in who is blamed for a later one, so the layout must not order them.
+    # A bound has a say in who is blamed for a later one, so the layout must not order them.
     for part, whole in sorted(
         _candidates(columns), key=lambda two: [columns.names[c] for c in two]
     ):

@@ -180,6 +180,8 @@ def _with_offsets(name: str, instants: pl.Series, clock: Any) -> pl.Series:
 
 def _objects(name: str, column: Any, notes: list[str]) -> pl.Series:
     kind = pd.api.types.infer_dtype(column)
+    # Looking for blanks takes longer than all the rest.
+    filled = column.dtype == object and pd.api.types.infer_dtype(column, skipna=False) == "string"
     if kind in ("datetime", "date"):
         instants = pd.to_datetime(column, utc=True, errors="coerce").dt.tz_convert(None)
         if not any(getattr(cell, "tzinfo", None) for cell in column):
@@ -201,7 +203,7 @@ def _objects(name: str, column: Any, notes: list[str]) -> pl.Series:
             if len(strays):
                 notes.append(f'"{name}" holds no number in row {listed(strays.tolist())}.')
             return _converted(name, numbers, notes)
-    texts = column.to_numpy(object, na_value=None).tolist()
+    texts = (column if filled else column.to_numpy(object, na_value=None)).tolist()
     if kind != "string":
         texts = [None if cell is None else str(cell) for cell in texts]
     try:

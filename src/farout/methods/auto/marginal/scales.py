@@ -28,22 +28,29 @@ class Scale:
     power: float
     unit: float
 
-    def _units(self, values: Floats) -> Floats:
-        reach = HUGE * self.unit
-        return np.minimum(np.maximum(values, -reach), reach) / self.unit
-
-    def _bent(self, sizes: Floats) -> Floats:
-        return np.log(sizes) if self.power == LOG else 2 * np.sqrt(sizes) - 2
-
     def forward(self, values: Floats) -> Floats:
-        units = self._units(values)
+        reach = HUGE * self.unit
+        units: Floats = np.maximum(values, -reach)
+        np.minimum(units, reach, out=units)
+        units /= self.unit
         if self.power == RAW:
             return units
         if units.min(initial=1.0) >= 1:  # As in most columns, which then need no signs.
-            return self._bent(units) + 1
+            return self._bent(units, 1.0)
         size = np.abs(units)
-        bent = self._bent(np.maximum(size, 1.0))
-        return np.asarray(np.copysign(bent + np.minimum(size, 1.0), units))
+        places = self._bent(np.maximum(size, 1.0), np.minimum(size, 1.0, out=size))
+        return np.copysign(places, units, out=places)
+
+    def _bent(self, sizes: Floats, straight: Floats | float) -> Floats:
+        """In place, for sizes of 1 or more. `straight` is their part within the unit."""
+        if self.power == LOG:
+            np.log(sizes, out=sizes)
+        else:
+            np.sqrt(sizes, out=sizes)
+            sizes *= 2
+            sizes -= 2
+        sizes += straight
+        return sizes
 
     def inverse(self, places: Floats) -> Floats:
         places = np.minimum(np.maximum(places, -HUGE), HUGE)
@@ -93,17 +100,14 @@ class Scales:
 
     def _by_power(self, method: Callable[[Scale, Floats], Floats], values: Floats) -> Floats:
         # A scale's arithmetic holds just as well for an array of units.
+        if len(self.powers) and (self.powers == self.powers.item(0)).all():
+            return method(Scale(self.powers.item(0), self.units), values)  # type: ignore[arg-type]
         results = np.empty(values.shape)
         for power in (RAW, ROOT, LOG):
-            picks = np.flatnonzero(self.powers == power)
-            if len(picks) == len(self.powers):
-                return method(Scale(power, self.units), values)  # type: ignore[arg-type]
-            if len(picks):
-                scale = Scale(power, self.units[picks])  # type: ignore[arg-type]
-                if self.units.ndim == 1:
-                    results[..., picks] = method(scale, values.take(picks, axis=-1))
-                else:
-                    results[picks] = method(scale, values[picks])
+            if len(picks := (self.powers == power).nonzero()[0]):
+                scale = Scale(power, self.units[picks])
+                own = (..., picks) if values.ndim > self.units.ndim else picks
+                results[own] = method(scale, values[own])
         return results
 
 

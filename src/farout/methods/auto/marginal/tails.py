@@ -11,6 +11,8 @@ CONTAMINATION = 0.002
 
 # The narrowest tail, in standard deviations, so that a step past a sharp edge is no outlier.
 LEAST_WIDTH = 0.15
+# The widest, so that its furthest reach is finite.
+MOST_WIDTH = 1e120
 
 # Tail shapes: a normal tail and an exponential one, by how much each bends, and then generalised
 # Pareto tails up to Cauchy's.
@@ -52,7 +54,7 @@ def forecast(excess: Floats, size: Ints, count: Ints) -> tuple[Floats, Floats]:
     """
     lower = size - size // 5
     typical = np.take_along_axis(excess.cumsum(axis=1), lower - 1, axis=1) / lower
-    typical = np.maximum(typical / np.where(size >= 5, 0.6, 1.0), LEAST_WIDTH)
+    typical = np.clip(typical / np.where(size >= 5, 0.6, 1.0), LEAST_WIDTH, MOST_WIDTH)
     stride = 1 + size // RUNS
     single = np.minimum(size, SINGLY + (size - SINGLY) % stride)
     runs = (size - single) // stride
@@ -75,6 +77,11 @@ def _likelihoods(points: Floats, weights: Ints, errors: Floats) -> Floats:
     widths = _WIDTHS.astype(np.float32)[..., None]
     against, found = wrong + np.log(widths), []
     for cumulative, rate in _hazards(reach / widths):
-        odds = np.exp(np.maximum(rate - cumulative - against, -30))
-        found.append((np.log(1 + odds) * counts).sum(axis=1))
+        odds = rate - cumulative
+        odds -= against
+        np.exp(np.maximum(odds, -30, out=odds), out=odds)
+        odds += 1
+        np.log(odds, out=odds)
+        odds *= counts
+        found.append(odds.sum(axis=1))
     return np.vstack(found).T.astype(np.float64, "C")

@@ -25,6 +25,8 @@ SETTLED = 1e-3
 # A scale is not refitted if the log of its first fit's deviation trails the best by this margin
 # and this many standard errors. More finds a better scale now and then, slowly.
 MARGIN, HOPELESS = 0.05, 3.0
+# Fits that are made together have at most this many intercepts, since each needs its terms' means.
+BLOCK_LEVELS = 4000
 
 
 class Offer(NamedTuple):
@@ -72,9 +74,11 @@ def best_fits(sample: Predictors, offers: Sequence[Offer]) -> list[Candidate | N
     for at, each in best.items():
         if each.deviation > SETTLED and (group := _telling_group(sample, each)) is not None:
             by_group[group].append(at)
-    for group, own in by_group.items():
-        grouped = _on_best_scales(sample, [offers[at] for at in own], group)
-        best |= {at: c for at, c in zip(own, grouped, strict=True) if c.loss < best[at].loss}
+    for group, every in by_group.items():
+        size = max(BLOCK_LEVELS // int(sample.categories[group].max()), 1)
+        for own in (every[start : start + size] for start in range(0, len(every), size)):
+            grouped = _on_best_scales(sample, [offers[at] for at in own], group)
+            best |= {at: c for at, c in zip(own, grouped, strict=True) if c.loss < best[at].loss}
     best = {at: each for at, each in best.items() if len(each.terms) or each.group is not None}
     return [best.get(at) for at in range(len(offers))]
 
@@ -169,15 +173,20 @@ def _after_settled(fits: Fits, tried: Bools, edges: Ints) -> Bools:
 def _losses(
     residuals: Floats, deviations: Floats | float, grains: Floats, shares: Floats
 ) -> Floats:
-    """Minus the mean log likelihood of each line, under Student's t with four degrees of freedom.
-    `grains` are the variances that rounding adds, and `shares` the rows' weights in the mean.
+    """Minus the mean log likelihood of each line, up to a constant, under Student's t with four
+    degrees of freedom. `grains` are the variances that rounding adds, and `shares` weigh the rows.
 
     It is capped for each row, so that a fit gains nothing by leaning towards outliers.
     """
-    variances = 0.6 * deviations**2 + grains
-    misfit = 1 + np.minimum(residuals**2 / variances, 50) / 4
-    squared = misfit * misfit
-    return np.asarray(np.vecdot(np.log(squared * squared * misfit * variances), shares) / 2)
+    variances, misfit = 0.6 * deviations**2 + grains, residuals * residuals
+    misfit /= variances
+    np.minimum(misfit, 50, out=misfit)
+    misfit += 4
+    variances *= misfit
+    misfit *= misfit
+    misfit *= misfit
+    misfit *= variances
+    return np.asarray(np.vecdot(np.log(misfit, out=misfit), shares) / 2)
 
 
 def _telling_group(sample: Predictors, candidate: Candidate) -> int | None:

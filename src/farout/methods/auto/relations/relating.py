@@ -1,14 +1,15 @@
 """Finding each measure's relations to the other columns."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 from farout.arrays import Bools
 from farout.methods.auto.relations.candidates import Offer, best_fits
 from farout.methods.auto.relations.finishing import finished
 from farout.methods.auto.relations.predictors import Predictors
 from farout.methods.auto.relations.relation import Relation
-from farout.threads import in_blocks
+from farout.threads import on_threads
 
 # A relation that adds less log likelihood than this to each row is not worth its false alarms.
 LEAST_GAIN = 0.02
@@ -16,29 +17,34 @@ LEAST_GAIN = 0.02
 MOST_FALLBACKS, UNCOVERED_SHARE = 2, 0.02
 # A fit that leaves more than this share of its column's deviation is no formula.
 FORMULA_DEVIATION = 0.1
-# Measures are fitted together, on each thread, up to this many and this many of their cells.
+# Measures are fitted together, up to this many and this many of their cells.
 BLOCK_MEASURES, BLOCK_CELLS = 64, 100_000
+# With fewer rows, threads spend their time waiting for the interpreter.
+THREADED_ROWS = 2000
 
 
 def relations(sample: Predictors) -> dict[int, tuple[Relation, ...]]:
     """Each measure's best relation, then others for the rows that lack its predictors."""
-    columns = [*sample.profiles]
+    columns, rows = [*sample.profiles], sample.columns.shape[1]
+    size = min(BLOCK_MEASURES, max(BLOCK_CELLS // rows, 1))
+    blocks = [columns[start : start + size] for start in range(0, len(columns), size)]
+    work = partial(_of_block, sample)
+    found = on_threads(work, blocks) if rows >= THREADED_ROWS else map(work, blocks)
+    return {at: own for each in found for at, own in each.items()}
 
-    def of_block(start: int, stop: int) -> dict[int, tuple[Relation, ...]]:
-        wanted = {at: sample.present[at] for at in columns[start:stop]}
-        found: dict[int, tuple[Relation, ...]] = dict.fromkeys(wanted, ())
-        for _ in range(1 + MOST_FALLBACKS):
-            best = _best(sample, wanted) if wanted and sample.terms else {}
-            found |= {at: (*found[at], each) for at, each in best.items()}
-            left = {
-                at: wanted[at] & ~sample.present[each.predictors[:3]].all(axis=0)
-                for at, each in best.items()
-            }
-            wanted = {at: rows for at, rows in left.items() if rows.mean() >= UNCOVERED_SHARE}
-        return found
 
-    size = min(BLOCK_MEASURES, max(BLOCK_CELLS // sample.columns.shape[1], 1))
-    return {at: own for each in in_blocks(of_block, len(columns), size) for at, own in each.items()}
+def _of_block(sample: Predictors, columns: Sequence[int]) -> dict[int, tuple[Relation, ...]]:
+    wanted = {at: sample.present[at] for at in columns if sample.terms}
+    found: dict[int, tuple[Relation, ...]] = dict.fromkeys(columns, ())
+    for _ in range(1 + MOST_FALLBACKS):
+        best = _best(sample, wanted)
+        found |= {at: (*found[at], each) for at, each in best.items()}
+        left = {
+            at: wanted[at] & ~sample.present[each.predictors[:3]].all(axis=0)
+            for at, each in best.items()
+        }
+        wanted = {at: rows for at, rows in left.items() if rows.mean() >= UNCOVERED_SHARE}
+    return found
 
 
 def _best(sample: Predictors, wanted: Mapping[int, Bools]) -> dict[int, Relation]:

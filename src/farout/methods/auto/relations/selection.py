@@ -52,29 +52,33 @@ def _forward(grams: Floats, choices: Choices) -> tuple[Ints, Floats]:
     shares, most = np.maximum(shares, LEAST_GAIN), np.clip(rows[:, 0] // ROWS_A_TERM, 1, MOST_TERMS)
     factor = PartialCholesky(grams, choices.gram, MOST_TERMS)
     chosen, needed = np.full((len(rows), MOST_TERMS), -1), np.zeros(len(rows))
-    # These hold only the targets that are still choosing.
-    live, shared = np.arange(len(rows)), grams[choices.gram, choices.target]
+    # From here on the arrays hold only the targets that are still choosing.
+    live = own = np.arange(len(rows))
+    shared, target, floor = grams[choices.gram, choices.target], choices.target, choices.floor
     least = np.where(choices.offered, _COLLINEAR * factor.residuals + 1e-9, np.inf)
-    preferred = choices.preferred.copy()
+    preferred, preferring = choices.preferred, True
     for step in steps.tolist():
-        own, target = np.arange(len(live)), choices.target[live]
-        needed[live] = bar = shares[live, step] * (abs(shared[own, target]) + choices.floor[live])
+        needed[live] = bar = shares[:, step] * (abs(shared[own, target]) + floor)
         # A term that may not be chosen, or that the chosen ones give, has an endless variance.
         gains = shared * shared / np.where(factor.residuals > least, factor.residuals, np.inf)
-        first = gains * preferred
-        early = first.max(axis=1) > bar
-        preferred[~early] = False
-        best = np.where(early, first.argmax(axis=1), gains.argmax(axis=1))
-        going = (gains[own, best] > bar) & (step < most[live])
-        if not (count := np.count_nonzero(going)):
+        best = gains.argmax(axis=1)
+        if preferring:
+            first = (gains * preferred).argmax(axis=1)
+            early = (gains[own, first] > bar) & preferred[own, first]
+            best, preferred = np.where(early, first, best), preferred & early[:, None]
+            preferring = bool(np.count_nonzero(early))
+        going = ((gains[own, best] > bar) & (most > step)).nonzero()[0]
+        if not len(going):
             break
-        if count < len(live):
+        if len(going) < len(live):
             factor.keep(going)
-            live, best, target, shared, least, preferred = (
-                each[going] for each in (live, best, target, shared, least, preferred)
+            state = live, best, shares, most, shared, target, floor, least, preferred
+            live, best, shares, most, shared, target, floor, least, preferred = (
+                each[going] for each in state
             )
+            own = own[: len(going)]
         added = factor.add(best)
-        shared -= added * added[own[:count], target, None]
+        shared -= added * added[own, target, None]
         chosen[live, step] = best
     return chosen, needed
 

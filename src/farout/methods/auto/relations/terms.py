@@ -19,7 +19,7 @@ FEW_LEVELS = 12
 TABLE_BENDS, ROWS_A_BEND = 24, 16
 # A trend is carried on for this share of the time that it was fitted to.
 FORECAST_SHARE = 0.05
-# Terms are evaluated in blocks that stay in cache.
+# The most cells of terms that are evaluated in one call.
 BLOCK_CELLS = 20_000
 
 
@@ -50,74 +50,81 @@ class Terms:
     """Several as arrays, and where each stands among those of its column."""
 
     def __init__(self, terms: Sequence[Term]) -> None:
+        self._terms = terms
         self.columns = np.array([each.column for each in terms], np.int64)
         self.places = ranks_within(self.columns, np.zeros(len(terms)))
-        numbers = [(t.level, t.bend, t.centre, t.spread, *(t.span or (np.nan,) * 2)) for t in terms]
-        self._level, self._bend, self._centre, self._spread, self._first, self._last = (
-            np.array(numbers).reshape(-1, 6).T[..., None]
-        )
-        self._scales = Scales.by_line([each.scale or Scale(RAW, 1.0) for each in terms])
-        self._on_baseline = np.array([each.on_baseline for each in terms], bool)
-        self._unknowns = [len(each.unknown) for each in terms]
-        self._unknown = np.zeros((len(terms), max(self._unknowns, default=0)))
-        for codes, term in zip(self._unknown, terms, strict=True):
-            codes[: len(term.unknown)] = term.unknown
-        # Terms of one kind take the same steps, so they are evaluated together.
-        kinds = [_kind(each) for each in terms]
-        distinct = [*dict.fromkeys(kinds)]
-        self._kinds = np.array([distinct.index(each) for each in kinds], np.int64)
-
-    def __len__(self) -> int:
-        return len(self.columns)
+        # A column is put on a scale once, for all the terms that read it so.
+        readings = [(each.column, each.scale or Scale(RAW, 1.0)) for each in terms]
+        self._reading, firsts = _numbered(readings)
+        self._read = self.columns[firsts], Scales.by_line([readings[at][1] for at in firsts])
+        self._scales = self._read[1].take(self._reading)
+        self._kinds = _numbered([_kind(each) for each in terms])[0]
+        numbers = np.array([(t.level, t.bend, t.centre, t.spread) for t in terms]).reshape(-1, 4)
+        self._level, bend, self._centre, self._spread = numbers.T[..., None]
+        self._bend = self._scales.forward(bend)
 
     def evaluate(self, grid: Grid) -> Floats:
         """Terms by rows, in standard units; NaN if missing."""
-        found, rows = np.empty((len(self), len(grid))), np.arange(len(grid))
-        for at in self._alike(np.arange(len(self)), len(grid)):
-            found[at] = self._of(at, grid.values[self.columns[at]], grid, rows)
+        (columns, scales), rows = self._read, np.arange(len(grid))
+        placed, found = np.empty((len(columns), len(rows))), np.empty((len(self._terms), len(rows)))
+        for at in _alike(scales.powers[:, 0], len(rows)):
+            placed[at] = scales.take(at).forward(grid.values[columns[at]])
+        for at in _alike(self._kinds, len(rows)):
+            found[at] = self._of(at, placed[self._reading[at]], grid, rows)
         return found
 
     def of_cells(self, columns: Ints, values: Floats, grid: Grid, rows: Ints) -> Floats:
         """The terms of some cells' columns, by places and cells, were these their values."""
         found = np.zeros((self.places.max(initial=0) + 1, len(columns)))
         cell, terms = matches(columns, self.columns)
-        for own in self._alike(terms, 1):
+        placed = self._scales.take(terms).forward(values[cell, None])
+        for own in _alike(self._kinds[terms], 1):
             at, these = terms[own], cell[own, None]
-            found[self.places[at, None], these] = self._of(at, values[these], grid, rows[these])
+            found[self.places[at, None], these] = self._of(at, placed[own], grid, rows[these])
         return found
 
-    def _alike(self, terms: Ints, rows: int) -> Iterator[Ints]:
-        """Positions among these terms, in blocks of one kind."""
-        kinds, size = self._kinds[terms], max(BLOCK_CELLS // max(rows, 1), 1)
-        for kind in range(kinds.max(initial=-1) + 1):
-            own = (kinds == kind).nonzero()[0]
-            yield from (own[start : start + size] for start in range(0, len(own), size))
-
     def _of(self, at: Ints, values: Floats, grid: Grid, rows: Ints) -> Floats:
-        """For terms of one kind, each with a line of its column's values."""
-        first, scales = at[0], self._scales.take(at)
-        if not np.isnan(self._level.item(first)):
-            missing, plain = np.isnan(values), (values == self._level[at]).astype(np.float64)
-            for codes in self._unknown[at, : self._unknowns[first]].T:
-                missing |= values == codes[:, None]
-            plain[missing] = np.nan
-        elif self._bend.item(first) > -np.inf:
-            plain = scales.forward(np.maximum(values, self._bend[at]))
-        else:
-            plain = scales.forward(values)
-        if not np.isnan(self._first.item(first)):
-            plain[(values < self._first[at]) | (values > self._last[at])] = np.nan
-        if self._on_baseline[first]:
+        """For terms of one kind, from a line of values on its scale for each, which it changes."""
+        kind = self._terms[at[0]]
+        if kind.scale is None:
+            missing = np.isnan(values)
+            for code in kind.unknown:
+                missing |= values == code
+            np.equal(values, self._level[at], out=values)
+            values[missing] = np.nan
+        if kind.span:
+            first, last = self._scales.take(at[:1]).forward(np.array([kind.span]))[0]
+            values[(values < first) | (values > last)] = np.nan
+        if kind.bent:
+            np.maximum(values, self._bend[at], out=values)
+        if kind.on_baseline:
+            scales = self._scales.take(at)
             centre, width, _ = grid.baselines(self.columns[at, None], rows)
-            plain = (plain - scales.forward(centre)) / (width * scales.slope(centre))
-        plain -= self._centre[at]
-        plain /= self._spread[at]
-        return np.asarray(plain)
+            values = (values - scales.forward(centre)) / (width * scales.slope(centre))
+        values -= self._centre[at]
+        values /= self._spread[at]
+        return values
+
+
+def _numbered(items: Sequence[Hashable]) -> tuple[Ints, Ints]:
+    """A number from 0 for each item, the same for equal ones, and where each number first comes."""
+    seen: dict[Hashable, int] = {}
+    numbers = np.array([seen.setdefault(each, len(seen)) for each in items], np.int64)
+    return numbers, np.unique(numbers, return_index=True)[1]
+
+
+def _alike(kinds: Ints | Floats, rows: int) -> Iterator[Ints]:
+    """The positions of each kind, in blocks that stay in cache with so many rows."""
+    size = max(BLOCK_CELLS // max(rows, 1), 1)
+    for kind in set(kinds.tolist()):
+        own = (kinds == kind).nonzero()[0]
+        yield from (own[start : start + size] for start in range(0, len(own), size))
 
 
 def _kind(term: Term) -> Hashable:
-    power = term.scale and term.scale.power
-    return power, term.bent, bool(term.span), term.on_baseline, len(term.unknown)
+    """Terms of one kind take the same steps, so they are evaluated together."""
+    span = term.span and (term.span, term.scale)
+    return term.scale is None, term.unknown, span, term.bent, term.on_baseline
 
 
 def measure_terms(column: int, ordered: Floats, profile: Profile, width: int) -> list[Term]:
