@@ -58,16 +58,16 @@ def _forward(grams: Floats, choices: Choices) -> tuple[Ints, Floats]:
     least = np.where(choices.offered, _COLLINEAR * factor.residuals + 1e-9, np.inf)
     preferred, preferring = choices.preferred, True
     for step in steps.tolist():
-        needed[live] = bar = shares[:, step] * (abs(shared[own, target]) + floor)
+        needed[live] = threshold = shares[:, step] * (abs(shared[own, target]) + floor)
         # A term that may not be chosen, or that the chosen ones give, has an endless variance.
         gains = shared * shared / np.where(factor.residuals > least, factor.residuals, np.inf)
         best = gains.argmax(axis=1)
         if preferring:
             first = (gains * preferred).argmax(axis=1)
-            early = (gains[own, first] > bar) & preferred[own, first]
+            early = (gains[own, first] > threshold) & preferred[own, first]
             best, preferred = np.where(early, first, best), preferred & early[:, None]
             preferring = bool(np.count_nonzero(early))
-        going = ((gains[own, best] > bar) & (most > step)).nonzero()[0]
+        going = ((gains[own, best] > threshold) & (most > step)).nonzero()[0]
         if not len(going):
             break
         if len(going) < len(live):
