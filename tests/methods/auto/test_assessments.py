@@ -214,13 +214,14 @@ def test_a_zero_beside_another_error_is_not_wrong():
     assert "wrong" not in [level for row, _, level in assessed(table) if row == 5]
 
 
-@pytest.mark.parametrize("centre", [-50, 0])
-def test_errors_in_a_column_that_is_often_negative_are_no_kind_of_record(centre):
+@pytest.mark.parametrize(("centre", "blanks"), [(-50, 0), (0, 0), (2, 240)])
+def test_errors_in_a_column_that_is_often_negative_are_no_kind_of_record(centre, blanks):
     rng = np.random.default_rng(11)
     first = rng.normal(centre, 10, 400).round(1)
     second = (first + rng.normal(0, 1, 400)).round(1)
     rows = np.flatnonzero(first < -5)[:6]
     second[rows] -= [20, 25, 30, 35, 40, 45]
+    second[len(second) - blanks :] = np.nan
     result = farout.scan({"first": first, "second": second})
     assert np.flatnonzero(result.flagged).tolist() == rows.tolist()
     assert not any("is negative" in note for note in result.notes)

@@ -5,7 +5,7 @@ from statistics import NormalDist
 import numpy as np
 import pytest
 
-from farout.methods.auto.marginal.digits import fit_digits, last_place
+from farout.methods.auto.marginal.digits import fit_digits, last_place, rounded
 from farout.methods.auto.marginal.distribution import Distributions, fit_distributions
 from farout.methods.auto.marginal.gaps import bulk
 from farout.methods.auto.marginal.profile import fit_profiles
@@ -60,7 +60,7 @@ def test_the_last_digit_is_read_through_single_precision():
 def test_rounding_follows_the_column_despite_a_stray(decimals):
     values = np.random.default_rng(1).uniform(1000, 9000, 300).round(decimals)
     digits = fit_digits(np.append(values, 1234.56789))
-    assert digits.rounded(np.array([3141.59265]))[0] == round(3141.59265, decimals)
+    assert rounded(np.array([3141.59265]), digits.step)[0] == round(3141.59265, decimals)
 
 
 def test_a_column_has_the_same_profile_alone_and_among_others():

@@ -232,3 +232,18 @@ def test_a_few_huge_rows_neither_bend_their_relation_nor_lengthen_its_tail():
     result = farout.scan(pl.DataFrame({"area": area, "price": price}))
     assert result.flagged[:3].all()
     assert result.clean("correct").changes.is_empty()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_ties_between_predictors_and_between_swapped_cells_do_not_fall_by_position(seed):
+    rng = np.random.default_rng(seed)
+    size = rng.normal(50, 10, 600).round()
+    left, right = (size + rng.normal(shift, 3, 600).round(1) for shift in (0, 30))
+    left[:6], right[:6] = right[:6].copy(), left[:6].copy()
+    left[6] += 35
+    table = pl.DataFrame({"size": size, "left": left, "right": right, "rest": 100 - size})
+    first, second = (farout.scan(table.select(table.columns[::way])).findings for way in (1, -1))
+    assert len(first)
+    assert sorted(first.select("row", "reason").rows()) == sorted(
+        second.select("row", "reason").rows()
+    )

@@ -50,6 +50,7 @@ class CellModel:
 
     @cached_property
     def _terms(self) -> Terms:
+        """The screen looks for its targets at the end."""
         return Terms([*self.terms, *self.screen.targets])
 
     def with_priors(self, priors: Sequence[Mapping[str, float]]) -> "CellModel":

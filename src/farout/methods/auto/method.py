@@ -130,7 +130,8 @@ def _with_census(presumed: Examiner, seen: SampleProfile, data: Data) -> tuple[E
     cells, rate, census = presumed.cells, presumed.bar, None
     if data.rows <= _sample_rows(data):  # Then the census will stand, unless it shows slips.
         census = take_census(presumed, seen.centres, data)
-        found = census.diagnoses.distinct
+        # Repeated rows count as they do in the sample.
+        found = census.diagnoses.distinct if len(seen.grid) < data.rows else census.diagnoses.faults
     else:
         suspect = np.flatnonzero(cells.suspects(seen.grid, screen_surprise(rate)))
         found = diagnose(cells, seen.grid.take(suspect), rate, most=1)

@@ -70,8 +70,8 @@ class Predictive:
         self.measures, self.marginals = measures, Marginals([each.profile for each in measures])
         self.positions = np.array([each.column for each in measures], np.int64)
         self.relations = Relations([relation for each in measures for relation in each.relations])
-        self.relations_of = np.array([len(each.relations) for each in measures], np.int64)
-        self._first_relation = self.relations_of.cumsum() - self.relations_of
+        self.relation_counts = np.array([len(each.relations) for each in measures], np.int64)
+        self._first_relation = self.relation_counts.cumsum() - self.relation_counts
         self._scales, self._residuals = self.relations.scales, self.relations.residuals
         self.has, self.gain = self.relations.has, self.relations.gain
 
@@ -88,8 +88,8 @@ class Predictive:
         count, marginals = len(measure), self.marginals
         relation, best = np.full(count, -1), np.zeros(count)
         location, width = np.zeros(count), np.ones(count)
-        for rank in range(self.relations_of.max(initial=0)):
-            own = np.flatnonzero(self.relations_of[measure] > rank)
+        for rank in range(self.relation_counts.max(initial=0)):
+            own = np.flatnonzero(self.relation_counts[measure] > rank)
             by = self._first_relation[measure[own]] + rank
             middle, uncertainty, gain = self.relations.predict(rows, by, picks[own])
             own = own[better := np.flatnonzero(gain > best[own])]

@@ -15,7 +15,7 @@ LEAST_SPIKE = 5.0
 class Screen:
     def __init__(self, model: Predictive) -> None:
         self._model, relations = model, model.relations
-        self._measures = np.repeat(np.arange(len(model.measures)), model.relations_of)
+        self._measures = np.repeat(np.arange(len(model.measures)), model.relation_counts)
         self.targets = [Term(r.column, r.scale, on_baseline=r.on_baseline) for r in relations]
         """What the relations predict. The rows that are screened have these as their last terms."""
         self._narrowest = np.array(

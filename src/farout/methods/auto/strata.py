@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from farout.arrays import Bools, Floats, Ints
+from farout.arrays import Bools, Floats, Ints, counts_by_line
 from farout.caching import cached_property
 from farout.methods.auto.causes import CODE, PRESUMED_ERRORS, SPIKE, SWAP, TYPO, UNKNOWN
 from farout.methods.auto.cells import CellModel
@@ -27,7 +27,7 @@ SIGNIFICANCE, ENRICHMENT = 4.5, 8.0
 # The rate from which being odd is a stratum's nature: of the rows with a trait; and in a whole
 # measure, of negatives, unexplained cells, spikes and breaks of a formula.
 TRAIT_RATE, NEGATIVE_RATE, UNEXPLAINED_RATE, SPIKE_RATE, BREAK_RATE = 0.15, 0.01, 0.02, 0.06, 0.005
-# Negative values are ordinary in a column from this share of the rows.
+# Negative values are ordinary in a column from this share of its values.
 ORDINARY_SHARE = 0.25
 # From this rate, being odd is typical of a level.
 TYPICAL_RATE = 0.8
@@ -115,13 +115,12 @@ class _Search:
         """Slips are of many kinds, so negatives that are most of a table's errors are no slips."""
         faults = self.faults
         negative = (faults.value < 0) & (faults.diagnosis != SWAP)
-        marginals, every = self.cells.predictive.marginals, self.census.negatives * self.share
         # Where negative values are ordinary, the sign is no trait of the odd ones.
-        counts = (
-            self._counts(negative) * (every < ORDINARY_SHARE * self.rows) * (marginals.median >= 0)
-        )
+        values = self.sample[self.positions]
+        unusual = counts_by_line(values < 0) < ORDINARY_SHARE * counts_by_line(~np.isnan(values))
+        counts = self._counts(negative) * unusual
         # In a column that should have none, those that were not found odd count too.
-        every *= marginals.positive
+        every = self.census.negatives * self.cells.predictive.marginals.positive * self.share
         common = self._with_own_rate(np.maximum(counts, every), NEGATIVE_RATE)
         for at in np.flatnonzero(self._with_own_rate(counts, 0) & (counts > 4)).tolist():
             # One value again and again is a code.

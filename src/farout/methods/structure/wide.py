@@ -35,9 +35,9 @@ _WIDE_WORDS = {
 # Rows have memory if one period's change is under this share of the change over many.
 MEMORY = 0.85
 # Where over this share of the rows have spikes, some are rough by nature, as rates of growth are
-# beside totals. A spike must then exceed a multiple of its row's median deviation, of its median
-# step, or, since steady growth is no roughness, of the median change in its step.
-ROUGH, GROSS_TIMES = 0.02, (20.0, 40.0, 200.0)
+# beside totals. A spike must then exceed so many of its row's median deviations, or steps, or,
+# since steady growth is no roughness, so many of its median changes from one step to the next.
+ROUGH, GROSS_SPREADS, GROSS_STEPS, GROSS_BENDS = 0.02, 20.0, 40.0, 200.0
 # Fewer rows cannot show what a period does to them all. More are pooled, as `by` pools groups.
 FEWEST_PEERS, MOST_CATEGORIES = 5, 300
 
@@ -84,7 +84,7 @@ class Stacked:
         return [self._unstacked(with_slips(each, self.step)) for each in found]
 
     def _gross(self, found: Found) -> Bools:
-        """Whether each value departs by far more than its row varies, or steps."""
+        """Whether each value departs by far more than its row varies, steps or bends."""
         return np.asarray(np.abs(found.value - found.expected) > self._reach[self.rows[found.row]])
 
     @cached_property
@@ -92,8 +92,9 @@ class Stacked:
         values, rows = self.frame[VALUE].to_numpy(), self.rows
         steps = np.where(np.diff(rows, prepend=-1), np.nan, np.diff(values, prepend=0))
         changes = values - group_medians(values, rows)[0][rows], steps, np.diff(steps, prepend=0)
-        sizes = [group_medians(np.abs(each), rows)[0] for each in changes]
-        return np.asarray(np.fmin.reduce(GROSS_TIMES * np.array(sizes).T, axis=1))
+        spread, step, bend = (group_medians(np.abs(each), rows)[0] for each in changes)
+        bend = np.maximum(bend, self.step)  # Interpolated rows have none.
+        return np.fmin(np.fmin(GROSS_SPREADS * spread, GROSS_STEPS * step), GROSS_BENDS * bend)
 
     def _unstacked(self, found: Found) -> Found:
         options, picks = self.columns

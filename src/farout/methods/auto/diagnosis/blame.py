@@ -138,7 +138,8 @@ def _leading(model: Predictive, every: Reading) -> tuple[Reading, Ints, Bools]:
     surprise = every.likelihoods.surprise + LEAST_SURPRISE * too_fine
     # A broken sum surprises all its cells alike, and the total must be among those tried.
     merit = surprise * (1 + model.has("is_result", every.predictions.relation) / 2)
-    rank = ranks_within(every.row, merit)
+    # Of its parts, the one that is rarer in its column comes first.
+    rank = ranks_within(every.row, merit + 1e-6 * every.likelihoods.rarity)
     picks = np.flatnonzero(rank < MOST_CULPRITS)
     return every.take(picks), rank[picks], surprise[picks] > LEAST_SURPRISE
 

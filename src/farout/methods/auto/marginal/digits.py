@@ -73,9 +73,6 @@ class Digits:
         """With the rounding undone by an even scatter, lest ties seem to have no noise."""
         return values + even_scatter(len(values)) * self.step
 
-    def rounded(self, values: Floats) -> Floats:
-        return rounded(values, self.step)
-
 
 def fit_digits(values: Floats) -> Digits:
     values = values[values != 0]

@@ -128,7 +128,8 @@ def scales_for(ordered: Floats, step: float) -> tuple[Scale, ...]:
 def most_normal(samples: Samples, choices: Sequence[Sequence[Scale]]) -> list[Scale]:
     """Of each sample's choices, that on which it looks most like a bell, by Box and Cox."""
     owner = np.repeat(np.arange(len(choices)), [len(each) for each in choices])
-    scales, count = Scales.by_line([each for own in choices for each in own]), samples.count
+    every = [each for own in choices for each in own]
+    scales, count = Scales.by_line(every), samples.count
     ranks = count // 50 + np.arange(2 * PROBES) * np.maximum(1, count // PROBES)
     probes, used = (
         samples.at(np.minimum(ranks, count - 1 - count // 50)),
@@ -142,5 +143,4 @@ def most_normal(samples: Samples, choices: Sequence[Sequence[Scale]]) -> list[Sc
     fits = np.vecdot(np.log(scales.slope(probes)), weights)
     fits -= np.log(np.where(spreads, spreads, HUGE))
     fits += ((1.5 / count[owner] + 0.003) * scales.powers)[:, 0]  # A tie goes to the plainer one.
-    every = [each for own in choices for each in own]
     return [every[at] for at in np.flatnonzero(ranks_within(owner, fits) == 0)]

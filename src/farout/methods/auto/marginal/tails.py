@@ -50,7 +50,8 @@ def forecast(excess: Floats, size: Ints, count: Ints) -> tuple[Floats, Floats]:
 
     `excess` is tails by ranks: how far the largest `size` of `count` values lie past that start,
     in rising order. The chance is averaged over shapes and widths by how well each fits, so few
-    values give a long tail. Sums run in order, so that no tail is rounded by its neighbours.
+    values give a long tail. Sums are taken term by term, so that a tail's result is the same to its
+    last bit whichever others are fitted with it.
     """
     lower = size - size // 5
     typical = np.take_along_axis(excess.cumsum(axis=1), lower - 1, axis=1) / lower

@@ -98,8 +98,8 @@ def _on_best_scales(
     edges = np.cumsum([0, *(len(each.scales) for each in offers)])
     offer = np.repeat(np.arange(len(offers)), np.diff(edges))
     every = [scale for each in offers for scale in each.scales]
-    digits = [sample.profiles[each.column] for each in offers]
-    step, grain = np.array([(each.digits.step, each.grain) for each in digits])[offer].T
+    profiles = [sample.profiles[each.column] for each in offers]
+    step, grain = np.array([(each.digits.step, each.grain) for each in profiles])[offer].T
     scales, rows = Scales.by_line(every), np.array([each.rows for each in offers])
     count = counts_by_line(rows)
     shares, count = (rows / count[:, None])[offer], count[offer]
@@ -164,7 +164,7 @@ def _on_best_scales(
 
 
 def _after_settled(fits: Fits, tried: Bools, edges: Ints) -> Bools:
-    """The scales that follow a tried one on which their measure is a sum or a product."""
+    """Once a measure is a sum or a product on one of the tried scales: its later scales."""
     settled = tried & (fits.deviation < SETTLED) & fits.is_preferred
     before = settled.cumsum() - settled
     return np.asarray(before > before[edges[fits.design]])

@@ -23,7 +23,7 @@ _LEVEL, _BEND = -1.0, -2.0
 class Predictors:
     names: Sequence[str]
     columns: Floats
-    """The sample, columns by rows, with gross outliers blanked."""
+    """The sample, columns by rows, with the values that are far out in their columns blanked."""
     profiles: Mapping[int, Profile]
     terms: Sequence[Term]
     values: Floats

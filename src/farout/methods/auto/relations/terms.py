@@ -84,7 +84,7 @@ class Terms:
         return found
 
     def _of(self, at: Ints, values: Floats, grid: Grid, rows: Ints) -> Floats:
-        """For terms of one kind, from a line of values on its scale for each, which it changes."""
+        """Terms of one kind, from their columns on their scales. It overwrites those values."""
         kind = self._terms[at[0]]
         if kind.scale is None:
             missing = np.isnan(values)

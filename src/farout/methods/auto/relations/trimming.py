@@ -83,7 +83,8 @@ class Fits:
         preferred: Bools,
         rounding: Floats,
     ) -> None:
-        """`preferred` is targets by all the terms. `rounding` is the deviation that it adds."""
+        """`preferred` is targets by all the terms. `rounding` is the deviation that each target's
+        rounding alone would leave."""
         self._values, self._designs, self._groups, self._rounding = (
             values,
             designs,
@@ -210,19 +211,18 @@ class Fits:
 
     def _from_medians(self, residuals: Floats, picks: Ints) -> Floats:
         """From the group's median, which one wrong row cannot drag as it does the mean."""
+        # A row that is no part of a fit is put at infinity, so that it sorts last.
         absent = self._absent[self.design[picks]]
+        distances = residuals + absent
         if self._groups is None:
-            absent += residuals
-            middles = self._ranked(absent.copy(), picks, 0.5)
+            distances -= self._ranked(distances.copy(), picks, 0.5)
         else:
             counts = self._whole_counts[self.design[picks]]
             order = np.argsort(self._groups + np.arctan(residuals) / 4 + absent, axis=1)
             ranks = np.minimum(counts.cumsum(axis=1) - counts + counts // 2, order.shape[1] - 1)
             rows = np.take_along_axis(order, ranks, axis=1)
-            middles = np.take_along_axis(residuals, rows, axis=1)[:, self._groups]
-            absent += residuals
-        absent -= middles
-        return np.abs(absent, out=absent)
+            distances -= np.take_along_axis(residuals, rows, axis=1)[:, self._groups]
+        return np.abs(distances, out=distances)
 
     def _ranked(self, lines: Floats, picks: Ints, share: float) -> Floats:
         return ranked_by_line(lines, (share * self._count[picks]).astype(np.int64))
