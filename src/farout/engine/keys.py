@@ -41,7 +41,10 @@ class _Candidates:
     """The columns that may be part of a key, identifiers first."""
 
     def __init__(self, table: Table, roles: Layout) -> None:
-        sample = {each.name: present(each) for each in table.role_sample}
+        measures = set(roles.measures)
+        sample = {
+            each.name: present(each) for each in table.role_sample if each.name not in measures
+        }
         usable = [c for c in roles if c.name in sample and _can_name(c, sample[c.name])]
         # A column that is mostly blank may still complete a key, as a province does a country.
         sparse = [c for c in usable if sample[c.name].count() < len(sample[c.name]) / 2]

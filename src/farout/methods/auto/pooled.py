@@ -43,7 +43,10 @@ class GroupContext:
     def added(self, batch: Batch) -> Batch:
         assert batch.groups is not None
         centre, width = (each.take(batch.groups, axis=1) for each in (self.centres, self.widths))
-        in_time, mark = np.zeros(len(self.columns), bool), np.broadcast_to(float(ALONE), centre.shape)
+        in_time, mark = (
+            np.zeros(len(self.columns), bool),
+            np.broadcast_to(float(ALONE), centre.shape),
+        )
         own = Context(self.columns, in_time, centre, width, mark)
         context = batch.context.beside(own) if batch.context else own
         return replace(batch.in_known_groups(), groups=None, context=context)

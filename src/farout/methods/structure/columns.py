@@ -14,7 +14,7 @@ from farout.engine.data import Data
 from farout.engine.groups import Groups
 from farout.engine.table import Table
 from farout.findings.found import Found
-from farout.methods.auto.marginal.digits import fit_digits
+from farout.methods.auto.marginal.digits import step_of
 from farout.methods.time.keys import combined, ranks_of
 from farout.methods.time.timeline import Timeline
 from farout.tables.batch import Batch, as_labels
@@ -116,7 +116,7 @@ class Columns:
             values = self.values[at]
             values = np.sort(values[np.isfinite(values)])
             size = float(np.abs(values[len(values) // 2])) if len(values) else 0.0
-            self._steps[at] = fit_digits(values).step or 1e-9 * size or 1.0
+            self._steps[at] = step_of(values) or 1e-9 * size or 1.0
         return self._steps[at]
 
     def read(self, names: Sequence[str]) -> pl.DataFrame:

@@ -13,7 +13,7 @@ from farout.arrays import Bools, Floats, Ints
 from farout.engine.data import spaced
 from farout.findings.found import Event, Found
 from farout.methods.auto.causes import SLIPS, slip_priors
-from farout.methods.auto.marginal.digits import fit_digits, rounded, tidy
+from farout.methods.auto.marginal.digits import rounded, step_of, tidy
 from farout.methods.auto.marginal.fences import outer_fences
 from farout.methods.auto.marginal.gaps import POPULATION_ROWS, population_cuts
 from farout.methods.structure.columns import Columns
@@ -134,7 +134,7 @@ def _factor(columns: Columns, split: _Split, rows: Ints, ranks: Floats) -> float
     keys = {key for key in keys if is_simple(schema[key]) and _parts(columns, key, split)}
     declared = any(UNIT_WORDS.intersection(words_in(key)) for key in keys)
     values = columns.column(split.at)
-    own, step = (fit_digits(np.sort(values[each])).step for each in (split.off, split.usual))
+    own, step = (step_of(np.sort(values[each])) for each in (split.off, split.usual))
     plain = far and (step - own) * gap > 0
     return 0.0 if declared or (keys and not plain) else factor
 
@@ -197,7 +197,7 @@ def _found(columns: Columns, split: _Split, factor: float) -> Found:
     low, high = outer_fences(np.sort(split.logs[split.usual]))
     logs = split.logs + np.log(factor)
     rows = np.flatnonzero(split.off & (low <= logs) & (logs <= high))
-    own, step = (fit_digits(np.sort(values[each])).step for each in (rows, split.usual))
+    own, step = (step_of(np.sort(values[each])) for each in (rows, split.usual))
     decimal = np.log10(factor).round(9) % 1 == 0
     meant = tidy(values[rows] * factor) if decimal else rounded(values[rows] * factor, step)
     times = number(max(factor, 1 / factor), 6)

@@ -67,7 +67,7 @@ def meaning_of(sample: pl.Series, seen: Counts, rows: int) -> str:
 
 def digit_formats(seen: Counts) -> tuple[str, ...]:
     """The format of dates such as 20231231, or none."""
-    if not 190_000 < np.median(seen.values) < 2.1e13:
+    if not 190_000 < seen.values[len(seen.values) // 2] < 2.1e13:
         return ()
     whole = pl.Series(seen.values).cast(pl.Int64, strict=False).drop_nulls()
     return formats_of(whole.cast(pl.String))

@@ -1,10 +1,12 @@
 """How finely a column is recorded. A slipped decimal point shows in the digits too."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from farout.arrays import Bools, Floats, Ints
+from farout.stats.ranks import runs
 
 # Digits past this many are not read: single precision leaves noise there.
 SIGNIFICANT = 6
@@ -74,23 +76,44 @@ class Digits:
         return values + even_scatter(len(values)) * self.step
 
 
+class _Trial(NamedTuple):
+    """Some of a column's values other than 0, and their runs of equal ones."""
+
+    values: Floats
+    distinct: Floats
+    times: Ints
+    place: Ints
+    count: Ints
+    """These two are the `last_place` of every value."""
+
+    @classmethod
+    def of(cls, values: Floats) -> "_Trial":
+        values = values[values != 0]
+        values = values[:: 1 + len(values) // 1024]
+        distinct, _, times = runs(values)
+        return cls(values, distinct, times, *(each.repeat(times) for each in last_place(distinct)))
+
+
+def step_of(values: Floats) -> float:
+    """The resolution of some values, or 0 if they are not rounded."""
+    return _step(_Trial.of(values))
+
+
 def fit_digits(values: Floats) -> Digits:
-    values = values[values != 0]
-    values = values[:: 1 + len(values) // 1024]
+    values, distinct, times, place, count = trial = _Trial.of(values)
     if not len(values):
         return Digits(0.0, False, 0, np.zeros(1), 0.0)
-    place, count = last_place(values)
     short = place[count <= SIGNIFICANT]
     rare = 0.5 / (len(values) + 1)
     unrounded = float(np.log(1 - len(short) / len(values) + rare))
-    step = _step(values, place)
+    step = _step(trial)
     if not len(short):
         return Digits(step, False, int(place.max()), np.log([rare]), unrounded)
     finest = int(short.min()) - 1
     shares = np.bincount(short - finest) / len(values) + rare
     # A value smaller than the step shows no habit of more decimals.
-    finer = is_too_fine(values, step or 1.0) & (np.abs(values) > step)
-    strict = bool(step and len(values) >= 100 and finer.mean() < STRAY_SHARE)
+    finer = is_too_fine(distinct, step or 1.0) & (np.abs(distinct) > step)
+    strict = bool(step and len(values) >= 100 and times[finer].sum() / len(values) < STRAY_SHARE)
     if strict:
         shares[: max(round(np.log10(step)) - finest, 0)] = rare * (WHOLE_ODDS if step >= 1 else 1)
     for at in range(2, len(shares)):
@@ -98,21 +121,24 @@ def fit_digits(values: Floats) -> Digits:
     return Digits(step, strict, finest, np.log(shares), unrounded)
 
 
-def _step(values: Floats, place: Ints) -> float:
+def _step(trial: _Trial) -> float:
     """The largest power of ten of which nearly every value is a multiple."""
+    values, distinct, times, place, _ = trial
+    if not len(values):
+        return 0.0
     strays = len(values) // 30
     start = int(np.partition(place, strays)[strays])
     # Noise on a large offset looks like single precision's, but a step is no wider than the values.
     ordered = np.sort(values)
     if span := float(ordered[-1 - strays] / 2 - ordered[strays] / 2):
         start = min(start, int(np.floor(np.log10(span) + np.log10(2) + 1e-6)))
-    if np.count_nonzero(_off_step(values, 10.0**start, 0.02)) <= strays:
+    if times[_off_step(distinct, 10.0**start, 0.02)].sum() <= strays:
         return float(f"1e{start}")
     # A few of the values rule out most steps.
     powers: Ints = start - np.arange(1, 7)
     misses = _off_step(values[: 2 * strays + 2], _POWERS[powers, None], 1e-3).sum(axis=1)
     for power in powers[misses <= strays].tolist():
-        if np.count_nonzero(_off_step(values, 10.0**power, 1e-3)) <= strays:
+        if times[_off_step(distinct, 10.0**power, 1e-3)].sum() <= strays:
             return float(f"1e{power}")
     return 0.0
 

@@ -13,7 +13,7 @@ from farout.methods.auto.marginal.distribution import Distribution, fit_distribu
 from farout.methods.auto.marginal.gaps import bulk, population_cuts
 from farout.methods.auto.marginal.samples import Samples
 from farout.methods.auto.marginal.scales import LARGEST, RAW, Scale, most_normal, scales_for
-from farout.stats.ranks import ranked
+from farout.stats.ranks import ranked, runs
 
 FEWEST_VALUES = 4
 # The second commonest value is a heap if it has this many rows, and this share of the rest.
@@ -93,10 +93,10 @@ def _outline(ordered: Floats) -> tuple[Profile, list[_Population]]:
     """A column's profile without its humps, and the values of each."""
     count = len(ordered)
     digits = fit_digits(ordered)
-    distinct, _, counts = runs = _runs(ordered)
+    distinct, _, counts = ties = runs(ordered)
     mass, rest = _mass(ordered, distinct, counts, digits.step)
-    runs = runs if rest is ordered else _runs(rest)
-    smooth, grain = _untied(rest, *runs, digits.step)
+    ties = ties if rest is ordered else runs(rest)
+    smooth, grain = _untied(rest, *ties, digits.step)
     scales = scales_for(rest, min(grain, digits.step))
     populations = []
     for start, stop in pairwise([0, *population_cuts(smooth, rest), len(rest)]):
@@ -111,7 +111,7 @@ def _outline(ordered: Floats) -> tuple[Profile, list[_Population]]:
         humps=(),
         scales=scales,
         digits=digits,
-        grain=grain if len(runs[0]) - 1 < len(rest) / 2 else digits.step,
+        grain=grain if len(ties[0]) - 1 < len(rest) / 2 else digits.step,
         median=float(ordered[(count - 1) // 2] / 2 + ordered[count // 2] / 2),
         spread=float(ordered[-1 - count // 4] - ordered[count // 4])
         or float(smooth[-1 - len(rest) // 4] - smooth[len(rest) // 4])
@@ -122,12 +122,6 @@ def _outline(ordered: Floats) -> tuple[Profile, list[_Population]]:
         heap_gap=_heap_gap(distinct, counts),
     )
     return profile, populations
-
-
-def _runs(ordered: Floats) -> tuple[Floats, Ints, Ints]:
-    """The distinct values among sorted ones, where each starts, and how often it comes."""
-    edges = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]))
-    return ordered[edges[:-1]], edges[:-1], edges[1:] - edges[:-1]
 
 
 def _heap_gap(values: Floats, counts: Ints) -> float:

@@ -11,7 +11,7 @@ import numpy as np
 
 from farout.arrays import Bools, Floats, Ints
 from farout.methods.auto.causes import FACTORS
-from farout.methods.auto.marginal.digits import fit_digits, rounded, tidy
+from farout.methods.auto.marginal.digits import rounded, step_of, tidy
 from farout.methods.time.faults.wild import ABSURD
 from farout.methods.time.runs import Run, stretches
 from farout.methods.time.sequences import FEW_TIMES, LEAP_STEPS, SPIKE_ROWS
@@ -134,8 +134,8 @@ def _alike(inside: Floats, outside: Floats, size: float) -> bool:
 def _proved(off: Floats, sound: Floats, size: float, miss: float) -> float | None:
     """The one factor of about this size by which each value that is off is a multiple of a number
     with the column's decimals. It has three digits, or is a change of unit."""
-    step, off, sound = fit_digits(sound).step, np.unique(off)[:100], np.unique(sound)
-    slack = min(fit_digits(off).step, step) / 2
+    step, off, sound = step_of(sound), np.unique(off)[:100], np.unique(sound)
+    slack = min(step_of(off), step) / 2
 
     def fits(values: Floats, factor: Floats | float) -> Bools:
         return np.abs(rounded(values / factor, step) * factor - values) <= slack + 1e-9 * values
@@ -160,7 +160,7 @@ def _runs(series: _Series, factors: Floats, blocks: list[slice], exact: bool) ->
         if own.start == 0 or own.stop == count
     )
     if not for_good and np.mean(factors != 1) < MINORITY:
-        step = fit_digits(values[factors == 1]).step
+        step = step_of(values[factors == 1])
         return [_repaired(series.at[own], values[own], factors[own], step, exact) for own in blocks]
     factor = factors[max(blocks, key=lambda own: own.stop - own.start).start]
     other, apart = (
@@ -179,7 +179,7 @@ def _repaired(at: Ints, values: Floats, factors: Floats, step: float, exact: boo
     true, factor = tidy(values / factors), factors[0]
     times = number(max(factor, 1 / factor), 6 if exact else 2)
     reason = f"{times} times too {'large' if factor > 1 else 'small'} {{span}}: {{value}} would be"
-    if not exact or (factor < 1 and fit_digits(values).step / factor > 1.001 * step):
+    if not exact or (factor < 1 and step_of(values) / factor > 1.001 * step):
         reason = f"{{column}} is {'' if exact else 'about '}{reason} about {{expected}}."
         return Run(at, "scale", reason, 8.0, expected=true)
     true = rounded(true, step) if np.log10(factor) % 1 else true
