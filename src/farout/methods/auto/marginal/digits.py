@@ -83,7 +83,7 @@ class _Trial(NamedTuple):
     distinct: Floats
     times: Ints
     place: Ints
-    count: Ints
+    length: Ints
     """These two are the `last_place` of every value."""
 
     @classmethod

@@ -32,9 +32,9 @@ class Choices(NamedTuple):
 
 
 class Selection(NamedTuple):
-    """Targets by MOST_TERMS. Past each one's `count`, the terms are -1 and the rest is 0."""
+    """Targets by MOST_TERMS. Past each one's `size`, the terms are -1 and the rest is 0."""
 
-    count: Ints  # type: ignore[assignment]
+    size: Ints
     terms: Ints
     weights: Floats
     inverse: Floats
