@@ -179,9 +179,9 @@ def _with_offsets(name: str, instants: pl.Series, clock: Any) -> pl.Series:
 
 
 def _objects(name: str, column: Any, notes: list[str]) -> pl.Series:
-    kind = pd.api.types.infer_dtype(column)
     # Text with no blank cell is spared the slow search for blanks below.
     filled = column.dtype == object and pd.api.types.infer_dtype(column, skipna=False) == "string"
+    kind = "string" if filled else pd.api.types.infer_dtype(column)
     if kind in ("datetime", "date"):
         instants = pd.to_datetime(column, utc=True, errors="coerce").dt.tz_convert(None)
         if not any(getattr(cell, "tzinfo", None) for cell in column):

@@ -58,7 +58,7 @@ class Rows:
     def terms(self, which: Ints) -> Floats:
         """A copy of some terms, by rows."""
         if self.picks is None:
-            return self.values[which]
+            return self.values.take(which, axis=0)
         values: Floats = self.values.take(which[:, None] * self.values.shape[1] + self.picks)
         for change in self.changes:
             hit = self.model.columns[which][:, None] == change.column

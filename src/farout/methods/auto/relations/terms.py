@@ -19,8 +19,8 @@ FEW_LEVELS = 12
 TABLE_BENDS, ROWS_A_BEND = 24, 16
 # A trend is carried on for this share of the time that it was fitted to.
 FORECAST_SHARE = 0.05
-# The most cells of terms that are evaluated in one call.
-BLOCK_CELLS = 20_000
+# The most cells that are evaluated in one call. With fewer, threads wait for the interpreter.
+BLOCK_CELLS = 100_000
 
 
 @dataclass(frozen=True)
@@ -114,7 +114,7 @@ def _numbered(items: Sequence[Hashable]) -> tuple[Ints, Ints]:
 
 
 def _alike(kinds: Ints | Floats, rows: int) -> Iterator[Ints]:
-    """The positions of each kind, in blocks that stay in cache with so many rows."""
+    """The positions of each kind, in blocks, for terms of so many rows."""
     size = max(BLOCK_CELLS // max(rows, 1), 1)
     for kind in set(kinds.tolist()):
         own = (kinds == kind).nonzero()[0]
