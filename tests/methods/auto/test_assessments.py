@@ -127,6 +127,15 @@ def test_negatives_that_recur_are_never_corrected(refunds, listed):
     assert result.findings.filter(pl.col("assessment") != "extreme").height == listed
 
 
+def test_negative_codes_do_not_make_refunds_errors():
+    rng = np.random.default_rng(6)
+    sold = rng.lognormal(3, 0.3, 3000).round(2)
+    sold[:40] *= -1
+    sold[2000:] = -999
+    result = farout.scan({"sold": sold, "other": rng.normal(size=3000)})
+    assert not result.flagged[:40].any()
+
+
 def test_an_era_that_differs_is_one_note():
     rng = np.random.default_rng(7)
     year = np.repeat(np.arange(1880, 2000), 20)

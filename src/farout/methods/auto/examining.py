@@ -104,8 +104,11 @@ class Examiner:
         )
         faults = assess(cells, every, columns, standing, self.bar)
         faults = replace(faults, value=batch.matrix[faults.row, cells.positions[faults.measure]])
+        # A cell that a pattern accounts for does not set its row apart either.
+        excused = faults.take((faults.assessment == UNLISTED) & (faults.pattern >= 0))
         faults = faults.take(faults.assessment != UNLISTED)
         odd = self._odd_rows(faults, grid)
+        odd = odd.take(~np.isin(odd.row, excused.row) | np.isin(odd.row, faults.row))
         for pattern in (each for each in patterns if each.measure == ANY):
             spared = glares[:, odd.row].any(axis=0) | np.isin(odd.row, faults.row)
             odd = odd.take(spared | ~pattern.holds(columns[pattern.column, odd.row]))

@@ -16,6 +16,7 @@ from farout.methods.auto.causes import CODE, PRESUMED_ERRORS, SPIKE, SWAP, TYPO,
 from farout.methods.auto.cells import CellModel
 from farout.methods.auto.census import Census
 from farout.methods.auto.diagnosis.faults import EXTREME, SUSPECT, UNLISTED, WRONG
+from farout.methods.auto.marginal.codes import is_nines
 from farout.methods.auto.marginal.gaps import POPULATION_ROWS
 from farout.methods.auto.patterns import ANY, Pattern
 from farout.methods.auto.records import sums
@@ -117,6 +118,7 @@ class _Search:
         negative = (faults.value < 0) & (faults.diagnosis != SWAP)
         # Where negative values are ordinary, the sign is no trait of the odd ones.
         values = self.sample[self.positions]
+        values[is_nines(values)] = np.nan
         unusual = counts_by_line(values < 0) < ORDINARY_SHARE * counts_by_line(~np.isnan(values))
         counts = self._counts(negative) * unusual
         # In a column that should have none, those that were not found odd count too.
