@@ -89,7 +89,7 @@ def _completed(start: list[str], candidates: _Candidates) -> list[str]:
 
 
 def _can_name(column: Column, cells: pl.Series) -> bool:
-    if column.role == "measure" or column.holds == "angles":
+    if column.holds == "angles":
         return False
     if cells.dtype == pl.String:
         return bool(cells.str.len_chars().sum() <= LONGEST_NAME * len(cells))

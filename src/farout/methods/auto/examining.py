@@ -104,11 +104,10 @@ class Examiner:
         )
         faults = assess(cells, every, columns, standing, self.bar)
         faults = replace(faults, value=batch.matrix[faults.row, cells.positions[faults.measure]])
-        # A cell that a pattern accounts for does not set its row apart either.
-        excused = faults.take((faults.assessment == UNLISTED) & (faults.pattern >= 0))
-        faults = faults.take(faults.assessment != UNLISTED)
-        odd = self._odd_rows(faults, grid)
-        odd = odd.take(~np.isin(odd.row, excused.row) | np.isin(odd.row, faults.row))
+        listed = faults.assessment != UNLISTED
+        # A cell that is listed, or that a pattern accounts for, does not set its row apart as well.
+        accounted, faults = faults.row[listed | (faults.pattern >= 0)], faults.take(listed)
+        odd = self._odd_rows(faults, accounted, grid)
         for pattern in (each for each in patterns if each.measure == ANY):
             spared = glares[:, odd.row].any(axis=0) | np.isin(odd.row, faults.row)
             odd = odd.take(spared | ~pattern.holds(columns[pattern.column, odd.row]))
@@ -129,7 +128,7 @@ class Examiner:
                 outside[at] |= context.outside(values[at], centre, width, self.bar.threshold)
         return outside
 
-    def _odd_rows(self, faults: Faults, grid: Grid) -> OddRows:
+    def _odd_rows(self, faults: Faults, accounted: Ints, grid: Grid) -> OddRows:
         """Those with too many odd cells to blame any one, and those far from all other rows."""
         shares = np.zeros((len(self.cells.measures), len(grid)))
         unknown = faults.take(
@@ -142,7 +141,7 @@ class Examiner:
         too_many = max(2, min(MOST_FAULTS, 0.6 * len(shares)))
         excess = np.where(np.count_nonzero(shares, axis=0) >= too_many, shares.max(axis=0), 0)
         if self.isolation:
-            blameless = np.setdiff1d(np.arange(len(excess)), faults.row)
+            blameless = np.setdiff1d(np.arange(len(excess)), accounted)
             far, distances, parts = self.isolation.find(self.cells, grid.take(blameless))
             shares[:, blameless[far]] = parts
             excess[blameless[far]] = distances / self.isolation.limit

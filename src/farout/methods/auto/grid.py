@@ -46,10 +46,10 @@ class Grid:
         parts = Baseline(*(each.take(rows, axis=1) for each in self.context))
         return Grid(self.values.take(rows, axis=1), parts, self.places)
 
-    def baseline(self, column: int, rows: Ints | slice = slice(None)) -> Baseline:
+    def baseline(self, column: int) -> Baseline:
         if (place := self.places[column]) < 0:
-            return Baseline(*np.full((3, len(self)), np.nan)[:, rows])
-        return Baseline(*(each[place][rows] for each in self.context))
+            return Baseline(*np.full((3, len(self)), np.nan))
+        return Baseline(*(each[place] for each in self.context))
 
     def baselines(self, column: Ints, row: Ints) -> Baseline:
         """Of cells in any columns, which broadcast against the rows. -1 is a column without one."""

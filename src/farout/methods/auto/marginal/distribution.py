@@ -101,8 +101,6 @@ def _log_odds(surprise: Floats | float) -> Floats:
 
 def fit_distributions(samples: Samples) -> list[Distribution]:
     """Each sample has three or more values, which are not all equal."""
-    if not len(samples):
-        return []
     count, size = samples.count, tail_size(samples.count)
     centre = (samples.at((count - 1) // 2) + samples.at(count // 2)) / 2
     spread = (samples.at(count - 1 - count // 6) - samples.at(count // 6)) / 2

@@ -4,6 +4,7 @@ import numpy as np
 
 from farout.arrays import Floats
 from farout.methods.auto.marginal.digits import last_place
+from farout.stats.ranks import runs
 
 OUTER = 3.0
 # A column with fewer distinct values than this is counts or settings, whose quartiles may be equal.
@@ -15,7 +16,7 @@ def outer_fences(ordered: Floats) -> tuple[float, float]:
     places = (len(ordered) - 1) * np.array([0.25, 0.75])
     first, third = np.interp(places, np.arange(len(ordered)), ordered).tolist()
     box = third - first
-    distinct = ordered[np.append(True, ordered[1:] > ordered[:-1])]
+    distinct = runs(ordered)[0]
     if len(distinct) < MANY_VALUES:
         box = max(box, _step(distinct))
     return first - OUTER * box, third + OUTER * box

@@ -19,7 +19,6 @@ class Marginals:
     """In every method, `at` gives the profile of each value."""
 
     def __init__(self, profiles: Sequence[Profile]) -> None:
-        self.profiles = profiles
         self.median = np.array([each.median for each in profiles])
         self.spread = np.array([each.spread for each in profiles])
         self.grain = np.array([each.grain for each in profiles])

@@ -22,9 +22,6 @@ class Samples:
         count = np.array([len(each) for each in samples], np.int64)[:, None]
         return cls(np.concatenate([np.zeros(0), *samples]), count.cumsum(axis=0) - count, count)
 
-    def __len__(self) -> int:
-        return len(self.count)
-
     def at(self, ranks: Ints | int) -> Floats:
         """Samples by ranks, from 0 for the lowest. A rank past either end reads that end."""
         ranks = np.minimum(np.maximum(ranks, 0), self.count - 1)

@@ -118,7 +118,8 @@ class Relation:
 
 
 class Relations:
-    """Several as arrays. In every method, `at` gives the relation of each cell; -1 is none."""
+    """Several as arrays. `at` gives the relation of each cell; `has`, `gain` and `rounding` also
+    take -1, for none."""
 
     def __init__(self, relations: Sequence[Relation]) -> None:
         self._all = relations
