@@ -89,8 +89,22 @@ def test_the_bulk_lacks_the_clumps_at_either_end():
     assert found.at(np.arange(100))[1].tolist() == plain.tolist()
 
 
+def test_leaving_rows_out_equals_least_squares_on_the_rest():
+    rng = np.random.default_rng(2)
+    groups, terms = np.repeat(np.arange(5), 60), rng.normal(size=(6, 300))
+    target = 2 * terms[1] - terms[4] + groups + rng.normal(0, 0.3, 300)
+    kept = rng.random(300) < 0.8
+    design = Design(terms, np.arange(6), target[None], np.ones(300, bool), groups)
+    fits = Fits(terms, [design], groups, np.ones((1, 6), bool), np.zeros(1))
+    fits.refit(np.arange(1), kept[None])
+    assert fits.terms[0, : fits.size[0]].tolist() == [1, 4]
+    plain = np.column_stack([terms[1], terms[4], np.eye(5)[groups]])
+    expected = np.linalg.lstsq(plain[kept], target[kept])[0]
+    assert np.append(fits.weights[0, :2], fits.intercepts[0]) == pytest.approx(expected)
+
+
 @pytest.mark.parametrize("grouped", [False, True])
-def test_leaving_rows_out_equals_least_squares_on_the_rest(grouped):
+def test_targets_that_are_fitted_together_each_get_their_own_least_squares(grouped):
     rng = np.random.default_rng(2)
     groups, terms = rng.integers(0, 5, 300) * grouped, rng.normal(size=(8, 300))
     truths = [[1, 4], [0], [2, 5, 7]]
