@@ -8,9 +8,11 @@ import pytest
 from farout.methods.auto.marginal.digits import fit_digits, last_place, rounded
 from farout.methods.auto.marginal.distribution import Distributions, fit_distributions
 from farout.methods.auto.marginal.gaps import bulk
+from farout.methods.auto.marginal.levels import Levels
 from farout.methods.auto.marginal.profile import fit_profiles
 from farout.methods.auto.marginal.samples import Samples
 from farout.methods.auto.marginal.scales import LOG, RAW, ROOT, Scale
+from farout.methods.auto.relations.noise import TRIAL_CELLS, fit_noises
 from farout.methods.auto.relations.trimming import Design, Fits
 
 
@@ -137,3 +139,14 @@ def test_a_term_that_later_ones_make_needless_is_dropped():
     )
     fits = Fits(terms, [design], None, np.ones((1, 3), bool), np.zeros(1))
     assert sorted(fits.terms[0, : fits.size[0]]) == [1, 2]
+
+
+def test_the_category_that_tells_the_noise_is_chosen_on_rows_of_every_group():
+    # So many cells are tried in every second row, and those rows hold only the quiet groups.
+    rng, count = np.random.default_rng(5), TRIAL_CELLS // 4
+    categories = {at: rng.integers(0, 2, count) for at in range(3)} | {3: np.arange(count) % 20}
+    residuals = rng.normal(size=(1, count)) * np.where(categories[3] % 2, 4, 1)
+    rows = np.ones(residuals.shape, bool)
+    (noise,), _ = fit_noises(residuals, 0 * residuals, rows, Levels(categories), [3])
+    assert noise.factors.column == 3
+    assert noise.factors.values[1] / noise.factors.values[0] == pytest.approx(4, rel=0.25)

@@ -34,7 +34,8 @@ def finished(sample: Predictors, fits: Sequence[Candidate]) -> list[Relation]:
 
     # A row that is alone in its level is fitted exactly, which says nothing of the noise.
     telling = rows & (company > kept)
-    noises, sizes = fit_noises(residuals, predictions, telling, sample.levels)
+    groups = [each.group for each in fits]
+    noises, sizes = fit_noises(residuals, predictions, telling, sample.levels, groups)
     standard = [np.sort(residuals[at][telling[at]] / each) for at, each in enumerate(sizes)]
     crowds = 1 + (counts_by_line(rows) >= CROWDED_ROWS)[:, None]
     shapes = fit_distributions(bulk(Samples.of(standard), crowds))

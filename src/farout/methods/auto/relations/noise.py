@@ -1,6 +1,6 @@
 """How the size of a relation's residuals changes from row to row."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -22,9 +22,16 @@ TRIAL_CELLS = 16_000
 
 
 def fit_noises(
-    residuals: Floats, predictions: Floats, rows: Bools, levels: Levels
+    residuals: Floats,
+    predictions: Floats,
+    rows: Bools,
+    levels: Levels,
+    groups: Sequence[int | None],
 ) -> tuple[list[Noise], list[Floats]]:
-    """From relations by the rows of the sample: each one's noise, and its size in its own rows."""
+    """From relations by the rows of the sample: each one's noise, and its size in its own rows.
+
+    `groups` gives the category, if any, whose levels have an intercept each.
+    """
     count, absent = counts_by_line(rows), np.where(rows, 0, np.inf)
     sizes, ends = np.abs(residuals), count.cumsum()[:-1]
     overall = ranked_by_line(sizes + absent, count * 2 // 3)
@@ -48,7 +55,8 @@ def fit_noises(
 
     factors = [ByLevel(0, np.ones(1))] * len(rows)
     if levels.columns:
-        for at, column, codes, own in _by_level(sizes / np.concatenate(each), rows, ends, levels):
+        left = sizes / np.concatenate(each)
+        for at, column, codes, own in _by_level(left, rows, ends, levels, groups):
             factors[at], each[at] = (
                 ByLevel(column, np.append(own, own.max())),
                 each[at] * own[codes],
@@ -66,13 +74,17 @@ def _bands(predictions: Floats, absent: Floats, count: Ints) -> Ints:
 
 
 def _by_level(
-    sizes: Floats, rows: Bools, ends: Ints, levels: Levels
+    sizes: Floats, rows: Bools, ends: Ints, levels: Levels, groups: Sequence[int | None]
 ) -> Iterator[tuple[int, int, Ints, Floats]]:
     """The relations whose noise a category tells, that category, its codes and their factors."""
     columns, codes = [], []
-    for own, used in zip(np.split(np.minimum(sizes, CAP), ends), rows, strict=True):
+    for own, used, group in zip(np.split(np.minimum(sizes, CAP), ends), rows, groups, strict=True):
         picks = used.nonzero()[0]
-        columns.append(_most_telling(own, levels, picks))
+        # The trial takes every so many rows, and in this order each group has its share of them.
+        order = (
+            slice(None) if group is None else levels.categories[group][picks].argsort(kind="stable")
+        )
+        columns.append(_most_telling(own[order], levels, picks[order]))
         codes.append(levels.categories[columns[-1]][picks])
     widths = np.array([each.max() + 1 for each in codes])
     starts, owner = widths.cumsum() - widths, np.arange(len(rows)).repeat(widths)
